@@ -1,0 +1,3 @@
+#pragma once
+
+#define TILERY_API __attribute__((visibility("default")))

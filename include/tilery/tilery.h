@@ -1,0 +1,16 @@
+#pragma once
+
+#include "tilery/creation.h"
+#include "tilery/device.h"
+#include "tilery/dtype.h"
+#include "tilery/elementwise.h"
+#include "tilery/error.h"
+#include "tilery/evaluation.h"
+#include "tilery/index.h"
+#include "tilery/io.h"
+#include "tilery/operators.h"
+#include "tilery/reductions.h"
+#include "tilery/scalar.h"
+#include "tilery/shape.h"
+#include "tilery/tensor.h"
+#include "tilery/views.h"

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+namespace tilery::cpu {
+
+/// What generated code may assume of this processor.
+struct Host {
+  std::string name;       ///< LLVM's, such as "znver3"
+  int vector_bytes = 16;  ///< 64 with AVX-512 (F, BW, DQ and VL), 32 with AVX2 and FMA
+};
+
+/// Does not start the compiler.
+const Host& host();
+
+/// The address of the function `kernel` of an LLVM IR module, which is compiled for this processor
+/// or taken from the caches. The code stays loaded while the pointer is held. The module names no
+/// target. It may call the functions that `vector_math_symbol` names.
+std::shared_ptr<const void> load_kernel(const std::string& module_text);
+
+}  // namespace tilery::cpu

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "runtime/buffer.h"
+
+namespace tilery::cuda {
+
+/// A loaded kernel. It stays loaded while it is held or running.
+struct Function;
+
+struct LaunchShape {
+  unsigned blocks = 1;
+  unsigned threads = 1;
+  unsigned shared_bytes = 0;  ///< dynamic shared memory
+};
+
+/// One GPU, in its primary context, with a private stream and memory pool. All work goes through
+/// that stream in order. Any thread may call any member.
+class Gpu {
+ public:
+  /// Loads the driver on first use. A DeviceError says what is missing.
+  static Gpu& get(int index);
+
+  /// Such as "NVIDIA H100 80GB HBM3, sm_90, 132 multiprocessors, 79.2 GiB".
+  std::string description() const;
+
+  /// Uninitialised, or a MemoryError. It may be dropped while kernels that use it are queued.
+  runtime::BufferPtr allocate(std::int64_t bytes);
+
+  /// Both return once the host memory is free to use.
+  void upload(void* device, const void* host, std::int64_t bytes);
+  void download(void* host, const void* device, std::int64_t bytes);
+  void synchronize();
+
+  /// The `extern "C"` function `kernel` of `source`, compiled for this GPU or taken from the
+  /// caches.
+  std::shared_ptr<const Function> load_kernel(const std::string& source);
+
+  /// The kernel takes one struct by value, whose bytes are `arguments`.
+  void launch(const Function& function, LaunchShape shape,
+              std::span<const std::uint64_t> arguments);
+};
+
+}  // namespace tilery::cuda

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "core/dtype.h"
+#include "runtime/buffer.h"
+#include "scalar/program.h"
+#include "tilery/tensor.h"
+
+// How public functions make tensors, once they have checked their arguments. `operation` is the
+// function that an error will name.
+namespace tilery::ops {
+
+/// The same element everywhere. Kernels get it at run time, so a new value compiles nothing.
+Tensor make_constant(const ElementBits& bits, DType dtype, Shape shape, Device device);
+
+/// Broadcasts `args`, which have the dtypes that `function` takes. Refuses shapes that do not
+/// broadcast and tensors on different devices.
+Tensor make_elementwise(std::string_view operation, const scalar::Function& function,
+                        std::span<const Tensor> args);
+
+/// Reduces `x` over `axes`, which are distinct and in [0, rank). No elements give the identity.
+Tensor make_reduction(const scalar::Reducer& reducer, const Tensor& x, const std::vector<int>& axes,
+                      bool keepdims);
+
+/// A tensor over `buffer`. The first element is at `byte_offset`; `strides` count elements.
+Tensor make_stored(runtime::BufferPtr buffer, std::int64_t byte_offset, DType dtype, Shape shape,
+                   Strides strides);
+
+}  // namespace tilery::ops

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "tilery/device.h"
+
+namespace tilery::runtime {
+
+/// A range of memory on one device.
+struct Buffer {
+  enum class Origin : std::uint8_t {
+    allocated,  ///< ours; its only holder may write to it
+    mapped,     ///< a file; read-only
+    borrowed,   ///< the user's; it may change after an evaluation
+  };
+
+  std::byte* data = nullptr;
+  std::int64_t bytes = 0;
+  Device device;
+  Origin origin = Origin::allocated;
+  /// Releases the memory.
+  std::shared_ptr<const void> owner;
+};
+
+using BufferPtr = std::shared_ptr<const Buffer>;
+
+/// Of every allocated buffer, in bytes.
+inline constexpr int buffer_alignment = 64;
+
+}  // namespace tilery::runtime

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "runtime/buffer.h"
+
+namespace tilery::runtime {
+
+/// Uninitialised host memory, or a MemoryError. Large blocks get huge pages and return to a
+/// bounded cache, because page faults on fresh memory cost more than most kernels.
+BufferPtr allocate_host(std::int64_t bytes);
+
+}  // namespace tilery::runtime

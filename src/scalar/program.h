@@ -1,0 +1,89 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "scalar/primitive.h"
+
+namespace tilery::scalar {
+
+struct Instruction {
+  enum class Kind : std::uint8_t { input, constant, apply };
+
+  Kind kind = Kind::apply;
+  Type type = Type::boolean;
+  Primitive primitive = Primitive::add;
+  /// Earlier instructions; the first `arity(primitive)` count.
+  std::array<int, 3> args{};
+  /// An input's position, or a constant's bits, zero-extended.
+  std::uint64_t bits = 0;
+
+  friend bool operator==(const Instruction&, const Instruction&) = default;
+};
+
+/// A pure function on scalars: straight-line code in which every instruction is used.
+struct Program {
+  std::vector<Type> inputs;
+  std::vector<Instruction> code;
+  std::vector<int> outputs;
+
+  Type output_type(std::size_t output) const { return code[outputs[output]].type; }
+};
+
+/// The sum of its primitives' costs.
+int cost(const Program& program);
+std::string to_string(const Program& program);
+
+/// Replays `program` on another kind of value. `constant(type, bits)` and
+/// `apply(primitive, type, std::span<const Value>)` each return a `Value`.
+template <class Value, class Constant, class Apply>
+std::vector<Value> replay(const Program& program, std::span<const Value> inputs,
+                          Constant&& constant, Apply&& apply) {
+  std::vector<Value> values;
+  values.reserve(program.code.size());
+  std::vector<Value> args;
+  for (const Instruction& step : program.code) {
+    if (step.kind == Instruction::Kind::input) {
+      values.push_back(inputs[step.bits]);
+    } else if (step.kind == Instruction::Kind::constant) {
+      values.push_back(constant(step.type, step.bits));
+    } else {
+      args.clear();
+      for (int i = 0; i < arity(step.primitive); ++i) args.push_back(values[step.args[i]]);
+      values.push_back(apply(step.primitive, step.type, std::span<const Value>(args)));
+    }
+  }
+  std::vector<Value> results;
+  results.reserve(program.outputs.size());
+  for (const int output : program.outputs) results.push_back(values[output]);
+  return results;
+}
+
+/// An elementwise operation on given dtypes, lowered to primitives. It takes the parts of each
+/// argument in turn and gives the parts of the result. Functions live as long as the process, so
+/// an address identifies one.
+struct Function {
+  std::string name;
+  DType result = DType::bool_;
+  Program program;
+  int cost = 0;
+};
+
+/// A reduction over a tuple state. Reducers, too, live as long as the process.
+struct Reducer {
+  std::string name;
+  DType result = DType::bool_;
+  /// () -> state
+  Program identity;
+  /// (the parts of each input, the position in the reduced axes as i32 or i64) -> state
+  Program lift;
+  /// (state, state) -> state. Associative and commutative, up to rounding.
+  Program merge;
+  /// state -> the parts of the result
+  Program finish;
+};
+
+}  // namespace tilery::scalar
