@@ -1,0 +1,12 @@
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/tilery)
+
+install(TARGETS tilery EXPORT tilery INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/tilery TYPE INCLUDE)
+
+# No dependency shows through, so the exported target is the whole package.
+install(EXPORT tilery NAMESPACE tilery:: FILE tileryConfig.cmake DESTINATION ${package_dir})
+write_basic_package_version_file(tileryConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/tileryConfigVersion.cmake DESTINATION ${package_dir})

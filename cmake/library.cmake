@@ -1,0 +1,39 @@
+set(public_headers ${PROJECT_SOURCE_DIR}/include)
+set(embedded_headers ${PROJECT_BINARY_DIR}/generated/embedded_headers.inc)
+
+file(GLOB kernel_headers CONFIGURE_DEPENDS ${public_headers}/tilery/kernel/*.h)
+add_custom_command(
+  OUTPUT ${embedded_headers}
+  COMMAND ${CMAKE_COMMAND} -DINCLUDE_DIR=${public_headers} -DOUTPUT=${embedded_headers}
+          -P ${CMAKE_CURRENT_LIST_DIR}/embed_headers.cmake
+  DEPENDS ${kernel_headers} ${CMAKE_CURRENT_LIST_DIR}/embed_headers.cmake)
+add_custom_target(tilery_embedded_headers DEPENDS ${embedded_headers})
+
+# What the sources see, and with them the tests of internals.
+add_library(tilery_private INTERFACE)
+target_include_directories(tilery_private INTERFACE
+  ${public_headers} ${PROJECT_SOURCE_DIR}/src ${PROJECT_BINARY_DIR}/generated)
+target_compile_definitions(tilery_private INTERFACE TILERY_VERSION="${PROJECT_VERSION}")
+target_link_libraries(tilery_private INTERFACE tilery_dependencies)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*.cpp)
+add_library(tilery_objects OBJECT ${sources})
+target_compile_options(tilery_objects PRIVATE -ffunction-sections -fno-semantic-interposition)
+target_link_libraries(tilery_objects PRIVATE tilery_private)
+add_dependencies(tilery_objects tilery_embedded_headers)
+
+add_library(tilery SHARED $<TARGET_OBJECTS:tilery_objects>)
+add_library(tilery::tilery ALIAS tilery)
+target_compile_features(tilery PUBLIC cxx_std_20)
+target_include_directories(tilery PUBLIC $<BUILD_INTERFACE:${public_headers}>)
+target_link_libraries(tilery PRIVATE tilery_dependencies)
+target_link_options(tilery PRIVATE
+  LINKER:--no-undefined LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map)
+set_target_properties(tilery PROPERTIES
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+  LINK_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/exports.map)
+
+# The same objects with every symbol in reach, for the tests of internals.
+add_library(tilery_archive STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:tilery_objects>)
+target_link_libraries(tilery_archive PUBLIC tilery_private)

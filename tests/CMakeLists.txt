@@ -1,0 +1,44 @@
+find_package(GTest REQUIRED)
+
+# These folders use Tilery as its users do. All others may reach into src/.
+set(public_folders cases cli io ops)
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+# Tests spend their time in the library, and compile much sooner at this level.
+add_compile_options($<$<CONFIG:Release>:-O1>)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(tilery_test_support STATIC main.cpp ${support_sources})
+target_include_directories(tilery_test_support PUBLIC . ${PROJECT_SOURCE_DIR}/include)
+target_compile_definitions(tilery_test_support PUBLIC TILERY_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(tilery_test_support PUBLIC GTest::gmock fmt::fmt)
+
+# All tests of internals in one program, so that the bundle holds one more LLVM and not a dozen.
+add_executable(test_internals EXCLUDE_FROM_ALL main.cpp)
+add_custom_target(bundled_tests DEPENDS test_internals)
+
+file(GLOB all_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.cpp)
+list(TRANSFORM all_sources REPLACE "/.*" "" OUTPUT_VARIABLE folders)
+list(REMOVE_DUPLICATES folders)
+list(REMOVE_ITEM folders support)
+
+foreach(folder IN LISTS folders)
+  file(GLOB sources ${folder}/*.cpp)
+  add_library(test_${folder}_objects OBJECT ${sources})
+  add_executable(test_${folder})
+  target_link_libraries(test_${folder} PRIVATE test_${folder}_objects)
+  target_link_libraries(test_${folder}_objects PUBLIC tilery_test_support)
+  if(folder IN_LIST public_folders)
+    target_link_libraries(test_${folder}_objects PUBLIC tilery)
+    add_dependencies(bundled_tests test_${folder})
+  else()
+    target_link_libraries(test_${folder}_objects PUBLIC tilery_archive)
+    target_link_libraries(test_internals PRIVATE test_${folder}_objects)
+  endif()
+
+  # A process a folder, not a case: cases share the compiler's start-up and its kernels.
+  add_test(NAME ${folder} COMMAND test_${folder} --gtest_brief=1 --gtest_filter=-Huge*:*/Huge*)
+  add_test(NAME ${folder}.huge COMMAND test_${folder} --gtest_filter=Huge*:*/Huge*)
+  set_tests_properties(${folder}.huge PROPERTIES LABELS huge RUN_SERIAL ON)
+endforeach()
+target_link_libraries(test_internals PRIVATE tilery_test_support)
