@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "tilery/elementwise.h"
 
 // Operators mean what they mean in Python: `/` is true division and `%` has the divisor's sign.
@@ -41,5 +43,32 @@ inline Tensor& operator|=(Tensor& a, const Operand& b) { return update(a, a | b)
 inline Tensor& operator^=(Tensor& a, const Operand& b) { return update(a, a ^ b); }
 inline Tensor& operator<<=(Tensor& a, const Operand& b) { return update(a, a << b); }
 inline Tensor& operator>>=(Tensor& a, const Operand& b) { return update(a, a >> b); }
+
+inline void operator+=(Subscript&& a, Operand b) { std::move(a).update_with(add, std::move(b)); }
+inline void operator-=(Subscript&& a, Operand b) {
+  std::move(a).update_with(subtract, std::move(b));
+}
+inline void operator*=(Subscript&& a, Operand b) {
+  std::move(a).update_with(multiply, std::move(b));
+}
+inline void operator/=(Subscript&& a, Operand b) { std::move(a).update_with(divide, std::move(b)); }
+inline void operator%=(Subscript&& a, Operand b) {
+  std::move(a).update_with(remainder, std::move(b));
+}
+inline void operator&=(Subscript&& a, Operand b) {
+  std::move(a).update_with(bitwise_and, std::move(b));
+}
+inline void operator|=(Subscript&& a, Operand b) {
+  std::move(a).update_with(bitwise_or, std::move(b));
+}
+inline void operator^=(Subscript&& a, Operand b) {
+  std::move(a).update_with(bitwise_xor, std::move(b));
+}
+inline void operator<<=(Subscript&& a, Operand b) {
+  std::move(a).update_with(bitwise_left_shift, std::move(b));
+}
+inline void operator>>=(Subscript&& a, Operand b) {
+  std::move(a).update_with(bitwise_right_shift, std::move(b));
+}
 
 }  // namespace tilery

@@ -106,7 +106,7 @@ class Operand {
 
 /// Rebinds `target` to a tensor whose `indices` part holds `value`, broadcast and cast to fit.
 /// Other handles and pending expressions keep the old values. `x[indices] = value` calls this.
-TILERY_API void assign(Tensor& target, const Indices& indices, const Operand& value);
+TILERY_API void assign(Tensor& target, const Indices& indices, Operand value);
 
 /// What `x[...]` gives: a tensor like any other, except that assigning to it on the spot assigns
 /// to that part of `x`. Once it has a name, as in `auto row = x[0]`, it no longer affects `x`.
@@ -115,30 +115,25 @@ class TILERY_API Subscript : public Tensor {
   Subscript(const Subscript& other) : Tensor(other) {}
   ~Subscript() = default;
 
-  Subscript& operator=(const Subscript& other) & { return *this = static_cast<Tensor>(other); }
+  Subscript& operator=(const Subscript& other) & { return *this = Tensor(other); }
   Subscript& operator=(Tensor other) &;
 
-  // NOLINTBEGIN(misc-unconventional-assign-operator): the temporary is spent by the assignment.
-  void operator=(const Subscript& value) &&;
-  void operator=(const Tensor& value) &&;
-  void operator=(const Scalar& value) &&;
-  // NOLINTEND(misc-unconventional-assign-operator)
-  void operator+=(const Operand& value) &&;
-  void operator-=(const Operand& value) &&;
-  void operator*=(const Operand& value) &&;
-  void operator/=(const Operand& value) &&;
-  void operator%=(const Operand& value) &&;
-  void operator&=(const Operand& value) &&;
-  void operator|=(const Operand& value) &&;
-  void operator^=(const Operand& value) &&;
-  void operator<<=(const Operand& value) &&;
-  void operator>>=(const Operand& value) &&;
+  // NOLINTBEGIN(misc-unconventional-assign-operator,performance-noexcept-move-constructor)
+  // The temporary is spent by the assignment, so there is nothing to return.
+  void operator=(const Subscript& value) && { write_back(value); }
+  void operator=(Subscript&& value) && { write_back(std::move(value)); }
+  void operator=(Tensor value) && { write_back(std::move(value)); }
+  void operator=(const Scalar& value) && { write_back(value); }
+  // NOLINTEND(misc-unconventional-assign-operator,performance-noexcept-move-constructor)
+
+  /// `x[...] += value` and its kin call this.
+  void update_with(Tensor (*operation)(const Operand&, const Operand&), Operand value) &&;
 
  private:
   friend class Tensor;
 
   Subscript(Tensor& parent, Indices indices);
-  void write_back(const Operand& value);
+  void write_back(Operand value);
 
   Tensor* parent_ = nullptr;
   Indices indices_ = std::vector<Index>{};

@@ -20,7 +20,23 @@ void check_shape(std::string_view operation, const Shape& shape);
 std::int64_t byte_count(const Shape& shape, DType dtype);
 
 Shape broadcast_shapes(std::string_view operation, const Shape& a, const Shape& b);
+bool broadcasts_to(const Shape& from, const Shape& to);
+
+/// `wanted` with its one -1, if any, filled in so that it holds the elements of `from`.
+Shape resolve_shape(std::string_view operation, const Shape& wanted, const Shape& from);
+
 Strides row_major_strides(const Shape& shape);
+bool is_row_major(const Shape& shape, const Strides& strides);
+
+/// False if each stride clears all that the smaller ones span, as in every slice or permutation.
+bool may_overlap_itself(const Shape& shape, const Strides& strides);
+
+/// The memory from the lowest element of a view that is not empty to the end of its highest.
+struct ByteSpan {
+  std::int64_t before_first = 0;
+  std::int64_t bytes = 0;
+};
+ByteSpan byte_span(const Shape& shape, const Strides& strides, DType dtype);
 
 /// The axis in [0, rank).
 int normalize_axis(std::string_view operation, int axis, int rank);

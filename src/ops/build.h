@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/dtype.h"
+#include "index/expr.h"
 #include "runtime/buffer.h"
 #include "scalar/program.h"
 #include "tilery/tensor.h"
@@ -16,6 +17,9 @@ namespace tilery::ops {
 
 /// The same element everywhere. Kernels get it at run time, so a new value compiles nothing.
 Tensor make_constant(const ElementBits& bits, DType dtype, Shape shape, Device device);
+
+/// The int64 vector 0, 1, ..., count - 1.
+Tensor make_positions(std::int64_t count, Device device);
 
 /// Broadcasts `args`, which have the dtypes that `function` takes. Refuses shapes that do not
 /// broadcast and tensors on different devices.
@@ -29,5 +33,11 @@ Tensor make_reduction(const scalar::Reducer& reducer, const Tensor& x, const std
 /// A tensor over `buffer`. The first element is at `byte_offset`; `strides` count elements.
 Tensor make_stored(runtime::BufferPtr buffer, std::int64_t byte_offset, DType dtype, Shape shape,
                    Strides strides);
+
+/// The element at each index of `shape` is that of `x` at `map` of the index.
+Tensor make_view(const Tensor& x, Shape shape, index::Map map);
+
+/// The pieces have one dtype, and shapes that differ only along `axis`.
+Tensor make_concat(std::string_view operation, std::span<const Tensor> pieces, int axis);
 
 }  // namespace tilery::ops

@@ -1,0 +1,95 @@
+#include "cpu/accumulator.h"
+
+namespace tilery::cpu {
+
+using enum Primitive;
+
+Accumulator::Accumulator(LlvmWriter& writer, const ir::Pass& pass, int lanes)
+    : writer_(writer), pass_(pass) {
+  for (const Symbol& part : writer.identity(pass)) cells_.push_back(writer.cell(part, lanes));
+}
+
+void Accumulator::reset() {
+  const State identity = writer_.identity(pass_);
+  for (std::size_t i = 0; i < cells_.size(); ++i) writer_.set(cells_[i], identity[i]);
+}
+
+std::int64_t Accumulator::bytes(const ir::Kernel& kernel, const ir::Pass& pass, int lanes) {
+  std::int64_t total = 0;
+  for (const ir::ValueId part : ir::states(kernel, pass))
+    total += size_of(kernel.values[part].type);
+  return total * lanes;
+}
+
+Accumulator::State Accumulator::get() {
+  State state;
+  for (const auto& cell : cells_) state.push_back(writer_.get(cell));
+  return state;
+}
+
+void Accumulator::add(const State& next, const Symbol* mask) {
+  const State before = get();
+  const State after = writer_.merge(pass_, before, next);
+  for (std::size_t i = 0; i < cells_.size(); ++i) {
+    writer_.set(cells_[i], mask != nullptr ? writer_.select(*mask, after[i], before[i]) : after[i]);
+  }
+}
+
+std::vector<std::string> Accumulator::places(const std::string& pointer) {
+  std::vector<std::string> result;
+  std::int64_t offset = 0;
+  for (const auto& cell : cells_) {
+    result.push_back(writer_.advance(pointer, Type::u8, writer_.literal(offset)));
+    offset += std::int64_t{size_of(cell.type)} * cell.lanes;
+  }
+  return result;
+}
+
+void Accumulator::carry(const std::string& stack, const Symbol& level_bytes, const Symbol& run,
+                        const Symbol& is_last) {
+  const Symbol zero = writer_.literal(0);
+  const Symbol one = writer_.literal(1);
+  // Bit k of `run` says that level k holds 2^k earlier runs.
+  const auto bits = writer_.cell(run);
+  const auto level = writer_.cell(zero);
+  const auto any_of = [&](const Symbol& mask) {
+    return writer_.binary(not_equal, writer_.binary(bit_and, writer_.get(bits), mask), zero);
+  };
+  const auto level_places = [&] {
+    return places(writer_.advance(stack, Type::u8, writer_.get(level)));
+  };
+  const Symbol bits_to_clear = writer_.select(is_last, writer_.literal(-1), one);
+  writer_.repeat_while(
+      [&] { return any_of(bits_to_clear); },
+      [&] {
+        writer_.branch(any_of(one), [&] {
+          State earlier;
+          for (const auto& place : level_places()) {
+            const auto& cell = cells_[earlier.size()];
+            earlier.push_back(writer_.load(place, cell.type, cell.lanes));
+          }
+          add(earlier);
+        });
+        writer_.set(bits, writer_.binary(shift_right, writer_.get(bits), one));
+        writer_.set(level, writer_.binary(Primitive::add, writer_.get(level), level_bytes));
+      });
+  const State merged = get();
+  const auto destinations = level_places();
+  for (std::size_t i = 0; i < merged.size(); ++i) writer_.store(destinations[i], merged[i]);
+}
+
+Accumulator::State Accumulator::merge_lanes() {
+  State state = get();
+  for (int half = cells_[0].lanes / 2; half >= 1; half /= 2) {
+    State low;
+    State high;
+    for (const Symbol& part : state) {
+      low.push_back(writer_.slice(part, 0, half));
+      high.push_back(writer_.slice(part, half, half));
+    }
+    state = writer_.merge(pass_, low, high);
+  }
+  return state;
+}
+
+}  // namespace tilery::cpu

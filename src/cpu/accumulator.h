@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cpu/llvm_writer.h"
+#include "ir/nest.h"
+
+namespace tilery::cpu {
+
+/// Writes the handling of the states of one pass, each part of each state in `lanes` lanes.
+class Accumulator {
+ public:
+  using State = std::vector<Symbol>;
+
+  /// Starts at the identity.
+  Accumulator(LlvmWriter& writer, const ir::Pass& pass, int lanes);
+
+  /// The bytes of the states of `pass` in scratch memory.
+  static std::int64_t bytes(const ir::Kernel& kernel, const ir::Pass& pass, int lanes);
+
+  void reset();
+  State get();
+  /// Merges `next` in, in the lanes of `mask` if there is one.
+  void add(const State& next, const Symbol* mask = nullptr);
+
+  /// Merges runs pairwise, as a binary counter carries. This holds run number `run`; `stack` has a
+  /// state for each level, `level_bytes` apart. After the last run this holds the whole result.
+  void carry(const std::string& stack, const Symbol& level_bytes, const Symbol& run,
+             const Symbol& is_last);
+
+  /// The merge of all lanes, pairwise.
+  State merge_lanes();
+
+ private:
+  /// Where each part lies in the state at `pointer`.
+  std::vector<std::string> places(const std::string& pointer);
+
+  LlvmWriter& writer_;
+  const ir::Pass& pass_;
+  std::vector<LlvmWriter::Cell> cells_;
+};
+
+}  // namespace tilery::cpu

@@ -1,0 +1,110 @@
+#include "cpu/backend.h"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <cstring>
+
+#include "cpu/emit.h"
+#include "cpu/jit.h"
+#include "runtime/host_memory.h"
+#include "runtime/threads.h"
+#include "tilery/shape.h"
+
+namespace tilery::cpu {
+namespace {
+
+constexpr tiles::Tuning cpu_tuning{.along = {.wanted_states = 256, .min_block = 1 << 14},
+                                   .across = {.wanted_states = 1 << 18, .min_block = 256},
+                                   .min_parallel_work = 1 << 16,
+                                   .min_inner_bytes = 32};
+
+std::byte* thread_scratch(std::int64_t bytes) {
+  struct alignas(runtime::buffer_alignment) Line {
+    std::array<std::byte, runtime::buffer_alignment> bytes;
+  };
+  thread_local std::vector<Line> lines;
+  const auto count = static_cast<std::size_t>(bytes) / sizeof(Line) + 1;
+  if (lines.size() < count) lines.resize(count);
+  return lines[0].bytes.data();
+}
+
+class CpuLaunch final : public runtime::Launch {
+ public:
+  explicit CpuLaunch(const Geometry& geometry)
+      : code_(emit(geometry)),
+        tiling_(geometry.tiling),
+        lanes_(geometry.lanes),
+        lanes_are_along_(geometry.schedule.along.has_value()) {}
+
+  const std::string& source() const override { return code_.source; }
+
+  std::string geometry() const override {
+    return fmt::format("{} lanes{}, {} tiles of {}", lanes_,
+                       lanes_are_along_ ? " along the reduction" : "", tiling_.count(),
+                       to_string(tiling_.tile));
+  }
+
+  void load() override { function_ = load_kernel(code_.source); }
+
+  void run(std::span<std::byte* const> buffers,
+           std::span<const std::uint64_t> scalars) const override {
+    const auto words = code_.arguments.bind(buffers, scalars);
+    runtime::parallel_for(tiling_.count(), [this, &words](std::int64_t number) {
+      // Every loop has two steps or more, so 64 bits count the points of no more than this.
+      std::array<tiles::Piece, 64> box;
+      tiling_.locate(number, box);
+      reinterpret_cast<KernelFunction*>(const_cast<void*>(function_.get()))(
+          words.data(), box.data(),
+          code_.scratch_bytes > 0 ? thread_scratch(code_.scratch_bytes) : nullptr);
+    });
+  }
+
+ private:
+  Code code_;
+  tiles::Tiling tiling_;
+  int lanes_;
+  bool lanes_are_along_;
+  std::shared_ptr<const void> function_;
+};
+
+class CpuBackend final : public runtime::Backend {
+ public:
+  const tiles::Tuning& tuning() const override { return cpu_tuning; }
+  int pointer_alignment() const override { return 1; }
+
+  std::vector<std::unique_ptr<runtime::Launch>> lower(
+      const tiles::Schedule& schedule) const override {
+    std::vector<std::unique_ptr<runtime::Launch>> launches;
+    for (const Geometry& geometry : choose_geometry(schedule)) {
+      launches.push_back(std::make_unique<CpuLaunch>(geometry));
+    }
+    return launches;
+  }
+
+  void require() const override {}
+  std::string description() const override {
+    const int bytes = host().vector_bytes;
+    const auto* below_avx512 = bytes == 32 ? "AVX2" : "SSE2";
+    return fmt::format("{}, {}", host().name, bytes == 64 ? "AVX-512" : below_avx512);
+  }
+  runtime::BufferPtr allocate(std::int64_t bytes) const override {
+    return runtime::allocate_host(bytes);
+  }
+  void upload(void* device, const void* host, std::int64_t bytes) const override {
+    std::memcpy(device, host, bytes);
+  }
+  void download(void* host, const void* device, std::int64_t bytes) const override {
+    std::memcpy(host, device, bytes);
+  }
+  void synchronize() const override {}
+};
+
+}  // namespace
+
+const runtime::Backend& backend() {
+  static const auto* const instance = new CpuBackend;
+  return *instance;
+}
+
+}  // namespace tilery::cpu

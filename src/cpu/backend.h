@@ -1,0 +1,9 @@
+#pragma once
+
+#include "runtime/backend.h"
+
+namespace tilery::cpu {
+
+const runtime::Backend& backend();
+
+}  // namespace tilery::cpu

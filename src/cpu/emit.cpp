@@ -1,0 +1,277 @@
+#include "cpu/emit.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/checked.h"
+#include "cpu/accumulator.h"
+#include "cpu/lane_access.h"
+
+namespace tilery::cpu {
+namespace {
+
+using enum Primitive;
+using Body = LlvmWriter::Body;
+
+/// A lane merges this many elements one after another; such runs are then merged pairwise.
+constexpr std::int64_t run_steps = 32;
+/// Each step of a strip is a stream for the hardware's prefetcher, which follows only so many.
+constexpr std::int64_t strip_run_steps = 8;
+
+struct Interval {
+  Symbol begin;
+  Symbol end;
+};
+
+/// Some steps of a pass's last loop.
+struct Run {
+  Interval steps;
+  Symbol number;
+  Symbol is_last;
+};
+
+class Emitter {
+ public:
+  explicit Emitter(const Geometry& geometry)
+      : geometry_(geometry),
+        schedule_(geometry.schedule),
+        kernel_(schedule_.kernel),
+        blocks_(ir::nest(kernel_)),
+        writer_(kernel_),
+        access_(writer_, kernel_, lanes_) {}
+
+  Code finish() && {
+    level(0);
+    return {writer_.finish(), std::move(writer_.arguments()), scratch_bytes_};
+  }
+
+ private:
+  /// What lies inside the first `depth` of the kernel's loops.
+  void level(std::size_t depth) {
+    block(blocks_[depth]);
+    if (depth == kernel_.loops.size()) return stores();
+    const ir::Var var = kernel_.loops[depth];
+    const bool is_row = depth < schedule_.row_loops;
+    const Interval steps = is_row ? tile_interval(depth) : whole(var);
+    const auto inside = [&] { level(depth + 1); };
+    if (depth + 1 < kernel_.loops.size() || (is_row && schedule_.along)) {
+      loop(var, steps, inside);
+    } else if (geometry_.in_strips) {
+      strips(var, steps);
+    } else {
+      lane_loop(var, steps, blocks_.back(), inside);
+    }
+  }
+
+  Interval whole(ir::Var var) { return {writer_.literal(0), writer_.extent(var)}; }
+
+  Interval tile_interval(std::size_t depth) {
+    const auto field = [&](std::size_t number) {
+      const Symbol place = writer_.literal(static_cast<std::int64_t>(2 * depth + number));
+      return writer_.load(writer_.advance("%tile", Type::i64, place), Type::i64, 1);
+    };
+    const Symbol offset = field(0);
+    return {offset, writer_.binary(add, offset, field(1))};
+  }
+
+  void loop(ir::Var var, const Interval& steps, const Body& body) {
+    writer_.count(steps.begin, steps.end, [&](const Symbol& step) {
+      writer_.bind(var, step);
+      body();
+    });
+  }
+
+  void loops(std::span<const ir::Var> variables, const Body& body) {
+    if (variables.empty()) return body();
+    loop(variables[0], whole(variables[0]), [&] { loops(variables.subspan(1), body); });
+  }
+
+  /// Writes `body`, which computes `inside`, twice: for whole vectors in a tight loop, and for the
+  /// ragged vector that interrupts or ends it. So the domain is split at wraps as the loop runs.
+  void lane_loop(ir::Var var, const Interval& steps, const ir::Block& inside, const Body& body) {
+    const Symbol width = writer_.literal(geometry_.lanes);
+    const auto next = writer_.cell(steps.begin);
+    const auto left = [&] {
+      writer_.bind(var, writer_.get(next));
+      return writer_.binary(subtract, steps.end, writer_.variable(var));
+    };
+    const auto any_left = [&] { return writer_.binary(less, writer_.literal(0), left()); };
+    const auto step = [&](const Symbol& lanes) {
+      body();
+      writer_.set(next, writer_.binary(add, writer_.variable(var), lanes));
+    };
+    const auto next_is_whole = [&] {
+      const Symbol is_full = writer_.binary(less_equal, width, left());
+      const auto is_even = access_.is_even(inside);
+      return is_even ? writer_.binary(bit_and, is_full, *is_even) : is_full;
+    };
+    lanes_ = Lanes{var, geometry_.lanes};
+    writer_.repeat_while(any_left, [&] {
+      writer_.repeat_while(next_is_whole, [&] { step(width); });
+      writer_.branch(
+          writer_.binary(less_equal, left(), writer_.literal(0)), [] {},
+          [&] {
+            const Symbol count = writer_.minimum(left(), width);
+            lanes_ = Lanes{var, geometry_.lanes, count};
+            step(count);
+          });
+    });
+    lanes_.reset();
+  }
+
+  /// For a loop inside a lane loop: whether a vector is whole may change with each of its steps.
+  void whole_or_ragged(const ir::Block& inside, const Body& body) {
+    const auto is_even = lanes_ && !lanes_->ragged ? access_.is_even(inside) : std::nullopt;
+    if (!is_even) return body();
+    const Lanes outside = *lanes_;
+    writer_.branch(*is_even, body, [&] {
+      lanes_ = Lanes{outside.var, outside.count, writer_.literal(outside.count)};
+      body();
+      lanes_ = outside;
+    });
+  }
+
+  void block(const ir::Block& stages) {
+    for (const ir::Stage& stage : stages) {
+      values(stage.values);
+      for (const ir::Pass& pass : stage.passes) reduce(pass);
+    }
+  }
+
+  void values(const std::vector<ir::ValueId>& ids) {
+    // Each group is loaded where its first member is needed, which keeps few registers busy.
+    const auto groups = ir::load_groups(kernel_, ids);
+    std::vector<bool> is_loaded(groups.size());
+    for (const ir::ValueId id : ids) {
+      const ir::Value& value = kernel_.values[id];
+      if (value.kind == ir::Value::Kind::position) {
+        writer_.value(id) = access_.position(value.access.address, value.type);
+      } else if (value.kind == ir::Value::Kind::guard) {
+        writer_.value(id) = access_.guard(value.access.address);
+      } else if (value.kind != ir::Value::Kind::load) {
+        writer_.compute(id);
+      }
+      for (std::size_t i = 0; value.kind == ir::Value::Kind::load && i < groups.size(); ++i) {
+        if (is_loaded[i] || std::ranges::count(groups[i].values(), id) == 0) continue;
+        is_loaded[i] = true;
+        writer_.set_values(groups[i].values(), access_.load(groups[i]));
+      }
+    }
+  }
+
+  void stores() {
+    for (const ir::AccessGroup& group : ir::store_groups(kernel_)) {
+      access_.store(group, writer_.values(group.values()), geometry_.streams_stores);
+    }
+  }
+
+  bool is_along(const ir::Pass& pass) const { return schedule_.along == pass.loops.back(); }
+
+  std::int64_t run_count(const ir::Pass& pass, std::int64_t length) const {
+    const auto outer = std::span(pass.loops).first(pass.loops.size() - 1);
+    return kernel_.points(outer) * kernel::tile_count(kernel_.extents[pass.loops.back()], length);
+  }
+
+  /// Walks the loops of `pass` in runs of `length` steps of the last.
+  void runs(const ir::Pass& pass, std::int64_t length,
+            const std::function<void(const Run&)>& body) {
+    const ir::Var last = pass.loops.back();
+    const Symbol final_run = writer_.lifted(run_count(pass, length) - 1);
+    const Symbol runs_in_loop = writer_.lifted(kernel::tile_count(kernel_.extents[last], length));
+    const auto counter = writer_.cell(writer_.literal(0));
+    loops(std::span(pass.loops).first(pass.loops.size() - 1), [&] {
+      writer_.count(writer_.literal(0), runs_in_loop, [&](const Symbol& run) {
+        const Symbol begin = writer_.binary(multiply, run, writer_.literal(length));
+        const Symbol size = writer_.minimum(writer_.binary(subtract, writer_.extent(last), begin),
+                                            writer_.literal(length));
+        const Symbol number = writer_.get(counter);
+        body({{begin, writer_.binary(add, begin, size)},
+              number,
+              writer_.binary(equal, number, final_run)});
+        writer_.set(counter, writer_.binary(add, number, writer_.literal(1)));
+      });
+    });
+  }
+
+  /// Room for `Accumulator::carry` over so many runs.
+  std::string reserve_stack(std::int64_t level_bytes, std::int64_t runs) {
+    constexpr std::int64_t alignment = 64;
+    const Symbol offset = writer_.lifted(scratch_bytes_);
+    const auto levels = static_cast<std::int64_t>(std::bit_width<std::uint64_t>(runs)) + 1;
+    scratch_bytes_ += ceil_div(level_bytes * levels, alignment) * alignment;
+    return writer_.advance("%scratch", Type::u8, offset);
+  }
+
+  void accumulate(const ir::Pass& pass, const Interval& steps, Accumulator& accumulator) {
+    const auto step = [&] {
+      block(pass.body);
+      const auto state = writer_.values(ir::states(kernel_, pass));
+      if (!is_along(pass) || !lanes_ || !lanes_->ragged) return accumulator.add(state);
+      const Symbol mask = access_.mask();
+      accumulator.add(state, &mask);
+    };
+    if (is_along(pass)) return lane_loop(pass.loops.back(), steps, pass.body, step);
+    loop(pass.loops.back(), steps, [&] { whole_or_ragged(pass.body, step); });
+  }
+
+  void reduce(const ir::Pass& pass) {
+    const int lanes = is_along(pass) || lanes_ ? geometry_.lanes : 1;
+    const std::int64_t step_length = is_along(pass) ? lanes : 1;
+    Accumulator total(writer_, pass, lanes);
+    if (run_count(pass, step_length) <= 2 * run_steps) {
+      loops(std::span(pass.loops).first(pass.loops.size() - 1),
+            [&] { accumulate(pass, whole(pass.loops.back()), total); });
+    } else {
+      const auto bytes = Accumulator::bytes(kernel_, pass, lanes);
+      const auto stack = reserve_stack(bytes, run_count(pass, run_steps * step_length));
+      runs(pass, run_steps * step_length, [&](const Run& run) {
+        total.reset();
+        accumulate(pass, run.steps, total);
+        total.carry(stack, writer_.literal(bytes), run.number, run.is_last);
+      });
+    }
+    writer_.set_results(pass, is_along(pass) ? total.merge_lanes() : total.get());
+  }
+
+  /// The last block, with the runs of its one pass moved outside the lane loop.
+  void strips(ir::Var var, const Interval& columns) {
+    const ir::Block& inside = blocks_.back();
+    const ir::Pass& pass = inside[0].passes[0];
+    const auto lane_bytes = Accumulator::bytes(kernel_, pass, 1);
+    const auto level_bytes =
+        ceil_div(geometry_.tiling.tile.back(), geometry_.lanes) * geometry_.lanes * lane_bytes;
+    const auto stack = reserve_stack(level_bytes, run_count(pass, strip_run_steps));
+    const Symbol level_distance = writer_.lifted(level_bytes);
+    runs(pass, strip_run_steps, [&](const Run& run) {
+      lane_loop(var, columns, inside, [&] {
+        const Symbol column = writer_.binary(subtract, writer_.variable(var), columns.begin);
+        const Symbol offset = writer_.binary(multiply, column, writer_.literal(lane_bytes));
+        values(inside[0].values);
+        Accumulator total(writer_, pass, geometry_.lanes);
+        accumulate(pass, run.steps, total);
+        total.carry(writer_.advance(stack, Type::u8, offset), level_distance, run.number,
+                    run.is_last);
+        writer_.branch(run.is_last, [&] {
+          writer_.set_results(pass, total.get());
+          values(inside[1].values);
+          stores();
+        });
+      });
+    });
+  }
+
+  const Geometry& geometry_;
+  const tiles::Schedule& schedule_;
+  const ir::Kernel& kernel_;
+  std::vector<ir::Block> blocks_;
+  LlvmWriter writer_;
+  std::optional<Lanes> lanes_;
+  LaneAccess access_;
+  std::int64_t scratch_bytes_ = 0;
+};
+
+}  // namespace
+
+Code emit(const Geometry& geometry) { return Emitter(geometry).finish(); }
+
+}  // namespace tilery::cpu

@@ -1,0 +1,149 @@
+#include "cpu/geometry.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/checked.h"
+#include "ir/rewrite.h"
+#include "tile/layout.h"
+#include "tile/normalize.h"
+
+namespace tilery::cpu {
+namespace {
+
+using ir::Kernel;
+using ir::Var;
+
+constexpr int cache_line = 64;
+/// Lanes of a reduction do not follow the host: they shape the merge tree. These two bounds give
+/// enough independent chains to hide latency, and states that fit the registers.
+constexpr int min_lane_bytes = 32;
+constexpr int max_lane_bytes = 128;
+constexpr int state_register_bytes = 256;
+/// Smaller problems all share one kernel, whatever their extents.
+constexpr std::int64_t min_tuned_work = 4096;
+/// In values computed. A task of this size dwarfs the cost of handing it to a thread.
+constexpr std::int64_t task_cost = 1 << 17;
+constexpr std::int64_t strip_state_bytes = 16 << 10;
+constexpr std::int64_t min_strip_width = 32;
+constexpr std::int64_t min_streamed_bytes = 16 << 20;
+constexpr std::int64_t transposed_tile_bytes = 1024;
+
+int widest_value(const Kernel& kernel) {
+  int widest = 1;
+  for (const ir::Value& value : kernel.values) widest = std::max(widest, size_of(value.type));
+  return widest;
+}
+
+int state_bytes(const Kernel& kernel) {
+  int bytes = 0;
+  for (const ir::Reduction& reduction : kernel.reductions) {
+    for (const ir::ValueId part : reduction.state) bytes += size_of(kernel.values[part].type);
+  }
+  return bytes;
+}
+
+int choose_lanes(const tiles::Schedule& schedule) {
+  const Kernel& kernel = schedule.kernel;
+  if (!schedule.along && kernel.loops.empty()) return 1;
+  const int widest = widest_value(kernel);
+  std::int64_t lanes = cache_line / widest;
+  if (!kernel.reductions.empty()) {
+    lanes = std::min(max_lane_bytes / widest, state_register_bytes / state_bytes(kernel));
+  }
+  if (tiles::work(kernel) >= min_tuned_work) {
+    // Merging lanes at the end of a short row costs more than fewer lanes lose.
+    const auto useful =
+        schedule.along ? kernel.extents[*schedule.along] / 2 : kernel.extents[kernel.loops.back()];
+    lanes = std::min(lanes, useful);
+  }
+  return std::max(static_cast<int>(std::bit_floor<std::uint64_t>(lanes)), min_lane_bytes / widest);
+}
+
+bool reads_long_rows(const tiles::Schedule& schedule) {
+  const Kernel& kernel = schedule.kernel;
+  if (schedule.along || kernel.reductions.empty()) return false;
+  const Var lane = kernel.loops.back();
+  const Var reduced = kernel.reductions.back().loops.back();
+  return kernel.extents[lane] > min_strip_width && tiles::work(kernel) >= min_tuned_work &&
+         std::ranges::any_of(kernel.values, [&](const ir::Value& value) {
+           return value.kind == ir::Value::Kind::load && value.variables[lane] &&
+                  value.variables[reduced];
+         });
+}
+
+bool has_large_output(const Kernel& kernel) {
+  std::int64_t bytes = 0;
+  for (const ir::Store& store : kernel.stores) bytes += size_of(kernel.values[store.value].type);
+  return saturating_mul(bytes, kernel.points(kernel.loops)) >= min_streamed_bytes;
+}
+
+/// Fills a task from the innermost loop outwards. `width` caps the innermost.
+tiles::Tiling choose_tiling(const Geometry& geometry, std::int64_t width) {
+  const Kernel& kernel = geometry.schedule.kernel;
+  const auto rows = std::span(kernel.loops).first(geometry.schedule.row_loops);
+  const auto row_cost =
+      saturating_mul(tiles::work(kernel) / kernel.points(rows), std::ssize(kernel.values));
+  auto room = ceil_div(task_cost, row_cost);
+  tiles::Tiling tiling;
+  for (const Var var : rows) tiling.domain.push_back(kernel.extents[var]);
+  tiling.tile = tiling.domain;
+  for (auto i = rows.size(); i-- > 0;) {
+    auto size = room;
+    if (i + 1 == rows.size() && !geometry.schedule.along) {
+      // Whole vectors, and whole cache lines for each thread.
+      size = geometry.in_strips ? width : std::min(size, width);
+      size = ceil_div(size, cache_line) * cache_line;
+    }
+    tiling.tile[i] = std::min(size, tiling.domain[i]);
+    room = ceil_div(room, tiling.tile[i]);
+  }
+  return tiling;
+}
+
+Geometry geometry_of(tiles::Schedule schedule, std::int64_t width = INT64_MAX) {
+  Geometry geometry{std::move(schedule)};
+  const Kernel& kernel = geometry.schedule.kernel;
+  geometry.lanes = choose_lanes(geometry.schedule);
+  geometry.in_strips = reads_long_rows(geometry.schedule);
+  geometry.streams_stores = has_large_output(kernel);
+  if (geometry.in_strips) width = ceil_div(strip_state_bytes, state_bytes(kernel));
+  geometry.tiling = choose_tiling(geometry, width);
+  return geometry;
+}
+
+/// Works on squares of a cache line each way, so that no line is fetched twice.
+std::vector<Geometry> transposed(Kernel kernel, const tiles::Transposition& transposition) {
+  const Var along = transposition.along;
+  std::erase(kernel.loops, along);
+  kernel.loops.insert(kernel.loops.end() - 1, along);
+  const ir::Value& load = kernel.values[transposition.loads[0]];
+  const auto bytes = std::abs(tiles::stride(kernel, load.access, along)) * size_of(load.type);
+  const auto extent = kernel.extents[along];
+  auto side = static_cast<std::int64_t>(
+      std::bit_floor<std::uint64_t>(std::min(ceil_div(cache_line, bytes), extent)));
+  while (side > 1 && !tiles::can_unroll(kernel, along, side)) side /= 2;
+
+  std::vector<Geometry> parts;
+  const auto add = [&](Kernel part) {
+    const auto row_loops = part.loops.size();
+    parts.push_back(
+        geometry_of({std::move(part), {}, row_loops}, transposed_tile_bytes / size_of(load.type)));
+  };
+  const auto covered = extent - extent % side;
+  add(ir::unroll(ir::restrict_to(kernel, along, 0, covered), along, side));
+  if (covered < extent) add(ir::restrict_to(kernel, along, covered, extent - covered));
+  return parts;
+}
+
+}  // namespace
+
+std::vector<Geometry> choose_geometry(const tiles::Schedule& schedule) {
+  const auto transposition = tiles::find_transposition(schedule.kernel);
+  if (transposition.loads.empty() || tiles::work(schedule.kernel) < min_tuned_work) {
+    return {geometry_of(schedule)};
+  }
+  return transposed(schedule.kernel, transposition);
+}
+
+}  // namespace tilery::cpu

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <vector>
+
+#include "tile/schedule.h"
+#include "tile/tiling.h"
+
+namespace tilery::cpu {
+
+/// A kernel, and how it meets the vector units and the threads.
+struct Geometry {
+  tiles::Schedule schedule;
+  int lanes = 1;
+  /// Of the row loops. A tile is one task.
+  tiles::Tiling tiling{};
+  /// For lanes across results: take a few reduced steps over the whole width of a tile at a time,
+  /// with the states in scratch memory, so that memory is read in long rows.
+  bool in_strips = false;
+  /// The output is too large to be found in a cache later.
+  bool streams_stores = false;
+};
+
+/// One geometry, or two where a transposition leaves a remainder.
+std::vector<Geometry> choose_geometry(const tiles::Schedule& schedule);
+
+}  // namespace tilery::cpu

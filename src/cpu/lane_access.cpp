@@ -1,0 +1,186 @@
+#include "cpu/lane_access.h"
+
+#include <algorithm>
+
+#include "cpu/jit.h"
+#include "cpu/strided.h"
+#include "index/slope.h"
+
+namespace tilery::cpu {
+
+using enum Primitive;
+
+bool LaneAccess::varies(const ir::Access& access) const {
+  return lanes_ && access.variables().test(lanes_->var);
+}
+
+std::int64_t LaneAccess::step(const ir::Expr& expr) const {
+  return index::slope(expr, lanes_->var, lanes_->count, kernel_.extents).step;
+}
+
+bool LaneAccess::is_straight(const ir::Expr& expr) const {
+  return index::slope(expr, lanes_->var, lanes_->count, kernel_.extents).conditions.empty();
+}
+
+bool LaneAccess::can_mask(const ir::AccessGroup& group) const {
+  // AVX2 masks words and larger; AVX-512 masks bytes too.
+  const int bytes = host().vector_bytes;
+  return (bytes == 64 || (bytes == 32 && size_of(group.type) >= 4)) && group.first.guards.empty() &&
+         is_straight(group.first.address) && step(group.first.address) == 1;
+}
+
+std::optional<Symbol> LaneAccess::is_even(const ir::Block& block) {
+  std::vector<ir::Expr> conditions;
+  std::vector<ir::Expr> guards;
+  const auto add_once = [](std::vector<ir::Expr>& list, const ir::Expr& expr) {
+    if (std::ranges::count(list, expr) == 0) list.push_back(expr);
+  };
+  const auto require_even_steps = [&](const ir::Expr& expr, bool is_guard) {
+    const auto slope = index::slope(expr, lanes_->var, lanes_->count, kernel_.extents);
+    for (const ir::Expr& condition : slope.conditions) add_once(conditions, condition);
+    if (is_guard && slope.step != 0) add_once(guards, expr);
+  };
+  for (const ir::Stage& stage : block) {
+    for (const ir::ValueId id : stage.values) {
+      const ir::Value& value = kernel_.values[id];
+      require_even_steps(value.access.address, value.kind == ir::Value::Kind::guard);
+      for (const ir::Expr& guard : value.access.guards) require_even_steps(guard, true);
+    }
+  }
+  std::optional<Symbol> even;
+  if (!conditions.empty()) even = writer_.holds(conditions);
+  for (const ir::Expr& guard : guards) {
+    const Symbol first = writer_.index(guard);
+    const Symbol last = writer_.index(guard + step(guard) * (lanes_->count - 1));
+    const Symbol same_sign =
+        writer_.binary(less_equal, writer_.literal(0), writer_.binary(bit_xor, first, last));
+    even = even ? writer_.binary(bit_and, *even, same_sign) : same_sign;
+  }
+  return even;
+}
+
+Symbol LaneAccess::mask() {
+  return writer_.binary(less, LlvmWriter::lane_numbers(Type::i32, lanes_->count),
+                        writer_.convert(Type::i32, *lanes_->ragged));
+}
+
+std::string LaneAccess::pointer(const ir::AccessGroup& group) {
+  return writer_.advance(writer_.buffer(group.first.buffer), group.type,
+                         writer_.index(group.first.address));
+}
+
+LaneAccess::Values LaneAccess::if_guards_hold(const ir::AccessGroup& group, int lanes,
+                                              const std::function<Values()>& load) {
+  if (group.first.guards.empty()) return load();
+  std::vector<LlvmWriter::Cell> cells;
+  while (cells.size() < group.members.size()) {
+    cells.push_back(writer_.cell(writer_.constant(group.type, 0), lanes));
+  }
+  Values values;
+  writer_.branch(writer_.holds(group.first.guards), [&] {
+    values = load();
+    for (std::size_t i = 0; i < cells.size(); ++i) writer_.set(cells[i], values[i]);
+  });
+  for (std::size_t i = 0; i < cells.size(); ++i) values[i] = writer_.get(cells[i]);
+  return values;
+}
+
+LaneAccess::Values LaneAccess::load_scalars(const ir::AccessGroup& group) {
+  return if_guards_hold(group, 1, [&] { return load_strided(writer_, group, {pointer(group)}); });
+}
+
+void LaneAccess::store_scalars(const ir::AccessGroup& group, const Values& values) {
+  store_strided(writer_, group, {pointer(group)}, values, false);
+}
+
+void LaneAccess::for_each_lane(const std::function<void(const Symbol&)>& body) {
+  const Symbol first = writer_.variable(lanes_->var);
+  writer_.count(writer_.literal(0), lanes_->ragged.value_or(writer_.literal(lanes_->count)),
+                [&](const Symbol& lane) {
+                  writer_.bind(lanes_->var, writer_.binary(add, first, lane));
+                  body(lane);
+                });
+  writer_.bind(lanes_->var, first);
+}
+
+LaneAccess::Values LaneAccess::collect(Type type, std::size_t count,
+                                       const std::function<Values()>& compute) {
+  std::vector<std::string> arrays;
+  while (arrays.size() < count) {
+    arrays.push_back(writer_.stack_array(type, lanes_->count));
+    writer_.store(arrays.back(), writer_.spread(writer_.constant(type, 0), lanes_->count));
+  }
+  for_each_lane([&](const Symbol& lane) {
+    const Values scalars = compute();
+    for (std::size_t i = 0; i < count; ++i) {
+      writer_.store(writer_.advance(arrays[i], type, lane), scalars[i]);
+    }
+  });
+  Values vectors;
+  for (const auto& array : arrays) vectors.push_back(writer_.load(array, type, lanes_->count));
+  return vectors;
+}
+
+std::vector<Symbol> LaneAccess::load(const ir::AccessGroup& group) {
+  if (!varies(group.first)) return load_scalars(group);
+  if (!lanes_->ragged) {
+    return if_guards_hold(group, lanes_->count, [&] {
+      return load_strided(writer_, group,
+                          {pointer(group), step(group.first.address), lanes_->count});
+    });
+  }
+  if (!can_mask(group)) {
+    return collect(group.type, group.members.size(), [&] { return load_scalars(group); });
+  }
+  const std::string first = pointer(group);
+  Values values;
+  for (const auto& member : group.members) {
+    const auto place = writer_.advance(first, group.type, writer_.literal(member.offset));
+    values.push_back(writer_.load_masked(place, group.type, mask()));
+  }
+  return values;
+}
+
+void LaneAccess::store(const ir::AccessGroup& group, std::vector<Symbol> values, bool streaming) {
+  if (!lanes_) return store_scalars(group, values);
+  for (Symbol& value : values) value = writer_.spread(value, lanes_->count);
+  if (!lanes_->ragged) {
+    return store_strided(writer_, group, {pointer(group), step(group.first.address), lanes_->count},
+                         values, streaming);
+  }
+  if (can_mask(group) && values.size() == 1) {
+    return writer_.store_masked(pointer(group), values[0], mask());
+  }
+  std::vector<std::string> arrays;
+  for (const Symbol& value : values) {
+    arrays.push_back(writer_.stack_array(group.type, lanes_->count));
+    writer_.store(arrays.back(), value);
+  }
+  for_each_lane([&](const Symbol& lane) {
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      values[i] = writer_.load(writer_.advance(arrays[i], group.type, lane), group.type, 1);
+    }
+    store_scalars(group, values);
+  });
+}
+
+Symbol LaneAccess::position(const ir::Expr& expr, Type type) {
+  const auto at_one_lane = [&] { return writer_.convert(type, writer_.index(expr)); };
+  if (!varies({0, expr})) return at_one_lane();
+  if (lanes_->ragged && !is_straight(expr)) {
+    return collect(type, 1, [&] { return Values{at_one_lane()}; })[0];
+  }
+  Symbol distances = LlvmWriter::lane_numbers(type, lanes_->count);
+  if (step(expr) != 1) {
+    distances =
+        writer_.binary(multiply, distances, writer_.convert(type, writer_.lifted(step(expr))));
+  }
+  return writer_.binary(add, at_one_lane(), distances);
+}
+
+Symbol LaneAccess::guard(const ir::Expr& expr) {
+  if (!varies({0, expr}) || !lanes_->ragged) return writer_.holds({&expr, 1});
+  return collect(Type::boolean, 1, [&] { return Values{writer_.holds({&expr, 1})}; })[0];
+}
+
+}  // namespace tilery::cpu

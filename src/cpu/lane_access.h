@@ -1,0 +1,66 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "cpu/llvm_writer.h"
+#include "ir/nest.h"
+
+namespace tilery::cpu {
+
+/// The values of one variable that a vector holds. The variable is bound to that of lane 0.
+struct Lanes {
+  ir::Var var = 0;
+  int count = 1;
+  /// Set for a *ragged* vector: the last of a loop, or one across a wrap or a border. Only this
+  /// many lanes count, and each finds its own address. Other vectors are whole, and in them every
+  /// index moves in even steps and every guard is the same for all lanes.
+  std::optional<Symbol> ragged{};
+};
+
+/// Writes all that turns index expressions into values: loads, stores, positions and guards.
+/// Without lanes, or where an expression does not depend on them, results are scalars.
+class LaneAccess {
+ public:
+  LaneAccess(LlvmWriter& writer, const ir::Kernel& kernel, const std::optional<Lanes>& lanes)
+      : writer_(writer), kernel_(kernel), lanes_(lanes) {}
+
+  /// Whether the vector at hand need not be ragged for the values directly in `block`. Nothing if
+  /// it never need be.
+  std::optional<Symbol> is_even(const ir::Block& block);
+  /// Which lanes of a ragged vector count.
+  Symbol mask();
+
+  /// One value for each member.
+  std::vector<Symbol> load(const ir::AccessGroup& group);
+  void store(const ir::AccessGroup& group, std::vector<Symbol> values, bool streaming);
+  Symbol position(const ir::Expr& expr, Type type);
+  Symbol guard(const ir::Expr& expr);
+
+ private:
+  using Values = std::vector<Symbol>;
+
+  bool varies(const ir::Access& access) const;
+  std::int64_t step(const ir::Expr& expr) const;
+  /// Whether it moves in even steps everywhere.
+  bool is_straight(const ir::Expr& expr) const;
+  bool can_mask(const ir::AccessGroup& group) const;
+
+  std::string pointer(const ir::AccessGroup& group);
+  Values if_guards_hold(const ir::AccessGroup& group, int lanes,
+                        const std::function<Values()>& load);
+  Values load_scalars(const ir::AccessGroup& group);
+  void store_scalars(const ir::AccessGroup& group, const Values& values);
+
+  /// Calls `body` with the number of each lane that counts, the variable bound to that lane's
+  /// value.
+  void for_each_lane(const std::function<void(const Symbol&)>& body);
+  /// Assembles `count` vectors from the scalars that `compute` gives for each lane.
+  Values collect(Type type, std::size_t count, const std::function<Values()>& compute);
+
+  LlvmWriter& writer_;
+  const ir::Kernel& kernel_;
+  const std::optional<Lanes>& lanes_;
+};
+
+}  // namespace tilery::cpu

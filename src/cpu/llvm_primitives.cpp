@@ -1,0 +1,124 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cpu/jit.h"
+#include "cpu/llvm_writer.h"
+#include "cpu/vector_math.h"
+#include "scalar/inline_math.h"
+
+namespace tilery::cpu {
+namespace {
+
+using enum Primitive;
+
+/// Empty unless the primitive is one instruction on two values.
+std::string_view binary_instruction(Primitive primitive, Type type) {
+  const auto pick = [&](const char* real, const char* with_sign, const char* without_sign) {
+    if (is_float(type)) return real;
+    return is_signed(type) ? with_sign : without_sign;
+  };
+  switch (primitive) {
+    case add: return pick("fadd", "add", "add");
+    case subtract: return pick("fsub", "sub", "sub");
+    case multiply: return pick("fmul", "mul", "mul");
+    case divide: return pick("fdiv", "sdiv", "udiv");
+    case remainder: return pick("", "srem", "urem");
+    case bit_and: return "and";
+    case bit_or: return "or";
+    case bit_xor: return "xor";
+    case shift_left: return "shl";
+    case shift_right: return pick("", "ashr", "lshr");
+    case equal: return pick("fcmp oeq", "icmp eq", "icmp eq");
+    case not_equal: return pick("fcmp une", "icmp ne", "icmp ne");
+    case less: return pick("fcmp olt", "icmp slt", "icmp ult");
+    case less_equal: return pick("fcmp ole", "icmp sle", "icmp ule");
+    default: return "";
+  }
+}
+
+std::string_view conversion(Type from, Type to) {
+  if (is_float(from) && is_float(to)) return to == Type::f64 ? "fpext" : "fptrunc";
+  if (is_float(from)) return is_signed(to) ? "fptosi" : "fptoui";
+  if (is_float(to)) return is_signed(from) ? "sitofp" : "uitofp";
+  if (from != Type::boolean && size_of(to) <= size_of(from)) {
+    return size_of(to) == size_of(from) ? "bitcast" : "trunc";
+  }
+  return is_signed(from) ? "sext" : "zext";
+}
+
+}  // namespace
+
+Symbol LlvmWriter::apply(Primitive primitive, Type type, std::span<const Symbol> args) {
+  if (is_library_call(primitive)) return call_library(primitive, type, args);
+  const int lanes = std::ranges::max(args, {}, &Symbol::lanes).lanes;
+  std::vector<Symbol> wide;
+  for (const Symbol& arg : args) wide.push_back(spread(arg, lanes));
+
+  const auto instruction = binary_instruction(primitive, args[0].type);
+  if (!instruction.empty()) {
+    return define(type, lanes, fmt::format("{} {}, {}", instruction, typed(wide[0]), wide[1].text));
+  }
+  if (primitive == Primitive::select) {
+    return define(type, lanes,
+                  fmt::format("select {}, {}, {}", typed(args[0]), typed(wide[1]), typed(wide[2])));
+  }
+  if (primitive == negate) return define(type, lanes, "fneg " + typed(wide[0]));
+  if (primitive < negate) return cast(primitive, type, wide[0]);
+  return call_function(fmt::format("llvm.{}.{}", primitive == abs ? "fabs" : name(primitive),
+                                   intrinsic_suffix(type, lanes)),
+                       type, wide);
+}
+
+Symbol LlvmWriter::cast(Primitive primitive, Type type, const Symbol& x) {
+  const auto result = llvm_type(type, x.lanes);
+  if (primitive == Primitive::convert || primitive == bitcast) {
+    const auto instruction = primitive == bitcast ? "bitcast" : conversion(x.type, type);
+    return define(type, x.lanes, fmt::format("{} {} to {}", instruction, typed(x), result));
+  }
+  const auto half = x.lanes > 1 ? fmt::format("<{} x half>", x.lanes) : "half";
+  const bool widens = primitive == half_to_float;
+  const auto middle = fresh();
+  line("{} = {} {} to {}", middle, widens ? "bitcast" : "fptrunc", typed(x), half);
+  return define(type, x.lanes,
+                fmt::format("{} {} {} to {}", widens ? "fpext" : "bitcast", half, middle, result));
+}
+
+Symbol LlvmWriter::call_function(const std::string& name, Type type, std::span<const Symbol> args) {
+  const auto result = llvm_type(type, args[0].lanes);
+  std::vector<std::string> values;
+  for (const Symbol& arg : args) values.push_back(typed(arg));
+  declarations_.insert(fmt::format("{} @{}({}) nounwind willreturn memory(none)", result, name,
+                                   fmt::join(std::vector(args.size(), result), ", ")));
+  return define(type, args[0].lanes,
+                fmt::format("call {} @{}({})", result, name, fmt::join(values, ", ")));
+}
+
+Symbol LlvmWriter::call_library(Primitive primitive, Type type, std::span<const Symbol> args) {
+  const scalar::Program* program = scalar::inline_math(primitive, type);
+  if (program != nullptr && !is_inlining_math_) {
+    is_inlining_math_ = true;
+    Symbol result = call(*program, args)[0];
+    is_inlining_math_ = false;
+    return result;
+  }
+  // Even a lone scalar goes through the vector function, so that position never changes a value.
+  const int native = host().vector_bytes / size_of(type);
+  const int lanes = std::ranges::max(args, {}, &Symbol::lanes).lanes;
+  std::vector<Symbol> results;
+  for (int first = 0; first < lanes; first += native) {
+    std::vector<Symbol> chunk;
+    for (const Symbol& arg : args) {
+      if (arg.lanes == 1) {
+        chunk.push_back(spread(arg, native));
+      } else {
+        chunk.push_back(lanes < native ? join(std::vector(native / lanes, arg))
+                                       : slice(arg, first, native));
+      }
+    }
+    results.push_back(call_function(vector_math_symbol(primitive, type), type, chunk));
+  }
+  return slice(join(results), 0, lanes);
+}
+
+}  // namespace tilery::cpu

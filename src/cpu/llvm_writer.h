@@ -1,0 +1,109 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "ir/code_writer.h"
+
+namespace tilery::cpu {
+
+using ir::Primitive;
+using ir::Symbol;
+using ir::Type;
+
+/// Writes `void kernel(ptr %arguments, ptr %tile, ptr %scratch)` as LLVM IR. Scalars and vectors
+/// mix freely: a scalar is spread over the lanes of the vectors that it meets.
+class LlvmWriter : public ir::CodeWriter {
+ public:
+  using Body = std::function<void()>;
+
+  /// A variable, which LLVM will keep in registers.
+  struct Cell {
+    std::string pointer;
+    Type type;
+    int lanes;
+  };
+
+  explicit LlvmWriter(const ir::Kernel& kernel) : CodeWriter(kernel, Type::i64) {}
+
+  Symbol constant(Type type, std::uint64_t bits) override;
+  Symbol argument(Type type, int slot) override;
+  Symbol apply(Primitive primitive, Type type, std::span<const Symbol> args) override;
+
+  // Lanes.
+  Symbol spread(const Symbol& x, int lanes);
+  /// 0, 1, 2, ...
+  static Symbol lane_numbers(Type type, int lanes);
+  /// Picks from the lanes of `a` followed by those of `b`. One pick gives a scalar.
+  Symbol shuffle(const Symbol& a, const Symbol& b, const std::vector<int>& picks);
+  Symbol slice(const Symbol& x, int first, int count, int step = 1);
+  /// The lanes of all `parts`, which are alike, in order.
+  Symbol join(std::span<const Symbol> parts);
+
+  // Memory. A boolean is a byte there.
+  std::string buffer(int number);
+  std::string advance(const std::string& pointer, Type type, const Symbol& elements);
+  std::string stack_array(Type type, int count);
+  Symbol load(const std::string& pointer, Type type, int lanes);
+  void store(const std::string& pointer, const Symbol& x);
+  /// Both touch only the lanes in `mask`; the others load as 0.
+  Symbol load_masked(const std::string& pointer, Type type, const Symbol& mask);
+  void store_masked(const std::string& pointer, const Symbol& x, const Symbol& mask);
+  /// Bypasses the caches if `pointer` is aligned for it.
+  void store_streaming(const std::string& pointer, const Symbol& x);
+  void prefetch(const std::string& pointer);
+
+  // Control.
+  Cell cell(const Symbol& initial, int lanes = 1);
+  Symbol get(const Cell& cell);
+  void set(const Cell& cell, const Symbol& x);
+  void branch(const Symbol& condition, const Body& likely, const Body& otherwise = {});
+  void repeat_while(const std::function<Symbol()>& condition, const Body& body);
+  void count(const Symbol& begin, const Symbol& end,
+             const std::function<void(const Symbol&)>& body);
+
+  /// The whole module.
+  std::string finish() const;
+
+ private:
+  Symbol quotient(const Symbol& dividend, const index::Atom& atom) override;
+
+  std::string fresh(std::string_view prefix = "%v") {
+    return fmt::format("{}{}", prefix, ++names_);
+  }
+  template <class... Args>
+  void line(fmt::format_string<Args...> format, Args&&... args) {
+    body_ += "  " + fmt::format(format, std::forward<Args>(args)...) + '\n';
+  }
+  Symbol define(Type type, int lanes, const std::string& instruction);
+  void label(const std::string& name) { body_ += name + ":\n"; }
+
+  Symbol call_function(const std::string& name, Type type, std::span<const Symbol> args);
+  Symbol call_library(Primitive primitive, Type type, std::span<const Symbol> args);
+  Symbol cast(Primitive primitive, Type type, const Symbol& x);
+  Symbol from_memory(Type type, const Symbol& stored);
+  Symbol to_memory(const Symbol& x);
+
+  std::string entry_;
+  std::string body_;
+  std::set<std::string> declarations_;
+  std::map<std::pair<int, Type>, Symbol> arguments_read_;
+  std::map<int, std::string> buffers_read_;
+  int names_ = 0;
+  bool is_inlining_math_ = false;
+  bool has_streamed_ = false;
+};
+
+/// "float", "<8 x i32>".
+std::string llvm_type(Type type, int lanes = 1);
+/// "float %v3".
+std::string typed(const Symbol& x);
+/// What an intrinsic's name ends in: "v8f32".
+std::string intrinsic_suffix(Type type, int lanes);
+
+}  // namespace tilery::cpu

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cpu/llvm_writer.h"
+#include "ir/nest.h"
+
+// Moves whole vectors whose lanes lie an even distance apart, in as few instructions as the
+// distance allows. Nothing before the first or after the last element that is asked for is touched.
+namespace tilery::cpu {
+
+struct Strided {
+  /// Where lane 0 of a group's first member lies.
+  std::string pointer;
+  std::int64_t step = 0;
+  int lanes = 1;
+};
+
+/// One value for each member; scalars if the step is 0.
+std::vector<Symbol> load_strided(LlvmWriter& writer, const ir::AccessGroup& group,
+                                 const Strided& place);
+
+void store_strided(LlvmWriter& writer, const ir::AccessGroup& group, const Strided& place,
+                   const std::vector<Symbol>& values, bool streaming);
+
+}  // namespace tilery::cpu

@@ -1,0 +1,96 @@
+#include "cuda/backend.h"
+
+#include <fmt/core.h>
+
+#include "core/fail.h"
+#include "cuda/emit.h"
+#include "cuda/gpu.h"
+
+namespace tilery::cuda {
+namespace {
+
+constexpr int max_gpus = 64;
+
+constexpr tiles::Tuning gpu_tuning{.along = {.wanted_states = 1 << 13, .min_block = 1 << 12},
+                                   .across = {.wanted_states = 1 << 20, .min_block = 32},
+                                   .min_parallel_work = 1 << 15,
+                                   .min_inner_bytes = 0};
+
+class GpuLaunch final : public runtime::Launch {
+ public:
+  GpuLaunch(int index, const Geometry& geometry)
+      : index_(index),
+        code_(emit(geometry)),
+        sharing_(geometry.transposition.loads.empty()
+                     ? fmt::format("{} for each row", geometry.group)
+                     : fmt::format("shared tiles of {0} x {0}", geometry.tile_side)) {}
+
+  const std::string& source() const override { return code_.source; }
+
+  std::string geometry() const override {
+    return fmt::format("{} blocks of {} threads, {}, {}-bit indices", code_.shape.blocks,
+                       code_.shape.threads, sharing_, code_.index_bits);
+  }
+
+  void load() override { function_ = Gpu::get(index_).load_kernel(code_.source); }
+
+  void run(std::span<std::byte* const> buffers,
+           std::span<const std::uint64_t> scalars) const override {
+    Gpu::get(index_).launch(*function_, code_.shape, code_.arguments.bind(buffers, scalars));
+  }
+
+ private:
+  int index_;
+  Code code_;
+  std::string sharing_;
+  std::shared_ptr<const Function> function_;
+};
+
+class GpuBackend final : public runtime::Backend {
+ public:
+  explicit GpuBackend(int index) : index_(index) {}
+
+  const tiles::Tuning& tuning() const override { return gpu_tuning; }
+  int pointer_alignment() const override { return access_bytes; }
+
+  std::vector<std::unique_ptr<runtime::Launch>> lower(
+      const tiles::Schedule& schedule) const override {
+    std::vector<std::unique_ptr<runtime::Launch>> launches;
+    for (const Geometry& geometry : choose_geometry(schedule)) {
+      launches.push_back(std::make_unique<GpuLaunch>(index_, geometry));
+    }
+    return launches;
+  }
+
+  void require() const override { gpu(); }
+  std::string description() const override { return gpu().description(); }
+  runtime::BufferPtr allocate(std::int64_t bytes) const override { return gpu().allocate(bytes); }
+  void upload(void* device, const void* host, std::int64_t bytes) const override {
+    gpu().upload(device, host, bytes);
+  }
+  void download(void* host, const void* device, std::int64_t bytes) const override {
+    gpu().download(host, device, bytes);
+  }
+  void synchronize() const override { gpu().synchronize(); }
+
+ private:
+  Gpu& gpu() const { return Gpu::get(index_); }
+
+  int index_;
+};
+
+}  // namespace
+
+const runtime::Backend& backend(int index) {
+  static const auto* const all = [] {
+    auto* backends = new std::vector<std::unique_ptr<GpuBackend>>;
+    for (int i = 0; i < max_gpus; ++i) backends->push_back(std::make_unique<GpuBackend>(i));
+    return backends;
+  }();
+  if (index < 0 || index >= max_gpus) {
+    fail<DeviceError>("cuda:{}: a GPU's index runs from 0 to {}", index, max_gpus - 1);
+  }
+  return *(*all)[index];
+}
+
+}  // namespace tilery::cuda

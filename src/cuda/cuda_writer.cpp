@@ -1,0 +1,195 @@
+#include "cuda/cuda_writer.h"
+
+#include <fmt/format.h>
+
+#include "cuda/geometry.h"
+#include "tilery/kernel/divide.h"
+
+namespace tilery::cuda {
+namespace {
+
+using enum Primitive;
+
+constexpr std::string_view prelude = R"(#include "tilery/kernel/divide.h"
+#include "tilery/kernel/partition.h"
+#include "tilery/kernel/reduce.h"
+using namespace tilery::kernel;
+using Word = unsigned long long;
+template <class T, int N> struct alignas(sizeof(T) * N) Wide { T at[N]; };
+__device__ inline float half_to_float(unsigned short bits) {
+  float x;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits));
+  return x;
+}
+__device__ inline unsigned short float_to_half(float x) {
+  unsigned short bits;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x));
+  return bits;
+}
+)";
+
+/// Empty unless the primitive is an infix operator.
+std::string_view infix(Primitive primitive) {
+  constexpr std::array operators{"+", "-",  "*",  "/",  "%",  "&", "|",
+                                 "^", "<<", ">>", "==", "!=", "<", "<="};
+  static_assert(operators.size() == static_cast<std::size_t>(less_equal) + 1);
+  return primitive <= less_equal ? operators[static_cast<std::size_t>(primitive)] : "";
+}
+
+std::string_view memory_type(Type type) {
+  return cuda_type(type == Type::boolean ? Type::u8 : type);
+}
+
+/// The value of `type` whose bits are the low ones of an integer.
+std::string from_bits(Type type, const std::string& bits) {
+  if (type == Type::f32) return fmt::format("__uint_as_float(unsigned({}))", bits);
+  if (type == Type::f64) return fmt::format("__longlong_as_double((long long)({}))", bits);
+  return fmt::format("(({}){})", cuda_type(type), bits);
+}
+
+std::string bits_of(const Symbol& x) {
+  if (!is_float(x.type)) return x.text;
+  return fmt::format("{}({})", x.type == Type::f32 ? "__float_as_uint" : "__double_as_longlong",
+                     x.text);
+}
+
+}  // namespace
+
+std::string_view cuda_type(Type type) {
+  constexpr std::array names{"bool",
+                             "signed char",
+                             "short",
+                             "int",
+                             "long long",
+                             "unsigned char",
+                             "unsigned short",
+                             "unsigned",
+                             "unsigned long long",
+                             "float",
+                             "double"};
+  return names[static_cast<std::size_t>(type)];
+}
+
+std::string CudaWriter::fresh(std::string_view prefix) {
+  return fmt::format("{}{}", prefix, ++names_);
+}
+
+void CudaWriter::line(const std::string& text) {
+  body_ += fmt::format("{:{}}{}\n", "", 2 * depth_, text);
+}
+
+void CudaWriter::scope(const std::string& opening, const Body& body, std::string_view closing) {
+  line(opening + " {");
+  ++depth_;
+  body();
+  --depth_;
+  line(std::string(closing));
+}
+
+Symbol CudaWriter::define(Type type, const std::string& expression) {
+  Symbol result{fresh("v"), type};
+  line(fmt::format("const {} {} = {};", cuda_type(type), result.text, expression));
+  return result;
+}
+
+Symbol CudaWriter::constant(Type type, std::uint64_t bits) {
+  return {from_bits(type, fmt::format("{:#x}ull", bits)), type};
+}
+
+Symbol CudaWriter::argument(Type type, int slot) {
+  return {from_bits(type, fmt::format("a{}", slot)), type};
+}
+
+Symbol CudaWriter::apply(Primitive primitive, Type type, std::span<const Symbol> args) {
+  const std::string& first = args[0].text;
+  if (const auto symbol = infix(primitive); !symbol.empty()) {
+    // Signed overflow is undefined in C++, and small unsigned types promote to signed.
+    const bool wraps = !is_float(type) && (primitive <= multiply || primitive == shift_left);
+    const auto* widen = size_of(type) == 8 ? "(Word)" : "(unsigned)";
+    return define(
+        type, fmt::format("{0}{1} {2} {0}{3}", wraps ? widen : "", first, symbol, args[1].text));
+  }
+  switch (primitive) {
+    case Primitive::select:
+      return define(type, fmt::format("{} ? {} : {}", first, args[1].text, args[2].text));
+    case Primitive::convert: return define(type, fmt::format("({}){}", cuda_type(type), first));
+    case bitcast: return define(type, from_bits(type, bits_of(args[0])));
+    case negate: return define(type, "-" + first);
+    default: break;
+  }
+  std::vector<std::string_view> texts;
+  for (const Symbol& arg : args) texts.emplace_back(arg.text);
+  return define(type, fmt::format("{}{}({})", primitive == abs ? "fabs" : name(primitive),
+                                  primitive > negate && type == Type::f32 ? "f" : "",
+                                  fmt::join(texts, ", ")));
+}
+
+Symbol CudaWriter::quotient(const Symbol& dividend, const index::Atom& atom) {
+  const bool is_narrow = index_type() == Type::i32;
+  const auto word = cuda_type(is_narrow ? Type::u32 : Type::u64);
+  const auto [divider, is_new] = dividers_.try_emplace(division_key(atom));
+  const auto pass = [&](auto fields) {
+    const int multiplier = arguments().add_number(static_cast<std::int64_t>(fields.multiplier));
+    const int shift = arguments().add_number(static_cast<std::int64_t>(fields.shift));
+    return fmt::format("Divider<{}>({}, a{}, a{})", word, bound(atom).text, multiplier, shift);
+  };
+  if (is_new) {
+    divider->second = is_narrow ? pass(kernel::Divider<std::uint32_t>(atom.bound))
+                                : pass(kernel::Divider<std::uint64_t>(atom.bound));
+  }
+  return define(index_type(), fmt::format("{}.quotient({})", divider->second, dividend.text));
+}
+
+std::string CudaWriter::pointer(const ir::AccessGroup& group, bool is_written) {
+  const int slot = arguments().add_buffer(group.first.buffer);
+  pointer_types_[slot] =
+      fmt::format("{}{}* __restrict__", is_written ? "" : "const ", memory_type(group.type));
+  return fmt::format("a{} + {}", slot, index(group.first.address).text);
+}
+
+std::vector<Symbol> CudaWriter::load(const ir::AccessGroup& group) {
+  const std::string first = pointer(group, false);
+  const auto& guards = group.first.guards;
+  const std::string guard = guards.empty() ? "" : holds(guards).text;
+  std::vector<Symbol> values;
+  while (values.size() < group.members.size()) {
+    const int width = access_width(group, values.size());
+    const auto wide = fmt::format("Wide<{}, {}>", memory_type(group.type), width);
+    const auto read =
+        fmt::format("*(const {}*)({} + {})", wide, first, group.members[values.size()].offset);
+    const auto name = fresh("w");
+    line(fmt::format("const {} {} = {};", wide, name,
+                     guard.empty() ? read : fmt::format("{} ? {} : {}{{}}", guard, read, wide)));
+    for (int i = 0; i < width; ++i) {
+      values.push_back(define(group.type, fmt::format("{}.at[{}]", name, i)));
+    }
+  }
+  return values;
+}
+
+void CudaWriter::store(const ir::AccessGroup& group, const std::vector<Symbol>& values) {
+  const std::string first = pointer(group, true);
+  for (std::size_t start = 0; start < values.size();) {
+    const int width = access_width(group, start);
+    const auto offset = group.members[start].offset;
+    std::vector<std::string_view> texts;
+    while (std::ssize(texts) < width) texts.emplace_back(values[start++].text);
+    line(fmt::format("*(Wide<{}, {}>*)({} + {}) = {{{{{}}}}};", memory_type(group.type), width,
+                     first, offset, fmt::join(texts, ", ")));
+  }
+}
+
+std::string CudaWriter::finish(int threads) {
+  std::vector<std::string> parameters;
+  for (int slot = 0; slot < std::ssize(arguments()); ++slot) {
+    const auto pointer = pointer_types_.find(slot);
+    parameters.push_back(
+        fmt::format("{} a{}", pointer != pointer_types_.end() ? pointer->second : "Word", slot));
+  }
+  return fmt::format(
+      "{}using Index = {};\nextern \"C\" __global__ void __launch_bounds__({}) kernel({}) "
+      "{{\n{}}}\n",
+      prelude, cuda_type(index_type()), threads, fmt::join(parameters, ", "), body_);
+}
+
+}  // namespace tilery::cuda

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "ir/code_writer.h"
+
+namespace tilery::cuda {
+
+using ir::Primitive;
+using ir::Symbol;
+using ir::Type;
+
+/// Writes `extern "C" __global__ void kernel(...)` as CUDA C++, with a parameter for each argument.
+/// The index type is called `Index`.
+class CudaWriter : public ir::CodeWriter {
+ public:
+  using Body = std::function<void()>;
+
+  CudaWriter(const ir::Kernel& kernel, Type index_type) : CodeWriter(kernel, index_type) {}
+
+  Symbol constant(Type type, std::uint64_t bits) override;
+  Symbol argument(Type type, int slot) override;
+  Symbol apply(Primitive primitive, Type type, std::span<const Symbol> args) override;
+
+  std::string fresh(std::string_view prefix);
+  void line(const std::string& text);
+  /// `opening {`, the body, then `closing`.
+  void scope(const std::string& opening, const Body& body, std::string_view closing = "}");
+  Symbol define(Type type, const std::string& expression);
+
+  /// One value for each member, in accesses as wide as alignment allows.
+  std::vector<Symbol> load(const ir::AccessGroup& group);
+  void store(const ir::AccessGroup& group, const std::vector<Symbol>& values);
+
+  /// The whole source, for blocks of `threads`.
+  std::string finish(int threads);
+
+ private:
+  Symbol quotient(const Symbol& dividend, const index::Atom& atom) override;
+  std::string pointer(const ir::AccessGroup& group, bool is_written);
+
+  std::string body_;
+  int depth_ = 1;
+  int names_ = 0;
+  /// The type of each parameter that is a pointer, by slot.
+  std::map<int, std::string> pointer_types_;
+  std::map<ir::Expr, std::string> dividers_;
+};
+
+/// "float", "unsigned char".
+std::string_view cuda_type(Type type);
+
+}  // namespace tilery::cuda

@@ -1,0 +1,252 @@
+#include "cuda/emit.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cuda/cuda_writer.h"
+#include "index/range.h"
+#include "tilery/kernel/partition.h"
+
+namespace tilery::cuda {
+namespace {
+
+using Body = CudaWriter::Body;
+
+constexpr std::int64_t max_blocks = INT32_MAX;
+constexpr int warp_threads = 32;
+/// Larger bodies have enough loads in flight by themselves, and copies of them compile slowly.
+constexpr std::size_t max_batched_values = 48;
+
+/// Loops count down what is left, and so need no room past an extent.
+Type index_type(const ir::Kernel& kernel) {
+  std::int64_t largest = kernel.points(kernel.loops);
+  for (const ir::Reduction& reduction : kernel.reductions) {
+    largest = std::max(largest, kernel.points(reduction.loops));
+  }
+  for (const ir::Expr* expr : kernel.expressions()) {
+    largest = std::max(largest, index::magnitude(*expr, kernel.extents));
+  }
+  return largest <= INT32_MAX ? Type::i32 : Type::i64;
+}
+
+std::vector<std::string_view> texts(const std::vector<Symbol>& symbols) {
+  std::vector<std::string_view> result;
+  result.reserve(symbols.size());
+  for (const Symbol& symbol : symbols) result.emplace_back(symbol.text);
+  return result;
+}
+
+class Emitter {
+ public:
+  explicit Emitter(const Geometry& geometry)
+      : geometry_(geometry),
+        kernel_(geometry.schedule.kernel),
+        blocks_(ir::nest(kernel_)),
+        writer_(kernel_, index_type(kernel_)) {}
+
+  Code finish() && {
+    if (geometry_.transposition.loads.empty()) {
+      rows();
+    } else {
+      tiles();
+    }
+    auto source = writer_.finish(geometry_.threads);
+    return {std::move(source), std::move(writer_.arguments()), shape_,
+            8 * size_of(writer_.index_type())};
+  }
+
+ private:
+  void bind(ir::Var var, const std::string& expression) {
+    writer_.bind(var, writer_.define(writer_.index_type(), expression));
+  }
+
+  /// Runs `body` with `unit` set to each number below `count`, a block of threads for each.
+  void for_each_unit(std::int64_t count, const Body& body) {
+    shape_ = {static_cast<unsigned>(std::min(count, max_blocks)),
+              static_cast<unsigned>(geometry_.threads)};
+    if (writer_.index_type() == Type::i32) {
+      writer_.line("const Index unit = blockIdx.x;");
+      return body();
+    }
+    writer_.scope(fmt::format("for (Index unit = blockIdx.x; unit < {}; unit += gridDim.x)",
+                              writer_.lifted(count).text),
+                  body);
+  }
+
+  /// A group of threads for each row.
+  void rows() {
+    const std::size_t row_loops = geometry_.schedule.row_loops;
+    const int group = geometry_.group;
+    const std::int64_t block_rows = geometry_.threads / group;
+    const auto count = kernel_.points(std::span(kernel_.loops).first(row_loops));
+    const auto* kind = group > warp_threads ? "WorkGroupOf" : "SubGroup";
+    if (group > 1) writer_.line(fmt::format("const {}<{}> group{{}};", kind, group));
+    for_each_unit(kernel::tile_count(count, block_rows), [&] {
+      writer_.line(fmt::format("const auto rows = tile_at<Index>({}, {}, unit);",
+                               writer_.lifted(count).text, block_rows));
+      writer_.line(fmt::format("const Index row = threadIdx.x / {};", group));
+      writer_.scope("if (row < rows.size)", [&] {
+        if (row_loops > 0) bind(kernel_.loops[0], "rows.offset + row");
+        for (const ir::Block& outside : std::span(blocks_).first(row_loops + 1)) block(outside);
+        if (kernel_.loops.size() > row_loops) return columns(kernel_.loops.back());
+        if (group == 1) return stores();
+        writer_.scope("if (group.rank() == 0)", [&] { stores(); });
+      });
+    });
+  }
+
+  void columns(ir::Var var) {
+    const std::string extent = writer_.extent(var).text;
+    writer_.scope(
+        fmt::format("for (Index left = {} - group.rank(); left > 0; left -= group.size())", extent),
+        [&] {
+          bind(var, extent + " - left");
+          block(blocks_.back());
+          stores();
+        });
+  }
+
+  /// A block of threads for each square tile. It reads the transposed operands along their own
+  /// rows into shared memory, and then computes along the rows of the output.
+  void tiles() {
+    const ir::Var along = geometry_.transposition.along;
+    const auto& staged = geometry_.transposition.loads;
+    const ir::Var lane = kernel_.loops.back();
+    const std::int64_t side = geometry_.tile_side;
+    const auto high = kernel::tile_count(kernel_.extents[along], side);
+    const auto wide = kernel::tile_count(kernel_.extents[lane], side);
+    const auto planes = kernel_.points(std::span(kernel_.loops).first(kernel_.loops.size() - 2));
+    std::vector<std::string> arrays;
+    for (const ir::ValueId id : staged) {
+      arrays.push_back(writer_.fresh("tile"));
+      // The spare column puts the elements of a column in different banks.
+      writer_.line(fmt::format("__shared__ {} {}[{}][{}];", cuda_type(kernel_.values[id].type),
+                               arrays.back(), side, side + 1));
+    }
+    const auto for_each_place = [&](std::string_view x_axis, std::string_view y_axis,
+                                    const Body& body) {
+      const auto y_step = geometry_.threads / side;
+      writer_.line(kernel_.values.size() <= max_batched_values ? "#pragma unroll"
+                                                               : "#pragma unroll 1");
+      writer_.scope(fmt::format("for (int step = 0; step < {}; ++step)", side / y_step), [&] {
+        writer_.line(
+            fmt::format("const Index {} = threadIdx.x % {}, {} = threadIdx.x / {} + step * {};",
+                        x_axis, side, y_axis, side, y_step));
+        // Past the edge the last element is read again, so that no load waits for a branch.
+        bind(along, "down.offset + min(i, down.size - 1)");
+        bind(lane, "across.offset + min(j, across.size - 1)");
+        body();
+      });
+      writer_.line("__syncthreads();");
+    };
+    for_each_unit(planes * high * wide, [&] {
+      const auto columns = writer_.lifted(wide).text;
+      const auto rows = writer_.lifted(high).text;
+      writer_.line(fmt::format("const auto across = tile_at<Index>({}, {}, unit % {});",
+                               writer_.extent(lane).text, side, columns));
+      writer_.line(fmt::format("const auto down = tile_at<Index>({}, {}, unit / {} % {});",
+                               writer_.extent(along).text, side, columns, rows));
+      if (kernel_.loops.size() > 2)
+        bind(kernel_.loops[0], fmt::format("unit / {} / {}", columns, rows));
+      for_each_place("i", "j", [&] {
+        values(staged);
+        for (std::size_t k = 0; k < arrays.size(); ++k) {
+          writer_.line(fmt::format("{}[j][i] = {};", arrays[k], writer_.value(staged[k]).text));
+        }
+      });
+      for_each_place("j", "i", [&] { compute_from_tiles(arrays); });
+    });
+  }
+
+  void compute_from_tiles(const std::vector<std::string>& arrays) {
+    const auto& staged = geometry_.transposition.loads;
+    std::vector<ir::ValueId> rest;
+    for (ir::ValueId id = 0; id < std::ssize(kernel_.values); ++id) {
+      const auto found = std::ranges::find(staged, id);
+      if (found == staged.end()) {
+        rest.push_back(id);
+      } else {
+        writer_.value(id) =
+            writer_.define(kernel_.values[id].type, arrays[found - staged.begin()] + "[j][i]");
+      }
+    }
+    values(rest);
+    writer_.scope("if (i < down.size && j < across.size)", [&] { stores(); });
+  }
+
+  void block(const ir::Block& stages) {
+    for (const ir::Stage& stage : stages) {
+      values(stage.values);
+      for (const ir::Pass& pass : stage.passes) reduce(pass);
+    }
+  }
+
+  void values(const std::vector<ir::ValueId>& ids) {
+    for (const ir::AccessGroup& group : ir::load_groups(kernel_, ids)) {
+      writer_.set_values(group.values(), writer_.load(group));
+    }
+    for (const ir::ValueId id : ids) {
+      if (kernel_.values[id].kind != ir::Value::Kind::load) writer_.compute(id);
+    }
+  }
+
+  void stores() {
+    for (const ir::AccessGroup& group : ir::store_groups(kernel_)) {
+      writer_.store(group, writer_.values(group.values()));
+    }
+  }
+
+  void reduce(const ir::Pass& pass) {
+    const auto parts = ir::states(kernel_, pass);
+    const std::string type = writer_.fresh("State");
+    const auto fields = [&](const std::string& object) {
+      std::vector<Symbol> state;
+      for (const ir::ValueId part : parts) {
+        state.push_back({fmt::format("{}.p{}", object, state.size()), kernel_.values[part].type});
+      }
+      return state;
+    };
+    const auto literal = [&](const std::vector<Symbol>& state) {
+      return fmt::format("{}{{{}}}", type, fmt::join(texts(state), ", "));
+    };
+    const auto declare_fields = [&] {
+      for (const Symbol& field : fields("")) {
+        writer_.line(fmt::format("{} {};", cuda_type(field.type), field.text.substr(1)));
+      }
+    };
+    const auto merge = [&] {
+      writer_.line("return " + literal(writer_.merge(pass, fields("a"), fields("b"))) + ";");
+    };
+    const ir::Var var = pass.loops[0];
+    const auto element = [&] {
+      bind(var, "step");
+      block(pass.body);
+      writer_.line("return " + literal(writer_.values(parts)) + ";");
+    };
+    writer_.scope("struct " + type, declare_fields, "};");
+    writer_.scope(fmt::format("const auto merge{0} = []({0} a, {0} b)", type), merge, "};");
+    writer_.scope(fmt::format("const auto element{} = [&](Index step)", type), element, "};");
+
+    const bool batches = pass.body.size() == 1 && pass.body[0].values.size() <= max_batched_values;
+    const auto identity = literal(writer_.identity(pass));
+    const auto total = writer_.fresh("total");
+    writer_.line(fmt::format(
+        "const auto {0} = joint_transform_reduce<{1}>({2}, {3}, {4}, merge{5}, element{5});", total,
+        batches ? 4 : 1, geometry_.schedule.along == var ? "group" : "Solo{}",
+        writer_.extent(var).text, identity, type));
+    writer_.set_results(pass, fields(total));
+  }
+
+  const Geometry& geometry_;
+  const ir::Kernel& kernel_;
+  std::vector<ir::Block> blocks_;
+  CudaWriter writer_;
+  LaunchShape shape_;
+};
+
+}  // namespace
+
+Code emit(const Geometry& geometry) { return Emitter(geometry).finish(); }
+
+}  // namespace tilery::cuda

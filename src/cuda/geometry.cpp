@@ -1,0 +1,173 @@
+#include "cuda/geometry.h"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "core/checked.h"
+#include "ir/rewrite.h"
+#include "tile/normalize.h"
+
+namespace tilery::cuda {
+namespace {
+
+using ir::Kernel;
+using ir::Var;
+
+/// Smaller problems all share one kernel, whatever their extents.
+constexpr std::int64_t min_tuned_work = 4096;
+constexpr int usual_threads = 256;
+constexpr int max_threads = 1024;
+constexpr int warp_threads = 32;
+/// With fewer rows, some multiprocessors would have one block or none.
+constexpr std::int64_t plenty_of_rows = 256;
+constexpr std::int64_t steps_per_thread = 4;
+constexpr std::int64_t max_widened_stride = 64;
+constexpr int shared_bytes = 40 << 10;
+constexpr int min_transposed_extent = 16;
+
+Kernel flattened(const Kernel& kernel, const std::vector<Var>& loops) {
+  return loops.size() > 1 ? ir::flatten(kernel, loops) : kernel;
+}
+
+void flatten_loops(tiles::Schedule& schedule) {
+  Kernel& kernel = schedule.kernel;
+  const auto lists = kernel.loop_lists();
+  const auto columns = lists[0].begin() + static_cast<std::ptrdiff_t>(schedule.row_loops);
+  kernel = flattened(flattened(kernel, {lists[0].begin(), columns}), {columns, lists[0].end()});
+  schedule.row_loops = std::min<std::size_t>(schedule.row_loops, 1);
+  for (const auto& loops : std::span(lists).subspan(1)) {
+    kernel = flattened(kernel, loops);
+    if (loops.size() > 1 && schedule.along == loops.back())
+      schedule.along = ir::newest_variable(kernel);
+  }
+}
+
+/// The steps of `var` that fill the widest access of the operand that needs the fewest.
+std::int64_t steps_per_access(const Kernel& kernel, Var var) {
+  std::int64_t steps = 0;
+  const auto consider = [&](const ir::Access& access, ir::Type type) {
+    const auto stride = std::abs(tiles::stride(kernel, access, var));
+    if (stride == 0 || stride > max_widened_stride) return;
+    const auto wanted = access_bytes / std::gcd<std::int64_t>(stride * size_of(type), access_bytes);
+    steps = steps == 0 ? wanted : std::min(steps, wanted);
+  };
+  for (const ir::Value& value : kernel.values) {
+    if (value.kind == ir::Value::Kind::load) consider(value.access, value.type);
+  }
+  for (const ir::Store& store : kernel.stores) {
+    if (kernel.reductions.empty()) consider(store.access, kernel.values[store.value].type);
+  }
+  while (steps > 1 && !tiles::can_unroll(kernel, var, steps)) steps /= 2;
+  return std::clamp<std::int64_t>(steps, 1, kernel.extents[var]);
+}
+
+/// The load and store instructions that it takes. A reduction's few stores do not count.
+std::int64_t access_count(const Kernel& kernel, Var var) {
+  std::vector<ir::ValueId> moving;
+  for (ir::ValueId id = 0; id < std::ssize(kernel.values); ++id) {
+    if (kernel.values[id].variables[var]) moving.push_back(id);
+  }
+  auto groups = ir::load_groups(kernel, moving);
+  if (kernel.reductions.empty())
+    std::ranges::move(ir::store_groups(kernel), std::back_inserter(groups));
+  std::int64_t count = 0;
+  for (const ir::AccessGroup& group : groups) {
+    for (std::size_t i = 0; i < group.members.size(); i += access_width(group, i)) ++count;
+  }
+  return count;
+}
+
+/// Gives each thread `steps` neighbouring steps of `var`, if that makes any access wider.
+bool widen(Kernel& kernel, Var var, std::int64_t steps) {
+  if (steps == 1 || kernel.extents[var] % steps != 0) return false;
+  Kernel wide = ir::unroll(kernel, var, steps);
+  if (access_count(wide, ir::newest_variable(wide)) >= steps * access_count(kernel, var))
+    return false;
+  kernel = std::move(wide);
+  return true;
+}
+
+Geometry along_rows(tiles::Schedule schedule, Var along) {
+  Kernel& kernel = schedule.kernel;
+  if (tiles::work(kernel) < min_tuned_work)
+    return {std::move(schedule), usual_threads, warp_threads};
+  const auto steps = steps_per_access(kernel, along);
+  if (kernel.extents[along] > steps && widen(kernel, along, steps))
+    along = ir::newest_variable(kernel);
+  if (kernel.loops.size() > schedule.row_loops) {
+    widen(kernel, kernel.loops.back(), steps_per_access(kernel, kernel.loops.back()));
+  }
+  schedule.along = along;
+  const auto rows = kernel.points(std::span(kernel.loops).first(schedule.row_loops));
+  const auto wanted = std::clamp<std::int64_t>(ceil_div(kernel.extents[along], steps_per_thread), 2,
+                                               rows < plenty_of_rows ? max_threads : usual_threads);
+  const auto group = static_cast<int>(std::bit_ceil<std::uint64_t>(wanted));
+  return {std::move(schedule), group > warp_threads ? group : usual_threads, group};
+}
+
+Geometry across_rows(Kernel kernel) {
+  const auto row_loops = kernel.loops.size();
+  return {{std::move(kernel), {}, row_loops}, usual_threads};
+}
+
+std::vector<Geometry> widened_across_rows(const Kernel& kernel) {
+  if (kernel.loops.empty() || tiles::work(kernel) < min_tuned_work) return {across_rows(kernel)};
+  const Var var = kernel.loops[0];
+  const auto steps = steps_per_access(kernel, var);
+  const auto remainder = kernel.extents[var] % steps;
+  const auto covered = kernel.extents[var] - remainder;
+  Kernel main = remainder == 0 ? kernel : ir::restrict_to(kernel, var, 0, covered);
+  if (!widen(main, var, steps)) return {across_rows(kernel)};
+  std::vector<Geometry> parts{across_rows(std::move(main))};
+  if (remainder > 0) parts.push_back(across_rows(ir::restrict_to(kernel, var, covered, remainder)));
+  return parts;
+}
+
+std::optional<Geometry> transposed(Kernel kernel) {
+  const auto found = tiles::find_transposition(kernel);
+  if (found.loads.empty()) return std::nullopt;
+  const Var along = found.along;
+  const auto shorter = std::min(kernel.extents[along], kernel.extents[kernel.loops.back()]);
+  if (shorter < min_transposed_extent || tiles::work(kernel) < min_tuned_work) return std::nullopt;
+  std::erase(kernel.loops, along);
+  const std::vector<Var> others(kernel.loops.begin(), kernel.loops.end() - 1);
+  kernel.loops.insert(kernel.loops.end() - 1, along);
+
+  Geometry geometry = across_rows(flattened(kernel, others));
+  const Kernel& flat = geometry.schedule.kernel;
+  geometry.transposition.along = along;
+  int bytes = 0;
+  const auto fits = [&](int side) { return bytes * side * (side + 1) <= shared_bytes; };
+  for (const ir::ValueId load : tiles::transposed_loads(flat, along)) {
+    bytes += size_of(flat.values[load].type);
+    if (fits(warp_threads)) geometry.transposition.loads.push_back(load);
+  }
+  if (geometry.transposition.loads.empty()) return std::nullopt;
+  const bool large = shorter > warp_threads && fits(2 * warp_threads);
+  geometry.tile_side = large ? 2 * warp_threads : warp_threads;
+  return geometry;
+}
+
+}  // namespace
+
+int access_width(const ir::AccessGroup& group, std::size_t start) {
+  std::int64_t alignment =
+      std::gcd<std::int64_t>(access_bytes / size_of(group.type),
+                             group.first.address.constant() + group.members[start].offset);
+  for (const auto& term : group.first.address.terms()) {
+    alignment = std::gcd(alignment, term.coefficient);
+  }
+  while (alignment > 1 && !group.is_dense(start, alignment)) alignment /= 2;
+  return static_cast<int>(alignment);
+}
+
+std::vector<Geometry> choose_geometry(const tiles::Schedule& schedule) {
+  if (auto geometry = transposed(schedule.kernel)) return {std::move(*geometry)};
+  tiles::Schedule flat = schedule;
+  flatten_loops(flat);
+  if (const auto along = flat.along) return {along_rows(std::move(flat), *along)};
+  return widened_across_rows(flat.kernel);
+}
+
+}  // namespace tilery::cuda

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <vector>
+
+#include "ir/nest.h"
+#include "tile/layout.h"
+#include "tile/schedule.h"
+
+namespace tilery::cuda {
+
+/// A kernel, and how it meets the grid. Each of its lists of loops is flattened to one loop: one
+/// for rows, one for what follows them, one for each reduction. A transposition keeps two more.
+struct Geometry {
+  tiles::Schedule schedule;
+  int threads = 256;
+  /// The threads that work on one row.
+  int group = 1;
+  /// If it has loads, they go through square tiles of shared memory, of this side. The kernel's
+  /// last two loops then are `transposition.along` and the one that the stores run along.
+  tiles::Transposition transposition{};
+  int tile_side = 0;
+};
+
+/// One geometry, or two where wide accesses leave a remainder.
+std::vector<Geometry> choose_geometry(const tiles::Schedule& schedule);
+
+/// The widest access, and the alignment of the pointers that kernels get.
+inline constexpr int access_bytes = 16;
+
+/// How many members of `group`, from `start` on, one aligned access can move.
+int access_width(const ir::AccessGroup& group, std::size_t start);
+
+}  // namespace tilery::cuda

@@ -1,0 +1,26 @@
+#include "exec/plan_cache.h"
+
+#include "runtime/counters.h"
+#include "runtime/recent.h"
+
+namespace tilery::exec {
+
+std::shared_ptr<const plan::Plan> loaded_plan(const plan::Job& job,
+                                              const runtime::Backend& backend) {
+  constexpr std::size_t capacity = 256;
+  static auto* const plans = new runtime::Recent<std::string, plan::Plan>(capacity);
+  std::string key = job.key();
+  if (auto known = plans->find(key)) {
+    ++runtime::counters().plan_hits;
+    return known;
+  }
+  ++runtime::counters().plans;
+  auto made = std::make_shared<plan::Plan>(plan::make_plan(job, backend));
+  for (plan::Step& step : made->steps) {
+    for (const auto& launch : step.launches) launch->load();
+  }
+  plans->insert(std::move(key), made);
+  return made;
+}
+
+}  // namespace tilery::exec

@@ -1,0 +1,84 @@
+#include "graph/node.h"
+
+#include <algorithm>
+
+#include "core/checked.h"
+#include "core/shape.h"
+
+namespace tilery::graph {
+
+Definition::Definition(Operation operation, std::vector<NodePtr> inputs, DType dtype)
+    : operation(std::move(operation)), inputs(std::move(inputs)) {
+  std::int64_t bytes = 0;
+  if (const auto* stored = as<Stored>()) {
+    bytes = stored->buffer->bytes;
+    source_size = bytes / itemsize(dtype);
+  }
+  for (const NodePtr& input : this->inputs) {
+    const DefinitionPtr below = input->definition();
+    depth = std::max(depth, below->depth + 1);
+    source_size = as<Concat>() != nullptr ? saturating_add(source_size, below->source_size)
+                                          : std::max(source_size, below->source_size);
+    bytes = saturating_add(bytes, below->held_bytes);
+  }
+  held_bytes.store(bytes, std::memory_order_relaxed);
+}
+
+Definition::~Definition() {
+  constexpr int safe_depth = 32;
+  if (depth <= safe_depth) return;
+  // The outermost destructor on this thread takes over what the inner ones would free.
+  thread_local std::vector<NodePtr>* doomed = nullptr;
+  if (doomed != nullptr) {
+    std::ranges::move(inputs, std::back_inserter(*doomed));
+    return;
+  }
+  doomed = &inputs;
+  while (!inputs.empty()) {
+    const NodePtr last = std::move(inputs.back());
+    inputs.pop_back();
+  }
+  doomed = nullptr;
+}
+
+Node::Node(Shape shape, DType dtype, Device device, DefinitionPtr definition)
+    : shape(std::move(shape)),
+      size(element_count(this->shape)),
+      dtype(dtype),
+      device(device),
+      definition_(std::move(definition)) {}
+
+void Node::redefine(DefinitionPtr old, Stored stored) {
+  definition_.compare_exchange_strong(
+      old, std::make_shared<Definition>(std::move(stored), std::vector<NodePtr>(), dtype));
+}
+
+NodePtr make_node(Shape shape, DType dtype, Device device, Operation operation,
+                  std::vector<NodePtr> inputs) {
+  if (element_count(shape) == 0) {
+    operation = Constant{};
+    inputs.clear();
+  }
+  return std::make_shared<Node>(
+      std::move(shape), dtype, device,
+      std::make_shared<Definition>(std::move(operation), std::move(inputs), dtype));
+}
+
+bool is_expanding(std::int64_t size, std::int64_t scale) {
+  constexpr std::int64_t always_affordable = 1 << 16;
+  return size > always_affordable && size / 2 > scale;
+}
+
+const NodePtr& Handle::node(const Tensor& tensor) {
+  if (tensor.node_) return tensor.node_;
+  static const auto* const empty = new NodePtr(make_node({0}, float64, Device::cpu(), Constant{}));
+  return *empty;
+}
+
+Tensor Handle::wrap(NodePtr node) {
+  Tensor tensor;
+  tensor.node_ = std::move(node);
+  return tensor;
+}
+
+}  // namespace tilery::graph

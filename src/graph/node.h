@@ -1,0 +1,114 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <variant>
+#include <vector>
+
+#include "core/dtype.h"
+#include "index/expr.h"
+#include "runtime/buffer.h"
+#include "scalar/program.h"
+#include "tilery/tensor.h"
+
+namespace tilery::graph {
+
+using NodePtr = std::shared_ptr<Node>;
+
+struct Stored {
+  runtime::BufferPtr buffer;
+  std::int64_t byte_offset = 0;
+  Strides strides;
+
+  std::byte* first() const { return buffer->data + byte_offset; }
+};
+
+/// The same element everywhere. Every tensor without elements is one of these.
+struct Constant {
+  ElementBits bits{};
+};
+
+/// The int64 vector 0, 1, 2, ...
+struct Positions {};
+
+/// Of inputs that broadcast to the node's shape.
+struct Elementwise {
+  const scalar::Function* function = nullptr;
+};
+
+/// Reads its input at `map` of the node's own index.
+struct View {
+  index::Map map;
+};
+
+struct Concat {
+  int axis = 0;
+};
+
+/// The node has the input's axes that are not reduced.
+struct Reduce {
+  const scalar::Reducer* reducer = nullptr;
+  std::uint32_t axes = 0;
+
+  bool reduces(std::size_t axis) const { return (axes >> axis & 1U) != 0; }
+};
+
+using Operation = std::variant<Stored, Constant, Positions, Elementwise, View, Concat, Reduce>;
+
+/// How a node's elements come about.
+struct Definition {
+  Operation operation;
+  std::vector<NodePtr> inputs;
+  /// The longest chain of operations below.
+  int depth = 0;
+  /// The elements in the largest buffer that it is made from.
+  std::int64_t source_size = 1;
+  /// No less than the bytes in the buffers that it holds on to. Whoever counts them may lower it.
+  mutable std::atomic<std::int64_t> held_bytes = 0;
+
+  Definition(Operation operation, std::vector<NodePtr> inputs, DType dtype);
+  Definition(const Definition&) = delete;
+  Definition& operator=(const Definition&) = delete;
+  /// Frees a chain of any length without recursion.
+  ~Definition();
+
+  template <class T>
+  const T* as() const {
+    return std::get_if<T>(&operation);
+  }
+};
+
+using DefinitionPtr = std::shared_ptr<const Definition>;
+
+/// A value that never changes. Evaluation only swaps its definition for a stored one.
+class Node {
+ public:
+  Node(Shape shape, DType dtype, Device device, DefinitionPtr definition);
+
+  const Shape shape;
+  const std::int64_t size;
+  const DType dtype;
+  const Device device;
+
+  DefinitionPtr definition() const { return definition_.load(); }
+
+  /// Replaces `old`, unless another thread was first.
+  void redefine(DefinitionPtr old, Stored stored);
+
+ private:
+  std::atomic<DefinitionPtr> definition_;
+};
+
+NodePtr make_node(Shape shape, DType dtype, Device device, Operation operation,
+                  std::vector<NodePtr> inputs = {});
+
+/// Whether storing `size` elements would take far more memory than a job of `scale` elements.
+bool is_expanding(std::int64_t size, std::int64_t scale);
+
+/// The way between a Tensor and its node.
+struct Handle {
+  static const NodePtr& node(const Tensor& tensor);
+  static Tensor wrap(NodePtr node);
+};
+
+}  // namespace tilery::graph

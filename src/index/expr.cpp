@@ -1,0 +1,170 @@
+#include "index/expr.h"
+
+#include <algorithm>
+
+#include "core/checked.h"
+
+namespace tilery::index {
+namespace {
+
+std::strong_ordering compare(const Atom& a, const Atom& b) {
+  if (&a == &b) return std::strong_ordering::equal;
+  if (a.kind != b.kind) return a.kind <=> b.kind;
+  if (a.kind == Atom::Kind::variable) return a.var <=> b.var;
+  const auto order = a.operand <=> b.operand;
+  return std::is_eq(order) ? a.bound <=> b.bound : order;
+}
+
+std::int64_t apply(Atom::Kind kind, std::int64_t x, std::int64_t bound) {
+  if (kind == Atom::Kind::floor_div) return tilery::floor_div(x, bound);
+  if (kind == Atom::Kind::mod) return floor_mod(x, bound);
+  return std::clamp<std::int64_t>(x, 0, bound);
+}
+
+std::string to_string(const Atom& atom) {
+  if (atom.kind == Atom::Kind::variable) return fmt::format("d{}", atom.var);
+  const std::string operand = to_string(atom.operand);
+  if (atom.kind == Atom::Kind::clamp) return fmt::format("clamp({}, 0, {})", operand, atom.bound);
+  const bool bare = operand.find_first_of(" -") == std::string::npos;
+  return fmt::format("{} {} {}", bare ? operand : "(" + operand + ")",
+                     atom.kind == Atom::Kind::mod ? "mod" : "floordiv", atom.bound);
+}
+
+}  // namespace
+
+VarSet set_of(std::span<const Var> variables) {
+  VarSet set;
+  for (const Var var : variables) set.set(var);
+  return set;
+}
+
+std::int64_t point_count(std::span<const Var> variables, const Extents& extents) {
+  std::int64_t count = 1;
+  for (const Var var : variables) count = saturating_mul(count, extents[var]);
+  return count;
+}
+
+Expr Expr::variable(Var var) {
+  // Immortal and without a reference count, which threads would otherwise fight over.
+  static const auto* const atoms = [] {
+    auto* all = new std::vector<Atom>(max_variables);
+    for (Var v = 0; v < max_variables; ++v) {
+      (*all)[v].var = v;
+      (*all)[v].variables.set(v);
+    }
+    return all;
+  }();
+  return Expr(Term{1, {std::shared_ptr<const Atom>(), &atoms->at(var)}});
+}
+
+bool Expr::is_affine() const {
+  return terms_.empty() || terms_.back().atom->kind == Atom::Kind::variable;
+}
+
+Expr Expr::without_constant() const {
+  Expr result = *this;
+  result.constant_ = 0;
+  return result;
+}
+
+VarSet Expr::variables() const {
+  VarSet set;
+  for (const Term& term : terms_) set |= term.atom->variables;
+  return set;
+}
+
+std::int64_t Expr::size() const {
+  std::int64_t total = 0;
+  for (const Term& term : terms_) total += term.atom->size;
+  return total;
+}
+
+Expr operator+(const Expr& a, const Expr& b) {
+  Expr sum(checked_add(a.constant_, b.constant_));
+  sum.terms_.reserve(a.terms_.size() + b.terms_.size());
+  auto left = a.terms_.begin();
+  for (const Term& right : b.terms_) {
+    auto order = std::strong_ordering::greater;
+    while (left != a.terms_.end() && std::is_lt(order = compare(*left->atom, *right.atom))) {
+      sum.terms_.push_back(*left++);
+    }
+    const auto coefficient =
+        checked_add(right.coefficient, std::is_eq(order) ? (left++)->coefficient : 0);
+    if (coefficient != 0) sum.terms_.push_back({coefficient, right.atom});
+  }
+  sum.terms_.insert(sum.terms_.end(), left, a.terms_.end());
+  return sum;
+}
+
+Expr operator*(const Expr& a, std::int64_t factor) {
+  if (factor == 0) return 0;
+  Expr product = a;
+  product.constant_ = checked_mul(a.constant_, factor);
+  for (Term& term : product.terms_) term.coefficient = checked_mul(term.coefficient, factor);
+  return product;
+}
+
+std::strong_ordering operator<=>(const Expr& a, const Expr& b) {
+  const auto order = std::lexicographical_compare_three_way(
+      a.terms_.begin(), a.terms_.end(), b.terms_.begin(), b.terms_.end(),
+      [](const Term& x, const Term& y) {
+        const auto atoms = compare(*x.atom, *y.atom);
+        return std::is_eq(atoms) ? x.coefficient <=> y.coefficient : atoms;
+      });
+  return std::is_eq(order) ? a.constant_ <=> b.constant_ : order;
+}
+
+Expr make_atom(Atom::Kind kind, Expr operand, std::int64_t bound) {
+  if (operand.is_constant()) return apply(kind, operand.constant(), bound);
+  if (kind == Atom::Kind::floor_div && bound == 1) return operand;
+  if (bound == (kind == Atom::Kind::mod ? 1 : 0)) return 0;
+  const VarSet variables = operand.variables();
+  const auto size = operand.size() + 1;
+  return Expr(Term{
+      1, std::make_shared<const Atom>(Atom{kind, 0, std::move(operand), bound, variables, size})});
+}
+
+Map identity_map(std::size_t rank) {
+  Map map;
+  map.reserve(rank);
+  for (std::size_t axis = 0; axis < rank; ++axis) {
+    map.push_back(Expr::variable(static_cast<Var>(axis)));
+  }
+  return map;
+}
+
+Expr dot(const Map& map, std::span<const std::int64_t> strides) {
+  Expr sum;
+  for (std::size_t axis = 0; axis < map.size(); ++axis) sum += map[axis] * strides[axis];
+  return sum;
+}
+
+std::int64_t evaluate(const Expr& expr, std::span<const std::int64_t> point) {
+  std::int64_t sum = expr.constant();
+  for (const auto& [coefficient, atom] : expr.terms()) {
+    const auto value = atom->kind == Atom::Kind::variable
+                           ? point[atom->var]
+                           : apply(atom->kind, evaluate(atom->operand, point), atom->bound);
+    sum = checked_add(sum, checked_mul(coefficient, value));
+  }
+  return sum;
+}
+
+std::string to_string(const Expr& expr) {
+  std::string text;
+  for (const auto& [coefficient, atom] : expr.terms()) {
+    const bool subtracted = coefficient < 0 && !text.empty();
+    const auto factor = subtracted ? -coefficient : coefficient;
+    const bool infix = atom->kind == Atom::Kind::floor_div || atom->kind == Atom::Kind::mod;
+    if (!text.empty()) text += subtracted ? " - " : " + ";
+    text += infix && factor != 1 ? "(" + to_string(*atom) + ")" : to_string(*atom);
+    if (factor != 1) text += fmt::format(" * {}", factor);
+  }
+  const auto constant = expr.constant();
+  if (text.empty()) return std::to_string(constant);
+  if (constant == 0) return text;
+  return constant > 0 ? fmt::format("{} + {}", text, constant)
+                      : fmt::format("{} - {}", text, -static_cast<std::uint64_t>(constant));
+}
+
+}  // namespace tilery::index

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "index/expr.h"
+
+namespace tilery::index {
+
+/// Both ends are included.
+struct Range {
+  std::int64_t min = 0;
+  std::int64_t max = 0;
+
+  friend bool operator==(Range, Range) = default;
+};
+
+/// Contains every value of `expr`, and is exact if `expr` is affine.
+Range range(const Expr& expr, const Extents& extents);
+
+/// Bounds the absolute value of every number met while computing `expr`, whatever the order of its
+/// sums. Saturates.
+std::int64_t magnitude(const Expr& expr, const Extents& extents);
+
+}  // namespace tilery::index

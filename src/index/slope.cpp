@@ -1,0 +1,62 @@
+#include "index/slope.h"
+
+#include <algorithm>
+
+#include "core/checked.h"
+
+namespace tilery::index {
+namespace {
+
+struct SlopeFinder {
+  Var var;
+  std::int64_t length;
+  const Extents& extents;
+  std::vector<Expr> conditions{};
+
+  std::int64_t step(const Expr& expr) {
+    std::int64_t sum = 0;
+    for (const auto& [coefficient, atom] : expr.terms()) {
+      if (atom->variables[var]) sum = checked_add(sum, checked_mul(coefficient, step(*atom)));
+    }
+    return sum;
+  }
+
+  std::int64_t step(const Atom& atom) {
+    if (atom.kind == Atom::Kind::variable) return 1;
+    const auto inner = step(atom.operand);
+    if (inner == 0) return 0;
+    const auto travel = checked_mul(inner, length - 1);
+    if (atom.kind == Atom::Kind::clamp) return clamp_is_flat(atom, travel) ? 0 : inner;
+    const Expr phase_at_end = mod(atom.operand, atom.bound) + travel;
+    conditions.push_back(inner > 0 ? atom.bound - 1 - phase_at_end : phase_at_end);
+    return atom.kind == Atom::Kind::mod ? inner : 0;
+  }
+
+  bool clamp_is_flat(const Atom& atom, std::int64_t travel) {
+    const Expr lowest = atom.operand + std::min<std::int64_t>(travel, 0);
+    const Expr highest = atom.operand + std::max<std::int64_t>(travel, 0);
+    Extents middle = extents;
+    for (auto& coordinate : middle) coordinate /= 2;
+    const auto typical = evaluate(atom.operand, middle);
+    if (typical < 0) {
+      conditions.push_back(0 - highest);
+    } else if (typical > atom.bound) {
+      conditions.push_back(lowest - atom.bound);
+    } else {
+      conditions.push_back(lowest);
+      conditions.push_back(atom.bound - highest);
+      return false;
+    }
+    return true;
+  }
+};
+
+}  // namespace
+
+Slope slope(const Expr& expr, Var var, std::int64_t length, const Extents& extents) {
+  SlopeFinder finder{var, length, extents};
+  const auto step = finder.step(expr);
+  return {step, std::move(finder.conditions)};
+}
+
+}  // namespace tilery::index

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <span>
+#include <vector>
+
+namespace tilery::ir {
+
+/// All that generated code gets at run time, as 64-bit words. The code names only slots, so it
+/// serves every problem of the same structure.
+class Arguments {
+ public:
+  // Each gives a slot. Buffers and scalars keep theirs when asked for again.
+  int add_number(std::int64_t number);
+  int add_buffer(int buffer) { return slot_in(buffer_slots_, buffer); }
+  int add_scalar(int scalar) { return slot_in(scalar_slots_, scalar); }
+
+  std::size_t size() const { return words_.size(); }
+
+  /// The words for one launch.
+  std::vector<std::uint64_t> bind(std::span<std::byte* const> buffers,
+                                  std::span<const std::uint64_t> scalars) const;
+
+ private:
+  int slot_in(std::map<int, int>& slots, int number);
+
+  std::vector<std::uint64_t> words_;
+  std::map<int, int> buffer_slots_;
+  std::map<int, int> scalar_slots_;
+};
+
+}  // namespace tilery::ir

@@ -1,0 +1,125 @@
+#include "ir/builder.h"
+
+#include <algorithm>
+
+#include "core/fail.h"
+#include "index/range.h"
+
+namespace tilery::ir {
+
+Var Builder::add_variable(std::int64_t extent) {
+  if (kernel_.extents.size() == index::max_variables) {
+    fail<ValueError>("a kernel needs more than {} loops: eval part of the expression first",
+                     index::max_variables);
+  }
+  kernel_.extents.push_back(extent);
+  return static_cast<Var>(kernel_.extents.size() - 1);
+}
+
+ValueId Builder::intern(Value value) {
+  const auto [entry, is_new] =
+      known_.try_emplace({value.kind, value.type, value.primitive, value.args, value.bits,
+                          value.reduction, value.access},
+                         static_cast<ValueId>(kernel_.values.size()));
+  if (is_new) {
+    value.variables |= value.access.variables();
+    kernel_.values.push_back(std::move(value));
+  }
+  return entry->second;
+}
+
+ValueId Builder::constant(Type type, std::uint64_t bits) {
+  return intern({.kind = Value::Kind::constant, .type = type, .bits = bits});
+}
+
+ValueId Builder::scalar(Type type, int number) {
+  return intern(
+      {.kind = Value::Kind::scalar, .type = type, .bits = static_cast<std::uint64_t>(number)});
+}
+
+ValueId Builder::position(Type type, Expr expr) {
+  return intern({.kind = Value::Kind::position, .type = type, .access = {0, std::move(expr)}});
+}
+
+ValueId Builder::guard(Expr expr) {
+  const auto [low, high] = index::range(expr, extents());
+  if (low >= 0 || high < 0) return constant(Type::boolean, low >= 0 ? 1 : 0);
+  return intern({.kind = Value::Kind::guard, .access = {0, std::move(expr)}});
+}
+
+ValueId Builder::load(Type type, Access access) {
+  const auto never = [&](const Expr& guard) { return index::range(guard, extents()).max < 0; };
+  const auto always = [&](const Expr& guard) { return index::range(guard, extents()).min >= 0; };
+  if (std::ranges::any_of(access.guards, never)) return constant(type, 0);
+  std::erase_if(access.guards, always);
+  return intern({.kind = Value::Kind::load, .type = type, .access = std::move(access)});
+}
+
+ValueId Builder::apply(Primitive primitive, Type type, std::span<const ValueId> args) {
+  const Value& first = kernel_.values[args[0]];
+  if (primitive == Primitive::select && first.kind == Value::Kind::constant) {
+    return args[first.bits != 0 ? 1 : 2];
+  }
+  Value value{.kind = Value::Kind::apply, .type = type, .primitive = primitive};
+  std::ranges::copy(args, value.args.begin());
+  for (const ValueId arg : args) value.variables |= kernel_.values[arg].variables;
+  return intern(std::move(value));
+}
+
+std::vector<ValueId> Builder::call(const scalar::Program& program,
+                                   std::span<const ValueId> inputs) {
+  return scalar::replay(
+      program, inputs, [&](Type type, std::uint64_t bits) { return constant(type, bits); },
+      [&](Primitive primitive, Type type, auto args) { return apply(primitive, type, args); });
+}
+
+std::vector<ValueId> Builder::reduce(const scalar::Reducer& reducer, std::vector<Var> loops,
+                                     std::vector<ValueId> state) {
+  if (loops.empty()) return state;
+  VarSet variables;
+  for (const ValueId part : state) variables |= kernel_.values[part].variables;
+  variables &= ~index::set_of(loops);
+
+  auto& all = kernel_.reductions;
+  const auto twin = std::ranges::find_if(all, [&](const Reduction& other) {
+    return other.reducer == &reducer && other.loops == loops && other.state == state;
+  });
+  const auto number = static_cast<int>(twin - all.begin());
+  if (twin == all.end()) all.push_back({&reducer, std::move(loops), state, variables});
+
+  for (std::size_t part = 0; part < state.size(); ++part) {
+    state[part] = intern({.kind = Value::Kind::reduced,
+                          .type = reducer.merge.inputs[part],
+                          .bits = part,
+                          .reduction = number,
+                          .variables = variables});
+  }
+  return state;
+}
+
+Kernel Builder::finish(std::vector<Var> loops) && {
+  const auto needed = kernel_.needed_for(kernel_.stored_values());
+  Kernel live{std::move(kernel_.extents), std::move(loops), {}, {}, std::move(kernel_.stores)};
+  std::vector<ValueId> new_id(needed.size());
+  std::vector<int> new_reduction(kernel_.reductions.size(), -1);
+  for (std::size_t id = 0; id < needed.size(); ++id) {
+    if (!needed[id]) continue;
+    Value& value = kernel_.values[id];
+    for (ValueId& arg : value.args) arg = new_id[arg];
+    if (value.kind == Value::Kind::reduced) {
+      int& number = new_reduction[value.reduction];
+      if (number < 0) {
+        number = static_cast<int>(live.reductions.size());
+        live.reductions.push_back(std::move(kernel_.reductions[value.reduction]));
+        for (ValueId& part : live.reductions.back().state) part = new_id[part];
+      }
+      value.reduction = number;
+    }
+    new_id[id] = static_cast<ValueId>(live.values.size());
+    live.values.push_back(std::move(value));
+  }
+  for (Store& store : live.stores) store.value = new_id[store.value];
+  return live;
+}
+
+}  // namespace tilery::ir

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <tuple>
+#include <vector>
+
+#include "ir/kernel.h"
+
+namespace tilery::ir {
+
+/// Builds a kernel in which equal values are one value and decided guards are gone.
+/// Expressions that it is given are simplified over its extents already.
+class Builder {
+ public:
+  explicit Builder(index::Extents extents = {}) { kernel_.extents = std::move(extents); }
+
+  const index::Extents& extents() const { return kernel_.extents; }
+  Var add_variable(std::int64_t extent);
+
+  ValueId constant(Type type, std::uint64_t bits);
+  ValueId scalar(Type type, int number);
+  ValueId position(Type type, Expr expr);
+  ValueId guard(Expr expr);
+  ValueId load(Type type, Access access);
+  ValueId apply(Primitive primitive, Type type, std::span<const ValueId> args);
+  std::vector<ValueId> call(const scalar::Program& program, std::span<const ValueId> inputs);
+
+  /// The final state. Without loops that is `state` itself.
+  std::vector<ValueId> reduce(const scalar::Reducer& reducer, std::vector<Var> loops,
+                              std::vector<ValueId> state);
+
+  void store(Access access, ValueId value) { kernel_.stores.push_back({std::move(access), value}); }
+
+  /// The kernel, without the values that no store needs.
+  Kernel finish(std::vector<Var> loops) &&;
+
+ private:
+  using ValueKey =
+      std::tuple<Value::Kind, Type, Primitive, std::array<ValueId, 3>, std::uint64_t, int, Access>;
+
+  ValueId intern(Value value);
+
+  Kernel kernel_;
+  std::map<ValueKey, ValueId> known_;
+};
+
+}  // namespace tilery::ir

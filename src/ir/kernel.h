@@ -1,0 +1,97 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "index/expr.h"
+#include "scalar/program.h"
+
+namespace tilery::ir {
+
+using index::Expr;
+using index::Var;
+using index::VarSet;
+using scalar::Primitive;
+using scalar::Type;
+
+using ValueId = int;
+
+/// A place in a buffer, counted in values of the type that is moved.
+struct Access {
+  int buffer = 0;
+  Expr address;
+  /// Memory is touched only where all of these are at least 0. Elsewhere a load gives 0.
+  std::vector<Expr> guards{};
+
+  VarSet variables() const;
+  friend auto operator<=>(const Access&, const Access&) = default;
+};
+
+/// A scalar that is a function of some index variables.
+struct Value {
+  enum class Kind : std::uint8_t {
+    constant,  ///< `bits`
+    scalar,    ///< the run-time scalar number `bits`
+    position,  ///< `access.address`, as an integer
+    guard,     ///< whether `access.address` is at least 0
+    load,      ///< from `access`
+    apply,     ///< `primitive` of `args`
+    reduced,   ///< part `bits` of the final state of `reduction`
+  };
+
+  Kind kind = Kind::constant;
+  Type type = Type::boolean;
+  Primitive primitive = Primitive::add;
+  std::array<ValueId, 3> args{};
+  std::uint64_t bits = 0;
+  int reduction = 0;
+  Access access{};
+  /// Those that it depends on. It is computed in the outermost loop that binds them all.
+  VarSet variables{};
+};
+
+/// Merges `state` over every point of `loops`. Two lists of loops are equal or disjoint.
+struct Reduction {
+  const scalar::Reducer* reducer = nullptr;
+  std::vector<Var> loops;
+  std::vector<ValueId> state;
+  /// Those that its result depends on.
+  VarSet variables{};
+};
+
+struct Store {
+  Access access;
+  ValueId value = 0;
+};
+
+/// Does its stores at every point of `loops`. A value comes after all that it uses, and no buffer
+/// is both loaded and stored.
+struct Kernel {
+  index::Extents extents;
+  /// Outermost first.
+  std::vector<Var> loops;
+  std::vector<Value> values;
+  std::vector<Reduction> reductions;
+  std::vector<Store> stores;
+
+  std::int64_t points(std::span<const Var> variables) const {
+    return index::point_count(variables, extents);
+  }
+  /// The values that `value` is computed from.
+  std::span<const ValueId> operands(const Value& value) const;
+  /// Marks `targets` and all that they are computed from.
+  std::vector<bool> needed_for(std::span<const ValueId> targets) const;
+  std::vector<ValueId> stored_values() const;
+  /// Every address, guard and position.
+  std::vector<const Expr*> expressions() const;
+  /// Its own loops and each distinct list of a reduction.
+  std::vector<std::vector<Var>> loop_lists() const;
+};
+
+/// Loops, loads, reductions and stores, a line each, with the arithmetic summed up.
+std::string to_string(const Kernel& kernel);
+
+}  // namespace tilery::ir

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <vector>
+
+#include "ir/kernel.h"
+
+namespace tilery::ir {
+
+struct Pass;
+
+/// Straight-line values, then the reductions that they make ready.
+struct Stage {
+  std::vector<ValueId> values;
+  std::vector<Pass> passes;
+};
+
+/// What is computed once some loops are entered, in order.
+using Block = std::vector<Stage>;
+
+/// Reductions that share one walk over their loops.
+struct Pass {
+  std::vector<Var> loops;
+  std::vector<int> reductions;
+  Block body;
+};
+
+/// The parts of the states of all its reductions, in order.
+std::vector<ValueId> states(const Kernel& kernel, const Pass& pass);
+
+/// Places each value in the outermost loop that binds its variables. Block i runs inside the first
+/// i of the kernel's loops; the stores follow the last block. A reduced value is listed in the
+/// stage after its pass.
+std::vector<Block> nest(const Kernel& kernel);
+
+/// Loads or stores that differ only in the constant of their address, in ascending order.
+struct AccessGroup {
+  struct Member {
+    std::int64_t offset;  ///< from the first
+    ValueId value;
+  };
+
+  Access first;
+  Type type = Type::boolean;
+  std::vector<Member> members;
+
+  std::vector<ValueId> values() const;
+  /// Whether the `count` members from `start` on exist and are neighbours in memory.
+  bool is_dense(std::size_t start, std::size_t count) const;
+};
+
+/// Groups the loads among `values`. A gap of more than a few values starts a new group.
+std::vector<AccessGroup> load_groups(const Kernel& kernel, const std::vector<ValueId>& values);
+std::vector<AccessGroup> store_groups(const Kernel& kernel);
+
+}  // namespace tilery::ir

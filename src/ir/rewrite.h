@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "ir/builder.h"
+
+// Changes of variables. A loop that would have one step is left out.
+namespace tilery::ir {
+
+/// The last that `split`, `unroll` or `flatten` added.
+inline Var newest_variable(const Kernel& kernel) {
+  return static_cast<Var>(kernel.extents.size() - 1);
+}
+
+/// The same computation with `var = factor * outer + inner`. The factor divides the extent.
+Kernel split(const Kernel& kernel, Var var, std::int64_t factor);
+
+/// The same computation with `factor` steps of `var` spelled out in each step of a new
+/// variable. The factor divides the extent; if it is the extent, the loop goes.
+Kernel unroll(const Kernel& kernel, Var var, std::int64_t factor);
+
+/// The same computation with one new variable in place of adjacent `loops`.
+Kernel flatten(const Kernel& kernel, const std::vector<Var>& loops);
+
+/// The part of the computation in which `var` is in [offset, offset + size). It keeps its name.
+Kernel restrict_to(const Kernel& kernel, Var var, std::int64_t offset, std::int64_t size);
+
+/// May supply the final state of a reduction, by its number. An empty result keeps the reduction.
+using ReductionHook = std::function<std::vector<ValueId>(int)>;
+
+/// Copies the values of `kernel` to `builder`, with `variables[v]` in place of each variable v.
+/// Gives the new id of each value.
+std::vector<ValueId> copy_values(const Kernel& kernel, Builder& builder,
+                                 const index::Map& variables, const ReductionHook& hook = {});
+
+std::vector<ValueId> translate(std::span<const ValueId> ids, const std::vector<ValueId>& new_id);
+
+}  // namespace tilery::ir

@@ -1,0 +1,125 @@
+#include "ops/build.h"
+
+#include <algorithm>
+
+#include "core/checked.h"
+#include "core/shape.h"
+#include "exec/devices.h"
+#include "exec/evaluate.h"
+#include "graph/node.h"
+
+namespace tilery::ops {
+namespace {
+
+using graph::Handle;
+
+Tensor make(Shape shape, DType dtype, Device device, graph::Operation operation,
+            std::vector<graph::NodePtr> inputs = {}) {
+  auto node =
+      graph::make_node(std::move(shape), dtype, device, std::move(operation), std::move(inputs));
+  exec::limit_growth(node);
+  return Handle::wrap(std::move(node));
+}
+
+std::vector<graph::NodePtr> nodes_on_one_device(std::string_view operation,
+                                                std::span<const Tensor> tensors) {
+  std::vector<graph::NodePtr> nodes;
+  nodes.reserve(tensors.size());
+  for (const Tensor& tensor : tensors) {
+    nodes.push_back(Handle::node(tensor));
+    if (nodes.back()->device != nodes[0]->device) {
+      fail<ValueError>("{}: one tensor is on {} and another on {}; move one with to()", operation,
+                       to_string(nodes[0]->device), to_string(nodes.back()->device));
+    }
+  }
+  return nodes;
+}
+
+}  // namespace
+
+Tensor make_constant(const ElementBits& bits, DType dtype, Shape shape, Device device) {
+  exec::backend_of(device).require();
+  return make(std::move(shape), dtype, device, graph::Constant{bits});
+}
+
+Tensor make_positions(std::int64_t count, Device device) {
+  exec::backend_of(device).require();
+  return make({count}, int64, device, graph::Positions{});
+}
+
+Tensor make_elementwise(std::string_view operation, const scalar::Function& function,
+                        std::span<const Tensor> args) {
+  auto inputs = nodes_on_one_device(operation, args);
+  Shape shape = inputs[0]->shape;
+  for (const graph::NodePtr& input : inputs) {
+    if (!input->shape.empty() && input->shape != shape) {
+      shape = broadcast_shapes(operation, shape, input->shape);
+    }
+  }
+  const Device device = inputs[0]->device;
+  return make(std::move(shape), function.result, device, graph::Elementwise{&function},
+              std::move(inputs));
+}
+
+Tensor make_reduction(const scalar::Reducer& reducer, const Tensor& x, const std::vector<int>& axes,
+                      bool keepdims) {
+  graph::Reduce reduce{&reducer, 0};
+  for (const int axis : axes) reduce.axes |= 1U << axis;
+  Shape kept;
+  Shape with_ones = x.shape();
+  index::Map map;
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    if (reduce.reduces(axis)) {
+      with_ones[axis] = 1;
+    } else {
+      kept.push_back(with_ones[axis]);
+      if (keepdims) map.push_back(index::Expr::variable(axis));
+    }
+  }
+  Tensor result = make(std::move(kept), reducer.result, x.device(), reduce, {Handle::node(x)});
+  return keepdims ? make_view(result, std::move(with_ones), std::move(map)) : result;
+}
+
+Tensor make_stored(runtime::BufferPtr buffer, std::int64_t byte_offset, DType dtype, Shape shape,
+                   Strides strides) {
+  const Device device = buffer->device;
+  return Handle::wrap(
+      graph::make_node(std::move(shape), dtype, device,
+                       graph::Stored{std::move(buffer), byte_offset, std::move(strides)}));
+}
+
+Tensor make_view(const Tensor& x, Shape shape, index::Map map) {
+  const graph::NodePtr& input = Handle::node(x);
+  const graph::DefinitionPtr definition = input->definition();
+  if (const auto* constant = definition->as<graph::Constant>()) {
+    return make(std::move(shape), x.dtype(), x.device(), *constant);
+  }
+  const auto* stored = definition->as<graph::Stored>();
+  if (stored == nullptr || element_count(shape) == 0 ||
+      !std::ranges::all_of(map, &index::Expr::is_affine)) {
+    return make(std::move(shape), x.dtype(), x.device(), graph::View{std::move(map)}, {input});
+  }
+  // An affine view of memory is that memory with other strides.
+  const index::Expr address = index::dot(map, stored->strides);
+  Strides strides(shape.size());
+  for (const auto& [coefficient, atom] : address.terms()) {
+    if (shape[atom->var] > 1) strides[atom->var] = coefficient;
+  }
+  return make_stored(stored->buffer, stored->byte_offset + address.constant() * itemsize(x.dtype()),
+                     x.dtype(), std::move(shape), std::move(strides));
+}
+
+Tensor make_concat(std::string_view operation, std::span<const Tensor> pieces, int axis) {
+  auto inputs = nodes_on_one_device(operation, pieces);
+  Shape shape = inputs[0]->shape;
+  shape[axis] = 0;
+  for (const graph::NodePtr& input : inputs)
+    shape[axis] = checked_add(shape[axis], input->shape[axis]);
+  check_shape(operation, shape);
+  std::erase_if(inputs, [](const graph::NodePtr& input) { return input->size == 0; });
+  if (inputs.size() == 1) return Handle::wrap(inputs[0]);
+  return make(std::move(shape), pieces[0].dtype(), pieces[0].device(), graph::Concat{axis},
+              std::move(inputs));
+}
+
+}  // namespace tilery::ops

@@ -1,0 +1,144 @@
+#include <algorithm>
+
+#include "index/simplify.h"
+#include "plan/fusion.h"
+
+namespace tilery::plan {
+namespace {
+
+using index::Expr;
+using ir::ValueId;
+
+/// One value, or two for a complex number.
+using Parts = std::vector<ValueId>;
+
+class KernelWriter {
+ public:
+  KernelWriter(const Job& job, Fusion fusion)
+      : job_(job), fusion_(std::move(fusion)), values_(fusion_.uses.size()) {}
+
+  std::vector<ir::Kernel> finish() && {
+    for (int entry = 0; entry < std::ssize(values_); ++entry) {
+      for (const Use& use : fusion_.uses[entry]) values_[entry].push_back(element(entry, use));
+    }
+    for (const Group& group : fusion_.groups) {
+      for (const auto& [entry, number, placement] : group.sinks) {
+        const Use& use = fusion_.uses[entry][number];
+        const Expr first = address(entry, use, placement);
+        std::int64_t part = 0;
+        for (const ValueId value : values_[entry][number]) {
+          builder(use).store({placement.buffer, first + part++}, value);
+        }
+      }
+    }
+    std::ranges::stable_sort(fusion_.groups, std::greater(), &Group::level);
+    std::vector<ir::Kernel> kernels;
+    for (Group& group : fusion_.groups) {
+      kernels.push_back(std::move(group.builder).finish(group.loops));
+    }
+    return kernels;
+  }
+
+ private:
+  const graph::Node& node(int entry) const { return *job_.trace.entries[entry].node; }
+  ir::Builder& builder(const Use& use) { return fusion_.groups[use.group].builder; }
+
+  Expr address(int entry, const Use& use, const Placement& placement) {
+    const Expr elements = index::dot(use.index, *placement.strides);
+    return index::simplify(elements * scalar::part_count(node(entry).dtype) + placement.offset,
+                           builder(use).extents());
+  }
+
+  Parts input(int entry, const Use& use, std::size_t number) const {
+    return values_[job_.trace.inputs(entry)[number]][use.inputs[number]];
+  }
+
+  template <class Part>
+  Parts each_part(int entry, const Part& part) const {
+    Parts parts;
+    for (int i = 0; i < scalar::part_count(node(entry).dtype); ++i) {
+      parts.push_back(part(scalar::part_type(node(entry).dtype), i));
+    }
+    return parts;
+  }
+
+  Parts load(int entry, const Use& use, const Placement& placement) {
+    const Expr first = address(entry, use, placement);
+    return each_part(entry, [&](ir::Type type, int part) {
+      return builder(use).load(type, {placement.buffer, first + part, use.guards});
+    });
+  }
+
+  Parts element(int entry, const Use& use) {
+    const graph::Definition& how = *job_.trace.entries[entry].definition;
+    if (use.is_loaded) return load(entry, use, fusion_.homes[entry]);
+    if (how.as<graph::Stored>() != nullptr) return load(entry, use, job_.sources[entry].placement);
+    if (how.as<graph::Constant>() != nullptr) {
+      return each_part(entry, [&](ir::Type type, int part) {
+        return builder(use).scalar(type, job_.sources[entry].first_scalar + part);
+      });
+    }
+    if (how.as<graph::Positions>() != nullptr) {
+      return {builder(use).position(ir::Type::i64, use.index[0])};
+    }
+    if (const auto* elementwise = how.as<graph::Elementwise>()) {
+      Parts args;
+      for (std::size_t i = 0; i < use.inputs.size(); ++i) {
+        std::ranges::copy(input(entry, use, i), std::back_inserter(args));
+      }
+      return builder(use).call(elementwise->function->program, args);
+    }
+    if (const auto* concat = how.as<graph::Concat>()) return select_piece(entry, use, concat->axis);
+    if (const auto* reduce = how.as<graph::Reduce>()) return reduced(entry, use, *reduce->reducer);
+    return input(entry, use, 0);
+  }
+
+  Parts select_piece(int entry, const Use& use, int axis) {
+    ir::Builder& code = builder(use);
+    Parts result;
+    std::int64_t start = 0;
+    for (std::size_t i = 0; i < use.inputs.size(); ++i) {
+      if (use.inputs[i] >= 0) {
+        Parts piece = input(entry, use, i);
+        if (!result.empty()) {
+          const ValueId reached = code.guard(use.index[axis] - start);
+          piece = each_part(entry, [&](ir::Type type, int part) {
+            return code.apply(ir::Primitive::select, type,
+                              std::array{reached, piece[part], result[part]});
+          });
+        }
+        result = std::move(piece);
+      }
+      start += node(job_.trace.inputs(entry)[i]).shape[axis];
+    }
+    // No piece is reached only where an outer guard fails anyway.
+    if (!result.empty()) return result;
+    return each_part(entry, [&](ir::Type type, int) { return code.constant(type, 0); });
+  }
+
+  Parts reduced(int entry, const Use& use, const scalar::Reducer& reducer) {
+    ir::Builder& code = builder(use);
+    if (use.inputs[0] < 0) return code.call(reducer.finish, code.call(reducer.identity, {}));
+    Expr position;
+    for (const ir::Var var : use.reduced) {
+      position = position * code.extents()[var] + Expr::variable(var);
+    }
+    Parts args = input(entry, use, 0);
+    args.push_back(code.position(reducer.lift.inputs.back(), position));
+    return code.call(reducer.finish,
+                     code.reduce(reducer, use.reduced, code.call(reducer.lift, args)));
+  }
+
+  const Job& job_;
+  Fusion fusion_;
+  /// For each use of each entry.
+  std::vector<std::vector<Parts>> values_;
+};
+
+}  // namespace
+
+std::vector<ir::Kernel> build_kernels(const Job& job, Fusion fusion) {
+  return KernelWriter(job, std::move(fusion)).finish();
+}
+
+}  // namespace tilery::plan

@@ -1,0 +1,72 @@
+#include "plan/estimate.h"
+
+#include <algorithm>
+
+#include "core/checked.h"
+
+namespace tilery::plan {
+namespace {
+
+constexpr double load_cost = 1;
+/// Reading a temporary competes for memory with the rest of the kernel.
+constexpr double reload_cost = 4;
+constexpr double store_cost = 8;
+constexpr double launch_cost = 2000;
+
+/// The distinct elements of a view, at most: broadcasts and windows add none.
+std::int64_t distinct_elements(const Shape& shape, const Strides& strides, std::int64_t size) {
+  std::int64_t span = 1;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    span = saturating_add(span, saturating_mul(shape[axis] - 1, std::abs(strides[axis])));
+  }
+  return std::min(span, size);
+}
+
+}  // namespace
+
+std::vector<Estimate> estimate(const Job& job) {
+  const auto& entries = job.trace.entries;
+  std::int64_t largest_output = 0;
+  for (const int root : job.trace.roots) {
+    largest_output = std::max(largest_output, entries[root].node->size);
+  }
+  std::vector<Estimate> estimates(entries.size());
+  std::vector<std::int64_t> source_size(entries.size(), 1);
+  for (int i = 0; i < std::ssize(entries); ++i) {
+    const auto& [node, definition, first_edge] = entries[i];
+    const auto size = static_cast<double>(std::max<std::int64_t>(node->size, 1));
+    const auto* reduce = definition->as<graph::Reduce>();
+    double& cost = estimates[i].cost;
+    if (const auto* stored = definition->as<graph::Stored>()) {
+      cost = load_cost;
+      source_size[i] = distinct_elements(node->shape, stored->strides, node->size);
+    } else if (const auto* elementwise = definition->as<graph::Elementwise>()) {
+      cost = elementwise->function->cost;
+    }
+    for (const int input : job.trace.inputs(i)) {
+      // What is broadcast is taken to be hoisted or stored, and so computed once.
+      const double share = static_cast<double>(entries[input].node->size) / size;
+      cost += reduce != nullptr
+                  ? share * (estimates[input].cost + scalar::cost(reduce->reducer->merge))
+                  : std::min(share, 1.0) * estimates[input].cost;
+      source_size[i] = definition->as<graph::Concat>() != nullptr
+                           ? saturating_add(source_size[i], source_size[input])
+                           : std::max(source_size[i], source_size[input]);
+    }
+    // Shared inputs count once for each path, which may be exponentially many.
+    constexpr double prohibitive = 1e30;
+    cost = std::min(cost, prohibitive);
+    estimates[i].is_expanding =
+        graph::is_expanding(node->size, std::max(source_size[i], largest_output));
+  }
+  return estimates;
+}
+
+bool is_worth_storing(const Estimate& estimate, std::int64_t size, double evaluations) {
+  const auto elements = static_cast<double>(size);
+  const double saved = (evaluations - elements) * estimate.cost;
+  return !estimate.is_expanding &&
+         saved > evaluations * reload_cost + elements * store_cost + launch_cost;
+}
+
+}  // namespace tilery::plan

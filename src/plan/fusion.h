@@ -1,0 +1,60 @@
+#pragma once
+
+#include <vector>
+
+#include "ir/builder.h"
+#include "plan/job.h"
+#include "tile/extract.h"
+
+// Fusion has two halves. `group` goes from the roots to the leaves and decides which kernel needs
+// each node at which index, and which nodes are stored. `build_kernels` goes back and writes code.
+namespace tilery::plan {
+
+/// A node's element at one index, as one kernel needs it.
+struct Use {
+  int group = 0;
+  index::Map index;
+  /// The element counts only where all of these are at least 0; elsewhere the index may be wild.
+  std::vector<index::Expr> guards{};
+  /// The loops around it, outermost first.
+  std::vector<index::Var> loops{};
+  /// Loaded from where another kernel stored it.
+  bool is_loaded = false;
+  /// For each input, the number of the use that this one is computed from; negative if none.
+  std::vector<int> inputs{};
+  /// For a reduction, its own loops.
+  std::vector<index::Var> reduced{};
+};
+
+/// A use that is written to memory.
+struct Sink {
+  int entry = 0;
+  int use = 0;
+  Placement placement;
+};
+
+/// What becomes one kernel.
+struct Group {
+  ir::Builder builder;
+  std::vector<index::Var> loops;
+  /// Groups run from the highest level down to 0.
+  int level = 0;
+  std::vector<Sink> sinks{};
+};
+
+struct Fusion {
+  std::vector<Group> groups;
+  /// For each entry of the trace.
+  std::vector<std::vector<Use>> uses;
+  /// For each entry that is loaded from, where it lies.
+  std::vector<Placement> homes;
+  /// Row-major strides, for each entry that has a placement which points to them.
+  std::vector<Strides> strides;
+};
+
+Fusion group(const Job& job, const tiles::Reserve& reserve);
+
+/// In the order in which they must run.
+std::vector<ir::Kernel> build_kernels(const Job& job, Fusion fusion);
+
+}  // namespace tilery::plan

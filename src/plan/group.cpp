@@ -1,0 +1,337 @@
+#include <algorithm>
+#include <map>
+
+#include "core/shape.h"
+#include "index/range.h"
+#include "index/simplify.h"
+#include "plan/estimate.h"
+#include "plan/fusion.h"
+
+namespace tilery::plan {
+namespace {
+
+using index::Expr;
+using index::Var;
+
+// Caps that keep a kernel quick to compile and within a GPU's room for parameters.
+constexpr int max_operations = 640;
+constexpr int max_reads = 64;
+constexpr std::size_t max_variables = 64;
+constexpr std::int64_t max_expr_size = 96;
+
+/// A reduction this short is spelled out, and so can stand inside any other.
+constexpr std::int64_t max_nested_reduction = 16;
+/// Pieces that interleave this finely are written together.
+constexpr std::int64_t max_interleaved_width = 16;
+constexpr std::size_t max_selected_pieces = 4;
+constexpr double max_selected_cost = 8;
+
+Shape without_ones(Shape shape) {
+  std::erase(shape, 1);
+  return shape;
+}
+
+/// The loops that must be entered before `use` can be computed.
+std::vector<Var> needed_loops(const Use& use) {
+  index::VarSet variables;
+  for (const Expr& expr : use.index) variables |= expr.variables();
+  for (const Expr& guard : use.guards) variables |= guard.variables();
+  auto loops = use.loops;
+  while (!loops.empty() && !variables[loops.back()]) loops.pop_back();
+  return loops;
+}
+
+class Grouper {
+ public:
+  Grouper(const Job& job, const tiles::Reserve& reserve)
+      : job_(job), entries_(job.trace.entries), reserve_(reserve), estimates_(estimate(job)) {
+    fusion_.uses.resize(entries_.size());
+    fusion_.homes.resize(entries_.size());
+    fusion_.strides.resize(entries_.size());
+  }
+
+  Fusion finish() && {
+    std::vector<const Placement*> outputs(entries_.size());
+    for (std::size_t i = 0; i < job_.outputs.size(); ++i) {
+      outputs[job_.trace.roots[i]] = &job_.outputs[i];
+    }
+    for (auto entry = static_cast<int>(entries_.size()); entry-- > 0;) visit(entry, outputs[entry]);
+    return std::move(fusion_);
+  }
+
+ private:
+  /// What a group has taken on so far.
+  struct Load {
+    int operations = 0;
+    /// Uses that are, or may yet become, loads.
+    int reads = 0;
+    /// Reductions over equal extents get the same variables, and so can share a pass.
+    std::multimap<Shape, std::vector<Var>> reduced_loops;
+  };
+
+  const graph::Node& node(int entry) const { return *entries_[entry].node; }
+  const graph::Definition& definition(int entry) const { return *entries_[entry].definition; }
+  const index::Extents& extents(const Use& use) const {
+    return fusion_.groups[use.group].builder.extents();
+  }
+
+  void visit(int entry, const Placement* output) {
+    auto& uses = fusion_.uses[entry];
+    if (uses.empty() && output == nullptr) return;
+    if (definition(entry).inputs.empty()) {
+      if (output != nullptr) add_sink(entry, entry, home(entry, output), 0);
+      return;
+    }
+    const bool in_pieces = is_written_in_pieces(entry);
+    if (output != nullptr || in_pieces || !fits(entry) || should_store(entry)) {
+      store(entry, home(entry, output), in_pieces);
+    }
+    for (Use& use : uses) {
+      if (!use.is_loaded) expand(entry, use);
+    }
+  }
+
+  Placement home(int entry, const Placement* output) {
+    Placement placement =
+        output != nullptr ? *output
+                          : Placement{reserve_(byte_count(node(entry).shape, node(entry).dtype))};
+    if (placement.strides == nullptr) {
+      fusion_.strides[entry] = row_major_strides(node(entry).shape);
+      placement.strides = &fusion_.strides[entry];
+    }
+    return fusion_.homes[entry] = placement;
+  }
+
+  void store(int entry, Placement placement, bool in_pieces) {
+    auto& uses = fusion_.uses[entry];
+    if (!in_pieces && uses.size() == 1 && fits(entry) && is_whole_domain(entry, uses[0])) {
+      fusion_.groups[uses[0].group].sinks.push_back({entry, 0, placement});
+      return;
+    }
+    int level = 0;
+    for (Use& use : uses) {
+      use.is_loaded = true;
+      level = std::max(level, fusion_.groups[use.group].level + 1);
+    }
+    if (!in_pieces) return add_sink(entry, entry, placement, level);
+    const int axis = definition(entry).as<graph::Concat>()->axis;
+    const auto step = (*placement.strides)[axis] * scalar::part_count(node(entry).dtype);
+    for (const int piece : job_.trace.inputs(entry)) {
+      add_sink(entry, piece, placement, level);
+      placement.offset += node(piece).shape[axis] * step;
+    }
+  }
+
+  index::Map whole_domain(int entry, int group) const {
+    index::Map index;
+    auto loop = fusion_.groups[group].loops.begin();
+    for (const auto extent : node(entry).shape) {
+      index.push_back(extent == 1 ? Expr() : Expr::variable(*loop++));
+    }
+    return index;
+  }
+
+  bool is_whole_domain(int entry, const Use& use) const {
+    Shape domain;
+    for (const Var var : fusion_.groups[use.group].loops) domain.push_back(extents(use)[var]);
+    return use.guards.empty() && domain == without_ones(node(entry).shape) &&
+           use.index == whole_domain(entry, use.group);
+  }
+
+  /// Has a group of at least `level` write `source`, which is `entry` or one of its pieces.
+  void add_sink(int entry, int source, const Placement& placement, int level) {
+    const Shape domain = without_ones(node(source).shape);
+    const auto [latest, is_first] = latest_group_.try_emplace(domain);
+    int& group = latest->second;
+    const int reads = source == entry ? input_count(entry) : 1;
+    // Half a group is kept free for what the newcomer is computed from.
+    if (is_first || fusion_.groups[group].level < level ||
+        !has_room(group, max_operations / 2 + operations(source), max_reads / 2 + reads)) {
+      group = static_cast<int>(fusion_.groups.size());
+      Group& added = fusion_.groups.emplace_back(Group{ir::Builder(), {}, level});
+      for (const auto extent : domain) added.loops.push_back(added.builder.add_variable(extent));
+      loads_.emplace_back();
+    }
+    const int use =
+        add_use(source, {group, whole_domain(source, group), {}, fusion_.groups[group].loops});
+    fusion_.groups[group].sinks.push_back({source, use, placement});
+    ++loads_[group].reads;
+  }
+
+  int add_use(int entry, Use use) {
+    auto& uses = fusion_.uses[entry];
+    const auto twin = std::ranges::find_if(uses, [&](const Use& other) {
+      return other.group == use.group && other.index == use.index && other.guards == use.guards;
+    });
+    if (twin != uses.end()) {
+      for (const Var var : needed_loops(use)) {
+        if (std::ranges::count(twin->loops, var) == 0) twin->loops.insert(twin->loops.begin(), var);
+      }
+      return static_cast<int>(twin - uses.begin());
+    }
+    Load& load = loads_[use.group];
+    ++(definition(entry).as<graph::Constant>() != nullptr ? load.operations : load.reads);
+    uses.push_back(std::move(use));
+    return static_cast<int>(uses.size() - 1);
+  }
+
+  int input_count(int entry) const { return static_cast<int>(definition(entry).inputs.size()); }
+
+  int operations(int entry) const {
+    const auto* elementwise = definition(entry).as<graph::Elementwise>();
+    const auto* reduce = definition(entry).as<graph::Reduce>();
+    if (elementwise == nullptr && reduce == nullptr) return input_count(entry) - 1;
+    const auto& code =
+        (reduce != nullptr ? reduce->reducer->merge : elementwise->function->program).code;
+    return static_cast<int>(
+        std::ranges::count(code, scalar::Instruction::Kind::apply, &scalar::Instruction::kind));
+  }
+
+  bool has_room(int group, int operations, int reads) const {
+    return loads_[group].operations + operations <= max_operations &&
+           loads_[group].reads + reads <= max_reads &&
+           fusion_.groups[group].builder.extents().size() <= max_variables;
+  }
+
+  /// Whether each group that uses `entry` has room to compute it.
+  bool fits(int entry) const {
+    const bool is_view = definition(entry).as<graph::View>() != nullptr;
+    std::map<int, int> uses_in_group;
+    for (const Use& use : fusion_.uses[entry]) {
+      const auto is_long = [](const Expr& expr) { return expr.size() > max_expr_size; };
+      if (std::ranges::any_of(use.index, is_long)) return false;
+      const int count = ++uses_in_group[use.group];
+      if (!is_view &&
+          !has_room(use.group, count * operations(entry), count * (input_count(entry) - 1))) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  bool should_store(int entry) const {
+    // A view costs nothing itself; what it reads has its own turn.
+    if (definition(entry).as<graph::View>() != nullptr) return false;
+    const bool is_long_reduction =
+        definition(entry).as<graph::Reduce>() != nullptr &&
+        node(job_.trace.inputs(entry)[0]).size / node(entry).size > max_nested_reduction;
+    double evaluations = 0;
+    bool is_nested = false;
+    for (const Use& use : fusion_.uses[entry]) {
+      const auto loops = needed_loops(use);
+      evaluations += static_cast<double>(index::point_count(loops, extents(use)));
+      is_nested |=
+          !index::is_subset(index::set_of(loops), index::set_of(fusion_.groups[use.group].loops));
+    }
+    // By itself a long reduction gets the loops that suit it, and its result is small.
+    if (is_long_reduction && is_nested && !estimates_[entry].is_expanding) return true;
+    return is_worth_storing(estimates_[entry], node(entry).size, evaluations);
+  }
+
+  /// A concatenation that is fused computes every piece at every point, and selects.
+  bool is_written_in_pieces(int entry) const {
+    const auto* concat = definition(entry).as<graph::Concat>();
+    if (concat == nullptr) return false;
+    if (input_count(entry) > max_reads / 2) return true;
+    const Shape& shape = node(entry).shape;
+    const auto width = element_count(Shape(shape.begin() + concat->axis, shape.end()));
+    if (width <= max_interleaved_width || estimates_[entry].is_expanding) return false;
+    std::size_t pieces = 0;
+    double cost = 0;
+    for (const int piece : job_.trace.inputs(entry)) {
+      pieces += definition(piece).as<graph::Constant>() == nullptr ? 1 : 0;
+      cost += estimates_[piece].cost;
+    }
+    return pieces > max_selected_pieces || (pieces > 1 && cost > max_selected_cost);
+  }
+
+  /// Asks for the inputs that `use` is computed from.
+  void expand(int entry, Use& use) {
+    loads_[use.group].operations += operations(entry);
+    --loads_[use.group].reads;
+    const graph::Definition& how = definition(entry);
+    std::int64_t piece_start = 0;
+    for (const int input : job_.trace.inputs(entry)) {
+      const Shape& shape = node(input).shape;
+      Use needed{use.group, {}, use.guards, needed_loops(use)};
+      bool is_needed = node(input).size > 0;
+      if (const auto* view = how.as<graph::View>()) {
+        for (const Expr& expr : view->map) {
+          needed.index.push_back(index::compose(expr, use.index, extents(use)));
+        }
+      } else if (const auto* concat = how.as<graph::Concat>()) {
+        needed.index = use.index;
+        is_needed = narrow_to_piece(needed, concat->axis, piece_start, shape[concat->axis]);
+        piece_start += shape[concat->axis];
+      } else if (const auto* reduce = how.as<graph::Reduce>()) {
+        if (is_needed) add_reduced_loops(use, *reduce, shape, needed);
+      } else {
+        needed.index.assign(use.index.end() - std::ssize(shape), use.index.end());
+      }
+      // This is all that broadcasting takes.
+      for (std::size_t axis = 0; axis < needed.index.size(); ++axis) {
+        if (shape[axis] == 1) needed.index[axis] = 0;
+      }
+      use.inputs.push_back(is_needed ? add_use(input, std::move(needed)) : -1);
+    }
+  }
+
+  /// False if the index never falls in the piece.
+  bool narrow_to_piece(Use& use, int axis, std::int64_t start, std::int64_t length) const {
+    Expr& position = use.index[axis];
+    position += -start;
+    for (const Expr& guard : {position, length - 1 - position}) {
+      const auto [low, high] = index::range(guard, extents(use));
+      if (high < 0) return false;
+      if (low < 0) use.guards.push_back(guard);
+    }
+    return true;
+  }
+
+  void add_reduced_loops(Use& use, const graph::Reduce& reduce, const Shape& shape, Use& needed) {
+    Shape reduced;
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      if (reduce.reduces(axis) && shape[axis] > 1) reduced.push_back(shape[axis]);
+    }
+    use.reduced = loops_over(use.group, reduced, index::set_of(needed.loops));
+    needed.loops.insert(needed.loops.end(), use.reduced.begin(), use.reduced.end());
+    auto kept = use.index.begin();
+    auto loop = use.reduced.begin();
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      if (!reduce.reduces(axis)) {
+        needed.index.push_back(*kept++);
+      } else {
+        needed.index.push_back(shape[axis] > 1 ? Expr::variable(*loop++) : Expr());
+      }
+    }
+  }
+
+  std::vector<Var> loops_over(int group, const Shape& extents, const index::VarSet& taken) {
+    auto& known = loads_[group].reduced_loops;
+    for (auto [entry, end] = known.equal_range(extents); entry != end; ++entry) {
+      if ((index::set_of(entry->second) & taken).none()) return entry->second;
+    }
+    std::vector<Var> loops;
+    for (const auto extent : extents) {
+      loops.push_back(fusion_.groups[group].builder.add_variable(extent));
+    }
+    return known.emplace(extents, loops)->second;
+  }
+
+  const Job& job_;
+  const std::vector<graph::Trace::Entry>& entries_;
+  const tiles::Reserve& reserve_;
+  std::vector<Estimate> estimates_;
+  Fusion fusion_;
+  std::vector<Load> loads_;
+  /// By domain, the group that another tensor of that shape may join.
+  std::map<Shape, int> latest_group_;
+};
+
+}  // namespace
+
+Fusion group(const Job& job, const tiles::Reserve& reserve) {
+  return Grouper(job, reserve).finish();
+}
+
+}  // namespace tilery::plan

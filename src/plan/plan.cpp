@@ -1,0 +1,46 @@
+#include "plan/plan.h"
+
+#include "plan/fusion.h"
+
+namespace tilery::plan {
+namespace {
+
+void set_lifetimes(Plan& plan, int first_temporary) {
+  std::vector<Step*> last_use(plan.temporaries.size());
+  for (Step& step : plan.steps) {
+    const auto touch = [&](const ir::Access& access) {
+      const int temporary = access.buffer - first_temporary;
+      if (temporary < 0) return;
+      if (last_use[temporary] == nullptr) step.allocated.push_back(temporary);
+      last_use[temporary] = &step;
+    };
+    for (const ir::Store& store : step.schedule.kernel.stores) touch(store.access);
+    for (const ir::Value& value : step.schedule.kernel.values) {
+      if (value.kind == ir::Value::Kind::load) touch(value.access);
+    }
+  }
+  for (int temporary = 0; temporary < std::ssize(last_use); ++temporary) {
+    if (last_use[temporary] != nullptr) last_use[temporary]->released.push_back(temporary);
+  }
+}
+
+}  // namespace
+
+Plan make_plan(const Job& job, const runtime::Backend& backend) {
+  Plan plan;
+  const auto first_temporary = static_cast<int>(job.buffers.size());
+  const tiles::Reserve reserve = [&](std::int64_t bytes) {
+    plan.temporaries.push_back(bytes);
+    return first_temporary + static_cast<int>(plan.temporaries.size() - 1);
+  };
+  for (ir::Kernel& fused : build_kernels(job, group(job, reserve))) {
+    for (tiles::Schedule& schedule : tiles::schedule(std::move(fused), backend.tuning(), reserve)) {
+      auto launches = backend.lower(schedule);
+      plan.steps.push_back({std::move(schedule), std::move(launches)});
+    }
+  }
+  set_lifetimes(plan, first_temporary);
+  return plan;
+}
+
+}  // namespace tilery::plan

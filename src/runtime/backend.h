@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "runtime/buffer.h"
+#include "tile/schedule.h"
+
+namespace tilery::runtime {
+
+/// Generated code and all the numbers that it needs, except buffers and the user's scalars.
+class Launch {
+ public:
+  Launch() = default;
+  Launch(const Launch&) = delete;
+  Launch& operator=(const Launch&) = delete;
+  virtual ~Launch() = default;
+
+  virtual const std::string& source() const = 0;
+  /// Lanes, tiles or grid, for `explain`.
+  virtual std::string geometry() const = 0;
+
+  /// Compiles the source or finds it in a cache. Comes once, before any `run`.
+  virtual void load() = 0;
+  /// Both spans are indexed by the kernel's numbers. Threads may run one launch at once.
+  virtual void run(std::span<std::byte* const> buffers,
+                   std::span<const std::uint64_t> scalars) const = 0;
+};
+
+/// One device. Only what touches memory or runs code needs the hardware to be there.
+class Backend {
+ public:
+  Backend() = default;
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+  virtual ~Backend() = default;
+
+  virtual const tiles::Tuning& tuning() const = 0;
+  /// Generated code may take every buffer that it is given to start at a multiple of this.
+  virtual int pointer_alignment() const = 0;
+  virtual std::vector<std::unique_ptr<Launch>> lower(const tiles::Schedule& schedule) const = 0;
+
+  /// A DeviceError says what is missing.
+  virtual void require() const = 0;
+  virtual std::string description() const = 0;
+  virtual BufferPtr allocate(std::int64_t bytes) const = 0;
+  virtual void upload(void* device, const void* host, std::int64_t bytes) const = 0;
+  virtual void download(void* host, const void* device, std::int64_t bytes) const = 0;
+  virtual void synchronize() const = 0;
+};
+
+}  // namespace tilery::runtime

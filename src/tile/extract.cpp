@@ -1,0 +1,132 @@
+#include "tile/extract.h"
+
+#include <algorithm>
+#include <map>
+
+#include "core/checked.h"
+#include "ir/rewrite.h"
+#include "tilery/kernel/partition.h"
+
+namespace tilery::tiles {
+namespace {
+
+using ir::Expr;
+using ir::Kernel;
+using ir::Var;
+
+Expr row_major(std::span<const Var> variables, const index::Extents& extents) {
+  Expr position;
+  for (const Var var : variables) position = position * extents[var] + Expr::variable(var);
+  return position;
+}
+
+Expr add_loop(ir::Builder& builder, std::vector<Var>& loops, std::int64_t extent) {
+  if (extent == 1) return 0;
+  loops.push_back(builder.add_variable(extent));
+  return Expr::variable(loops.back());
+}
+
+/// A block takes the inner loops whole, `length` steps of the cut loop, and one of the outer loops.
+class Extractor {
+ public:
+  Extractor(const Kernel& kernel, const Extraction& extraction, const Reserve& reserve)
+      : kernel_(kernel), extraction_(extraction) {
+    outer_ = kernel.reductions[extraction.reductions[0]].loops;
+    auto room = extraction.block;
+    while (outer_.size() > 1 && kernel.extents[outer_.back()] <= room) {
+      room /= kernel.extents[outer_.back()];
+      inner_.insert(inner_.begin(), outer_.back());
+      outer_.pop_back();
+    }
+    cut_ = outer_.back();
+    outer_.pop_back();
+    length_ = std::min(room, kernel.extents[cut_]);
+    pieces_ = kernel::tile_count(kernel.extents[cut_], length_);
+    blocks_ = kernel.points(outer_) * pieces_;
+
+    const auto states = checked_mul(blocks_, kernel.points(extraction.rows));
+    for (const int number : extraction.reductions) {
+      for (const ir::ValueId part : kernel.reductions[number].state) {
+        buffers_[number].push_back(reserve(checked_mul(states, size_of(kernel.values[part].type))));
+      }
+    }
+  }
+
+  std::vector<Kernel> kernels() const {
+    const auto last = kernel::tile_at(kernel_.extents[cut_], length_, pieces_ - 1);
+    const bool has_remainder = last.size < length_;
+    std::vector<Kernel> result{reduce_blocks(0, pieces_ - (has_remainder ? 1 : 0), length_)};
+    if (has_remainder) result.push_back(reduce_blocks(pieces_ - 1, 1, last.size));
+    result.push_back(merge_blocks());
+    return result;
+  }
+
+ private:
+  Expr state_address(const Expr& block) const {
+    const Expr row = row_major(extraction_.rows, kernel_.extents);
+    return extraction_.blocks_are_adjacent ? row * blocks_ + block
+                                           : block * kernel_.points(extraction_.rows) + row;
+  }
+
+  /// Reduces `count` pieces of the cut loop, of `size` steps each, from piece `first` on.
+  Kernel reduce_blocks(std::int64_t first, std::int64_t count, std::int64_t size) const {
+    ir::Builder builder(kernel_.extents);
+    std::vector<Var> loops = outer_;
+    const Expr piece = add_loop(builder, loops, count) + first;
+    loops.insert(extraction_.blocks_are_adjacent ? loops.begin() : loops.end(),
+                 extraction_.rows.begin(), extraction_.rows.end());
+    std::vector<Var> reduced;
+    index::Map variables = index::identity_map(kernel_.extents.size());
+    variables[cut_] = piece * length_ + add_loop(builder, reduced, size);
+    reduced.insert(reduced.end(), inner_.begin(), inner_.end());
+
+    const auto new_id = ir::copy_values(kernel_, builder, variables);
+    const Expr address = state_address(row_major(outer_, kernel_.extents) * pieces_ + piece);
+    for (const auto& [number, buffers] : buffers_) {
+      const ir::Reduction& old = kernel_.reductions[number];
+      const auto state = builder.reduce(*old.reducer, reduced, ir::translate(old.state, new_id));
+      for (std::size_t i = 0; i < state.size(); ++i) builder.store({buffers[i], address}, state[i]);
+    }
+    return std::move(builder).finish(std::move(loops));
+  }
+
+  Kernel merge_blocks() const {
+    ir::Builder builder(kernel_.extents);
+    std::vector<Var> reduced;
+    const Expr address = state_address(add_loop(builder, reduced, blocks_));
+    const auto load_states = [&](int number) {
+      std::vector<ir::ValueId> state;
+      const auto buffers = buffers_.find(number);
+      if (buffers == buffers_.end()) return state;
+      const scalar::Reducer& reducer = *kernel_.reductions[number].reducer;
+      for (const int buffer : buffers->second) {
+        state.push_back(builder.load(reducer.merge.inputs[state.size()], {buffer, address}));
+      }
+      return builder.reduce(reducer, reduced, state);
+    };
+    const auto new_id =
+        ir::copy_values(kernel_, builder, index::identity_map(kernel_.extents.size()), load_states);
+    for (const ir::Store& store : kernel_.stores) builder.store(store.access, new_id[store.value]);
+    return std::move(builder).finish(kernel_.loops);
+  }
+
+  const Kernel& kernel_;
+  const Extraction& extraction_;
+  std::vector<Var> outer_;
+  Var cut_ = 0;
+  std::vector<Var> inner_;
+  std::int64_t length_ = 0;
+  std::int64_t pieces_ = 0;
+  std::int64_t blocks_ = 0;
+  /// For each reduction, a buffer for each part of its state.
+  std::map<int, std::vector<int>> buffers_;
+};
+
+}  // namespace
+
+std::vector<Kernel> extract(const Kernel& kernel, const Extraction& extraction,
+                            const Reserve& reserve) {
+  return Extractor(kernel, extraction, reserve).kernels();
+}
+
+}  // namespace tilery::tiles

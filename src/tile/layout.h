@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "ir/kernel.h"
+
+// How a kernel's variables move through memory.
+namespace tilery::tiles {
+
+using ir::Kernel;
+using ir::Var;
+
+/// The step of `access` for one step of `var`, away from wraps and borders.
+std::int64_t stride(const Kernel& kernel, const ir::Access& access, Var var);
+
+/// The variable with the shortest stride other than 0.
+std::optional<Var> fastest_variable(const Kernel& kernel, const ir::Access& access);
+
+std::vector<Var> members(const ir::VarSet& variables);
+
+/// How many places `access` goes to, at most.
+std::int64_t footprint(const Kernel& kernel, const ir::Access& access);
+
+/// The steps of the most deeply nested loop.
+std::int64_t work(const Kernel& kernel);
+
+/// The variable along which neighbouring lanes make a reduction cheapest: one that it reduces, one
+/// that a reduction inside it reduces, or one that its result depends on.
+Var best_lane_variable(const Kernel& kernel, const ir::Reduction& reduction);
+
+/// For a kernel without reductions, the loads that run along another loop than the innermost,
+/// and that loop. No loads if the kernel is not a transposition.
+struct Transposition {
+  Var along = 0;
+  std::vector<ir::ValueId> loads;
+};
+Transposition find_transposition(const Kernel& kernel);
+
+/// The loads that run along `along` and take longer steps along the kernel's innermost loop.
+std::vector<ir::ValueId> transposed_loads(const Kernel& kernel, Var along);
+
+}  // namespace tilery::tiles

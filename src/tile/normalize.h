@@ -1,0 +1,18 @@
+#pragma once
+
+#include "ir/kernel.h"
+
+namespace tilery::tiles {
+
+/// The same computation in the simplest loops: split where that removes a division, reduced in the
+/// order of memory, and merged wherever every index allows it.
+ir::Kernel normalize(ir::Kernel kernel);
+
+/// Spells out tiny loops that would leave most lanes idle, so that lanes can run along a long one.
+/// The innermost loop of a kernel without reductions stays if it moves `min_inner_bytes`.
+ir::Kernel unroll_tiny_loops(ir::Kernel kernel, int min_inner_bytes);
+
+/// Whether `factor` copies of what depends on `var` leave a kernel that compiles quickly.
+bool can_unroll(const ir::Kernel& kernel, ir::Var var, std::int64_t factor);
+
+}  // namespace tilery::tiles

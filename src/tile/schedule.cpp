@@ -1,0 +1,105 @@
+#include "tile/schedule.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/checked.h"
+#include "tile/layout.h"
+#include "tile/normalize.h"
+
+namespace tilery::tiles {
+namespace {
+
+/// A reduction that stands outside all others.
+struct Outermost {
+  int number;
+  const ir::Reduction* reduction;
+  Var lane;
+  bool follows_another;
+
+  bool is_along() const { return !reduction->variables[lane]; }
+};
+
+std::vector<Outermost> outermost_reductions(const Kernel& kernel) {
+  const ir::VarSet loops = index::set_of(kernel.loops);
+  std::vector<Outermost> found;
+  for (int number = 0; number < std::ssize(kernel.reductions); ++number) {
+    const ir::Reduction& reduction = kernel.reductions[number];
+    if (!index::is_subset(reduction.variables, loops)) continue;
+    const auto needed = kernel.needed_for(reduction.state);
+    bool follows_another = false;
+    for (std::size_t id = 0; id < needed.size(); ++id) {
+      const ir::Value& value = kernel.values[id];
+      follows_another |= needed[id] && value.kind == ir::Value::Kind::reduced &&
+                         index::is_subset(value.variables, loops);
+    }
+    found.push_back({number, &reduction, best_lane_variable(kernel, reduction), follows_another});
+  }
+  return found;
+}
+
+bool has_few_rows(std::int64_t rows, const BlockRule& rule) {
+  return rows < rule.wanted_states / 4;
+}
+
+/// The points to reduce in one block; all of them if blocks would not help.
+std::int64_t block_size(const Kernel& kernel, const Outermost& first, const Tuning& tuning) {
+  const BlockRule& rule = first.is_along() ? tuning.along : tuning.across;
+  const auto rows = kernel.points(members(first.reduction->variables));
+  const auto reduced = kernel.points(first.reduction->loops);
+  if (!has_few_rows(rows, rule) || work(kernel) < tuning.min_parallel_work) return reduced;
+  // Each step of an outer reduction does a whole inner one.
+  const auto inner = std::max<std::int64_t>(work(kernel) / saturating_mul(rows, reduced), 1);
+  const bool is_nested = first.is_along() && first.lane != first.reduction->loops.back();
+  const auto even_share = std::bit_ceil<std::uint64_t>(reduced / (rule.wanted_states / rows));
+  const auto block = std::max(is_nested ? ceil_div(rule.min_block, inner) : rule.min_block,
+                              static_cast<std::int64_t>(even_share));
+  return block > 1 && reduced / 2 >= block ? block : reduced;
+}
+
+}  // namespace
+
+std::vector<Schedule> schedule(Kernel kernel, const Tuning& tuning, const Reserve& reserve) {
+  kernel = unroll_tiny_loops(normalize(std::move(kernel)), tuning.min_inner_bytes);
+  const auto outermost = outermost_reductions(kernel);
+  if (outermost.empty()) {
+    const auto row_loops = kernel.loops.size();
+    return {{std::move(kernel), {}, row_loops}};
+  }
+
+  const Outermost& first = outermost[0];
+  const ir::VarSet rows = first.reduction->variables;
+  const auto columns = std::ranges::stable_partition(kernel.loops, [&](Var v) { return rows[v]; });
+  Extraction extraction{.rows = {kernel.loops.begin(), columns.begin()},
+                        .block = block_size(kernel, first, tuning),
+                        .blocks_are_adjacent = first.is_along()};
+  if (!first.is_along()) {
+    std::ranges::stable_partition(extraction.rows, [&](Var var) { return var != first.lane; });
+  }
+  bool all_alike = true;
+  for (const Outermost& other : outermost) {
+    const bool alike = other.reduction->variables == rows && other.lane == first.lane &&
+                       other.reduction->loops == first.reduction->loops;
+    all_alike &= alike;
+    if (alike && !other.follows_another) extraction.reductions.push_back(other.number);
+  }
+
+  const bool is_one_pass = extraction.reductions.size() == outermost.size() && columns.empty();
+  const bool columns_need_workers = !columns.empty() &&
+                                    has_few_rows(kernel.points(extraction.rows), tuning.along) &&
+                                    kernel.points(kernel.loops) >= tuning.min_parallel_work;
+  const bool has_stages = all_alike && first.is_along() && !columns_need_workers;
+  if (extraction.block >= kernel.points(first.reduction->loops) && (is_one_pass || has_stages)) {
+    std::ranges::copy(extraction.rows, kernel.loops.begin());
+    const auto along = first.is_along() ? std::optional(first.lane) : std::nullopt;
+    return {{std::move(kernel), along, extraction.rows.size()}};
+  }
+
+  std::vector<Schedule> schedules;
+  for (Kernel& part : extract(kernel, extraction, reserve)) {
+    std::ranges::move(schedule(std::move(part), tuning, reserve), std::back_inserter(schedules));
+  }
+  return schedules;
+}
+
+}  // namespace tilery::tiles

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "ir/kernel.h"
+#include "tile/extract.h"
+
+namespace tilery::tiles {
+
+/// When to cut a reduction into blocks, so that few results still keep a device busy.
+struct BlockRule {
+  std::int64_t wanted_states;
+  std::int64_t min_block;
+};
+
+/// A kind of device, as far as loops are concerned. Nothing here may depend on the machine at
+/// hand, since it decides the order of floating-point sums.
+struct Tuning {
+  BlockRule along;
+  BlockRule across;
+  /// Less work than this is not worth a second kernel.
+  std::int64_t min_parallel_work;
+  /// See `unroll_tiny_loops`.
+  int min_inner_bytes;
+};
+
+/// A kernel in one of the two forms that the emitters know.
+struct Schedule {
+  ir::Kernel kernel;
+  /// If none, lanes lie *across* results: along the kernel's last loop, each lane reducing for
+  /// itself, in one pass at most. Otherwise they lie *along* each pass whose last loop this is,
+  /// are merged after it, and then lie along the kernel's last loop if that is no row loop.
+  std::optional<ir::Var> along;
+  /// The leading loops, which workers share out. All passes run inside them and outside the rest.
+  std::size_t row_loops = 0;
+};
+
+/// Turns a fused kernel into kernels to be run in order.
+std::vector<Schedule> schedule(ir::Kernel kernel, const Tuning& tuning, const Reserve& reserve);
+
+}  // namespace tilery::tiles

@@ -1,0 +1,86 @@
+// Every kind of generated kernel goes through NVRTC here, which needs no GPU.
+#include <gmock/gmock.h>
+
+#include "cuda/backend.h"
+#include "cuda/nvrtc.h"
+#include "support/planning.h"
+#include "tilery/tilery.h"
+
+namespace tilery {
+namespace {
+
+using test::placeholder;
+using testing::HasSubstr;
+using testing::Not;
+
+class CudaEmit : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (!cuda::has_compiler()) GTEST_SKIP() << "NVRTC is not installed";
+  }
+
+  /// Compiles each kernel, and gives their sources and geometries.
+  static std::string compiled(const std::vector<Tensor>& tensors) {
+    std::string text;
+    for (const plan::Step& step : test::plan_of(tensors, cuda::backend(0)).steps) {
+      for (const auto& launch : step.launches) {
+        EXPECT_FALSE(cuda::compile_to_cubin(launch->source(), 90).empty());
+        text += launch->source() + launch->geometry() + "\n";
+      }
+    }
+    return text;
+  }
+};
+
+TEST_F(CudaEmit, AccessesAreSixteenBytesWhereAligned) {
+  const Tensor x = placeholder({100003});
+  EXPECT_THAT(compiled({x * 2}), HasSubstr("*(const Wide<float, 4>*)"));
+  EXPECT_THAT(compiled({x[Slice{1}] * 2}), Not(HasSubstr("*(const Wide<float, 4>*)")));
+  EXPECT_THAT(compiled({~placeholder({1 << 20}, uint8)}), HasSubstr("Wide<unsigned char, 16>"));
+  EXPECT_THAT(compiled({abs(placeholder({1 << 20}, complex64))}), HasSubstr("Wide<float, 4>"));
+  EXPECT_THAT(compiled({sum(placeholder({999, 400}), {1})}), HasSubstr("Wide<float, 4>"));
+}
+
+TEST_F(CudaEmit, TransposedReadsGoThroughSharedMemory) {
+  const Tensor x = placeholder({3, 5, 100, 100});
+  EXPECT_THAT(compiled({x + matrix_transpose(x)}), HasSubstr("__shared__"));
+  EXPECT_THAT(compiled({pad(permute_dims(placeholder({70, 90}, complex128)), {{1, 2}})}),
+              HasSubstr("__shared__"));
+}
+
+TEST_F(CudaEmit, IndicesAreNarrowOnlyWhereEveryOneFits) {
+  const auto plus_one = [](std::int64_t size) {
+    return compiled({placeholder({size}, uint8) + 1});
+  };
+  EXPECT_THAT(plus_one(INT32_MAX), Not(HasSubstr("64-bit")));
+  EXPECT_THAT(plus_one(std::int64_t{INT32_MAX} + 17), HasSubstr("64-bit"));
+  // Few elements, but far apart.
+  EXPECT_THAT(compiled({placeholder({3, 1 << 30})[{Slice{}, 5}] + 1}), HasSubstr("64-bit"));
+}
+
+TEST_F(CudaEmit, TheBlockCountIsCapped) {
+  EXPECT_THAT(compiled({placeholder({std::int64_t{1} << 45}) + 1}), HasSubstr("2147483647 blocks"));
+}
+
+TEST_F(CudaEmit, EachFormOfReductionCompiles) {
+  const Tensor x = placeholder({3001, 1000});
+  const Tensor e = exp(x - max(x, {.axes = 1, .keepdims = true}));
+  EXPECT_THAT(compiled({e / sum(e, {.axes = 1, .keepdims = true})}), HasSubstr("WorkGroupOf<64>"));
+  EXPECT_THAT(compiled({any(placeholder({999, 40}, bool_), {1})}), HasSubstr("SubGroup<"));
+  EXPECT_THAT(compiled({var(x, {0}), argmin(x, {0})}), HasSubstr("Solo{}"));
+  EXPECT_THAT(compiled({sum(placeholder({777, 333}, complex128)[{Slice{}, Slice{1}}])}),
+              HasSubstr("Divider<"));
+  const Tensor distances = sum(square(placeholder({5000, 1, 200}) - placeholder({99, 200})), {-1});
+  EXPECT_THAT(compiled({argmin(distances, {1})}), HasSubstr("Solo{}"));
+}
+
+TEST_F(CudaEmit, EachDTypeCompiles) {
+  for (int i = 0; i <= static_cast<int>(complex128); ++i) {
+    const Tensor x = placeholder({50}, static_cast<DType>(i));
+    EXPECT_THAT(compiled({x * x + ones_like(x), x != flip(x), astype(tanh(x) != 0, float16)}),
+                HasSubstr("__global__"));
+  }
+}
+
+}  // namespace
+}  // namespace tilery
