@@ -11,12 +11,12 @@ namespace tilery::cpu {
 /// What it gives for one lane does not depend on the others.
 std::string vector_math_symbol(scalar::Primitive primitive, scalar::Type type);
 
-struct Symbol {
+struct RuntimeSymbol {
   std::string name;
   void* address = nullptr;
 };
 
 /// All that generated code may call, what LLVM itself lowers to calls included.
-std::vector<Symbol> runtime_symbols();
+std::vector<RuntimeSymbol> runtime_symbols();
 
 }  // namespace tilery::cpu

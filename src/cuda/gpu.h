@@ -40,9 +40,17 @@ class Gpu {
   /// caches.
   std::shared_ptr<const Function> load_kernel(const std::string& source);
 
-  /// The kernel takes one struct by value, whose bytes are `arguments`.
+  /// `arguments` are the bytes of all the kernel's parameters, no more and no fewer.
   void launch(const Function& function, LaunchShape shape,
               std::span<const std::uint64_t> arguments);
+
+ private:
+  struct State;
+
+  explicit Gpu(int index);
+
+  /// Never freed, like the Gpu itself: tensors in static storage need it at exit.
+  State* state_;
 };
 
 }  // namespace tilery::cuda

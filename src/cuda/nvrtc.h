@@ -9,6 +9,9 @@ namespace tilery::cuda {
 /// DeviceError says that it is missing, or carries its log.
 std::string compile_to_cubin(const std::string& source, int architecture);
 
+/// All that decides what `compile_to_cubin` makes of a source: version, options and headers.
+std::string compiler_identity(int architecture);
+
 /// Whether NVRTC can be loaded.
 bool has_compiler();
 

@@ -1,0 +1,59 @@
+#include "cuda/driver.h"
+
+#include <pthread.h>
+
+#include <atomic>
+#include <string>
+
+#include "core/fail.h"
+#include "runtime/fork.h"
+
+namespace tilery::cuda {
+namespace {
+
+constinit std::atomic<const Driver*> started = nullptr;
+constinit std::atomic<bool> lost_to_fork = false;
+constinit runtime::Mutex starting;
+
+[[maybe_unused]] const int registered =
+    pthread_atfork(nullptr, nullptr, [] { lost_to_fork = started != nullptr; });
+
+std::string explain(const Driver& api, Status status) {
+  const char* name = nullptr;
+  const char* text = nullptr;
+  api.error_name.attempt(status, &name);
+  api.error_text.attempt(status, &text);
+  if (name == nullptr || text == nullptr) return fmt::format("error {}", static_cast<int>(status));
+  return fmt::format("{} ({})", text, name);
+}
+
+}  // namespace
+
+void check(Status status, const char* call) {
+  if (status == Status::success) return;
+  const std::string message = fmt::format("{} failed: {}", call, explain(driver(), status));
+  if (status == Status::out_of_memory) throw MemoryError(message);
+  throw DeviceError(message);
+}
+
+const Driver& driver() {
+  if (lost_to_fork) {
+    fail<DeviceError>(
+        "no GPU can be used in a process that was forked after CUDA started; "
+        "fork earlier or start a new program");
+  }
+  if (const Driver* api = started) return *api;
+  const std::lock_guard lock(starting);
+  if (started == nullptr) {
+    const Driver api;
+    if (const Status status = api.init.attempt(0); status != Status::success) {
+      fail<DeviceError>("no GPU can be used: the NVIDIA driver reports: {}", explain(api, status));
+    }
+    started = new Driver(api);
+  }
+  return *started;
+}
+
+bool driver_lost_to_fork() { return lost_to_fork; }
+
+}  // namespace tilery::cuda

@@ -1,0 +1,105 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "cuda/library.h"
+
+// The part of the CUDA driver API that Tilery uses, declared here so that it builds with no
+// toolkit.
+namespace tilery::cuda {
+
+using Context = struct OpaqueContext*;
+using Stream = struct OpaqueStream*;
+using MemoryPool = struct OpaqueMemoryPool*;
+using Module = struct OpaqueModule*;
+using Entry = struct OpaqueFunction*;
+
+enum class Status : int { success = 0, out_of_memory = 2 };
+
+enum class DeviceAttribute : int {
+  multiprocessor_count = 16,
+  capability_major = 75,
+  capability_minor = 76,
+  max_shared_bytes = 97,  ///< of a block that opts in
+};
+
+enum class FunctionAttribute : int { static_shared_bytes = 1, max_dynamic_shared_bytes = 8 };
+enum class PoolAttribute : int { release_threshold = 4 };
+
+/// CUmemPoolProps
+struct PoolProperties {
+  int allocation_type = 1;  ///< pinned
+  int handle_types = 0;
+  int location_type = 1;  ///< a device
+  int device = 0;
+  std::array<std::uint64_t, 9> unused{};
+};
+
+/// Throws a MemoryError or a DeviceError that names `call` and the driver's reason.
+void check(Status status, const char* call);
+
+/// A function of the driver.
+template <class... Args>
+class Call {
+ public:
+  Call(const Library& library, const char* name) : name_(name), function_(library.find(name)) {}
+
+  void operator()(Args... args) const { check(attempt(args...), name_); }
+
+  /// For a caller that handles failure, or is a destructor.
+  Status attempt(Args... args) const { return function_(args...); }
+
+ private:
+  const char* name_;
+  Status (*function_)(Args...);
+};
+
+/// Device addresses are 64-bit integers to the driver, and are passed as pointers are.
+struct Driver {
+  Library library{{"libcuda.so.1"}, "no GPU can be used: the NVIDIA driver is not installed"};
+
+  Call<Status, const char**> error_name{library, "cuGetErrorName"};
+  Call<Status, const char**> error_text{library, "cuGetErrorString"};
+  Call<unsigned> init{library, "cuInit"};
+
+  Call<int*> device_count{library, "cuDeviceGetCount"};
+  Call<int*, int> get_device{library, "cuDeviceGet"};
+  Call<char*, int, int> device_name{library, "cuDeviceGetName"};
+  Call<int*, DeviceAttribute, int> device_attribute{library, "cuDeviceGetAttribute"};
+  Call<std::size_t*, int> total_memory{library, "cuDeviceTotalMem_v2"};
+
+  Call<Context*, int> retain_primary_context{library, "cuDevicePrimaryCtxRetain"};
+  Call<Context> push_context{library, "cuCtxPushCurrent_v2"};
+  Call<Context*> pop_context{library, "cuCtxPopCurrent_v2"};
+  Call<Stream*, unsigned> create_stream{library, "cuStreamCreate"};
+  Call<Stream> synchronize{library, "cuStreamSynchronize"};
+
+  Call<MemoryPool*, const PoolProperties*> create_pool{library, "cuMemPoolCreate"};
+  Call<MemoryPool, PoolAttribute, void*> set_pool_attribute{library, "cuMemPoolSetAttribute"};
+  Call<MemoryPool, std::size_t> trim_pool{library, "cuMemPoolTrimTo"};
+  Call<void**, std::size_t, MemoryPool, Stream> allocate{library, "cuMemAllocFromPoolAsync"};
+  Call<void*, Stream> free{library, "cuMemFreeAsync"};
+  Call<std::size_t*, std::size_t*> free_and_total_memory{library, "cuMemGetInfo_v2"};
+  Call<void*, const void*, std::size_t, Stream> upload{library, "cuMemcpyHtoDAsync_v2"};
+  Call<void*, const void*, std::size_t, Stream> download{library, "cuMemcpyDtoHAsync_v2"};
+
+  Call<Module*, const void*> load_module{library, "cuModuleLoadData"};
+  Call<Module> unload_module{library, "cuModuleUnload"};
+  Call<Entry*, Module, const char*> get_function{library, "cuModuleGetFunction"};
+  Call<int*, FunctionAttribute, Entry> function_attribute{library, "cuFuncGetAttribute"};
+  Call<Entry, FunctionAttribute, int> set_function_attribute{library, "cuFuncSetAttribute"};
+  /// The grid's and the block's x, y and z, then the dynamic shared bytes.
+  Call<Entry, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Stream, void**,
+       void**>
+      launch{library, "cuLaunchKernel"};
+};
+
+/// Loaded and initialised on first use. A DeviceError says what is missing.
+const Driver& driver();
+
+/// Whether this process is a fork of one that had started the driver, and so may not call it.
+bool driver_lost_to_fork();
+
+}  // namespace tilery::cuda

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <mutex>
+
+namespace tilery::runtime {
+
+/// While one exists, `fork` in another thread waits, so a child never inherits a lock that was
+/// taken in its scope, be it ours, a library's or that of a static variable. Guards nest, and do
+/// not exclude each other. Their scope must not wait for a thread that has yet to take one.
+class ForkGuard {
+ public:
+  ForkGuard() { enter(); }
+  ~ForkGuard() { leave(); }
+  ForkGuard(const ForkGuard&) = delete;
+  ForkGuard& operator=(const ForkGuard&) = delete;
+
+ private:
+  friend class Mutex;
+
+  static void enter();
+  static void leave();
+};
+
+/// A mutex that the child of a fork finds unlocked, with the data that it protects in order.
+class Mutex {
+ public:
+  void lock() {
+    ForkGuard::enter();
+    mutex_.lock();
+  }
+
+  void unlock() {
+    mutex_.unlock();
+    ForkGuard::leave();
+  }
+
+ private:
+  std::mutex mutex_;
+};
+
+}  // namespace tilery::runtime
