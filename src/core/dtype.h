@@ -9,10 +9,22 @@
 
 namespace tilery {
 
+inline constexpr int dtype_count = static_cast<int>(complex128) + 1;
+
 /// In the order of promotion.
 enum class Kind : std::uint8_t { boolean, unsigned_integer, signed_integer, real, complex };
 
 Kind kind_of(DType dtype);
+
+/// Signed or unsigned; not bool.
+bool is_integer(DType dtype);
+constexpr bool is_half(DType dtype) { return dtype == float16 || dtype == bfloat16; }
+
+/// The dtype of a complex number's parts. Other dtypes are their own.
+DType real_dtype(DType dtype);
+
+/// -1 for a plain integer below all values of an integer `dtype`, 1 for one above them, else 0.
+int side_of_range(const Scalar& number, DType dtype);
 
 /// The dtype of a number that meets no tensor: bool, int64 (uint64 past it), float64, complex128.
 DType default_dtype(const Scalar& number);

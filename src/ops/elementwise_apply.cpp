@@ -1,0 +1,62 @@
+#include "ops/elementwise_apply.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/fail.h"
+#include "ops/build.h"
+#include "tilery/elementwise.h"
+
+namespace tilery::ops {
+namespace {
+
+using scalar::Promotion;
+
+/// The promotion of `start`, the tensors and then the plain numbers.
+DType common_dtype(DType start, Operands operands) {
+  DType dtype = start;
+  for (const Operand* operand : operands) {
+    if (const Tensor* tensor = operand->tensor()) dtype = result_type(dtype, tensor->dtype());
+  }
+  for (const Operand* operand : operands) {
+    if (const Scalar* number = operand->scalar()) dtype = result_type(dtype, *number);
+  }
+  return dtype;
+}
+
+}  // namespace
+
+DType computing_dtype(scalar::Op op, Operands operands) {
+  const Promotion promotion = scalar::promotion(op);
+  if (promotion == Promotion::to_bool) return bool_;
+  const DType common = common_dtype(bool_, operands);
+  if (kind_of(common) >= Kind::real) return common;
+  switch (promotion) {
+    case Promotion::bool_to_int8: return common == bool_ ? int8 : common;
+    case Promotion::to_narrowest_float: return common_dtype(float16, operands);
+    case Promotion::to_float64: return float64;
+    default: return common;
+  }
+}
+
+Tensor to_tensor(std::string_view operation, const Operand& operand, DType dtype, Device device) {
+  if (const Tensor* tensor = operand.tensor()) return astype(*tensor, dtype);
+  return make_constant(to_bits(operation, *operand.scalar(), dtype), dtype, {}, device);
+}
+
+Tensor apply(std::string_view operation, scalar::Op op, Operands operands) {
+  const auto* with_tensor = std::ranges::find_if(operands, &Operand::tensor);
+  if (with_tensor == operands.end()) {
+    fail<TypeError>("{}: all operands are plain numbers; at least one must be a tensor", operation);
+  }
+  const Device device = (*with_tensor)->tensor()->device();
+  const DType dtype = computing_dtype(op, operands);
+  if (!is_defined(op, dtype)) fail<TypeError>("{}: not defined for {}", operation, name(dtype));
+  std::array<Tensor, 3> args;
+  std::ranges::transform(operands, args.begin(), [&](const Operand* operand) {
+    return to_tensor(operation, *operand, dtype, device);
+  });
+  return make_elementwise(operation, function(op, dtype), std::span(args).first(operands.size()));
+}
+
+}  // namespace tilery::ops

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <initializer_list>
+#include <string_view>
+
+#include "scalar/op_table.h"
+#include "tilery/tensor.h"
+
+namespace tilery::ops {
+
+using Operands = std::initializer_list<const Operand*>;
+
+/// The dtype that `op` casts these operands to.
+DType computing_dtype(scalar::Op op, Operands operands);
+
+/// `operand` as `dtype`. A plain number becomes a tensor of shape () on `device`.
+Tensor to_tensor(std::string_view operation, const Operand& operand, DType dtype, Device device);
+
+/// Promotes, broadcasts and applies. `operation` is the function that an error will name.
+Tensor apply(std::string_view operation, scalar::Op op, Operands operands);
+
+}  // namespace tilery::ops

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <variant>
+
+#include "scalar/complex.h"
+
+namespace tilery::scalar {
+
+/// How an operation is computed for one kind of dtype. Halves
+/// arrive as f32 and the result is rounded, except in the last form, which works on stored parts.
+using Lowering =
+    std::variant<Value (*)(Value), Value (*)(Value, Value), Value (*)(Value, Value, Value),
+                 Value (*)(complex::Complex), Value (*)(complex::Complex, complex::Complex),
+                 complex::Complex (*)(complex::Complex),
+                 complex::Complex (*)(complex::Complex, complex::Complex),
+                 Values (*)(DType, const Values&)>;
+
+/// Traces `lowering` on arguments of the given dtypes. The result has the last argument's dtype,
+/// unless it is traced as a boolean, or as one part of a complex number.
+Function lower(std::string_view name, const Lowering& lowering, const std::vector<DType>& dtypes);
+
+}  // namespace tilery::scalar

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "scalar/tracer.h"
+
+// Operations on real floats that take more than one primitive.
+namespace tilery::scalar::real {
+
+Value sign(Value x);
+Value signbit(Value x);
+Value sigmoid(Value x);
+Value logaddexp(Value a, Value b);
+
+/// In these two, NaN wins.
+Value maximum(Value a, Value b);
+Value minimum(Value a, Value b);
+
+/// Python's `//` and `%`.
+Value floor_divide(Value a, Value b);
+Value remainder(Value a, Value b);
+
+// These two depend on the stored format, so they take and give stored parts.
+Values nextafter(DType dtype, const Values& args);
+Values multiply_add(DType dtype, const Values& args);
+
+}  // namespace tilery::scalar::real

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "scalar/tracer.h"
+
+namespace tilery::scalar {
+
+/// A reducer's four functions on traced values. Halves arrive as f32, and `finish` is rounded.
+struct ReducerRules {
+  /// Literals; they take the types of the state that `lift` gives.
+  Values identity;
+  std::function<Values(const Values& parts, Value position)> lift;
+  std::function<Values(const Values& a, const Values& b)> merge;
+  std::function<Values(const Values& state)> finish;
+};
+
+Reducer trace_reducer(std::string name, const ReducerRules& rules, DType input, Type position,
+                      DType result);
+
+enum class Reduction : std::uint8_t {
+  sum,   // of bool, this is `any`
+  prod,  // and this `all`
+  min,   // these four: not complex
+  max,
+  argmin,
+  argmax,
+  squared_deviations,  // the sum of |x - mean|^2, of floats; halves give float32
+};
+
+/// The built-in reducer for `count` elements of `dtype`.
+const Reducer& reducer(Reduction reduction, DType dtype, std::int64_t count);
+
+}  // namespace tilery::scalar

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <initializer_list>
+#include <map>
+#include <tuple>
+#include <type_traits>
+#include <vector>
+
+#include "scalar/program.h"
+
+namespace tilery::scalar {
+
+class Tracer;
+
+/// A scalar in a program that is being traced, or a literal, which takes the type of the values
+/// that it is combined with. scalar/value_ops.h has the arithmetic.
+class Value {
+ public:
+  template <class T>
+    requires std::is_arithmetic_v<T>
+  Value(T literal) : literal_(static_cast<long double>(literal)) {}
+
+  /// Not for literals, like the two that follow.
+  Type type() const;
+  /// A constant of this value's type.
+  Value like(Value literal) const;
+  Tracer& tracer() const { return *tracer_; }
+
+ private:
+  friend class Tracer;
+
+  Value(Tracer* tracer, int index) : tracer_(tracer), index_(index) {}
+
+  Tracer* tracer_ = nullptr;
+  int index_ = 0;
+  long double literal_ = 0;
+};
+
+using Values = std::vector<Value>;
+
+/// Records operations on values. Equal subexpressions are recorded once.
+class Tracer {
+ public:
+  Tracer() = default;
+  Tracer(const Tracer&) = delete;
+  Tracer& operator=(const Tracer&) = delete;
+
+  Value input(Type type);
+  /// An input for each part of an element.
+  Values input(DType dtype);
+  Value constant(Type type, Value literal);
+
+  /// For a primitive whose result type follows from its arguments. Refuses arguments of mixed
+  /// types, or of a type that the primitive does not take.
+  static Value apply(Primitive primitive, std::initializer_list<Value> args);
+  /// For the primitives that change a value's type.
+  Value change_type(Primitive primitive, Value x, Type type);
+
+  /// The program that computes `outputs`, without what they do not need.
+  Program finish(const Values& outputs) const;
+
+ private:
+  friend class Value;
+
+  Value record(const Instruction& step);
+
+  Program program_;
+  std::map<std::tuple<Instruction::Kind, Type, Primitive, std::array<int, 3>, std::uint64_t>, int>
+      recorded_;
+};
+
+}  // namespace tilery::scalar
