@@ -10,7 +10,8 @@ namespace {
 constexpr double load_cost = 1;
 /// Reading a temporary competes for memory with the rest of the kernel.
 constexpr double reload_cost = 4;
-constexpr double store_cost = 8;
+/// A trip to memory and back takes as long as dozens of additions.
+constexpr double store_cost = 48;
 constexpr double launch_cost = 2000;
 
 /// The distinct elements of a view, at most: broadcasts and windows add none.
@@ -44,11 +45,12 @@ std::vector<Estimate> estimate(const Job& job) {
       cost = elementwise->function->cost;
     }
     for (const int input : job.trace.inputs(i)) {
-      // What is broadcast is taken to be hoisted or stored, and so computed once.
       const double share = static_cast<double>(entries[input].node->size) / size;
-      cost += reduce != nullptr
-                  ? share * (estimates[input].cost + scalar::cost(reduce->reducer->merge))
-                  : std::min(share, 1.0) * estimates[input].cost;
+      if (reduce != nullptr) {
+        cost += share * (estimates[input].cost + scalar::cost(reduce->reducer->merge));
+      } else if (share >= 1 || definition->as<graph::Concat>() != nullptr) {
+        cost += std::min(share, 1.0) * estimates[input].cost;
+      }
       source_size[i] = definition->as<graph::Concat>() != nullptr
                            ? saturating_add(source_size[i], source_size[input])
                            : std::max(source_size[i], source_size[input]);

@@ -8,7 +8,8 @@ namespace tilery::plan {
 
 /// What the planner weighs about one entry of a trace.
 struct Estimate {
-  /// The time to compute one element from stored tensors, in additions.
+  /// The time to compute one element from stored tensors, in additions. What is broadcast is left
+  /// out: it is hoisted or stored on its own account.
   double cost = 0;
   /// Storing it would take far more memory than the job's inputs and outputs do.
   bool is_expanding = false;

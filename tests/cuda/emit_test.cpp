@@ -70,7 +70,7 @@ TEST_F(CudaEmit, EachFormOfReductionCompiles) {
   EXPECT_THAT(compiled({var(x, {0}), argmin(x, {0})}), HasSubstr("Solo{}"));
   EXPECT_THAT(compiled({sum(placeholder({777, 333}, complex128)[{Slice{}, Slice{1}}])}),
               HasSubstr("Divider<"));
-  const Tensor distances = sum(square(placeholder({5000, 1, 200}) - placeholder({99, 200})), {-1});
+  const Tensor distances = sum(square(placeholder({5000, 1, 200}) - placeholder({999, 200})), {-1});
   EXPECT_THAT(compiled({argmin(distances, {1})}), HasSubstr("Solo{}"));
 }
 
