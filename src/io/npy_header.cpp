@@ -1,0 +1,189 @@
+#include "io/npy_header.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cstring>
+#include <set>
+#include <utility>
+
+#include "core/fail.h"
+#include "core/shape.h"
+
+namespace tilery::io {
+namespace {
+
+constexpr std::string_view magic = "\x93NUMPY";
+
+constexpr std::pair<std::string_view, DType> type_codes[] = {
+    {"b1", bool_},   {"i1", int8},    {"i2", int16},     {"i4", int32},       {"i8", int64},
+    {"u1", uint8},   {"u2", uint16},  {"u4", uint32},    {"u8", uint64},      {"f2", float16},
+    {"f4", float32}, {"f8", float64}, {"c8", complex64}, {"c16", complex128},
+};
+
+/// What NumPy means by a type code that has no dtype here.
+std::string_view describe_foreign(std::string_view code) {
+  if (code.starts_with('O')) return "pickled Python objects";
+  if (code.starts_with('S') || code.starts_with('U')) return "strings";
+  if (code.starts_with('M')) return "datetimes";
+  if (code.starts_with('m')) return "time differences";
+  if (code.starts_with('V')) return "raw records";
+  if (code == "f16" || code == "c32") return "long doubles";
+  return "elements of an unknown type";
+}
+
+/// Text from a file, made safe to put in a one-line message.
+std::string printable(std::string_view text) {
+  std::string result(text.substr(0, 40));
+  std::ranges::replace_if(result, [](char c) { return c < ' ' || c > '~'; }, '?');
+  return result;
+}
+
+/// Reads the Python dictionary in a header.
+class DictionaryReader {
+ public:
+  explicit DictionaryReader(std::string_view text) : rest_(text) {}
+
+  NpyHeader read() {
+    NpyHeader header;
+    std::set<std::string_view> keys;
+    expect("{");
+    while (!accept("}")) {
+      const auto key = read_string();
+      keys.insert(key);
+      expect(":");
+      if (key == "descr") {
+        read_type(header);
+      } else if (key == "fortran_order") {
+        header.fortran_order = accept("True");
+        if (!header.fortran_order) expect("False");
+      } else if (key == "shape") {
+        header.shape = read_shape();
+      } else {
+        fail<FileError>("its header has the unknown key '{}'", printable(key));
+      }
+      end_item("}");
+    }
+    if (keys.size() != 3) fail<FileError>("its header lacks 'descr', 'fortran_order' or 'shape'");
+    return header;
+  }
+
+ private:
+  bool at(std::string_view word) {
+    rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size()));
+    return rest_.starts_with(word);
+  }
+
+  bool accept(std::string_view word) {
+    if (!at(word)) return false;
+    rest_.remove_prefix(word.size());
+    return true;
+  }
+
+  [[noreturn]] void malformed(std::string_view expected) const {
+    fail<FileError>("its header is malformed: expected {} at \"{}\"", expected, printable(rest_));
+  }
+
+  void expect(std::string_view word) {
+    if (!accept(word)) malformed(word);
+  }
+
+  void end_item(std::string_view closing) {
+    if (!at(closing)) expect(",");
+  }
+
+  std::string_view read_string() {
+    const auto end = at("'") || at("\"") ? rest_.find(rest_[0], 1) : std::string_view::npos;
+    if (end == std::string_view::npos) malformed("a string");
+    const auto text = rest_.substr(1, end - 1);
+    rest_.remove_prefix(end + 1);
+    return text;
+  }
+
+  void read_type(NpyHeader& header) {
+    if (at("[")) fail<FileError>("it holds records (a structured dtype), not numbers");
+    const auto descr = read_string();
+    header.big_endian = descr.starts_with('>');
+    const auto code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
+    for (const auto& [known, dtype] : type_codes) {
+      if (code != known) continue;
+      header.dtype = dtype;
+      return;
+    }
+    fail<FileError>("it holds {} (dtype '{}'), which no tensor can", describe_foreign(code),
+                    printable(descr));
+  }
+
+  Shape read_shape() {
+    Shape shape;
+    expect("(");
+    while (!accept(")")) {
+      const auto [end, error] =
+          std::from_chars(rest_.data(), rest_.data() + rest_.size(), shape.emplace_back());
+      if (error == std::errc::result_out_of_range) {
+        fail<FileError>("an extent of its shape overflows 64 bits");
+      }
+      if (error != std::errc{}) malformed("an extent");
+      rest_.remove_prefix(static_cast<std::size_t>(end - rest_.data()));
+      accept("L");  // Python 2's long integers
+      end_item(")");
+    }
+    return shape;
+  }
+
+  std::string_view rest_;
+};
+
+NpyHeader parse(std::string_view file) {
+  if (file.starts_with("PK")) fail<FileError>("it is a ZIP archive such as .npz, not a .npy file");
+  if (!file.starts_with(magic)) fail<FileError>("it is not a .npy file");
+  std::size_t position = magic.size();
+  const auto take = [&](std::size_t count) {
+    if (count > file.size() - position) fail<FileError>("it is cut short within its header");
+    return file.substr(std::exchange(position, position + count), count);
+  };
+
+  const int version = static_cast<unsigned char>(take(2)[0]);
+  if (version < 1 || version > 3) fail<FileError>("its version is {}, not 1, 2 or 3", version);
+  const auto length_field = take(version == 1 ? 2 : 4);
+  std::uint32_t length = 0;
+  std::memcpy(&length, length_field.data(), length_field.size());
+
+  auto header = DictionaryReader(take(length)).read();
+  header.data_offset = static_cast<std::int64_t>(position);
+  check_shape("its header", header.shape);
+  const auto needed = byte_count(header.shape, header.dtype);
+  if (std::cmp_greater(needed, file.size() - position)) {
+    fail<FileError>("it is shorter than its header says: {} of shape {} takes {} bytes, not {}",
+                    name(header.dtype), to_string(header.shape), needed, file.size() - position);
+  }
+  return header;
+}
+
+}  // namespace
+
+NpyHeader parse_npy_header(std::string_view file, std::string_view path) {
+  try {
+    return parse(file);
+  } catch (const Error& error) {
+    fail<FileError>("load: cannot read '{}': {}", path, error.what());
+  }
+}
+
+std::string format_npy_header(DType dtype, const Shape& shape) {
+  const auto* entry =
+      std::ranges::find(type_codes, dtype, &std::pair<std::string_view, DType>::second);
+  if (entry == std::end(type_codes)) {
+    fail<TypeError>("save: .npy has no {}; convert to float32 with astype first", name(dtype));
+  }
+  auto text = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': {}, }}",
+                          itemsize(dtype) == 1 ? '|' : '<', entry->first, to_string(shape));
+  // Spaces and a newline bring the data to a multiple of 64. At rank 32 version 1 is still enough.
+  constexpr std::size_t alignment = 64;
+  const auto unpadded = magic.size() + 4 + text.size() + 1;
+  text.append((alignment - unpadded % alignment) % alignment, ' ');
+  text += '\n';
+  const char fields[] = {1, 0, static_cast<char>(text.size()), static_cast<char>(text.size() >> 8)};
+  return std::string(magic).append(fields, sizeof fields).append(text);
+}
+
+}  // namespace tilery::io
