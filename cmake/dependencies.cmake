@@ -1,5 +1,6 @@
 # The CUDA driver and NVRTC are loaded at run time, so no toolkit is looked for.
 find_package(fmt 9 REQUIRED)
+find_package(CLI11 REQUIRED)
 find_package(Threads REQUIRED)
 find_library(TILERY_SLEEF sleef REQUIRED)
 find_library(TILERY_PTHREADPOOL pthreadpool REQUIRED)

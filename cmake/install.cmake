@@ -10,3 +10,7 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/tilery TYPE INCLUDE)
 install(EXPORT tilery NAMESPACE tilery:: FILE tileryConfig.cmake DESTINATION ${package_dir})
 write_basic_package_version_file(tileryConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/tileryConfigVersion.cmake DESTINATION ${package_dir})
+
+file(RELATIVE_PATH library_from_cli ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(tilery_cli PROPERTIES INSTALL_RPATH $ORIGIN/${library_from_cli})
+install(TARGETS tilery_cli)

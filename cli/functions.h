@@ -1,0 +1,25 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string_view>
+
+#include "arguments.h"
+
+namespace tilery::cli {
+
+struct Function {
+  /// As `Arguments` reads it.
+  std::string_view signature;
+  std::function<Value(const Arguments&)> call;
+};
+
+using FunctionTable = std::map<std::string_view, Function>;
+
+// One for each header of the library, under the names and signatures of the array API.
+FunctionTable creation_functions();
+FunctionTable elementwise_functions();
+FunctionTable reduction_functions();
+FunctionTable view_functions();
+
+}  // namespace tilery::cli

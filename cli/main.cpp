@@ -1,0 +1,112 @@
+#include <fmt/core.h>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <algorithm>
+#include <cstdio>
+
+#include "commands.h"
+#include "convert.h"
+#include "lexer.h"
+#include "tilery/error.h"
+#include "tilery/evaluation.h"
+
+namespace tilery::cli {
+namespace {
+
+constexpr int exit_failure = 1;
+constexpr int exit_usage = 2;
+
+/// Stands before an expression such as "-x" while CLI11 reads it. No argument can hold it.
+constexpr char not_an_option = '\0';
+
+/// In reverse, as CLI11 takes them.
+std::vector<std::string> read_arguments(int argc, char** argv) {
+  std::vector<std::string> arguments(argv + 1, argv + argc);
+  const bool is_eval = !arguments.empty() && arguments.front() == "eval";
+  for (std::size_t i = 1; is_eval && i < arguments.size(); ++i) {
+    auto& argument = arguments[i];
+    if (argument == "-o" || argument == "--output" || argument == "--device") {
+      ++i;
+    } else if (argument != "-h" && !argument.starts_with("--")) {
+      argument.insert(0, 1, not_an_option);
+      break;
+    }
+  }
+  std::ranges::reverse(arguments);
+  return arguments;
+}
+
+void add_input(EvalCommand& command, const std::string& binding) {
+  const auto equals = binding.find('=');
+  const auto name = binding.substr(0, equals);
+  if (equals == std::string::npos || !is_name(name)) {
+    throw CLI::ValidationError(fmt::format("expected NAME=FILE, not '{}'", binding));
+  }
+  for (const auto& input : command.inputs) {
+    if (input.first == name) throw CLI::ValidationError(fmt::format("'{}' is given twice", name));
+  }
+  command.inputs.emplace_back(name, binding.substr(equals + 1));
+}
+
+void add_eval(CLI::App& app, EvalCommand& command) {
+  using Text = const std::string&;
+  const auto set_expression = [&](Text text) {
+    command.expression = text.substr(text.starts_with(not_an_option) ? 1 : 0);
+  };
+  const auto add_inputs = [&](const std::vector<std::string>& bindings) {
+    for (const auto& binding : bindings) add_input(command, binding);
+  };
+  const auto set_output = [&](Text path) { command.output = path; };
+  const auto set_device = [&](Text name) {
+    const auto device = device_named(name);
+    if (!device) throw CLI::ValidationError(fmt::format("no device is called '{}'", name));
+    command.device = *device;
+  };
+
+  auto* eval = app.add_subcommand("eval", "Evaluate an expression over .npy files");
+  eval->add_option_function<std::string>("EXPR", set_expression, "Spelled as in Python")
+      ->required();
+  eval->add_option_function<std::vector<std::string>>("INPUTS", add_inputs, "Name a .npy file")
+      ->type_name("NAME=FILE");
+  eval->add_option_function<std::string>("-o,--output", set_output,
+                                         "Save the result; else print it")
+      ->type_name("FILE");
+  eval->add_option_function<std::string>("--device", set_device, "cpu (default), cuda or cuda:N");
+  eval->add_flag("--explain", command.explain, "Print the plan first");
+  eval->callback([&] { run_eval(command); });
+}
+
+int report(std::string message, int status) {
+  std::ranges::replace_if(message, [](unsigned char c) { return c < ' '; }, ' ');
+  fmt::print(stderr, "tilery: {}\n", message);
+  return status;
+}
+
+int run(int argc, char** argv) {
+  CLI::App app("Fused tensor expressions on CPU vector units and CUDA GPUs", "tilery");
+  app.set_version_flag("--version", version());
+  app.require_subcommand(0, 1);
+  EvalCommand command;
+  add_eval(app, command);
+  app.add_subcommand("info", "Show the version, devices, threads and cache")->callback(run_info);
+
+  try {
+    app.parse(read_arguments(argc, argv));
+    if (app.get_subcommands().empty()) throw CLI::RequiredError("A command");
+    if (std::fflush(stdout) != 0) throw FileError("cannot write to standard output");
+    return 0;
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    return report(fmt::format("{} (see tilery --help)", error.what()), exit_usage);
+  } catch (const std::exception& error) {
+    return report(error.what(), exit_failure);
+  }
+}
+
+}  // namespace
+}  // namespace tilery::cli
+
+int main(int argc, char** argv) { return tilery::cli::run(argc, argv); }

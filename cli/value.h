@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "tilery/tensor.h"
+
+namespace tilery::cli {
+
+struct None {};
+class Sequence;
+
+/// What an expression can stand for.
+using Value = std::variant<None, Scalar, Tensor, std::string, DType, Sequence, Slice, Ellipsis>;
+
+/// A tuple or a list. Its depth and size are bounded, so it can be walked by recursion.
+class Sequence {
+ public:
+  enum class Kind : std::uint8_t { tuple, list };
+
+  Sequence(Kind kind, std::vector<Value> items);
+
+  Kind kind() const { return kind_; }
+  const std::vector<Value>& items() const { return *items_; }
+
+ private:
+  Kind kind_;
+  std::shared_ptr<const std::vector<Value>> items_;
+  int depth_ = 1;
+  std::int64_t nested_items_ = 0;
+};
+
+Value tuple_of(const Shape& shape);
+Value tuple_of(const std::vector<Tensor>& tensors);
+
+/// For messages: "a float", "a tuple".
+std::string type_name(const Value& value);
+
+/// As Python's `print` writes it.
+std::string to_text(const Value& value);
+
+/// The tensors in a value, at any depth.
+std::vector<Tensor> tensors_in(const Value& value);
+
+}  // namespace tilery::cli
