@@ -1,0 +1,110 @@
+#include <immintrin.h>
+
+#include <barrier>
+#include <thread>
+
+#include "device_limits.h"
+#include "host.h"
+
+namespace tilery::bench {
+namespace {
+
+/// Far more than any cache holds.
+constexpr std::size_t buffer_bytes = std::size_t{512} << 20;
+/// Reading several places at once keeps more requests in flight than one prefetcher does.
+constexpr std::size_t streams = 4;
+constexpr int accumulators = 12;
+constexpr int arithmetic_rounds = 1 << 20;
+
+/// The shortest time in which `threads` threads each ran `task(thread)`.
+double best_seconds(int threads, const std::function<void(int)>& task) {
+  std::barrier meeting(threads);
+  bool finished = false;
+  std::vector<std::jthread> helpers;
+  for (int thread = 1; thread < threads; ++thread) {
+    helpers.emplace_back([&, thread] {
+      for (meeting.arrive_and_wait(); !finished; meeting.arrive_and_wait()) {
+        task(thread);
+        meeting.arrive_and_wait();
+      }
+    });
+  }
+  const auto times = time_calls([&] {
+    meeting.arrive_and_wait();
+    task(0);
+    meeting.arrive_and_wait();
+  });
+  finished = true;
+  meeting.arrive_and_wait();
+  return times.front();
+}
+
+void read_lines(const __m256* source, std::size_t count) {
+  __m256 total = _mm256_setzero_ps();
+  const auto length = count / streams;
+  for (std::size_t i = 0; i < length; i += 2) {
+    for (std::size_t at = i; at < count; at += length) {
+      total = _mm256_or_ps(total, _mm256_or_ps(source[at], source[at + 1]));
+    }
+  }
+  asm volatile("" : : "x"(total));
+}
+
+void copy_lines(__m256* destination, const __m256* source, std::size_t count) {
+  for (std::size_t i = 0; i < count; ++i) {
+    _mm256_stream_ps(reinterpret_cast<float*>(destination + i), source[i]);
+  }
+  _mm_sfence();
+}
+
+/// The empty statements hide the values, so that the compiler can drop no instruction.
+template <class Vector>
+[[gnu::always_inline]] inline void sum_squared_differences(Vector* totals) {
+  Vector a{};
+  Vector b{};
+  Vector sums[accumulators] = {};
+  for (int round = 0; round < arithmetic_rounds; ++round) {
+#pragma GCC unroll 16
+    for (auto& sum : sums) {
+      asm volatile("" : "+x"(a), "+x"(b));
+      const Vector difference = a - b;
+      sum += difference * difference;
+    }
+  }
+  for (const auto& sum : sums) *totals += sum;
+}
+
+void arithmetic_avx2() {
+  __m256 total{};
+  sum_squared_differences(&total);
+  asm volatile("" : : "x"(total));
+}
+
+[[gnu::target("avx512f")]] void arithmetic_avx512() {
+  __m512 total{};
+  sum_squared_differences(&total);
+  asm volatile("" : : "x"(total));
+}
+
+}  // namespace
+
+Limits measure_cpu_limits(int threads) {
+  const auto source_pages = allocate_pages(buffer_bytes);
+  const auto destination_pages = allocate_pages(buffer_bytes);
+  const auto* source = static_cast<const __m256*>(source_pages.get());
+  auto* destination = static_cast<__m256*>(destination_pages.get());
+  const auto share = buffer_bytes / sizeof(__m256) / threads / (2 * streams) * (2 * streams);
+  const auto bytes = static_cast<double>(share * threads * sizeof(__m256));
+
+  const auto read = [&](int thread) { read_lines(source + thread * share, share); };
+  const auto copy = [&](int thread) {
+    copy_lines(destination + thread * share, source + thread * share, share);
+  };
+  const bool wide = __builtin_cpu_supports("avx512f");
+  const auto calculate = [&](int) { wide ? arithmetic_avx512() : arithmetic_avx2(); };
+  const double terms = (wide ? 16.0 : 8.0) * accumulators * arithmetic_rounds * threads;
+  return {bytes / best_seconds(threads, read), 2 * bytes / best_seconds(threads, copy),
+          terms / best_seconds(threads, calculate)};
+}
+
+}  // namespace tilery::bench

@@ -1,0 +1,17 @@
+#pragma once
+
+namespace tilery::bench {
+
+/// The best that a device did without Tilery, each as a rate a second.
+struct Limits {
+  double bytes_read = 0;
+  /// Those read and those written, together.
+  double bytes_copied = 0;
+  /// A subtraction and a fused multiply-add, in float32.
+  double squared_differences = 0;
+};
+
+Limits measure_cpu_limits(int threads);
+Limits measure_gpu_limits(int index);
+
+}  // namespace tilery::bench

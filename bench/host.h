@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <vector>
+
+namespace tilery::bench {
+
+/// The seconds that calls of `work` took after a warm-up, shortest first.
+std::vector<double> time_calls(const std::function<void()>& work);
+
+/// Touched and on huge pages, as Tilery's own buffers are.
+std::shared_ptr<void> allocate_pages(std::size_t bytes);
+
+/// The most memory that this process has had resident.
+std::int64_t peak_resident_bytes();
+
+/// Runs `work` in a process of its own, which starts with empty caches and its own peak of memory.
+/// The `bytes` at `result` are copied back. On failure, says why on stderr and returns false.
+bool run_apart(const std::function<void()>& work, void* result, std::size_t bytes);
+
+}  // namespace tilery::bench

@@ -1,0 +1,100 @@
+#include <fmt/core.h>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <cmath>
+
+#include "host.h"
+#include "measure.h"
+#include "tilery/tilery.h"
+
+namespace tilery::bench {
+namespace {
+
+constexpr auto row_format = "{:20}{:>9}{:>9}{:>8}{:>10}{:>10}{:>11}{:>14}\n";
+
+std::string milliseconds(double seconds) {
+  return seconds > 0 ? fmt::format("{:.3f}", seconds * 1e3) : "-";
+}
+
+std::string ratio(double a, double b) { return a > 0 ? fmt::format("{:.2f}", a / b) : "-"; }
+
+std::string mebibytes(std::int64_t bytes) {
+  return fmt::format("{:.1f}", static_cast<double>(bytes) / (1 << 20));
+}
+
+void print_row(std::string_view name, const Measurement& m, Device device) {
+  fmt::print(row_format, name, milliseconds(m.seconds), milliseconds(m.limit_seconds),
+             ratio(m.seconds, m.limit_seconds), milliseconds(m.peer_seconds),
+             ratio(m.peer_seconds, m.seconds), mebibytes(m.counted_bytes),
+             device.is_cuda() ? "-" : mebibytes(m.resident_bytes));
+}
+
+/// Geometric means of the times, and the most memory.
+Measurement summarize(const std::vector<Measurement>& measurements) {
+  const double weight = 1.0 / static_cast<double>(measurements.size());
+  Measurement all{1, 1, 1};
+  for (const auto& m : measurements) {
+    all.seconds *= std::pow(m.seconds, weight);
+    all.limit_seconds *= std::pow(m.limit_seconds, weight);
+    all.peer_seconds *= std::pow(m.peer_seconds, weight);
+    all.counted_bytes = std::max(all.counted_bytes, m.counted_bytes);
+    all.resident_bytes = std::max(all.resident_bytes, m.resident_bytes);
+  }
+  return all;
+}
+
+Limits measure_limits(Device device) {
+  if (!is_available(device)) throw DeviceError(describe(device));
+  const auto limits =
+      device.is_cuda() ? measure_gpu_limits(device.index()) : measure_cpu_limits(thread_count());
+  fmt::print("{}\n", describe(device));
+  if (!device.is_cuda()) {
+    fmt::print("{} threads: {:.1f} GB/s reading, ", thread_count(), limits.bytes_read / 1e9);
+  }
+  fmt::print("{:.1f} GB/s copying, {:.0f} G squared differences/s\n\n", limits.bytes_copied / 1e9,
+             limits.squared_differences / 1e9);
+  return limits;
+}
+
+// CUDA does not survive a fork, so only the children touch a device.
+int run(Device device, const std::vector<Workload>& chosen, bool with_peer) {
+  Limits limits;
+  if (!run_apart([&] { limits = measure_limits(device); }, &limits, sizeof limits)) return 1;
+  fmt::print(row_format, "workload", "ms", "limit", "ratio", "Eigen ms", "speed-up", "extra MiB",
+             "resident MiB");
+  std::vector<Measurement> measurements;
+  for (const auto& workload : chosen) {
+    Measurement m;
+    if (run_apart([&] { m = measure(workload, device, limits, with_peer); }, &m, sizeof m)) {
+      print_row(workload.name, measurements.emplace_back(m), device);
+    } else {
+      fmt::print("{:20}{:>9}\n", workload.name, "failed");
+    }
+  }
+  if (measurements.size() != chosen.size()) return 1;
+  print_row("geometric mean", summarize(measurements), device);
+  fmt::print("\nMemory is the peak beyond inputs and output; its last row is the maximum.\n");
+  return 0;
+}
+
+}  // namespace
+}  // namespace tilery::bench
+
+int main(int argc, char** argv) {
+  CLI::App app("Times expressions beside the limits of the device and Eigen Tensor");
+  std::string filter;
+  std::string device_name = "cpu";
+  bool no_peers = false;
+  app.add_option("filter", filter, "Run only the workloads whose names contain this");
+  app.add_option("--device", device_name)->check(CLI::IsMember({"cpu", "cuda"}));
+  app.add_flag("--no-peers", no_peers, "Leave out Eigen");
+  CLI11_PARSE(app, argc, argv);
+
+  const auto device = device_name == "cuda" ? tilery::Device::cuda() : tilery::Device::cpu();
+  auto chosen = tilery::bench::workloads(device);
+  std::erase_if(chosen, [&](const auto& w) { return w.name.find(filter) == std::string::npos; });
+  if (chosen.empty()) return app.exit(CLI::ValidationError("no workload's name has " + filter));
+  return tilery::bench::run(device, chosen, !no_peers && !device.is_cuda());
+}

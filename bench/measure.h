@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+
+#include "device_limits.h"
+#include "workloads.h"
+
+namespace tilery::bench {
+
+struct Measurement {
+  double seconds = 0;
+  double limit_seconds = 0;
+  /// 0 if the peer did not run.
+  double peer_seconds = 0;
+  /// Peak memory beyond inputs and output: as Tilery counts it, and of the whole process.
+  std::int64_t counted_bytes = 0;
+  std::int64_t resident_bytes = 0;
+};
+
+/// Medians on random data. Throws if a result is wrong.
+Measurement measure(const Workload& workload, Device device, const Limits& limits, bool with_peer);
+
+}  // namespace tilery::bench
