@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <optional>
 
 #include "scalar/interned.h"
 #include "scalar/lowering.h"
@@ -81,21 +82,34 @@ Value hypot_f32(Value a, Value b) {
   return select(is_infinite(a) | is_infinite(b), infinity, length);
 }
 
-// The rest extend SLEEF's functions to the arguments that it leaves out.
+// The rest extend SLEEF's functions to the arguments that it leaves out or gets wrong.
 
-/// For sinh and cosh, which overflow where e^|x| does and not where half of it does.
-Value with_top_binade(Value x, Value usual, Value sign) {
-  // Just above ln2, and short enough to be subtracted exactly.
-  constexpr double shift = 0x1.62e6p-1;
-  const Value almost = exp(abs(x) - shift);
-  const Value half = fma(
-      almost, static_cast<double>(std::expm1(shift - std::numbers::ln2_v<long double>)), almost);
-  return select(abs(x) > by_width(x, 88, 709), copysign(half, sign), usual);
+/// Just above ln2, and short enough to be subtracted exactly from a large argument.
+constexpr double shift = 0x1.62e6p-1;
+
+/// e^x / 2, from e^(x - shift). SLEEF's exp, sinh and cosh overflow too soon.
+Value half_exp(Value shifted_exp) {
+  const auto correction = static_cast<double>(std::expm1(shift - std::numbers::ln2_v<long double>));
+  return fma(shifted_exp, correction, shifted_exp);
 }
+
+Value is_near_overflow(Value x) { return x > by_width(x, 88, 709); }
+
+Value exp_f64(Value x) {
+  const Value y = exp(select(is_near_overflow(x), x - shift, x));
+  return select(is_near_overflow(x), 2 * half_exp(y), y);
+}
+
+Value hyperbolic(Value x, Value usual, Value sign) {
+  return select(is_near_overflow(abs(x)), copysign(half_exp(exp(abs(x) - shift)), sign), usual);
+}
+
+/// For a function that starts as x. SLEEF halves the argument, which loses the least subnormal.
+Value keeping_tiny(Value x, Value usual) { return select(abs(x) < 0x1p-60, x, usual); }
 
 /// For a function that is log(|x| / factor) far out, where f(x) = 2 f(sqrt(x * factor)).
 Value through_root(Value (*function)(Value), Value x, double factor) {
-  const Value is_far = abs(x) > 0x1p60 * by_width(x, 1, 0x1p440);
+  const Value is_far = abs(x) > by_width(x, 0x1p60, 0x1p500);
   const Value y = function(select(is_far, copysign(sqrt(abs(x) * factor), x), x));
   return select(is_far, y + y, y);
 }
@@ -108,29 +122,35 @@ Value fmod_in_steps(Value a, Value b) {
 
 struct Rewrite {
   Primitive primitive;
-  bool also_f64;
+  /// Both float types, if empty.
+  std::optional<Type> type;
   Lowering lowering;
 };
 
 constexpr auto rewrites = std::to_array<Rewrite>({
-    {Primitive::exp, false, exp_f32},
-    {Primitive::log, false, log_f32},
-    {Primitive::tanh, false, tanh_f32},
-    {Primitive::hypot, false, hypot_f32},
-    {Primitive::sinh, true, [](Value x) { return with_top_binade(x, sinh(x), x); }},
-    {Primitive::cosh, true, [](Value x) { return with_top_binade(x, cosh(x), 1); }},
-    {Primitive::asinh, true, [](Value x) { return through_root(asinh, x, 0.5); }},
-    {Primitive::acosh, true, [](Value x) { return through_root(acosh, x, 0.5); }},
-    {Primitive::log1p, true, [](Value x) { return through_root(log1p, x, 1); }},
-    {Primitive::fmod, true, fmod_in_steps},
+    {Primitive::exp, Type::f32, exp_f32},
+    {Primitive::log, Type::f32, log_f32},
+    {Primitive::tanh, Type::f32, tanh_f32},
+    {Primitive::hypot, Type::f32, hypot_f32},
+    {Primitive::exp, Type::f64, exp_f64},
+    {Primitive::pow, {}, [](Value a, Value b) { return select(b == 1, a, pow(a, b)); }},
+    {Primitive::tan, {}, [](Value x) { return keeping_tiny(x, tan(x)); }},
+    {Primitive::sinh, {}, [](Value x) { return hyperbolic(x, sinh(x), x); }},
+    {Primitive::cosh, {}, [](Value x) { return hyperbolic(x, cosh(x), 1); }},
+    {Primitive::asinh, {}, [](Value x) { return keeping_tiny(x, through_root(asinh, x, 0.5)); }},
+    {Primitive::acosh, {}, [](Value x) { return through_root(acosh, x, 0.5); }},
+    {Primitive::log1p, {}, [](Value x) { return keeping_tiny(x, through_root(log1p, x, 1)); }},
+    {Primitive::fmod, {}, fmod_in_steps},
 });
 
 }  // namespace
 
 const Program* inline_math(Primitive primitive, Type type) {
+  const auto* rewrite = std::ranges::find_if(rewrites, [&](const Rewrite& each) {
+    return each.primitive == primitive && each.type.value_or(type) == type;
+  });
+  if (rewrite == rewrites.end()) return nullptr;
   const bool is_f64 = type == Type::f64;
-  const auto* rewrite = std::ranges::find(rewrites, primitive, &Rewrite::primitive);
-  if (rewrite == rewrites.end() || (is_f64 && !rewrite->also_f64)) return nullptr;
   static std::array<std::array<Interned<Program>, 2>, rewrites.size()> programs;
   return &programs[rewrite - rewrites.begin()][is_f64].get([&] {
     const std::vector dtypes(arity(primitive), is_f64 ? float64 : float32);
