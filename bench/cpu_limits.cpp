@@ -9,10 +9,8 @@
 namespace tilery::bench {
 namespace {
 
-/// Far more than any cache holds.
-constexpr std::size_t buffer_bytes = std::size_t{512} << 20;
 /// Reading several places at once keeps more requests in flight than one prefetcher does.
-constexpr std::size_t streams = 4;
+constexpr std::size_t streams = 8;
 constexpr int accumulators = 12;
 constexpr int arithmetic_rounds = 1 << 20;
 
@@ -88,22 +86,20 @@ void arithmetic_avx2() {
 
 }  // namespace
 
-Limits measure_cpu_limits(int threads) {
-  const auto source_pages = allocate_pages(buffer_bytes);
-  const auto destination_pages = allocate_pages(buffer_bytes);
-  const auto* source = static_cast<const __m256*>(source_pages.get());
-  auto* destination = static_cast<__m256*>(destination_pages.get());
-  const auto share = buffer_bytes / sizeof(__m256) / threads / (2 * streams) * (2 * streams);
+Limits measure_cpu_limits(int threads, std::size_t footprint) {
+  const auto pages = allocate_pages(footprint);
+  auto* vectors = static_cast<__m256*>(pages.get());
+  const auto share = footprint / sizeof(__m256) / threads / (2 * streams) * (2 * streams);
   const auto bytes = static_cast<double>(share * threads * sizeof(__m256));
 
-  const auto read = [&](int thread) { read_lines(source + thread * share, share); };
+  const auto read = [&](int thread) { read_lines(vectors + thread * share, share); };
   const auto copy = [&](int thread) {
-    copy_lines(destination + thread * share, source + thread * share, share);
+    copy_lines(vectors + thread * share + share / 2, vectors + thread * share, share / 2);
   };
   const bool wide = __builtin_cpu_supports("avx512f");
   const auto calculate = [&](int) { wide ? arithmetic_avx512() : arithmetic_avx2(); };
   const double terms = (wide ? 16.0 : 8.0) * accumulators * arithmetic_rounds * threads;
-  return {bytes / best_seconds(threads, read), 2 * bytes / best_seconds(threads, copy),
+  return {bytes / best_seconds(threads, read), bytes / best_seconds(threads, copy),
           terms / best_seconds(threads, calculate)};
 }
 

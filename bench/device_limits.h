@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+
 namespace tilery::bench {
 
 /// The best that a device did without Tilery, each as a rate a second.
@@ -11,7 +13,9 @@ struct Limits {
   double squared_differences = 0;
 };
 
-Limits measure_cpu_limits(int threads);
+/// Each pass touches `footprint` bytes, so that the caches help it as much as a workload of that
+/// size.
+Limits measure_cpu_limits(int threads, std::size_t footprint);
 Limits measure_gpu_limits(int index);
 
 }  // namespace tilery::bench

@@ -50,8 +50,11 @@ std::int64_t peak_resident_bytes() {
   return usage.ru_maxrss * 1024;
 }
 
-bool run_apart(const std::function<void()>& work, void* result, std::size_t bytes) {
-  const auto shared = map_pages(bytes, MAP_SHARED);
+std::shared_ptr<void> allocate_shared_pages(std::size_t bytes) {
+  return map_pages(bytes, MAP_SHARED);
+}
+
+bool run_apart(const std::function<void()>& work) {
   std::fflush(stdout);
   const pid_t child = fork();
   if (child == 0) {
@@ -61,7 +64,6 @@ bool run_apart(const std::function<void()>& work, void* result, std::size_t byte
       fmt::print(stderr, "{}\n", error.what());
       _exit(1);
     }
-    std::memcpy(shared.get(), result, bytes);
     std::fflush(stdout);
     _exit(0);
   }
@@ -71,7 +73,6 @@ bool run_apart(const std::function<void()>& work, void* result, std::size_t byte
     return false;
   }
   if (WIFSIGNALED(status)) fmt::print(stderr, "{}\n", strsignal(WTERMSIG(status)));
-  std::memcpy(result, shared.get(), bytes);
   return status == 0;
 }
 

@@ -18,7 +18,10 @@ std::shared_ptr<void> allocate_pages(std::size_t bytes);
 std::int64_t peak_resident_bytes();
 
 /// Runs `work` in a process of its own, which starts with empty caches and its own peak of memory.
-/// The `bytes` at `result` are copied back. On failure, says why on stderr and returns false.
-bool run_apart(const std::function<void()>& work, void* result, std::size_t bytes);
+/// On failure, says why on stderr and returns false.
+bool run_apart(const std::function<void()>& work);
+
+/// Memory through which such a process can hand back a result.
+std::shared_ptr<void> allocate_shared_pages(std::size_t bytes);
 
 }  // namespace tilery::bench

@@ -12,7 +12,7 @@
 namespace tilery::bench {
 namespace {
 
-constexpr auto row_format = "{:20}{:>9}{:>9}{:>8}{:>10}{:>10}{:>11}{:>14}\n";
+constexpr auto row_format = "{:20}{:>9}{:>9}{:>9}{:>8}{:>10}{:>10}{:>11}{:>14}\n";
 
 std::string milliseconds(double seconds) {
   return seconds > 0 ? fmt::format("{:.3f}", seconds * 1e3) : "-";
@@ -26,18 +26,19 @@ std::string mebibytes(std::int64_t bytes) {
 
 void print_row(std::string_view name, const Measurement& m, Device device) {
   fmt::print(row_format, name, milliseconds(m.seconds), milliseconds(m.limit_seconds),
-             ratio(m.seconds, m.limit_seconds), milliseconds(m.peer_seconds),
-             ratio(m.peer_seconds, m.seconds), mebibytes(m.counted_bytes),
-             device.is_cuda() ? "-" : mebibytes(m.resident_bytes));
+             std::lround(m.bytes_a_second / 1e9), ratio(m.seconds, m.limit_seconds),
+             milliseconds(m.peer_seconds), ratio(m.peer_seconds, m.seconds),
+             mebibytes(m.counted_bytes), device.is_cuda() ? "-" : mebibytes(m.resident_bytes));
 }
 
 /// Geometric means of the times, and the most memory.
 Measurement summarize(const std::vector<Measurement>& measurements) {
   const double weight = 1.0 / static_cast<double>(measurements.size());
-  Measurement all{1, 1, 1};
+  Measurement all{1, 1, 1, 1};
   for (const auto& m : measurements) {
     all.seconds *= std::pow(m.seconds, weight);
     all.limit_seconds *= std::pow(m.limit_seconds, weight);
+    all.bytes_a_second *= std::pow(m.bytes_a_second, weight);
     all.peer_seconds *= std::pow(m.peer_seconds, weight);
     all.counted_bytes = std::max(all.counted_bytes, m.counted_bytes);
     all.resident_bytes = std::max(all.resident_bytes, m.resident_bytes);
@@ -45,30 +46,23 @@ Measurement summarize(const std::vector<Measurement>& measurements) {
   return all;
 }
 
-Limits measure_limits(Device device) {
+void print_heading(Device device) {
   if (!is_available(device)) throw DeviceError(describe(device));
-  const auto limits =
-      device.is_cuda() ? measure_gpu_limits(device.index()) : measure_cpu_limits(thread_count());
-  fmt::print("{}\n", describe(device));
-  if (!device.is_cuda()) {
-    fmt::print("{} threads: {:.1f} GB/s reading, ", thread_count(), limits.bytes_read / 1e9);
-  }
-  fmt::print("{:.1f} GB/s copying, {:.0f} G squared differences/s\n\n", limits.bytes_copied / 1e9,
-             limits.squared_differences / 1e9);
-  return limits;
+  const auto threads = device.is_cuda() ? "" : fmt::format(", {} threads", thread_count());
+  fmt::print("{}{}\n\n", describe(device), threads);
+  fmt::print(row_format, "workload", "ms", "limit", "at GB/s", "ratio", "Eigen ms", "speed-up",
+             "extra MiB", "resident MiB");
 }
 
 // CUDA does not survive a fork, so only the children touch a device.
 int run(Device device, const std::vector<Workload>& chosen, bool with_peer) {
-  Limits limits;
-  if (!run_apart([&] { limits = measure_limits(device); }, &limits, sizeof limits)) return 1;
-  fmt::print(row_format, "workload", "ms", "limit", "ratio", "Eigen ms", "speed-up", "extra MiB",
-             "resident MiB");
+  if (!run_apart([&] { print_heading(device); })) return 1;
+  const auto latest =
+      std::static_pointer_cast<Measurement>(allocate_shared_pages(sizeof(Measurement)));
   std::vector<Measurement> measurements;
   for (const auto& workload : chosen) {
-    Measurement m;
-    if (run_apart([&] { m = measure(workload, device, limits, with_peer); }, &m, sizeof m)) {
-      print_row(workload.name, measurements.emplace_back(m), device);
+    if (run_apart([&] { *latest = measure(workload, device, with_peer); })) {
+      print_row(workload.name, measurements.emplace_back(*latest), device);
     } else {
       fmt::print("{:20}{:>9}\n", workload.name, "failed");
     }

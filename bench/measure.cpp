@@ -7,6 +7,7 @@
 #include <random>
 #include <stdexcept>
 
+#include "device_limits.h"
 #include "host.h"
 #include "tilery/tilery.h"
 
@@ -48,14 +49,18 @@ double median_seconds(const std::function<void()>& work) {
   return times[times.size() / 2];
 }
 
-/// One pass over the data, or the arithmetic if that takes longer.
-double limit_seconds(const Workload& workload, const Limits& limits, std::int64_t read,
-                     std::int64_t written) {
+/// One pass over the data, or the arithmetic if that takes longer. It is measured beside each
+/// workload, because the bandwidth of a shared machine changes from one minute to the next.
+void set_limit(Measurement& result, const Workload& workload, Device device, std::int64_t read,
+               std::int64_t written) {
+  const auto limits = device.is_cuda() ? measure_gpu_limits(device.index())
+                                       : measure_cpu_limits(thread_count(), read + written);
   const bool mostly_reads = written < read / 100;
-  const double rate =
+  result.bytes_a_second =
       mostly_reads ? limits.bytes_read : std::max(limits.bytes_read, limits.bytes_copied);
-  return std::max(static_cast<double>(read + written) / rate,
-                  static_cast<double>(workload.squared_differences) / limits.squared_differences);
+  result.limit_seconds =
+      std::max(static_cast<double>(read + written) / result.bytes_a_second,
+               static_cast<double>(workload.squared_differences) / limits.squared_differences);
 }
 
 /// Compares both ends of a result and a sample of the rest with the plain loops.
@@ -84,14 +89,13 @@ void check(std::string_view who, const Workload& workload, const Problem& proble
 
 }  // namespace
 
-Measurement measure(const Workload& workload, Device device, const Limits& limits, bool with_peer) {
+Measurement measure(const Workload& workload, Device device, bool with_peer) {
   auto inputs = random_inputs(workload, device);
   std::int64_t read = 0;
   for (const auto& input : inputs) read += bytes_of(input);
   const auto written = bytes_of(workload.expression(inputs));
 
   Measurement result;
-  result.limit_seconds = limit_seconds(workload, limits, read, written);
   reset_peak_bytes();
   const int batch = device.is_cuda() ? gpu_batch : 1;
   const auto run_batch = [&] {
@@ -101,6 +105,7 @@ Measurement measure(const Workload& workload, Device device, const Limits& limit
   result.seconds = median_seconds(run_batch) / batch;
   result.counted_bytes = stats().peak_bytes - read - written;
   result.resident_bytes = peak_resident_bytes() - read - written;
+  set_limit(result, workload, device, read, written);
 
   const auto output = workload.expression(inputs).to(Device::cpu());
   const auto& shape = workload.inputs.front();

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 
-#include "device_limits.h"
 #include "workloads.h"
 
 namespace tilery::bench {
@@ -10,6 +9,8 @@ namespace tilery::bench {
 struct Measurement {
   double seconds = 0;
   double limit_seconds = 0;
+  /// The memory bandwidth that the limit rests on.
+  double bytes_a_second = 0;
   /// 0 if the peer did not run.
   double peer_seconds = 0;
   /// Peak memory beyond inputs and output: as Tilery counts it, and of the whole process.
@@ -18,6 +19,6 @@ struct Measurement {
 };
 
 /// Medians on random data. Throws if a result is wrong.
-Measurement measure(const Workload& workload, Device device, const Limits& limits, bool with_peer);
+Measurement measure(const Workload& workload, Device device, bool with_peer);
 
 }  // namespace tilery::bench

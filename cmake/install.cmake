@@ -12,5 +12,5 @@ write_basic_package_version_file(tileryConfigVersion.cmake COMPATIBILITY SameMin
 install(FILES ${PROJECT_BINARY_DIR}/tileryConfigVersion.cmake DESTINATION ${package_dir})
 
 file(RELATIVE_PATH library_from_cli ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set_target_properties(tilery_cli PROPERTIES INSTALL_RPATH $ORIGIN/${library_from_cli})
+set_property(TARGET tilery_cli APPEND PROPERTY INSTALL_RPATH $ORIGIN/${library_from_cli})
 install(TARGETS tilery_cli)

@@ -14,6 +14,7 @@ using ty::newaxis;
 namespace {
 
 constexpr int side = 48;
+constexpr int repeats = 9;        // of each measurement
 constexpr double b_value = 1000;  // s/mm²
 
 ty::Tensor outer(const ty::Tensor& v) { return ty::expand_dims(v, -1) * ty::expand_dims(v, -2); }
@@ -66,8 +67,8 @@ double milliseconds_to_evaluate(const ty::Tensor& x) {
 int main() {
   const auto device = ty::is_available(ty::Device::cuda()) ? ty::Device::cuda() : ty::Device::cpu();
   const auto truth = true_tensors(device);
-  const auto dyads = gradients(device);
-  const auto weights = fit_weights(dyads);
+  const auto dyads = ty::tile(gradients(device), {repeats});
+  const auto weights = ty::tile(fit_weights(gradients(device)), {repeats}) / repeats;
   ty::eval(truth, dyads, weights);
   const auto decay = b_value * ty::sum(truth[{ellipsis, newaxis}] * dyads, {.axes = {-3, -2}});
   const auto scan = ty::astype(ty::round(30000 * ty::exp(-decay)), ty::int16);
