@@ -100,6 +100,18 @@ Value exp_f64(Value x) {
   return select(is_near_overflow(x), 2 * half_exp(y), y);
 }
 
+/// SLEEF's overflows two parts in a million too soon. There, a^b = a^(b - d) e^(d log a).
+Value pow_f64(Value a, Value b) {
+  const Value logarithm = log(abs(a));
+  const Value is_at_top = (abs(b * logarithm - 1024 * ln2) < 1e-5) & ((a > 0) | (trunc(b) == b));
+  const Value lowered = b * (1 - 0x1p-25);
+  const Value y = pow(select(is_at_top, abs(a), a), select(is_at_top, lowered, b));
+  const Value rest = (b - lowered) * logarithm;
+  const Value size = fma(y, polynomial(rest, {1.0 / 6, 0.5, 1, 0}), y);
+  const Value is_odd = trunc(b * 0.5) != b * 0.5;
+  return select(b == 1, a, select(is_at_top, select(is_odd, copysign(size, a), size), y));
+}
+
 Value hyperbolic(Value x, Value usual, Value sign) {
   return select(is_near_overflow(abs(x)), copysign(half_exp(exp(abs(x) - shift)), sign), usual);
 }
@@ -133,7 +145,7 @@ constexpr auto rewrites = std::to_array<Rewrite>({
     {Primitive::tanh, Type::f32, tanh_f32},
     {Primitive::hypot, Type::f32, hypot_f32},
     {Primitive::exp, Type::f64, exp_f64},
-    {Primitive::pow, {}, [](Value a, Value b) { return select(b == 1, a, pow(a, b)); }},
+    {Primitive::pow, Type::f64, pow_f64},
     {Primitive::tan, {}, [](Value x) { return keeping_tiny(x, tan(x)); }},
     {Primitive::sinh, {}, [](Value x) { return hyperbolic(x, sinh(x), x); }},
     {Primitive::cosh, {}, [](Value x) { return hyperbolic(x, cosh(x), 1); }},

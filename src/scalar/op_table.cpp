@@ -37,7 +37,8 @@ Values choose_parts(DType dtype, const Values& args) {
   return parts;
 }
 
-/// An operation is defined for the kinds of dtype that it has a lowering for.
+/// An operation is defined for the kinds of dtype that it has a lowering for. `lower` says which
+/// dtype the result has.
 struct Entry {
   Op op;
   std::string_view name;
@@ -123,8 +124,8 @@ constexpr std::array<Entry, op_count> table{{
      [](Complex z) { return is_infinite(z.re) | is_infinite(z.im); }},
     {Op::isfinite, "isfinite", 1, none, always, always, is_finite,
      [](Complex z) { return is_finite(z.re) & is_finite(z.im); }},
-    floating(Op::signbit, "signbit", real::signbit),
-    floating(Op::copysign, "copysign", copysign),
+    {Op::signbit, "signbit", 1, to_narrowest_float, {}, {}, real::signbit},
+    {Op::copysign, "copysign", 2, to_narrowest_float, {}, {}, real::copy_sign},
     {Op::nextafter, "nextafter", 2, to_narrowest_float, {}, {}, real::nextafter},
 
     {Op::real, "real", 1, none, same, same, same, [](Complex z) { return z.re; }},

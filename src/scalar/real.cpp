@@ -16,8 +16,6 @@ Value rounded_up(Value rest, Value divisor) { return (rest != 0) & ((rest < 0) ^
 
 Value sign(Value x) { return select(x == 0, 0, select(is_nan(x), x, copysign(1, x))); }
 
-Value signbit(Value x) { return bits_of(x) < 0; }
-
 Value sigmoid(Value x) {
   // The exponent is never positive, so tiny results are not lost to an overflow.
   const Value decay = exp(-abs(x));
@@ -45,6 +43,14 @@ Value floor_divide(Value a, Value b) {
 Value remainder(Value a, Value b) {
   const Value rest = fmod(a, b);
   return copysign(select(rounded_up(rest, b), rest + b, rest), b);
+}
+
+Values signbit(DType dtype, const Values& args) {
+  return {is_half(dtype) ? args[0] > 0x7fff : bits_of(args[0]) < 0};
+}
+
+Values copy_sign(DType dtype, const Values& args) {
+  return {is_half(dtype) ? (args[0] & 0x7fff) | (args[1] & 0x8000) : copysign(args[0], args[1])};
 }
 
 Values nextafter(DType dtype, const Values& args) {

@@ -6,7 +6,6 @@
 namespace tilery::scalar::real {
 
 Value sign(Value x);
-Value signbit(Value x);
 Value sigmoid(Value x);
 Value logaddexp(Value a, Value b);
 
@@ -18,7 +17,10 @@ Value minimum(Value a, Value b);
 Value floor_divide(Value a, Value b);
 Value remainder(Value a, Value b);
 
-// These two depend on the stored format, so they take and give stored parts.
+// These take and give stored parts: widening a half may lose a NaN's sign, and the last two
+// depend on the format.
+Values signbit(DType dtype, const Values& args);
+Values copy_sign(DType dtype, const Values& args);
 Values nextafter(DType dtype, const Values& args);
 Values multiply_add(DType dtype, const Values& args);
 

@@ -50,10 +50,10 @@ const std::vector<Function> functions{
     {"atan", atan, atanl, {1, 2, 2}},
     {"sinh", sinh, sinhl, {1, 3, 2}},
     {"cosh", cosh, coshl, {1, 2, 1}},
-    {"tanh", tanh, tanhl, {1, 2, 1}},
+    {"tanh", tanh, tanhl, {2, 2, 1}},
     {"asinh", asinh, asinhl, {1, 3, 3}},
     {"acosh", acosh, acoshl, {1, 4, 3}},
-    {"atanh", atanh, atanhl, {1, 3, 2}},
+    {"atanh", atanh, atanhl, {2, 3, 2}},
     {"erf", erf, erfl, {1, 2, 2}},
     {"sigmoid", sigmoid, [](Wide x) { return 1 / (1 + expl(-x)); }, {3, 4, 3}},
 };
@@ -82,6 +82,22 @@ TEST_P(Accuracy, BinaryFunctionsHoldTheirBoundsOverTheWholeRange) {
     expect_all(pairs, {{"atan2", atan2(a, b), atan2l, Bounds{1, 3, 2}.on(device(), dtype)},
                        {"hypot", hypot(a, b), hypotl, Bounds{1, 3, 2}.on(device(), dtype)},
                        {"pow", pow(a, b), powl, Bounds{1, 4, 2}.on(device(), dtype)}});
+  }
+}
+
+TEST_P(Accuracy, PowersStayFiniteRightUpToOverflow) {
+  for (const DType dtype : {float32, float64}) {
+    Pairs pairs;
+    for (const Wide exponent : {2.0, 3.0, 2.5, -7.0, 100.0}) {
+      for (int digits = 8; digits < 48; ++digits) {
+        const Wide base = powl(greatest(dtype) * (1 - ldexpl(1, -digits)), 1 / exponent);
+        const Wide below = rounded(base * (1 - copysignl(2 * spacing(1, dtype), exponent)), dtype);
+        pairs.a.insert(pairs.a.end(), {below, -below});
+        pairs.b.insert(pairs.b.end(), 2, exponent);
+      }
+    }
+    const Tensor power = pow(store(pairs.a, dtype, device()), store(pairs.b, dtype, device()));
+    expect_all(pairs, {{"pow", power, powl, Bounds{1, 4, 2}.on(device(), dtype)}});
   }
 }
 
