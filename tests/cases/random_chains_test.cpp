@@ -1,0 +1,44 @@
+#include <cstdlib>
+#include <iostream>
+
+#include "cases/random_program.h"
+#include "support/devices.h"
+
+// TILERY_TEST_SCALE=20 runs twenty times as many seeds. TILERY_TEST_SEED=7 runs only that one, and
+// prints it. TILERY_TEST_FIRST_SEED moves the range.
+namespace tilery::test {
+namespace {
+
+int setting(const char* name, int otherwise) {
+  const char* text = std::getenv(name);
+  return text == nullptr ? otherwise : std::stoi(text);
+}
+
+class RandomChains : public OnDevice {
+ protected:
+  static void check_seeds(int count, std::int64_t size) {
+    const int only = setting("TILERY_TEST_SEED", -1);
+    const int first = only >= 0 ? only : setting("TILERY_TEST_FIRST_SEED", 0);
+    const int end = first + (only >= 0 ? 1 : count * setting("TILERY_TEST_SCALE", 1));
+    for (int seed = first; seed < end; ++seed) {
+      RandomProgram program(seed, size, device());
+      std::string problem;
+      try {
+        problem = program.run();
+      } catch (const std::exception& error) {
+        problem = std::string("threw: ") + error.what();
+      }
+      if (only >= 0) std::cout << program.listing();
+      if (!problem.empty())
+        ADD_FAILURE() << "seed " << seed << "\n" << program.listing() << problem;
+    }
+  }
+};
+TILERY_ON_EACH_DEVICE(RandomChains);
+
+TEST_P(RandomChains, SmallAndEmpty) { check_seeds(200, 0); }
+TEST_P(RandomChains, Medium) { check_seeds(66, 100'000); }
+TEST_P(RandomChains, Large) { check_seeds(11, 1'000'000); }
+
+}  // namespace
+}  // namespace tilery::test
