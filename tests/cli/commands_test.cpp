@@ -3,7 +3,7 @@
 #include "cli/run.h"
 #include "support/data.h"
 #include "support/devices.h"
-#include "support/scratch_folder.h"
+#include "support/process.h"
 #include "tilery/tilery.h"
 
 namespace tilery::test {
@@ -20,8 +20,8 @@ class EvalCommand : public OnDevice {
     return run_tilery(arguments);
   }
 
-  ScratchFolder folder_;
-  const std::string file_ = folder_.path("x=1.npy");
+  TemporaryFolder folder_;
+  const std::string file_ = folder_.path() / "x=1.npy";
 };
 TILERY_ON_EACH_DEVICE(EvalCommand);
 
@@ -72,9 +72,9 @@ TEST(Command, TakesAnExpressionThatLooksLikeAnOption) {
 }
 
 TEST(Command, SavesANumberOrAList) {
-  const ScratchFolder folder;
-  EXPECT_EQ(run_tilery({"eval", "-o", folder.path("x.npy"), "-1, 2"}).status, 0);
-  EXPECT_THAT(load(folder.path("x.npy")).to_vector<std::int64_t>(), ElementsAre(-1, 2));
+  const TemporaryFolder folder;
+  EXPECT_EQ(run_tilery({"eval", "-o", folder.path() / "x.npy", "-1, 2"}).status, 0);
+  EXPECT_THAT(load(folder.path() / "x.npy").to_vector<std::int64_t>(), ElementsAre(-1, 2));
 }
 
 TEST(Command, PrintsAHugeResultWithoutComputingIt) {
@@ -82,11 +82,12 @@ TEST(Command, PrintsAHugeResultWithoutComputingIt) {
 }
 
 TEST(Command, ReportsAFailureInOneLine) {
-  const ScratchFolder folder;
+  const TemporaryFolder folder;
   expect_failure({"eval", "ones((2, 3)) + ones(4)"}, 1, "(2, 3) and (4,)");
   expect_failure({"eval", "x"}, 1, "pass x=FILE");
-  expect_failure({"eval", "x", "x=" + folder.path("no\nfile.npy")}, 1, "No such file");
-  expect_failure({"eval", "1", "-o", folder.path("absent/x.npy")}, 1, "cannot write");
+  expect_failure({"eval", "x", "x=" + (folder.path() / "no\nfile.npy").string()}, 1,
+                 "No such file");
+  expect_failure({"eval", "1", "-o", folder.path() / "absent/x.npy"}, 1, "cannot write");
   expect_failure({"eval", "1", "--device", "cuda:99"}, 1, describe(Device::cuda(99)));
 }
 

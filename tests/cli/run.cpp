@@ -8,7 +8,8 @@
 
 #include <algorithm>
 
-#include "support/scratch_folder.h"
+#include "support/files.h"
+#include "support/process.h"
 
 namespace tilery::test {
 
@@ -19,11 +20,12 @@ Outcome run_tilery(std::vector<std::string> arguments) {
   for (auto& argument : arguments) argv.push_back(argument.data());
   argv.push_back(nullptr);
 
-  const ScratchFolder folder;
+  const TemporaryFolder folder;
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
-    posix_spawn_file_actions_addopen(&actions, stream, folder.path(std::to_string(stream)).c_str(),
+    posix_spawn_file_actions_addopen(&actions, stream,
+                                     (folder.path() / std::to_string(stream)).c_str(),
                                      O_WRONLY | O_CREAT, 0600);
   }
   pid_t child = 0;
@@ -32,8 +34,8 @@ Outcome run_tilery(std::vector<std::string> arguments) {
   if (error != 0) throw std::system_error(error, std::generic_category(), program);
   int status = 0;
   waitpid(child, &status, 0);
-  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), folder.read("1"),
-          folder.read("2")};
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
+          read_file(folder.path() / "1"), read_file(folder.path() / "2")};
 }
 
 void expect_failure(const std::vector<std::string>& arguments, int status,

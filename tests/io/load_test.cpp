@@ -4,7 +4,8 @@
 #include <random>
 
 #include "support/data.h"
-#include "support/scratch_folder.h"
+#include "support/files.h"
+#include "support/process.h"
 #include "tilery/tilery.h"
 
 namespace tilery {
@@ -46,10 +47,12 @@ class Load : public testing::Test {
  protected:
   Tensor load_bytes(const std::string& bytes) { return load(write(bytes)); }
   std::string write(const std::string& bytes) {
-    return folder_.write(std::to_string(++files_) + ".npy", bytes);
+    const auto path = folder_.path() / std::to_string(++files_);
+    test::write_file(path, bytes);
+    return path;
   }
 
-  test::ScratchFolder folder_;
+  test::TemporaryFolder folder_;
   int files_ = 0;
   const std::string three_floats_ = bytes_of<float>({1.5, -2, 3});
 };
@@ -138,7 +141,7 @@ TEST_F(Load, SaysWhyItRefusesAFile) {
     const auto path = write(bytes);
     EXPECT_THAT(refusal(path), AllOf(HasSubstr(path), HasSubstr(reason)));
   }
-  EXPECT_THAT(refusal(folder_.path("absent.npy")), HasSubstr("No such file"));
+  EXPECT_THAT(refusal(folder_.path() / "absent.npy"), HasSubstr("No such file"));
   EXPECT_THAT(refusal(folder_.path()), HasSubstr("not a regular file"));
 }
 
@@ -170,11 +173,7 @@ TEST_F(Load, ReadsWhatNumPyWrote) {
   const auto path = *folder / "estimate_gradients_hang.npy";
   const auto x = load(path);
   EXPECT_EQ(x.shape(), (Shape{2225, 2}));
-  std::vector<double> stored(4450);
-  std::ifstream(path, std::ios::binary)
-      .seekg(80)
-      .read(reinterpret_cast<char*>(stored.data()), 35600);
-  EXPECT_EQ(x.to_vector<double>(), stored);
+  EXPECT_TRUE(bytes_of(x.to_vector<double>()) == test::read_file(path).substr(80));
   EXPECT_THAT(refusal(*folder / "py3-objarr.npy"), HasSubstr("pickled Python objects"));
   EXPECT_THAT(refusal(*folder / "stable-loc-scale-sample-data.npy"), HasSubstr("records"));
 }

@@ -8,7 +8,8 @@
 #include <cstring>
 
 #include "support/devices.h"
-#include "support/scratch_folder.h"
+#include "support/files.h"
+#include "support/process.h"
 #include "tilery/tilery.h"
 
 namespace tilery {
@@ -21,8 +22,8 @@ using testing::ThrowsMessage;
 
 class Save : public test::OnDevice {
  protected:
-  test::ScratchFolder folder_;
-  const std::string path_ = folder_.path("x.npy");
+  test::TemporaryFolder folder_;
+  const std::string path_ = folder_.path() / "x.npy";
 };
 TILERY_ON_EACH_DEVICE(Save);
 
@@ -32,7 +33,7 @@ TEST_P(Save, WritesNumPysFormat) {
   expected += "{'descr': '<i2', 'fortran_order': False, 'shape': (3, 2), }";
   expected.resize(127, ' ');
   expected += std::string("\n\1\0\4\0\2\0\5\0\3\0\6\0", 13);
-  EXPECT_EQ(folder_.read("x.npy"), expected);
+  EXPECT_EQ(test::read_file(path_), expected);
 }
 
 TEST_P(Save, KeepsEveryDTypeAndShape) {
@@ -63,9 +64,9 @@ TEST_P(Save, ReplacesTheFileThatItReads) {
 TEST_P(Save, KeepsLinksAndPermissions) {
   save(path_, put({1}));
   fs::permissions(path_, fs::perms::owner_read | fs::perms::owner_write);
-  fs::create_symlink("x.npy", folder_.path("link.npy"));
-  save(folder_.path("link.npy"), put({2}));
-  EXPECT_TRUE(fs::is_symlink(folder_.path("link.npy")));
+  fs::create_symlink("x.npy", folder_.path() / "link.npy");
+  save(folder_.path() / "link.npy", put({2}));
+  EXPECT_TRUE(fs::is_symlink(folder_.path() / "link.npy"));
   EXPECT_EQ(fs::status(path_).permissions(), fs::perms::owner_read | fs::perms::owner_write);
   EXPECT_EQ(load(path_).item<int>(), 2);
 }
@@ -99,7 +100,7 @@ TEST_P(Save, AFailureLeavesTheOldFileAndNothingElse) {
 TEST_P(Save, SaysWhyItCannot) {
   EXPECT_THAT([&] { save(path_, ones({1}, as(bfloat16))); },
               ThrowsMessage<TypeError>(HasSubstr("bfloat16")));
-  EXPECT_THAT([&] { save(folder_.path("absent/x.npy"), put({1})); },
+  EXPECT_THAT([&] { save(folder_.path() / "absent/x.npy", put({1})); },
               ThrowsMessage<FileError>(HasSubstr("absent/x.npy': No such file")));
   EXPECT_THROW(save(folder_.path(), put({1})), FileError);
 }
