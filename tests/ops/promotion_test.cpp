@@ -76,7 +76,7 @@ TEST(Promotion, RefusalsNameTheOperationAndTheCause) {
   EXPECT_REFUSED(OverflowError, clip(of(int8), 200), "clip", "200", "int8");
   EXPECT_REFUSED(TypeError, of(float32) & 1, "bitwise_and", "float32");
   EXPECT_REFUSED(TypeError, of(bool_) - of(bool_), "subtract", "bool");
-  EXPECT_REFUSED(TypeError, of(complex64) < 0, "less", "complex64");
+  EXPECT_REFUSED(TypeError, less(of(complex64), 0), "less", "complex64");
   EXPECT_REFUSED(TypeError, clip(of(complex64), 0), "clip", "complex64");
   EXPECT_REFUSED(TypeError, add(1, 2), "add", "tensor");
   EXPECT_REFUSED(ValueError, pow(of(int32), -1), "pow", "int32", "-1");
