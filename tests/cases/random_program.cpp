@@ -43,19 +43,23 @@ std::string RandomProgram::run() {
       &Self::reduce};
   const auto any_value = [&] { return values_[between(0, std::ssize(values_) - 1)]; };
   input(first_shape());
-  const std::int64_t length = between(2, size_ == 0 ? 14 : 7);
+  const std::int64_t length = between(3, size_ == 0 ? 14 : 8);
+  std::vector<Value> outputs;
   while (std::ssize(values_) < length) {
     const bool dwindled = values_.back().tensor.size() < std::max<std::int64_t>(size_ / 100, 2);
-    const Value x = one_in(dwindled ? 2 : 5) ? any_value() : values_.back();
+    const Value last = values_.back();
+    const Value x = one_in(dwindled ? 2 : 8) ? any_value() : last;
     if (one_in(25)) {
       listing_ += fmt::format("eval({})\n", x.name);
       eval(x.tensor);
     }
     (this->*steps[between(0, steps.size() - 1)])(x);
+    // The end of a branch would otherwise go unchecked.
+    if (x.name != last.name && values_.back().name != last.name) outputs.push_back(last);
   }
 
-  std::vector<Value> outputs{values_.back()};
-  while (one_in(2)) outputs.push_back(any_value());
+  outputs.push_back(values_.back());
+  while (one_in(4)) outputs.push_back(any_value());
   values_.clear();  // So that buffers have no other holder and may be reused.
   std::vector<Tensor> tensors;
   for (const Value& output : outputs) {
@@ -75,7 +79,7 @@ std::int64_t RandomProgram::between(std::int64_t low, std::int64_t high) {
 }
 
 std::int64_t RandomProgram::small_extent() {
-  if (size_ == 0 && one_in(30)) return 0;
+  if (size_ == 0 && one_in(50)) return 0;
   if (one_in(8)) return std::int64_t{1} << between(0, 6);
   return one_in(6) ? between(18, 70) : between(1, one_in(2) ? 5 : 17);
 }
@@ -133,6 +137,7 @@ RandomProgram::Value RandomProgram::partner(Shape shape, bool exact) {
 bool RandomProgram::offer(const std::string& text, const Tensor& tensor,
                           const std::function<Array()>& loops) {
   if (tensor.size() > std::max<std::int64_t>(3 * size_, 20000) || tensor.ndim() > 6) return false;
+  if (tensor.size() == 0 && one_in(2)) return false;
   Array array = loops();
   for (Number& value : array.values) {
     if (!is_integer() && magnitude(value) > exact_limit()) return false;

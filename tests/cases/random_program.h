@@ -43,7 +43,7 @@ class RandomProgram {
   Value input(const Shape& shape);
   /// An earlier value or a new input: of exactly `shape`, or else broadcasting to it.
   Value partner(Shape shape, bool exact);
-  /// Adds a value, unless it is too large or not exact.
+  /// Adds a value, unless it is too large or not exact; an empty one only at times.
   bool offer(const std::string& text, const Tensor& tensor, const std::function<Array()>& loops);
 
   // The steps. Each may decline a value that does not suit it.
@@ -64,7 +64,7 @@ class RandomProgram {
 
   bool is_integer() const { return dtype_ < float16; }
   bool is_complex() const { return dtype_ >= complex64; }
-  /// The magnitude up to which a float dtype holds every whole number, with room for a product.
+  /// A magnitude up to which a float dtype holds every whole number.
   std::int64_t exact_limit() const { return dtype_ == float16 ? 1 << 11 : 1 << 22; }
 
   std::mt19937_64 random_;

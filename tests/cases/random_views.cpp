@@ -35,7 +35,7 @@ std::vector<Index> RandomProgram::indices_into(const Shape& shape, std::string& 
     // Mostly near the ends, so that much is left.
     const std::int64_t reach = one_in(6) ? n + 2 : std::min<std::int64_t>(n / 3, 5);
     if (one_in(2)) slice.start = between(0, reach);
-    if (one_in(2)) slice.stop = -1 - between(0, reach);
+    if (one_in(n > 2 ? 2 : 12)) slice.stop = -1 - between(0, reach);
     if (slice.step < 0) std::swap(slice.start, slice.stop);
     add(slice, fmt::format("{}:{}:{}", spell(slice.start), spell(slice.stop), slice.step));
   }
