@@ -1,5 +1,6 @@
 #include <immintrin.h>
 
+#include <atomic>
 #include <barrier>
 #include <thread>
 
@@ -17,7 +18,7 @@ constexpr int arithmetic_rounds = 1 << 20;
 /// The shortest time in which `threads` threads each ran `task(thread)`.
 double best_seconds(int threads, const std::function<void(int)>& task) {
   std::barrier meeting(threads);
-  bool finished = false;
+  std::atomic<bool> finished = false;
   std::vector<std::jthread> helpers;
   for (int thread = 1; thread < threads; ++thread) {
     helpers.emplace_back([&, thread] {
@@ -37,6 +38,10 @@ double best_seconds(int threads, const std::function<void(int)>& task) {
   return times.front();
 }
 
+// The compiler must compute a hidden value, and knows nothing of it afterwards.
+void hide(__m256& value) { asm volatile("" : "+x"(value)); }
+[[gnu::target("avx512f")]] void hide(__m512& value) { asm volatile("" : "+x"(value)); }
+
 void read_lines(const __m256* source, std::size_t count) {
   __m256 total = _mm256_setzero_ps();
   const auto length = count / streams;
@@ -45,7 +50,7 @@ void read_lines(const __m256* source, std::size_t count) {
       total = _mm256_or_ps(total, _mm256_or_ps(source[at], source[at + 1]));
     }
   }
-  asm volatile("" : : "x"(total));
+  hide(total);
 }
 
 void copy_lines(__m256* destination, const __m256* source, std::size_t count) {
@@ -55,34 +60,25 @@ void copy_lines(__m256* destination, const __m256* source, std::size_t count) {
   _mm_sfence();
 }
 
-/// The empty statements hide the values, so that the compiler can drop no instruction.
 template <class Vector>
-[[gnu::always_inline]] inline void sum_squared_differences(Vector* totals) {
+[[gnu::always_inline]] inline void sum_squared_differences() {
   Vector a{};
   Vector b{};
   Vector sums[accumulators] = {};
   for (int round = 0; round < arithmetic_rounds; ++round) {
 #pragma GCC unroll 16
     for (auto& sum : sums) {
-      asm volatile("" : "+x"(a), "+x"(b));
+      hide(a);
+      hide(b);
       const Vector difference = a - b;
       sum += difference * difference;
     }
   }
-  for (const auto& sum : sums) *totals += sum;
+  for (auto& sum : sums) hide(sum);
 }
 
-void arithmetic_avx2() {
-  __m256 total{};
-  sum_squared_differences(&total);
-  asm volatile("" : : "x"(total));
-}
-
-[[gnu::target("avx512f")]] void arithmetic_avx512() {
-  __m512 total{};
-  sum_squared_differences(&total);
-  asm volatile("" : : "x"(total));
-}
+void arithmetic_avx2() { sum_squared_differences<__m256>(); }
+[[gnu::target("avx512f")]] void arithmetic_avx512() { sum_squared_differences<__m512>(); }
 
 }  // namespace
 

@@ -101,6 +101,8 @@ int run(int argc, char** argv) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
     return report(fmt::format("{} (see tilery --help)", error.what()), exit_usage);
+  } catch (const std::bad_alloc&) {
+    return report("out of memory", exit_failure);
   } catch (const std::exception& error) {
     return report(error.what(), exit_failure);
   }
