@@ -113,9 +113,11 @@ Array combine(const Array& a, const Array& b, const std::function<Number(Number,
 }
 
 Array reduce(const Array& x, const std::vector<int>& axes, const Fold& fold) {
-  std::vector<int> order(x.shape.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_partition(order, [&](int axis) { return !std::ranges::count(axes, axis); });
+  std::vector<int> order;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (std::ranges::count(axes, axis) == 0) order.push_back(axis);
+  }
+  order.insert(order.end(), axes.begin(), axes.end());
   const Array rows = permute(x, order);
   Shape shape = x.shape;
   std::int64_t length = 1;

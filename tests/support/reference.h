@@ -35,8 +35,9 @@ struct Array {
 Array generate(const Shape& shape, const std::function<Number(const Position&)>& element);
 Array combine(const Array& a, const Array& b, const std::function<Number(Number, Number)>& op);
 
-/// `fold` gets the elements that make one result, in row-major order. Reduced axes keep extent 1.
+/// Gets the elements that make one result, in row-major order.
 using Fold = std::function<Number(const std::vector<Number>&)>;
+/// `axes` are in rising order, and keep extent 1.
 Array reduce(const Array& x, const std::vector<int>& axes, const Fold& fold);
 Number total(const std::vector<Number>& values);
 Number first_largest(const std::vector<Number>& values);
