@@ -5,6 +5,7 @@
 #include "tilery/elementwise.h"
 
 // Operators mean what they mean in Python: `/` is true division and `%` has the divisor's sign.
+// They let go of their operands on return, so that `x[i] = x[i - 1] + 1` finds x unshared.
 namespace tilery {
 
 inline Tensor operator+(const Tensor& x) { return positive(x); }
@@ -12,22 +13,54 @@ inline Tensor operator-(const Tensor& x) { return negative(x); }
 inline Tensor operator~(const Tensor& x) { return bitwise_invert(x); }
 inline Tensor operator!(const Tensor& x) { return logical_not(x); }
 
-inline Tensor operator+(const Operand& a, const Operand& b) { return add(a, b); }
-inline Tensor operator-(const Operand& a, const Operand& b) { return subtract(a, b); }
-inline Tensor operator*(const Operand& a, const Operand& b) { return multiply(a, b); }
-inline Tensor operator/(const Operand& a, const Operand& b) { return divide(a, b); }
-inline Tensor operator%(const Operand& a, const Operand& b) { return remainder(a, b); }
-inline Tensor operator&(const Operand& a, const Operand& b) { return bitwise_and(a, b); }
-inline Tensor operator|(const Operand& a, const Operand& b) { return bitwise_or(a, b); }
-inline Tensor operator^(const Operand& a, const Operand& b) { return bitwise_xor(a, b); }
-inline Tensor operator<<(const Operand& a, const Operand& b) { return bitwise_left_shift(a, b); }
-inline Tensor operator>>(const Operand& a, const Operand& b) { return bitwise_right_shift(a, b); }
-inline Tensor operator==(const Operand& a, const Operand& b) { return equal(a, b); }
-inline Tensor operator!=(const Operand& a, const Operand& b) { return not_equal(a, b); }
-inline Tensor operator<(const Operand& a, const Operand& b) { return less(a, b); }
-inline Tensor operator<=(const Operand& a, const Operand& b) { return less_equal(a, b); }
-inline Tensor operator>(const Operand& a, const Operand& b) { return greater(a, b); }
-inline Tensor operator>=(const Operand& a, const Operand& b) { return greater_equal(a, b); }
+inline Tensor operator+(Operand a, Operand b) {
+  return add(Operand(std::move(a)), Operand(std::move(b)));
+}
+inline Tensor operator-(Operand a, Operand b) {
+  return subtract(Operand(std::move(a)), Operand(std::move(b)));
+}
+inline Tensor operator*(Operand a, Operand b) {
+  return multiply(Operand(std::move(a)), Operand(std::move(b)));
+}
+inline Tensor operator/(Operand a, Operand b) {
+  return divide(Operand(std::move(a)), Operand(std::move(b)));
+}
+inline Tensor operator%(Operand a, Operand b) {
+  return remainder(Operand(std::move(a)), Operand(std::move(b)));
+}
+inline Tensor operator&(Operand a, Operand b) {
+  return bitwise_and(Operand(std::move(a)), Operand(std::move(b)));
+}
+inline Tensor operator|(Operand a, Operand b) {
+  return bitwise_or(Operand(std::move(a)), Operand(std::move(b)));
+}
+inline Tensor operator^(Operand a, Operand b) {
+  return bitwise_xor(Operand(std::move(a)), Operand(std::move(b)));
+}
+inline Tensor operator<<(Operand a, Operand b) {
+  return bitwise_left_shift(Operand(std::move(a)), Operand(std::move(b)));
+}
+inline Tensor operator>>(Operand a, Operand b) {
+  return bitwise_right_shift(Operand(std::move(a)), Operand(std::move(b)));
+}
+inline Tensor operator==(Operand a, Operand b) {
+  return equal(Operand(std::move(a)), Operand(std::move(b)));
+}
+inline Tensor operator!=(Operand a, Operand b) {
+  return not_equal(Operand(std::move(a)), Operand(std::move(b)));
+}
+inline Tensor operator<(Operand a, Operand b) {
+  return less(Operand(std::move(a)), Operand(std::move(b)));
+}
+inline Tensor operator<=(Operand a, Operand b) {
+  return less_equal(Operand(std::move(a)), Operand(std::move(b)));
+}
+inline Tensor operator>(Operand a, Operand b) {
+  return greater(Operand(std::move(a)), Operand(std::move(b)));
+}
+inline Tensor operator>=(Operand a, Operand b) {
+  return greater_equal(Operand(std::move(a)), Operand(std::move(b)));
+}
 
 /// Rebinds `target` to `result`, which must have its shape and a dtype of its kind; the dtype of
 /// `target` stays. This is the last step of `target += x` and its kin.

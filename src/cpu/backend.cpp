@@ -14,10 +14,11 @@
 namespace tilery::cpu {
 namespace {
 
-constexpr tiles::Tuning cpu_tuning{.along = {.wanted_states = 256, .min_block = 1 << 14},
-                                   .across = {.wanted_states = 1 << 18, .min_block = 256},
-                                   .min_parallel_work = 1 << 16,
-                                   .min_inner_bytes = 32};
+constexpr tiles::Tuning cpu_tuning{
+    .along = {.enough_rows = 64, .wanted_states = 256, .min_block = 1 << 14},
+    .across = {.enough_rows = 1 << 16, .wanted_states = 1 << 18, .min_block = 256},
+    .min_parallel_work = 1 << 16,
+    .min_inner_bytes = 32};
 
 std::byte* thread_scratch(std::int64_t bytes) {
   struct alignas(runtime::buffer_alignment) Line {

@@ -119,9 +119,13 @@ Symbol CudaWriter::apply(Primitive primitive, Type type, std::span<const Symbol>
   }
   std::vector<std::string_view> texts;
   for (const Symbol& arg : args) texts.emplace_back(arg.text);
-  return define(type, fmt::format("{}{}({})", primitive == abs ? "fabs" : name(primitive),
-                                  primitive > negate && type == Type::f32 ? "f" : "",
-                                  fmt::join(texts, ", ")));
+  Symbol result = define(type, fmt::format("{}{}({})", primitive == abs ? "fabs" : name(primitive),
+                                           primitive > negate && type == Type::f32 ? "f" : "",
+                                           fmt::join(texts, ", ")));
+  if (primitive != hypot || type != Type::f64) return result;
+  // CUDA's rounds hypot(1, DBL_MAX) up to infinity.
+  return define(type, fmt::format("{0} > fabs({1}) + fabs({2}) ? fabs({1}) + fabs({2}) : {0}",
+                                  result.text, first, args[1].text));
 }
 
 Symbol CudaWriter::quotient(const Symbol& dividend, const index::Atom& atom) {

@@ -1,27 +1,8 @@
 #include "ir/kernel.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <map>
 
 namespace tilery::ir {
-namespace {
-
-std::string describe_loops(const Kernel& kernel, const std::vector<Var>& loops) {
-  std::vector<std::string> bounds;
-  bounds.reserve(loops.size());
-  for (const Var var : loops) bounds.push_back(fmt::format("d{} < {}", var, kernel.extents[var]));
-  return loops.empty() ? "one point" : fmt::to_string(fmt::join(bounds, ", "));
-}
-
-std::string describe(const Access& access, Type type) {
-  auto text = fmt::format("{} b{}[{}]", name(type), access.buffer, to_string(access.address));
-  for (const Expr& guard : access.guards) text += fmt::format(" if {} >= 0", to_string(guard));
-  return text;
-}
-
-}  // namespace
 
 VarSet Access::variables() const {
   VarSet set = address.variables();
@@ -68,32 +49,6 @@ std::vector<std::vector<Var>> Kernel::loop_lists() const {
     if (std::ranges::count(lists, reduction.loops) == 0) lists.push_back(reduction.loops);
   }
   return lists;
-}
-
-std::string to_string(const Kernel& kernel) {
-  std::string text = fmt::format("for {}\n", describe_loops(kernel, kernel.loops));
-  std::map<std::string_view, int> operations;
-  for (const Value& value : kernel.values) {
-    if (value.kind == Value::Kind::apply) ++operations[name(value.primitive)];
-    if (value.kind == Value::Kind::load) {
-      text += fmt::format("load {}\n", describe(value.access, value.type));
-    }
-  }
-  if (!operations.empty()) {
-    text += "compute";
-    for (const auto& [operation, count] : operations) {
-      text += count == 1 ? fmt::format(" {}", operation) : fmt::format(" {}*{}", operation, count);
-    }
-    text += '\n';
-  }
-  for (const Reduction& reduction : kernel.reductions) {
-    text += fmt::format("reduce {} over {}\n", reduction.reducer->name,
-                        describe_loops(kernel, reduction.loops));
-  }
-  for (const Store& store : kernel.stores) {
-    text += fmt::format("store {}\n", describe(store.access, kernel.values[store.value].type));
-  }
-  return text;
 }
 
 }  // namespace tilery::ir

@@ -4,6 +4,7 @@
 #include <map>
 #include <sstream>
 
+#include "ir/print.h"
 #include "plan/plan.h"
 #include "tile/layout.h"
 #include "tile/tiling.h"

@@ -6,6 +6,7 @@
 #include "index/simplify.h"
 #include "plan/estimate.h"
 #include "plan/fusion.h"
+#include "tile/normalize.h"
 
 namespace tilery::plan {
 namespace {
@@ -19,10 +20,6 @@ constexpr int max_reads = 64;
 constexpr std::size_t max_variables = 64;
 constexpr std::int64_t max_expr_size = 96;
 
-/// A reduction this short is spelled out, and so can stand inside any other.
-constexpr std::int64_t max_nested_reduction = 16;
-/// Pieces that interleave this finely are written together.
-constexpr std::int64_t max_interleaved_width = 16;
 constexpr std::size_t max_selected_pieces = 4;
 constexpr double max_selected_cost = 8;
 
@@ -31,11 +28,16 @@ Shape without_ones(Shape shape) {
   return shape;
 }
 
-/// The loops that must be entered before `use` can be computed.
-std::vector<Var> needed_loops(const Use& use) {
+index::VarSet variables_of(const Use& use) {
   index::VarSet variables;
   for (const Expr& expr : use.index) variables |= expr.variables();
   for (const Expr& guard : use.guards) variables |= guard.variables();
+  return variables;
+}
+
+/// The loops that must be entered before `use` can be computed.
+std::vector<Var> needed_loops(const Use& use) {
+  const index::VarSet variables = variables_of(use);
   auto loops = use.loops;
   while (!loops.empty() && !variables[loops.back()]) loops.pop_back();
   return loops;
@@ -209,19 +211,36 @@ class Grouper {
     return true;
   }
 
+  /// The tiny last axes of a reduction's result are spelled out. Those of them that `use` is
+  /// broadcast along then share one evaluation.
+  double copies_sharing(const Use& use) const {
+    const auto& loops = fusion_.groups[use.group].loops;
+    const index::VarSet repeats = index::set_of(needed_loops(use)) & ~variables_of(use);
+    std::int64_t spelled_out = 1;
+    std::int64_t copies = 1;
+    for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop) {
+      spelled_out *= extents(use)[*loop];
+      if (spelled_out > tiles::max_tiny_extent) break;
+      if (repeats[*loop]) copies *= extents(use)[*loop];
+    }
+    return static_cast<double>(copies);
+  }
+
   bool should_store(int entry) const {
     // A view costs nothing itself; what it reads has its own turn.
     if (definition(entry).as<graph::View>() != nullptr) return false;
     const bool is_long_reduction =
         definition(entry).as<graph::Reduce>() != nullptr &&
-        node(job_.trace.inputs(entry)[0]).size / node(entry).size > max_nested_reduction;
+        node(job_.trace.inputs(entry)[0]).size / node(entry).size > tiles::max_tiny_extent;
     double evaluations = 0;
     bool is_nested = false;
     for (const Use& use : fusion_.uses[entry]) {
       const auto loops = needed_loops(use);
-      evaluations += static_cast<double>(index::point_count(loops, extents(use)));
-      is_nested |=
+      const bool is_reduced =
           !index::is_subset(index::set_of(loops), index::set_of(fusion_.groups[use.group].loops));
+      const auto points = index::point_count(loops, extents(use));
+      evaluations += static_cast<double>(points) / (is_reduced ? copies_sharing(use) : 1);
+      is_nested |= is_reduced;
     }
     // By itself a long reduction gets the loops that suit it, and its result is small.
     if (is_long_reduction && is_nested && !estimates_[entry].is_expanding) return true;
@@ -235,7 +254,8 @@ class Grouper {
     if (input_count(entry) > max_reads / 2) return true;
     const Shape& shape = node(entry).shape;
     const auto width = element_count(Shape(shape.begin() + concat->axis, shape.end()));
-    if (width <= max_interleaved_width || estimates_[entry].is_expanding) return false;
+    // Pieces that interleave finely are written together, and their guards spelled away.
+    if (width <= tiles::max_tiny_extent || estimates_[entry].is_expanding) return false;
     std::size_t pieces = 0;
     double cost = 0;
     for (const int piece : job_.trace.inputs(entry)) {

@@ -13,7 +13,6 @@ namespace {
 using index::Atom;
 using index::Expr;
 
-constexpr std::int64_t max_tiny_extent = 16;
 constexpr std::int64_t max_tiny_reduction = 27;
 /// An inner reduction that is spelled out keeps its operands in registers through the outer one.
 constexpr std::int64_t max_tiny_inner_reduction = 64;

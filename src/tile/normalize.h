@@ -4,6 +4,8 @@
 
 namespace tilery::tiles {
 
+inline constexpr std::int64_t max_tiny_extent = 16;
+
 /// The same computation in the simplest loops: split where that removes a division, reduced in the
 /// order of memory, and merged wherever every index allows it.
 ir::Kernel normalize(ir::Kernel kernel);

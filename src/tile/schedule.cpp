@@ -38,16 +38,12 @@ std::vector<Outermost> outermost_reductions(const Kernel& kernel) {
   return found;
 }
 
-bool has_few_rows(std::int64_t rows, const BlockRule& rule) {
-  return rows < rule.wanted_states / 4;
-}
-
 /// The points to reduce in one block; all of them if blocks would not help.
 std::int64_t block_size(const Kernel& kernel, const Outermost& first, const Tuning& tuning) {
   const BlockRule& rule = first.is_along() ? tuning.along : tuning.across;
   const auto rows = kernel.points(members(first.reduction->variables));
   const auto reduced = kernel.points(first.reduction->loops);
-  if (!has_few_rows(rows, rule) || work(kernel) < tuning.min_parallel_work) return reduced;
+  if (rows >= rule.enough_rows || work(kernel) < tuning.min_parallel_work) return reduced;
   // Each step of an outer reduction does a whole inner one.
   const auto inner = std::max<std::int64_t>(work(kernel) / saturating_mul(rows, reduced), 1);
   const bool is_nested = first.is_along() && first.lane != first.reduction->loops.back();
@@ -85,9 +81,10 @@ std::vector<Schedule> schedule(Kernel kernel, const Tuning& tuning, const Reserv
   }
 
   const bool is_one_pass = extraction.reductions.size() == outermost.size() && columns.empty();
-  const bool columns_need_workers = !columns.empty() &&
-                                    has_few_rows(kernel.points(extraction.rows), tuning.along) &&
-                                    kernel.points(kernel.loops) >= tuning.min_parallel_work;
+  const auto row_count = kernel.points(extraction.rows);
+  const bool columns_need_workers =
+      row_count < tuning.along.enough_rows &&
+      kernel.points(kernel.loops) / row_count >= 2 * tuning.along.min_block;
   const bool has_stages = all_alike && first.is_along() && !columns_need_workers;
   if (extraction.block >= kernel.points(first.reduction->loops) && (is_one_pass || has_stages)) {
     std::ranges::copy(extraction.rows, kernel.loops.begin());

@@ -10,6 +10,8 @@ namespace tilery::tiles {
 
 /// When to cut a reduction into blocks, so that few results still keep a device busy.
 struct BlockRule {
+  /// With this many results no blocks are needed.
+  std::int64_t enough_rows;
   std::int64_t wanted_states;
   std::int64_t min_block;
 };

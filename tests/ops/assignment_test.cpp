@@ -59,7 +59,7 @@ TEST_P(Assignment, ReusesABufferThatNobodyElseHolds) {
   reset_peak_bytes();
   x[Slice{0, 100}] = 2;
   x[Slice{50, 200}] *= 3;
-  for (int i = 200; i < 300; ++i) x[i] += x[i - 1];
+  for (int i = 200; i < 300; ++i) x[i] = x[i - 1] + 1;
   EXPECT_EQ(x.data(), place);
   EXPECT_LT(stats().peak_bytes - before, 1 << 12);
   EXPECT_THAT((x[Slice{0, 301, 75}]).to_vector<float>(), ElementsAre(2, 6, 3, 29, 1));

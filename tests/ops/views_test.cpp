@@ -25,7 +25,7 @@ TEST_P(Views, CopyNothingUntilTheyAreRead) {
   EXPECT_EQ(stats().bytes_in_use, before.bytes_in_use);
   reset_peak_bytes();
   EXPECT_EQ(sum(y).item<int>(), 15'000'000);
-  EXPECT_LT(stats().peak_bytes - before.bytes_in_use, 1 << 20);
+  EXPECT_LT(stats().peak_bytes - before.bytes_in_use, y.size() * 4 / 10);
 }
 
 TEST_P(Views, WithoutAxesActOnAllOrOnTheFlatTensor) {

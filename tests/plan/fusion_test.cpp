@@ -30,7 +30,8 @@ class Fusion : public testing::TestWithParam<Device> {
     int count = 0;
     for (const plan::Step& step : plan.steps) {
       const ir::Kernel& kernel = step.schedule.kernel;
-      for (const ir::Stage& stage : ir::nest(kernel)[step.schedule.row_loops]) {
+      const auto blocks = ir::nest(kernel);
+      for (const ir::Stage& stage : blocks[step.schedule.row_loops]) {
         count += static_cast<int>(std::ranges::count_if(stage.passes, [&](const ir::Pass& pass) {
           const auto groups = ir::load_groups(kernel, pass.body[0].values);
           return !groups.empty() && groups[0].first.buffer == 0;
@@ -78,6 +79,11 @@ TEST_P(Fusion, ACostlyBroadcastValueIsStoredButNotItsExpansion) {
   const Tensor fit = placeholder({30, 30, 65}, float64);
   const auto fused = plan({sum(log(signal)[{ellipsis, newaxis, newaxis, Slice{}}] * fit, {-1})});
   EXPECT_EQ(temporary_bytes(fused), signal.size() * 8);
+}
+
+TEST_P(Fusion, ABroadcastAlongTinyAxesStoresNothing) {
+  const Tensor signal = log(placeholder({1000, 1000, 1, 1, 65}, float64));
+  EXPECT_EQ(temporary_bytes(plan({sum(signal * placeholder({3, 3, 65}, float64), {-1})})), 0);
 }
 
 TEST_P(Fusion, PairwiseDistancesAreNeverStored) {
