@@ -1,9 +1,10 @@
-# The CUDA driver and NVRTC are loaded at run time, so no toolkit is looked for.
+# The CUDA driver, NVRTC, cuSOLVER and OpenBLAS are loaded at run time, so none is looked for.
 find_package(fmt 9 REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(Threads REQUIRED)
 find_library(TILERY_SLEEF sleef REQUIRED)
 find_library(TILERY_PTHREADPOOL pthreadpool REQUIRED)
+find_library(TILERY_HIGHWAY hwy REQUIRED)
 find_library(TILERY_XXHASH xxhash REQUIRED)
 
 # LLVM's own CMake package would also demand the headers of terminfo, libxml2, libedit and curl.
@@ -21,5 +22,5 @@ add_library(tilery_dependencies INTERFACE)
 target_include_directories(tilery_dependencies SYSTEM INTERFACE ${llvm_headers})
 # Of LLVM's system libraries, these archives use only the two compressors.
 target_link_libraries(tilery_dependencies INTERFACE
-  fmt::fmt ${TILERY_SLEEF} ${TILERY_PTHREADPOOL} ${TILERY_XXHASH} ${llvm_archives} z zstd
-  Threads::Threads ${CMAKE_DL_LIBS})
+  fmt::fmt ${TILERY_SLEEF} ${TILERY_PTHREADPOOL} ${TILERY_HIGHWAY} ${TILERY_XXHASH}
+  ${llvm_archives} z zstd Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,8 +1,9 @@
-# A script: writes the kernel headers under INCLUDE_DIR to OUTPUT as {name, text} initialisers.
-file(GLOB names RELATIVE ${INCLUDE_DIR} ${INCLUDE_DIR}/tilery/kernel/*.h)
+# A script: writes HEADERS to OUTPUT as {name, text} initialisers, each named as it is included.
 set(entries "")
-foreach(name IN LISTS names)
-  file(READ ${INCLUDE_DIR}/${name} text)
+foreach(header IN LISTS HEADERS)
+  file(RELATIVE_PATH name ${ROOT} ${header})
+  string(REGEX REPLACE "^(include|src)/" "" name ${name})
+  file(READ ${header} text)
   string(APPEND entries "{\"${name}\", R\"tilery(${text})tilery\"},\n")
 endforeach()
 file(WRITE ${OUTPUT} "${entries}")

@@ -1,12 +1,14 @@
 set(public_headers ${PROJECT_SOURCE_DIR}/include)
 set(embedded_headers ${PROJECT_BINARY_DIR}/generated/embedded_headers.inc)
 
-file(GLOB kernel_headers CONFIGURE_DEPENDS ${public_headers}/tilery/kernel/*.h)
+file(GLOB kernel_headers CONFIGURE_DEPENDS ${public_headers}/tilery/kernel/*.h
+  ${PROJECT_SOURCE_DIR}/src/linalg/portable/*.h ${PROJECT_SOURCE_DIR}/src/linalg/gpu/*.cuh)
 add_custom_command(
   OUTPUT ${embedded_headers}
-  COMMAND ${CMAKE_COMMAND} -DINCLUDE_DIR=${public_headers} -DOUTPUT=${embedded_headers}
-          -P ${CMAKE_CURRENT_LIST_DIR}/embed_headers.cmake
-  DEPENDS ${kernel_headers} ${CMAKE_CURRENT_LIST_DIR}/embed_headers.cmake)
+  COMMAND ${CMAKE_COMMAND} "-DHEADERS=${kernel_headers}" -DROOT=${PROJECT_SOURCE_DIR}
+          -DOUTPUT=${embedded_headers} -P ${CMAKE_CURRENT_LIST_DIR}/embed_headers.cmake
+  DEPENDS ${kernel_headers} ${CMAKE_CURRENT_LIST_DIR}/embed_headers.cmake
+  VERBATIM)
 add_custom_target(tilery_embedded_headers DEPENDS ${embedded_headers})
 
 # What the sources see, and with them the tests of internals.

@@ -8,6 +8,7 @@
 #include "tilery/evaluation.h"
 #include "tilery/index.h"
 #include "tilery/io.h"
+#include "tilery/linalg.h"
 #include "tilery/operators.h"
 #include "tilery/reductions.h"
 #include "tilery/scalar.h"

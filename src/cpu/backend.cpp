@@ -8,6 +8,7 @@
 #include "cpu/emit.h"
 #include "cpu/jit.h"
 #include "runtime/host_memory.h"
+#include "runtime/scratch.h"
 #include "runtime/threads.h"
 #include "tilery/shape.h"
 
@@ -19,16 +20,6 @@ constexpr tiles::Tuning cpu_tuning{
     .across = {.enough_rows = 1 << 16, .wanted_states = 1 << 18, .min_block = 256},
     .min_parallel_work = 1 << 16,
     .min_inner_bytes = 32};
-
-std::byte* thread_scratch(std::int64_t bytes) {
-  struct alignas(runtime::buffer_alignment) Line {
-    std::array<std::byte, runtime::buffer_alignment> bytes;
-  };
-  thread_local std::vector<Line> lines;
-  const auto count = static_cast<std::size_t>(bytes) / sizeof(Line) + 1;
-  if (lines.size() < count) lines.resize(count);
-  return lines[0].bytes.data();
-}
 
 class CpuLaunch final : public runtime::Launch {
  public:
@@ -57,7 +48,7 @@ class CpuLaunch final : public runtime::Launch {
       tiling_.locate(number, box);
       reinterpret_cast<KernelFunction*>(const_cast<void*>(function_.get()))(
           words.data(), box.data(),
-          code_.scratch_bytes > 0 ? thread_scratch(code_.scratch_bytes) : nullptr);
+          code_.scratch_bytes > 0 ? runtime::thread_scratch(code_.scratch_bytes) : nullptr);
     });
   }
 

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "cuda/library.h"
+#include "runtime/library.h"
 
 // The part of the CUDA driver API that Tilery uses, declared here so that it builds with no
 // toolkit.
@@ -44,7 +44,8 @@ void check(Status status, const char* call);
 template <class... Args>
 class Call {
  public:
-  Call(const Library& library, const char* name) : name_(name), function_(library.find(name)) {}
+  Call(const runtime::Library& library, const char* name)
+      : name_(name), function_(library.find(name)) {}
 
   void operator()(Args... args) const { check(attempt(args...), name_); }
 
@@ -58,7 +59,8 @@ class Call {
 
 /// Device addresses are 64-bit integers to the driver, and are passed as pointers are.
 struct Driver {
-  Library library{{"libcuda.so.1"}, "no GPU can be used: the NVIDIA driver is not installed"};
+  runtime::Library library{{"libcuda.so.1"},
+                           "no GPU can be used: the NVIDIA driver is not installed"};
 
   Call<Status, const char**> error_name{library, "cuGetErrorName"};
   Call<Status, const char**> error_text{library, "cuGetErrorString"};

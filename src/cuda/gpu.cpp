@@ -60,6 +60,7 @@ struct Gpu::State {
   int device = find_device(index);
   int architecture = 10 * attribute(DeviceAttribute::capability_major) +
                      attribute(DeviceAttribute::capability_minor);
+  int max_shared_bytes = attribute(DeviceAttribute::max_shared_bytes);
   runtime::KernelCache kernels{
       {.identity = compiler_identity(architecture),
        .compile =
@@ -106,7 +107,7 @@ struct Gpu::State {
     int fixed = 0;
     api.function_attribute(&fixed, FunctionAttribute::static_shared_bytes, function->entry);
     api.set_function_attribute(function->entry, FunctionAttribute::max_dynamic_shared_bytes,
-                               attribute(DeviceAttribute::max_shared_bytes) - fixed);
+                               max_shared_bytes - fixed);
     return function;
   }
 
@@ -160,6 +161,13 @@ std::string Gpu::description() const {
   return fmt::format("{}, sm_{}, {} multiprocessors, {:.1f} GiB", name.data(), state_->architecture,
                      state_->attribute(DeviceAttribute::multiprocessor_count),
                      static_cast<double>(bytes) / (1 << 30));
+}
+
+int Gpu::max_shared_bytes() const { return state_->max_shared_bytes; }
+
+void Gpu::with_stream(const std::function<void(void*)>& work) {
+  const ContextScope scope(state_->context);
+  work(state_->stream);
 }
 
 runtime::BufferPtr Gpu::allocate(std::int64_t bytes) {

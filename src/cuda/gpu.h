@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -28,6 +29,9 @@ class Gpu {
   /// Such as "NVIDIA H100 80GB HBM3, sm_90, 132 multiprocessors, 79.2 GiB".
   std::string description() const;
 
+  /// The most that one block can have.
+  int max_shared_bytes() const;
+
   /// Uninitialised, or a MemoryError. It may be dropped while kernels that use it are queued.
   runtime::BufferPtr allocate(std::int64_t bytes);
 
@@ -43,6 +47,9 @@ class Gpu {
   /// `arguments` are the bytes of all the kernel's parameters, no more and no fewer.
   void launch(const Function& function, LaunchShape shape,
               std::span<const std::uint64_t> arguments);
+
+  /// For a vendor's library: calls `work` with this GPU's context current, and with its stream.
+  void with_stream(const std::function<void(void* stream)>& work);
 
  private:
   struct State;

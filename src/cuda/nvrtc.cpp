@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "core/fail.h"
-#include "cuda/library.h"
-#include "runtime/environment.h"
+#include "cuda/toolkit.h"
 #include "runtime/fork.h"
+#include "runtime/library.h"
 
 namespace tilery::cuda {
 namespace {
@@ -23,25 +23,14 @@ constexpr Header headers[] = {
 #include "embedded_headers.inc"
 };
 
-std::vector<std::string> places_to_look() {
-  std::vector<std::string> folders{""};
-  for (const auto& root : {runtime::environment_variable("CUDA_HOME"), {"/usr/local/cuda"}}) {
-    if (root) folders.insert(folders.end(), {*root + "/lib64/", *root + "/lib/"});
-  }
-  std::vector<std::string> paths;
-  for (const std::string& folder : folders) {
-    paths.insert(paths.end(), {folder + "libnvrtc.so.13", folder + "libnvrtc.so.12"});
-  }
-  return paths;
-}
-
 using Program = struct OpaqueProgram*;
 
 /// The functions that return an int give 0 on success.
 struct Nvrtc {
-  Library library{places_to_look(),
-                  "GPU kernels cannot be compiled: NVRTC 12 or 13, a part of the CUDA toolkit, is "
-                  "not on the library path, in CUDA_HOME or in /usr/local/cuda"};
+  runtime::Library library{
+      toolkit_paths({"libnvrtc.so.13", "libnvrtc.so.12"}),
+      "GPU kernels cannot be compiled: NVRTC 12 or 13, a part of the CUDA toolkit, is "
+      "not on the library path, in CUDA_HOME or in /usr/local/cuda"};
 
   const char* (*error_text)(int) = library.find("nvrtcGetErrorString");
   int (*version)(int*, int*) = library.find("nvrtcVersion");

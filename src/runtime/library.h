@@ -8,7 +8,7 @@
 
 #include "core/fail.h"
 
-namespace tilery::cuda {
+namespace tilery::runtime {
 
 /// A shared library that is loaded at run time and never unloaded.
 class Library {
@@ -36,7 +36,7 @@ class Library {
 
   Address find(const char* function) const {
     void* address = dlsym(handle_, function);
-    if (address == nullptr) fail<DeviceError>("a CUDA library is too old: {}", dlerror());
+    if (address == nullptr) fail<DeviceError>("a library is too old: {}", dlerror());
     return {address};
   }
 
@@ -44,4 +44,4 @@ class Library {
   void* handle_ = nullptr;
 };
 
-}  // namespace tilery::cuda
+}  // namespace tilery::runtime

@@ -1,0 +1,120 @@
+// A `Real` for the portable solvers that holds one number of each of several matrices. This file is
+// included once for each instruction set, inside its namespace, with `hn` naming Highway's.
+
+/// `Ways` native vectors. More than one keeps the processor busy while each waits for its last
+/// step.
+template <class T, int Ways>
+struct Lanes {
+  using Tag = hn::ScalableTag<T>;
+  static constexpr int count = Ways * static_cast<int>(hn::MaxLanes(Tag()));
+
+  hn::Vec<Tag> way[Ways];
+
+  Lanes() = default;
+  template <class Number>
+  HWY_INLINE explicit Lanes(Number x) {
+    TILERY_UNROLL_BUNDLE
+    for (int w = 0; w < Ways; ++w) way[w] = hn::Set(Tag(), static_cast<T>(x));
+  }
+
+  HWY_INLINE T& operator[](int lane) { return reinterpret_cast<T*>(way)[lane]; }
+  HWY_INLINE T operator[](int lane) const { return reinterpret_cast<const T*>(way)[lane]; }
+};
+
+template <class T, int Ways>
+struct LaneMask {
+  hn::Mask<hn::ScalableTag<T>> way[Ways];
+};
+
+template <class T, int Ways>
+struct Traits<Lanes<T, Ways>> : Traits<T> {};
+
+/// The compiler folds this negation into a fused multiply-add, as it cannot a flip of the sign bit.
+template <class Vector>
+HWY_INLINE Vector negated(Vector x) {
+#if HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128
+  return hn::Neg(x);
+#else
+  return Vector{-x.raw};
+#endif
+}
+
+// `expression` gives way `w` of the result.
+#define TILERY_LANEWISE(Result, signature, expression) \
+  template <class T, int Ways>                         \
+  HWY_INLINE Result<T, Ways> signature {               \
+    Result<T, Ways> result;                            \
+    TILERY_UNROLL_BUNDLE                               \
+    for (int w = 0; w < Ways; ++w) {                   \
+      result.way[w] = expression;                      \
+    }                                                  \
+    return result;                                     \
+  }
+#define TILERY_LANES const Lanes<T, Ways>&
+#define TILERY_MASK const LaneMask<T, Ways>&
+
+template <class T>
+using BitsTag = hn::RebindToUnsigned<hn::ScalableTag<T>>;
+
+TILERY_LANEWISE(Lanes, operator+(TILERY_LANES a, TILERY_LANES b), hn::Add(a.way[w], b.way[w]))
+TILERY_LANEWISE(Lanes, operator-(TILERY_LANES a, TILERY_LANES b), hn::Sub(a.way[w], b.way[w]))
+TILERY_LANEWISE(Lanes, operator*(TILERY_LANES a, TILERY_LANES b), hn::Mul(a.way[w], b.way[w]))
+TILERY_LANEWISE(Lanes, operator/(TILERY_LANES a, TILERY_LANES b), hn::Div(a.way[w], b.way[w]))
+TILERY_LANEWISE(Lanes, operator-(TILERY_LANES a), negated(a.way[w]))
+TILERY_LANEWISE(Lanes, fma(TILERY_LANES a, TILERY_LANES b, TILERY_LANES c),
+                hn::MulAdd(a.way[w], b.way[w], c.way[w]))
+TILERY_LANEWISE(Lanes, fabs(TILERY_LANES a), hn::Abs(a.way[w]))
+TILERY_LANEWISE(Lanes, sqrt(TILERY_LANES a), hn::Sqrt(a.way[w]))
+TILERY_LANEWISE(Lanes, fmin(TILERY_LANES a, TILERY_LANES b), hn::Min(a.way[w], b.way[w]))
+TILERY_LANEWISE(Lanes, fmax(TILERY_LANES a, TILERY_LANES b), hn::Max(a.way[w], b.way[w]))
+TILERY_LANEWISE(Lanes, copysign(TILERY_LANES a, TILERY_LANES b), hn::CopySign(a.way[w], b.way[w]))
+TILERY_LANEWISE(Lanes, select(TILERY_MASK m, TILERY_LANES a, TILERY_LANES b),
+                hn::IfThenElse(m.way[w], a.way[w], b.way[w]))
+TILERY_LANEWISE(LaneMask, operator<(TILERY_LANES a, TILERY_LANES b), hn::Lt(a.way[w], b.way[w]))
+TILERY_LANEWISE(LaneMask, operator<=(TILERY_LANES a, TILERY_LANES b), hn::Le(a.way[w], b.way[w]))
+TILERY_LANEWISE(LaneMask, operator==(TILERY_LANES a, TILERY_LANES b), hn::Eq(a.way[w], b.way[w]))
+TILERY_LANEWISE(LaneMask, operator&(TILERY_MASK a, TILERY_MASK b), hn::And(a.way[w], b.way[w]))
+TILERY_LANEWISE(Lanes, inverse_of_exponent(TILERY_LANES a),
+                hn::BitCast(hn::ScalableTag<T>(),
+                            hn::Sub(hn::Set(BitsTag<T>(), Traits<T>::inverse_bias),
+                                    hn::And(hn::BitCast(BitsTag<T>(), a.way[w]),
+                                            hn::Set(BitsTag<T>(), Traits<T>::exponent_mask)))))
+TILERY_LANEWISE(Lanes, rough_geometric_mean(TILERY_LANES a, TILERY_LANES b),
+                hn::BitCast(hn::ScalableTag<T>(),
+                            hn::ShiftRight<1>(hn::Add(hn::BitCast(BitsTag<T>(), a.way[w]),
+                                                      hn::BitCast(BitsTag<T>(), b.way[w])))))
+
+#undef TILERY_LANEWISE
+#undef TILERY_LANES
+#undef TILERY_MASK
+
+template <class T, int Ways>
+HWY_INLINE bool any(const LaneMask<T, Ways>& mask) {
+  auto either = mask.way[0];
+  for (int w = 1; w < Ways; ++w) either = hn::Or(either, mask.way[w]);
+  return !hn::AllFalse(hn::ScalableTag<T>(), either);
+}
+
+/// The scalar element `E` in each of `Ways` vectors' lanes.
+template <class E, int Ways>
+using Wide =
+    std::conditional_t<is_complex<E>, Complex<Lanes<RealOf<E>, Ways>>, Lanes<RealOf<E>, Ways>>;
+
+template <class E, class W>
+HWY_INLINE E get_lane(const W& wide, int lane) {
+  if constexpr (is_complex<E>) {
+    return {wide.re[lane], wide.im[lane]};
+  } else {
+    return wide[lane];
+  }
+}
+
+template <class E, class W>
+HWY_INLINE void set_lane(W& wide, int lane, E x) {
+  if constexpr (is_complex<E>) {
+    wide.re[lane] = x.re;
+    wide.im[lane] = x.im;
+  } else {
+    wide[lane] = x;
+  }
+}

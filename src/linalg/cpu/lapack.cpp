@@ -1,0 +1,117 @@
+#include "linalg/cpu/lapack.h"
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+#include <vector>
+
+#include "core/dtype.h"
+#include "runtime/fork.h"
+#include "runtime/host_memory.h"
+#include "runtime/library.h"
+#include "runtime/threads.h"
+#include "tilery/evaluation.h"
+
+namespace tilery::linalg {
+namespace {
+
+/// LAPACK counts its workspace, about 2 n^2, in 32 bits.
+constexpr int max_size = 32000;
+/// Room for the blocked reduction, beyond the documented least.
+constexpr int block_size = 64;
+
+// Fortran passes the lengths of its strings last.
+using RealDriver = void(const char* job, const char* triangle, const int* n, void* a,
+                        const int* lda, void* values, void* work, const int* work_size,
+                        void* integers, const int* integer_count, int* info, std::size_t,
+                        std::size_t);
+using ComplexDriver = void(const char* job, const char* triangle, const int* n, void* a,
+                           const int* lda, void* values, void* work, const int* work_size,
+                           void* reals, const int* real_count, void* integers,
+                           const int* integer_count, int* info, std::size_t, std::size_t);
+
+struct OpenBlas {
+  runtime::Library library{{"libopenblas.so.0"},
+                           "eigh: matrices this large need OpenBLAS, or else the Jacobi method"};
+
+  RealDriver* ssyevd = library.find("ssyevd_");
+  RealDriver* dsyevd = library.find("dsyevd_");
+  ComplexDriver* cheevd = library.find("cheevd_");
+  ComplexDriver* zheevd = library.find("zheevd_");
+  int (*threads)() = library.find("openblas_get_num_threads");
+  void (*set_threads)(int) = library.find("openblas_set_num_threads");
+};
+
+/// The workspace for one matrix at a time.
+class Worker {
+ public:
+  Worker(const Dense& work, DType dtype)
+      : work_(work),
+        dtype_(dtype),
+        n_(work.batch.n),
+        size_((work.v != nullptr ? 2 * n_ * n_ : 0) + (2 * block_size + 6) * n_ +
+              block_size * (block_size + 1)),
+        integer_count_(5 * n_ + 3),
+        elements_(runtime::allocate_host(std::int64_t{size_} * itemsize(dtype))),
+        integers_(runtime::allocate_host(std::int64_t{integer_count_} * itemsize(int32))) {
+    if (dtype != real_dtype(dtype)) {
+      reals_ = runtime::allocate_host(std::int64_t{size_} * itemsize(real_dtype(dtype)));
+    }
+  }
+
+  void solve(const OpenBlas& blas, std::int64_t number) const {
+    const char* job = work_.v != nullptr ? "V" : "N";
+    void* a = static_cast<std::byte*>(work_.a) + number * n_ * n_ * itemsize(dtype_);
+    void* values =
+        static_cast<std::byte*>(work_.vendor_values) + number * n_ * itemsize(real_dtype(dtype_));
+    int* info = work_.unsettled + number;
+    if (reals_ == nullptr) {
+      (dtype_ == float32 ? blas.ssyevd : blas.dsyevd)(job, "L", &n_, a, &n_, values,
+                                                      elements_->data, &size_, integers_->data,
+                                                      &integer_count_, info, 1, 1);
+    } else {
+      (dtype_ == complex64 ? blas.cheevd : blas.zheevd)(
+          job, "L", &n_, a, &n_, values, elements_->data, &size_, reals_->data, &size_,
+          integers_->data, &integer_count_, info, 1, 1);
+    }
+  }
+
+ private:
+  const Dense& work_;
+  DType dtype_;
+  int n_;
+  int size_;
+  int integer_count_;
+  runtime::BufferPtr elements_;
+  runtime::BufferPtr integers_;
+  runtime::BufferPtr reals_;
+};
+
+}  // namespace
+
+void call_lapack(const Dense& work, DType dtype) {
+  if (work.batch.n > max_size) {
+    fail<ShapeError>("eigh: LAPACK takes n up to {}, not {}", max_size, work.batch.n);
+  }
+  // OpenBLAS has one thread count for the whole process.
+  static constinit runtime::Mutex mutex;
+  const std::lock_guard lock(mutex);
+  static const OpenBlas blas;
+
+  // Threads gain more on separate matrices than together on one.
+  const std::int64_t count = work.batch.count;
+  const bool side_by_side = count > 1 && count * 4 >= thread_count();
+  std::vector<Worker> workers;
+  while (std::ssize(workers) < (side_by_side ? std::min<std::int64_t>(count, thread_count()) : 1)) {
+    workers.emplace_back(work, dtype);
+  }
+  const int threads_before = blas.threads();
+  blas.set_threads(side_by_side ? 1 : thread_count());
+  std::atomic<std::int64_t> next = 0;
+  runtime::parallel_for(std::ssize(workers), [&](std::int64_t worker) {
+    for (auto number = next++; number < count; number = next++) workers[worker].solve(blas, number);
+  });
+  blas.set_threads(threads_before);
+}
+
+}  // namespace tilery::linalg

@@ -1,0 +1,69 @@
+// Small matrices on the CPU, one in each lane. Included as lanes.h is.
+
+/// Calls `work(first, count)` for runs of up to `lanes` items, on all threads. An item takes
+/// `cost`.
+template <class Work>
+void for_each_run(std::int64_t items, int lanes, std::int64_t cost, const Work& work) {
+  constexpr std::int64_t task_cost = 1 << 14;
+  const std::int64_t task = kernel::tile_count(task_cost, cost * lanes) * lanes;
+  runtime::parallel_for(kernel::tile_count(items, task), [&](std::int64_t number) {
+    const auto share = kernel::tile_at(items, task, number);
+    for (std::int64_t done = 0; done < share.size; done += lanes) {
+      work(share.offset + done, static_cast<int>(std::min<std::int64_t>(lanes, share.size - done)));
+    }
+  });
+}
+
+/// Solves `count` matrices from `first` on. `FixedN`, unless 0, lets the compiler unroll.
+template <class E, int Ways, int FixedN>
+HWY_NOINLINE HWY_FLATTEN void solve_in_lanes(const Batch& given, SmallForm form, std::int64_t first,
+                                             int count) {
+  using W = Wide<E, Ways>;
+  using Real = RealOf<W>;
+  // A copy, which no store below can be feared to change.
+  const Batch batch = given;
+  const int n = FixedN > 0 ? FixedN : batch.n;
+  const auto bytes = real_count(n, Parts<E>::count, form) * std::int64_t{sizeof(Real)};
+  const Workspace<W> work(reinterpret_cast<Real*>(runtime::thread_scratch(bytes)), n, form);
+  for (int lane = 0; lane < Real::count; ++lane) {
+    // Spare lanes repeat a matrix, and so never take longer than the others.
+    const std::int64_t number = first + std::min(lane, count - 1);
+    for (int i = 0; i < n; ++i) {
+      for (int j = 0; j <= i; ++j) set_lane(work.a(i, j), lane, read_input<E>(batch, number, i, j));
+    }
+  }
+  solve_small<std::max(4 / (Ways * Parts<E>::count), 1)>(Alone{}, n, work, form, batch);
+  for (int lane = 0; lane < count; ++lane) {
+    const std::int64_t number = first + lane;
+    write_report(batch, number, work.report[0][lane], work.report[1][lane]);
+    for (int j = 0; j < n; ++j) {
+      const auto place = static_cast<int>(work.places[j][lane]);
+      static_cast<RealOf<E>*>(batch.values)[number * n + place] = work.values[j][lane];
+      if (!form.wants_vectors) continue;
+      E* const column = static_cast<E*>(batch.vectors) + number * n * n + place;
+      for (int i = 0; i < n; ++i) column[i * n] = get_lane<E>(work.v(i, j), lane);
+    }
+  }
+}
+
+template <class E, int Ways, int FixedN = 0>
+void solve_all_in_lanes(const Batch& batch, SmallForm form) {
+  const std::int64_t side = batch.n + 1;
+  for_each_run(batch.count, Lanes<RealOf<E>, Ways>::count, side * side * side,
+               [&](std::int64_t first, int count) {
+                 solve_in_lanes<E, Ways, FixedN>(batch, form, first, count);
+               });
+}
+
+template <class E>
+void solve_small_batch(const Batch& batch, SmallForm form) {
+  // Up to this size the time goes to chains of square roots and divisions, and all fits the cache.
+  constexpr int max_two_way = 24;
+  if constexpr (HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3) {
+    if constexpr (!is_complex<E>) {
+      if (batch.n == 3) return solve_all_in_lanes<E, 2, 3>(batch, form);
+    }
+    if (batch.n <= max_two_way) return solve_all_in_lanes<E, 2>(batch, form);
+  }
+  solve_all_in_lanes<E, 1>(batch, form);
+}

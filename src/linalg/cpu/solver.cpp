@@ -1,0 +1,40 @@
+#include "linalg/solver.h"
+
+#include "linalg/cpu/kernels.h"
+#include "linalg/cpu/lapack.h"
+#include "runtime/counters.h"
+
+namespace tilery::linalg {
+namespace {
+
+class CpuSolver final : public Solver {
+ public:
+  explicit CpuSolver(DType dtype) : dtype_(dtype), kernels_(cpu_kernels(dtype)) {}
+
+  int max_automatic_jacobi() const override { return 2; }
+  int max_ql() const override { return 128; }
+
+  void solve_small(const Batch& batch, SmallForm form) const override {
+    ++runtime::counters().launches;
+    kernels_.solve_small(batch, form);
+  }
+  void prepare(const Dense& work) const override { run(kernels_.prepare, work); }
+  void jacobi_round(const Dense& work) const override { run(kernels_.jacobi_round, work); }
+  void call_vendor(const Dense& work) const override { call_lapack(work, dtype_); }
+  void finish(const Dense& work) const override { run(kernels_.finish, work); }
+
+ private:
+  static void run(void (*kernel)(const Dense&), const Dense& work) {
+    ++runtime::counters().launches;
+    kernel(work);
+  }
+
+  DType dtype_;
+  CpuKernels kernels_;
+};
+
+}  // namespace
+
+std::unique_ptr<Solver> make_cpu_solver(DType dtype) { return std::make_unique<CpuSolver>(dtype); }
+
+}  // namespace tilery::linalg

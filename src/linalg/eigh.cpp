@@ -1,0 +1,99 @@
+#include "linalg/eigh.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "core/checked.h"
+#include "core/dtype.h"
+#include "tilery/kernel/partition.h"
+
+namespace tilery::linalg {
+namespace {
+
+/// Large matrices are solved in chunks of this many bytes, which bounds the working memory.
+constexpr std::int64_t cpu_chunk_bytes = std::int64_t{32} << 20;
+constexpr std::int64_t gpu_chunk_bytes = std::int64_t{256} << 20;
+
+template <class T>
+T* advanced(T* pointer, std::int64_t bytes) {
+  using Byte = std::conditional_t<std::is_const_v<T>, const std::byte, std::byte>;
+  return pointer == nullptr ? nullptr
+                            : reinterpret_cast<T*>(reinterpret_cast<Byte*>(pointer) + bytes);
+}
+
+}  // namespace
+
+Batch part_of(Batch batch, DType dtype, std::int64_t first, std::int64_t count) {
+  batch.count = count;
+  batch.input = advanced(batch.input, first * batch.matrix_stride * itemsize(dtype));
+  batch.values = advanced(batch.values, first * batch.n * itemsize(real_dtype(dtype)));
+  batch.vectors = advanced(batch.vectors, first * batch.n * batch.n * itemsize(dtype));
+  batch.status = advanced(batch.status, first);
+  batch.sweeps = advanced(batch.sweeps, first * itemsize(int32));
+  return batch;
+}
+
+Eigensolver::Eigensolver(const runtime::Backend& backend, Device device, DType dtype, int n,
+                         bool forces_jacobi)
+    : backend_(backend),
+      dtype_(dtype),
+      solver_(device.is_cuda() ? make_gpu_solver(dtype, device.index()) : make_cpu_solver(dtype)),
+      chunk_bytes_(device.is_cuda() ? gpu_chunk_bytes : cpu_chunk_bytes),
+      by_jacobi_(forces_jacobi || n <= solver_->max_automatic_jacobi()),
+      is_dense_(n > (by_jacobi_ ? pair_size : solver_->max_ql())) {}
+
+void Eigensolver::solve(const Batch& batch) const {
+  if (!is_dense_) return solver_->solve_small(batch, {by_jacobi_, batch.vectors != nullptr});
+  const std::int64_t count = batch.count;
+  const auto most = ceil_div(chunk_bytes_, std::int64_t{batch.n} * batch.n * itemsize(dtype_));
+  const auto chunks = kernel::tile_count(count, most);
+  for (std::int64_t chunk = 0; chunk < chunks; ++chunk) {
+    const auto [first, size] = kernel::partition(count, chunks, chunk);
+    solve_dense(part_of(batch, dtype_, first, size));
+  }
+}
+
+void Eigensolver::solve_dense(const Batch& batch) const {
+  std::vector<runtime::BufferPtr> held;
+  const auto for_each_matrix = [&](std::int64_t bytes) -> void* {
+    return held.emplace_back(backend_.allocate(checked_mul(batch.count, bytes)))->data;
+  };
+  const std::int64_t n = batch.n;
+  const auto matrix_bytes = n * n * itemsize(dtype_);
+  const bool wants_vectors = batch.vectors != nullptr;
+  Dense work{};
+  work.batch = batch;
+  work.pairs = by_jacobi_ ? kernel::tile_count(batch.n, pair_size) : 1;
+  const auto flag_bytes = std::int64_t{work.pairs} * itemsize(int32);
+  work.scales = static_cast<double*>(for_each_matrix(itemsize(float64)));
+  work.unsettled = static_cast<int*>(for_each_matrix(flag_bytes));
+  if (by_jacobi_) {
+    work.a = for_each_matrix(matrix_bytes);
+    work.v = wants_vectors ? for_each_matrix(matrix_bytes) : nullptr;
+    work.turns =
+        for_each_matrix(std::int64_t{work.pairs} * pair_size * pair_size * itemsize(dtype_));
+    work.is_turned = static_cast<int*>(for_each_matrix(flag_bytes));
+  } else {
+    work.a = wants_vectors ? batch.vectors : for_each_matrix(matrix_bytes);
+    work.v = batch.vectors;
+    work.vendor_values = batch.values;
+  }
+  solver_->prepare(work);
+  if (by_jacobi_) {
+    run_jacobi(work);
+  } else {
+    solver_->call_vendor(work);
+  }
+  solver_->finish(work);
+}
+
+void Eigensolver::run_jacobi(Dense& work) const {
+  std::vector<int> unsettled(work.batch.count * work.pairs);
+  for (work.sweep = 0;; ++work.sweep) {
+    for (work.round = 0; work.round < 2 * work.pairs - 1; ++work.round) solver_->jacobi_round(work);
+    backend_.download(unsettled.data(), work.unsettled, std::ssize(unsettled) * itemsize(int32));
+    if (work.sweep == work.batch.max_sweeps || std::ranges::max(unsettled) <= work.sweep) return;
+  }
+}
+
+}  // namespace tilery::linalg

@@ -1,0 +1,89 @@
+// Large matrices on the GPU. Each function is a kernel, for blocks of `Threads`.
+#pragma once
+
+#include "linalg/gpu/solvers.cuh"
+
+namespace tilery::linalg {
+
+/// A block for each matrix.
+template <class E, int Threads>
+TILERY_SOLVER void prepare(const Dense& work) {
+  prepare_dense<E>(Team<Threads>{}, work, blockIdx.x);
+}
+
+/// A warp for each column.
+template <class E, int Threads>
+TILERY_SOLVER void finish(const Dense& work) {
+  const int n = work.batch.n;
+  const long long column = static_cast<long long>(blockIdx.x) * (Threads / 32) + threadIdx.x / 32;
+  if (column < work.batch.count * n) finish_dense<E>(Team<32>{}, work, column / n, column % n);
+}
+
+/// A block for each pair of blocks of rows.
+template <class E, int Threads>
+TILERY_SOLVER void turn_pairs(const Dense& work) {
+  constexpr SmallForm form{true, true};
+  __shared__ RealOf<E> memory[real_count(pair_size, Parts<E>::count, form)];
+  const Workspace<E> small(memory, pair_size, form);
+  const Team<Threads> team;
+  const long long pair = blockIdx.x;
+  const auto tile = Tile<E>::own(work, pair);
+  for_each_cell(team, pair_size * pair_size, pair_size, [&](int j, int i) {
+    if (j <= i) small.a(i, j) = tile.get(i, j);
+  });
+  team.sync();
+  const auto progress = jacobi(team, pair_size, small.a, small.v, RealOf<E>(work.batch.tolerance),
+                               sweeps_on_pair(work), small.places, small.spare[0]);
+  if (team.rank() == 0) note_progress(work, pair, progress);
+  if (progress.sweeps == 0) return;
+  E* const turn = static_cast<E*>(work.turns) + pair * pair_size * pair_size;
+  for_each_cell(team, pair_size * pair_size, pair_size, [&](int j, int i) {
+    if (j <= i) tile.set(i, j, small.a(i, j));
+    turn[j * pair_size + i] = small.v(j, i);
+  });
+}
+
+/// A block for each tile. A thread has one row, and every few columns of it.
+template <class E, int Threads>
+TILERY_SOLVER void turn_tiles(const Dense& work) {
+  constexpr int gap = Threads / pair_size;
+  constexpr int columns = pair_size / gap;
+  __shared__ E square[pair_size][pair_size + 1];
+  const int tiles = tiles_in_round(work);
+  const auto tile = Tile<E>::other(work, blockIdx.x / tiles, blockIdx.x % tiles);
+  if (tile.left_turn == nullptr && tile.right_turn == nullptr) return;
+  const int i = threadIdx.x % pair_size;
+  const int first = threadIdx.x / pair_size;
+  E own[columns];
+  // The square gets what the threads hold; they then hold the sums of `term(k, j)` over k.
+  const auto multiply = [&](auto add_term) {
+    __syncthreads();
+#pragma unroll
+    for (int c = 0; c < columns; ++c) {
+      square[i][first + c * gap] = own[c];
+      own[c] = element<E>(RealOf<E>(0));
+    }
+    __syncthreads();
+#pragma unroll 4
+    for (int k = 0; k < pair_size; ++k) {
+#pragma unroll
+      for (int c = 0; c < columns; ++c) own[c] = add_term(k, first + c * gap, own[c]);
+    }
+  };
+#pragma unroll
+  for (int c = 0; c < columns; ++c) own[c] = tile.get(i, first + c * gap);
+  if (const E* turn = tile.right_turn) {
+    multiply([&](int k, int j, E sum) {
+      return add_product(square[i][k], turn[k * pair_size + j], sum);
+    });
+  }
+  if (const E* turn = tile.left_turn) {
+    multiply([&](int k, int j, E sum) {
+      return add_product(conj(turn[k * pair_size + i]), square[k][j], sum);
+    });
+  }
+#pragma unroll
+  for (int c = 0; c < columns; ++c) tile.set(i, first + c * gap, own[c]);
+}
+
+}  // namespace tilery::linalg

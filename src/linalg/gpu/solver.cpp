@@ -1,0 +1,87 @@
+#include "linalg/solver.h"
+
+#include <array>
+#include <bit>
+#include <cstdlib>
+
+#include "cuda/gpu.h"
+#include "linalg/eigh.h"
+#include "linalg/gpu/cusolver.h"
+#include "linalg/gpu/sources.h"
+#include "runtime/counters.h"
+#include "tilery/kernel/partition.h"
+
+namespace tilery::linalg {
+namespace {
+
+constexpr int dense_threads = 256;
+constexpr int warp_threads = 32;
+/// A launch has fewer than 2^31 blocks.
+constexpr std::int64_t max_launched_matrices = std::int64_t{1} << 30;
+
+class GpuSolver final : public Solver {
+ public:
+  GpuSolver(DType dtype, int index) : dtype_(dtype), gpu_(cuda::Gpu::get(index)) {}
+
+  int max_automatic_jacobi() const override { return max_in_registers(dtype_); }
+
+  int max_ql() const override {
+    int n = std::getenv("MAXQL") ? std::atoi(std::getenv("MAXQL")) : 96;
+    while (SmallKernel(dtype_, n, {false, true}).shared_bytes() > gpu_.max_shared_bytes()) --n;
+    return n;
+  }
+
+  void solve_small(const Batch& batch, SmallForm form) const override {
+    const SmallKernel kernel(dtype_, batch.n, form);
+    const std::int64_t count = batch.count;
+    for (std::int64_t i = 0; i < kernel::tile_count(count, max_launched_matrices); ++i) {
+      const auto [first, size] = kernel::tile_at(count, max_launched_matrices, i);
+      launch(kernel.source(), kernel::tile_count<std::int64_t>(size, kernel.teams),
+             kernel.teams * kernel.team_size, kernel.shared_bytes(),
+             part_of(batch, dtype_, first, size));
+    }
+  }
+
+  void prepare(const Dense& work) const override {
+    launch_dense("prepare", work.batch.count, work);
+  }
+
+  void jacobi_round(const Dense& work) const override {
+    launch_dense("turn_pairs", work.batch.count * work.pairs, work);
+    launch_dense("turn_tiles", work.batch.count * tiles_in_round(work), work);
+  }
+
+  void call_vendor(const Dense& work) const override { call_cusolver(gpu_, work, dtype_); }
+
+  void finish(const Dense& work) const override {
+    const std::int64_t columns = work.batch.count * work.batch.n;
+    launch_dense("finish", kernel::tile_count<std::int64_t>(columns, dense_threads / warp_threads),
+                 work);
+  }
+
+ private:
+  template <class Work>
+  void launch(const std::string& source, std::int64_t blocks, int threads, int shared_bytes,
+              const Work& work) const {
+    ++runtime::counters().launches;
+    const cuda::LaunchShape shape{static_cast<unsigned>(blocks), static_cast<unsigned>(threads),
+                                  static_cast<unsigned>(shared_bytes)};
+    gpu_.launch(*gpu_.load_kernel(source), shape,
+                std::bit_cast<std::array<std::uint64_t, sizeof(Work) / 8>>(work));
+  }
+
+  void launch_dense(std::string_view function, std::int64_t blocks, const Dense& work) const {
+    launch(dense_source(dtype_, function, dense_threads), blocks, dense_threads, 0, work);
+  }
+
+  DType dtype_;
+  cuda::Gpu& gpu_;
+};
+
+}  // namespace
+
+std::unique_ptr<Solver> make_gpu_solver(DType dtype, int index) {
+  return std::make_unique<GpuSolver>(dtype, index);
+}
+
+}  // namespace tilery::linalg

@@ -1,0 +1,82 @@
+#include "linalg/gpu/sources.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+
+#include "core/checked.h"
+#include "core/dtype.h"
+#include "scalar/primitive.h"
+
+namespace tilery::linalg {
+namespace {
+
+constexpr int warp_threads = 32;
+constexpr int block_threads = 128;
+constexpr int banks = 32;
+/// Small blocks let a multiprocessor fill its shared memory, and start new ones as others end.
+constexpr int wanted_shared_bytes = 24 << 10;
+
+int tune(const char* name, int otherwise) {
+  const char* v = std::getenv(name);
+  return v ? std::atoi(v) : otherwise;
+}
+
+std::string kernel_source(std::string_view header, bool in_registers, int threads,
+                          std::string_view parameter, DType dtype, std::string_view function,
+                          const std::string& arguments) {
+  const auto* real = real_dtype(dtype) == float32 ? "float" : "double";
+  const auto element = real_dtype(dtype) == dtype ? real : fmt::format("Complex<{}>", real);
+  return fmt::format(R"(#define IN_REGISTERS {:d}
+#include "linalg/gpu/{}"
+using namespace tilery::linalg;
+extern "C" __global__ void __launch_bounds__({}) kernel(const {} work) {{ {}<{}, {}>(work); }}
+)",
+                     in_registers, header, threads, parameter, function, element, arguments);
+}
+
+/// QL's rotations come from one thread of a team, so small teams waste least. Large ones keep more
+/// warps in flight when few matrices fit in shared memory.
+int team_size_for(DType dtype, int n, SmallForm form) {
+  if (form.by_jacobi && n <= max_in_registers(dtype)) return 1;
+  const auto rows_each = form.by_jacobi ? 1 : tune("ROWS", 4);
+  return std::min(static_cast<int>(std::bit_ceil<std::uint64_t>(ceil_div(n, rows_each))),
+                  block_threads);
+}
+
+}  // namespace
+
+int max_in_registers(DType dtype) { return tune("REGS", real_dtype(dtype) == dtype ? 4 : 3); }
+
+SmallKernel::SmallKernel(DType dtype, int n, SmallForm form)
+    : dtype(dtype), n(n), form(form), team_size(team_size_for(dtype, n, form)) {
+  // The rows of all the teams in a warp then fall in different banks.
+  const int parts = scalar::part_count(dtype);
+  const auto elements = ceil_div(real_count(n, parts, form), parts);
+  const auto padding =
+      floor_mod(std::int64_t{team_size} * row_stride(n) - elements, team_size == 1 ? 2 : banks);
+  pitch = static_cast<int>(elements + (team_size < warp_threads ? padding : 0)) * parts;
+  if (team_size > warp_threads) return;
+  const int in_warp = warp_threads / team_size;
+  const int warps = wanted_shared_bytes / (in_warp * shared_bytes());
+  teams = in_warp * std::clamp(warps, 1, block_threads / warp_threads);
+}
+
+int SmallKernel::shared_bytes() const { return teams * pitch * itemsize(real_dtype(dtype)); }
+
+std::string SmallKernel::source() const {
+  const auto rows = std::min<std::int64_t>(ceil_div(n, team_size), 4 / scalar::part_count(dtype));
+  return kernel_source("small.cuh", form.by_jacobi && team_size == 1, team_size * teams, "Batch",
+                       dtype, "solve_block",
+                       fmt::format("{}, SmallForm{{{}, {}}}, {}, {}, {}, {}", n, form.by_jacobi,
+                                   form.wants_vectors, team_size, teams, rows, pitch));
+}
+
+std::string dense_source(DType dtype, std::string_view function, int threads) {
+  return kernel_source("large.cuh", false, threads, "Dense", dtype, function,
+                       std::to_string(threads));
+}
+
+}  // namespace tilery::linalg

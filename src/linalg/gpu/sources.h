@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "linalg/portable/batch.h"
+#include "tilery/dtype.h"
+
+namespace tilery::linalg {
+
+/// Up to this n, one thread holds a whole matrix in its registers for Jacobi.
+int max_in_registers(DType dtype);
+
+/// How the kernel for small matrices of one size is laid out.
+struct SmallKernel {
+  SmallKernel(DType dtype, int n, SmallForm form);
+
+  std::string source() const;
+  int shared_bytes() const;
+
+  DType dtype;
+  int n;
+  SmallForm form;
+  /// The threads for one matrix, and the matrices in a block.
+  int team_size = 1;
+  int teams = 1;
+  /// The reals from one workspace to the next.
+  int pitch = 0;
+};
+
+/// A kernel that calls this function of large.cuh.
+std::string dense_source(DType dtype, std::string_view function, int threads);
+
+}  // namespace tilery::linalg

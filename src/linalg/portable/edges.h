@@ -1,0 +1,122 @@
+// What comes before and after every method. See number.h for how this file is included.
+
+/// Element (i, j), with i >= j, of matrix `number` of the input.
+template <class E>
+TILERY_SOLVER E read_input(const Batch& batch, long long number, int i, int j) {
+  const long long place =
+      number * batch.matrix_stride + i * batch.row_stride + j * batch.column_stride;
+  const E x = load_element(static_cast<const E*>(batch.input) + place);
+  return element<E>(real(x), imag(x) * static_cast<RealOf<E>>(batch.imaginary_sign));
+}
+
+/// Fills the lower triangle of `a` from `source(i, j)`, times a power of two that keeps what
+/// follows from overflowing or underflowing, and gives that factor. A matrix that is not finite
+/// becomes zeros, with factor 0. Jacobi `keeps_tiny` entries in range by scaling down only if it
+/// must.
+template <class Team, class E, class Index, class Source>
+TILERY_SOLVER RealOf<E> scale_input(Team team, int n, Matrix<E, Index> a, bool keeps_tiny,
+                                    Source source) {
+  using Real = RealOf<E>;
+  const auto entry = [&](int i, int j) {
+    return i == j ? element<E>(real(source(i, j))) : source(i, j);
+  };
+  Real largest(0);
+  Real poison(0);
+  TILERY_SOLVER_LOOP
+  for (int i = team.rank(); i < n; i += team.size()) {
+    TILERY_SOLVER_LOOP
+    for (int j = 0; j <= i; ++j) {
+      const E x = entry(i, j);
+      largest = fmax(largest, rough_magnitude(x));
+      poison = add_dot(x, element<E>(Real(0)), poison);
+    }
+  }
+  const auto is_finite = team.sum(poison) == Real(0);
+  Real factor = normalizer(team.max(largest));
+  if (keeps_tiny) {
+    constexpr auto headroom = Traits<Real>::eps / Traits<Real>::min_normal;
+    factor = fmax(factor, fmin(factor * Real(headroom), Real(1)));
+  }
+  const E zero = element<E>(Real(0));
+  TILERY_SOLVER_LOOP
+  for (int i = team.rank(); i < n; i += team.size()) {
+    // Adding 0 turns -0 into 0, which idle steps would do anyway, but only beside slower lanes.
+    TILERY_SOLVER_LOOP
+    for (int j = 0; j <= i; ++j)
+      a(i, j) = pick(is_finite, add_scaled(entry(i, j), factor, zero), zero);
+  }
+  team.sync();
+  return select(is_finite, factor, Real(0));
+}
+
+/// The place of `value(j)` in ascending order. Equal values keep their order.
+template <class Real, class Team, class Value>
+TILERY_SOLVER Real ascending_place(Team team, int n, int j, Value value) {
+  const Real own = value(j);
+  Real below(0);
+  TILERY_SOLVER_LOOP
+  for (int k = team.rank(); k < n; k += team.size()) {
+    below = below + select(k < j ? value(k) <= own : value(k) < own, Real(1), Real(0));
+  }
+  return team.sum(below);
+}
+
+/// Calls `put(i, x)` with the components of `column(i)` at unit length and with the documented
+/// phase, each plus `spoiler`, which is 0 or NaN.
+template <class E, class Team, class Column, class Put>
+TILERY_SOLVER void orient_vector(Team team, int n, RealOf<E> spoiler, Column column, Put put) {
+  using Real = RealOf<E>;
+  const auto square = [](E x) { return add_dot(x, x, Real(0)); };
+  Real length(0);
+  Real largest(0);
+  TILERY_SOLVER_LOOP
+  for (int i = team.rank(); i < n; i += team.size()) {
+    length = add_dot(column(i), column(i), length);
+    largest = fmax(largest, square(column(i)));
+  }
+  // Symmetric problems have components that tie, and rounding must not choose among them.
+  const Real nearly_largest = team.max(largest) * Real(0.999 * 0.999);
+  Real earliness(0);
+  E pivot = element<E>(Real(0));
+  TILERY_SOLVER_LOOP
+  for (int i = n - 1 - team.rank(); i >= 0; i -= team.size()) {
+    const auto qualifies = nearly_largest <= square(column(i));
+    earliness = select(qualifies, Real(n - i), earliness);
+    pivot = pick(qualifies, column(i), pivot);
+  }
+  const Real earliest = team.max(earliness);
+  pivot = pick(earliness == earliest, pivot, element<E>(Real(0)));
+  pivot = element<E>(team.sum(real(pivot)), is_complex<E> ? team.sum(imag(pivot)) : Real(0));
+
+  length = team.sum(length);
+  const E factor = is_complex<E> ? scaled(conj(pivot), inverse_sqrt(square(pivot) * length))
+                                 : element<E>(copysign(inverse_sqrt(length), real(pivot)));
+  team.sync();
+  TILERY_SOLVER_LOOP
+  for (int i = team.rank(); i < n; i += team.size()) {
+    const E x = add_product(column(i), factor, element<E>(spoiler, spoiler));
+    put(i, element<E>(real(x), select(Real(n - i) == earliest, spoiler, imag(x))));
+  }
+}
+
+/// An `EighStatus`, from `scale_input`'s factor.
+template <class Real>
+TILERY_SOLVER Real status_of(Real factor, Real gave_up) {
+  return select(factor == Real(0), Real(1), gave_up + gave_up);
+}
+
+/// 0 for a good result and NaN for a bad one.
+template <class Real>
+TILERY_SOLVER Real spoiler_of(Real status) {
+  using Scalar = typename Traits<Real>::Scalar;
+  constexpr auto quiet_nan = Traits<Scalar>::exponent_mask | Traits<Scalar>::exponent_mask >> 1;
+  return select(status == Real(0), Real(0), Real(from_bits<Scalar>(quiet_nan)));
+}
+
+template <class Scalar>
+TILERY_SOLVER void write_report(const Batch& batch, long long number, Scalar status,
+                                Scalar sweeps) {
+  if (batch.status == nullptr) return;
+  batch.status[number] = static_cast<unsigned char>(status);
+  batch.sweeps[number] = static_cast<int>(sweeps);
+}

@@ -1,0 +1,74 @@
+// The whole decomposition of a matrix that fits fast memory. See number.h for how this is included.
+
+/// Where all that one matrix needs lies in an array of `real_count(n, ...)` reals.
+template <class E>
+struct Workspace {
+  using Real = RealOf<E>;
+
+  /// The input's lower triangle.
+  Matrix<E> a;
+  /// In the end the vectors, unsorted. QL builds them in `a`. Null if they are not wanted.
+  Matrix<E> v;
+  E* spare[2];
+  Real* values;
+  /// In the end each value's and vector's place in ascending order.
+  Real* places;
+  /// In the end the status and the sweeps.
+  Real* report;
+
+  TILERY_SOLVER Workspace(Real* memory, int n, SmallForm form) {
+    E* const first = reinterpret_cast<E*>(memory);
+    const int stride = row_stride(n);
+    a = v = {first, stride, 1};
+    if (form.by_jacobi && form.wants_vectors) v.data += n * stride;
+    spare[0] = v.data + n * stride;
+    spare[1] = spare[0] + n;
+    values = reinterpret_cast<Real*>(spare[1] + n);
+    places = values + n;
+    report = places + n;
+    if (!form.wants_vectors) v.data = nullptr;
+  }
+};
+
+template <int Rows, class Team, class E>
+TILERY_SOLVER void solve_small(Team team, int n, const Workspace<E>& work, SmallForm form,
+                               const Batch& batch) {
+  using Real = RealOf<E>;
+  const Real factor =
+      scale_input(team, n, work.a, form.by_jacobi, [&](int i, int j) { return work.a(i, j); });
+  Progress<Real> progress{Real(0), Real(0)};
+  if (form.by_jacobi) {
+    progress = jacobi(team, n, work.a, work.v, Real(batch.tolerance), batch.max_sweeps, work.places,
+                      work.spare[0]);
+    TILERY_SOLVER_LOOP
+    for (int j = team.rank(); j < n; j += team.size()) work.values[j] = real(work.a(j, j));
+    team.sync();
+  } else {
+    Real* const neighbours = work.places;
+    tridiagonalize<Rows>(team, n, work.a, work.values, neighbours, work.spare[0], work.spare[1]);
+    if (form.wants_vectors) multiply_reflectors<Rows>(team, n, work.a, work.spare[0]);
+    progress = implicit_ql<Rows>(team, n, work.v, batch.max_sweeps, work.values, neighbours,
+                                 reinterpret_cast<Real*>(work.spare[0]),
+                                 reinterpret_cast<Real*>(work.spare[1]));
+  }
+
+  const Real status = status_of(factor, progress.gave_up);
+  const Real spoiler = spoiler_of(status);
+  TILERY_SOLVER_LOOP
+  for (int j = team.rank(); j < n; j += team.size()) {
+    work.places[j] = ascending_place<Real>(Alone{}, n, j, [&](int k) { return work.values[k]; });
+    if (!form.wants_vectors) continue;
+    orient_vector<E>(
+        Alone{}, n, spoiler, [&](int i) { return work.v(i, j); },
+        [&](int i, E x) { work.v(i, j) = x; });
+  }
+  team.sync();
+  const Real unscale = inverse_of_exponent(fmax(factor, Real(Traits<Real>::min_normal)));
+  TILERY_SOLVER_LOOP
+  for (int j = team.rank(); j < n; j += team.size())
+    work.values[j] = fma(work.values[j], unscale, spoiler);
+  if (team.rank() == 0) {
+    work.report[0] = status;
+    work.report[1] = progress.sweeps;
+  }
+}

@@ -1,0 +1,153 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numbers>
+#include <numeric>
+
+#include "linalg/matrices.h"
+#include "support/devices.h"
+
+namespace tilery::test {
+namespace {
+
+using linalg::EighMethod;
+
+constexpr std::array methods{EighMethod::automatic, EighMethod::jacobi};
+constexpr std::array dtypes{float32, float64, complex64, complex128};
+
+void expect_accurate(const Matrices& matrices, DType dtype, Device device) {
+  const Tensor a = matrices.tensor(dtype, device);
+  for (const EighMethod method : methods) {
+    const Errors errors = measure(a, linalg::eigh(a, {.method = method}), matrices.kinds);
+    const auto where =
+        fmt::format("n = {}, {}, {}: worst are {}", matrices.n, name(dtype),
+                    method == EighMethod::jacobi ? "jacobi" : "automatic", errors.worst_kinds);
+    EXPECT_LE(errors.residual, 4) << where;
+    EXPECT_LE(errors.orthogonality, 4) << where;
+    EXPECT_EQ(errors.broken_rule, "") << where;
+    if (std::getenv("SHOW"))
+      fmt::print("{:.2f} {:.2f} {}\n", errors.residual, errors.orthogonality, where);
+  }
+}
+
+/// Each size is a kernel of its own on a GPU, so the sweep is in parts that can run side by side.
+class SizeSweep : public testing::TestWithParam<std::tuple<Device, DType, int>> {
+ protected:
+  void SetUp() override {
+    if (!is_available(device())) GTEST_SKIP() << describe(device());
+  }
+
+  static Device device() { return std::get<0>(GetParam()); }
+  static DType dtype() { return std::get<1>(GetParam()); }
+  static int part() { return std::get<2>(GetParam()); }
+};
+
+constexpr int sweep_parts = 4;
+using EighSizes = SizeSweep;
+using HugeEighSizes = SizeSweep;
+
+std::string part_name(const testing::TestParamInfo<SizeSweep::ParamType>& info) {
+  const auto [device, dtype, part] = info.param;
+  return fmt::format("{}_{}_{}", name(dtype), part, device.is_cuda() ? "cuda" : "cpu");
+}
+
+const auto each_device = testing::Values(Device::cpu(), Device::cuda());
+INSTANTIATE_TEST_SUITE_P(, EighSizes,
+                         testing::Combine(each_device, testing::ValuesIn(dtypes),
+                                          testing::Range(0, sweep_parts)),
+                         part_name);
+INSTANTIATE_TEST_SUITE_P(, HugeEighSizes,
+                         testing::Combine(each_device, testing::ValuesIn(dtypes),
+                                          testing::Values(256, 1024)),
+                         part_name);
+
+TEST_P(EighSizes, HoldTheBounds) {
+  for (int n = 1 + part(); n <= 70; n += sweep_parts)
+    expect_accurate(hard_matrices(n, dtype()), dtype(), device());
+  expect_accurate(hard_matrices(127 + part(), dtype()), dtype(), device());
+}
+
+TEST_P(HugeEighSizes, HoldTheBounds) {
+  expect_accurate(hard_matrices(part(), dtype()), dtype(), device());
+}
+
+using EighAccuracy = OnDevice;
+TILERY_ON_EACH_DEVICE(EighAccuracy);
+
+TEST_P(EighAccuracy, HoldsForTheWorstOfManyTinyMatrices) {
+  std::mt19937 random(1);
+  for (const DType dtype : dtypes) {
+    for (int n = 2; n <= 5; ++n) {
+      Matrices many{n};
+      while (many.kinds.size() < 20001) many.add("random", random_hermitian(n, dtype, random));
+      expect_accurate(many, dtype, device());
+    }
+  }
+}
+
+TEST_P(EighAccuracy, TheSecondDifferenceHasItsClosedForm) {
+  for (int n = 1; n <= 70; ++n) {
+    const auto band = [&](int k) { return eye(n, n, {.k = k, .device = device()}); };
+    const Tensor a = 2 * band(0) - band(1) - band(-1);
+    for (const EighMethod method : methods) {
+      const auto values = linalg::eigvalsh(a, {.method = method}).to_vector<double>();
+      for (int k = 1; k <= n; ++k) {
+        ASSERT_NEAR(values[k - 1], 2 - 2 * std::cos(k * std::numbers::pi / (n + 1)),
+                    4 * (n + 4) * eps_of(float64))
+            << "n = " << n;
+      }
+    }
+  }
+}
+
+/// How many eigenvalues of `a` lie below `x`, by the signs of the pivots of a - x I in long double.
+/// Elimination from the largest diagonal entry down keeps the small pivots accurate.
+int count_below(const std::vector<Number>& a, const std::vector<int>& order, long double x) {
+  const auto n = order.size();
+  std::vector<std::complex<long double>> m;
+  for (const int i : order) {
+    for (const int j : order)
+      m.push_back(std::complex<long double>(a[i * n + j]) - (i == j ? x : 0));
+  }
+  int count = 0;
+  for (std::size_t k = 0; k < n; ++k) {
+    const long double pivot = m[k * n + k].real();
+    count += pivot < 0 ? 1 : 0;
+    for (auto i = k + 1; i < n; ++i) {
+      const auto factor = m[i * n + k] / pivot;
+      for (auto j = k + 1; j <= i; ++j) m[i * n + j] -= factor * std::conj(m[j * n + k]);
+    }
+  }
+  return count;
+}
+
+TEST_P(EighAccuracy, JacobiGetsTheTiniestEigenvaluesOfAGradedMatrix) {
+  std::mt19937 random(2);
+  for (const DType dtype : dtypes) {
+    for (const int n : {2, 3, 6, 15, 32, 50}) {
+      std::vector<double> spectrum(n);
+      for (int i = 0; i < n; ++i) spectrum[i] = 1 + 3.0 * i / n;
+      auto entries = with_spectrum(spectrum, dtype, random);
+      std::vector<int> order(n);
+      std::iota(order.begin(), order.end(), 0);
+      std::ranges::shuffle(order, random);
+      // The diagonal spans 2^200 in float32 and 2^464 in float64.
+      std::vector<double> d(n);
+      const double range = eps_of(dtype) > 1e-10 ? 100 : 232;
+      for (int k = 0; k < n; ++k) d[order[k]] = std::exp2(range * (0.5 - k / (n - 1.0)));
+      for (int i = 0; i < n * n; ++i) entries[i] *= d[i / n] * d[i % n];
+      const Tensor a = Matrices{n, entries, {"graded"}}.tensor(dtype, device());
+
+      const auto rounded = a.to_vector<Number>();
+      const auto values = linalg::eigvalsh(a, {.method = EighMethod::jacobi}).to_vector<double>();
+      const long double error = 16 * eps_of(dtype);
+      for (int k = 0; k < n; ++k) {
+        EXPECT_LE(count_below(rounded, order, values[k] * (1 - error)), k) << name(dtype) << n;
+        EXPECT_GT(count_below(rounded, order, values[k] * (1 + error)), k) << name(dtype) << n;
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace tilery::test
