@@ -85,7 +85,7 @@ void evaluate(std::span<const NodePtr> nodes) {
     for (std::size_t i = 0; i < roots.size(); ++i) {
       auto& [definition, values] = results[i];
       // Another thread may have been first, and have handed out a pointer to its result.
-      if (!is_settled(definition)) roots[i]->redefine(std::move(definition), std::move(values));
+      if (!is_settled(definition)) roots[i]->redefine(definition, std::move(values));
     }
   }
 }
@@ -101,7 +101,7 @@ Stored stored_row_major(const NodePtr& node) {
     if (is_row_major(node->shape, now.strides)) return now;
     auto [definition, values] = std::move(compute({&node, 1})[0]);
     if (!is_row_major(node->shape, definition->as<Stored>()->strides)) {
-      node->redefine(std::move(definition), std::move(values));
+      node->redefine(definition, std::move(values));
     }
   }
 }

@@ -1,5 +1,6 @@
 #include "exec/plan_cache.h"
 
+#include "core/interned.h"
 #include "runtime/counters.h"
 #include "runtime/recent.h"
 
@@ -7,8 +8,10 @@ namespace tilery::exec {
 
 std::shared_ptr<const plan::Plan> loaded_plan(const plan::Job& job,
                                               const runtime::Backend& backend) {
+  using Plans = runtime::Recent<std::string, plan::Plan>;
   constexpr std::size_t capacity = 256;
-  static auto* const plans = new runtime::Recent<std::string, plan::Plan>(capacity);
+  static constinit Interned<std::unique_ptr<Plans>> interned;
+  const auto& plans = interned.get([&] { return std::make_unique<Plans>(capacity); });
   std::string key = job.key();
   if (auto known = plans->find(key)) {
     ++runtime::counters().plan_hits;

@@ -1,9 +1,12 @@
 #include "graph/node.h"
 
 #include <algorithm>
+#include <mutex>
 
 #include "core/checked.h"
+#include "core/interned.h"
 #include "core/shape.h"
+#include "runtime/fork.h"
 
 namespace tilery::graph {
 
@@ -48,9 +51,17 @@ Node::Node(Shape shape, DType dtype, Device device, DefinitionPtr definition)
       device(device),
       definition_(std::move(definition)) {}
 
-void Node::redefine(DefinitionPtr old, Stored stored) {
-  definition_.compare_exchange_strong(
-      old, std::make_shared<Definition>(std::move(stored), std::vector<NodePtr>(), dtype));
+DefinitionPtr Node::definition() const {
+  const std::lock_guard reading(lock_);
+  return definition_;
+}
+
+void Node::redefine(const DefinitionPtr& old, Stored stored) {
+  DefinitionPtr other =
+      std::make_shared<Definition>(std::move(stored), std::vector<NodePtr>(), dtype);
+  const runtime::ForkGuard while_writing;
+  const std::lock_guard writing(lock_);
+  if (definition_ == old) definition_.swap(other);
 }
 
 NodePtr make_node(Shape shape, DType dtype, Device device, Operation operation,
@@ -71,8 +82,8 @@ bool is_expanding(std::int64_t size, std::int64_t scale) {
 
 const NodePtr& Handle::node(const Tensor& tensor) {
   if (tensor.node_) return tensor.node_;
-  static const auto* const empty = new NodePtr(make_node({0}, float64, Device::cpu(), Constant{}));
-  return *empty;
+  static constinit Interned<NodePtr> empty;
+  return empty.get([] { return make_node({0}, float64, Device::cpu(), Constant{}); });
 }
 
 Tensor Handle::wrap(NodePtr node) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/dtype.h"
+#include "graph/spin_lock.h"
 #include "index/expr.h"
 #include "runtime/buffer.h"
 #include "scalar/program.h"
@@ -90,13 +91,14 @@ class Node {
   const DType dtype;
   const Device device;
 
-  DefinitionPtr definition() const { return definition_.load(); }
+  DefinitionPtr definition() const;
 
   /// Replaces `old`, unless another thread was first.
-  void redefine(DefinitionPtr old, Stored stored);
+  void redefine(const DefinitionPtr& old, Stored stored);
 
  private:
-  std::atomic<DefinitionPtr> definition_;
+  DefinitionPtr definition_;
+  mutable SpinLock lock_;
 };
 
 NodePtr make_node(Shape shape, DType dtype, Device device, Operation operation,

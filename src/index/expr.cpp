@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/checked.h"
+#include "core/interned.h"
 
 namespace tilery::index {
 namespace {
@@ -46,15 +47,16 @@ std::int64_t point_count(std::span<const Var> variables, const Extents& extents)
 
 Expr Expr::variable(Var var) {
   // Immortal and without a reference count, which threads would otherwise fight over.
-  static const auto* const atoms = [] {
-    auto* all = new std::vector<Atom>(max_variables);
+  static constinit Interned<std::vector<Atom>> interned;
+  const auto& atoms = interned.get([] {
+    std::vector<Atom> all(max_variables);
     for (Var v = 0; v < max_variables; ++v) {
-      (*all)[v].var = v;
-      (*all)[v].variables.set(v);
+      all[v].var = v;
+      all[v].variables.set(v);
     }
     return all;
-  }();
-  return Expr(Term{1, {std::shared_ptr<const Atom>(), &atoms->at(var)}});
+  });
+  return Expr(Term{1, {std::shared_ptr<const Atom>(), &atoms.at(var)}});
 }
 
 bool Expr::is_affine() const {

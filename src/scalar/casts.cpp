@@ -4,7 +4,7 @@
 
 #include "core/dtype.h"
 #include "core/fail.h"
-#include "scalar/interned.h"
+#include "core/interned.h"
 #include "scalar/value_ops.h"
 
 namespace tilery::scalar {

@@ -5,7 +5,7 @@
 #include <numbers>
 #include <optional>
 
-#include "scalar/interned.h"
+#include "core/interned.h"
 #include "scalar/lowering.h"
 #include "scalar/value_ops.h"
 

@@ -5,8 +5,8 @@
 
 #include "core/dtype.h"
 #include "core/fail.h"
+#include "core/interned.h"
 #include "scalar/integer.h"
-#include "scalar/interned.h"
 #include "scalar/lowering.h"
 #include "scalar/real.h"
 #include "scalar/value_ops.h"

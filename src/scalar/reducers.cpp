@@ -1,9 +1,9 @@
 #include "scalar/reducers.h"
 
 #include "core/dtype.h"
+#include "core/interned.h"
 #include "scalar/casts.h"
 #include "scalar/complex.h"
-#include "scalar/interned.h"
 #include "scalar/real.h"
 #include "scalar/value_ops.h"
 

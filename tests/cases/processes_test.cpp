@@ -64,6 +64,16 @@ TEST(ForkCases, AForkMayComeWhileAnotherThreadCompiles) {
   for (int i = 0; i < 6; ++i) ASSERT_TRUE(succeeds(start_fork([&] { count_to(20 + i); })));
 }
 
+TEST(ForkCases, AForkMayComeWhileAnotherThreadUsesTheSameTensor) {
+  const Tensor shared = asarray({4, 5});
+  const std::jthread reader([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) eval(shared);
+  });
+  for (int i = 0; i < 40; ++i) {
+    ASSERT_TRUE(succeeds(start_fork([&] { EXPECT_EQ(shared[1].item<int>(), 5); })));
+  }
+}
+
 TEST_P(ProcessCases, EightThreadsEachGetTheirOwnResult) {
   const Tensor shared = put({1, 2, 3}) * 7;
   std::vector<std::jthread> threads;

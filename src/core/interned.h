@@ -3,7 +3,7 @@
 #include <atomic>
 #include <memory>
 
-namespace tilery::scalar {
+namespace tilery {
 
 /// A value that is built on first use and lives as long as the process. It takes no lock, so a
 /// fork cannot leave one held; threads that race both build, and all get the winner's value.
@@ -22,4 +22,4 @@ class Interned {
   std::atomic<const T*> value_{nullptr};
 };
 
-}  // namespace tilery::scalar
+}  // namespace tilery
