@@ -142,23 +142,6 @@ Tensor not_equal(const Operand& a, const Operand& b) { return compare(Op::not_eq
 Tensor remainder(const Operand& a, const Operand& b) { return binary(Op::remainder, a, b); }
 Tensor subtract(const Operand& a, const Operand& b) { return binary(Op::subtract, a, b); }
 
-Tensor pow(const Operand& a, const Operand& b) {
-  if (a.tensor() != nullptr && b.scalar() != nullptr) {
-    const DType dtype = ops::computing_dtype(Op::pow, {&a, &b});
-    const Scalar::Value& exponent = b.scalar()->value();
-    if (exponent == Scalar(2).value() || exponent == Scalar(2.0).value()) {
-      return square(astype(*a.tensor(), dtype));
-    }
-    const auto* whole = std::get_if<std::int64_t>(&exponent);
-    if (is_integer(dtype) && whole != nullptr && *whole < 0) {
-      fail<ValueError>(
-          "pow: {} cannot be raised to the negative power {}; cast it to a float first",
-          name(dtype), *whole);
-    }
-  }
-  return binary(Op::pow, a, b);
-}
-
 Tensor fma(const Operand& a, const Operand& b, const Operand& c) {
   return ops::apply("fma", Op::fma, {&a, &b, &c});
 }

@@ -85,6 +85,22 @@ TEST_P(Accuracy, BinaryFunctionsHoldTheirBoundsOverTheWholeRange) {
   }
 }
 
+TEST_P(Accuracy, SmallPlainExponentsKeepTheBoundAndTheSpecialCases) {
+  for (const DType dtype : float_dtypes) {
+    const Numbers values = samples(dtype, 30000);
+    const Tensor x = store(values, dtype, device());
+    std::vector<Expectation> expectations;
+    for (const double y : {0.0, 0.5, 1.0, 1.5, 3.0, 4.0, 7.5, 8.0, -0.5, -1.0, -1.5, -2.0, -7.0}) {
+      expectations.push_back({"pow", pow(x, y), [=](Wide a, Wide) { return powl(a, y); },
+                              Bounds{1, 1, 2}.on(device(), dtype)});
+    }
+    expect_all({values, values}, expectations);
+  }
+  const Tensor bytes = put<std::int8_t>({-3, 0, 2, 7});
+  EXPECT_TRUE(matches(pow(bytes, 5), {13, 0, 32, -89}));
+  EXPECT_TRUE(matches(pow(bytes, 0), {1, 1, 1, 1}));
+}
+
 TEST_P(Accuracy, PowersStayFiniteRightUpToOverflow) {
   for (const DType dtype : {float32, float64}) {
     Pairs pairs;
