@@ -27,6 +27,7 @@ constexpr std::int64_t task_cost = 1 << 17;
 constexpr std::int64_t strip_state_bytes = 16 << 10;
 constexpr std::int64_t min_strip_width = 32;
 constexpr std::int64_t min_streamed_bytes = 16 << 20;
+constexpr std::int64_t min_streamed_row_bytes = 4096;
 constexpr std::int64_t transposed_tile_bytes = 1024;
 
 int widest_value(const Kernel& kernel) {
@@ -78,6 +79,17 @@ bool has_large_output(const Kernel& kernel) {
   return saturating_mul(bytes, kernel.points(kernel.loops)) >= min_streamed_bytes;
 }
 
+/// A cache line that is partly streamed and partly stored goes to memory several times over. That
+/// happens at the ends of each row, unless rows are whole lines.
+bool rows_suit_streaming(const Kernel& kernel) {
+  const Var last = kernel.loops.back();
+  return std::ranges::all_of(kernel.stores, [&](const ir::Store& store) {
+    const auto bytes = std::abs(tiles::stride(kernel, store.access, last)) * kernel.extents[last] *
+                       size_of(kernel.values[store.value].type);
+    return bytes >= min_streamed_row_bytes || bytes % cache_line == 0;
+  });
+}
+
 /// Fills a task from the innermost loop outwards. `width` caps the innermost.
 tiles::Tiling choose_tiling(const Geometry& geometry, std::int64_t width) {
   const Kernel& kernel = geometry.schedule.kernel;
@@ -106,7 +118,7 @@ Geometry geometry_of(tiles::Schedule schedule, std::int64_t width = INT64_MAX) {
   const Kernel& kernel = geometry.schedule.kernel;
   geometry.lanes = choose_lanes(geometry.schedule);
   geometry.in_strips = reads_long_rows(geometry.schedule);
-  geometry.streams_stores = has_large_output(kernel);
+  geometry.streams_stores = has_large_output(kernel) && rows_suit_streaming(kernel);
   if (geometry.in_strips) width = ceil_div(strip_state_bytes, state_bytes(kernel));
   geometry.tiling = choose_tiling(geometry, width);
   return geometry;

@@ -1,6 +1,7 @@
 #include "cpu/lane_access.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "cpu/jit.h"
 #include "cpu/strided.h"
@@ -22,11 +23,15 @@ bool LaneAccess::is_straight(const ir::Expr& expr) const {
   return index::slope(expr, lanes_->var, lanes_->count, kernel_.extents).conditions.empty();
 }
 
+bool LaneAccess::is_ramp(const ir::Expr& expr) const {
+  return is_straight(expr) && std::abs(step(expr)) <= 1;
+}
+
 bool LaneAccess::can_mask(const ir::AccessGroup& group) const {
   // AVX2 masks words and larger; AVX-512 masks bytes too.
   const int bytes = host().vector_bytes;
-  return (bytes == 64 || (bytes == 32 && size_of(group.type) >= 4)) && group.first.guards.empty() &&
-         is_straight(group.first.address) && step(group.first.address) == 1;
+  return (bytes == 64 || (bytes == 32 && size_of(group.type) >= 4)) &&
+         step(group.first.address) == 1;
 }
 
 std::optional<Symbol> LaneAccess::is_even(const ir::Block& block) {
@@ -59,9 +64,9 @@ std::optional<Symbol> LaneAccess::is_even(const ir::Block& block) {
   return even;
 }
 
-Symbol LaneAccess::mask() {
+Symbol LaneAccess::lanes_below(const Symbol& limit) {
   return writer_.binary(less, LlvmWriter::lane_numbers(Type::i32, lanes_->count),
-                        writer_.convert(Type::i32, *lanes_->ragged));
+                        writer_.convert(Type::i32, limit));
 }
 
 std::string LaneAccess::pointer(const ir::AccessGroup& group) {
@@ -121,6 +126,65 @@ LaneAccess::Values LaneAccess::collect(Type type, std::size_t count,
   return vectors;
 }
 
+LaneAccess::Values LaneAccess::load_masked(const ir::AccessGroup& group, const std::string& first,
+                                           const Symbol& wanted) {
+  Values values;
+  for (const auto& member : group.members) {
+    const auto place = writer_.advance(first, group.type, writer_.literal(member.offset));
+    values.push_back(writer_.load_masked(place, group.type, wanted));
+  }
+  return values;
+}
+
+Symbol LaneAccess::run_length(const ir::Expr& expr, Symbol most) {
+  const auto conditions = [&](std::int64_t length) {
+    return index::slope(expr, lanes_->var, length, kernel_.extents).conditions;
+  };
+  const auto of_one = conditions(1);
+  const auto of_two = conditions(2);
+  const Symbol one = writer_.literal(1);
+  for (std::size_t i = 0; i < of_one.size(); ++i) {
+    // Each further lane takes this much of the room that a condition has.
+    const auto rate = of_one[i].constant() - of_two[i].constant();
+    const Symbol room = writer_.index(of_one[i]);
+    Symbol lanes = most;
+    if (rate > 0) {
+      const Symbol more = rate == 1 ? room : writer_.binary(divide, room, writer_.lifted(rate));
+      lanes = writer_.minimum(writer_.binary(add, more, one), most);
+    }
+    most = writer_.select(writer_.binary(less, room, writer_.literal(0)), one, lanes);
+  }
+  return most;
+}
+
+LaneAccess::Values LaneAccess::load_in_runs(const ir::AccessGroup& group, const Symbol& wanted) {
+  std::vector<LlvmWriter::Cell> cells;
+  while (cells.size() < group.members.size()) {
+    cells.push_back(writer_.cell(writer_.constant(group.type, 0), lanes_->count));
+  }
+  const Symbol first = writer_.variable(lanes_->var);
+  const auto next = writer_.cell(writer_.literal(0));
+  const auto any_left = [&] { return writer_.binary(less, writer_.get(next), *lanes_->ragged); };
+  writer_.repeat_while(any_left, [&] {
+    const Symbol begin = writer_.get(next);
+    writer_.bind(lanes_->var, writer_.binary(add, first, begin));
+    const Symbol left = writer_.binary(subtract, *lanes_->ragged, begin);
+    const Symbol end = writer_.binary(add, begin, run_length(group.first.address, left));
+    const Symbol run = writer_.binary(bit_xor, lanes_below(begin), lanes_below(end));
+    const Symbol back = writer_.binary(subtract, writer_.literal(0), begin);
+    const Values values = load_masked(group, writer_.advance(pointer(group), group.type, back),
+                                      writer_.binary(bit_and, run, wanted));
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      writer_.set(cells[i], writer_.select(run, values[i], writer_.get(cells[i])));
+    }
+    writer_.set(next, end);
+  });
+  writer_.bind(lanes_->var, first);
+  Values values;
+  for (const auto& cell : cells) values.push_back(writer_.get(cell));
+  return values;
+}
+
 std::vector<Symbol> LaneAccess::load(const ir::AccessGroup& group) {
   if (!varies(group.first)) return load_scalars(group);
   if (!lanes_->ragged) {
@@ -129,16 +193,15 @@ std::vector<Symbol> LaneAccess::load(const ir::AccessGroup& group) {
                           {pointer(group), step(group.first.address), lanes_->count});
     });
   }
-  if (!can_mask(group)) {
+  const auto& [buffer, address, guards] = group.first;
+  if (!can_mask(group) ||
+      !std::ranges::all_of(guards, [&](const ir::Expr& guard) { return is_ramp(guard); })) {
     return collect(group.type, group.members.size(), [&] { return load_scalars(group); });
   }
-  const std::string first = pointer(group);
-  Values values;
-  for (const auto& member : group.members) {
-    const auto place = writer_.advance(first, group.type, writer_.literal(member.offset));
-    values.push_back(writer_.load_masked(place, group.type, mask()));
-  }
-  return values;
+  Symbol wanted = mask();
+  for (const ir::Expr& each : guards) wanted = writer_.binary(bit_and, wanted, guard(each));
+  return is_straight(address) ? load_masked(group, pointer(group), wanted)
+                              : load_in_runs(group, wanted);
 }
 
 void LaneAccess::store(const ir::AccessGroup& group, std::vector<Symbol> values, bool streaming) {
@@ -180,7 +243,17 @@ Symbol LaneAccess::position(const ir::Expr& expr, Type type) {
 
 Symbol LaneAccess::guard(const ir::Expr& expr) {
   if (!varies({0, expr}) || !lanes_->ragged) return writer_.holds({&expr, 1});
-  return collect(Type::boolean, 1, [&] { return Values{writer_.holds({&expr, 1})}; })[0];
+  if (!is_ramp(expr)) {
+    return collect(Type::boolean, 1, [&] { return Values{writer_.holds({&expr, 1})}; })[0];
+  }
+  // Beyond the width of a vector only the sign matters, so 32 bits a lane will do.
+  const Symbol first = writer_.minimum(writer_.index(expr), writer_.literal(lanes_->count));
+  const Symbol least = writer_.literal(-lanes_->count);
+  const Symbol near = writer_.select(writer_.binary(less, first, least), least, first);
+  const Symbol values =
+      writer_.binary(step(expr) > 0 ? add : subtract, writer_.convert(Type::i32, near),
+                     LlvmWriter::lane_numbers(Type::i32, lanes_->count));
+  return writer_.binary(less_equal, writer_.constant(Type::i32, 0), values);
 }
 
 }  // namespace tilery::cpu

@@ -29,7 +29,7 @@ class LaneAccess {
   /// it never need be.
   std::optional<Symbol> is_even(const ir::Block& block);
   /// Which lanes of a ragged vector count.
-  Symbol mask();
+  Symbol mask() { return lanes_below(*lanes_->ragged); }
 
   /// One value for each member.
   std::vector<Symbol> load(const ir::AccessGroup& group);
@@ -44,12 +44,20 @@ class LaneAccess {
   std::int64_t step(const ir::Expr& expr) const;
   /// Whether it moves in even steps everywhere.
   bool is_straight(const ir::Expr& expr) const;
+  /// Whether it moves by at most 1 from lane to lane, everywhere.
+  bool is_ramp(const ir::Expr& expr) const;
   bool can_mask(const ir::AccessGroup& group) const;
+  Symbol lanes_below(const Symbol& limit);
+  /// For how many lanes, from 1 to `most`, `expr` goes on in even steps.
+  Symbol run_length(const ir::Expr& expr, Symbol most);
 
   std::string pointer(const ir::AccessGroup& group);
   Values if_guards_hold(const ir::AccessGroup& group, int lanes,
                         const std::function<Values()>& load);
   Values load_scalars(const ir::AccessGroup& group);
+  Values load_masked(const ir::AccessGroup& group, const std::string& first, const Symbol& wanted);
+  /// One masked load for each run of lanes between two wraps or borders.
+  Values load_in_runs(const ir::AccessGroup& group, const Symbol& wanted);
   void store_scalars(const ir::AccessGroup& group, const Values& values);
 
   /// Calls `body` with the number of each lane that counts, the variable bound to that lane's

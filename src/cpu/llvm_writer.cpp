@@ -199,11 +199,6 @@ void LlvmWriter::store_streaming(const std::string& pointer, const Symbol& x) {
       [&] { line("store volatile {}, ptr {}, align 1", typed(stored), pointer); });
 }
 
-void LlvmWriter::prefetch(const std::string& pointer) {
-  declarations_.insert("void @llvm.prefetch.p0(ptr, i32, i32, i32)");
-  line("call void @llvm.prefetch.p0(ptr {}, i32 0, i32 3, i32 1)", pointer);
-}
-
 LlvmWriter::Cell LlvmWriter::cell(const Symbol& initial, int lanes) {
   Cell result{fresh(), initial.type, lanes};
   entry_ += fmt::format("  {} = alloca {}\n", result.pointer, llvm_type(initial.type, lanes));

@@ -56,7 +56,6 @@ class LlvmWriter : public ir::CodeWriter {
   void store_masked(const std::string& pointer, const Symbol& x, const Symbol& mask);
   /// Bypasses the caches if `pointer` is aligned for it.
   void store_streaming(const std::string& pointer, const Symbol& x);
-  void prefetch(const std::string& pointer);
 
   // Control.
   Cell cell(const Symbol& initial, int lanes = 1);

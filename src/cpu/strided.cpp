@@ -10,6 +10,7 @@ using Values = std::vector<Symbol>;
 
 /// x86 shuffles are cheap within blocks of this many bytes and dear across them.
 constexpr int block_bytes = 16;
+constexpr int word_bytes = 4;
 /// Up to this step it is faster to load the gaps too and drop them.
 constexpr std::int64_t max_window_step = 4;
 
@@ -32,6 +33,7 @@ class StridedAccess {
       }
       return values;
     }
+    if (!is_in_blocks() && is_in_words()) return load_words();
     if (!is_in_blocks() && (distance <= max_window_step || is_interleaved())) return load_window();
     for (int i = 0; i < members_; i += is_in_blocks() ? block_ : 1) {
       if (is_in_blocks()) {
@@ -91,6 +93,13 @@ class StridedAccess {
     return members_ >= block_ && place_.lanes % block_ == 0 && group_.is_dense(0, members_);
   }
 
+  /// Whether each lane's members are narrow integers that fill whole words.
+  bool is_in_words() const {
+    const int size = size_of(group_.type);
+    return size < word_bytes && group_.type != Type::boolean && members_ > max_window_step &&
+           members_ * size % word_bytes == 0 && is_interleaved();
+  }
+
   std::string at(std::int64_t offset, int lane = 0) {
     Symbol elements = writer_.literal(offset);
     if (lane != 0) {
@@ -129,6 +138,23 @@ class StridedAccess {
         picks.push_back(pick < whole ? pick : whole + pick - (length - lanes));
       }
       values.push_back(writer_.shuffle(window, rest, picks));
+    }
+    return values;
+  }
+
+  /// x86 picks bytes from many vectors one at a time, but words quickly.
+  Values load_words() {
+    const int size = size_of(group_.type);
+    ir::AccessGroup words{group_.first, Type::u32, {}};
+    for (int i = 0; i < members_ * size / word_bytes; ++i) words.members.push_back({i, 0});
+    const Strided place{place_.pointer, place_.step * size / word_bytes, place_.lanes};
+    Values values;
+    for (const Symbol& word : load_strided(writer_, words, place)) {
+      for (std::uint64_t byte = 0; byte < word_bytes; byte += size) {
+        const Symbol bits = writer_.constant(Type::u32, 8 * byte);
+        values.push_back(
+            writer_.convert(group_.type, writer_.binary(Primitive::shift_right, word, bits)));
+      }
     }
     return values;
   }
