@@ -13,6 +13,10 @@ constexpr double reload_cost = 4;
 /// A trip to memory and back takes as long as dozens of additions.
 constexpr double store_cost = 48;
 constexpr double launch_cost = 2000;
+/// An expanding value is stored only if it is small for any machine and would otherwise be
+/// computed many times over, as a matrix product is that feeds another.
+constexpr std::int64_t max_reused_expansion = 1 << 22;
+constexpr double min_reuses = 8;
 
 /// The distinct elements of a view, at most: broadcasts and windows add none.
 std::int64_t distinct_elements(const Shape& shape, const Strides& strides, std::int64_t size) {
@@ -67,8 +71,9 @@ std::vector<Estimate> estimate(const Job& job) {
 bool is_worth_storing(const Estimate& estimate, std::int64_t size, double evaluations) {
   const auto elements = static_cast<double>(size);
   const double saved = (evaluations - elements) * estimate.cost;
-  return !estimate.is_expanding &&
-         saved > evaluations * reload_cost + elements * store_cost + launch_cost;
+  const bool is_affordable = !estimate.is_expanding ||
+                             (size <= max_reused_expansion && evaluations >= min_reuses * elements);
+  return is_affordable && saved > evaluations * reload_cost + elements * store_cost + launch_cost;
 }
 
 }  // namespace tilery::plan

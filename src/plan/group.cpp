@@ -303,7 +303,15 @@ class Grouper {
     for (const Expr& guard : {position, length - 1 - position}) {
       const auto [low, high] = index::range(guard, extents(use));
       if (high < 0) return false;
-      if (low < 0) use.guards.push_back(guard);
+      if (low >= 0) continue;
+      // Nested concatenations bound one position again and again; the tightest bound implies all.
+      const auto like =
+          std::ranges::find(use.guards, guard.without_constant(), &Expr::without_constant);
+      if (like == use.guards.end()) {
+        use.guards.push_back(guard);
+      } else {
+        *like = std::min(*like, guard);
+      }
     }
     return true;
   }

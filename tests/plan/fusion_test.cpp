@@ -94,6 +94,25 @@ TEST_P(Fusion, PairwiseDistancesAreNeverStored) {
   }
 }
 
+TEST_P(Fusion, AnExpansionIsStoredOnlyIfSmallAndMuchReused) {
+  const auto stored_bytes = [](std::int64_t rows) {
+    const Tensor x = placeholder({rows, 64});
+    const Tensor scores = sum(expand_dims(x, 1) * x, {-1});
+    return temporary_bytes(plan({sum(expand_dims(scores, 2) * x, {1})}));
+  };
+  EXPECT_GE(stored_bytes(2000), 2000 * 2000 * 4);
+  EXPECT_LT(stored_bytes(20000), 20000 * 2000 * 4);
+}
+
+TEST_P(Fusion, NestedPadsLeaveOneGuardForEachBorder) {
+  Tensor x = placeholder({300, 400});
+  for (int i = 0; i < 20; ++i) x = pad(x, {{1, 1}});
+  const auto fused = plan({x});
+  for (const ir::Value& value : fused.steps.at(0).schedule.kernel.values) {
+    EXPECT_LE(value.access.guards.size(), 4);
+  }
+}
+
 TEST_P(Fusion, TemporariesAreReleasedAtTheirLastUse) {
   Tensor x = placeholder({1 << 20});
   for (int i = 0; i < 20; ++i) x = sin(x[Slice{1}]) + cos(x[Slice{.stop = -1}]);
