@@ -24,7 +24,7 @@ enum class EighStatus : std::uint8_t { converged, not_finite, not_converged };
 struct EighReport {
   /// An `EighStatus` as uint8.
   Tensor status;
-  /// int32. Jacobi's sweeps; for QL, the most that one eigenvalue took; 0 from a vendor's library.
+  /// int32: the sweeps of Jacobi or QL; 0 from a vendor's library.
   Tensor sweeps;
 };
 

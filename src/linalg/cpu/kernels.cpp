@@ -39,7 +39,7 @@ HWY_INLINE Real inverse_sqrt(Real x) {
 template <class E>
 HWY_INLINE E load_element(const E* place) {
   E x;
-  memcpy(&x, static_cast<const void*>(place), sizeof(x));
+  memcpy(static_cast<void*>(&x), static_cast<const void*>(place), sizeof(x));
   return x;
 }
 

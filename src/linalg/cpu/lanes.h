@@ -1,8 +1,7 @@
 // A `Real` for the portable solvers that holds one number of each of several matrices. This file is
 // included once for each instruction set, inside its namespace, with `hn` naming Highway's.
 
-/// `Ways` native vectors. More than one keeps the processor busy while each waits for its last
-/// step.
+/// `Ways` native vectors, 1 or 2. Two keep the processor busy while each waits for its last step.
 template <class T, int Ways>
 struct Lanes {
   using Tag = hn::ScalableTag<T>;
@@ -11,10 +10,21 @@ struct Lanes {
   hn::Vec<Tag> way[Ways];
 
   Lanes() = default;
+  ~Lanes() = default;
   template <class Number>
+    requires std::is_arithmetic_v<Number>
   HWY_INLINE explicit Lanes(Number x) {
-    TILERY_UNROLL_BUNDLE
-    for (int w = 0; w < Ways; ++w) way[w] = hn::Set(Tag(), static_cast<T>(x));
+    way[0] = hn::Set(Tag(), static_cast<T>(x));
+    way[Ways - 1] = way[0];
+  }
+
+  // Written out for the reason given at `Complex`.
+  HWY_INLINE Lanes(const Lanes& other) { *this = other; }
+  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment)
+  HWY_INLINE Lanes& operator=(const Lanes& other) {
+    way[0] = other.way[0];
+    if constexpr (Ways == 2) way[1] = other.way[1];
+    return *this;
   }
 
   HWY_INLINE T& operator[](int lane) { return reinterpret_cast<T*>(way)[lane]; }
@@ -39,16 +49,14 @@ HWY_INLINE Vector negated(Vector x) {
 #endif
 }
 
-// `expression` gives way `w` of the result.
-#define TILERY_LANEWISE(Result, signature, expression) \
-  template <class T, int Ways>                         \
-  HWY_INLINE Result<T, Ways> signature {               \
-    Result<T, Ways> result;                            \
-    TILERY_UNROLL_BUNDLE                               \
-    for (int w = 0; w < Ways; ++w) {                   \
-      result.way[w] = expression;                      \
-    }                                                  \
-    return result;                                     \
+// `expression` gives way `w` of the result. A loop would keep the compiler from using registers.
+#define TILERY_LANEWISE(Result, signature, expression)                       \
+  template <class T, int Ways>                                               \
+  HWY_INLINE Result<T, Ways> signature {                                     \
+    Result<T, Ways> result;                                                  \
+    if (constexpr int w = 0; true) result.way[w] = expression;               \
+    if constexpr (constexpr int w = 1; w < Ways) result.way[w] = expression; \
+    return result;                                                           \
   }
 #define TILERY_LANES const Lanes<T, Ways>&
 #define TILERY_MASK const LaneMask<T, Ways>&
@@ -90,9 +98,7 @@ TILERY_LANEWISE(Lanes, rough_geometric_mean(TILERY_LANES a, TILERY_LANES b),
 
 template <class T, int Ways>
 HWY_INLINE bool any(const LaneMask<T, Ways>& mask) {
-  auto either = mask.way[0];
-  for (int w = 1; w < Ways; ++w) either = hn::Or(either, mask.way[w]);
-  return !hn::AllFalse(hn::ScalableTag<T>(), either);
+  return !hn::AllFalse(hn::ScalableTag<T>(), hn::Or(mask.way[0], mask.way[Ways - 1]));
 }
 
 /// The scalar element `E` in each of `Ways` vectors' lanes.

@@ -29,8 +29,9 @@ HWY_NOINLINE HWY_FLATTEN void turn_pairs(const Dense& work, std::int64_t first, 
       for (int i = j; i < pair_size; ++i) set_lane(small.a(i, j), lane, tile.get(i, j));
     }
   }
-  const auto progress = jacobi(Alone{}, pair_size, small.a, small.v, Real(work.batch.tolerance),
-                               sweeps_on_pair(work), small.places, small.spare[0]);
+  Progress<Real> progress{Real(0), Real(0)};
+  jacobi(Alone{}, pair_size, small.a, small.v, Real(work.batch.tolerance), sweeps_on_pair(work),
+         small.places, small.spare[0], progress);
   for (int lane = 0; lane < count; ++lane) {
     const std::int64_t pair = first + lane;
     note_progress<RealOf<E>>(work, pair, {progress.sweeps[lane], progress.gave_up[lane]});

@@ -11,7 +11,7 @@ class CpuSolver final : public Solver {
  public:
   explicit CpuSolver(DType dtype) : dtype_(dtype), kernels_(cpu_kernels(dtype)) {}
 
-  int max_automatic_jacobi() const override { return 2; }
+  int max_automatic_jacobi() const override { return 0; }
   int max_ql() const override { return 128; }
 
   void solve_small(const Batch& batch, SmallForm form) const override {

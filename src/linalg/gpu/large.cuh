@@ -32,8 +32,9 @@ TILERY_SOLVER void turn_pairs(const Dense& work) {
     if (j <= i) small.a(i, j) = tile.get(i, j);
   });
   team.sync();
-  const auto progress = jacobi(team, pair_size, small.a, small.v, RealOf<E>(work.batch.tolerance),
-                               sweeps_on_pair(work), small.places, small.spare[0]);
+  Progress<RealOf<E>> progress{0, 0};
+  jacobi(team, pair_size, small.a, small.v, RealOf<E>(work.batch.tolerance), sweeps_on_pair(work),
+         small.places, small.spare[0], progress);
   if (team.rank() == 0) note_progress(work, pair, progress);
   if (progress.sweeps == 0) return;
   E* const turn = static_cast<E*>(work.turns) + pair * pair_size * pair_size;

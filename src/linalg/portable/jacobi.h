@@ -143,17 +143,16 @@ TILERY_SOLVER RealOf<E> has_work(Team team, int n, Matrix<E> a, RealOf<E> tolera
 /// Diagonalises the lower triangle `a`. Unless `v` is null, it gets the product of the rotations.
 /// `cosines` and `sines` have room for n / 2. A matrix that is done is changed by no further sweep.
 template <class Team, class E>
-TILERY_SOLVER Progress<RealOf<E>> jacobi(Team team, int n, Matrix<E> a, Matrix<E> v,
-                                         RealOf<E> tolerance, int max_sweeps, RealOf<E>* cosines,
-                                         E* sines) {
+TILERY_SOLVER void jacobi(Team team, int n, Matrix<E> a, Matrix<E> v, RealOf<E> tolerance,
+                          int max_sweeps, RealOf<E>* cosines, E* sines,
+                          Progress<RealOf<E>>& progress) {
   using Real = RealOf<E>;
   for_each_cell(team, v.data != nullptr ? n * n : 0, n,
                 [&](int i, int j) { v(i, j) = element<E>(Real(i == j ? 1 : 0)); });
-  Real sweeps(0);
   for (int sweep = 0;; ++sweep) {
-    const Real unfinished = has_work(team, n, a, tolerance);
-    if (sweep == max_sweeps || !any(Real(0) < unfinished)) return {sweeps, unfinished};
-    sweeps = sweeps + unfinished;
+    progress.gave_up = has_work(team, n, a, tolerance);
+    if (sweep == max_sweeps || !any(Real(0) < progress.gave_up)) return;
+    progress.sweeps = progress.sweeps + progress.gave_up;
     TILERY_SOLVER_LOOP
     for (int round = 0; round < round_count(n); ++round) {
       jacobi_round(team, n, round, a, v, tolerance, cosines, sines);

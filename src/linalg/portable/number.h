@@ -74,6 +74,20 @@ template <class Real>
 struct Complex {
   Real re;
   Real im;
+
+  Complex() = default;
+  ~Complex() = default;
+  TILERY_SOLVER Complex(Real real_part, Real imaginary_part) : re(real_part), im(imaginary_part) {}
+
+  // GCC copies a trivial struct of vectors through the stack, 16 bytes at a time: five times
+  // slower.
+  TILERY_SOLVER Complex(const Complex& other) : re(other.re), im(other.im) {}
+  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment)
+  TILERY_SOLVER Complex& operator=(const Complex& other) {
+    re = other.re;
+    im = other.im;
+    return *this;
+  }
 };
 
 template <class Element>
@@ -216,6 +230,7 @@ struct Alone {
   }
 };
 
+/// Both start at 0.
 template <class Real>
 struct Progress {
   Real sweeps;

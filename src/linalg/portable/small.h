@@ -38,8 +38,8 @@ TILERY_SOLVER void solve_small(Team team, int n, const Workspace<E>& work, Small
       scale_input(team, n, work.a, form.by_jacobi, [&](int i, int j) { return work.a(i, j); });
   Progress<Real> progress{Real(0), Real(0)};
   if (form.by_jacobi) {
-    progress = jacobi(team, n, work.a, work.v, Real(batch.tolerance), batch.max_sweeps, work.places,
-                      work.spare[0]);
+    jacobi(team, n, work.a, work.v, Real(batch.tolerance), batch.max_sweeps, work.places,
+           work.spare[0], progress);
     TILERY_SOLVER_LOOP
     for (int j = team.rank(); j < n; j += team.size()) work.values[j] = real(work.a(j, j));
     team.sync();
@@ -47,9 +47,9 @@ TILERY_SOLVER void solve_small(Team team, int n, const Workspace<E>& work, Small
     Real* const neighbours = work.places;
     tridiagonalize<Rows>(team, n, work.a, work.values, neighbours, work.spare[0], work.spare[1]);
     if (form.wants_vectors) multiply_reflectors<Rows>(team, n, work.a, work.spare[0]);
-    progress = implicit_ql<Rows>(team, n, work.v, batch.max_sweeps, work.values, neighbours,
-                                 reinterpret_cast<Real*>(work.spare[0]),
-                                 reinterpret_cast<Real*>(work.spare[1]));
+    implicit_ql<Rows>(team, n, work.v, batch.max_sweeps, work.values, neighbours,
+                      reinterpret_cast<Real*>(work.spare[0]),
+                      reinterpret_cast<Real*>(work.spare[1]), progress);
   }
 
   const Real status = status_of(factor, progress.gave_up);

@@ -154,33 +154,28 @@ TILERY_SOLVER void multiply_reflectors(Team team, int n, Matrix<E> a, const E* t
   }
 }
 
-/// One QL step with Wilkinson's shift on rows `top` and below: chases a bulge from the bottom up
-/// and records the rotations. It starts afresh above each `negligible` neighbour, so lanes whose
-/// matrices split in different places stay in step. Lanes that are not `active` keep their bits.
-template <class Real, class Mask>
-TILERY_SOLVER void chase_bulge(int n, int top, Mask active, Real negligible, Real* d, Real* e,
+/// One QL step on rows `top` and below: chases a bulge from the bottom up and records the
+/// rotations. It starts afresh above each `negligible` neighbour, so lanes whose matrices split in
+/// different places stay in step, and rows that are done keep their bits.
+template <class Real>
+TILERY_SOLVER void chase_bulge(int n, int top, Real shift, Real negligible, Real* d, Real* e,
                                Real* cosines, Real* sines) {
   const Real zero(0);
   const Real one(1);
-  const Real half_gap = (d[top + 1] - d[top]) * Real(0.5);
-  const Real square = select(active, e[top] * e[top], one);
-  const Real shift =
-      d[top] - square / (half_gap + copysign(sqrt(fma(half_gap, half_gap, square)), half_gap));
-
   Real s = one;
   Real c = one;
   Real change = zero;
   Real below = d[n - 1];
   Real g = below - shift;
-  Mask below_is_live = one < zero;
+  auto below_is_live = one < zero;
   for (int i = n - 2; i >= top; --i) {
     const Real here = d[i];
-    const Mask live = active & (negligible < fabs(e[i]));
+    const auto live = negligible < fabs(e[i]);
     const Real neighbour = select(live, e[i], zero);
     const Real f = s * neighbour;
     const Real b = c * neighbour;
     const Real length_squared = fma(f, f, g * g);
-    const Mask turns = live & (Real(Traits<Real>::min_normal / Traits<Real>::eps) < length_squared);
+    const auto turns = live & (Real(Traits<Real>::min_normal / Traits<Real>::eps) < length_squared);
     const Real inverse = inverse_sqrt(length_squared);
     e[i + 1] = select(below_is_live, select(turns, length_squared * inverse, g), e[i + 1]);
     sines[i] = s = select(turns, f * inverse, zero);
@@ -195,7 +190,7 @@ TILERY_SOLVER void chase_bulge(int n, int top, Mask active, Real negligible, Rea
     below_is_live = live;
   }
   d[top] = below - change;
-  e[top] = select(active, g, e[top]);
+  e[top] = select(below_is_live, g, e[top]);
 }
 
 template <int Rows, class Team, class E>
@@ -223,29 +218,42 @@ TILERY_SOLVER void rotate_columns(Team team, int n, int top, Matrix<E> v, const 
 /// Leaves the eigenvalues in `d`. Unless `v` is null, it is multiplied by the rotations.
 /// `max_sweeps` is for each eigenvalue.
 template <int Rows, class Team, class E>
-TILERY_SOLVER Progress<RealOf<E>> implicit_ql(Team team, int n, Matrix<E> v, int max_sweeps,
-                                              RealOf<E>* d, RealOf<E>* e, RealOf<E>* cosines,
-                                              RealOf<E>* sines) {
+TILERY_SOLVER void implicit_ql(Team team, int n, Matrix<E> v, int max_sweeps, RealOf<E>* d,
+                               RealOf<E>* e, RealOf<E>* cosines, RealOf<E>* sines,
+                               Progress<RealOf<E>>& progress) {
   using Real = RealOf<E>;
   Real norm(0);
   for (int i = team.rank(); i < n; i += team.size()) norm = fmax(norm, fabs(d[i]) + fabs(e[i]));
   const Real negligible = team.max(norm) * Real(Traits<Real>::eps);
-  Progress<Real> progress{Real(0), Real(0)};
-  for (int top = 0; top + 1 < n; ++top) {
-    for (int sweep = 0;; ++sweep) {
-      const auto active = negligible < fabs(e[top]);
-      if (!any(active)) break;
-      if (sweep == max_sweeps) {
-        progress.gave_up = select(active, Real(1), progress.gave_up);
-        break;
-      }
-      progress.sweeps = fmax(progress.sweeps, select(active, Real(sweep + 1), Real(0)));
-      team.sync();
-      if (team.rank() == 0) chase_bulge(n, top, active, negligible, d, e, cosines, sines);
-      team.sync();
-      if (v.data != nullptr) rotate_columns<Rows>(team, n, top, v, cosines, sines);
+  for (int top = 0, sweep = 0;; ++sweep) {
+    while (top + 1 < n && !any(negligible < fabs(e[top]))) ++top;
+    if (top + 1 >= n) break;
+    // Each lane works on its own first block that is not done, and so never waits for another.
+    Real first = d[top];
+    Real second = d[top + 1];
+    Real link = e[top];
+    for (int i = top + 1; i + 1 < n && any(fabs(link) <= negligible); ++i) {
+      const auto moves_on = fabs(link) <= negligible;
+      first = select(moves_on, d[i], first);
+      second = select(moves_on, d[i + 1], second);
+      link = select(moves_on, e[i], link);
     }
+    const auto active = negligible < fabs(link);
+    const Real unfinished = select(active, Real(1), Real(0));
+    if (sweep == max_sweeps * n) {
+      progress.gave_up = unfinished;
+      break;
+    }
+    progress.sweeps = progress.sweeps + unfinished;
+    // Wilkinson's shift: the eigenvalue of the block's first 2 x 2 that is nearer its corner.
+    const Real half_gap = (second - first) * Real(0.5);
+    const Real square = select(active, link * link, Real(1));
+    const Real shift =
+        first - square / (half_gap + copysign(sqrt(fma(half_gap, half_gap, square)), half_gap));
+    team.sync();
+    if (team.rank() == 0) chase_bulge(n, top, shift, negligible, d, e, cosines, sines);
+    team.sync();
+    if (v.data != nullptr) rotate_columns<Rows>(team, n, top, v, cosines, sines);
   }
   team.sync();
-  return progress;
 }
