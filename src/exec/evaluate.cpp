@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/checked.h"
 #include "core/shape.h"
 #include "exec/devices.h"
 #include "exec/plan_cache.h"
@@ -13,11 +12,6 @@ namespace {
 
 using graph::NodePtr;
 using graph::Stored;
-
-constexpr int max_depth = 256;
-constexpr std::int64_t max_held_bytes = std::int64_t{256} << 20;
-/// A graph is evaluated for its bytes only if that could free many buffers of its own size.
-constexpr std::int64_t max_held_buffers = 16;
 
 void run(const plan::Plan& plan, plan::Job& job, const runtime::Backend& backend) {
   const auto first_temporary = job.buffers.size();
@@ -31,6 +25,9 @@ void run(const plan::Plan& plan, plan::Job& job, const runtime::Backend& backend
     for (const auto& launch : step.launches) launch->run(job.buffers, job.scalars);
     runtime::counters().launches += std::ssize(step.launches);
     for (const int number : step.released) temporaries[number].reset();
+  }
+  for (const auto& entry : job.trace.entries) {
+    if (entry.definition->depth > 0) entry.definition->was_computed = true;
   }
   // The lender may change its memory as soon as this returns.
   if (job.reads_borrowed_memory) backend.synchronize();
@@ -112,26 +109,6 @@ void write(const NodePtr& node, const Stored& destination) {
   const runtime::Backend& backend = backend_of(node->device);
   plan::Job job({&node, 1}, {&destination, 1}, backend.pointer_alignment());
   run(*loaded_plan(job, backend), job, backend);
-}
-
-void limit_growth(const NodePtr& node) {
-  const graph::DefinitionPtr definition = node->definition();
-  const auto budget = std::max(
-      max_held_bytes, saturating_mul(node->size, max_held_buffers * itemsize(node->dtype)));
-  if (definition->depth <= max_depth && definition->held_bytes <= budget) return;
-  // A view is no smaller for being stored; what is computed from it gets its own turn.
-  if (graph::is_expanding(node->size, definition->source_size) ||
-      (definition->as<graph::View>() != nullptr && definition->depth <= 2 * max_depth)) {
-    return;
-  }
-  if (definition->depth <= max_depth) {
-    const auto buffers = graph::Trace({&node, 1}).buffers();
-    std::int64_t bytes = 0;
-    for (const runtime::Buffer* buffer : buffers) bytes += buffer->bytes;
-    definition->held_bytes = bytes;
-    if (bytes <= budget || std::ssize(buffers) <= max_held_buffers) return;
-  }
-  evaluate({&node, 1});
 }
 
 std::string explain(std::span<const NodePtr> nodes, bool with_code) {

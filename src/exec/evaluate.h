@@ -22,9 +22,6 @@ graph::Stored copy_of(const graph::NodePtr& node);
 /// Writes a node that is not empty to memory that it does not read.
 void write(const graph::NodePtr& node, const graph::Stored& destination);
 
-/// Evaluates a new node if its graph has grown too deep, or keeps too many buffers alive.
-void limit_growth(const graph::NodePtr& node);
-
 /// What `evaluate` would do.
 std::string explain(std::span<const graph::NodePtr> nodes, bool with_code);
 

@@ -20,6 +20,7 @@ Definition::Definition(Operation operation, std::vector<NodePtr> inputs, DType d
   for (const NodePtr& input : this->inputs) {
     const DefinitionPtr below = input->definition();
     depth = std::max(depth, below->depth + 1);
+    rounds = std::max(rounds, below->rounds + (below->was_computed ? 1 : 0));
     source_size = as<Concat>() != nullptr ? saturating_add(source_size, below->source_size)
                                           : std::max(source_size, below->source_size);
     bytes = saturating_add(bytes, below->held_bytes);

@@ -64,6 +64,11 @@ struct Definition {
   int depth = 0;
   /// The elements in the largest buffer that it is made from.
   std::int64_t source_size = 1;
+  /// How often, along one chain below, work was added to what an evaluation had computed in
+  /// passing.
+  int rounds = 0;
+  /// Whether an evaluation has computed it in passing, and kept nothing.
+  mutable std::atomic<bool> was_computed = false;
   /// No less than the bytes in the buffers that it holds on to. Whoever counts them may lower it.
   mutable std::atomic<std::int64_t> held_bytes = 0;
 

@@ -5,7 +5,7 @@
 #include "core/checked.h"
 #include "core/shape.h"
 #include "exec/devices.h"
-#include "exec/evaluate.h"
+#include "exec/growth.h"
 #include "graph/node.h"
 
 namespace tilery::ops {
@@ -15,6 +15,7 @@ using graph::Handle;
 
 Tensor make(Shape shape, DType dtype, Device device, graph::Operation operation,
             std::vector<graph::NodePtr> inputs = {}) {
+  exec::keep_loop_state(inputs);
   auto node =
       graph::make_node(std::move(shape), dtype, device, std::move(operation), std::move(inputs));
   exec::limit_growth(node);

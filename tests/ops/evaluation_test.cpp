@@ -89,6 +89,40 @@ TEST_P(Evaluation, NeverStoresAnExpandingIntermediate) {
   EXPECT_EQ((nearest[Slice{0, 64}]).to_vector<int>(), arange(64).to_vector<int>());
 }
 
+TEST_P(Evaluation, ALoopThatReadsFromEachStepDoesNotRedoTheEarlierOnes) {
+  constexpr std::int64_t n = 100'000;
+  for (Tensor x : {zeros({n}, as(int32)), put(std::vector<int>(n))}) {
+    const std::int64_t before = stats().plans;
+    for (int step = 1; step <= 100; ++step) {
+      const Tensor next = roll(x, 1) + 1;
+      ASSERT_EQ(max(next + x).item<int>(), 2 * step - 1);
+      x = next;
+    }
+    EXPECT_LT(stats().plans - before, 20);
+  }
+}
+
+TEST_P(Evaluation, ReadingOneExpressionAgainAndAgainStoresNothing) {
+  const Tensor y = put(std::vector<int>(100'000, 1)) * 2;
+  const std::int64_t before = stats().bytes_in_use;
+  for (int i = 0; i < 10; ++i) EXPECT_EQ(max(y + i).item<int>(), 2 + i);
+  EXPECT_EQ(stats().bytes_in_use, before);
+}
+
+TEST_P(Evaluation, ARunningTotalLetsGoOfLargeDroppedInputs) {
+  constexpr std::int64_t n = 80 << 20;
+  const std::int64_t before = stats().bytes_in_use;
+  reset_peak_bytes();
+  Tensor total = zeros({}, as(uint8));
+  for (int i = 0; i < 10; ++i) {
+    const Tensor frame = full({n}, i, as(uint8));
+    eval(frame);
+    total = total + max(frame);
+  }
+  EXPECT_EQ(total.item<int>(), 45);
+  EXPECT_LT(stats().peak_bytes - before, 6 * n);
+}
+
 TEST_P(Evaluation, ReductionsKeepTheirBitsForAnyThreadCount) {
   for (const Shape& shape : {Shape{3, 200'003}, {200'003, 3}, {701, 907}}) {
     const Tensor x = noise(shape);
