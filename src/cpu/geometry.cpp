@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 #include "core/checked.h"
+#include "cpu/strided.h"
 #include "ir/rewrite.h"
 #include "tile/layout.h"
 #include "tile/normalize.h"
@@ -20,6 +22,9 @@ constexpr int cache_line = 64;
 constexpr int min_lane_bytes = 32;
 constexpr int max_lane_bytes = 128;
 constexpr int state_register_bytes = 256;
+/// Gathering gains nothing from many lanes, and LLVM takes seconds over hundreds of single bytes.
+constexpr std::int64_t max_gathered = 64;
+constexpr std::int64_t min_gathered_lanes = 16;
 /// Smaller problems all share one kernel, whatever their extents.
 constexpr std::int64_t min_tuned_work = 4096;
 /// In values computed. A task of this size dwarfs the cost of handing it to a thread.
@@ -44,6 +49,19 @@ int state_bytes(const Kernel& kernel) {
   return bytes;
 }
 
+/// The loads that each lane does for itself, because its neighbours' elements lie far away.
+std::int64_t gathered_loads(const Kernel& kernel, Var lane) {
+  std::vector<ir::ValueId> all(kernel.values.size());
+  std::iota(all.begin(), all.end(), 0);
+  std::int64_t count = 0;
+  for (const ir::AccessGroup& group : ir::load_groups(kernel, all)) {
+    if (is_gathered(group, tiles::stride(kernel, group.first, lane))) {
+      count += std::ssize(group.members);
+    }
+  }
+  return count;
+}
+
 int choose_lanes(const tiles::Schedule& schedule) {
   const Kernel& kernel = schedule.kernel;
   if (!schedule.along && kernel.loops.empty()) return 1;
@@ -58,7 +76,11 @@ int choose_lanes(const tiles::Schedule& schedule) {
         schedule.along ? kernel.extents[*schedule.along] / 2 : kernel.extents[kernel.loops.back()];
     lanes = std::min(lanes, useful);
   }
-  return std::max(static_cast<int>(std::bit_floor<std::uint64_t>(lanes)), min_lane_bytes / widest);
+  lanes = std::max<std::int64_t>(lanes, min_lane_bytes / widest);
+  const auto gathered =
+      gathered_loads(kernel, schedule.along ? *schedule.along : kernel.loops.back());
+  if (gathered > 0) lanes = std::min(lanes, std::max(max_gathered / gathered, min_gathered_lanes));
+  return static_cast<int>(std::bit_floor<std::uint64_t>(lanes));
 }
 
 bool reads_long_rows(const tiles::Schedule& schedule) {

@@ -208,6 +208,13 @@ class StridedAccess {
 
 }  // namespace
 
+bool is_gathered(const ir::AccessGroup& group, std::int64_t step) {
+  const auto members = std::ssize(group.members);
+  const bool can_shuffle =
+      std::abs(step) == members || members * size_of(group.type) >= block_bytes;
+  return std::abs(step) > max_window_step && !(can_shuffle && group.is_dense(0, members));
+}
+
 Values load_strided(LlvmWriter& writer, const ir::AccessGroup& group, const Strided& place) {
   return StridedAccess(writer, group, place).load();
 }

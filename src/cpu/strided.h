@@ -24,4 +24,7 @@ std::vector<Symbol> load_strided(LlvmWriter& writer, const ir::AccessGroup& grou
 void store_strided(LlvmWriter& writer, const ir::AccessGroup& group, const Strided& place,
                    const std::vector<Symbol>& values, bool streaming);
 
+/// Whether lanes that lie `step` apart load the group one element at a time.
+bool is_gathered(const ir::AccessGroup& group, std::int64_t step);
+
 }  // namespace tilery::cpu
