@@ -1,8 +1,4 @@
-#include <dlfcn.h>
-#include <fmt/core.h>
-
-#include <stdexcept>
-
+#include "cuda_driver.h"
 #include "device_limits.h"
 #include "host.h"
 
@@ -14,17 +10,6 @@ constexpr int clock_kilohertz = 13;
 constexpr int multiprocessor_count = 16;
 constexpr int capability_major = 75;
 constexpr int capability_minor = 76;
-
-/// Calls a function of the CUDA driver, whose parameters have exactly the types of `arguments`.
-template <class... Arguments>
-void driver(const char* name, Arguments... arguments) {
-  static void* const library = dlopen("libcuda.so.1", RTLD_NOW);
-  void* function = library ? dlsym(library, name) : nullptr;
-  if (!function) throw std::runtime_error(fmt::format("the CUDA driver has no {}", name));
-  if (const int status = reinterpret_cast<int (*)(Arguments...)>(function)(arguments...)) {
-    throw std::runtime_error(fmt::format("{} failed with error {}", name, status));
-  }
-}
 
 double float32_instructions_a_second(int device) {
   const auto attribute = [device](int which) {
@@ -59,12 +44,7 @@ double bytes_copied_a_second() {
 }  // namespace
 
 Limits measure_gpu_limits(int index) {
-  int device = 0;
-  void* context = nullptr;
-  driver("cuInit", 0U);
-  driver("cuDeviceGet", &device, index);
-  driver("cuDevicePrimaryCtxRetain", &context, device);
-  driver("cuCtxSetCurrent", context);
+  const int device = enter_gpu(index);
   const double copied = bytes_copied_a_second();
   return {copied, copied, float32_instructions_a_second(device) / 2};
 }

@@ -22,19 +22,28 @@ std::shared_ptr<void> map_pages(std::size_t bytes, int sharing) {
 
 }  // namespace
 
-std::vector<double> time_calls(const std::function<void()>& work) {
+double time_call(const std::function<void()>& work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+std::vector<double> time_calls(const std::function<void()>& work, const TimingOptions& options) {
   constexpr std::size_t fewest_calls = 5;
-  constexpr double enough_seconds = 0.3;
+  options.prepare();
   work();
   std::vector<double> times;
-  for (double total = 0; times.size() < fewest_calls || total < enough_seconds;) {
-    const auto start = std::chrono::steady_clock::now();
-    work();
-    const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
-    total += times.emplace_back(taken.count());
+  for (double total = 0; times.size() < fewest_calls || total < options.enough_seconds;) {
+    options.prepare();
+    total += times.emplace_back(time_call(work));
   }
   std::ranges::sort(times);
   return times;
+}
+
+double median_seconds(const std::function<void()>& work, const TimingOptions& options) {
+  const auto times = time_calls(work, options);
+  return times[times.size() / 2];
 }
 
 std::shared_ptr<void> allocate_pages(std::size_t bytes) {

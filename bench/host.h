@@ -8,8 +8,18 @@
 
 namespace tilery::bench {
 
+struct TimingOptions {
+  /// Runs before each call, off the clock.
+  std::function<void()> prepare = [] {};
+  double enough_seconds = 0.3;
+};
+
+double time_call(const std::function<void()>& work);
+
 /// The seconds that calls of `work` took after a warm-up, shortest first.
-std::vector<double> time_calls(const std::function<void()>& work);
+std::vector<double> time_calls(const std::function<void()>& work,
+                               const TimingOptions& options = {});
+double median_seconds(const std::function<void()>& work, const TimingOptions& options = {});
 
 /// Touched and on huge pages, as Tilery's own buffers are.
 std::shared_ptr<void> allocate_pages(std::size_t bytes);

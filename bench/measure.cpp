@@ -44,11 +44,6 @@ std::vector<Tensor> random_inputs(const Workload& workload, Device device) {
 
 std::int64_t bytes_of(const Tensor& x) { return x.size() * itemsize(x.dtype()); }
 
-double median_seconds(const std::function<void()>& work) {
-  const auto times = time_calls(work);
-  return times[times.size() / 2];
-}
-
 /// One pass over the data, or the arithmetic if that takes longer. It is measured beside each
 /// workload, because the bandwidth of a shared machine changes from one minute to the next.
 void set_limit(Measurement& result, const Workload& workload, Device device, std::int64_t read,
