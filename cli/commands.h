@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "tilery/device.h"
+#include "tilery/linalg.h"
 
 namespace tilery::cli {
 
@@ -19,7 +20,18 @@ struct EvalCommand {
   bool explain = false;
 };
 
+struct EighCommand {
+  std::string input;
+  /// With neither file, both results are printed.
+  std::optional<std::string> values;
+  std::optional<std::string> vectors;
+  Device device;
+  linalg::EighOptions options;
+};
+
 void run_eval(const EvalCommand& command);
+/// If a matrix fails, this throws after it has written the results.
+void run_eigh(const EighCommand& command);
 void run_info();
 
 }  // namespace tilery::cli

@@ -151,4 +151,16 @@ std::optional<Device> device_named(std::string_view text) {
   return Device::cuda(index);
 }
 
+std::optional<linalg::Triangle> triangle_named(std::string_view text) {
+  if (text == "L") return linalg::Triangle::lower;
+  if (text == "U") return linalg::Triangle::upper;
+  return std::nullopt;
+}
+
+std::optional<linalg::EighMethod> method_named(std::string_view text) {
+  if (text == "auto") return linalg::EighMethod::automatic;
+  if (text == "jacobi") return linalg::EighMethod::jacobi;
+  return std::nullopt;
+}
+
 }  // namespace tilery::cli

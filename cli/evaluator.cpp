@@ -20,6 +20,7 @@ using Action = Instruction::Action;
 FunctionTable all_functions() {
   auto table = elementwise_functions();
   table.merge(creation_functions());
+  table.merge(linalg_functions());
   table.merge(reduction_functions());
   table.merge(view_functions());
   return table;
@@ -42,6 +43,7 @@ class Evaluator {
 
   Value run(const Step& step) {
     auto value = run(step.value);
+    if (!step.unpacked.empty()) unpack(step, value);
     if (step.target.kind == Token::Kind::end) return value;
     auto symbol = step.assignment.text;
     symbol.remove_suffix(1);
@@ -56,6 +58,19 @@ class Evaluator {
   }
 
  private:
+  void unpack(const Step& step, const Value& value) {
+    offset_ = step.assignment.offset;
+    const auto* sequence = std::get_if<Sequence>(&value);
+    if (!sequence) wrong_type("a tuple or a list to unpack", value);
+    const auto& items = sequence->items();
+    if (items.size() != step.unpacked.size()) {
+      throw ValueError(
+          fmt::format("expected {} values to unpack, not {}", step.unpacked.size(), items.size()));
+    }
+    for (std::size_t i = 0; i < items.size(); ++i)
+      variables_[std::string(step.unpacked[i].text)] = items[i];
+  }
+
   /// `old += value`: a tensor keeps its shape and dtype.
   Value combine(std::string_view symbol, Value old, const Value& value) const {
     const auto result = apply_operator(symbol, old, value, device_);

@@ -19,6 +19,7 @@ using FunctionTable = std::map<std::string_view, Function>;
 // One for each header of the library, under the names and signatures of the array API.
 FunctionTable creation_functions();
 FunctionTable elementwise_functions();
+FunctionTable linalg_functions();
 FunctionTable reduction_functions();
 FunctionTable view_functions();
 

@@ -5,6 +5,7 @@
 #include <CLI/Formatter.hpp>
 #include <algorithm>
 #include <cstdio>
+#include <filesystem>
 
 #include "commands.h"
 #include "convert.h"
@@ -38,6 +39,23 @@ std::vector<std::string> read_arguments(int argc, char** argv) {
   return arguments;
 }
 
+/// An option whose word `look_up` turns into `choice`.
+template <class T>
+void add_choice(CLI::App& app, const std::string& option, T& choice,
+                std::optional<T> (*look_up)(std::string_view), const std::string& words) {
+  const auto choose = [=, &choice](const std::string& word) {
+    const auto found = look_up(word);
+    if (!found)
+      throw CLI::ValidationError(option, fmt::format("expected {}, not '{}'", words, word));
+    choice = *found;
+  };
+  app.add_option_function<std::string>(option, choose, words);
+}
+
+void add_device(CLI::App& app, Device& device) {
+  add_choice(app, "--device", device, device_named, "cpu (the default), cuda or cuda:N");
+}
+
 void add_input(EvalCommand& command, const std::string& binding) {
   const auto equals = binding.find('=');
   const auto name = binding.substr(0, equals);
@@ -59,11 +77,6 @@ void add_eval(CLI::App& app, EvalCommand& command) {
     for (const auto& binding : bindings) add_input(command, binding);
   };
   const auto set_output = [&](Text path) { command.output = path; };
-  const auto set_device = [&](Text name) {
-    const auto device = device_named(name);
-    if (!device) throw CLI::ValidationError(fmt::format("no device is called '{}'", name));
-    command.device = *device;
-  };
 
   auto* eval = app.add_subcommand("eval", "Evaluate an expression over .npy files");
   eval->add_option_function<std::string>("EXPR", set_expression, "Spelled as in Python")
@@ -73,13 +86,38 @@ void add_eval(CLI::App& app, EvalCommand& command) {
   eval->add_option_function<std::string>("-o,--output", set_output,
                                          "Save the result; else print it")
       ->type_name("FILE");
-  eval->add_option_function<std::string>("--device", set_device, "cpu (default), cuda or cuda:N");
+  add_device(*eval, command.device);
   eval->add_flag("--explain", command.explain, "Print the plan first");
   eval->callback([&] { run_eval(command); });
 }
 
+bool is_same_path(const std::string& a, const std::string& b) {
+  using namespace std::filesystem;
+  return weakly_canonical(current_path() / a) == weakly_canonical(current_path() / b);
+}
+
+void add_eigh(CLI::App& app, EighCommand& command) {
+  auto& options = command.options;
+  auto* eigh = app.add_subcommand("eigh", "Decompose symmetric or Hermitian matrices");
+  eigh->add_option("FILE", command.input, "A .npy file of shape [..., n, n]")->required();
+  eigh->add_option("--values", command.values, "Save the eigenvalues")->type_name("FILE");
+  eigh->add_option("--vectors", command.vectors, "Save the eigenvectors")->type_name("FILE");
+  add_choice(*eigh, "--method", options.method, method_named, "auto (the default) or jacobi");
+  add_choice(*eigh, "--uplo", options.uplo, triangle_named, "L (the default) or U");
+  eigh->add_option("--tolerance", options.tolerance, "Jacobi's stopping threshold; by default eps");
+  eigh->add_option("--max-sweeps", options.max_sweeps, "Jacobi's limit; by default 60");
+  add_device(*eigh, command.device);
+  eigh->callback([&] {
+    if (command.values && command.vectors && is_same_path(*command.values, *command.vectors)) {
+      throw CLI::ValidationError("--values and --vectors name the same file");
+    }
+    run_eigh(command);
+  });
+}
+
 int report(std::string message, int status) {
   std::ranges::replace_if(message, [](unsigned char c) { return c < ' '; }, ' ');
+  std::fflush(stdout);
   fmt::print(stderr, "tilery: {}\n", message);
   return status;
 }
@@ -88,8 +126,10 @@ int run(int argc, char** argv) {
   CLI::App app("Fused tensor expressions on CPU vector units and CUDA GPUs", "tilery");
   app.set_version_flag("--version", version());
   app.require_subcommand(0, 1);
-  EvalCommand command;
-  add_eval(app, command);
+  EvalCommand eval;
+  add_eval(app, eval);
+  EighCommand eigh;
+  add_eigh(app, eigh);
   app.add_subcommand("info", "Show the version, devices, threads and cache")->callback(run_info);
 
   try {

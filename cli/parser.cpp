@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "functions.h"
 #include "operators.h"
 
 namespace tilery::cli {
@@ -74,9 +75,21 @@ class Parser {
     return is_assignment(tokens_[after]);
   }
 
+  /// Whether names with commas between them are followed by "=".
+  bool at_names_to_unpack() const {
+    auto last = next_;
+    while (tokens_[last].kind == Token::Kind::name && tokens_[last + 1].text == ",") last += 2;
+    return last > next_ && tokens_[last].kind == Token::Kind::name && tokens_[last + 1].text == "=";
+  }
+
   Step step() {
     Step result;
-    if (at_target()) {
+    if (at_names_to_unpack()) {
+      do {
+        result.unpacked.push_back(take());
+      } while (accept(","));
+      result.assignment = take();
+    } else if (at_target()) {
       result.target = take();
       if (accept("[")) index();
       result.index = std::exchange(code_, {});
@@ -140,6 +153,11 @@ class Parser {
   void atom() {
     const auto& first = peek();
     if (first.kind == Token::Kind::literal) return emit(Action::literal, take());
+    if (at("linalg") && tokens_[next_ + 1].text == ".") {
+      next_ += 2;
+      if (!linalg_functions().contains(peek().text)) expected("a function of linalg");
+      return atom();
+    }
     if (first.kind == Token::Kind::name && !at("not")) {
       take();
       return accept("(") ? call(first) : emit(Action::variable, first);

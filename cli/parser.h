@@ -36,10 +36,11 @@ struct Instruction {
 
 using Code = std::vector<Instruction>;
 
-/// `value`, `target = value` or `target[index] += value`.
+/// `value`, `target = value`, `target[index] += value` or `first, second = value`.
 struct Step {
-  /// Of kind `end` if nothing is assigned.
+  /// Of kind `end` unless there is just one.
   Token target;
+  std::vector<Token> unpacked;
   Code index;
   /// "=", or an operator and "=".
   Token assignment;

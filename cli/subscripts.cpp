@@ -58,6 +58,12 @@ Value subscript(const Value& value, const Value& index) {
 }
 
 Value attribute(const Value& value, std::string_view name) {
+  if (const auto* tuple = std::get_if<Sequence>(&value); tuple && !tuple->fields().empty()) {
+    for (std::size_t i = 0; i < tuple->fields().size(); ++i) {
+      if (tuple->fields()[i] == name) return tuple->items()[i];
+    }
+    throw ValueError(fmt::format("this tuple has no attribute '{}'", name));
+  }
   const auto* x = std::get_if<Tensor>(&value);
   if (!x) wrong_type(fmt::format("a tensor before '.{}'", name), value);
   if (name == "T") return permute_dims(*x);

@@ -20,8 +20,10 @@ std::string sequence_text(const Sequence& sequence) {
 
 }  // namespace
 
-Sequence::Sequence(Kind kind, std::vector<Value> items)
-    : kind_(kind), items_(std::make_shared<const std::vector<Value>>(std::move(items))) {
+Sequence::Sequence(Kind kind, std::vector<Value> items, std::span<const std::string_view> fields)
+    : kind_(kind),
+      items_(std::make_shared<const std::vector<Value>>(std::move(items))),
+      fields_(fields) {
   for (const auto& item : *items_) {
     ++nested_items_;
     if (const auto* inner = std::get_if<Sequence>(&item)) {

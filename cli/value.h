@@ -3,7 +3,9 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -22,14 +24,17 @@ class Sequence {
  public:
   enum class Kind : std::uint8_t { tuple, list };
 
-  Sequence(Kind kind, std::vector<Value> items);
+  /// `fields` names the items, as in Python's named tuples. It must outlive the sequence.
+  Sequence(Kind kind, std::vector<Value> items, std::span<const std::string_view> fields = {});
 
   Kind kind() const { return kind_; }
   const std::vector<Value>& items() const { return *items_; }
+  std::span<const std::string_view> fields() const { return fields_; }
 
  private:
   Kind kind_;
   std::shared_ptr<const std::vector<Value>> items_;
+  std::span<const std::string_view> fields_;
   int depth_ = 1;
   std::int64_t nested_items_ = 0;
 };
