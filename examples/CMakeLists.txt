@@ -1,11 +1,17 @@
+find_package(PNG REQUIRED)
+
 add_executable(tilery-demo diffusion.cpp)
-target_link_libraries(tilery-demo PRIVATE tilery)
+target_link_libraries(tilery-demo PRIVATE tilery PNG::PNG openblas Threads::Threads)
 add_test(NAME demo COMMAND tilery-demo)
+
+add_executable(tilery-normals normals.cpp)
+target_link_libraries(tilery-normals PRIVATE tilery)
+add_test(NAME normals COMMAND tilery-normals)
 
 # The package test builds this one outside the tree. Here it gets its flags for the linter.
 add_executable(package_example EXCLUDE_FROM_ALL package/main.cpp)
 target_link_libraries(package_example PRIVATE tilery)
 
 add_test(NAME package COMMAND ${PROJECT_SOURCE_DIR}/tests/package/check.sh ${PROJECT_BINARY_DIR})
-set_tests_properties(demo package PROPERTIES
+set_tests_properties(demo normals package PROPERTIES
   ENVIRONMENT TILERY_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache)

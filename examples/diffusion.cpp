@@ -1,90 +1,100 @@
-// Simulates a diffusion MRI scan of a ring of nerve fibres, fits a diffusion tensor to each voxel
-// in one fused expression, and compares the fit with the truth. Uses a GPU if there is one.
-#include <tilery/tilery.h>
+// Maps the nerve fibres in a simulated diffusion MRI scan: fits a tensor to each voxel, decomposes
+// it, and colours the voxel by its main direction. Uses a GPU if there is one.
+//
+//   tilery-demo [OUTPUT.png]
+#include <png.h>
 
-#include <chrono>
-#include <cmath>
+#include <iomanip>
 #include <iostream>
-#include <numbers>
 
-namespace ty = tilery;
-using ty::ellipsis;
-using ty::newaxis;
+#include "lapack_loop.h"
+#include "phantom.h"
+
+using namespace example;
 
 namespace {
 
-constexpr int side = 48;
-constexpr int repeats = 9;        // of each measurement
-constexpr double b_value = 1000;  // s/mm²
-
-ty::Tensor outer(const ty::Tensor& v) { return ty::expand_dims(v, -1) * ty::expand_dims(v, -2); }
-
-/// [side, side, side, 3, 3], in mm²/s: water moves fastest along the fibres.
-ty::Tensor true_tensors(ty::Device device) {
-  const auto axis = ty::linspace(-1, 1, side, {.device = device});
-  const auto grid =
-      ty::broadcast_arrays({axis[{ellipsis, newaxis, newaxis}], axis[{ellipsis, newaxis}], axis});
-  const auto radius = ty::hypot(grid[1], grid[2]);
-  const auto in_ring = ty::hypot(radius - 0.65, grid[0]) < 0.25;
-  const auto fibre = ty::stack({ty::zeros_like(radius), -grid[2] / radius, grid[1] / radius}, -1);
-  const auto identity = ty::eye(3, 3, {.device = device});
-  return ty::where(in_ring[{ellipsis, newaxis, newaxis}], 3e-4 * identity + 14e-4 * outer(fibre),
-                   8e-4 * identity);
+ty::Tensor fit_tensors(const Scan& scan) {
+  const auto log_signal = ty::log(ty::maximum(ty::astype(scan.signal, ty::float32), 1));
+  return ty::sum(log_signal[{ellipsis, newaxis, newaxis, ty::Slice{}}] * scan.weights,
+                 {.axes = -1});
 }
 
-/// [3, 3, 7]: g gᵀ for no gradient and for the six axes g of an icosahedron.
-ty::Tensor gradients(ty::Device device) {
-  constexpr double p = std::numbers::phi;
-  const auto g =
-      ty::asarray<double>({0, 0, 0, 0, 1, p, 0, -1, p, 1, p, 0, -1, p, 0, p, 0, 1, p, 0, -1},
-                          {7, 3}, {.device = device});
-  return ty::moveaxis(outer(g) / (1 + p * p), 0, -1);
+/// From 0 where water spreads evenly to 1 where it keeps to a line.
+ty::Tensor fractional_anisotropy(const ty::Tensor& values) {
+  return ty::sqrt(1.5 * ty::var(values, {.axes = -1}) / ty::mean(values * values, {.axes = -1}));
 }
 
-/// [3, 3, 7]: the weights that turn log signals into a tensor, in closed form for these axes.
-ty::Tensor fit_weights(const ty::Tensor& dyads) {
-  const auto identity = ty::eye(3, 3, {.device = dyads.device()})[{ellipsis, newaxis}];
-  auto weights = (identity - 5 * dyads) / (4 * b_value);
-  weights[{ellipsis, 0}] = -ty::sum(weights[{ellipsis, ty::Slice{1}}], {.axes = -1});
-  return weights;
+/// `colours` is [height, width, 3], from 0 to 1.
+bool write_png(const char* path, const ty::Tensor& colours) {
+  const auto pixels = ty::round(255 * ty::clip(colours, 0, 1)).to_vector<std::uint8_t>();
+  png_image image{};
+  image.version = PNG_IMAGE_VERSION;
+  image.height = static_cast<png_uint_32>(colours.shape()[0]);
+  image.width = static_cast<png_uint_32>(colours.shape()[1]);
+  image.format = PNG_FORMAT_RGB;
+  if (png_image_write_to_file(&image, path, 0, pixels.data(), 0, nullptr) != 0) return true;
+  std::cerr << "cannot write " << path << ": " << image.message << '\n';
+  return false;
 }
 
-ty::Tensor fit(const ty::Tensor& scan, const ty::Tensor& weights) {
-  const auto log_signal = ty::log(ty::maximum(ty::astype(scan, ty::float64), 1));
-  return ty::sum(log_signal[{ellipsis, newaxis, newaxis, ty::Slice{}}] * weights, {.axes = -1});
-}
-
-double milliseconds_to_evaluate(const ty::Tensor& x) {
-  const auto start = std::chrono::steady_clock::now();
-  ty::eval(x);
-  ty::synchronize(x.device());
-  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
-      .count();
+/// The mean angle in degrees between `directions` and the fibres, where just one bundle runs.
+double direction_error(const ty::Tensor& directions, const ty::Tensor& truth) {
+  constexpr double pure = along_fibre * along_fibre + 2 * across_fibre * across_fibre;
+  const auto in_one_bundle = ty::sum(truth * truth, {.axes = {-2, -1}}) > 0.999 * pure;
+  const auto speed = ty::sum(truth * outer(directions), {.axes = {-2, -1}});
+  const auto angle =
+      ty::asin(ty::sqrt(ty::abs(along_fibre - speed) / (along_fibre - across_fibre)));
+  const auto mean = ty::sum(ty::where(in_one_bundle, angle, 0)) / ty::sum(in_one_bundle);
+  return mean.item<double>() * 180 / std::numbers::pi;
 }
 
 }  // namespace
 
-int main() {
-  const auto device = ty::is_available(ty::Device::cuda()) ? ty::Device::cuda() : ty::Device::cpu();
+int main(int argc, char** argv) {
+  const char* path = argc > 1 ? argv[1] : "anisotropy.png";
+  const auto device = gpu_or_else_cpu();
   const auto truth = true_tensors(device);
-  const auto dyads = ty::tile(gradients(device), {repeats});
-  const auto weights = ty::tile(fit_weights(gradients(device)), {repeats}) / repeats;
-  ty::eval(truth, dyads, weights);
-  const auto decay = b_value * ty::sum(truth[{ellipsis, newaxis}] * dyads, {.axes = {-3, -2}});
-  const auto scan = ty::astype(ty::round(30000 * ty::exp(-decay)), ty::int16);
-  ty::eval(scan);
+  const Scan scan = simulate_scan(truth);
 
-  const auto tensors = fit(scan, weights);
-  std::cout << ty::describe(device) << "\n\nFitting tensors to an int16 scan of shape "
-            << ty::to_string(scan.shape()) << ":\n\n"
-            << ty::explain(tensors) << '\n';
-  std::cout << "First call: " << milliseconds_to_evaluate(tensors) << " ms\n";
-  std::cout << "Again:      " << milliseconds_to_evaluate(fit(scan, weights)) << " ms\n\n";
+  ty::Tensor tensors;
+  const double fit_time = milliseconds([&] {
+    ty::eval(tensors = fit_tensors(scan));
+    ty::synchronize(device);
+  });
+  ty::linalg::EighResult result;
+  const double eigh_time = milliseconds([&] {
+    result = ty::linalg::eigh(tensors);
+    ty::synchronize(device);
+  });
+  const auto& [values, vectors] = result;
 
-  const auto in_fibre = tensors[{side / 2, side / 4, side / 4}];
-  const auto error = ty::max(ty::abs(tensors - truth)).item<double>();
-  std::cout << "A voxel in the fibres, in µm²/ms:\n"
-            << ty::round(in_fibre * 1e5) / 100 << '\n'
-            << "Largest error, from rounding the scan: " << error * 1e3 << " µm²/ms\n";
-  return error < 1e-6 ? 0 : 1;
+  const auto directions = vectors[{ellipsis, 2}];
+  const auto colours = ty::abs(directions) * fractional_anisotropy(values)[{ellipsis, newaxis}];
+  if (!write_png(path, ty::repeat(ty::repeat(1.2 * colours[slices / 2], 3, 0), 3, 1))) return 1;
+
+  const auto matrices = tensors.to_vector<float>();
+  std::vector<float> lapack_values(values.size());
+  std::vector<float> lapack_vectors(vectors.size());
+  const int threads = ty::thread_count();
+  const double lapack_time =
+      milliseconds([&] { lapack_loop(matrices, lapack_values, lapack_vectors, threads); });
+
+  const auto reference = ty::asarray(lapack_values, values.shape(), {.device = device});
+  const auto gap =
+      ty::max(ty::abs(values - reference) / reference[{ellipsis, ty::Slice{2}}]).item<double>();
+  const double degrees = direction_error(directions, truth);
+  std::cout << ty::describe(device) << '\n'
+            << "A scan of shape " << ty::to_string(scan.signal.shape()) << " gives "
+            << tensors.size() / 9 << " 3×3 tensors.\n\n"
+            << std::fixed << std::setprecision(2) << "  fit, fused   " << std::setw(8) << fit_time
+            << " ms\n"
+            << "  eigh         " << std::setw(8) << eigh_time << " ms\n"
+            << "  LAPACK loop  " << std::setw(8) << lapack_time << " ms on " << threads
+            << " threads, " << std::setprecision(0) << lapack_time / eigh_time
+            << " times as long as eigh\n\n"
+            << std::defaultfloat << std::setprecision(2) << "Eigenvalues agree with LAPACK's to "
+            << gap << ". Noise puts the fibres off by " << degrees << "° on average.\n"
+            << "Wrote " << path << ": red runs across, green up and down, blue through the page.\n";
+  return gap < 1e-5 && degrees < 3 ? 0 : 1;
 }

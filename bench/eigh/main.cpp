@@ -3,7 +3,9 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <chrono>
 #include <fstream>
+#include <thread>
 
 #include "chart.h"
 #include "compare.h"
@@ -78,6 +80,8 @@ int run(const Settings& settings) {
   print_row(columns);
   csv << fmt::format("{},unit,hardware,peers\n", fmt::join(columns, ","));
 
+  // OpenBLAS's threads spin for a while after it loads, which would slow the first row.
+  std::this_thread::sleep_for(std::chrono::milliseconds(500));
   int status = 0;
   for (const int n : settings.sizes) {
     for (const auto& dtype : settings.dtypes) {
