@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 #include <limits>
+#include <thread>
 
 #include "check.h"
 #include "host.h"
@@ -78,6 +80,8 @@ double time_one_warm_call(Solver& solver) {
 /// work.
 double time_solver(Solver& solver, Device device, double hopeless_seconds) {
   int calls = 1;
+  // The idle threads of whoever ran last spin for a while, and would take a core from this one.
+  if (!device.is_cuda()) std::this_thread::sleep_for(std::chrono::milliseconds(120));
   if (device.is_cuda()) {
     const double once = time_one_warm_call(solver);
     if (once > hopeless_seconds) return once;

@@ -8,6 +8,7 @@
 #include "cpu/emit.h"
 #include "cpu/jit.h"
 #include "runtime/host_memory.h"
+#include "runtime/immortal.h"
 #include "runtime/scratch.h"
 #include "runtime/threads.h"
 #include "tilery/shape.h"
@@ -95,8 +96,8 @@ class CpuBackend final : public runtime::Backend {
 }  // namespace
 
 const runtime::Backend& backend() {
-  static const auto* const instance = new CpuBackend;
-  return *instance;
+  static constinit runtime::Immortal<CpuBackend> instance;
+  return instance.value;
 }
 
 }  // namespace tilery::cpu

@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <array>
+
 #include "core/fail.h"
+#include "core/interned.h"
 #include "cuda/emit.h"
 #include "cuda/gpu.h"
 
@@ -83,15 +86,11 @@ class GpuBackend final : public runtime::Backend {
 }  // namespace
 
 const runtime::Backend& backend(int index) {
-  static const auto* const all = [] {
-    auto* backends = new std::vector<std::unique_ptr<GpuBackend>>;
-    for (int i = 0; i < max_gpus; ++i) backends->push_back(std::make_unique<GpuBackend>(i));
-    return backends;
-  }();
+  static constinit std::array<Interned<std::unique_ptr<GpuBackend>>, max_gpus> all;
   if (index < 0 || index >= max_gpus) {
     fail<DeviceError>("cuda:{}: a GPU's index runs from 0 to {}", index, max_gpus - 1);
   }
-  return *(*all)[index];
+  return *all[index].get([&] { return std::make_unique<GpuBackend>(index); });
 }
 
 }  // namespace tilery::cuda

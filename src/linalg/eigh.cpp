@@ -34,12 +34,12 @@ Batch part_of(Batch batch, DType dtype, std::int64_t first, std::int64_t count) 
 }
 
 Eigensolver::Eigensolver(const runtime::Backend& backend, Device device, DType dtype, int n,
-                         bool forces_jacobi)
+                         bool by_jacobi)
     : backend_(backend),
       dtype_(dtype),
       solver_(device.is_cuda() ? make_gpu_solver(dtype, device.index()) : make_cpu_solver(dtype)),
       chunk_bytes_(device.is_cuda() ? gpu_chunk_bytes : cpu_chunk_bytes),
-      by_jacobi_(forces_jacobi || n <= solver_->max_automatic_jacobi()),
+      by_jacobi_(by_jacobi),
       is_dense_(n > (by_jacobi_ ? pair_size : solver_->max_ql())) {}
 
 void Eigensolver::solve(const Batch& batch) const {
@@ -49,11 +49,11 @@ void Eigensolver::solve(const Batch& batch) const {
   const auto chunks = kernel::tile_count(count, most);
   for (std::int64_t chunk = 0; chunk < chunks; ++chunk) {
     const auto [first, size] = kernel::partition(count, chunks, chunk);
-    solve_dense(part_of(batch, dtype_, first, size));
+    solve_dense(part_of(batch, dtype_, first, size), by_jacobi_, nullptr);
   }
 }
 
-void Eigensolver::solve_dense(const Batch& batch) const {
+void Eigensolver::solve_dense(const Batch& batch, bool by_jacobi, int* wanted) const {
   std::vector<runtime::BufferPtr> held;
   const auto for_each_matrix = [&](std::int64_t bytes) -> void* {
     return held.emplace_back(backend_.allocate(checked_mul(batch.count, bytes)))->data;
@@ -63,36 +63,47 @@ void Eigensolver::solve_dense(const Batch& batch) const {
   const bool wants_vectors = batch.vectors != nullptr;
   Dense work{};
   work.batch = batch;
-  work.pairs = by_jacobi_ ? kernel::tile_count(batch.n, pair_size) : 1;
+  work.wanted = wanted;
+  work.pairs = by_jacobi ? kernel::tile_count(batch.n, pair_size) : 1;
   const auto flag_bytes = std::int64_t{work.pairs} * itemsize(int32);
   work.scales = static_cast<double*>(for_each_matrix(itemsize(float64)));
   work.unsettled = static_cast<int*>(for_each_matrix(flag_bytes));
-  if (by_jacobi_) {
-    work.a = for_each_matrix(matrix_bytes);
+  work.a = for_each_matrix(matrix_bytes);
+  if (by_jacobi) {
     work.v = wants_vectors ? for_each_matrix(matrix_bytes) : nullptr;
     work.turns =
         for_each_matrix(std::int64_t{work.pairs} * pair_size * pair_size * itemsize(dtype_));
     work.is_turned = static_cast<int*>(for_each_matrix(flag_bytes));
   } else {
-    work.a = wants_vectors ? batch.vectors : for_each_matrix(matrix_bytes);
-    work.v = batch.vectors;
-    work.vendor_values = batch.values;
+    work.v = wants_vectors ? work.a : nullptr;
+    work.vendor_values = for_each_matrix(n * itemsize(real_dtype(dtype_)));
+    work.is_sorted = solver_->trusts_vendor() ? 1 : 0;
   }
   solver_->prepare(work);
-  if (by_jacobi_) {
+  if (by_jacobi) {
     run_jacobi(work);
   } else {
     solver_->call_vendor(work);
   }
   solver_->finish(work);
+  if (by_jacobi || !wants_vectors || solver_->trusts_vendor()) return;
+  work.wanted = static_cast<int*>(for_each_matrix(flag_bytes));
+  solver_->find_unsound(work);
+  if (largest(work.wanted, batch.count) != 0) solve_dense(batch, true, work.wanted);
+}
+
+int Eigensolver::largest(const int* flags, std::int64_t count) const {
+  std::vector<int> copy(count);
+  backend_.download(copy.data(), flags, count * itemsize(int32));
+  return std::ranges::max(copy);
 }
 
 void Eigensolver::run_jacobi(Dense& work) const {
-  std::vector<int> unsettled(work.batch.count * work.pairs);
   for (work.sweep = 0;; ++work.sweep) {
     for (work.round = 0; work.round < 2 * work.pairs - 1; ++work.round) solver_->jacobi_round(work);
-    backend_.download(unsettled.data(), work.unsettled, std::ssize(unsettled) * itemsize(int32));
-    if (work.sweep == work.batch.max_sweeps || std::ranges::max(unsettled) <= work.sweep) return;
+    if (work.sweep == work.batch.max_sweeps ||
+        largest(work.unsettled, work.batch.count * work.pairs) <= work.sweep)
+      return;
   }
 }
 

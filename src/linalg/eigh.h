@@ -9,8 +9,7 @@ namespace tilery::linalg {
 /// Decomposes batches of one dtype and size on one device.
 class Eigensolver {
  public:
-  Eigensolver(const runtime::Backend& backend, Device device, DType dtype, int n,
-              bool forces_jacobi);
+  Eigensolver(const runtime::Backend& backend, Device device, DType dtype, int n, bool by_jacobi);
 
   /// Whether `solve` writes each matrix of vectors column-major.
   bool is_dense() const { return is_dense_; }
@@ -19,7 +18,9 @@ class Eigensolver {
   void solve(const Batch& batch) const;
 
  private:
-  void solve_dense(const Batch& batch) const;
+  void solve_dense(const Batch& batch, bool by_jacobi, int* wanted) const;
+  /// The largest of `count` flags on the device.
+  int largest(const int* flags, std::int64_t count) const;
   void run_jacobi(Dense& work) const;
 
   const runtime::Backend& backend_;

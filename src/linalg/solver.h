@@ -14,9 +14,8 @@ class Solver {
   Solver& operator=(const Solver&) = delete;
   virtual ~Solver() = default;
 
-  /// `automatic` takes Jacobi up to the first n, QL up to the second, and then a vendor's library.
-  /// The choice rests on n alone, so that a result does not depend on the batch.
-  virtual int max_automatic_jacobi() const = 0;
+  /// `automatic` takes QL up to this n, and then a vendor's library. The choice rests on n alone,
+  /// so that a result does not depend on the batch.
   virtual int max_ql() const = 0;
 
   /// Needs no memory that grows with the batch. Jacobi takes n up to `pair_size`.
@@ -27,6 +26,11 @@ class Solver {
   virtual void jacobi_round(const Dense& work) const = 0;
   virtual void call_vendor(const Dense& work) const = 0;
   virtual void finish(const Dense& work) const = 0;
+
+  /// Whether the vendor's values always ascend and its vectors are always orthogonal.
+  virtual bool trusts_vendor() const = 0;
+  /// Otherwise, after `finish`: sets `work.wanted` for the matrices whose vectors are not.
+  virtual void find_unsound(const Dense& /*work*/) const {}
 };
 
 std::unique_ptr<Solver> make_cpu_solver(DType dtype);

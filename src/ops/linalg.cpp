@@ -116,9 +116,9 @@ EighResult decompose(std::string_view operation, const Tensor& a, const EighOpti
               allocated(batch_shape, int32, device, batch.sweeps)};
   }
   if (a.size() > 0) {
-    const bool forces_jacobi =
+    const bool by_jacobi =
         options.method == EighMethod::jacobi || options.tolerance || options.max_sweeps;
-    const Eigensolver solver(exec::backend_of(device), device, dtype, batch.n, forces_jacobi);
+    const Eigensolver solver(exec::backend_of(device), device, dtype, batch.n, by_jacobi);
     solve(solver, batch, reshape(astype(a, dtype), {batch.count, batch.n, batch.n}),
           result.eigenvectors, options.uplo);
     if (wants_vectors && solver.is_dense())

@@ -16,7 +16,7 @@ TEST(EighSources, Compile) {
         SmallKernel(complex64, 13, {false, true}).source(),
         SmallKernel(float32, 90, {false, false}).source(), dense_source(complex64, "prepare", 256),
         dense_source(complex128, "turn_pairs", 256), dense_source(complex128, "turn_tiles", 256),
-        dense_source(float64, "finish", 256)}) {
+        dense_source(float64, "finish", 256), dense_source(complex64, "find_unsound", 256)}) {
     EXPECT_FALSE(cuda::compile_to_cubin(source, 90).empty());
   }
 }

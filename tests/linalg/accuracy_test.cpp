@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numbers>
 #include <numeric>
+#include <thread>
 
 #include "linalg/matrices.h"
 #include "support/devices.h"
@@ -18,15 +19,27 @@ constexpr std::array dtypes{float32, float64, complex64, complex128};
 void expect_accurate(const Matrices& matrices, DType dtype, Device device) {
   const Tensor a = matrices.tensor(dtype, device);
   for (const EighMethod method : methods) {
-    const Errors errors = measure(a, linalg::eigh(a, {.method = method}), matrices.kinds);
-    const auto where =
-        fmt::format("n = {}, {}, {}: worst are {}", matrices.n, name(dtype),
-                    method == EighMethod::jacobi ? "jacobi" : "automatic", errors.worst_kinds);
-    EXPECT_LE(errors.residual, 4) << where;
-    EXPECT_LE(errors.orthogonality, 4) << where;
-    EXPECT_EQ(errors.broken_rule, "") << where;
-    if (std::getenv("SHOW"))
-      fmt::print("{:.2f} {:.2f} {}\n", errors.residual, errors.orthogonality, where);
+    const auto result = linalg::eigh(a, {.method = method});
+    const auto check = [&](const Slice& which, const std::vector<std::string>& kinds) {
+      const Errors errors =
+          measure(a[which], {result.eigenvalues[which], result.eigenvectors[which]}, kinds);
+      const auto where =
+          fmt::format("n = {}, {}, {}: worst are {}", matrices.n, name(dtype),
+                      method == EighMethod::jacobi ? "jacobi" : "automatic", errors.worst_kinds);
+      EXPECT_LE(errors.residual, 4) << where;
+      EXPECT_LE(errors.orthogonality, 4) << where;
+      EXPECT_EQ(errors.broken_rule, "") << where;
+    };
+    if (matrices.n < 256) {
+      check({}, matrices.kinds);
+      continue;
+    }
+    // Plain loops take seconds for each of these.
+    std::vector<std::jthread> checkers;
+    for (const std::string& kind : matrices.kinds) {
+      const auto number = std::ssize(checkers);
+      checkers.emplace_back(check, Slice{number, number + 1}, std::vector{kind});
+    }
   }
 }
 
@@ -81,6 +94,26 @@ TEST_P(EighAccuracy, HoldsForTheWorstOfManyTinyMatrices) {
       Matrices many{n};
       while (many.kinds.size() < 20001) many.add("random", random_hermitian(n, dtype, random));
       expect_accurate(many, dtype, device());
+    }
+  }
+}
+
+/// Once their rank is used up, what a reduction has left is rounding noise of low rank itself,
+/// which shrinks with each step until its squares underflow.
+TEST_P(EighAccuracy, HoldsForExactlyLowRank) {
+  for (const DType dtype : dtypes) {
+    for (int n = 113; n <= 150; n += device().is_cuda() && eps_of(dtype) > 1e-10 ? 1 : 18) {
+      Matrices low{n};
+      for (const int period : {1, 2, 3, 5}) {
+        for (const double fill : {1.0, 0.3}) {
+          low.add(fmt::format("period {} of {}", period, fill),
+                  from_function(n, [&](int i, int j) { return (i - j) % period == 0 ? fill : 0; }));
+        }
+      }
+      low.add("ones plus identity", from_function(n, [](int i, int j) { return i == j ? 2 : 1; }));
+      low.add("outer product",
+              from_function(n, [](int i, int j) { return (i % 4 + 1) * (j % 4 + 1); }));
+      expect_accurate(low, dtype, device());
     }
   }
 }

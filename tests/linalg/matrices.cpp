@@ -17,18 +17,6 @@ Number random_number(DType dtype, std::mt19937& random) {
   return {real, is_complex(dtype) ? normal(random) : 0};
 }
 
-Matrix from_function(int n, const std::function<Number(int, int)>& lower) {
-  Matrix a(static_cast<std::size_t>(n) * n);
-  for (int i = 0; i < n; ++i) {
-    for (int j = 0; j <= i; ++j) {
-      const Number x = lower(i, j);
-      a[i * n + j] = i == j ? x.real() : x;
-      a[j * n + i] = std::conj(a[i * n + j]);
-    }
-  }
-  return a;
-}
-
 /// The sum of conj(a[k]) b[k]. Blocks keep its error far below that of a double-precision solver.
 std::complex<long double> dot(const Number* a, const Number* b, int n) {
   constexpr int block = 4;
@@ -73,6 +61,18 @@ Tensor Matrices::tensor(DType dtype, Device device) const {
   const Tensor rounded = astype(is_complex(dtype) ? exact : real(exact), dtype);
   eval(rounded);
   return rounded.to(device);
+}
+
+Matrix from_function(int n, const std::function<Number(int, int)>& lower) {
+  Matrix a(static_cast<std::size_t>(n) * n);
+  for (int i = 0; i < n; ++i) {
+    for (int j = 0; j <= i; ++j) {
+      const Number x = lower(i, j);
+      a[i * n + j] = i == j ? x.real() : x;
+      a[j * n + i] = std::conj(a[i * n + j]);
+    }
+  }
+  return a;
 }
 
 Matrix random_hermitian(int n, DType dtype, std::mt19937& random) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <complex>
+#include <functional>
 #include <random>
 #include <string>
 #include <vector>
@@ -25,6 +26,9 @@ struct Matrices {
 
 double eps_of(DType dtype);
 bool is_complex(DType dtype);
+
+/// The Hermitian matrix with this lower triangle.
+std::vector<Number> from_function(int n, const std::function<Number(int, int)>& lower);
 
 /// Hermitian, with entries from a normal distribution.
 std::vector<Number> random_hermitian(int n, DType dtype, std::mt19937& random);

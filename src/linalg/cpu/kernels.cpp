@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <concepts>
 #include <cstring>
 #include <type_traits>
 
@@ -28,7 +29,29 @@ namespace tilery::linalg::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
-using std::copysign, std::fabs, std::fma, std::fmax, std::fmin, std::memcpy, std::sqrt;
+using std::copysign, std::fabs, std::fma, std::memcpy, std::sqrt;
+
+constexpr bool in_registers = false;
+
+// The standard ones are calls, for the sake of NaN, which is caught otherwise.
+template <std::floating_point T>
+HWY_INLINE T fmax(T a, T b) {
+  return a > b ? a : b;
+}
+template <std::floating_point T>
+HWY_INLINE T fmin(T a, T b) {
+  return a < b ? a : b;
+}
+
+template <class Real>
+HWY_INLINE Real quick_sqrt(Real x) {
+  return sqrt(x);
+}
+
+template <class Real>
+HWY_INLINE Real quick_divide(Real a, Real b) {
+  return a / b;
+}
 
 template <class Real>
 HWY_INLINE Real inverse_sqrt(Real x) {
@@ -48,7 +71,8 @@ HWY_INLINE E load_element(const E* place) {
 #include "linalg/cpu/lanes.h"
 #include "linalg/portable/edges.h"
 #include "linalg/portable/jacobi.h"
-#include "linalg/portable/tridiagonal.h"
+#include "linalg/portable/householder.h"
+#include "linalg/portable/ql.h"
 #include "linalg/portable/small.h"
 #include "linalg/portable/large.h"
 #include "linalg/cpu/small.h"

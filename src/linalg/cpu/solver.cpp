@@ -11,7 +11,6 @@ class CpuSolver final : public Solver {
  public:
   explicit CpuSolver(DType dtype) : dtype_(dtype), kernels_(cpu_kernels(dtype)) {}
 
-  int max_automatic_jacobi() const override { return 0; }
   int max_ql() const override { return 128; }
 
   void solve_small(const Batch& batch, SmallForm form) const override {
@@ -22,6 +21,7 @@ class CpuSolver final : public Solver {
   void jacobi_round(const Dense& work) const override { run(kernels_.jacobi_round, work); }
   void call_vendor(const Dense& work) const override { call_lapack(work, dtype_); }
   void finish(const Dense& work) const override { run(kernels_.finish, work); }
+  bool trusts_vendor() const override { return true; }
 
  private:
   static void run(void (*kernel)(const Dense&), const Dense& work) {

@@ -13,7 +13,7 @@
 namespace tilery::linalg {
 namespace {
 
-constexpr std::size_t max_workspace_bytes = std::size_t{512} << 20;
+constexpr std::size_t max_workspace_bytes = std::size_t{2} << 30;
 constexpr int lower_triangle = 0;
 
 /// cudaDataType
@@ -45,6 +45,8 @@ struct Cusolver {
 struct Session {
   void* handle = nullptr;
   void* params = nullptr;
+  /// Outlives the call, since the GPU may still be at work after it.
+  std::vector<std::byte> host_work;
 };
 
 }  // namespace
@@ -86,11 +88,13 @@ void call_cusolver(cuda::Gpu& gpu, const Dense& work, DType dtype) {
         if (size == 1 || device_bytes <= max_workspace_bytes) break;
       }
       const auto device_work = gpu.allocate(static_cast<std::int64_t>(device_bytes));
-      std::vector<std::byte> host_work(host_bytes);
+      if (host_bytes > session.host_work.size()) {
+        gpu.synchronize();
+        session.host_work.resize(host_bytes);
+      }
       check(api.solve(session.handle, session.params, job, lower_triangle, n, type, a, n, real_type,
-                      values, type, device_work->data, device_bytes, host_work.data(), host_bytes,
-                      work.unsettled + first, size));
-      if (host_bytes > 0) gpu.synchronize();
+                      values, type, device_work->data, device_bytes, session.host_work.data(),
+                      host_bytes, work.unsettled + first, size));
     }
   });
 }

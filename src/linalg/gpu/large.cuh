@@ -19,6 +19,52 @@ TILERY_SOLVER void finish(const Dense& work) {
   if (column < work.batch.count * n) finish_dense<E>(Team<32>{}, work, column / n, column % n);
 }
 
+/// A block for each matrix. For x of random signs, |V^H V x - x|^2 averages |V^H V - I|^2, and
+/// costs two passes over V and no product of matrices. `work.a` is scratch by now.
+template <class E, int Threads>
+TILERY_SOLVER void find_unsound(const Dense& work) {
+  using Real = RealOf<E>;
+  constexpr int probes = 8;
+  const int n = work.batch.n;
+  const auto v = dense_matrix<E>(work.batch.vectors, n, blockIdx.x);
+  E* const images = dense_matrix<E>(work.a, n, blockIdx.x).data;
+  const auto sign = [](unsigned row, int probe) {
+    const unsigned mixed = (row + 1) * 0x9e3779b9U;
+    return Real(((mixed ^ mixed >> 15) * 0x85ebca6bU >> (31 - probe) & 1) != 0 ? 1 : -1);
+  };
+  // Sums `add_term(k, probe, sum)` over k for each probe, and hands the sums to `use`.
+  const auto for_each_probe = [&](auto add_term, auto use) {
+    E sums[probes];
+#pragma unroll
+    for (int p = 0; p < probes; ++p) sums[p] = element<E>(Real(0));
+#pragma unroll 8
+    for (int k = 0; k < n; ++k) {
+#pragma unroll
+      for (int p = 0; p < probes; ++p) sums[p] = add_term(k, p, sums[p]);
+    }
+#pragma unroll
+    for (int p = 0; p < probes; ++p) use(p, sums[p]);
+  };
+  for (int i = threadIdx.x; i < n; i += Threads) {
+    for_each_probe([&](int j, int p, E sum) { return add_scaled(v(i, j), sign(j, p), sum); },
+                   [&](int p, E sum) { images[i * probes + p] = sum; });
+  }
+  __syncthreads();
+  Real squares(0);
+  for (int j = threadIdx.x; j < n; j += Threads) {
+    for_each_probe([&](int i, int p,
+                       E sum) { return add_product(conj(v(i, j)), images[i * probes + p], sum); },
+                   [&](int p, E sum) {
+                     const E error = element<E>(real(sum) - sign(j, p), imag(sum));
+                     squares = add_dot(error, error, squares);
+                   });
+  }
+  // Half of the bound that Tilery keeps leaves room for the estimate's own scatter.
+  const Real limit = 2 * n * Traits<Real>::eps;
+  squares = Team<Threads>{}.sum(squares);
+  if (threadIdx.x == 0) work.wanted[blockIdx.x] = squares > probes * limit * limit ? 1 : 0;
+}
+
 /// A block for each pair of blocks of rows.
 template <class E, int Threads>
 TILERY_SOLVER void turn_pairs(const Dense& work) {

@@ -5,29 +5,51 @@
 
 namespace tilery::linalg {
 
-/// One thread, with all in registers between a copy from `shared` and one back.
-template <class E, int N, SmallForm Form>
-TILERY_SOLVER void solve_in_registers(const Workspace<E>& shared, const Batch& batch) {
-  RealOf<E> registers[real_count(N, Parts<E>::count, Form)];
-  const Workspace<E> own(registers, N, Form);
-  for_each_cell(Alone{}, N * N, N, [&](int i, int j) {
-    if (j <= i) own.a(i, j) = shared.a(i, j);
-  });
-  solve_small<1>(Alone{}, N, own, Form, batch);
-  for_each_cell(Alone{}, N * N, N, [&](int i, int j) {
-    if (Form.wants_vectors) shared.v(i, j) = own.v(i, j);
-    if (i > 0) return;
-    shared.values[j] = own.values[j];
-    shared.places[j] = own.places[j];
-  });
-  shared.report[0] = own.report[0];
-  shared.report[1] = own.report[1];
+/// A thread for each matrix, with all of it in registers. Results leave through shared memory,
+/// where they are sorted, so that neighbouring threads write neighbouring elements.
+template <class E, int N, SmallForm Form, int Threads>
+TILERY_SOLVER void solve_in_registers(const Batch& batch) {
+  using Real = RealOf<E>;
+  constexpr int vectors_pitch = Form.wants_vectors ? N * N | 1 : 1;
+  __shared__ Real values[Threads][N | 1];
+  __shared__ E vectors[Threads][vectors_pitch];
+  const auto share = kernel::tile_at<long long>(batch.count, Threads, blockIdx.x);
+  const int count = static_cast<int>(share.size);
+  if (const int own = threadIdx.x; own < count) {
+    Real registers[real_count(N, Parts<E>::count, Form)];
+    const Workspace<E> work(registers, N, Form);
+    for_each_lower(Alone{}, N, [&](int i, int j) {
+      work.a(i, j) = read_input<E>(batch, share.offset + own, i, j);
+    });
+    solve_small<1>(Alone{}, N, work, Form, batch);
+    write_report(batch, share.offset + own, work.report[0], work.report[1]);
+#pragma unroll
+    for (int j = 0; j < N; ++j) {
+      const int place = static_cast<int>(work.places[j]);
+      values[own][place] = work.values[j];
+#pragma unroll
+      for (int i = 0; i < (Form.wants_vectors ? N : 0); ++i)
+        vectors[own][i * N + place] = work.v(i, j);
+    }
+  }
+  __syncthreads();
+  const auto copy_out = [&]<class T, int Pitch>(T(*from)[Pitch], void* to, int size) {
+    T* const first = static_cast<T*>(to) + share.offset * size;
+#pragma unroll
+    for (int step = 0; step < size; ++step) {
+      const unsigned cell = step * Threads + threadIdx.x;
+      if (cell < count * size)
+        first[cell] = reinterpret_cast<T*>(from)[Pitch == size ? cell : cell + cell / size];
+    }
+  };
+  copy_out(values, batch.values, N);
+  if constexpr (Form.wants_vectors) copy_out(vectors, batch.vectors, N * N);
 }
 
 /// A block copies its `Teams` matrices in and their results out together, so that neighbouring
 /// threads touch neighbouring memory. Workspaces are `Pitch` reals apart.
 template <class E, int N, SmallForm Form, int TeamSize, int Teams, int Rows, int Pitch>
-TILERY_SOLVER void solve_block(const Batch& batch) {
+TILERY_SOLVER void solve_in_shared_memory(const Batch& batch) {
   using Real = RealOf<E>;
   constexpr int threads = TeamSize * Teams;
   extern __shared__ double memory[];
@@ -38,20 +60,16 @@ TILERY_SOLVER void solve_block(const Batch& batch) {
   const int count = static_cast<int>(share.size);
 
 #pragma unroll 4
-  for (unsigned cell = threadIdx.x; cell < count * N * N; cell += threads) {
+  for (unsigned cell = threadIdx.x; cell < Teams * N * N; cell += threads) {
     const int team = cell / (N * N);
     const int i = cell / N % N;
     const int j = cell % N;
-    if (j <= i) workspace(team).a(i, j) = read_input<E>(batch, share.offset + team, i, j);
+    // Spare teams repeat a matrix, since their warp cannot go on without them.
+    if (j <= i)
+      workspace(team).a(i, j) = read_input<E>(batch, share.offset + min(team, count - 1), i, j);
   }
   __syncthreads();
-  if (const int team = threadIdx.x / TeamSize; team < count) {
-    if constexpr (IN_REGISTERS) {
-      solve_in_registers<E, N, Form>(workspace(team), batch);
-    } else {
-      solve_small<Rows>(Team<TeamSize>{}, N, workspace(team), Form, batch);
-    }
-  }
+  solve_small<Rows>(Team<TeamSize>{}, N, workspace(threadIdx.x / TeamSize), Form, batch);
   __syncthreads();
 
   Real* const values = static_cast<Real*>(batch.values) + share.offset * N;

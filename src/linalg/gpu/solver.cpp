@@ -2,7 +2,6 @@
 
 #include <array>
 #include <bit>
-#include <cstdlib>
 
 #include "cuda/gpu.h"
 #include "linalg/eigh.h"
@@ -15,6 +14,7 @@ namespace tilery::linalg {
 namespace {
 
 constexpr int dense_threads = 256;
+constexpr int max_threads = 1024;
 constexpr int warp_threads = 32;
 /// A launch has fewer than 2^31 blocks.
 constexpr std::int64_t max_launched_matrices = std::int64_t{1} << 30;
@@ -23,10 +23,8 @@ class GpuSolver final : public Solver {
  public:
   GpuSolver(DType dtype, int index) : dtype_(dtype), gpu_(cuda::Gpu::get(index)) {}
 
-  int max_automatic_jacobi() const override { return max_in_registers(dtype_); }
-
   int max_ql() const override {
-    int n = std::getenv("MAXQL") ? std::atoi(std::getenv("MAXQL")) : 96;
+    int n = dtype_ == complex128 ? 80 : 112;
     while (SmallKernel(dtype_, n, {false, true}).shared_bytes() > gpu_.max_shared_bytes()) --n;
     return n;
   }
@@ -43,7 +41,7 @@ class GpuSolver final : public Solver {
   }
 
   void prepare(const Dense& work) const override {
-    launch_dense("prepare", work.batch.count, work);
+    launch_dense("prepare", work.batch.count, work, max_threads);
   }
 
   void jacobi_round(const Dense& work) const override {
@@ -59,6 +57,14 @@ class GpuSolver final : public Solver {
                  work);
   }
 
+  // On exactly low-rank matrices, cuSOLVER 12.0 reports success with vectors that are up to
+  // 0.2 from orthogonal; and it leaves close values out of order.
+  bool trusts_vendor() const override { return false; }
+
+  void find_unsound(const Dense& work) const override {
+    launch_dense("find_unsound", work.batch.count, work);
+  }
+
  private:
   template <class Work>
   void launch(const std::string& source, std::int64_t blocks, int threads, int shared_bytes,
@@ -70,8 +76,9 @@ class GpuSolver final : public Solver {
                 std::bit_cast<std::array<std::uint64_t, sizeof(Work) / 8>>(work));
   }
 
-  void launch_dense(std::string_view function, std::int64_t blocks, const Dense& work) const {
-    launch(dense_source(dtype_, function, dense_threads), blocks, dense_threads, 0, work);
+  void launch_dense(std::string_view function, std::int64_t blocks, const Dense& work,
+                    int threads = dense_threads) const {
+    launch(dense_source(dtype_, function, threads), blocks, threads, 0, work);
   }
 
   DType dtype_;

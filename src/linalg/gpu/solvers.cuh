@@ -15,6 +15,8 @@
 
 namespace tilery::linalg {
 
+constexpr bool in_registers = IN_REGISTERS;
+
 TILERY_SOLVER double inverse_sqrt(double x) { return rsqrt(x); }
 
 /// For a normal `x`. The hardware's 2 ULP would show in the vectors, so one Newton step follows.
@@ -23,6 +25,14 @@ TILERY_SOLVER float inverse_sqrt(float x) {
   asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(x));
   return fmaf(fmaf(-x * y, y, 1), 0.5F * y, y);
 }
+
+template <class Real>
+TILERY_SOLVER Real quick_sqrt(Real x) {
+  return x * inverse_sqrt(x);
+}
+
+TILERY_SOLVER float quick_divide(float a, float b) { return __fdividef(a, b); }
+TILERY_SOLVER double quick_divide(double a, double b) { return a / b; }
 
 template <class E>
 TILERY_SOLVER E load_element(const E* place) {
@@ -33,44 +43,58 @@ TILERY_SOLVER E load_element(const E* place) {
 #include "linalg/portable/number.h"
 #include "linalg/portable/edges.h"
 #include "linalg/portable/jacobi.h"
-#include "linalg/portable/tridiagonal.h"
+#include "linalg/portable/householder.h"
+#include "linalg/portable/ql.h"
 #include "linalg/portable/small.h"
 #include "linalg/portable/large.h"
 // clang-format on
 
-template <bool IsBlock, int Size>
-struct GroupOf {
-  using Type = kernel::SubGroup<Size>;
-};
-
+/// A whole block of more than 32 threads.
 template <int Size>
-struct GroupOf<true, Size> {
-  using Type = kernel::WorkGroupOf<Size>;
-};
-
-/// Up to 32 threads of a warp, or a whole block of more.
-template <int Size>
-struct Team : GroupOf<(Size > 32), Size>::Type {
-  using Group = typename GroupOf<(Size > 32), Size>::Type;
-
-  TILERY_SOLVER void sync() const {
-    if constexpr (Size > 32) {
-      __syncthreads();
-    } else {
-      __syncwarp(~0U >> (32 - Size) << (threadIdx.x % 32 / Size * Size));
-    }
+struct BlockTeam : kernel::WorkGroupOf<Size> {
+  TILERY_SOLVER void sync() const { __syncthreads(); }
+  TILERY_SOLVER bool must_wait(bool is_busy) const { return is_busy; }
+  template <class Real, class Op>
+  TILERY_SOLVER Real reduce(Real x, Op op) const {
+    return kernel::reduce_over_group(kernel::WorkGroupOf<Size>{}, x, op);
   }
+};
+
+/// Part of a warp, all of whose threads take the same path. Teams that each synchronised on a mask
+/// of their own would drift apart and then run one after another.
+template <int Size>
+struct WarpTeam : kernel::SubGroup<Size> {
+  static constexpr unsigned whole_warp = ~0U;
+
+  TILERY_SOLVER void sync() const { __syncwarp(); }
+  TILERY_SOLVER bool must_wait(bool is_busy) const { return __any_sync(whole_warp, is_busy); }
+  template <class Real, class Op>
+  TILERY_SOLVER Real reduce(Real x, Op op) const {
+#pragma unroll
+    for (int gap = Size / 2; gap > 0; gap /= 2) x = op(x, __shfl_xor_sync(whole_warp, x, gap));
+    return x;
+  }
+};
+
+template <int Size>
+TILERY_SOLVER auto threads_of_team() {
+  if constexpr (Size > 32) {
+    return BlockTeam<Size>{};
+  } else {
+    return WarpTeam<Size>{};
+  }
+}
+
+template <int Size>
+struct Team : decltype(threads_of_team<Size>()) {
   template <class Real>
   TILERY_SOLVER Real sum(Real x) const {
-    return kernel::reduce_over_group(Group{}, x, [](Real a, Real b) { return a + b; });
+    return this->reduce(x, [](Real a, Real b) { return a + b; });
   }
   template <class Real>
   TILERY_SOLVER Real max(Real x) const {
-    return kernel::reduce_over_group(Group{}, x, [](Real a, Real b) { return fmax(a, b); });
+    return this->reduce(x, [](Real a, Real b) { return fmax(a, b); });
   }
 };
-
-template <>
-struct Team<1> : Alone {};
 
 }  // namespace tilery::linalg

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstdlib>
 
 #include "core/checked.h"
 #include "core/dtype.h"
@@ -19,11 +18,6 @@ constexpr int banks = 32;
 /// Small blocks let a multiprocessor fill its shared memory, and start new ones as others end.
 constexpr int wanted_shared_bytes = 24 << 10;
 
-int tune(const char* name, int otherwise) {
-  const char* v = std::getenv(name);
-  return v ? std::atoi(v) : otherwise;
-}
-
 std::string kernel_source(std::string_view header, bool in_registers, int threads,
                           std::string_view parameter, DType dtype, std::string_view function,
                           const std::string& arguments) {
@@ -37,26 +31,37 @@ extern "C" __global__ void __launch_bounds__({}) kernel(const {} work) {{ {}<{},
                      in_registers, header, threads, parameter, function, element, arguments);
 }
 
+/// The largest n that is fastest in a thread's 255 registers, even if a few values spill.
+int max_in_registers(DType dtype, SmallForm form) {
+  const int bytes = itemsize(dtype);
+  if (form.by_jacobi) return bytes == 16 ? 4 : 6;
+  if (bytes == 4) return 13;
+  return bytes == 8 ? 10 : 7;
+}
+
 /// QL's rotations come from one thread of a team, so small teams waste least. Large ones keep more
 /// warps in flight when few matrices fit in shared memory.
 int team_size_for(DType dtype, int n, SmallForm form) {
-  if (form.by_jacobi && n <= max_in_registers(dtype)) return 1;
-  const auto rows_each = form.by_jacobi ? 1 : tune("ROWS", 4);
+  if (n <= max_in_registers(dtype, form)) return 1;
+  int rows_each = std::min((n < warp_threads ? 32 : 16) / itemsize(dtype), 4);
+  if (form.by_jacobi || n > 2 * warp_threads) rows_each = 1;
   return std::min(static_cast<int>(std::bit_ceil<std::uint64_t>(ceil_div(n, rows_each))),
                   block_threads);
 }
 
 }  // namespace
 
-int max_in_registers(DType dtype) { return tune("REGS", real_dtype(dtype) == dtype ? 4 : 3); }
-
 SmallKernel::SmallKernel(DType dtype, int n, SmallForm form)
     : dtype(dtype), n(n), form(form), team_size(team_size_for(dtype, n, form)) {
+  if (team_size == 1) {
+    const int warps = wanted_shared_bytes / (warp_threads * (n + 1) * n * itemsize(dtype));
+    teams = warp_threads * std::clamp(warps, 1, block_threads / warp_threads);
+    return;
+  }
   // The rows of all the teams in a warp then fall in different banks.
   const int parts = scalar::part_count(dtype);
   const auto elements = ceil_div(real_count(n, parts, form), parts);
-  const auto padding =
-      floor_mod(std::int64_t{team_size} * row_stride(n) - elements, team_size == 1 ? 2 : banks);
+  const auto padding = floor_mod(std::int64_t{team_size} * row_stride(n) - elements, banks);
   pitch = static_cast<int>(elements + (team_size < warp_threads ? padding : 0)) * parts;
   if (team_size > warp_threads) return;
   const int in_warp = warp_threads / team_size;
@@ -67,11 +72,16 @@ SmallKernel::SmallKernel(DType dtype, int n, SmallForm form)
 int SmallKernel::shared_bytes() const { return teams * pitch * itemsize(real_dtype(dtype)); }
 
 std::string SmallKernel::source() const {
+  const auto problem =
+      fmt::format("{}, SmallForm{{{}, {}}}", n, form.by_jacobi, form.wants_vectors);
+  if (team_size == 1) {
+    return kernel_source("small.cuh", true, teams, "Batch", dtype, "solve_in_registers",
+                         fmt::format("{}, {}", problem, teams));
+  }
   const auto rows = std::min<std::int64_t>(ceil_div(n, team_size), 4 / scalar::part_count(dtype));
-  return kernel_source("small.cuh", form.by_jacobi && team_size == 1, team_size * teams, "Batch",
-                       dtype, "solve_block",
-                       fmt::format("{}, SmallForm{{{}, {}}}, {}, {}, {}, {}", n, form.by_jacobi,
-                                   form.wants_vectors, team_size, teams, rows, pitch));
+  return kernel_source("small.cuh", false, team_size * teams, "Batch", dtype,
+                       "solve_in_shared_memory",
+                       fmt::format("{}, {}, {}, {}, {}", problem, team_size, teams, rows, pitch));
 }
 
 std::string dense_source(DType dtype, std::string_view function, int threads) {

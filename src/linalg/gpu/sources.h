@@ -8,9 +8,6 @@
 
 namespace tilery::linalg {
 
-/// Up to this n, one thread holds a whole matrix in its registers for Jacobi.
-int max_in_registers(DType dtype);
-
 /// How the kernel for small matrices of one size is laid out.
 struct SmallKernel {
   SmallKernel(DType dtype, int n, SmallForm form);
@@ -24,7 +21,7 @@ struct SmallKernel {
   /// The threads for one matrix, and the matrices in a block.
   int team_size = 1;
   int teams = 1;
-  /// The reals from one workspace to the next.
+  /// The reals from one workspace in shared memory to the next; 0 if they are in registers.
   int pitch = 0;
 };
 

@@ -51,6 +51,8 @@ struct Dense {
   void* v;
   /// What each matrix was multiplied by; 0 if it was not finite.
   double* scales;
+  /// Unless null, only the matrices for which this is not 0 are solved and written.
+  int* wanted;
   /// For each matrix and pair, the last sweep, counting from 1, that found work; or a vendor's
   /// info.
   int* unsettled;
@@ -64,6 +66,8 @@ struct Dense {
   int pairs;
   int round;
   int sweep;
+  /// Not 0 if the values ascend already.
+  int is_sorted;
 };
 
 /// For one matrix; see `Tile::other`.

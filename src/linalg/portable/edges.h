@@ -9,28 +9,35 @@ TILERY_SOLVER E read_input(const Batch& batch, long long number, int i, int j) {
   return element<E>(real(x), imag(x) * static_cast<RealOf<E>>(batch.imaginary_sign));
 }
 
-/// Fills the lower triangle of `a` from `source(i, j)`, times a power of two that keeps what
-/// follows from overflowing or underflowing, and gives that factor. A matrix that is not finite
-/// becomes zeros, with factor 0. Jacobi `keeps_tiny` entries in range by scaling down only if it
-/// must.
-template <class Team, class E, class Index, class Source>
-TILERY_SOLVER RealOf<E> scale_input(Team team, int n, Matrix<E, Index> a, bool keeps_tiny,
-                                    Source source) {
+/// Calls `visit(i, j)` for the caller's share of the lower triangle. Up to 32 threads share a
+/// column.
+template <class Team, class Visit>
+TILERY_SOLVER void for_each_lower(Team team, int n, Visit visit) {
+  const int height = team.size() < 32 ? team.size() : 32;
+  TILERY_SOLVER_LOOP
+  for (int j = team.rank() / height; j < n; j += team.size() / height) {
+    TILERY_SOLVER_LOOP
+    for (int i = j + team.rank() % height; i < n; i += height) visit(i, j);
+  }
+}
+
+/// Calls `put(i, j, x)` with the lower triangle of `source(i, j)`, times a power of two that keeps
+/// what follows from overflowing or underflowing, and gives that factor. A matrix that is not
+/// finite becomes zeros, with factor 0. Jacobi `keeps_tiny` entries in range by scaling down only
+/// if it must.
+template <class E, class Team, class Source, class Put>
+TILERY_SOLVER RealOf<E> scale_input(Team team, int n, bool keeps_tiny, Source source, Put put) {
   using Real = RealOf<E>;
   const auto entry = [&](int i, int j) {
     return i == j ? element<E>(real(source(i, j))) : source(i, j);
   };
   Real largest(0);
   Real poison(0);
-  TILERY_SOLVER_LOOP
-  for (int i = team.rank(); i < n; i += team.size()) {
-    TILERY_SOLVER_LOOP
-    for (int j = 0; j <= i; ++j) {
-      const E x = entry(i, j);
-      largest = fmax(largest, rough_magnitude(x));
-      poison = add_dot(x, element<E>(Real(0)), poison);
-    }
-  }
+  for_each_lower(team, n, [&](int i, int j) {
+    const E x = entry(i, j);
+    largest = fmax(largest, rough_magnitude(x));
+    poison = add_dot(x, element<E>(Real(0)), poison);
+  });
   const auto is_finite = team.sum(poison) == Real(0);
   Real factor = normalizer(team.max(largest));
   if (keeps_tiny) {
@@ -38,13 +45,10 @@ TILERY_SOLVER RealOf<E> scale_input(Team team, int n, Matrix<E, Index> a, bool k
     factor = fmax(factor, fmin(factor * Real(headroom), Real(1)));
   }
   const E zero = element<E>(Real(0));
-  TILERY_SOLVER_LOOP
-  for (int i = team.rank(); i < n; i += team.size()) {
-    // Adding 0 turns -0 into 0, which idle steps would do anyway, but only beside slower lanes.
-    TILERY_SOLVER_LOOP
-    for (int j = 0; j <= i; ++j)
-      a(i, j) = pick(is_finite, add_scaled(entry(i, j), factor, zero), zero);
-  }
+  // Adding 0 turns -0 into 0, which idle steps would do anyway, but only beside slower lanes.
+  for_each_lower(team, n, [&](int i, int j) {
+    put(i, j, pick(is_finite, add_scaled(entry(i, j), factor, zero), zero));
+  });
   team.sync();
   return select(is_finite, factor, Real(0));
 }

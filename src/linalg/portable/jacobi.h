@@ -65,7 +65,7 @@ TILERY_SOLVER void annihilate(Matrix<E> a, Pair pair, RealOf<E> tolerance, RealO
   const Real unit = normalizer(fmax(fabs(half_gap), rough_magnitude(off)));
   const Real gap = select(turns, fabs(half_gap) * unit, Real(1));
   const E b = scaled(off, select(turns, copysign(unit, half_gap), Real(0)));
-  const Real radius = sqrt(add_dot(b, b, gap * gap));
+  const Real radius = quick_sqrt(add_dot(b, b, gap * gap));
   const Real adjacent = gap + radius;
   const Real inverse = inverse_sqrt((radius + radius) * adjacent);
   const Real shift = add_dot(b, off, Real(0)) * (inverse * inverse * (radius + radius));
@@ -151,7 +151,7 @@ TILERY_SOLVER void jacobi(Team team, int n, Matrix<E> a, Matrix<E> v, RealOf<E> 
                 [&](int i, int j) { v(i, j) = element<E>(Real(i == j ? 1 : 0)); });
   for (int sweep = 0;; ++sweep) {
     progress.gave_up = has_work(team, n, a, tolerance);
-    if (sweep == max_sweeps || !any(Real(0) < progress.gave_up)) return;
+    if (sweep == max_sweeps || !team.must_wait(Real(0) < progress.gave_up)) return;
     progress.sweeps = progress.sweeps + progress.gave_up;
     TILERY_SOLVER_LOOP
     for (int round = 0; round < round_count(n); ++round) {

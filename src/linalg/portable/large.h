@@ -5,13 +5,21 @@ TILERY_SOLVER Matrix<E, long long> dense_matrix(void* all, int n, long long numb
   return {static_cast<E*>(all) + number * n * n, 1, n};
 }
 
+TILERY_SOLVER bool is_wanted(const Dense& work, long long number) {
+  return work.wanted == nullptr || work.wanted[number] != 0;
+}
+
 template <class E, class Team>
 TILERY_SOLVER void prepare_dense(Team team, const Dense& work, long long number) {
   const int n = work.batch.n;
   const bool by_jacobi = work.vendor_values == nullptr;
-  const RealOf<E> factor =
-      scale_input(team, n, dense_matrix<E>(work.a, n, number), by_jacobi,
-                  [&](int i, int j) { return read_input<E>(work.batch, number, i, j); });
+  const RealOf<E> factor = scale_input<E>(
+      team, n, by_jacobi,
+      [&](int i, int j) {
+        return is_wanted(work, number) ? read_input<E>(work.batch, number, i, j)
+                                       : element<E>(RealOf<E>(0));
+      },
+      [&](int i, int j, E x) { dense_matrix<E>(work.a, n, number)(i, j) = x; });
   if (team.rank() == 0) work.scales[number] = factor;
   for (int k = team.rank(); k < work.pairs; k += team.size())
     work.unsettled[number * work.pairs + k] = 0;
@@ -27,6 +35,7 @@ TILERY_SOLVER void prepare_dense(Team team, const Dense& work, long long number)
 template <class E, class Team>
 TILERY_SOLVER void finish_dense(Team team, const Dense& work, long long number, int j) {
   using Real = RealOf<E>;
+  if (!is_wanted(work, number)) return;
   const Batch& batch = work.batch;
   const int n = batch.n;
   const bool by_jacobi = work.vendor_values == nullptr;
@@ -43,8 +52,9 @@ TILERY_SOLVER void finish_dense(Team team, const Dense& work, long long number, 
     return by_jacobi ? real(dense_matrix<E>(work.a, n, number)(k, k))
                      : static_cast<const Real*>(work.vendor_values)[number * n + k];
   };
-  // A vendor has sorted already, and may have left its vectors where they belong.
-  const int place = by_jacobi ? static_cast<int>(ascending_place<Real>(team, n, j, value)) : j;
+  // Values that may be NaN have no order.
+  const bool stays = gave_up || work.is_sorted != 0;
+  const int place = stays ? j : static_cast<int>(ascending_place<Real>(team, n, j, value));
   if (team.rank() == 0) {
     static_cast<Real*>(batch.values)[number * n + place] = value(j) / (factor + spoiler);
     const int sweeps = gave_up ? batch.max_sweeps : unsettled;

@@ -1,12 +1,15 @@
 // The solvers in this folder are written once for both devices. Their `Real` is a scalar on a GPU
-// and a vector with one matrix in each lane on a CPU, so they branch only through `any`. A `Team`
-// is the threads that share a matrix: `rank`, `size`, `sync`, and `sum` and `max` over its members.
+// and a vector with one matrix in each lane on a CPU. A `Team` is the threads that share a matrix:
+// `rank`, `size`, `sync`, and `sum` and `max` over its members. Matrices that share a vector or a
+// warp move in step: loops go on while `must_wait` finds any of them busy, and change no bit of the
+// others.
 //
 // A CPU build includes these files once for each instruction set, so they have no include guards,
-// no includes and no namespace. Whoever includes them defines TILERY_SOLVER, which marks functions,
-// TILERY_UNROLL_BUNDLE, and TILERY_SOLVER_LOOP, which marks loops that are to be unrolled when
-// matrices are in registers; and declares `inverse_sqrt`, `load_element` and the functions of
-// <cmath>.
+// no includes and no namespace. Whoever includes them provides:
+// - TILERY_SOLVER, which marks functions, and TILERY_UNROLL_BUNDLE, which marks tiny loops;
+// - `in_registers`, and TILERY_SOLVER_LOOP, which marks the loops that must then be unrolled;
+// - `load_element`, the functions of <cmath>, and for positive normal numbers `inverse_sqrt`,
+//   `quick_sqrt` and `quick_divide`, which may be off by an ULP or two.
 
 template <class Real>
 struct Traits;
@@ -220,6 +223,10 @@ struct Alone {
   TILERY_SOLVER constexpr int rank() const { return 0; }
   TILERY_SOLVER constexpr int size() const { return 1; }
   TILERY_SOLVER void sync() const {}
+  template <class Mask>
+  TILERY_SOLVER bool must_wait(Mask is_busy) const {
+    return any(is_busy);
+  }
   template <class Real>
   TILERY_SOLVER Real sum(Real x) const {
     return x;

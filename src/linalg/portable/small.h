@@ -34,8 +34,9 @@ template <int Rows, class Team, class E>
 TILERY_SOLVER void solve_small(Team team, int n, const Workspace<E>& work, SmallForm form,
                                const Batch& batch) {
   using Real = RealOf<E>;
-  const Real factor =
-      scale_input(team, n, work.a, form.by_jacobi, [&](int i, int j) { return work.a(i, j); });
+  const Real factor = scale_input<E>(
+      team, n, form.by_jacobi, [&](int i, int j) { return work.a(i, j); },
+      [&](int i, int j, E x) { work.a(i, j) = x; });
   Progress<Real> progress{Real(0), Real(0)};
   if (form.by_jacobi) {
     jacobi(team, n, work.a, work.v, Real(batch.tolerance), batch.max_sweeps, work.places,

@@ -1,4 +1,4 @@
-// Householder reduction and implicit QL. See number.h for how this file is included.
+// Householder reduction to a real tridiagonal matrix. See number.h for how this file is included.
 
 /// `Size` rows or columns that one thread works on side by side, since each alone is a chain of
 /// dependent steps. Where too few are left, the first is repeated: so read all, then write all.
@@ -9,6 +9,7 @@ struct Bundle {
 
 template <int Size, class Team, class Visit>
 TILERY_SOLVER void for_each_bundle(Team team, int begin, int end, Visit visit) {
+  TILERY_SOLVER_LOOP
   for (int first = begin + team.rank(); first < end; first += Size * team.size()) {
     Bundle<Size> bundle;
     TILERY_UNROLL_BUNDLE
@@ -26,6 +27,7 @@ template <class Team, class E>
 TILERY_SOLVER RealOf<E> find_reflector(Team team, int n, int k, Matrix<E> a, E& tau) {
   using Real = RealOf<E>;
   Real rest(0);
+  TILERY_SOLVER_LOOP
   for (int i = k + 2 + team.rank(); i < n; i += team.size()) rest = add_dot(a(i, k), a(i, k), rest);
   const E head = a(k + 1, k);
   rest = fma(imag(head), imag(head), team.sum(rest));
@@ -39,6 +41,7 @@ TILERY_SOLVER RealOf<E> find_reflector(Team team, int n, int k, Matrix<E> a, E& 
                         ? scaled(conj(distance), Real(1) / add_dot(distance, distance, Real(0)))
                         : element<E>(Real(1) / real(distance));
   tau = pick(reflects, element<E>(real(distance) / -beta, imag(distance) / -beta), zero);
+  TILERY_SOLVER_LOOP
   for (int i = k + 1 + team.rank(); i < n; i += team.size()) {
     a(k, i) = i == k + 1 ? element<E>(Real(1)) : product(a(i, k), inverse);
   }
@@ -54,6 +57,7 @@ TILERY_SOLVER void reflect_rest(Team team, int n, int k, Matrix<E> a, E tau, E* 
     E sums[Rows];
     TILERY_UNROLL_BUNDLE
     for (int r = 0; r < Rows; ++r) sums[r] = a(rows.at[r], k + 1);
+    TILERY_SOLVER_LOOP
     for (int j = k + 2; j < n; ++j) {
       TILERY_UNROLL_BUNDLE
       for (int r = 0; r < Rows; ++r) sums[r] = add_product(a(rows.at[r], j), a(k, j), sums[r]);
@@ -63,10 +67,12 @@ TILERY_SOLVER void reflect_rest(Team team, int n, int k, Matrix<E> a, E tau, E* 
   });
   // Each thread meets the same rows in every loop here, so it reads only its own part of w so far.
   Real overlap(0);
+  TILERY_SOLVER_LOOP
   for (int i = k + 1 + team.rank(); i < n; i += team.size()) {
     overlap = add_dot(w[i], product(a(k, i), tau), overlap);
   }
   overlap = team.sum(overlap) * Real(-0.5);
+  TILERY_SOLVER_LOOP
   for (int i = k + 1 + team.rank(); i < n; i += team.size())
     w[i] = add_scaled(a(k, i), overlap, w[i]);
   team.sync();
@@ -78,6 +84,7 @@ TILERY_SOLVER void reflect_rest(Team team, int n, int k, Matrix<E> a, E tau, E* 
       own_u[r] = negative(a(k, rows.at[r]));
       own_w[r] = negative(w[rows.at[r]]);
     }
+    TILERY_SOLVER_LOOP
     for (int j = k + 1; j < n; ++j) {
       const E other_u = conj(a(k, j));
       const E other_w = conj(w[j]);
@@ -99,10 +106,13 @@ TILERY_SOLVER void reflect_rest(Team team, int n, int k, Matrix<E> a, E tau, E* 
 template <int Rows, class Team, class E>
 TILERY_SOLVER void tridiagonalize(Team team, int n, Matrix<E> a, RealOf<E>* d, RealOf<E>* e,
                                   E* taus, E* w) {
+  TILERY_SOLVER_LOOP
   for (int i = 1 + team.rank(); i < n; i += team.size()) {
+    TILERY_SOLVER_LOOP
     for (int j = 1; j < i; ++j) a(j, i) = conj(a(i, j));
   }
   team.sync();
+  TILERY_SOLVER_LOOP
   for (int k = 0; k < n; ++k) {
     E tau = element<E>(RealOf<E>(0));
     RealOf<E> neighbour = k + 1 < n ? real(a(k + 1, k)) : RealOf<E>(0);
@@ -123,17 +133,19 @@ TILERY_SOLVER void tridiagonalize(Team team, int n, Matrix<E> a, RealOf<E>* d, R
 template <int Columns, class Team, class E>
 TILERY_SOLVER void multiply_reflectors(Team team, int n, Matrix<E> a, const E* taus) {
   using Real = RealOf<E>;
-  for (int k = n - 2;; --k) {
+  TILERY_SOLVER_LOOP
+  for (int k = n - 2; k >= -1; --k) {
+    TILERY_SOLVER_LOOP
     for (int i = k + 1 + team.rank(); i < n; i += team.size()) {
       a(i, k + 1) = a(k + 1, i) = element<E>(Real(i == k + 1 ? 1 : 0));
     }
     team.sync();
-    if (k < 0) return;
-    if (!is_complex<E> && k == n - 2) continue;
+    if (k < 0 || (!is_complex<E> && k == n - 2)) continue;
     for_each_bundle<Columns>(team, k + 1, n, [&](Bundle<Columns> columns) {
       E dots[Columns];
       TILERY_UNROLL_BUNDLE
       for (int c = 0; c < Columns; ++c) dots[c] = a(k + 1, columns.at[c]);
+      TILERY_SOLVER_LOOP
       for (int i = k + 2; i < n; ++i) {
         TILERY_UNROLL_BUNDLE
         for (int c = 0; c < Columns; ++c)
@@ -141,6 +153,7 @@ TILERY_SOLVER void multiply_reflectors(Team team, int n, Matrix<E> a, const E* t
       }
       TILERY_UNROLL_BUNDLE
       for (int c = 0; c < Columns; ++c) dots[c] = negative(product(dots[c], taus[k]));
+      TILERY_SOLVER_LOOP
       for (int i = k + 1; i < n; ++i) {
         E updated[Columns];
         TILERY_UNROLL_BUNDLE
@@ -152,108 +165,4 @@ TILERY_SOLVER void multiply_reflectors(Team team, int n, Matrix<E> a, const E* t
     });
     team.sync();
   }
-}
-
-/// One QL step on rows `top` and below: chases a bulge from the bottom up and records the
-/// rotations. It starts afresh above each `negligible` neighbour, so lanes whose matrices split in
-/// different places stay in step, and rows that are done keep their bits.
-template <class Real>
-TILERY_SOLVER void chase_bulge(int n, int top, Real shift, Real negligible, Real* d, Real* e,
-                               Real* cosines, Real* sines) {
-  const Real zero(0);
-  const Real one(1);
-  Real s = one;
-  Real c = one;
-  Real change = zero;
-  Real below = d[n - 1];
-  Real g = below - shift;
-  auto below_is_live = one < zero;
-  for (int i = n - 2; i >= top; --i) {
-    const Real here = d[i];
-    const auto live = negligible < fabs(e[i]);
-    const Real neighbour = select(live, e[i], zero);
-    const Real f = s * neighbour;
-    const Real b = c * neighbour;
-    const Real length_squared = fma(f, f, g * g);
-    const auto turns = live & (Real(Traits<Real>::min_normal / Traits<Real>::eps) < length_squared);
-    const Real inverse = inverse_sqrt(length_squared);
-    e[i + 1] = select(below_is_live, select(turns, length_squared * inverse, g), e[i + 1]);
-    sines[i] = s = select(turns, f * inverse, zero);
-    cosines[i] = c = select(turns, g * inverse, one);
-    below = below - change;
-    const Real r = fma(here - below, s, c * (b + b));
-    change = s * r;
-    d[i + 1] = below + change;
-    g = select(live, fma(c, r, -b), here - shift);
-    s = select(live, s, one);
-    below = here;
-    below_is_live = live;
-  }
-  d[top] = below - change;
-  e[top] = select(below_is_live, g, e[top]);
-}
-
-template <int Rows, class Team, class E>
-TILERY_SOLVER void rotate_columns(Team team, int n, int top, Matrix<E> v, const RealOf<E>* cosines,
-                                  const RealOf<E>* sines) {
-  for_each_bundle<Rows>(team, 0, n, [&](Bundle<Rows> rows) {
-    E carried[Rows];
-    TILERY_UNROLL_BUNDLE
-    for (int r = 0; r < Rows; ++r) carried[r] = v(rows.at[r], n - 1);
-    for (int i = n - 2; i >= top; --i) {
-      const RealOf<E> c = cosines[i];
-      const RealOf<E> s = sines[i];
-      TILERY_UNROLL_BUNDLE
-      for (int r = 0; r < Rows; ++r) {
-        const E next = v(rows.at[r], i);
-        v(rows.at[r], i + 1) = add_scaled(carried[r], c, scaled(next, s));
-        carried[r] = add_scaled(carried[r], -s, scaled(next, c));
-      }
-    }
-    TILERY_UNROLL_BUNDLE
-    for (int r = 0; r < Rows; ++r) v(rows.at[r], top) = carried[r];
-  });
-}
-
-/// Leaves the eigenvalues in `d`. Unless `v` is null, it is multiplied by the rotations.
-/// `max_sweeps` is for each eigenvalue.
-template <int Rows, class Team, class E>
-TILERY_SOLVER void implicit_ql(Team team, int n, Matrix<E> v, int max_sweeps, RealOf<E>* d,
-                               RealOf<E>* e, RealOf<E>* cosines, RealOf<E>* sines,
-                               Progress<RealOf<E>>& progress) {
-  using Real = RealOf<E>;
-  Real norm(0);
-  for (int i = team.rank(); i < n; i += team.size()) norm = fmax(norm, fabs(d[i]) + fabs(e[i]));
-  const Real negligible = team.max(norm) * Real(Traits<Real>::eps);
-  for (int top = 0, sweep = 0;; ++sweep) {
-    while (top + 1 < n && !any(negligible < fabs(e[top]))) ++top;
-    if (top + 1 >= n) break;
-    // Each lane works on its own first block that is not done, and so never waits for another.
-    Real first = d[top];
-    Real second = d[top + 1];
-    Real link = e[top];
-    for (int i = top + 1; i + 1 < n && any(fabs(link) <= negligible); ++i) {
-      const auto moves_on = fabs(link) <= negligible;
-      first = select(moves_on, d[i], first);
-      second = select(moves_on, d[i + 1], second);
-      link = select(moves_on, e[i], link);
-    }
-    const auto active = negligible < fabs(link);
-    const Real unfinished = select(active, Real(1), Real(0));
-    if (sweep == max_sweeps * n) {
-      progress.gave_up = unfinished;
-      break;
-    }
-    progress.sweeps = progress.sweeps + unfinished;
-    // Wilkinson's shift: the eigenvalue of the block's first 2 x 2 that is nearer its corner.
-    const Real half_gap = (second - first) * Real(0.5);
-    const Real square = select(active, link * link, Real(1));
-    const Real shift =
-        first - square / (half_gap + copysign(sqrt(fma(half_gap, half_gap, square)), half_gap));
-    team.sync();
-    if (team.rank() == 0) chase_bulge(n, top, shift, negligible, d, e, cosines, sines);
-    team.sync();
-    if (v.data != nullptr) rotate_columns<Rows>(team, n, top, v, cosines, sines);
-  }
-  team.sync();
 }
