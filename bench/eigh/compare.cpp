@@ -3,10 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <limits>
-#include <thread>
 
 #include "check.h"
 #include "host.h"
@@ -80,16 +78,18 @@ double time_one_warm_call(Solver& solver) {
 /// work.
 double time_solver(Solver& solver, Device device, double hopeless_seconds) {
   int calls = 1;
-  // The idle threads of whoever ran last spin for a while, and would take a core from this one.
-  if (!device.is_cuda()) std::this_thread::sleep_for(std::chrono::milliseconds(120));
   if (device.is_cuda()) {
     const double once = time_one_warm_call(solver);
     if (once > hopeless_seconds) return once;
     calls = static_cast<int>(std::min(std::ceil(3e-3 / once), 50.0));
   }
-  return median_seconds([&] { solver.run(calls); },
-                        {.prepare = [&] { solver.prepare(calls); }, .enough_seconds = 0.05}) /
-         calls;
+  const auto median_over = [&](double seconds) {
+    return median_seconds([&] { solver.run(calls); },
+                          {.prepare = [&] { solver.prepare(calls); }, .enough_seconds = seconds});
+  };
+  // Meanwhile the cores reach their speed, and the idle threads of whoever ran last stop spinning.
+  if (!device.is_cuda()) median_over(0.15);
+  return median_over(device.is_cuda() ? 0.05 : 0.1) / calls;
 }
 
 /// On the CPU time is proportional to the batch, so a part of it shows which peers are hopeless.

@@ -28,6 +28,7 @@ HWY_NOINLINE HWY_FLATTEN void solve_in_lanes(const Batch& given, SmallForm form,
   for (int lane = 0; lane < Real::count; ++lane) {
     // Spare lanes repeat a matrix, and so never take longer than the others.
     const std::int64_t number = first + std::min(lane, count - 1);
+#pragma GCC unroll 3
     for (int i = 0; i < n; ++i) {
       for (int j = 0; j <= i; ++j) set_lane(work.a(i, j), lane, read_input<E>(batch, number, i, j));
     }
@@ -36,11 +37,13 @@ HWY_NOINLINE HWY_FLATTEN void solve_in_lanes(const Batch& given, SmallForm form,
   for (int lane = 0; lane < count; ++lane) {
     const std::int64_t number = first + lane;
     write_report(batch, number, work.report[0][lane], work.report[1][lane]);
+#pragma GCC unroll 3
     for (int j = 0; j < n; ++j) {
       const auto place = static_cast<int>(work.places[j][lane]);
       static_cast<RealOf<E>*>(batch.values)[number * n + place] = work.values[j][lane];
       if (!form.wants_vectors) continue;
       E* const column = static_cast<E*>(batch.vectors) + number * n * n + place;
+#pragma GCC unroll 3
       for (int i = 0; i < n; ++i) column[i * n] = get_lane<E>(work.v(i, j), lane);
     }
   }
