@@ -24,6 +24,10 @@ target_compile_options(tilery_objects PRIVATE -ffunction-sections -fno-semantic-
 target_link_libraries(tilery_objects PRIVATE tilery_private)
 add_dependencies(tilery_objects tilery_embedded_headers)
 
+# The lanes are explicit, and GCC 12's vectoriser miscompiles the complex solver for scalar targets.
+set_source_files_properties(${PROJECT_SOURCE_DIR}/src/linalg/cpu/kernels.cpp PROPERTIES
+  COMPILE_OPTIONS -fno-tree-vectorize)
+
 add_library(tilery SHARED $<TARGET_OBJECTS:tilery_objects>)
 add_library(tilery::tilery ALIAS tilery)
 target_compile_features(tilery PUBLIC cxx_std_20)

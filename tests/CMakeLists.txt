@@ -48,3 +48,9 @@ add_custom_target(bundled_tests DEPENDS ${bundled})
 list(TRANSFORM bundled PREPEND ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/)
 list(JOIN bundled "\n" bundled)
 file(WRITE ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/bundled.txt "${bundled}\n")
+
+# What a processor without AVX2 runs.
+add_test(NAME linalg.sse2 COMMAND test_linalg --gtest_brief=1
+  --gtest_filter=Eigh.*cpu:EighAccuracy.*Tiny*cpu:EighAccuracy.Jacobi*cpu-*.TakesAny*)
+add_test(NAME cases.sse2 COMMAND test_cases --gtest_brief=1 --gtest_filter=RandomChains.Large/cpu)
+set_tests_properties(linalg.sse2 cases.sse2 PROPERTIES ENVIRONMENT TILERY_VECTOR_BYTES=16)

@@ -33,9 +33,10 @@ struct EighOptions {
   Triangle uplo = Triangle::lower;
   EighMethod method = EighMethod::automatic;
   /// Jacobi stops once every |a[i, j]| is at most about this times sqrt|a[i, i] a[j, j]|. By
-  /// default eps. This and `max_sweeps` belong to Jacobi, so giving either selects it.
+  /// default, and at least, eps. This and `max_sweeps` belong to Jacobi, so giving either selects
+  /// it.
   std::optional<double> tolerance{};
-  /// By default 60.
+  /// By default 200.
   std::optional<int> max_sweeps{};
   /// Filled in if not null.
   EighReport* report = nullptr;

@@ -1,6 +1,6 @@
 #include "tilery/linalg.h"
 
-#include <cmath>
+#include <algorithm>
 #include <limits>
 
 #include "core/checked.h"
@@ -17,7 +17,8 @@
 namespace tilery::linalg {
 namespace {
 
-constexpr int default_max_sweeps = 60;
+/// About 10 are usual. Strongly graded indefinite matrices take 50.
+constexpr int default_max_sweeps = 200;
 /// Kernels count rows, and the tiles of a matrix, in 32 bits.
 constexpr std::int64_t max_size = 1 << 19;
 /// An input that is not in memory yet is computed this many bytes at a time.
@@ -103,7 +104,7 @@ EighResult decompose(std::string_view operation, const Tensor& a, const EighOpti
   batch.count = element_count(batch_shape);
   batch.n = static_cast<int>(a.shape().back());
   batch.max_sweeps = options.max_sweeps.value_or(default_max_sweeps);
-  batch.tolerance = options.tolerance.value_or(eps);
+  batch.tolerance = std::max(options.tolerance.value_or(eps), eps);
 
   EighResult result;
   result.eigenvalues = allocated(values_shape, real_dtype(dtype), device, batch.values);

@@ -22,7 +22,7 @@ std::string returning(int number) {
 }
 
 int call(const std::shared_ptr<const void>& kernel) {
-  return reinterpret_cast<int (*)()>(kernel.get())();
+  return reinterpret_cast<int (*)()>(const_cast<void*>(kernel.get()))();
 }
 
 /// Runs `body`, which makes %y of %x, on one vector of the host's width. @f is `callee`.
@@ -37,7 +37,7 @@ std::vector<float> on_vector(const std::string& body, std::vector<float> x,
   for (std::size_t at = 0; (at = text.find('N', at)) != std::string::npos;) {
     text.replace(at, 1, std::to_string(x.size()));
   }
-  reinterpret_cast<void (*)(float*)>(load_kernel(text).get())(x.data());
+  reinterpret_cast<void (*)(float*)>(const_cast<void*>(load_kernel(text).get()))(x.data());
   return x;
 }
 

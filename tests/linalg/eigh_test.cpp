@@ -73,6 +73,19 @@ TEST_P(Eigh, ExtremeScalesNeitherOverflowNorVanish) {
   }
 }
 
+TEST_P(Eigh, JacobiSeparatesValuesAtTheFarEndOfTheRange) {
+  const auto a = put<float>({2e-35F, 1e-35F, 0, 1e-35F, 2e-35F, 0, 0, 0, 1e35F}, {3, 3});
+  const Tensor values = linalg::eigvalsh(a, {.method = EighMethod::jacobi});
+  EXPECT_THAT((values / put<double>({1e-35, 3e-35, 1e35})).to_vector<double>(),
+              Each(DoubleNear(1, 1e-6)));
+}
+
+TEST_P(Eigh, AToleranceOfZeroStillConverges) {
+  const Tensor a = 1 - eye(8, 8, {.dtype = float32, .device = device()});
+  EXPECT_THAT(linalg::eigvalsh(a, {.tolerance = 0}).to_vector<double>(),
+              Pointwise(DoubleNear(1e-5), {-1, -1, -1, -1, -1, -1, -1, 7}));
+}
+
 TEST_P(Eigh, DiagonalMatricesGiveTheirSortedDiagonal) {
   for (const int n : {3, 8, 40, 130}) {
     expect_values(zeros({n, n}, as(float32)), std::vector<double>(n, 0), 0);

@@ -20,7 +20,6 @@ struct Lanes {
 
   // Written out for the reason given at `Complex`.
   HWY_INLINE Lanes(const Lanes& other) { *this = other; }
-  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment)
   HWY_INLINE Lanes& operator=(const Lanes& other) {
     way[0] = other.way[0];
     if constexpr (Ways == 2) way[1] = other.way[1];

@@ -62,7 +62,9 @@ TILERY_SOLVER void find_unsound(const Dense& work) {
   // Half of the bound that Tilery keeps leaves room for the estimate's own scatter.
   const Real limit = 2 * n * Traits<Real>::eps;
   squares = Team<Threads>{}.sum(squares);
-  if (threadIdx.x == 0) work.wanted[blockIdx.x] = squares > probes * limit * limit ? 1 : 0;
+  const bool is_sound = squares <= probes * limit * limit;
+  const bool was_finite = work.scales[blockIdx.x] != 0;
+  if (threadIdx.x == 0) work.wanted[blockIdx.x] = was_finite && !is_sound ? 1 : 0;
 }
 
 /// A block for each pair of blocks of rows.

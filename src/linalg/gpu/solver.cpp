@@ -16,6 +16,8 @@ namespace {
 constexpr int dense_threads = 256;
 constexpr int max_threads = 1024;
 constexpr int warp_threads = 32;
+/// More than the static shared memory of a team's reductions.
+constexpr int reduction_scratch_bytes = 1024;
 /// A launch has fewer than 2^31 blocks.
 constexpr std::int64_t max_launched_matrices = std::int64_t{1} << 30;
 
@@ -25,7 +27,8 @@ class GpuSolver final : public Solver {
 
   int max_ql() const override {
     int n = dtype_ == complex128 ? 80 : 112;
-    while (SmallKernel(dtype_, n, {false, true}).shared_bytes() > gpu_.max_shared_bytes()) --n;
+    const int room = gpu_.max_shared_bytes() - reduction_scratch_bytes;
+    while (SmallKernel(dtype_, n, {false, true}).shared_bytes() > room) --n;
     return n;
   }
 

@@ -23,8 +23,8 @@ TILERY_SOLVER void for_each_lower(Team team, int n, Visit visit) {
 
 /// Calls `put(i, j, x)` with the lower triangle of `source(i, j)`, times a power of two that keeps
 /// what follows from overflowing or underflowing, and gives that factor. A matrix that is not
-/// finite becomes zeros, with factor 0. Jacobi `keeps_tiny` entries in range by scaling down only
-/// if it must.
+/// finite becomes zeros, with factor 0. Jacobi `keeps_tiny` entries in range by scaling as far up
+/// as it can.
 template <class E, class Team, class Source, class Put>
 TILERY_SOLVER RealOf<E> scale_input(Team team, int n, bool keeps_tiny, Source source, Put put) {
   using Real = RealOf<E>;
@@ -41,8 +41,8 @@ TILERY_SOLVER RealOf<E> scale_input(Team team, int n, bool keeps_tiny, Source so
   const auto is_finite = team.sum(poison) == Real(0);
   Real factor = normalizer(team.max(largest));
   if (keeps_tiny) {
-    constexpr auto headroom = Traits<Real>::eps / Traits<Real>::min_normal;
-    factor = fmax(factor, fmin(factor * Real(headroom), Real(1)));
+    constexpr auto top = 1 / Traits<Real>::min_normal;
+    factor = fmin(factor * (normalizer(Real(n)) * Real(top / 32)), Real(top));
   }
   const E zero = element<E>(Real(0));
   // Adding 0 turns -0 into 0, which idle steps would do anyway, but only beside slower lanes.

@@ -85,7 +85,6 @@ struct Complex {
   // GCC copies a trivial struct of vectors through the stack, 16 bytes at a time: five times
   // slower.
   TILERY_SOLVER Complex(const Complex& other) : re(other.re), im(other.im) {}
-  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment)
   TILERY_SOLVER Complex& operator=(const Complex& other) {
     re = other.re;
     im = other.im;
