@@ -105,7 +105,7 @@ void add_eigh(CLI::App& app, EighCommand& command) {
   add_choice(*eigh, "--method", options.method, method_named, "auto (the default) or jacobi");
   add_choice(*eigh, "--uplo", options.uplo, triangle_named, "L (the default) or U");
   eigh->add_option("--tolerance", options.tolerance, "Jacobi's stopping threshold; by default eps");
-  eigh->add_option("--max-sweeps", options.max_sweeps, "Jacobi's limit; by default 60");
+  eigh->add_option("--max-sweeps", options.max_sweeps, "Jacobi's limit; by default 200");
   add_device(*eigh, command.device);
   eigh->callback([&] {
     if (command.values && command.vectors && is_same_path(*command.values, *command.vectors)) {
