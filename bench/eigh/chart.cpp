@@ -69,7 +69,10 @@ Panel read_panel(const std::string& path) {
     const double speed_up = std::atof(row["speed_up"].c_str());
     if (n <= 0 || !(speed_up > 0)) continue;
     panel.speed_ups[row["dtype"]][n] = speed_up;
-    panel.hardware = row["hardware"];
+    // Details that would overrun the panel go.
+    constexpr std::size_t room = 40;
+    const std::string& hardware = row["hardware"];
+    panel.hardware = hardware.substr(0, hardware.size() > room ? hardware.rfind(',', room) : room);
     panel.peers = row["peers"];
   }
   if (panel.speed_ups.empty()) throw std::runtime_error(path + " holds no speed-ups");
