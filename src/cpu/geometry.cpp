@@ -25,8 +25,6 @@ constexpr int state_register_bytes = 256;
 /// Gathering gains nothing from many lanes, and LLVM takes seconds over hundreds of single bytes.
 constexpr std::int64_t max_gathered = 64;
 constexpr std::int64_t min_gathered_lanes = 16;
-/// Smaller problems all share one kernel, whatever their extents.
-constexpr std::int64_t min_tuned_work = 4096;
 /// In values computed. A task of this size dwarfs the cost of handing it to a thread.
 constexpr std::int64_t task_cost = 1 << 17;
 constexpr std::int64_t strip_state_bytes = 16 << 10;
@@ -70,7 +68,7 @@ int choose_lanes(const tiles::Schedule& schedule) {
   if (!kernel.reductions.empty()) {
     lanes = std::min(max_lane_bytes / widest, state_register_bytes / state_bytes(kernel));
   }
-  if (tiles::work(kernel) >= min_tuned_work) {
+  if (tiles::work(kernel) >= tiles::min_tuned_work) {
     // Merging lanes at the end of a short row costs more than fewer lanes lose.
     const auto useful =
         schedule.along ? kernel.extents[*schedule.along] / 2 : kernel.extents[kernel.loops.back()];
@@ -88,7 +86,7 @@ bool reads_long_rows(const tiles::Schedule& schedule) {
   if (schedule.along || kernel.reductions.empty()) return false;
   const Var lane = kernel.loops.back();
   const Var reduced = kernel.reductions.back().loops.back();
-  return kernel.extents[lane] > min_strip_width && tiles::work(kernel) >= min_tuned_work &&
+  return kernel.extents[lane] > min_strip_width && tiles::work(kernel) >= tiles::min_tuned_work &&
          std::ranges::any_of(kernel.values, [&](const ir::Value& value) {
            return value.kind == ir::Value::Kind::load && value.variables[lane] &&
                   value.variables[reduced];
@@ -174,7 +172,7 @@ std::vector<Geometry> transposed(Kernel kernel, const tiles::Transposition& tran
 
 std::vector<Geometry> choose_geometry(const tiles::Schedule& schedule) {
   const auto transposition = tiles::find_transposition(schedule.kernel);
-  if (transposition.loads.empty() || tiles::work(schedule.kernel) < min_tuned_work) {
+  if (transposition.loads.empty() || tiles::work(schedule.kernel) < tiles::min_tuned_work) {
     return {geometry_of(schedule)};
   }
   return transposed(schedule.kernel, transposition);

@@ -14,7 +14,6 @@ namespace {
 using Body = CudaWriter::Body;
 
 constexpr std::int64_t max_blocks = INT32_MAX;
-constexpr int warp_threads = 32;
 /// Larger bodies have enough loads in flight by themselves, and copies of them compile slowly.
 constexpr std::size_t max_batched_values = 48;
 

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/checked.h"
+#include "cuda/gpu.h"
 #include "ir/rewrite.h"
 #include "tile/normalize.h"
 
@@ -14,11 +15,7 @@ namespace {
 using ir::Kernel;
 using ir::Var;
 
-/// Smaller problems all share one kernel, whatever their extents.
-constexpr std::int64_t min_tuned_work = 4096;
 constexpr int usual_threads = 256;
-constexpr int max_threads = 1024;
-constexpr int warp_threads = 32;
 /// With fewer rows, some multiprocessors would have one block or none.
 constexpr std::int64_t plenty_of_rows = 256;
 constexpr std::int64_t steps_per_thread = 4;
@@ -90,7 +87,7 @@ bool widen(Kernel& kernel, Var var, std::int64_t steps) {
 
 Geometry along_rows(tiles::Schedule schedule, Var along) {
   Kernel& kernel = schedule.kernel;
-  if (tiles::work(kernel) < min_tuned_work)
+  if (tiles::work(kernel) < tiles::min_tuned_work)
     return {std::move(schedule), usual_threads, warp_threads};
   const auto steps = steps_per_access(kernel, along);
   if (kernel.extents[along] > steps && widen(kernel, along, steps))
@@ -100,8 +97,9 @@ Geometry along_rows(tiles::Schedule schedule, Var along) {
   }
   schedule.along = along;
   const auto rows = kernel.points(std::span(kernel.loops).first(schedule.row_loops));
-  const auto wanted = std::clamp<std::int64_t>(ceil_div(kernel.extents[along], steps_per_thread), 2,
-                                               rows < plenty_of_rows ? max_threads : usual_threads);
+  const auto wanted =
+      std::clamp<std::int64_t>(ceil_div(kernel.extents[along], steps_per_thread), 2,
+                               rows < plenty_of_rows ? max_block_threads : usual_threads);
   const auto group = static_cast<int>(std::bit_ceil<std::uint64_t>(wanted));
   return {std::move(schedule), group > warp_threads ? group : usual_threads, group};
 }
@@ -112,7 +110,8 @@ Geometry across_rows(Kernel kernel) {
 }
 
 std::vector<Geometry> widened_across_rows(const Kernel& kernel) {
-  if (kernel.loops.empty() || tiles::work(kernel) < min_tuned_work) return {across_rows(kernel)};
+  if (kernel.loops.empty() || tiles::work(kernel) < tiles::min_tuned_work)
+    return {across_rows(kernel)};
   const Var var = kernel.loops[0];
   const auto steps = steps_per_access(kernel, var);
   const auto remainder = kernel.extents[var] % steps;
@@ -129,7 +128,8 @@ std::optional<Geometry> transposed(Kernel kernel) {
   if (found.loads.empty()) return std::nullopt;
   const Var along = found.along;
   const auto shorter = std::min(kernel.extents[along], kernel.extents[kernel.loops.back()]);
-  if (shorter < min_transposed_extent || tiles::work(kernel) < min_tuned_work) return std::nullopt;
+  if (shorter < min_transposed_extent || tiles::work(kernel) < tiles::min_tuned_work)
+    return std::nullopt;
   std::erase(kernel.loops, along);
   const std::vector<Var> others(kernel.loops.begin(), kernel.loops.end() - 1);
   kernel.loops.insert(kernel.loops.end() - 1, along);

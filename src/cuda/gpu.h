@@ -13,6 +13,9 @@ namespace tilery::cuda {
 /// A loaded kernel. It stays loaded while it is held or running.
 struct Function;
 
+inline constexpr int warp_threads = 32;
+inline constexpr int max_block_threads = 1024;
+
 struct LaunchShape {
   unsigned blocks = 1;
   unsigned threads = 1;

@@ -1,6 +1,7 @@
 #include "graph/trace.h"
 
 #include <algorithm>
+#include <functional>
 #include <unordered_map>
 
 namespace tilery::graph {
@@ -71,6 +72,13 @@ std::vector<const runtime::Buffer*> Trace::buffers() const {
   std::ranges::sort(found);
   found.erase(std::ranges::unique(found).begin(), found.end());
   return found;
+}
+
+bool reads(const NodePtr& node, const runtime::Buffer& memory) {
+  return std::ranges::any_of(Trace({&node, 1}).buffers(), [&](const runtime::Buffer* other) {
+    return std::less()(other->data, memory.data + memory.bytes) &&
+           std::less()(memory.data, other->data + other->bytes);
+  });
 }
 
 }  // namespace tilery::graph

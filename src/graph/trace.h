@@ -34,4 +34,7 @@ struct Trace {
   std::vector<int> roots;
 };
 
+/// Whether computing `node` reads a buffer that overlaps `memory`.
+bool reads(const NodePtr& node, const runtime::Buffer& memory);
+
 }  // namespace tilery::graph

@@ -1,8 +1,5 @@
 #include "tilery/evaluation.h"
 
-#include <algorithm>
-#include <functional>
-
 #include "core/fail.h"
 #include "core/shape.h"
 #include "exec/evaluate.h"
@@ -19,13 +16,6 @@ std::vector<graph::NodePtr> nodes_of(const std::vector<Tensor>& tensors) {
   nodes.reserve(tensors.size());
   for (const Tensor& tensor : tensors) nodes.push_back(Handle::node(tensor));
   return nodes;
-}
-
-bool reads(const graph::NodePtr& node, const runtime::Buffer& memory) {
-  return std::ranges::any_of(graph::Trace({&node, 1}).buffers(), [&](const runtime::Buffer* other) {
-    return std::less()(other->data, memory.data + memory.bytes) &&
-           std::less()(memory.data, other->data + other->bytes);
-  });
 }
 
 }  // namespace
@@ -47,8 +37,8 @@ void eval_into(const Tensor& x, void* destination, DType dtype,
   }
   graph::NodePtr source = Handle::node(x);
   // Evaluating first also keeps the value of `x` once the memory that it borrows has changed.
-  if (reads(source, *target.buffer)) exec::evaluate({&source, 1});
-  if (reads(source, *target.buffer)) {
+  if (graph::reads(source, *target.buffer)) exec::evaluate({&source, 1});
+  if (graph::reads(source, *target.buffer)) {
     source = graph::make_node(x.shape(), dtype, x.device(), exec::copy_of(source));
   }
   exec::write(source, target);

@@ -1,4 +1,4 @@
-#include <algorithm>
+#include <utility>
 
 #include "core/fail.h"
 #include "core/shape.h"
@@ -40,10 +40,6 @@ Tensor private_copy(const Tensor& x) {
       graph::make_node(x.shape(), x.dtype(), x.device(), exec::copy_of(Handle::node(x))));
 }
 
-bool reads(const Tensor& x, const runtime::Buffer* buffer) {
-  return std::ranges::count(graph::Trace({&Handle::node(x), 1}).buffers(), buffer) > 0;
-}
-
 /// Whether a write to the memory of a stored tensor would be seen through this handle alone.
 bool is_sole_holder(const Tensor& x) {
   const graph::NodePtr& node = Handle::node(x);
@@ -63,7 +59,9 @@ void assign(Tensor& target, const Indices& indices, Operand value) {
 
   const runtime::Buffer* buffer = exec::stored(Handle::node(target)).buffer.get();
   // In `x[i] = x[i - 1] + 1` only the value holds on to x, and it is the smaller thing to copy.
-  if (source.size() <= target.size() / 2 && reads(source, buffer)) source = private_copy(source);
+  if (source.size() <= target.size() / 2 && graph::reads(Handle::node(source), *buffer)) {
+    source = private_copy(source);
+  }
   if (!is_sole_holder(target)) target = private_copy(target);
   const Tensor part = ops::make_view(target, shape, std::move(map));
   exec::write(Handle::node(broadcast_to(source, shape)), exec::stored(Handle::node(part)));

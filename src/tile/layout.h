@@ -25,6 +25,9 @@ std::int64_t footprint(const Kernel& kernel, const ir::Access& access);
 /// The steps of the most deeply nested loop.
 std::int64_t work(const Kernel& kernel);
 
+/// Less work than this gets no code of its own for its extents, which would only cost compiles.
+inline constexpr std::int64_t min_tuned_work = 4096;
+
 /// The variable along which neighbouring lanes make a reduction cheapest: one that it reduces, one
 /// that a reduction inside it reduces, or one that its result depends on.
 Var best_lane_variable(const Kernel& kernel, const ir::Reduction& reduction);

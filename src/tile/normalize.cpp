@@ -17,8 +17,6 @@ constexpr std::int64_t max_tiny_reduction = 27;
 /// An inner reduction that is spelled out keeps its operands in registers through the outer one.
 constexpr std::int64_t max_tiny_inner_reduction = 64;
 constexpr std::int64_t max_unrolled_cost = 1500;
-/// Smaller problems would only gain a compile for each new extent.
-constexpr std::int64_t min_unrolled_work = 4096;
 constexpr std::int64_t min_long_footprint = 256;
 
 /// Calls `visit` on `expr` and on each sum inside it.
@@ -182,7 +180,7 @@ bool can_unroll(const Kernel& kernel, Var var, std::int64_t factor) {
 }
 
 Kernel unroll_tiny_loops(Kernel kernel, int min_inner_bytes) {
-  if (work(kernel) < min_unrolled_work) return kernel;
+  if (work(kernel) < min_tuned_work) return kernel;
   // What follows a reduction is computed once for a row only if the row is spelled out too.
   if (!kernel.reductions.empty()) min_inner_bytes = INT32_MAX;
   while (true) {

@@ -14,8 +14,6 @@ namespace tilery::linalg {
 namespace {
 
 constexpr int dense_threads = 256;
-constexpr int max_threads = 1024;
-constexpr int warp_threads = 32;
 /// More than the static shared memory of a team's reductions.
 constexpr int reduction_scratch_bytes = 1024;
 /// A launch has fewer than 2^31 blocks.
@@ -44,7 +42,7 @@ class GpuSolver final : public Solver {
   }
 
   void prepare(const Dense& work) const override {
-    launch_dense("prepare", work.batch.count, work, max_threads);
+    launch_dense("prepare", work.batch.count, work, cuda::max_block_threads);
   }
 
   void jacobi_round(const Dense& work) const override {
@@ -56,7 +54,8 @@ class GpuSolver final : public Solver {
 
   void finish(const Dense& work) const override {
     const std::int64_t columns = work.batch.count * work.batch.n;
-    launch_dense("finish", kernel::tile_count<std::int64_t>(columns, dense_threads / warp_threads),
+    launch_dense("finish",
+                 kernel::tile_count<std::int64_t>(columns, dense_threads / cuda::warp_threads),
                  work);
   }
 

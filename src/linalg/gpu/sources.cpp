@@ -7,12 +7,12 @@
 
 #include "core/checked.h"
 #include "core/dtype.h"
+#include "cuda/gpu.h"
 #include "scalar/primitive.h"
 
 namespace tilery::linalg {
 namespace {
 
-constexpr int warp_threads = 32;
 constexpr int block_threads = 128;
 constexpr int banks = 32;
 /// Small blocks let a multiprocessor fill its shared memory, and start new ones as others end.
@@ -43,8 +43,8 @@ int max_in_registers(DType dtype, SmallForm form) {
 /// warps in flight when few matrices fit in shared memory.
 int team_size_for(DType dtype, int n, SmallForm form) {
   if (n <= max_in_registers(dtype, form)) return 1;
-  int rows_each = std::min((n < warp_threads ? 32 : 16) / itemsize(dtype), 4);
-  if (form.by_jacobi || n > 2 * warp_threads) rows_each = 1;
+  int rows_each = std::min((n < cuda::warp_threads ? 32 : 16) / itemsize(dtype), 4);
+  if (form.by_jacobi || n > 2 * cuda::warp_threads) rows_each = 1;
   return std::min(static_cast<int>(std::bit_ceil<std::uint64_t>(ceil_div(n, rows_each))),
                   block_threads);
 }
@@ -54,19 +54,19 @@ int team_size_for(DType dtype, int n, SmallForm form) {
 SmallKernel::SmallKernel(DType dtype, int n, SmallForm form)
     : dtype(dtype), n(n), form(form), team_size(team_size_for(dtype, n, form)) {
   if (team_size == 1) {
-    const int warps = wanted_shared_bytes / (warp_threads * (n + 1) * n * itemsize(dtype));
-    teams = warp_threads * std::clamp(warps, 1, block_threads / warp_threads);
+    const int warps = wanted_shared_bytes / (cuda::warp_threads * (n + 1) * n * itemsize(dtype));
+    teams = cuda::warp_threads * std::clamp(warps, 1, block_threads / cuda::warp_threads);
     return;
   }
   // The rows of all the teams in a warp then fall in different banks.
   const int parts = scalar::part_count(dtype);
   const auto elements = ceil_div(real_count(n, parts, form), parts);
   const auto padding = floor_mod(std::int64_t{team_size} * row_stride(n) - elements, banks);
-  pitch = static_cast<int>(elements + (team_size < warp_threads ? padding : 0)) * parts;
-  if (team_size > warp_threads) return;
-  const int in_warp = warp_threads / team_size;
+  pitch = static_cast<int>(elements + (team_size < cuda::warp_threads ? padding : 0)) * parts;
+  if (team_size > cuda::warp_threads) return;
+  const int in_warp = cuda::warp_threads / team_size;
   const int warps = wanted_shared_bytes / (in_warp * shared_bytes());
-  teams = in_warp * std::clamp(warps, 1, block_threads / warp_threads);
+  teams = in_warp * std::clamp(warps, 1, block_threads / cuda::warp_threads);
 }
 
 int SmallKernel::shared_bytes() const { return teams * pitch * itemsize(real_dtype(dtype)); }
