@@ -78,6 +78,9 @@ struct BorrowOptions {
   Device device{};
   /// Held for as long as the memory may be read.
   std::shared_ptr<const void> owner{};
+  /// On a GPU, evaluation returns once the memory has been read. With this it returns at once, and
+  /// the lender must call `make_stream_wait` before it changes the memory.
+  bool stream_ordered = false;
 };
 
 /// A tensor over foreign memory, without a copy. `data` points at the element whose indices are

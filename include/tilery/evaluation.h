@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -28,6 +29,20 @@ template <Element T>
 void eval_into(const Tensor& x, T* destination, const std::optional<Strides>& strides = {}) {
   eval_into(x, destination, dtype_of<T>, strides);
 }
+
+/// Foreign memory that is to receive `source`.
+struct Destination {
+  Tensor source;
+  void* data = nullptr;
+  DType dtype = float64;
+  std::optional<Strides> strides{};
+  /// Held for as long as the memory may be written, which on a GPU outlasts an interrupted call.
+  std::shared_ptr<const void> owner{};
+};
+
+/// Writes several tensors in shared passes. Each gets the value that it had before any was written.
+/// Destinations may interleave, but not share an element.
+TILERY_API void eval_into(const std::vector<Destination>& destinations);
 
 struct ExplainOptions {
   /// Adds each kernel's LLVM IR or CUDA C++.

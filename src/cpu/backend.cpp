@@ -10,6 +10,7 @@
 #include "runtime/host_memory.h"
 #include "runtime/immortal.h"
 #include "runtime/scratch.h"
+#include "runtime/supervision.h"
 #include "runtime/threads.h"
 #include "tilery/shape.h"
 
@@ -21,6 +22,16 @@ constexpr tiles::Tuning cpu_tuning{
     .across = {.enough_rows = 1 << 16, .wanted_states = 1 << 18, .min_block = 256},
     .min_parallel_work = 1 << 16,
     .min_inner_bytes = 32};
+
+void copy(void* to, const void* from, std::int64_t bytes) {
+  constexpr std::int64_t not_worth_supervising = 1 << 16;
+  const auto copy_piece = [&](std::int64_t offset, std::int64_t size) {
+    std::memcpy(static_cast<std::byte*>(to) + offset, static_cast<const std::byte*>(from) + offset,
+                size);
+  };
+  if (bytes <= not_worth_supervising) return copy_piece(0, bytes);
+  runtime::copy_in_pieces(bytes, copy_piece);
+}
 
 class CpuLaunch final : public runtime::Launch {
  public:
@@ -85,10 +96,10 @@ class CpuBackend final : public runtime::Backend {
     return runtime::allocate_host(bytes);
   }
   void upload(void* device, const void* host, std::int64_t bytes) const override {
-    std::memcpy(device, host, bytes);
+    copy(device, host, bytes);
   }
   void download(void* host, const void* device, std::int64_t bytes) const override {
-    std::memcpy(host, device, bytes);
+    copy(host, device, bytes);
   }
   void synchronize() const override {}
 };

@@ -12,8 +12,6 @@
 namespace tilery::cuda {
 namespace {
 
-constexpr int max_gpus = 64;
-
 constexpr tiles::Tuning gpu_tuning{
     .along = {.enough_rows = 1 << 10, .wanted_states = 1 << 13, .min_block = 1 << 12},
     .across = {.enough_rows = 1 << 18, .wanted_states = 1 << 20, .min_block = 32},
@@ -76,6 +74,14 @@ class GpuBackend final : public runtime::Backend {
     gpu().download(host, device, bytes);
   }
   void synchronize() const override { gpu().synchronize(); }
+
+  void hold_until_done(std::vector<runtime::BufferPtr>&& buffers) const override {
+    gpu().hold_until_done(std::move(buffers));
+  }
+  void limit_held() const override { gpu().limit_held(); }
+  std::shared_ptr<const void> lend(runtime::BufferPtr buffer) const override {
+    return gpu().lend(std::move(buffer));
+  }
 
  private:
   Gpu& gpu() const { return Gpu::get(index_); }

@@ -18,13 +18,19 @@ constinit runtime::Mutex starting;
 [[maybe_unused]] const int registered =
     pthread_atfork(nullptr, nullptr, [] { lost_to_fork = started != nullptr; });
 
+constexpr std::string_view fork_advice =
+    "fork earlier, or start a new program, as the 'spawn' method of Python's multiprocessing does";
+
 std::string explain(const Driver& api, Status status) {
   const char* name = nullptr;
   const char* text = nullptr;
   api.error_name.attempt(status, &name);
   api.error_text.attempt(status, &text);
   if (name == nullptr || text == nullptr) return fmt::format("error {}", static_cast<int>(status));
-  return fmt::format("{} ({})", text, name);
+  if (status != Status::not_initialized) return fmt::format("{} ({})", text, name);
+  return fmt::format(
+      "{} ({}), as it does in a process that was forked after another library started CUDA; {}",
+      text, name, fork_advice);
 }
 
 }  // namespace
@@ -38,9 +44,8 @@ void check(Status status, const char* call) {
 
 const Driver& driver() {
   if (lost_to_fork) {
-    fail<DeviceError>(
-        "no GPU can be used in a process that was forked after CUDA started; "
-        "fork earlier or start a new program");
+    fail<DeviceError>("no GPU can be used in a process that was forked after CUDA started; {}",
+                      fork_advice);
   }
   if (const Driver* api = started) return *api;
   const std::lock_guard lock(starting);

@@ -12,11 +12,15 @@ namespace tilery::cuda {
 
 using Context = struct OpaqueContext*;
 using Stream = struct OpaqueStream*;
+using Event = struct OpaqueEvent*;
 using MemoryPool = struct OpaqueMemoryPool*;
 using Module = struct OpaqueModule*;
 using Entry = struct OpaqueFunction*;
 
-enum class Status : int { success = 0, out_of_memory = 2 };
+enum class Status : int { success = 0, out_of_memory = 2, not_initialized = 3, not_ready = 600 };
+
+enum class EventFlags : unsigned { disable_timing = 2 };
+enum class CaptureMode : int { relaxed = 2 };
 
 enum class DeviceAttribute : int {
   multiprocessor_count = 16,
@@ -77,6 +81,18 @@ struct Driver {
   Call<Context*> pop_context{library, "cuCtxPopCurrent_v2"};
   Call<Stream*, unsigned> create_stream{library, "cuStreamCreate"};
   Call<Stream> synchronize{library, "cuStreamSynchronize"};
+  Call<Stream> query_stream{library, "cuStreamQuery"};
+  Call<> synchronize_context{library, "cuCtxSynchronize"};
+  Call<CaptureMode*> exchange_capture_mode{library, "cuThreadExchangeStreamCaptureMode"};
+
+  Call<Event*, EventFlags> create_event{library, "cuEventCreate"};
+  Call<Event> destroy_event{library, "cuEventDestroy_v2"};
+  Call<Event, Stream> record_event{library, "cuEventRecord"};
+  Call<Event> query_event{library, "cuEventQuery"};
+  Call<Event> synchronize_event{library, "cuEventSynchronize"};
+  Call<Stream, Event, unsigned> wait_for_event{library, "cuStreamWaitEvent"};
+  /// Null before CUDA 12.5.
+  Status (*record_context)(Context, Event) = library.find_optional("cuCtxRecordEvent");
 
   Call<MemoryPool*, const PoolProperties*> create_pool{library, "cuMemPoolCreate"};
   Call<MemoryPool, PoolAttribute, void*> set_pool_attribute{library, "cuMemPoolSetAttribute"};

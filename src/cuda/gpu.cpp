@@ -1,6 +1,5 @@
 #include "cuda/gpu.h"
 
-#include <algorithm>
 #include <array>
 #include <atomic>
 #include <functional>
@@ -8,11 +7,13 @@
 
 #include "core/fail.h"
 #include "cuda/driver.h"
+#include "cuda/held_buffers.h"
+#include "cuda/memory.h"
 #include "cuda/nvrtc.h"
-#include "runtime/counters.h"
+#include "cuda/queue.h"
 #include "runtime/fork.h"
-#include "runtime/immortal.h"
 #include "runtime/kernel_cache.h"
+#include "runtime/supervision.h"
 
 namespace tilery::cuda {
 
@@ -22,24 +23,7 @@ struct Function {
 
 namespace {
 
-/// Makes a context current, and then gives the thread its own back.
-class ContextScope {
- public:
-  explicit ContextScope(Context context) { driver().push_context(context); }
-  ~ContextScope() {
-    Context popped = nullptr;
-    driver().pop_context.attempt(&popped);
-  }
-  ContextScope(const ContextScope&) = delete;
-  ContextScope& operator=(const ContextScope&) = delete;
-};
-
-/// For destructors. After a fork or at exit, the driver is gone and so is what it held.
-void release_in(Context context, const std::function<void(const Driver&)>& release) {
-  if (driver_lost_to_fork() || driver().push_context.attempt(context) != Status::success) return;
-  release(driver());
-  driver().pop_context.attempt(&context);
-}
+constinit std::array<std::atomic<Gpu*>, max_gpus> opened{};
 
 int find_device(int index) {
   int count = 0;
@@ -66,23 +50,11 @@ struct Gpu::State {
        .compile =
            [this](const std::string& source) { return compile_to_cubin(source, architecture); },
        .load = std::bind_front(&State::load, this)}};
-  Context context = nullptr;
-  Stream stream = nullptr;
-  MemoryPool pool = nullptr;
-  std::atomic<std::int64_t> bytes_in_use = 0;
+  Queue queue{device};
+  HeldBuffers held{queue};
+  Memory memory{index, device, queue, held};
 
-  explicit State(int its_index) : index(its_index) {
-    const Driver& api = driver();
-    api.retain_primary_context(&context, device);
-    const ContextScope scope(context);
-    // With no flags, the stream's work is ordered with the user's on the legacy default stream.
-    api.create_stream(&stream, 0);
-    const PoolProperties properties{.device = device};
-    api.create_pool(&pool, &properties);
-    // By default each synchronisation returns the freed memory, and mapping it again is slow.
-    std::uint64_t keep_all = UINT64_MAX;
-    api.set_pool_attribute(pool, PoolAttribute::release_threshold, &keep_all);
-  }
+  explicit State(int its_index) : index(its_index) {}
 
   int attribute(DeviceAttribute which) const {
     int value = 0;
@@ -92,13 +64,13 @@ struct Gpu::State {
 
   std::shared_ptr<const Function> load(const std::string& cubin) const {
     const Driver& api = driver();
-    const ContextScope scope(context);
+    const ContextScope scope(queue.context);
     Module module = nullptr;
     api.load_module(&module, cubin.data());
     const std::shared_ptr<Function> function(new Function, [this, module](const Function* spent) {
       delete spent;
-      release_in(context, [&](const Driver& still_there) {
-        still_there.synchronize.attempt(stream);
+      release_in(queue.context, [&](const Driver& still_there) {
+        still_there.synchronize.attempt(queue.stream);
         still_there.unload_module.attempt(module);
       });
     });
@@ -111,46 +83,40 @@ struct Gpu::State {
     return function;
   }
 
-  void* take_from_pool(std::int64_t bytes) const {
-    const Driver& api = driver();
-    const ContextScope scope(context);
-    const auto size = static_cast<std::size_t>(std::max<std::int64_t>(bytes, 1));
-    void* data = nullptr;
-    Status status = api.allocate.attempt(&data, size, pool, stream);
-    if (status == Status::out_of_memory) {
-      api.synchronize(stream);
-      api.trim_pool(pool, 0);
-      status = api.allocate.attempt(&data, size, pool, stream);
-    }
-    if (status == Status::success) return data;
-
-    std::size_t free = 0;
-    std::size_t total = 0;
-    api.free_and_total_memory(&free, &total);
-    // The driver may call an absurd size an invalid value.
-    if (status != Status::out_of_memory && size <= total) check(status, "cuMemAllocFromPoolAsync");
-    fail<MemoryError>(
-        "cannot allocate {} bytes on cuda:{}; tensors hold {} bytes there, and {} of {} are free",
-        bytes, index, bytes_in_use.load(), free, total);
-  }
-
-  void note_allocation(std::int64_t bytes) {
-    bytes_in_use += bytes;
-    runtime::counters().note_allocation(bytes);
+  /// A copy of pageable memory waits for the stream inside the driver, out of the supervisor's
+  /// reach.
+  void copy(std::int64_t bytes,
+            const std::function<void(std::int64_t, std::int64_t)>& start_piece) const {
+    if (bytes == 0) return;
+    runtime::copy_in_pieces(bytes, [&](std::int64_t offset, std::int64_t size) {
+      if (runtime::is_interruptible()) queue.wait();
+      const ContextScope scope(queue.context);
+      start_piece(offset, size);
+      driver().synchronize(queue.stream);  // Pinned memory is in use after the call has returned.
+    });
   }
 };
 
 Gpu::Gpu(int index) : state_(new State(index)) {}
 
 Gpu& Gpu::get(int index) {
+  const bool is_in_range = index >= 0 && index < max_gpus;
+  // The child of a fork inherits the list but cannot use it.
+  if (Gpu* gpu = is_in_range && !driver_lost_to_fork() ? opened[index].load() : nullptr)
+    return *gpu;
+  const runtime::Work starting;
+  find_device(index);
   static constinit runtime::Mutex mutex;
-  static constinit runtime::Immortal<std::vector<Gpu*>> opened;
-  driver();  // The child of a fork inherits the list but cannot use it.
   const std::lock_guard lock(mutex);
-  for (Gpu* gpu : opened.value) {
-    if (gpu->state_->index == index) return *gpu;
+  if (opened.at(index) == nullptr) opened[index] = new Gpu(index);
+  return *opened[index];
+}
+
+void Gpu::release_cached_memory() {
+  if (driver_lost_to_fork()) return;
+  for (Gpu* gpu : opened) {
+    if (gpu != nullptr) gpu->state_->memory.release_cached();
   }
-  return *opened->emplace_back(new Gpu(index));
 }
 
 std::string Gpu::description() const {
@@ -166,40 +132,48 @@ std::string Gpu::description() const {
 int Gpu::max_shared_bytes() const { return state_->max_shared_bytes; }
 
 void Gpu::with_stream(const std::function<void(void*)>& work) {
-  const ContextScope scope(state_->context);
-  work(state_->stream);
+  const ContextScope scope(state_->queue.context);
+  work(state_->queue.stream);
 }
 
-runtime::BufferPtr Gpu::allocate(std::int64_t bytes) {
-  void* data = state_->take_from_pool(bytes);
-  state_->note_allocation(bytes);
-  std::shared_ptr<void> owner(data, [state = state_, bytes](void* spent) {
-    state->note_allocation(-bytes);
-    release_in(state->context, [&](const Driver& api) { api.free.attempt(spent, state->stream); });
-  });
-  return std::make_shared<runtime::Buffer>(runtime::Buffer{.data = static_cast<std::byte*>(data),
-                                                           .bytes = bytes,
-                                                           .device = Device::cuda(state_->index),
-                                                           .owner = std::move(owner)});
-}
+runtime::BufferPtr Gpu::allocate(std::int64_t bytes) { return state_->memory.allocate(bytes); }
 
 void Gpu::upload(void* device, const void* host, std::int64_t bytes) {
-  if (bytes == 0) return;
-  const ContextScope scope(state_->context);
-  driver().upload(device, host, static_cast<std::size_t>(bytes), state_->stream);
-  driver().synchronize(state_->stream);  // Pinned memory is read after the call has returned.
+  state_->copy(bytes, [&](std::int64_t offset, std::int64_t size) {
+    driver().upload(static_cast<std::byte*>(device) + offset,
+                    static_cast<const std::byte*>(host) + offset, static_cast<std::size_t>(size),
+                    state_->queue.stream);
+  });
 }
 
 void Gpu::download(void* host, const void* device, std::int64_t bytes) {
-  if (bytes == 0) return;
-  const ContextScope scope(state_->context);
-  driver().download(host, device, static_cast<std::size_t>(bytes), state_->stream);
-  driver().synchronize(state_->stream);
+  state_->copy(bytes, [&](std::int64_t offset, std::int64_t size) {
+    driver().download(static_cast<std::byte*>(host) + offset,
+                      static_cast<const std::byte*>(device) + offset,
+                      static_cast<std::size_t>(size), state_->queue.stream);
+  });
 }
 
 void Gpu::synchronize() {
-  const ContextScope scope(state_->context);
-  driver().synchronize(state_->stream);
+  state_->queue.wait();
+  state_->held.drop_finished();
+  state_->memory.take_back_returned();
+}
+
+void Gpu::hold_until_done(std::vector<runtime::BufferPtr> buffers) {
+  state_->held.add(std::move(buffers));
+}
+
+void Gpu::limit_held() { state_->held.limit(); }
+
+std::shared_ptr<const void> Gpu::lend(runtime::BufferPtr buffer) {
+  return state_->memory.lend(std::move(buffer));
+}
+
+void* Gpu::stream() const { return state_->queue.stream; }
+
+void Gpu::make_wait(void* other_stream) {
+  state_->queue.make_wait(static_cast<Stream>(other_stream));
 }
 
 std::shared_ptr<const Function> Gpu::load_kernel(const std::string& source) {
@@ -208,14 +182,14 @@ std::shared_ptr<const Function> Gpu::load_kernel(const std::string& source) {
 
 void Gpu::launch(const Function& function, LaunchShape shape,
                  std::span<const std::uint64_t> arguments) {
-  const ContextScope scope(state_->context);
+  const ContextScope scope(state_->queue.context);
   std::size_t bytes = arguments.size_bytes();
   // Tags and their values: 1 for the address of the parameters, 2 for that of their size.
   std::array<void*, 5> extra{reinterpret_cast<void*>(1),
                              const_cast<std::uint64_t*>(arguments.data()),
                              reinterpret_cast<void*>(2), &bytes, nullptr};
   driver().launch(function.entry, shape.blocks, 1, 1, shape.threads, 1, 1, shape.shared_bytes,
-                  state_->stream, nullptr, arguments.empty() ? nullptr : extra.data());
+                  state_->queue.stream, nullptr, arguments.empty() ? nullptr : extra.data());
 }
 
 }  // namespace tilery::cuda

@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "runtime/buffer.h"
 
@@ -13,6 +14,7 @@ namespace tilery::cuda {
 /// A loaded kernel. It stays loaded while it is held or running.
 struct Function;
 
+inline constexpr int max_gpus = 64;
 inline constexpr int warp_threads = 32;
 inline constexpr int max_block_threads = 1024;
 
@@ -41,7 +43,20 @@ class Gpu {
   /// Both return once the host memory is free to use.
   void upload(void* device, const void* host, std::int64_t bytes);
   void download(void* host, const void* device, std::int64_t bytes);
+  /// If the supervisor interrupts the wait, the GPU works on.
   void synchronize();
+
+  // As in `runtime::Backend`.
+  void hold_until_done(std::vector<runtime::BufferPtr> buffers);
+  void limit_held();
+  std::shared_ptr<const void> lend(runtime::BufferPtr buffer);
+
+  void* stream() const;
+  /// Makes later work on another stream wait for all that is queued on ours.
+  void make_wait(void* other_stream);
+
+  /// Of every GPU that has been used. It waits for them.
+  static void release_cached_memory();
 
   /// The `extern "C"` function `kernel` of `source`, compiled for this GPU or taken from the
   /// caches.

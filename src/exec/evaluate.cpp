@@ -4,8 +4,10 @@
 
 #include "core/shape.h"
 #include "exec/devices.h"
+#include "exec/loans.h"
 #include "exec/plan_cache.h"
 #include "runtime/counters.h"
+#include "runtime/supervision.h"
 
 namespace tilery::exec {
 namespace {
@@ -13,7 +15,7 @@ namespace {
 using graph::NodePtr;
 using graph::Stored;
 
-void run(const plan::Plan& plan, plan::Job& job, const runtime::Backend& backend) {
+void run_steps(const plan::Plan& plan, plan::Job& job, const runtime::Backend& backend) {
   const auto first_temporary = job.buffers.size();
   std::vector<runtime::BufferPtr> temporaries(plan.temporaries.size());
   job.buffers.resize(first_temporary + temporaries.size());
@@ -22,15 +24,30 @@ void run(const plan::Plan& plan, plan::Job& job, const runtime::Backend& backend
       temporaries[number] = backend.allocate(plan.temporaries[number]);
       job.buffers[first_temporary + number] = temporaries[number]->data;
     }
-    for (const auto& launch : step.launches) launch->run(job.buffers, job.scalars);
+    for (const auto& launch : step.launches) {
+      runtime::allow_interruption();
+      launch->run(job.buffers, job.scalars);
+    }
     runtime::counters().launches += std::ssize(step.launches);
     for (const int number : step.released) temporaries[number].reset();
   }
   for (const auto& entry : job.trace.entries) {
     if (entry.definition->depth > 0) entry.definition->was_computed = true;
   }
-  // The lender may change its memory as soon as this returns.
-  if (job.reads_borrowed_memory) backend.synchronize();
+}
+
+void run(plan::Job& job, const runtime::Backend& backend, std::span<const Stored> destinations) {
+  const auto plan = loaded_plan(job, backend);
+  const bool is_queued = job.trace.entries[0].node->device.is_cuda();
+  if (!is_queued || (!job.reads_borrowed_memory && destinations.empty())) {
+    return run_steps(*plan, job, backend);
+  }
+  std::vector<runtime::BufferPtr> buffers;
+  for (const Stored& destination : destinations) buffers.push_back(destination.buffer);
+  for (const auto& entry : job.trace.entries) {
+    if (const auto* stored = entry.definition->as<Stored>()) buffers.push_back(stored->buffer);
+  }
+  use_buffers(backend, std::move(buffers), [&] { run_steps(*plan, job, backend); });
 }
 
 struct Result {
@@ -41,6 +58,7 @@ struct Result {
 
 /// The roots are distinct, not empty, and on one device.
 std::vector<Result> compute(std::span<const NodePtr> roots) {
+  const runtime::Work work;
   const runtime::Backend& backend = backend_of(roots[0]->device);
   plan::Job job(roots, {}, backend.pointer_alignment());
   std::vector<Result> results;
@@ -52,8 +70,16 @@ std::vector<Result> compute(std::span<const NodePtr> roots) {
     results.push_back({job.trace.entries[job.trace.roots[i]].definition,
                        {std::move(buffer), 0, row_major_strides(root.shape)}});
   }
-  run(*loaded_plan(job, backend), job, backend);
+  run(job, backend, {});
   return results;
+}
+
+/// The roots are as for `compute`.
+void write_distinct(std::span<const NodePtr> roots, std::span<const Stored> destinations) {
+  const runtime::Work work;
+  const runtime::Backend& backend = backend_of(roots[0]->device);
+  plan::Job job(roots, destinations, backend.pointer_alignment());
+  run(job, backend, destinations);
 }
 
 bool is_settled(const graph::DefinitionPtr& definition) {
@@ -74,6 +100,29 @@ std::vector<std::vector<NodePtr>> unsettled_by_device(std::span<const NodePtr> n
   return batches;
 }
 
+/// Calls `visit` for each device with the nodes there, made distinct, and their places in `nodes`.
+template <class Visit>
+void for_each_device(std::span<const NodePtr> nodes, const Visit& visit) {
+  std::vector<bool> is_done(nodes.size());
+  for (std::size_t first = 0; first < nodes.size(); ++first) {
+    if (is_done[first]) continue;
+    std::vector<NodePtr> roots;
+    std::vector<std::size_t> places;
+    for (std::size_t i = first; i < nodes.size(); ++i) {
+      NodePtr node = nodes[i];
+      if (node->device != nodes[first]->device) continue;
+      if (std::ranges::count(roots, node) > 0) {
+        node = std::make_shared<graph::Node>(node->shape, node->dtype, node->device,
+                                             node->definition());
+      }
+      roots.push_back(std::move(node));
+      places.push_back(i);
+      is_done[i] = true;
+    }
+    visit(roots, places);
+  }
+}
+
 }  // namespace
 
 void evaluate(std::span<const NodePtr> nodes) {
@@ -87,12 +136,12 @@ void evaluate(std::span<const NodePtr> nodes) {
   }
 }
 
-Stored stored(const NodePtr& node) {
+Stored stored(NodePtr node) {
   if (node->definition()->as<Stored>() == nullptr) evaluate({&node, 1});
   return *node->definition()->as<Stored>();
 }
 
-Stored stored_row_major(const NodePtr& node) {
+Stored stored_row_major(NodePtr node) {
   while (true) {
     Stored now = stored(node);
     if (is_row_major(node->shape, now.strides)) return now;
@@ -103,15 +152,44 @@ Stored stored_row_major(const NodePtr& node) {
   }
 }
 
-Stored copy_of(const NodePtr& node) { return std::move(compute({&node, 1})[0].values); }
+Stored copy_of(NodePtr node) { return std::move(compute({&node, 1})[0].values); }
 
-void write(const NodePtr& node, const Stored& destination) {
-  const runtime::Backend& backend = backend_of(node->device);
-  plan::Job job({&node, 1}, {&destination, 1}, backend.pointer_alignment());
-  run(*loaded_plan(job, backend), job, backend);
+std::vector<NodePtr> copies_of(std::span<const NodePtr> nodes) {
+  std::vector<NodePtr> copies(nodes.size());
+  for_each_device(nodes, [&](const auto& roots, const auto& places) {
+    auto results = compute(roots);
+    for (std::size_t i = 0; i < roots.size(); ++i) {
+      const graph::Node& root = *roots[i];
+      copies[places[i]] =
+          graph::make_node(root.shape, root.dtype, root.device, std::move(results[i].values));
+    }
+  });
+  return copies;
+}
+
+bool is_sole_holder(const NodePtr& node) {
+  const graph::DefinitionPtr definition = node->definition();
+  const auto* stored = definition->as<Stored>();
+  return stored != nullptr && node.use_count() == 1 && stored->buffer.use_count() == 1 &&
+         stored->buffer->origin == runtime::Buffer::Origin::allocated &&
+         !may_overlap_itself(node->shape, stored->strides);
+}
+
+void write(std::span<const NodePtr> nodes, std::span<const Stored> destinations) {
+  for_each_device(nodes, [&](const auto& roots, const auto& places) {
+    std::vector<Stored> targets;
+    targets.reserve(places.size());
+    for (const std::size_t place : places) targets.push_back(destinations[place]);
+    write_distinct(roots, targets);
+  });
+}
+
+void write(NodePtr node, const Stored& destination) {
+  write_distinct({&node, 1}, {&destination, 1});
 }
 
 std::string explain(std::span<const NodePtr> nodes, bool with_code) {
+  const runtime::Work work;
   std::string text;
   for (const auto& roots : unsettled_by_device(nodes)) {
     const runtime::Backend& backend = backend_of(roots[0]->device);

@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string>
+#include <vector>
 
 #include "graph/node.h"
 
@@ -11,16 +12,23 @@ namespace tilery::exec {
 void evaluate(std::span<const graph::NodePtr> nodes);
 
 /// Where the values of a node that is not empty lie, evaluating it if it is pending.
-graph::Stored stored(const graph::NodePtr& node);
+graph::Stored stored(graph::NodePtr node);
 
 /// Likewise, but in row-major order. The node holds on to the buffer.
-graph::Stored stored_row_major(const graph::NodePtr& node);
+graph::Stored stored_row_major(graph::NodePtr node);
 
 /// The values of a node that is not empty, row-major in a buffer that nobody else holds.
-graph::Stored copy_of(const graph::NodePtr& node);
+graph::Stored copy_of(graph::NodePtr node);
 
-/// Writes a node that is not empty to memory that it does not read.
-void write(const graph::NodePtr& node, const graph::Stored& destination);
+/// A new node with such a copy for each of `nodes`, computed together.
+std::vector<graph::NodePtr> copies_of(std::span<const graph::NodePtr> nodes);
+
+/// Whether the node is stored, and a write to its memory would be seen through this pointer alone.
+bool is_sole_holder(const graph::NodePtr& node);
+
+/// Writes nodes that are not empty to memory that none of them reads, and that they do not share.
+void write(std::span<const graph::NodePtr> nodes, std::span<const graph::Stored> destinations);
+void write(graph::NodePtr node, const graph::Stored& destination);
 
 /// What `evaluate` would do.
 std::string explain(std::span<const graph::NodePtr> nodes, bool with_code);

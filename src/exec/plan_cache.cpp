@@ -3,6 +3,7 @@
 #include "core/interned.h"
 #include "runtime/counters.h"
 #include "runtime/recent.h"
+#include "runtime/supervision.h"
 
 namespace tilery::exec {
 
@@ -20,7 +21,10 @@ std::shared_ptr<const plan::Plan> loaded_plan(const plan::Job& job,
   ++runtime::counters().plans;
   auto made = std::make_shared<plan::Plan>(plan::make_plan(job, backend));
   for (plan::Step& step : made->steps) {
-    for (const auto& launch : step.launches) launch->load();
+    for (const auto& launch : step.launches) {
+      runtime::allow_interruption();
+      launch->load();
+    }
   }
   plans->insert(std::move(key), made);
   return made;

@@ -5,15 +5,20 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <filesystem>
 #include <random>
 #include <system_error>
 
 #include "core/fail.h"
+#include "runtime/supervision.h"
 
 namespace tilery::io {
 namespace {
+
+/// In one call, which cannot be interrupted.
+constexpr std::size_t max_written = std::size_t{8} << 20;
 
 /// An open file whose failures are reported as `failure`, followed by the system's reason.
 class File {
@@ -29,13 +34,16 @@ class File {
   int descriptor() const { return descriptor_; }
 
   void check(bool succeeded) const {
-    if (!succeeded) fail<FileError>("{}: {}", failure_, std::generic_category().message(errno));
+    if (succeeded) return;
+    const int cause = errno;
+    throw FileError(fmt::format("{}: {}", failure_, std::generic_category().message(cause)), cause);
   }
 
   void write(std::initializer_list<std::string_view> parts) const {
     for (auto rest : parts) {
       while (!rest.empty()) {
-        const auto written = ::write(descriptor_, rest.data(), rest.size());
+        runtime::allow_interruption();
+        const auto written = ::write(descriptor_, rest.data(), std::min(rest.size(), max_written));
         check(written >= 0 || errno == EINTR);
         if (written > 0) rest.remove_prefix(static_cast<std::size_t>(written));
       }
@@ -62,7 +70,9 @@ runtime::BufferPtr map_file(const std::string& path) {
   buffer->bytes = status.st_size;
   if (status.st_size == 0) return buffer;
   const auto length = static_cast<std::size_t>(status.st_size);
-  void* address = ::mmap(nullptr, length, PROT_READ, MAP_PRIVATE, file.descriptor(), 0);
+  // A library that is handed this memory may write to it all the same. That never reaches the file.
+  void* address = ::mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE,
+                         file.descriptor(), 0);
   file.check(address != MAP_FAILED);
   buffer->data = static_cast<std::byte*>(address);
   buffer->owner =
@@ -71,6 +81,7 @@ runtime::BufferPtr map_file(const std::string& path) {
 }
 
 void write_file(const std::string& path, std::initializer_list<std::string_view> parts) {
+  const runtime::Work work;
   const auto failure = fmt::format("save: cannot write '{}'", path);
   struct stat existing{};
   const bool exists = ::stat(path.c_str(), &existing) == 0;

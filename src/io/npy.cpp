@@ -8,6 +8,7 @@
 #include "io/npy_header.h"
 #include "ops/build.h"
 #include "runtime/host_memory.h"
+#include "runtime/supervision.h"
 #include "tilery/io.h"
 
 namespace tilery {
@@ -39,8 +40,10 @@ Tensor load(const std::string& path) {
   const auto bytes = byte_count(header.shape, header.dtype);
   if (bytes > 0 && (header.big_endian || offset % itemsize(header.dtype) != 0)) {
     auto copy = runtime::allocate_host(bytes);
-    std::memcpy(copy->data, buffer->data + offset, static_cast<std::size_t>(bytes));
-    if (header.big_endian) swap_byte_order(copy->data, bytes, header.dtype);
+    runtime::copy_in_pieces(bytes, [&](std::int64_t done, std::int64_t size) {
+      std::memcpy(copy->data + done, buffer->data + offset + done, static_cast<std::size_t>(size));
+      if (header.big_endian) swap_byte_order(copy->data + done, size, header.dtype);
+    });
     buffer = std::move(copy);
     offset = 0;
   }
@@ -53,7 +56,7 @@ void save(const std::string& path, const Tensor& x) {
   const auto header = io::format_npy_header(x.dtype(), x.shape());
   const Tensor on_host = x.to(Device::cpu());
   const std::string_view data(static_cast<const char*>(on_host.data()),
-                              byte_count(x.shape(), x.dtype()));
+                              byte_count(on_host.shape(), on_host.dtype()));
   io::write_file(path, {header, data});
 }
 

@@ -5,6 +5,7 @@
 
 #include "core/checked.h"
 #include "core/dtype.h"
+#include "runtime/supervision.h"
 #include "tilery/kernel/partition.h"
 
 namespace tilery::linalg {
@@ -48,6 +49,7 @@ void Eigensolver::solve(const Batch& batch) const {
   const auto most = ceil_div(chunk_bytes_, std::int64_t{batch.n} * batch.n * itemsize(dtype_));
   const auto chunks = kernel::tile_count(count, most);
   for (std::int64_t chunk = 0; chunk < chunks; ++chunk) {
+    runtime::allow_interruption();
     const auto [first, size] = kernel::partition(count, chunks, chunk);
     solve_dense(part_of(batch, dtype_, first, size), by_jacobi_, nullptr);
   }
@@ -100,7 +102,10 @@ int Eigensolver::largest(const int* flags, std::int64_t count) const {
 
 void Eigensolver::run_jacobi(Dense& work) const {
   for (work.sweep = 0;; ++work.sweep) {
-    for (work.round = 0; work.round < 2 * work.pairs - 1; ++work.round) solver_->jacobi_round(work);
+    for (work.round = 0; work.round < 2 * work.pairs - 1; ++work.round) {
+      runtime::allow_interruption();
+      solver_->jacobi_round(work);
+    }
     if (work.sweep == work.batch.max_sweeps ||
         largest(work.unsettled, work.batch.count * work.pairs) <= work.sweep)
       return;

@@ -161,8 +161,7 @@ Tensor borrow(const void* data, DType dtype, const Shape& shape, const BorrowOpt
   check_shape("borrow", shape);
   if (element_count(shape) == 0) return ops::make_constant({}, dtype, shape, options.device);
   exec::backend_of(options.device).require();
-  auto memory = ops::foreign_memory("borrow", data, dtype, shape, options.strides, options.device,
-                                    options.owner);
+  auto memory = ops::foreign_memory("borrow", data, dtype, shape, options);
   return ops::make_stored(std::move(memory.buffer), memory.byte_offset, dtype, shape,
                           std::move(memory.strides));
 }

@@ -2,12 +2,28 @@
 
 #include "core/checked.h"
 #include "core/shape.h"
+#include "runtime/supervision.h"
 
 namespace tilery::ops {
+namespace {
+
+struct BorrowedBuffer : runtime::Buffer {
+  explicit BorrowedBuffer(runtime::Buffer buffer) : Buffer(std::move(buffer)) {}
+  BorrowedBuffer(const BorrowedBuffer&) = delete;
+  BorrowedBuffer& operator=(const BorrowedBuffer&) = delete;
+
+  /// The owner's destructor is the user's code, and may call Tilery.
+  ~BorrowedBuffer() {
+    const runtime::OutsideWork outside;
+    owner.reset();
+  }
+};
+
+}  // namespace
 
 graph::Stored foreign_memory(std::string_view operation, const void* data, DType dtype,
-                             const Shape& shape, const std::optional<Strides>& strides,
-                             Device device, std::shared_ptr<const void> owner) {
+                             const Shape& shape, const BorrowOptions& options) {
+  const auto& [strides, device, owner, stream_ordered] = options;
   if (strides && strides->size() != shape.size()) {
     fail<ShapeError>("{}: strides {} do not match shape {}", operation, to_string(*strides),
                      to_string(shape));
@@ -23,8 +39,8 @@ graph::Stored foreign_memory(std::string_view operation, const void* data, DType
   Strides steps = strides ? *strides : row_major_strides(shape);
   const auto [before, bytes] = byte_span(shape, steps, dtype);
   auto* const lowest = static_cast<std::byte*>(const_cast<void*>(data)) - before;
-  return {std::make_shared<runtime::Buffer>(runtime::Buffer{
-              lowest, bytes, device, runtime::Buffer::Origin::borrowed, std::move(owner)}),
+  return {std::make_shared<BorrowedBuffer>(runtime::Buffer{
+              lowest, bytes, device, runtime::Buffer::Origin::borrowed, owner, stream_ordered}),
           before, std::move(steps)};
 }
 

@@ -1,17 +1,15 @@
 #pragma once
 
-#include <memory>
-#include <optional>
 #include <string_view>
 
 #include "graph/node.h"
+#include "tilery/creation.h"
 
 namespace tilery::ops {
 
 /// Checks the user's description of memory for a shape that is not empty. The buffer of the result
 /// is borrowed, and spans just the elements.
 graph::Stored foreign_memory(std::string_view operation, const void* data, DType dtype,
-                             const Shape& shape, const std::optional<Strides>& strides,
-                             Device device, std::shared_ptr<const void> owner = {});
+                             const Shape& shape, const BorrowOptions& options);
 
 }  // namespace tilery::ops

@@ -7,8 +7,10 @@
 #include "core/shape.h"
 #include "exec/devices.h"
 #include "exec/evaluate.h"
+#include "exec/loans.h"
 #include "linalg/eigh.h"
 #include "ops/build.h"
+#include "runtime/supervision.h"
 #include "tilery/creation.h"
 #include "tilery/elementwise.h"
 #include "tilery/kernel/partition.h"
@@ -65,8 +67,8 @@ void solve_stored(const Eigensolver& solver, Batch batch, const graph::Stored& i
   batch.row_stride = input.strides[is_upper ? 2 : 1];
   batch.column_stride = input.strides[is_upper ? 1 : 2];
   batch.imaginary_sign = is_upper ? -1 : 1;
-  solver.solve(batch);
-  if (input.buffer->origin == runtime::Buffer::Origin::borrowed) synchronize(input.buffer->device);
+  exec::use_buffers(exec::backend_of(input.buffer->device), {input.buffer},
+                    [&] { solver.solve(batch); });
 }
 
 /// `matrices` has rank 3. Whatever it is, no copy of all of it is made.
@@ -119,9 +121,10 @@ EighResult decompose(std::string_view operation, const Tensor& a, const EighOpti
   if (a.size() > 0) {
     const bool by_jacobi =
         options.method == EighMethod::jacobi || options.tolerance || options.max_sweeps;
+    const Tensor matrices = reshape(astype(a, dtype), {batch.count, batch.n, batch.n});
+    const runtime::Work work;
     const Eigensolver solver(exec::backend_of(device), device, dtype, batch.n, by_jacobi);
-    solve(solver, batch, reshape(astype(a, dtype), {batch.count, batch.n, batch.n}),
-          result.eigenvectors, options.uplo);
+    solve(solver, batch, matrices, result.eigenvectors, options.uplo);
     if (wants_vectors && solver.is_dense())
       result.eigenvectors = matrix_transpose(result.eigenvectors);
   }

@@ -36,18 +36,7 @@ Tensor fitted(const Operand& value, const Tensor& target, const Shape& shape) {
 }
 
 Tensor private_copy(const Tensor& x) {
-  return Handle::wrap(
-      graph::make_node(x.shape(), x.dtype(), x.device(), exec::copy_of(Handle::node(x))));
-}
-
-/// Whether a write to the memory of a stored tensor would be seen through this handle alone.
-bool is_sole_holder(const Tensor& x) {
-  const graph::NodePtr& node = Handle::node(x);
-  const graph::DefinitionPtr definition = node->definition();
-  const graph::Stored& stored = *definition->as<graph::Stored>();
-  return node.use_count() == 1 && stored.buffer.use_count() == 1 &&
-         stored.buffer->origin == runtime::Buffer::Origin::allocated &&
-         !may_overlap_itself(x.shape(), stored.strides);
+  return Handle::wrap(exec::copies_of(std::vector{Handle::node(x)})[0]);
 }
 
 }  // namespace
@@ -57,12 +46,14 @@ void assign(Tensor& target, const Indices& indices, Operand value) {
   Tensor source = fitted(Operand(std::move(value)), target, shape);
   if (element_count(shape) == 0) return;
 
-  const runtime::Buffer* buffer = exec::stored(Handle::node(target)).buffer.get();
-  // In `x[i] = x[i - 1] + 1` only the value holds on to x, and it is the smaller thing to copy.
-  if (source.size() <= target.size() / 2 && graph::reads(Handle::node(source), *buffer)) {
-    source = private_copy(source);
+  {
+    const runtime::BufferPtr buffer = exec::stored(Handle::node(target)).buffer;
+    // In `x[i] = x[i - 1] + 1` only the value holds on to x, and it is the smaller thing to copy.
+    if (source.size() <= target.size() / 2 && graph::reads(Handle::node(source), *buffer)) {
+      source = private_copy(source);
+    }
   }
-  if (!is_sole_holder(target)) target = private_copy(target);
+  if (!exec::is_sole_holder(Handle::node(target))) target = private_copy(target);
   const Tensor part = ops::make_view(target, shape, std::move(map));
   exec::write(Handle::node(broadcast_to(source, shape)), exec::stored(Handle::node(part)));
 }

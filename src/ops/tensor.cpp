@@ -19,7 +19,7 @@ Device Tensor::device() const { return Handle::node(*this)->device; }
 
 Tensor Tensor::to(Device target) const {
   if (target == device()) return *this;
-  const graph::NodePtr& node = Handle::node(*this);
+  const graph::NodePtr node = Handle::node(*this);
   const graph::DefinitionPtr definition = node->definition();
   if (const auto* constant = definition->as<graph::Constant>()) {
     return ops::make_constant(constant->bits, dtype(), shape(), target);

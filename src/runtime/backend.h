@@ -49,6 +49,15 @@ class Backend {
   virtual void upload(void* device, const void* host, std::int64_t bytes) const = 0;
   virtual void download(void* host, const void* device, std::int64_t bytes) const = 0;
   virtual void synchronize() const = 0;
+
+  // A device that is done when `Launch::run` returns needs none of the rest.
+
+  /// Drops borrowed buffers once the work that is queued now has finished. It does not wait.
+  virtual void hold_until_done(std::vector<BufferPtr>&& /*buffers*/) const {}
+  /// Waits while too much is held in that way.
+  virtual void limit_held() const {}
+  /// A holder of `buffer` for another library, which may drop it while its own work is queued.
+  virtual std::shared_ptr<const void> lend(BufferPtr buffer) const { return buffer; }
 };
 
 }  // namespace tilery::runtime

@@ -12,7 +12,7 @@ namespace tilery::runtime {
 struct Buffer {
   enum class Origin : std::uint8_t {
     allocated,  ///< ours; its only holder may write to it
-    mapped,     ///< a file; read-only
+    mapped,     ///< a file; we only read it
     borrowed,   ///< the user's; it may change after an evaluation
   };
 
@@ -22,6 +22,8 @@ struct Buffer {
   Origin origin = Origin::allocated;
   /// Releases the memory.
   std::shared_ptr<const void> owner;
+  /// See `BorrowOptions`.
+  bool is_stream_ordered = false;
 };
 
 using BufferPtr = std::shared_ptr<const Buffer>;

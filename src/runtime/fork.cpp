@@ -17,6 +17,8 @@ thread_local int depth = 0;
 
 }  // namespace
 
+bool ForkGuard::is_held() { return depth > 0; }
+
 void ForkGuard::enter() {
   if (depth++ == 0) pthread_rwlock_rdlock(&gate);
 }

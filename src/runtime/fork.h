@@ -14,6 +14,9 @@ class ForkGuard {
   ForkGuard(const ForkGuard&) = delete;
   ForkGuard& operator=(const ForkGuard&) = delete;
 
+  /// Whether the calling thread is in the scope of one, or holds a Mutex.
+  static bool is_held();
+
  private:
   friend class Mutex;
 

@@ -96,6 +96,11 @@ class BlockCache {
     ceiling_ = live + peak_allowance;
   }
 
+  void clear() {
+    const std::lock_guard lock(mutex_);
+    shrink_to(0);
+  }
+
   void note_release(std::int64_t bytes) { live_ -= bytes; }
   std::int64_t live_bytes() const { return live_; }
 
@@ -169,6 +174,8 @@ void allocate_small(Buffer& buffer) {
 }
 
 }  // namespace
+
+void release_cached_host_memory() { cache->clear(); }
 
 BufferPtr allocate_host(std::int64_t bytes) {
   auto buffer = std::make_shared<Buffer>();

@@ -8,4 +8,7 @@ namespace tilery::runtime {
 /// bounded cache, because page faults on fresh memory cost more than most kernels.
 BufferPtr allocate_host(std::int64_t bytes);
 
+/// Empties that cache.
+void release_cached_host_memory();
+
 }  // namespace tilery::runtime

@@ -10,19 +10,14 @@
 
 namespace tilery::runtime {
 
+/// The files of these names in the Python wheels that the package found when it was imported.
+std::vector<std::string> wheel_paths(const std::vector<std::string>& names);
+
 /// A shared library that is loaded at run time and never unloaded.
 class Library {
  public:
   /// The first of `paths` that loads. Otherwise a DeviceError: `missing`, and the loader's reason.
-  Library(const std::vector<std::string>& paths, std::string_view missing) {
-    std::string first_reason;
-    for (const std::string& path : paths) {
-      handle_ = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-      if (handle_ != nullptr) return;
-      if (first_reason.empty()) first_reason = dlerror();
-    }
-    fail<DeviceError>("{} ({})", missing, first_reason);
-  }
+  Library(const std::vector<std::string>& paths, std::string_view missing);
 
   /// Converts to a pointer to any function.
   struct Address {
@@ -39,6 +34,9 @@ class Library {
     if (address == nullptr) fail<DeviceError>("a library is too old: {}", dlerror());
     return {address};
   }
+
+  /// Null if the library lacks it.
+  Address find_optional(const char* function) const { return {dlsym(handle_, function)}; }
 
  private:
   void* handle_ = nullptr;

@@ -1,20 +1,19 @@
 #include "runtime/scratch.h"
 
-#include <array>
-#include <vector>
-
-#include "runtime/buffer.h"
-
 namespace tilery::runtime {
+namespace {
+
+thread_local std::vector<ScratchLine> lines;
+
+}  // namespace
 
 std::byte* thread_scratch(std::int64_t bytes) {
-  struct alignas(buffer_alignment) Line {
-    std::array<std::byte, buffer_alignment> bytes;
-  };
-  thread_local std::vector<Line> lines;
-  const auto count = static_cast<std::size_t>(bytes) / sizeof(Line) + 1;
+  const auto count = static_cast<std::size_t>(bytes) / sizeof(ScratchLine) + 1;
   if (lines.size() < count) lines.resize(count);
   return lines[0].bytes.data();
 }
+
+ScratchAside::ScratchAside() { kept_.swap(lines); }
+ScratchAside::~ScratchAside() { kept_.swap(lines); }
 
 }  // namespace tilery::runtime

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <vector>
+
+#include "cuda/queue.h"
+#include "runtime/buffer.h"
+#include "runtime/fork.h"
+
+namespace tilery::cuda {
+
+/// Borrowed buffers that queued work still uses. Later calls drop those that are done with, and a
+/// thread does so when no calls come. It is never destroyed.
+class HeldBuffers {
+ public:
+  explicit HeldBuffers(const Queue& queue) : queue_(queue) {}
+
+  /// Holds them until all that is queued now is done. It neither waits nor throws a GPU's failure.
+  void add(std::vector<runtime::BufferPtr> buffers);
+
+  /// Does nothing under a lock, since owners are the user's code.
+  void drop_finished();
+
+  /// Waits while too much is held, so that a loop cannot run far ahead of the GPU.
+  void limit();
+
+ private:
+  struct Entry {
+    /// Null if the GPU gave none; the next entry's then stands in.
+    Queue::Mark done;
+    std::vector<runtime::BufferPtr> buffers;
+    std::int64_t bytes = 0;
+  };
+
+  void watch();
+
+  const Queue& queue_;
+  runtime::Mutex mutex_;
+  std::deque<Entry> entries_;
+  std::int64_t bytes_ = 0;
+  bool is_watched_ = false;
+};
+
+}  // namespace tilery::cuda

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "cuda/driver.h"
+
+namespace tilery::cuda {
+
+/// Makes a context current, and then gives the thread its own back.
+class ContextScope {
+ public:
+  explicit ContextScope(Context context) { driver().push_context(context); }
+  ~ContextScope();
+  ContextScope(const ContextScope&) = delete;
+  ContextScope& operator=(const ContextScope&) = delete;
+};
+
+/// For destructors. After a fork or at exit, the driver is gone and so is what it held.
+void release_in(Context context, const std::function<void(const Driver&)>& release);
+
+/// Asks until `is_done`, and lets the supervisor interrupt.
+void poll_until(const std::function<bool()>& is_done);
+
+/// A GPU's primary context, and the stream that all our work there goes through.
+struct Queue {
+  /// It may be dropped before it has happened.
+  using Mark = std::shared_ptr<OpaqueEvent>;
+
+  explicit Queue(int device);
+
+  /// Happens once all that is queued now is done.
+  Mark mark() const;
+  /// Also true if the GPU has failed, since nothing runs then.
+  bool has_passed(const Mark& mark) const;
+
+  /// The host waits for the stream, as long as the supervisor lets it.
+  void wait() const;
+  /// Later work on `other` waits for the stream.
+  void make_wait(Stream other) const;
+
+  /// Later work on the stream waits for what all streams of the context have now, also those that
+  /// have been destroyed. With an old driver the host waits instead. False if that failed.
+  bool follow_all_streams() const;
+
+  Context context = nullptr;
+  Stream stream = nullptr;
+};
+
+}  // namespace tilery::cuda
