@@ -30,7 +30,8 @@ struct Nvrtc {
   runtime::Library library{
       toolkit_paths({"libnvrtc.so.13", "libnvrtc.so.12"}),
       "GPU kernels cannot be compiled: NVRTC 12 or 13, a part of the CUDA toolkit, is "
-      "not on the library path, in CUDA_HOME or in /usr/local/cuda"};
+      "not on the library path, in CUDA_HOME or in /usr/local/cuda; in Python, install "
+      "tilery[cuda12] or tilery[cuda13]"};
 
   const char* (*error_text)(int) = library.find("nvrtcGetErrorString");
   int (*version)(int*, int*) = library.find("nvrtcVersion");

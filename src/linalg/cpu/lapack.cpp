@@ -9,14 +9,18 @@
 #include "runtime/fork.h"
 #include "runtime/host_memory.h"
 #include "runtime/library.h"
+#include "runtime/supervision.h"
 #include "runtime/threads.h"
 #include "tilery/evaluation.h"
+#include "tilery/kernel/partition.h"
 
 namespace tilery::linalg {
 namespace {
 
 /// LAPACK counts its workspace, about 2 n^2, in 32 bits.
 constexpr int max_size = 32000;
+/// The sum of n^3 that a thread gets between two chances to be interrupted: some 30 ms.
+constexpr std::int64_t cost_at_a_time = 1 << 25;
 /// Room for the blocked reduction, beyond the documented least.
 constexpr int block_size = 64;
 
@@ -30,16 +34,28 @@ using ComplexDriver = void(const char* job, const char* triangle, const int* n, 
                            void* reals, const int* real_count, void* integers,
                            const int* integer_count, int* info, std::size_t, std::size_t);
 
-struct OpenBlas {
-  runtime::Library library{{"libopenblas.so.0"},
-                           "eigh: matrices this large need OpenBLAS, or else the Jacobi method"};
+std::vector<std::string> openblas_paths() {
+  std::vector<std::string> paths = runtime::wheel_paths({"libscipy_openblas.so"});
+  paths.emplace_back("libopenblas.so.0");
+  return paths;
+}
 
-  RealDriver* ssyevd = library.find("ssyevd_");
-  RealDriver* dsyevd = library.find("dsyevd_");
-  ComplexDriver* cheevd = library.find("cheevd_");
-  ComplexDriver* zheevd = library.find("zheevd_");
-  int (*threads)() = library.find("openblas_get_num_threads");
-  void (*set_threads)(int) = library.find("openblas_set_num_threads");
+struct OpenBlas {
+  runtime::Library library{openblas_paths(),
+                           "eigh: matrices this large need OpenBLAS, or else the Jacobi method"};
+  /// The wheel's build starts every name with this.
+  std::string prefix = library.find_optional("scipy_openblas_get_config").address ? "scipy_" : "";
+
+  runtime::Library::Address find(const char* name) const {
+    return library.find((prefix + name).c_str());
+  }
+
+  RealDriver* ssyevd = find("ssyevd_");
+  RealDriver* dsyevd = find("dsyevd_");
+  ComplexDriver* cheevd = find("cheevd_");
+  ComplexDriver* zheevd = find("zheevd_");
+  int (*threads)() = find("openblas_get_num_threads");
+  void (*set_threads)(int) = find("openblas_set_num_threads");
 };
 
 /// The workspace for one matrix at a time.
@@ -87,17 +103,29 @@ class Worker {
   runtime::BufferPtr reals_;
 };
 
+void solve_together(const std::vector<Worker>& workers, kernel::Piece<std::int64_t> matrices,
+                    int threads_for_each) {
+  // OpenBLAS has one thread count for the whole process.
+  static constinit runtime::Mutex mutex;
+  const std::lock_guard lock(mutex);
+  static const OpenBlas blas;
+
+  const int threads_before = blas.threads();
+  blas.set_threads(threads_for_each);
+  std::atomic<std::int64_t> next = 0;
+  runtime::parallel_for(std::ssize(workers), [&](std::int64_t worker) {
+    for (auto i = next++; i < matrices.size; i = next++)
+      workers[worker].solve(blas, matrices.offset + i);
+  });
+  blas.set_threads(threads_before);
+}
+
 }  // namespace
 
 void call_lapack(const Dense& work, DType dtype) {
   if (work.batch.n > max_size) {
     fail<ShapeError>("eigh: LAPACK takes n up to {}, not {}", max_size, work.batch.n);
   }
-  // OpenBLAS has one thread count for the whole process.
-  static constinit runtime::Mutex mutex;
-  const std::lock_guard lock(mutex);
-  static const OpenBlas blas;
-
   // Threads gain more on separate matrices than together on one.
   const std::int64_t count = work.batch.count;
   const bool side_by_side = count > 1 && count * 4 >= thread_count();
@@ -105,13 +133,13 @@ void call_lapack(const Dense& work, DType dtype) {
   while (std::ssize(workers) < (side_by_side ? std::min<std::int64_t>(count, thread_count()) : 1)) {
     workers.emplace_back(work, dtype);
   }
-  const int threads_before = blas.threads();
-  blas.set_threads(side_by_side ? 1 : thread_count());
-  std::atomic<std::int64_t> next = 0;
-  runtime::parallel_for(std::ssize(workers), [&](std::int64_t worker) {
-    for (auto number = next++; number < count; number = next++) workers[worker].solve(blas, number);
-  });
-  blas.set_threads(threads_before);
+  const std::int64_t n = work.batch.n;
+  const auto at_a_time = std::ssize(workers) * kernel::tile_count(cost_at_a_time, n * n * n);
+  for (std::int64_t i = 0; i < kernel::tile_count(count, at_a_time); ++i) {
+    runtime::allow_interruption();
+    solve_together(workers, kernel::tile_at(count, at_a_time, i),
+                   side_by_side ? 1 : thread_count());
+  }
 }
 
 }  // namespace tilery::linalg

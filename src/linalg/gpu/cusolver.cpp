@@ -26,7 +26,8 @@ int type_code(DType dtype) {
 struct Cusolver {
   runtime::Library library{cuda::toolkit_paths({"libcusolver.so.12", "libcusolver.so.11"}),
                            "eigh: matrices this large need cuSOLVER from CUDA 12.6.2 or later, on "
-                           "the library path or in CUDA_HOME, or else the Jacobi method"};
+                           "the library path, in CUDA_HOME or from tilery[cuda12] or "
+                           "tilery[cuda13] in Python, or else the Jacobi method"};
 
   int (*create)(void** handle) = library.find("cusolverDnCreate");
   int (*create_params)(void** params) = library.find("cusolverDnCreateParams");
