@@ -1,15 +1,19 @@
 cmake_minimum_required(VERSION 3.25)
-project(tilery VERSION 0.1.0 LANGUAGES CXX
+project(tilery VERSION 0.1.0 LANGUAGES NONE
         DESCRIPTION "Fused tensor expressions on CPU vector units and CUDA GPUs")
 
 option(TILERY_BUILD_TESTS "Build the tests and examples" OFF)
 option(TILERY_BUILD_BENCH "Offer the target tilery-bench, which needs Eigen" OFF)
+option(TILERY_BUILD_PYTHON "Build the Python package for Python_EXECUTABLE, which has nanobind" OFF)
 
-include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/toolchain.cmake)
 include(cmake/library.cmake)
 add_subdirectory(cli)
 include(cmake/install.cmake)
+if(TILERY_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(TILERY_BUILD_TESTS)
   enable_testing()

@@ -1,20 +1,55 @@
 # The CUDA driver, NVRTC, cuSOLVER and OpenBLAS are loaded at run time, so none is looked for.
-find_package(fmt 9 REQUIRED)
-find_package(CLI11 REQUIRED)
-find_package(Threads REQUIRED)
-find_library(TILERY_SLEEF sleef REQUIRED)
-find_library(TILERY_PTHREADPOOL pthreadpool REQUIRED)
-find_library(TILERY_HIGHWAY hwy REQUIRED)
-find_library(TILERY_XXHASH xxhash REQUIRED)
+include(CheckLanguage)
+check_language(CXX)
+if(CMAKE_CXX_COMPILER)
+  enable_language(CXX)
+  find_package(fmt 9 QUIET)
+  find_package(CLI11 QUIET)
+  find_library(TILERY_SLEEF sleef)
+  find_library(TILERY_PTHREADPOOL pthreadpool)
+  find_library(TILERY_HIGHWAY hwy)
+  find_library(TILERY_XXHASH xxhash)
+  find_library(TILERY_ZLIB z)
+  find_library(TILERY_ZSTD zstd)
+  # LLVM's own CMake package would also demand the headers of terminfo, libxml2, libedit and curl.
+  find_program(TILERY_LLVM_CONFIG llvm-config-19)
+endif()
 
-# LLVM's own CMake package would also demand the headers of terminfo, libxml2, libedit and curl.
-find_program(TILERY_LLVM_CONFIG llvm-config-19 REQUIRED)
 function(tilery_llvm_config result)
   execute_process(COMMAND ${TILERY_LLVM_CONFIG} ${ARGN} OUTPUT_VARIABLE words
                   COMMAND_ERROR_IS_FATAL ANY)
   separate_arguments(words UNIX_COMMAND "${words}")
   set(${result} ${words} PARENT_SCOPE)
 endfunction()
+if(TILERY_LLVM_CONFIG)
+  # llvm-config comes with the tools, which can be installed without the archives.
+  tilery_llvm_config(llvm_folder --libdir)
+  find_library(TILERY_LLVM_ARCHIVE libLLVMCore.a PATHS ${llvm_folder} NO_DEFAULT_PATH)
+endif()
+
+# Each is a Debian package, and the variable that says whether it was found.
+set(needs
+  g++=CMAKE_CXX_COMPILER llvm-19-dev=TILERY_LLVM_ARCHIVE libfmt-dev=fmt_FOUND
+  libcli11-dev=CLI11_FOUND libsleef-dev=TILERY_SLEEF libpthreadpool-dev=TILERY_PTHREADPOOL
+  libhwy-dev=TILERY_HIGHWAY libxxhash-dev=TILERY_XXHASH zlib1g-dev=TILERY_ZLIB
+  libzstd-dev=TILERY_ZSTD)
+if(TILERY_BUILD_PYTHON)
+  find_package(Python 3.10 QUIET COMPONENTS Interpreter Development.Module)
+  list(APPEND needs python3-dev=Python_FOUND)
+endif()
+set(missing "")
+foreach(need IN LISTS needs)
+  string(REGEX MATCH "(.*)=(.*)" need ${need})
+  if(NOT ${CMAKE_MATCH_2})
+    string(APPEND missing " ${CMAKE_MATCH_1}")
+  endif()
+endforeach()
+if(missing)
+  message(FATAL_ERROR "Tilery needs system packages that are missing. On Debian 12, run:\n"
+                      "  sudo apt-get install${missing}\n")
+endif()
+
+find_package(Threads REQUIRED)
 tilery_llvm_config(llvm_headers --includedir)
 tilery_llvm_config(llvm_archives --link-static --libfiles orcjit native passes irreader)
 
@@ -23,4 +58,4 @@ target_include_directories(tilery_dependencies SYSTEM INTERFACE ${llvm_headers})
 # Of LLVM's system libraries, these archives use only the two compressors.
 target_link_libraries(tilery_dependencies INTERFACE
   fmt::fmt ${TILERY_SLEEF} ${TILERY_PTHREADPOOL} ${TILERY_HIGHWAY} ${TILERY_XXHASH}
-  ${llvm_archives} z zstd Threads::Threads ${CMAKE_DL_LIBS})
+  ${llvm_archives} ${TILERY_ZLIB} ${TILERY_ZSTD} Threads::Threads ${CMAKE_DL_LIBS})

@@ -22,11 +22,12 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*.cpp)
 add_library(tilery_objects OBJECT ${sources})
 target_compile_options(tilery_objects PRIVATE -ffunction-sections -fno-semantic-interposition)
 target_link_libraries(tilery_objects PRIVATE tilery_private)
+target_precompile_headers(tilery_objects PRIVATE ${CMAKE_CURRENT_LIST_DIR}/precompiled.h)
 add_dependencies(tilery_objects tilery_embedded_headers)
 
 # The lanes are explicit, and GCC 12's vectoriser miscompiles the complex solver for scalar targets.
 set_source_files_properties(${PROJECT_SOURCE_DIR}/src/linalg/cpu/kernels.cpp PROPERTIES
-  COMPILE_OPTIONS -fno-tree-vectorize)
+  COMPILE_OPTIONS -fno-tree-vectorize SKIP_PRECOMPILE_HEADERS ON)
 
 add_library(tilery SHARED $<TARGET_OBJECTS:tilery_objects>)
 add_library(tilery::tilery ALIAS tilery)

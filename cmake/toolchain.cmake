@@ -17,7 +17,8 @@ add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 
 find_program(TILERY_CCACHE ccache)
 if(TILERY_CCACHE)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${TILERY_CCACHE})
+  # Without this, ccache passes over whatever uses a precompiled header.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros ${TILERY_CCACHE})
 endif()
 find_program(TILERY_MOLD mold)
 if(TILERY_MOLD)

@@ -12,6 +12,7 @@ add_library(tilery_test_support STATIC main.cpp ${support_sources})
 target_include_directories(tilery_test_support PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(tilery_test_support PUBLIC TILERY_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(tilery_test_support PUBLIC GTest::gmock fmt::fmt)
+target_precompile_headers(tilery_test_support PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled_tests.h)
 
 # All tests of internals in one program, so that the bundle holds one more LLVM and not a dozen.
 add_executable(test_internals EXCLUDE_FROM_ALL main.cpp)
@@ -25,6 +26,7 @@ list(REMOVE_ITEM folders support)
 foreach(folder IN LISTS folders)
   file(GLOB sources ${folder}/*.cpp)
   add_library(test_${folder}_objects OBJECT ${sources})
+  target_precompile_headers(test_${folder}_objects REUSE_FROM tilery_test_support)
   add_executable(test_${folder})
   target_link_libraries(test_${folder} PRIVATE test_${folder}_objects)
   target_link_libraries(test_${folder}_objects PUBLIC tilery_test_support)
@@ -54,3 +56,15 @@ add_test(NAME linalg.sse2 COMMAND test_linalg --gtest_brief=1
   --gtest_filter=Eigh.*cpu:EighAccuracy.*Tiny*cpu:EighAccuracy.Jacobi*cpu-*.TakesAny*)
 add_test(NAME cases.sse2 COMMAND test_cases --gtest_brief=1 --gtest_filter=RandomChains.Large/cpu)
 set_tests_properties(linalg.sse2 cases.sse2 PROPERTIES ENVIRONMENT TILERY_VECTOR_BYTES=16)
+
+add_test(NAME missing_packages COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/missing.sh)
+if(TILERY_BUILD_PYTHON)
+  add_test(NAME python COMMAND ${Python_EXECUTABLE} -m pytest --quiet
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  add_test(NAME wheel COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/wheel.sh
+           ${PROJECT_BINARY_DIR} ${Python_EXECUTABLE})
+  set_property(TEST python wheel PROPERTY ENVIRONMENT
+    PYTHONPATH=${PROJECT_BINARY_DIR}/python TILERY_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache)
+  # The longest test starts first.
+  set_tests_properties(python PROPERTIES COST 1000)
+endif()

@@ -3,12 +3,8 @@
 set -euo pipefail
 
 example=$(dirname "$0")/../../examples/package
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
-
-expect() {
-  [[ $2 == "$3" ]] || { echo "$1: expected '$3', got '$2'" >&2 && exit 1; }
-}
+# shellcheck source=tests/package/expect.sh
+source "$(dirname "$0")/expect.sh"
 
 cmake --install "$1" --prefix "$scratch/first"
 mv "$scratch/first" "$scratch/prefix"

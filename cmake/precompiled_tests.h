@@ -1,0 +1,9 @@
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <fstream>
+#include <random>
+#include <thread>
+
+#include "precompiled.h"

@@ -1,0 +1,49 @@
+# Stages an importable package in this folder of the build tree.
+set(package ${CMAKE_CURRENT_BINARY_DIR}/tilery)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
+                OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED PATHS ${nanobind_ROOT} NO_DEFAULT_PATH)
+
+# Links, so that an edit needs no build. Those of an earlier configure may dangle.
+file(GLOB_RECURSE links ${package}/*.py)
+file(REMOVE ${links} ${package}/py.typed)
+file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/tilery tilery/*.py)
+file(WRITE ${package}/py.typed "")
+foreach(module IN LISTS modules)
+  cmake_path(GET module PARENT_PATH folder)
+  file(MAKE_DIRECTORY ${package}/${folder})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/tilery/${module} ${package}/${module} SYMBOLIC)
+endforeach()
+
+file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
+if(NOT sources)
+  return()
+endif()
+nanobind_add_module(tilery_core NB_DOMAIN tilery NB_SUPPRESS_WARNINGS ${sources})
+target_link_libraries(tilery_core PRIVATE tilery fmt::fmt)
+target_precompile_headers(tilery_core PRIVATE
+  <nanobind/nanobind.h> ${PROJECT_SOURCE_DIR}/cmake/precompiled.h)
+set_target_properties(tilery_core PROPERTIES
+  OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN/../../lib)
+
+# Imported apart from its package, the module needs none of the package's dependencies.
+nanobind_add_stub(tilery_python MODULE _core OUTPUT ${package}/_core.pyi INCLUDE_PRIVATE
+                  PYTHON_PATH ${package} DEPENDS tilery_core)
+add_dependencies(tilery_python tilery_cli)
+file(MAKE_DIRECTORY ${package}/_native/bin)
+file(CREATE_LINK ../../../../bin/tilery ${package}/_native/bin/tilery SYMBOLIC)
+
+# What a wheel holds beside the Python sources. It can have no links, so the library has one name.
+set(in_wheel COMPONENT wheel EXCLUDE_FROM_ALL)
+set(licenses DESTINATION tilery/_native/licenses ${in_wheel})
+install(TARGETS tilery_core DESTINATION tilery ${in_wheel})
+install(FILES ${package}/_core.pyi ${package}/py.typed DESTINATION tilery ${in_wheel})
+install(PROGRAMS $<TARGET_FILE:tilery_cli> DESTINATION tilery/_native/bin ${in_wheel})
+install(PROGRAMS $<TARGET_FILE:tilery> RENAME $<TARGET_SONAME_FILE_NAME:tilery>
+        DESTINATION tilery/_native/lib ${in_wheel})
+file(GLOB nanobind_license ${NB_DIR}-*.dist-info/licenses/LICENSE)
+install(FILES ${nanobind_license} RENAME nanobind.txt ${licenses})
+install(FILES ${NB_DIR}/ext/robin_map/include/tsl/robin_growth_policy.h RENAME robin_map.h ${licenses})
+install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND [[${Python_EXECUTABLE}]]
+  [[${CMAKE_CURRENT_SOURCE_DIR}/carry_libraries.py]] \"\${CMAKE_INSTALL_PREFIX}/tilery\"
+  [[${TILERY_LLVM_ARCHIVE}]] [[${CLI11_CONFIG}]])" ${in_wheel})
