@@ -16,9 +16,6 @@ foreach(module IN LISTS modules)
 endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
-if(NOT sources)
-  return()
-endif()
 nanobind_add_module(tilery_core NB_DOMAIN tilery NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(tilery_core PRIVATE tilery fmt::fmt)
 target_precompile_headers(tilery_core PRIVATE
@@ -26,9 +23,17 @@ target_precompile_headers(tilery_core PRIVATE
 set_target_properties(tilery_core PROPERTIES
   OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN/../../lib)
 
-# Imported apart from its package, the module needs none of the package's dependencies.
-nanobind_add_stub(tilery_python MODULE _core OUTPUT ${package}/_core.pyi INCLUDE_PRIVATE
-                  PYTHON_PATH ${package} DEPENDS tilery_core)
+# The stubs are read off a package with an empty __init__.py, which needs no NumPy and adds nothing
+# to the module's classes. The signatures refer to _typing.
+set(bare ${CMAKE_CURRENT_BINARY_DIR}/bare)
+file(CONFIGURE OUTPUT ${bare}/tilery/__init__.py CONTENT "")
+foreach(name _core${NB_SUFFIX} _typing.py)
+  file(CREATE_LINK ${package}/${name} ${bare}/tilery/${name} SYMBOLIC)
+endforeach()
+# The loader takes $ORIGIN from the link.
+file(CREATE_LINK ${CMAKE_LIBRARY_OUTPUT_DIRECTORY} ${CMAKE_CURRENT_BINARY_DIR}/lib SYMBOLIC)
+nanobind_add_stub(tilery_python MODULE tilery._core OUTPUT ${package}/_core.pyi INCLUDE_PRIVATE
+                  PYTHON_PATH ${bare} DEPENDS tilery_core)
 add_dependencies(tilery_python tilery_cli)
 file(MAKE_DIRECTORY ${package}/_native/bin)
 file(CREATE_LINK ../../../../bin/tilery ${package}/_native/bin/tilery SYMBOLIC)
