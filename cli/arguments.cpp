@@ -173,7 +173,7 @@ std::optional<DType> Arguments::dtype() const {
 
 CreationOptions Arguments::creation(std::optional<Device> otherwise) const {
   if (!has("device")) return {dtype(), otherwise};
-  const auto device = device_named(text("device", ""));
+  const auto device = device_from_name(text("device", ""));
   if (!device) reject("device", "expected 'cpu', 'cuda' or 'cuda:N'");
   return {dtype(), device};
 }

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <utility>
 
 #include "tilery/tilery.h"
@@ -137,30 +136,6 @@ std::vector<std::int64_t> to_integers(const Value& value) {
 int to_axis(std::int64_t number) {
   if (!std::in_range<int>(number)) throw IndexError(fmt::format("axis {} is out of range", number));
   return static_cast<int>(number);
-}
-
-std::optional<Device> device_named(std::string_view text) {
-  if (text == "cpu") return Device::cpu();
-  if (text == "cuda") return Device::cuda();
-  constexpr std::string_view prefix = "cuda:";
-  if (!text.starts_with(prefix)) return std::nullopt;
-  int index = 0;
-  const char* last = text.data() + text.size();
-  const auto [end, error] = std::from_chars(text.data() + prefix.size(), last, index);
-  if (error != std::errc{} || end != last || index < 0) return std::nullopt;
-  return Device::cuda(index);
-}
-
-std::optional<linalg::Triangle> triangle_named(std::string_view text) {
-  if (text == "L") return linalg::Triangle::lower;
-  if (text == "U") return linalg::Triangle::upper;
-  return std::nullopt;
-}
-
-std::optional<linalg::EighMethod> method_named(std::string_view text) {
-  if (text == "auto") return linalg::EighMethod::automatic;
-  if (text == "jacobi") return linalg::EighMethod::jacobi;
-  return std::nullopt;
 }
 
 }  // namespace tilery::cli

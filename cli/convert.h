@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "tilery/creation.h"
-#include "tilery/linalg.h"
+#include "tilery/names.h"
 #include "value.h"
 
 // From the values of an expression to the arguments of the library. A TypeError says what was
@@ -28,14 +28,5 @@ std::int64_t to_integer(const Value& value);
 /// One integer, or a sequence of them.
 std::vector<std::int64_t> to_integers(const Value& value);
 int to_axis(std::int64_t number);
-
-/// "cpu", "cuda" or "cuda:1".
-std::optional<Device> device_named(std::string_view text);
-
-/// "L" or "U".
-std::optional<linalg::Triangle> triangle_named(std::string_view text);
-
-/// "auto" or "jacobi".
-std::optional<linalg::EighMethod> method_named(std::string_view text);
 
 }  // namespace tilery::cli

@@ -10,9 +10,9 @@ constexpr std::string_view eigh_signature = "x * uplo? method?";
 constexpr std::array<std::string_view, 2> eigh_fields{"eigenvalues", "eigenvectors"};
 
 linalg::EighOptions eigh_options(const Arguments& a) {
-  const auto uplo = triangle_named(a.text("uplo", "L"));
+  const auto uplo = linalg::triangle_from_name(a.text("uplo", "L"));
   if (!uplo) a.reject("uplo", "expected 'L' or 'U'");
-  const auto method = method_named(a.text("method", "auto"));
+  const auto method = linalg::method_from_name(a.text("method", "auto"));
   if (!method) a.reject("method", "expected 'auto' or 'jacobi'");
   return {.uplo = *uplo, .method = *method};
 }

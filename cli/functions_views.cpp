@@ -21,10 +21,7 @@ std::vector<PadWidth> pad_widths(const Arguments& a) {
 
 PadMode pad_mode(const Arguments& a) {
   const auto mode = a.text("mode", "constant");
-  if (mode == "constant") return PadMode::constant;
-  if (mode == "edge") return PadMode::edge;
-  if (mode == "reflect") return PadMode::reflect;
-  if (mode == "wrap") return PadMode::wrap;
+  if (const auto known = pad_mode_from_name(mode)) return *known;
   a.reject("mode", "expected 'constant', 'edge', 'reflect' or 'wrap', not '" + mode + "'");
 }
 

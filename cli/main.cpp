@@ -53,7 +53,7 @@ void add_choice(CLI::App& app, const std::string& option, T& choice,
 }
 
 void add_device(CLI::App& app, Device& device) {
-  add_choice(app, "--device", device, device_named, "cpu (the default), cuda or cuda:N");
+  add_choice(app, "--device", device, device_from_name, "cpu (the default), cuda or cuda:N");
 }
 
 void add_input(EvalCommand& command, const std::string& binding) {
@@ -102,8 +102,9 @@ void add_eigh(CLI::App& app, EighCommand& command) {
   eigh->add_option("FILE", command.input, "A .npy file of shape [..., n, n]")->required();
   eigh->add_option("--values", command.values, "Save the eigenvalues")->type_name("FILE");
   eigh->add_option("--vectors", command.vectors, "Save the eigenvectors")->type_name("FILE");
-  add_choice(*eigh, "--method", options.method, method_named, "auto (the default) or jacobi");
-  add_choice(*eigh, "--uplo", options.uplo, triangle_named, "L (the default) or U");
+  add_choice(*eigh, "--method", options.method, linalg::method_from_name,
+             "auto (the default) or jacobi");
+  add_choice(*eigh, "--uplo", options.uplo, linalg::triangle_from_name, "L (the default) or U");
   eigh->add_option("--tolerance", options.tolerance, "Jacobi's stopping threshold; by default eps");
   eigh->add_option("--max-sweeps", options.max_sweeps, "Jacobi's limit; by default 200");
   add_device(*eigh, command.device);

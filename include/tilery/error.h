@@ -1,6 +1,7 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
 
 #include "tilery/export.h"
 
@@ -57,7 +58,14 @@ class TILERY_API DeviceError : public Error {
 /// A file cannot be read or written, or is not what it should be.
 class TILERY_API FileError : public Error {
  public:
-  using Error::Error;
+  explicit FileError(const std::string& message, int error_number = 0)
+      : Error(message), error_number_(error_number) {}
+
+  /// The `errno` of the system call that failed, or 0 if the fault is in the file.
+  int error_number() const { return error_number_; }
+
+ private:
+  int error_number_;
 };
 
 }  // namespace tilery

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "objects.h"
+#include "tilery/error.h"
+
+// From Python's values to the library's. What does not fit gets an error that says what would.
+namespace tilery::python {
+
+/// Anything that `asarray` takes. Only a Tensor is not copied.
+Tensor to_tensor(nb::handle value);
+std::vector<Tensor> to_tensors(nb::handle sequence);
+
+bool is_plain_number(nb::handle value);
+/// An integer past 64 bits is taken only for a floating `target`.
+Scalar to_scalar(nb::handle value, std::optional<DType> target = {});
+/// The dtype of `partner`, if that is a Tensor, is the target of a plain number.
+Operand to_operand(nb::handle value, nb::handle partner);
+
+/// Also NumPy's, PyTorch's and Python's types, and names.
+std::optional<DType> try_dtype(nb::handle value);
+DType to_dtype(nb::handle value);
+Device to_device(nb::handle value);
+
+std::int64_t to_integer(nb::handle value);
+/// One integer or a sequence of them.
+std::vector<std::int64_t> to_integers(nb::handle value);
+int to_axis(nb::handle value);
+/// None means all.
+Axes to_axes(nb::handle value);
+Indices to_indices(nb::handle key);
+std::string to_path(nb::handle value);
+
+/// The choice that `parse` makes of `name`, which is the argument `keyword`.
+template <class Choice>
+Choice to_choice(std::optional<Choice> (*parse)(std::string_view), const char* name,
+                 const std::string& keyword, const std::string& choices) {
+  if (const auto choice = parse(name)) return *choice;
+  throw ValueError(keyword + " must be " + choices + ", not '" + name + "'");
+}
+
+}  // namespace tilery::python

@@ -1,0 +1,82 @@
+#include "tilery/evaluation.h"
+
+#include "casters.h"
+#include "module.h"
+#include "tilery/interop.h"
+#include "tilery/io.h"
+
+namespace tilery::python {
+namespace {
+
+/// Evaluating a copy of a foreign array would be lost work, so only tensors are taken.
+void gather(nb::handle values, Tensors& tensors, int depth = 0) {
+  constexpr int max_depth = 8;
+  for (const nb::handle value : values) {
+    if (const TensorObject* object = as_tensor_object(value)) {
+      tensors.push_back(object->tensor);
+    } else if (depth < max_depth && (PyTuple_Check(value.ptr()) || PyList_Check(value.ptr()))) {
+      gather(value, tensors, depth + 1);
+    } else {
+      throw TypeError(std::string("expected tensors, not ") + nb::inst_name(value).c_str());
+    }
+  }
+}
+
+Tensors gathered(const nb::args& values) {
+  Tensors tensors;
+  gather(values, tensors);
+  return tensors;
+}
+
+nb::dict counters() {
+  const Stats now = stats();
+  nb::dict counts;
+  counts["compiles"] = now.compiles;
+  counts["disk_hits"] = now.disk_hits;
+  counts["launches"] = now.launches;
+  counts["plans"] = now.plans;
+  counts["plan_hits"] = now.plan_hits;
+  counts["compile_seconds"] = now.compile_seconds;
+  counts["bytes_in_use"] = now.bytes_in_use;
+  counts["peak_bytes"] = now.peak_bytes;
+  return counts;
+}
+
+}  // namespace
+
+void bind_evaluation(nb::module_& module) {
+  module.def(
+      "eval", [](const nb::args& tensors) { eval(gathered(tensors)); }, "tensors"_a,
+      "Computes tensors together, so that they share passes, and keeps their values.\n\n"
+      "Afterwards none depends on borrowed memory. A GPU may still be at work on return.");
+  module.def(
+      "explain",
+      [](const nb::args& tensors, bool code) { return explain(gathered(tensors), {code}); },
+      "tensors"_a, "code"_a = false,
+      "What `eval` would do: kernels, index maps, tiles, bytes moved and, if asked, generated "
+      "code.");
+  module.def("stats", counters, nb::sig("def stats() -> dict[str, float]"),
+             "Counts of compiles, disk hits, launches, plans and bytes since the process started.");
+  module.def("reset_peak_bytes", reset_peak_bytes, "Starts `stats()['peak_bytes']` afresh.");
+  module.def("release_cached_memory", release_cached_memory,
+             "Gives the freed memory that Tilery keeps for reuse back to the system.");
+  module.def("thread_count", thread_count, "The CPU threads that a kernel may use.");
+  module.def("set_thread_count", set_thread_count, "count"_a, "Results do not depend on it.");
+  module.def("cache_directory", cache_directory, "The folder of compiled kernels.");
+  module.def("_version", version);
+  module.attr("_max_rank") = max_rank;
+
+  module.def("is_available", is_available, "device"_a, "Whether tensors can be put on `device`.");
+  module.def("describe", describe, "device"_a, "The processor or GPU, or why it cannot be used.");
+  module.def("synchronize", synchronize, "device"_a,
+             "Waits for the kernels that were started on `device`.");
+
+  module.def(
+      "load", [](const Path& path) { return load(path.text); }, "path"_a,
+      "Maps a .npy file; nothing is read until it is used.");
+  module.def(
+      "save", [](const Path& path, const Tensor& x) { save(path.text, x); }, "path"_a, "x"_a,
+      "Writes a .npy file, which appears under its name only when whole.");
+}
+
+}  // namespace tilery::python

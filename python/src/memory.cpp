@@ -1,0 +1,157 @@
+#include <nanobind/ndarray.h>
+
+#include <algorithm>
+
+#include "casters.h"
+#include "module.h"
+#include "tilery/creation.h"
+#include "tilery/dtype_info.h"
+#include "tilery/evaluation.h"
+#include "tilery/interop.h"
+#include "tilery/operators.h"
+
+// Memory on its way to and from other libraries. The Python side decides when to copy.
+namespace tilery::python {
+namespace {
+
+using Foreign = nb::ndarray<nb::ro>;
+
+constexpr std::size_t dtype_count = static_cast<std::size_t>(complex128) + 1;
+
+const std::array<nb::dlpack::dtype, dtype_count>& dlpack_dtypes() {
+  static const auto table = [] {
+    using enum nb::dlpack::dtype_code;
+    std::array<nb::dlpack::dtype, dtype_count> made;
+    for (std::size_t i = 0; i < dtype_count; ++i) {
+      const auto dtype = static_cast<DType>(i);
+      auto code = dtype == bfloat16 ? Bfloat : Float;
+      if (dtype == bool_) code = Bool;
+      if (isdtype(dtype, "signed integer")) code = Int;
+      if (isdtype(dtype, "unsigned integer")) code = UInt;
+      if (isdtype(dtype, "complex floating")) code = Complex;
+      made[i] = {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * itemsize(dtype)),
+                 1};
+    }
+    return made;
+  }();
+  return table;
+}
+
+DType dtype_of_foreign(const Foreign& array) {
+  const auto& known = dlpack_dtypes();
+  const auto* found = std::ranges::find(known, array.dtype());
+  if (found != known.end()) return static_cast<DType>(found - known.begin());
+  throw TypeError("Tilery has no dtype of " + std::to_string(array.dtype().bits) +
+                  " bits with DLPack's code " + std::to_string(array.dtype().code));
+}
+
+Device device_of_foreign(const Foreign& array) {
+  switch (array.device_type()) {
+    case nb::device::cpu::value:
+    case nb::device::cuda_host::value: return Device::cpu();
+    case nb::device::cuda::value:
+    case nb::device::cuda_managed::value: return Device::cuda(array.device_id());
+    default: throw nb::buffer_error("the array is neither in host memory nor on a CUDA GPU");
+  }
+}
+
+Shape shape_of(const Foreign& array) {
+  return {array.shape_ptr(), array.shape_ptr() + array.ndim()};
+}
+Strides strides_of(const Foreign& array) {
+  return {array.stride_ptr(), array.stride_ptr() + array.ndim()};
+}
+
+/// `source` is a DLPack capsule or a host array. None if it cannot be read where it lies.
+/// `dtype` is what its bits mean, for a type that NumPy cannot hand over.
+nb::object borrowed(nb::handle source, MaybeDType dtype, bool stream_ordered) {
+  const auto array = std::make_shared<Foreign>();
+  if (!nb::try_cast(source, *array, false)) return nb::none();
+  return to_python(borrow(array->data(), dtype ? *dtype : dtype_of_foreign(*array),
+                          shape_of(*array),
+                          {strides_of(*array), device_of_foreign(*array), array, stream_ordered}));
+}
+
+/// Each target is a borrowed tensor that the Python side has found to be writable.
+void write(const Tensors& sources, const Tensors& targets) {
+  std::vector<Destination> destinations;
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    Tensor fitted = targets[i];
+    if (sources.at(i).device() != fitted.device()) {
+      throw ValueError("out: the result is on " + to_string(sources[i].device()) +
+                       " and the array on " + to_string(fitted.device()));
+    }
+    const SharedMemory memory = share(fitted);
+    update(fitted, sources[i]);
+    destinations.push_back(
+        {fitted, const_cast<void*>(memory.data), fitted.dtype(), memory.strides});
+  }
+  eval_into(destinations);
+}
+
+template <class... Traits>
+nb::object exported_as(const Tensor& x, DType dtype) {
+  auto memory = std::make_unique<SharedMemory>(share(x));
+  const SharedMemory& held = *memory;
+  const nb::capsule owner(memory.release(),
+                          [](void* spent) noexcept { delete static_cast<SharedMemory*>(spent); });
+  // Consumers refuse a null pointer even where there is nothing to read.
+  alignas(64) static std::byte nothing;
+  const bool is_cuda = x.device().is_cuda();
+  void* data = held.data != nullptr || is_cuda ? const_cast<void*>(held.data) : &nothing;
+  const std::vector<std::size_t> shape(x.shape().begin(), x.shape().end());
+  return nb::ndarray<nb::array_api, Traits...>(
+             data, shape.size(), shape.data(), owner, held.strides.data(),
+             dlpack_dtypes()[static_cast<std::size_t>(dtype)],
+             is_cuda ? nb::device::cuda::value : nb::device::cpu::value, x.device().index())
+      .cast();
+}
+
+/// An object with the buffer protocol and `__dlpack__`, which knows nothing of streams.
+nb::object exported(const Tensor& x, bool writable, MaybeDType bits_as) {
+  const DType dtype = bits_as.value_or(x.dtype());
+  return writable ? exported_as<>(x, dtype) : exported_as<nb::ro>(x, dtype);
+}
+
+/// Sets DLPACK_FLAG_BITMASK_IS_COPIED, for which nanobind has no argument.
+void mark_as_copy(const nb::capsule& capsule) {
+  struct VersionedHead {
+    std::uint32_t major, minor;
+    void* context;
+    void* deleter;
+    std::uint64_t flags;
+  };
+  static_cast<VersionedHead*>(capsule.data("dltensor_versioned"))->flags |= 2U;
+}
+
+/// Empties the list first, so that a result which only it holds need not be copied.
+Tensors taken(nb::list tensors) {
+  Tensors handles = to_tensors(tensors);
+  tensors.clear();
+  return unshared(std::move(handles));
+}
+
+}  // namespace
+
+void bind_memory(nb::module_& module) {
+  module.def("_borrow", borrowed, "source"_a, "dtype"_a = nb::none(), "stream_ordered"_a = false,
+             nb::sig("def _borrow(source: object, dtype: DType | None = None, stream_ordered: bool "
+                     "= False) -> Tensor | None"));
+  module.def("_write", write);
+  module.def(
+      "_export", exported, "x"_a, "writable"_a, "bits_as"_a = nb::none(),
+      nb::sig(
+          "def _export(x: Tensor, writable: bool, bits_as: DType | None = None) -> typing.Any"));
+  module.def("_mark_as_copy", mark_as_copy,
+             nb::sig("def _mark_as_copy(capsule: object, /) -> None"));
+  module.def("_take_unshared", taken,
+             nb::sig("def _take_unshared(tensors: list[Tensor], /) -> list[Tensor]"));
+  module.def("_strides", [](const Tensor& x) { return share(x).strides; });
+  module.def("_stream_of",
+             [](Device gpu) { return reinterpret_cast<std::uintptr_t>(stream_of(gpu)); });
+  module.def("_make_stream_wait", [](std::uintptr_t stream, Device gpu) {
+    make_stream_wait(reinterpret_cast<void*>(stream), gpu);
+  });
+}
+
+}  // namespace tilery::python

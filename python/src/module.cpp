@@ -1,0 +1,62 @@
+#include "module.h"
+
+#include "tilery/error.h"
+#include "tilery/supervisor.h"
+
+namespace nb = nanobind;
+
+namespace tilery::python {
+namespace {
+
+/// A message may quote a path, which need not be UTF-8.
+nb::object message_of(const Error& error) {
+  return nb::steal(PyUnicode_DecodeFSDefault(error.what()));
+}
+
+void raise_built_in(const std::exception_ptr& thrown, void* /*payload*/) {
+  const auto raise = [](PyObject* type, const Error& error) {
+    PyErr_SetObject(type, message_of(error).ptr());
+  };
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const ValueError& error) {
+    raise(PyExc_ValueError, error);
+  } catch (const TypeError& error) {
+    raise(PyExc_TypeError, error);
+  } catch (const IndexError& error) {
+    raise(PyExc_IndexError, error);
+  } catch (const OverflowError& error) {
+    raise(PyExc_OverflowError, error);
+  } catch (const MemoryError& error) {
+    raise(PyExc_MemoryError, error);
+  } catch (const FileError& error) {
+    if (error.error_number() == 0) return raise(PyExc_OSError, error);
+    // From the number, OSError picks a subclass such as FileNotFoundError.
+    PyErr_SetObject(PyExc_OSError, nb::make_tuple(error.error_number(), message_of(error)).ptr());
+  } catch (const Error& error) {
+    raise(PyExc_RuntimeError, error);
+  }
+}
+
+void* release_interpreter() { return PyEval_SaveThread(); }
+void retake_interpreter(void* state) { PyEval_RestoreThread(static_cast<PyThreadState*>(state)); }
+
+void run_signal_handlers(void* /*state*/) {
+  const nb::gil_scoped_acquire interpreter;
+  if (interpreter && PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
+}  // namespace
+}  // namespace tilery::python
+
+NB_MODULE(_core, module) {
+  using namespace tilery::python;
+  // The dtypes live as long as the process, and so may a tensor that a daemon thread holds.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator(raise_built_in);
+  tilery::set_supervisor({release_interpreter, retake_interpreter, run_signal_handlers});
+  for (const auto bind : {bind_types, bind_tensor, bind_elementwise, bind_creation, bind_views,
+                          bind_reductions, bind_evaluation, bind_memory, bind_linalg}) {
+    bind(module);
+  }
+}

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+// Each of these adds one family of names to `tilery._core`.
+namespace tilery::python {
+
+void bind_types(nanobind::module_& module);
+void bind_tensor(nanobind::module_& module);
+void bind_elementwise(nanobind::module_& module);
+void bind_creation(nanobind::module_& module);
+void bind_views(nanobind::module_& module);
+void bind_reductions(nanobind::module_& module);
+void bind_evaluation(nanobind::module_& module);
+void bind_memory(nanobind::module_& module);
+void bind_linalg(nanobind::module_& module);
+
+}  // namespace tilery::python

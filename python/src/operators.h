@@ -1,0 +1,9 @@
+#pragma once
+
+#include "objects.h"
+
+namespace tilery::python {
+
+void bind_operators(nb::class_<TensorObject>& tensor);
+
+}  // namespace tilery::python

@@ -1,0 +1,113 @@
+#include "casters.h"
+#include "module.h"
+#include "tilery/dtype_info.h"
+#include "tilery/names.h"
+
+namespace tilery::python {
+namespace {
+
+std::string name_of(const DTypeObject& self) { return std::string(name(self.dtype)); }
+std::string text_of(const DeviceObject& self) { return to_string(self.device); }
+
+/// The dtype that `value` is or has.
+DType dtype_in(nb::handle value) {
+  const TensorObject* object = as_tensor_object(value);
+  return object != nullptr ? object->tensor.dtype() : to_dtype(value);
+}
+
+bool is_of_kind(DType dtype, nb::handle kind) {
+  if (nb::isinstance<nb::str>(kind)) return isdtype(dtype, nb::str(kind).c_str());
+  if (!nb::isinstance<nb::tuple>(kind)) return dtype == to_dtype(kind);
+  bool found = false;
+  for (const nb::handle each : kind) found |= is_of_kind(dtype, each);
+  return found;
+}
+
+DType promoted(const nb::args& values) {
+  std::vector<DType> dtypes;
+  std::vector<Scalar> numbers;
+  for (const nb::handle value : values) {
+    if (is_plain_number(value)) {
+      numbers.push_back(to_scalar(value));
+    } else {
+      dtypes.push_back(dtype_in(value));
+    }
+  }
+  return result_type(dtypes, numbers);
+}
+
+void bind_dtype(nb::module_& module) {
+  nb::class_<DTypeObject>(module, "DType", nb::is_final(), "The type of a tensor's elements.")
+      .def_prop_ro("name", name_of)
+      .def_prop_ro("itemsize", [](const DTypeObject& self) { return itemsize(self.dtype); })
+      // NumPy looks for the first from version 2.4, and for the second before.
+      .def_prop_ro(
+          "__numpy_dtype__",
+          [](nb::handle self) { return python_function("tilery._dtypes", "to_numpy")(self); })
+      .def_prop_ro(
+          "dtype", [](nb::handle self) { return self.attr("__numpy_dtype__"); },
+          "The same type in NumPy.")
+      .def(
+          "__eq__",
+          [](const DTypeObject& self, nb::handle other) { return try_dtype(other) == self.dtype; },
+          "other"_a.none())
+      .def("__hash__", [](const DTypeObject& self) { return static_cast<int>(self.dtype); })
+      .def("__reduce__",
+           [](const DTypeObject& self) {
+             return nb::make_tuple(python_function("tilery._pickling", "dtype"),
+                                   nb::make_tuple(name_of(self)));
+           })
+      .def("__str__", name_of)
+      .def("__repr__", [](const DTypeObject& self) { return "tilery." + name_of(self); });
+  module.def("_dtype", [](DType dtype) { return dtype; });
+}
+
+void bind_device(nb::module_& module) {
+  nb::class_<DeviceObject>(module, "Device", nb::is_final(),
+                           "Where a tensor lives. Its name, such as 'cuda:0', serves as well.")
+      .def(
+          "__init__", [](DeviceObject* self, Device device) { new (self) DeviceObject{device}; },
+          "name"_a)
+      .def_prop_ro("is_cuda", [](const DeviceObject& self) { return self.device.is_cuda(); })
+      .def_prop_ro("index", [](const DeviceObject& self) { return self.device.index(); })
+      .def(
+          "__eq__",
+          [](const DeviceObject& self, nb::handle other) {
+            return device_from_name(nb::str(other).c_str()) == self.device;
+          },
+          "other"_a.none())
+      .def("__hash__", [](const DeviceObject& self) { return nb::hash(nb::cast(text_of(self))); })
+      .def("__reduce__",
+           [](const DeviceObject& self) {
+             return nb::make_tuple(python_function("tilery._pickling", "device"),
+                                   nb::make_tuple(text_of(self)));
+           })
+      .def("__str__", text_of)
+      .def("__repr__", [](const DeviceObject& self) { return "Device('" + text_of(self) + "')"; });
+}
+
+}  // namespace
+
+void bind_types(nb::module_& module) {
+  bind_dtype(module);
+  bind_device(module);
+  module.def(
+      "isdtype", is_of_kind, "dtype"_a, "kind"_a,
+      "Whether `dtype` is `kind`: a dtype, a name such as 'real floating', or any in a tuple.");
+  module.def(
+      "can_cast", [](nb::handle from, DType to) { return can_cast(dtype_in(from), to); }, "from_"_a,
+      "to"_a, "Whether promotion takes a dtype, or that of a tensor, to `to`.");
+  module.def("result_type", promoted,
+             "The dtype that tensors, dtypes and plain numbers promote to.");
+  module.def("_finfo", [](nb::handle type) {
+    const FloatInfo info = finfo(dtype_in(type));
+    return nb::make_tuple(info.bits, info.eps, info.max, info.min, info.smallest_normal,
+                          info.dtype);
+  });
+  module.def("_iinfo", [](nb::handle type) {
+    const IntegerInfo info = iinfo(dtype_in(type));
+    return nb::make_tuple(info.bits, info.max, info.min, info.dtype);
+  });
+}
+
+}  // namespace tilery::python

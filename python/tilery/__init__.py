@@ -1,0 +1,51 @@
+"""Fused tensor expressions on CPU vector units and CUDA GPUs.
+
+The names are those of the Python array API standard. Operations record what to compute and return
+at once; the work is done, in few kernels, when values are read or `eval` is called. `fuse` does
+the same for a function of NumPy, PyTorch, CuPy or JAX arrays.
+"""
+
+from math import e as e
+from math import inf as inf
+from math import nan as nan
+from math import pi as pi
+from typing import Final as _Final
+
+from tilery import _core, _dialects, _libraries, _pickling
+from tilery import linalg as linalg
+from tilery._arrays import asarray as asarray
+from tilery._arrays import borrow as borrow
+from tilery._arrays import eval_into as eval_into
+from tilery._arrays import from_dlpack as from_dlpack
+from tilery._core import *  # noqa: F403
+from tilery._fuse import fuse as fuse
+from tilery._inspection import API_VERSION as _API_VERSION
+from tilery._inspection import Info as _Info
+from tilery._inspection import finfo as finfo
+from tilery._inspection import iinfo as iinfo
+
+__version__: _Final = _core._version()
+__array_api_version__: _Final = _API_VERSION
+__array_namespace_info__: _Final = _Info
+
+newaxis: _Final = None
+
+bool: _Final = _core._dtype("bool")
+int8: _Final = _core._dtype("int8")
+int16: _Final = _core._dtype("int16")
+int32: _Final = _core._dtype("int32")
+int64: _Final = _core._dtype("int64")
+uint8: _Final = _core._dtype("uint8")
+uint16: _Final = _core._dtype("uint16")
+uint32: _Final = _core._dtype("uint32")
+uint64: _Final = _core._dtype("uint64")
+float16: _Final = _core._dtype("float16")
+bfloat16: _Final = _core._dtype("bfloat16")
+float32: _Final = _core._dtype("float32")
+float64: _Final = _core._dtype("float64")
+complex64: _Final = _core._dtype("complex64")
+complex128: _Final = _core._dtype("complex128")
+
+_dialects.install()
+_libraries.announce_wheels()
+_pickling.install()

@@ -1,0 +1,157 @@
+"""Between tensors and the arrays of other libraries."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tilery import _core, _dlpack, _dtypes
+from tilery._core import Device, DType, Tensor
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from tilery._typing import ArrayLike, DTypeLike, SupportsDLPack
+
+_BFLOAT16 = _core._dtype("bfloat16")
+_UINT16 = _core._dtype("uint16")
+
+
+def asarray(
+    obj: ArrayLike,
+    /,
+    *,
+    dtype: DTypeLike | None = None,
+    device: Device | str | None = None,
+    copy: bool | None = None,
+) -> Tensor:
+    """A tensor of a number, nested sequences, a buffer or another library's array.
+
+    Foreign memory is copied, unless `copy` is False: then it is borrowed, and must stay unchanged
+    until what reads it has been evaluated. A tensor is returned as it is unless `copy` is True.
+    """
+    wanted = None if dtype is None else _core._dtype(dtype)
+    if isinstance(obj, Tensor):
+        return _converted(obj, wanted, device, copy)
+    if copy is False:
+        return _converted(borrow(obj), wanted, device, False)
+    if isinstance(obj, np.generic) and obj.dtype.kind in "biufc":
+        constant = _core.full((), obj.item(), dtype=obj.dtype, device=device)
+        return _converted(constant, wanted, None, None)
+    if isinstance(obj, (int, float, complex)):
+        return _core.full((), obj, dtype=wanted, device=device)
+    if isinstance(obj, (list, tuple, range)):
+        # NumPy refuses an integer that the dtype cannot hold, which a later cast would wrap.
+        obj = np.asarray(obj, None if wanted is None or wanted is _BFLOAT16 else wanted.name)
+    return _converted(read(obj), wanted, device, True)
+
+
+def borrow(array: Any, /) -> Tensor:
+    """A tensor over the memory of an array or buffer, without a copy.
+
+    The tensor keeps the array alive. The values must stay unchanged until what reads them has been
+    evaluated.
+    """
+    if _speaks_dlpack(array):
+        return _dlpack.borrow(array)
+    if not isinstance(array, np.ndarray):
+        try:
+            array = np.asarray(memoryview(array))
+        except TypeError:
+            raise ValueError(f"a {type(array).__name__} has no memory to borrow") from None
+    tensor = _borrow_numpy(array)
+    if tensor is None:
+        raise ValueError(
+            f"an array of {array.dtype.str} with strides {array.strides} cannot be used without "
+            "a copy: that needs native byte order, and strides of whole elements"
+        )
+    return tensor
+
+
+def from_dlpack(
+    x: SupportsDLPack, /, *, device: Device | str | None = None, copy: bool | None = None
+) -> Tensor:
+    """A tensor over the memory of any array that speaks DLPack. See `borrow`."""
+    if not hasattr(x, "__dlpack__"):
+        raise AttributeError(f"from_dlpack: a {type(x).__name__} has no __dlpack__")
+    tensor = x[...] if isinstance(x, Tensor) else borrow(x) if copy is False else read(x)
+    return _converted(tensor, None, device, copy)
+
+
+def eval_into(x: Tensor | Sequence[Tensor], out: Any, /) -> None:
+    """Writes a tensor into another library's array, or several into several, in shared passes.
+
+    `out` has the shape of `x` and a dtype of its kind or higher. It may overlap what `x` borrows.
+    """
+    sources, arrays = ([x], [out]) if isinstance(x, Tensor) else (list(x), out)
+    if not isinstance(arrays, (list, tuple)):
+        arrays = [arrays]
+    if len(sources) != len(arrays):
+        raise ValueError(f"out: {len(sources)} results do not fit {len(arrays)} arrays")
+    for array in arrays:
+        _check_writable(array)
+    _core._write(sources, [borrow(array) for array in arrays])
+
+
+def read(array: Any, stream_ordered: bool = False) -> Tensor:
+    """Borrows `array`, or else a copy of it that NumPy has put in order."""
+    if _speaks_dlpack(array):
+        return _dlpack.borrow(array, stream_ordered)
+    array = np.asanyarray(array)
+    tensor = _borrow_numpy(array)
+    return borrow(array.astype(array.dtype.newbyteorder("="))) if tensor is None else tensor
+
+
+def to_numpy(x: Tensor, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+    """Read-only unless it is a copy, as other tensors may share the memory."""
+    if x.device.is_cuda:
+        raise TypeError(f"a tensor on {x.device} is no NumPy array; call to_device('cpu') first")
+    return np.array(numpy_view(x, False), dtype, copy=copy)
+
+
+def numpy_view(x: Tensor, writable: bool) -> NDArray[Any]:
+    if x.dtype is not _BFLOAT16:
+        return np.asarray(_core._export(x, writable))
+    return np.asarray(_core._export(x, writable, _UINT16)).view(_dtypes.to_numpy(_BFLOAT16))
+
+
+def to_list(x: Tensor) -> Any:
+    widened = _core.astype(x, "float32") if x.dtype is _BFLOAT16 else x
+    return numpy_view(widened.to_device("cpu"), False).tolist()
+
+
+def _speaks_dlpack(array: object) -> bool:
+    """NumPy's arrays have their own way in, which takes more of them."""
+    return hasattr(array, "__dlpack__") and not isinstance(array, np.ndarray)
+
+
+def _borrow_numpy(array: NDArray[Any]) -> Tensor | None:
+    if type(array) is not np.ndarray and isinstance(array, np.ma.MaskedArray):
+        raise TypeError("a masked array would lose its mask; pass array.filled(value)")
+    dtype = _core._dtype(array.dtype)
+    if dtype is _BFLOAT16:
+        return _core._borrow(array.view(np.uint16), dtype)
+    return _core._borrow(array)
+
+
+def _check_writable(array: Any) -> None:
+    library = type(array).__module__.partition(".")[0]
+    if isinstance(array, Tensor) or library in ("jax", "jaxlib"):
+        raise TypeError(f"out: an array of {library} is a value, and cannot be written into")
+    if library == "torch" and (array.is_conj() or array.is_neg()):
+        raise ValueError("out: the tensor is a lazily conjugated or negated view")
+    if not _speaks_dlpack(array) and not np.asarray(array).flags.writeable:
+        raise ValueError("out: the array is read-only")
+
+
+def _converted(
+    x: Tensor, dtype: DType | None, device: Device | str | None, copy: bool | None
+) -> Tensor:
+    dtype = x.dtype if dtype is None else dtype
+    device = x.device if device is None else Device(device)
+    if copy is False and (dtype != x.dtype or device != x.device):
+        raise ValueError(f"{x.dtype} on {x.device} cannot be {dtype} on {device} without a copy")
+    result = _core.astype(x, dtype, copy=False, device=device)
+    return _core._take_unshared([result])[0] if copy and device == x.device else result

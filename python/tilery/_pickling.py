@@ -1,0 +1,37 @@
+"""Pickles name the functions here and hold their arguments, so neither may change."""
+
+import copyreg
+from typing import Any
+
+import numpy as np
+
+from tilery import _arrays, _core
+from tilery._core import Device, DType, Tensor
+
+
+def install() -> None:
+    """Compiled functions pickle by name, as Python's own do. Their type is Tilery's alone."""
+    copyreg.pickle(type(_core.add), lambda function: function.__name__)
+
+
+def reduce(x: Tensor) -> tuple[Any, ...]:
+    [packed] = _core._take_unshared([x.to_device("cpu")])
+    bits_as = _core._dtype("uint16") if x.dtype == "bfloat16" else None
+    elements = np.asarray(_core._export(packed, False, bits_as)).tobytes()
+    return tensor, (x.dtype.name, x.shape, str(x.device), elements)
+
+
+def tensor(dtype: str, shape: tuple[int, ...], device: str, elements: bytes) -> Tensor:
+    """`elements` are row-major and little-endian."""
+    stored = np.frombuffer(elements, "uint16" if dtype == "bfloat16" else dtype).reshape(shape)
+    borrowed = _core._borrow(stored, _core._dtype(dtype))
+    assert borrowed is not None
+    return _arrays.asarray(borrowed, device=device, copy=True)
+
+
+def dtype(name: str) -> DType:
+    return _core._dtype(name)
+
+
+def device(name: str) -> Device:
+    return Device(name)

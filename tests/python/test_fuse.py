@@ -1,0 +1,163 @@
+"""@ty.fuse on NumPy arrays."""
+
+import collections
+import pickle
+import weakref
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import tilery as ty
+
+X = np.random.default_rng(0).standard_normal((5, 7))
+
+
+@ty.fuse
+def scaled(x, *, by=2):
+    """Scales."""
+    return x * by
+
+
+def launches_of(call):
+    before = ty.stats()["launches"]
+    result = call()
+    return result, ty.stats()["launches"] - before
+
+
+def test_a_function_is_one_kernel_and_returns_a_writable_array():
+    def softmax(x):
+        powers = np.exp(x - x.max(axis=1, keepdims=True))
+        return powers / powers.sum(1, keepdims=True)
+
+    result, launches = launches_of(lambda: ty.fuse(softmax)(X))
+    assert (type(result), launches, result.flags.writeable) == (np.ndarray, 1, True)
+    assert_allclose(result, softmax(X), rtol=1e-14)
+
+
+def test_nothing_is_copied():
+    stack = np.tile(np.eye(3), (10_000, 1, 1))
+    for function, result_bytes in ((lambda x: x + 1, 720_000), (ty.linalg.eigh, 960_000)):
+        ty.reset_peak_bytes()
+        before = ty.stats()["bytes_in_use"]
+        ty.fuse(function)(stack)
+        assert ty.stats()["peak_bytes"] - before < 1.1 * result_bytes
+        assert ty.stats()["bytes_in_use"] == before
+
+
+def test_arguments_and_results_keep_their_nesting():
+    Range = collections.namedtuple("Range", "low high")
+
+    @ty.fuse
+    def summary(named, pair, label):
+        x = named["x"] + pair[1]
+        return {"range": Range(ty.min(x), ty.max(x)), "rest": [label, None, 3]}
+
+    result, launches = launches_of(lambda: summary({"x": X}, (0, X), label="text"))
+    assert result == {"range": (2 * X.min(), 2 * X.max()), "rest": ["text", None, 3]}
+    assert (type(result["range"]), launches) == (Range, 1)
+
+
+def test_results_share_no_memory_with_anything():
+    constant = ty.asarray(X)
+
+    def aliases(x):
+        twice = x * 2
+        return x, x[0], twice, twice, constant
+
+    results = ty.fuse(aliases)(X)
+    everything = [X, np.asarray(constant), *results]
+    for i, first in enumerate(everything):
+        assert not any(np.shares_memory(first, second) for second in everything[:i])
+    assert_array_equal(results[3], X * 2)
+
+
+def test_assigning_to_an_argument_leaves_the_callers_array():
+    @ty.fuse
+    def zero_first(x):
+        x[0] = 0
+        x += 1
+        return x
+
+    values = np.array([5, 6])
+    assert (zero_first(values).tolist(), values.tolist()) == ([1, 7], [5, 6])
+
+
+def test_arguments_are_let_go_after_the_call():
+    values = X.copy()
+    alive = weakref.ref(values)
+    result = scaled(values)
+    del values
+    assert alive() is None
+    assert_array_equal(result, 2 * X)
+
+
+def test_fused_functions_fuse_with_each_other():
+    result, launches = launches_of(lambda: ty.fuse(lambda x: scaled(scaled(x), by=x))(X))
+    assert launches == 1
+    assert_array_equal(result, 2 * X * X)
+
+
+def test_keeps_its_name_and_pickles():
+    assert (scaled.__name__, scaled.__doc__) == ("scaled", "Scales.")
+    assert pickle.loads(pickle.dumps(scaled)) is scaled
+
+
+def test_out_may_be_strided_narrower_or_the_input():
+    target = np.zeros((7, 10), np.float32)
+    view = target[::-1, ::2].T
+    assert scaled(X, out=view) is view
+    assert_array_equal(view, (2 * X).astype(np.float32))
+    assert not target[:, 1::2].any()
+
+    a, b = np.arange(1000), np.ones(1000, int)
+    ty.fuse(lambda a, b: (b + 1, a[::-1]))(a, b, out=(a, b))
+    assert (a.tolist(), b.tolist()) == ([2] * 1000, list(range(999, -1, -1)))
+
+
+@pytest.mark.parametrize(
+    ("out", "error", "words"),
+    [
+        (np.zeros(7), ValueError, "shape"),
+        (np.zeros((5, 7), int), TypeError, "int64"),
+        (np.broadcast_to(0.0, (5, 7)), ValueError, "read-only"),
+        (np.zeros((5, 7), ">f8"), ValueError, "byte order"),
+        ((np.zeros((5, 7)),) * 2, ValueError, "1 results do not fit 2"),
+        (ty.zeros((5, 7)), TypeError, "value"),
+        (0, ValueError, "memory"),
+    ],
+)
+def test_an_unfit_out_is_refused_untouched(out, error, words):
+    with pytest.raises(error, match=words):
+        scaled(X, out=out)
+    assert not np.any(out)
+
+
+NUMPY_CODE = [
+    lambda x: np.where(x > 0, np.arctan2(x, 2), np.abs(x) ** np.float32(0.5)),
+    lambda x: X[0] - x + np.sqrt(2.0),
+    lambda x: np.sum(x, 0, np.float32) + x.mean(0, np.float32) + np.amax(x, axis=0),
+    lambda x: x.var(ddof=1) + np.std(x, 1, keepdims=True) + x.argmin(1)[:, None],
+    lambda x: x.reshape(7, 5).transpose(1, 0).ravel().astype(np.float32).copy(),
+    lambda x: np.roll(x, (1, 2), (0, 1)) + np.flip(x, 1) + np.swapaxes(x.T, 0, -1),
+    lambda x: np.concatenate([np.pad(x, ((1, 0), (0, 0)), "reflect"), np.ones_like(x)]),
+    lambda x: np.stack([np.diagonal(x, 1), np.repeat(x[0, :1], 5), np.tile(x[1, :1], 5)], 1),
+    lambda x: np.clip((x * 9).astype(int), -2.5, 2.5) + x.clip(max=0).round(),
+    lambda x: np.lib.stride_tricks.sliding_window_view(x, 3, 1).prod(-1),
+    lambda x: np.linalg.eigvalsh(x[:, :5], UPLO="U"),
+    lambda x: np.multiply(x, 2, out=np.zeros_like(x)),
+]
+UNFUSED_NUMPY_CODE = [
+    lambda x: np.median(x + 1, axis=0),
+    lambda x: np.pad(x, 2, "symmetric") + np.round(x, 2).sum(initial=1),
+    lambda x: np.add.reduce(x) + np.cbrt(x) + np.where(x > 0)[0].sum(),
+    lambda x: np.reciprocal((x * 3).astype(int) | 1),
+    lambda x: x.reshape(7, 5, order="F"),
+]
+
+
+@pytest.mark.parametrize("function", NUMPY_CODE + UNFUSED_NUMPY_CODE)
+def test_code_written_for_numpy_keeps_its_meaning(function):
+    assert_allclose(ty.fuse(function)(X), function(X), rtol=1e-6, atol=1e-6, strict=True)
+    if function in NUMPY_CODE:
+        assert isinstance(function(ty.asarray(X)), ty.Tensor)

@@ -1,0 +1,129 @@
+"""Memory that is shared with NumPy."""
+
+import array
+import gc
+import weakref
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import tilery as ty
+
+GRID = np.arange(24.0).reshape(4, 6)
+
+
+def unaligned(values):
+    return np.frombuffer(b"\0" + values.tobytes(), values.dtype, offset=1).reshape(values.shape)
+
+
+def field_of_records():
+    records = np.zeros(5, [("flag", "u1"), ("value", "f8")])
+    records["value"] = range(5)
+    return records["value"]
+
+
+BORROWABLE = {
+    "plain": GRID,
+    "transposed": GRID.T,
+    "strided": GRID[::-2, 1::3],
+    "broadcast": np.broadcast_to(GRID[0], (3, 6)),
+    "unaligned and read-only": unaligned(GRID),
+    "unaligned complex": unaligned(GRID * 1j),
+    "rank 0": np.array(3.0),
+}
+ONLY_COPYABLE = {"big-endian": GRID.astype(">f4"), "field": field_of_records()}
+
+
+@pytest.mark.parametrize("name", BORROWABLE)
+@pytest.mark.parametrize("borrow", [ty.borrow, ty.from_dlpack, lambda x: ty.asarray(x, copy=False)])
+def test_borrowing_copies_nothing(name, borrow):
+    values = BORROWABLE[name]
+    x = borrow(values)
+    assert np.shares_memory(np.asarray(x), values)
+    assert_array_equal(x + 1, values + 1)
+
+
+@pytest.mark.parametrize("name", ONLY_COPYABLE)
+def test_what_cannot_be_borrowed_is_copied_or_refused(name):
+    values = ONLY_COPYABLE[name]
+    assert_array_equal(ty.asarray(values), values)
+    assert_array_equal(ty.fuse(lambda x: x * 2)(values), values * 2)
+    with pytest.raises(ValueError, match="without a copy"):
+        ty.asarray(values, copy=False)
+
+
+@pytest.mark.parametrize("options", [{}, {"dtype": ty.float32}])
+def test_asarray_copies(options, device):
+    values = GRID.copy()
+    x = ty.asarray(values, device=device, **options)
+    values[:] = 0
+    assert x.tolist() == GRID.tolist()
+
+
+def test_asarray_takes_buffers_and_nested_tensors():
+    assert ty.asarray(array.array("h", [1, -2])).dtype is ty.int16
+    assert ty.borrow(b"ab").tolist() == [97, 98]
+    assert ty.asarray([ty.asarray(1.5), 2]).tolist() == [1.5, 2]
+    with pytest.raises(TypeError, match="mask"):
+        ty.asarray(np.ma.array([1, 2], mask=[0, 1]))
+
+
+def test_the_lender_lives_until_it_has_been_read():
+    values = np.arange(4.0)
+    alive = weakref.ref(values)
+    pending = ty.borrow(values) * 2
+    del values
+    gc.collect()
+    assert alive() is not None
+    ty.eval(pending)
+    assert alive() is None
+    assert pending.tolist() == [0, 2, 4, 6]
+
+
+@pytest.mark.parametrize("export", [np.asarray, np.from_dlpack])
+def test_an_export_is_a_read_only_view_that_keeps_its_values(export):
+    x = ty.arange(4) + 1
+    view = export(x)
+    assert np.shares_memory(view, export(x))
+    assert not view.flags.writeable
+    x[0] = 9
+    del x
+    assert_array_equal(view, [1, 2, 3, 4])
+
+
+@pytest.mark.parametrize("export", [np.array, lambda x: np.from_dlpack(x, copy=True)])
+def test_an_exported_copy_is_the_callers(export):
+    x = ty.arange(3)
+    export(x)[:] = 7
+    assert x.tolist() == [0, 1, 2]
+
+
+def test_empty_tensors_cross_both_ways():
+    assert (
+        np.from_dlpack(ty.zeros((2, 0, 3))).shape
+        == np.asarray(ty.borrow(np.zeros((2, 0, 3)))).shape
+    )
+
+
+def test_a_gpu_tensor_reaches_numpy_only_on_request(device):
+    x = ty.arange(3, device=device)
+    assert_array_equal(np.from_dlpack(x, device="cpu"), [0, 1, 2])
+    if device == "cuda":
+        with pytest.raises(TypeError, match="to_device"):
+            np.asarray(x)
+
+
+def test_bfloat16_crosses_by_its_bits():
+    bfloat16 = pytest.importorskip("ml_dtypes").bfloat16
+    values = np.array([1.5, -2], bfloat16)
+    x = ty.borrow(values)
+    assert (x.dtype, x.tolist()) == (ty.bfloat16, [1.5, -2])
+    assert_array_equal(np.asarray(x * 2), values * bfloat16(2), strict=True)
+
+
+def test_eval_into_is_right_under_overlap():
+    values = GRID[:, :4].copy()
+    x = ty.borrow(values)
+    ty.eval_into(x + x.T, values)
+    assert_array_equal(values, GRID[:, :4] + GRID[:, :4].T)

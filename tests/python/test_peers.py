@@ -1,0 +1,201 @@
+"""PyTorch, JAX and CuPy: exchange, @ty.fuse, and streams."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import tilery as ty
+
+X = np.random.default_rng(0).standard_normal((5, 7), np.float32)
+
+
+class Torch:
+    def __init__(self, device):
+        self.xp, self.device = pytest.importorskip("torch"), device
+
+    def put(self, values):
+        return self.xp.tensor(values, device=self.device)
+
+    def get(self, array):
+        return array.cpu().numpy()
+
+    def address(self, array):
+        return array.data_ptr()
+
+    def new_stream(self):
+        return self.xp.cuda.stream(self.xp.cuda.Stream())
+
+    def stall(self):
+        self.xp.cuda._sleep(200_000_000)
+
+
+class Jax:
+    def __init__(self, device):
+        jax = pytest.importorskip("jax")
+        self.xp, self.device = jax.numpy, jax.devices(device)[0]
+
+    def put(self, values):
+        return self.xp.array(values, device=self.device)
+
+    def get(self, array):
+        return np.asarray(array)
+
+    def address(self, array):
+        return array.unsafe_buffer_pointer()
+
+
+class CuPy:
+    def __init__(self, device):
+        if device == "cpu":
+            pytest.skip("CuPy has no arrays on the CPU")
+        self.xp = pytest.importorskip("cupy")
+
+    def put(self, values):
+        return self.xp.array(values)
+
+    def get(self, array):
+        return array.get()
+
+    def address(self, array):
+        return array.data.ptr
+
+    def new_stream(self):
+        return self.xp.cuda.Stream(non_blocking=True)
+
+    def stall(self):
+        source = """extern "C" __global__ void stall() {
+            for (const long long start = clock64(); clock64() - start < 200000000;) {}
+        }"""
+        self.xp.RawKernel(source, "stall")((1,), (1,), ())
+
+
+@pytest.fixture(params=[Torch, Jax, CuPy])
+def peer(request, device):
+    return request.param(device)
+
+
+@pytest.fixture(params=[Torch, CuPy])
+def streamed(request):
+    """A peer whose current stream is not the default one."""
+    if not ty.is_available("cuda"):
+        pytest.skip(ty.describe("cuda"))
+    peer = request.param("cuda")
+    with peer.new_stream():
+        yield peer
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "uint8", "int32", "float16", "complex64"])
+def test_a_round_trip_copies_nothing(peer, dtype, device):
+    array = peer.put(abs(X * 3).astype(dtype))
+    x = ty.from_dlpack(array)
+    assert (x.dtype, x.device) == (dtype, device)
+    assert x.tolist() == peer.get(array).tolist()
+    assert peer.address(peer.xp.from_dlpack(x)) == peer.address(array)
+
+
+@pytest.mark.parametrize(
+    "view", [lambda x: x.T, lambda x: x[::-1], lambda x: x[:0], lambda x: x[0, 0]]
+)
+def test_views_are_exported(peer, view, device):
+    assert_array_equal(peer.get(peer.xp.from_dlpack(view(ty.asarray(X, device=device)))), view(X))
+
+
+def test_fuse_returns_the_arguments_kind_of_array(peer):
+    array = peer.put(X)
+    twice, total = ty.fuse(lambda x, y: (x + y, ty.sum(x, axis=0)))(array, array.T.T)
+    assert (type(twice), twice.device) == (type(array), array.device)
+    assert_array_equal(peer.get(twice), 2 * X)
+    assert_allclose(peer.get(total), X.sum(0), atol=1e-6)
+
+
+def test_out_is_written_unless_arrays_are_values(peer):
+    array = peer.put(X)
+    reverse = ty.fuse(lambda x: x[::-1])
+    if isinstance(peer, Jax):
+        with pytest.raises(TypeError, match="value"):
+            reverse(array, out=array)
+    else:
+        assert reverse(array, out=array) is array
+        assert_array_equal(peer.get(array), X[::-1])
+
+
+TORCH_CODE = [
+    lambda torch, x: torch.where(x > 0, torch.tanh(x), x.exp().clamp(max=0.5)),
+    lambda torch, x: x.var() + x.std(0, False) + torch.var(x, dim=1, correction=2, keepdim=True),
+    lambda torch, x: x.max(1).values + x.min(dim=1)[1].float() + torch.max(x, -x).amax(1),
+    lambda torch, x: x.transpose(0, 1).unsqueeze(0).permute(2, 0, 1).reshape(7, 5).flip(0),
+    lambda torch, x: torch.nn.functional.softmax(x, dim=-1) + torch.nn.functional.relu(x),
+    lambda torch, x: torch.cat([x.roll(1, 0), torch.ones(1, 7, device=str(x.device)) - x]),
+    lambda torch, x: torch.linalg.eigvalsh(x[:, :5]) + x.sum(dim=1),
+    lambda torch, x: torch.add(x, x, alpha=2) + x.cumsum(0) + x[None].squeeze(1) + x.flatten(1),
+    lambda torch, x: torch.nn.functional.relu(x, inplace=True) * 1,
+]
+
+
+@pytest.mark.parametrize("code", TORCH_CODE)
+def test_code_written_for_torch_keeps_its_meaning(code, device):
+    torch = Torch(device)
+    array = torch.put(X)
+    result = ty.fuse(lambda x: code(torch.xp, x))(array)
+    assert_array_equal(torch.get(array), X)
+    assert_allclose(torch.get(result), torch.get(code(torch.xp, array)), atol=1e-5, strict=True)
+
+
+def test_torchs_lazy_signs_and_gradients(device):
+    torch = Torch(device)
+    assert ty.from_dlpack(torch.put([1j]).conj()).tolist() == [-1j]
+    assert ty.from_dlpack(torch.put([1j]).conj().imag).tolist() == [-1]
+    assert ty.fuse(lambda x: x * 2)(torch.put([1.5]).bfloat16()).dtype == torch.xp.bfloat16
+    with pytest.raises(BufferError, match="grad"):
+        ty.from_dlpack(torch.xp.nn.Parameter(torch.put([1.0])))
+
+
+def test_code_written_for_cupy_keeps_its_meaning(device):
+    cupy = CuPy(device)
+
+    def code(x):
+        return cupy.xp.sum(cupy.xp.exp(x) * cupy.put(X), axis=0) + cupy.put(X) / cupy.xp.cbrt(x)
+
+    array = cupy.put(X)
+    assert_allclose(cupy.get(ty.fuse(code)(array)), cupy.get(code(array)), atol=1e-5)
+
+
+def slowly(x):
+    """`x + 1`, by a kernel that takes tens of milliseconds."""
+    zero = ty.max(ty.sin(ty.arange(2**32, device=x.device) * 1.0)) > 2
+    return x + ty.astype(~zero, x.dtype)
+
+
+def test_tilery_waits_for_the_producers_stream(streamed):
+    for value in (1, 2, 3):  # The first round compiles, which would hide a race.
+        array = streamed.put(np.zeros(1000, np.int32))
+        streamed.stall()
+        array += value
+        assert int(ty.sum(ty.from_dlpack(array))) == 1000 * value
+
+
+def test_the_consumers_stream_waits_for_tilery(streamed):
+    for value in (1, 2, 3):
+        x = slowly(ty.full(1000, value, device="cuda"))
+        assert int(streamed.xp.from_dlpack(x).sum()) == 1000 * (value + 1)
+
+
+def test_an_argument_may_be_changed_or_dropped_after_the_call(streamed):
+    for value in (1, 2, 3):
+        changed, dropped = (streamed.put(np.full(1000, value)) for _ in range(2))
+        result = ty.fuse(lambda a, b: slowly(a) + slowly(b))(changed, dropped)
+        changed *= 0
+        del dropped
+        with streamed.new_stream():
+            streamed.put(np.zeros(1000, int))
+        assert int(result.sum()) == 2000 * (value + 1)
+
+
+def test_a_result_may_be_dropped_while_its_consumer_still_reads_it(streamed):
+    for value in (1, 2, 3):
+        array = streamed.xp.from_dlpack(ty.arange(1000, device="cuda") * value)
+        streamed.stall()
+        total = array.sum()
+        del array
+        ty.eval(*(ty.arange(1000, device="cuda") * -n for n in range(4)))
+        assert int(total) == 499_500 * value

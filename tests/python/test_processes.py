@@ -1,0 +1,136 @@
+"""Threads, signals, child processes and imports."""
+
+import concurrent.futures
+import importlib.util
+import multiprocessing
+import subprocess
+import sys
+import textwrap
+
+import numpy as np
+import pytest
+
+import tilery as ty
+
+
+def run(script):
+    """What a new interpreter prints. The limit only ends a hang."""
+    command = [sys.executable, "-c", textwrap.dedent(script)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.split("\n")[:-1]
+
+
+@ty.fuse
+def total(x):
+    return ty.sum(x * 2)
+
+
+def test_threads_get_their_own_results():
+    with concurrent.futures.ThreadPoolExecutor(8) as pool:
+        results = pool.map(lambda n: int(total(np.full(100_000, n))), range(200))
+    assert list(results) == [200_000 * n for n in range(200)]
+
+
+def test_threads_may_assign_to_parts_of_one_tensor(device):
+    rows = ty.zeros((64, 5000), dtype=ty.int64, device=device)
+
+    def fill(i):
+        rows[i] = ty.arange(5000, device=device) + i
+        return int(rows[i, 0])
+
+    with concurrent.futures.ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(fill, range(64))) == list(range(64))
+    assert rows[:, -1].tolist() == list(range(4999, 5063))
+
+
+@pytest.mark.parametrize(
+    "work",
+    ["float(ty.sum(ty.sin(ty.arange(2**50) * 1.0)))", "ty.linalg.eigh(big, method='jacobi')"],
+)
+def test_another_thread_runs_during_long_work_and_ctrl_c_stops_it(work):
+    assert run(f"""
+        import os, signal, threading, numpy as np, tilery as ty
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        big = ty.broadcast_to(ty.asarray(np.random.default_rng(0).random((400, 400))), (200, 400, 400))
+        threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+        try:
+            {work}
+        except KeyboardInterrupt:
+            print(int(ty.sum(ty.arange(10**6))))
+    """) == ["499999500000"]
+
+
+def test_the_interpreter_may_exit_while_a_thread_works(device):
+    assert run(f"""
+        import threading, time, numpy as np, tilery as ty
+        def work():
+            while True:
+                ty.eval(ty.sum(ty.borrow(np.ones(10**5)).to_device("{device}")))
+        threading.Thread(target=work, daemon=True).start()
+        time.sleep(0.2)
+        print("done")
+    """) == ["done"]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_child_processes_compute_and_exchange_tensors(method):
+    values = np.ones(10**6)
+    assert total(values) == 2 * 10**6
+    with multiprocessing.get_context(method).Pool(2) as pool:
+        assert pool.map(total, [values, 2 * values]) == [2 * 10**6, 4 * 10**6]
+        assert pool.apply(ty.square, [ty.arange(3)]).tolist() == [0, 1, 4]
+
+
+@pytest.mark.parametrize("starter", ["ty", "torch"])
+def test_a_forked_child_says_why_it_has_no_gpu(starter):
+    if not ty.is_available("cuda"):
+        pytest.skip(ty.describe("cuda"))
+    pytest.importorskip("torch")
+    reason, on_cpu, in_parent = run(f"""
+        import os, torch, tilery as ty
+        held = {starter}.ones(3, device="cuda")
+        print(end="", flush=True)
+        if os.fork() == 0:
+            try:
+                ty.ones(3, device="cuda")
+            except RuntimeError as error:
+                print(error)
+            print(int(ty.sum(ty.arange(4))), flush=True)
+            os._exit(0)
+        os.wait()
+        print(int(held.sum()))
+    """)
+    assert "fork" in reason
+    assert "spawn" in reason
+    assert (on_cpu, in_parent) == ("6", "3")
+
+
+def test_importing_starts_nothing():
+    assert run("""
+        import os, numpy
+        threads = len(os.listdir("/proc/self/task"))
+        import tilery as ty
+        ty.ones(3) + 1
+        loaded = open("/proc/self/maps").read()
+        print("libcuda" in loaded, "nvrtc" in loaded, ty.stats()["compiles"])
+        print(len(os.listdir("/proc/self/task")) - threads)
+    """) == ["False False 0", "0"]
+
+
+PEER_PROGRAMS = {
+    "numba": "import numba; print(numba.njit(lambda x: x + 1)(2))",
+    "jax": "import jax; print(jax.jit(lambda x: x + 1)(2))",
+    "torch": "import torch; print(int(torch.exp(torch.zeros(3)).sum()))",
+}
+
+
+@pytest.mark.parametrize("peer", PEER_PROGRAMS)
+@pytest.mark.parametrize("step", [1, -1], ids=["first", "second"])
+def test_either_import_order_works(peer, step, tmp_path, monkeypatch):
+    if importlib.util.find_spec(peer) is None:
+        pytest.skip(f"{peer} is not installed")
+    monkeypatch.setenv("TILERY_CACHE_DIR", str(tmp_path))
+    ours = "import tilery as ty; print(int(ty.sum(ty.cos(ty.zeros(3)))))"
+    assert run("\n".join([ours, PEER_PROGRAMS[peer]][::step] * 2)) == ["3"] * 4
