@@ -33,7 +33,9 @@ DType computing_dtype(scalar::Op op, Operands operands) {
   if (kind_of(common) >= Kind::real) return common;
   switch (promotion) {
     case Promotion::bool_to_int8: return common == bool_ ? int8 : common;
-    case Promotion::to_narrowest_float: return common_dtype(float16, operands);
+    case Promotion::to_narrowest_float:
+      // Beside bool, a plain integer counts with all its 64 bits.
+      return itemsize(common) == 8 ? float64 : common_dtype(float16, operands);
     case Promotion::to_float64: return float64;
     default: return common;
   }

@@ -1,0 +1,1 @@
+"""Random programs that run on Tilery and NumPy side by side."""
