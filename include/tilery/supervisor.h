@@ -7,12 +7,12 @@ namespace tilery {
 /// Lets the program around Tilery, such as an interpreter, unlock itself during long work and stop
 /// that work. All three are called on the thread that called Tilery, which holds no lock then.
 struct Supervisor {
-  /// Before compiling, running or waiting; never twice without `end_work`, which gets its result.
+  /// Before compiling, running or waiting. `end_work` gets its result. Pairs nest only where
+  /// `check` or a borrowed owner's destructor calls Tilery.
   void* (*begin_work)() = nullptr;
   void (*end_work)(void* state) = nullptr;
   /// Between those two, about 20 times a second. If it throws, the work stops and the exception
-  /// leaves the call. Pending tensors stay pending; an assignment may be half done. It may call
-  /// Tilery, which then begins and ends work of its own.
+  /// leaves the call. Pending tensors stay pending; an assignment may be half done.
   void (*check)(void* state) = nullptr;
 };
 

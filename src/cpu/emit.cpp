@@ -6,6 +6,7 @@
 #include "core/checked.h"
 #include "cpu/accumulator.h"
 #include "cpu/lane_access.h"
+#include "runtime/threads.h"
 
 namespace tilery::cpu {
 namespace {
@@ -17,6 +18,8 @@ using Body = LlvmWriter::Body;
 constexpr std::int64_t run_steps = 32;
 /// Each step of a strip is a stream for the hardware's prefetcher, which follows only so many.
 constexpr std::int64_t strip_run_steps = 8;
+/// In a long tile. A run takes from some nanoseconds to some hundred microseconds.
+constexpr std::int64_t runs_between_polls = 512;
 
 struct Interval {
   Symbol begin;
@@ -41,6 +44,7 @@ class Emitter {
         access_(writer_, kernel_, lanes_) {}
 
   Code finish() && {
+    if (geometry_.is_long) runs_to_poll_ = writer_.cell(writer_.literal(runs_between_polls));
     level(0);
     return {writer_.finish(), std::move(writer_.arguments()), scratch_bytes_};
   }
@@ -202,6 +206,20 @@ class Emitter {
     return writer_.advance("%scratch", Type::u8, offset);
   }
 
+  /// Counts runs of one vector each, and asks whether to go on when enough have passed.
+  void poll(std::int64_t runs = 1) {
+    if (!runs_to_poll_) return;
+    const Symbol left = writer_.binary(subtract, writer_.get(*runs_to_poll_), writer_.lifted(runs));
+    writer_.set(*runs_to_poll_, left);
+    writer_.branch(
+        writer_.binary(less, writer_.literal(0), left), [] {},
+        [&] {
+          writer_.set(*runs_to_poll_, writer_.literal(runs_between_polls));
+          writer_.return_unless(
+              writer_.lifted(reinterpret_cast<std::intptr_t>(&runtime::keep_going)));
+        });
+  }
+
   void accumulate(const ir::Pass& pass, const Interval& steps, Accumulator& accumulator) {
     const auto step = [&] {
       block(pass.body);
@@ -219,12 +237,14 @@ class Emitter {
     const std::int64_t step_length = is_along(pass) ? lanes : 1;
     Accumulator total(writer_, pass, lanes);
     if (run_count(pass, step_length) <= 2 * run_steps) {
+      poll();
       loops(std::span(pass.loops).first(pass.loops.size() - 1),
             [&] { accumulate(pass, whole(pass.loops.back()), total); });
     } else {
       const auto bytes = Accumulator::bytes(kernel_, pass, lanes);
       const auto stack = reserve_stack(bytes, run_count(pass, run_steps * step_length));
       runs(pass, run_steps * step_length, [&](const Run& run) {
+        poll();
         total.reset();
         accumulate(pass, run.steps, total);
         total.carry(stack, writer_.literal(bytes), run.number, run.is_last);
@@ -243,6 +263,7 @@ class Emitter {
     const auto stack = reserve_stack(level_bytes, run_count(pass, strip_run_steps));
     const Symbol level_distance = writer_.lifted(level_bytes);
     runs(pass, strip_run_steps, [&](const Run& run) {
+      poll(ceil_div(geometry_.tiling.tile.back(), geometry_.lanes));
       lane_loop(var, columns, inside, [&] {
         const Symbol column = writer_.binary(subtract, writer_.variable(var), columns.begin);
         const Symbol offset = writer_.binary(multiply, column, writer_.literal(lane_bytes));
@@ -268,6 +289,7 @@ class Emitter {
   std::optional<Lanes> lanes_;
   LaneAccess access_;
   std::int64_t scratch_bytes_ = 0;
+  std::optional<LlvmWriter::Cell> runs_to_poll_;
 };
 
 }  // namespace

@@ -27,6 +27,8 @@ constexpr std::int64_t max_gathered = 64;
 constexpr std::int64_t min_gathered_lanes = 16;
 /// In values computed. A task of this size dwarfs the cost of handing it to a thread.
 constexpr std::int64_t task_cost = 1 << 17;
+/// Some milliseconds.
+constexpr std::int64_t long_task_cost = 1 << 24;
 constexpr std::int64_t strip_state_bytes = 16 << 10;
 constexpr std::int64_t min_strip_width = 32;
 constexpr std::int64_t min_streamed_bytes = 16 << 20;
@@ -110,13 +112,17 @@ bool rows_suit_streaming(const Kernel& kernel) {
   });
 }
 
+std::int64_t row_cost(const tiles::Schedule& schedule) {
+  const Kernel& kernel = schedule.kernel;
+  const auto rows = kernel.points(std::span(kernel.loops).first(schedule.row_loops));
+  return saturating_mul(tiles::work(kernel) / rows, std::ssize(kernel.values));
+}
+
 /// Fills a task from the innermost loop outwards. `width` caps the innermost.
 tiles::Tiling choose_tiling(const Geometry& geometry, std::int64_t width) {
   const Kernel& kernel = geometry.schedule.kernel;
   const auto rows = std::span(kernel.loops).first(geometry.schedule.row_loops);
-  const auto row_cost =
-      saturating_mul(tiles::work(kernel) / kernel.points(rows), std::ssize(kernel.values));
-  auto room = ceil_div(task_cost, row_cost);
+  auto room = ceil_div(task_cost, row_cost(geometry.schedule));
   tiles::Tiling tiling;
   for (const Var var : rows) tiling.domain.push_back(kernel.extents[var]);
   tiling.tile = tiling.domain;
@@ -141,6 +147,9 @@ Geometry geometry_of(tiles::Schedule schedule, std::int64_t width = INT64_MAX) {
   geometry.streams_stores = has_large_output(kernel) && rows_suit_streaming(kernel);
   if (geometry.in_strips) width = ceil_div(strip_state_bytes, state_bytes(kernel));
   geometry.tiling = choose_tiling(geometry, width);
+  const auto& tile = geometry.tiling.tile;
+  geometry.is_long = std::accumulate(tile.begin(), tile.end(), row_cost(geometry.schedule),
+                                     saturating_mul) > long_task_cost;
   return geometry;
 }
 

@@ -18,6 +18,8 @@ struct Geometry {
   bool in_strips = false;
   /// The output is too large to be found in a cache later.
   bool streams_stores = false;
+  /// A tile is so long that it must ask now and then whether to go on.
+  bool is_long = false;
 };
 
 /// One geometry, or two where a transposition leaves a remainder.

@@ -253,6 +253,19 @@ void LlvmWriter::count(const Symbol& begin, const Symbol& end,
                });
 }
 
+void LlvmWriter::return_unless(const Symbol& address) {
+  const auto function = fresh();
+  line("{} = inttoptr {} to ptr", function, typed(address));
+  const Symbol goes_on =
+      define(Type::boolean, 1, fmt::format("call zeroext i1 {}() cold", function));
+  branch(
+      goes_on, [] {},
+      [&] {
+        line("ret void");
+        label(fresh("unreached"));
+      });
+}
+
 std::string LlvmWriter::finish() const {
   std::string text;
   for (const std::string& declaration : declarations_) text += "declare " + declaration + '\n';

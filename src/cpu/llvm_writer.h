@@ -65,6 +65,8 @@ class LlvmWriter : public ir::CodeWriter {
   void repeat_while(const std::function<Symbol()>& condition, const Body& body);
   void count(const Symbol& begin, const Symbol& end,
              const std::function<void(const Symbol&)>& body);
+  /// Calls the `bool()` at `address`, and leaves the kernel if it gives false.
+  void return_unless(const Symbol& address);
 
   /// The whole module.
   std::string finish() const;

@@ -154,6 +154,11 @@ Stored stored_row_major(NodePtr node) {
 
 Stored copy_of(NodePtr node) { return std::move(compute({&node, 1})[0].values); }
 
+void detach(NodePtr node) {
+  auto [definition, values] = std::move(compute({&node, 1})[0]);
+  node->redefine(definition, std::move(values));
+}
+
 std::vector<NodePtr> copies_of(std::span<const NodePtr> nodes) {
   std::vector<NodePtr> copies(nodes.size());
   for_each_device(nodes, [&](const auto& roots, const auto& places) {

@@ -20,6 +20,9 @@ graph::Stored stored_row_major(graph::NodePtr node);
 /// The values of a node that is not empty, row-major in a buffer that nobody else holds.
 graph::Stored copy_of(graph::NodePtr node);
 
+/// Gives a node that is not empty such a copy for its own, unless it is pinned.
+void detach(graph::NodePtr node);
+
 /// A new node with such a copy for each of `nodes`, computed together.
 std::vector<graph::NodePtr> copies_of(std::span<const graph::NodePtr> nodes);
 

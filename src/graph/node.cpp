@@ -62,7 +62,16 @@ void Node::redefine(const DefinitionPtr& old, Stored stored) {
       std::make_shared<Definition>(std::move(stored), std::vector<NodePtr>(), dtype);
   const runtime::ForkGuard while_writing;
   const std::lock_guard writing(lock_);
-  if (definition_ == old) definition_.swap(other);
+  const auto* place = old->as<Stored>();
+  const bool must_stay = is_pinned_ && place != nullptr &&
+                         place->buffer->origin != runtime::Buffer::Origin::borrowed &&
+                         is_row_major(shape, place->strides);
+  if (definition_ == old && !must_stay) definition_.swap(other);
+}
+
+void Node::pin() {
+  const std::lock_guard writing(lock_);
+  is_pinned_ = true;
 }
 
 NodePtr make_node(Shape shape, DType dtype, Device device, Operation operation,

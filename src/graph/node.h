@@ -98,12 +98,17 @@ class Node {
 
   DefinitionPtr definition() const;
 
-  /// Replaces `old`, unless another thread was first.
+  /// Replaces `old`, unless another thread was first or it is pinned.
   void redefine(const DefinitionPtr& old, Stored stored);
+
+  /// From now on, values that are row-major in our own memory stay where they are: a user has their
+  /// address.
+  void pin();
 
  private:
   DefinitionPtr definition_;
   mutable SpinLock lock_;
+  bool is_pinned_ = false;
 };
 
 NodePtr make_node(Shape shape, DType dtype, Device device, Operation operation,

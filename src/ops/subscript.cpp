@@ -43,14 +43,19 @@ Tensor private_copy(const Tensor& x) {
 
 void assign(Tensor& target, const Indices& indices, Operand value) {
   auto [shape, map] = ops::select(target.shape(), indices);
-  Tensor source = fitted(Operand(std::move(value)), target, shape);
+  Tensor source = fitted(value, target, shape);
   if (element_count(shape) == 0) return;
 
   {
+    const Operand given(std::move(value));
     const runtime::BufferPtr buffer = exec::stored(Handle::node(target)).buffer;
+    const auto reads_target = [&] { return graph::reads(Handle::node(source), *buffer); };
     // In `x[i] = x[i - 1] + 1` only the value holds on to x, and it is the smaller thing to copy.
-    if (source.size() <= target.size() / 2 && graph::reads(Handle::node(source), *buffer)) {
-      source = private_copy(source);
+    // Its own node gets the copy, since an interpreter keeps a handle to it.
+    if (source.size() <= target.size() / 2 && reads_target()) {
+      exec::detach(Handle::node(*given.tensor()));
+      source = fitted(given, target, shape);
+      if (reads_target()) source = private_copy(source);
     }
   }
   if (!exec::is_sole_holder(Handle::node(target))) target = private_copy(target);

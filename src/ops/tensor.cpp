@@ -45,6 +45,7 @@ Tensor Tensor::to(Device target) const {
 
 const void* Tensor::data() const {
   if (size() == 0) return nullptr;
+  Handle::node(*this)->pin();
   const std::byte* first = exec::stored_row_major(Handle::node(*this)).first();
   synchronize(device());
   return first;

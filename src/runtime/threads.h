@@ -6,7 +6,14 @@
 namespace tilery::runtime {
 
 /// Calls `task(i)` for every i in [0, count), on up to `thread_count()` threads, and waits.
-/// A task must not throw. Any thread may call this, also a task and the child of a fork.
+/// Any thread may call this, also a task and the child of a fork. If a task or the supervisor
+/// throws, the tasks that have not begun are skipped and the exception leaves here.
 void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& task);
+
+/// The same for tasks so long that they call `keep_going` as they run.
+void parallel_for_long(std::int64_t count, const std::function<void(std::int64_t)>& task);
+
+/// For a task: false if its loop has been stopped, and it should return at once.
+bool keep_going();
 
 }  // namespace tilery::runtime
