@@ -15,8 +15,9 @@ Complex polar(Value (*power)(Value), Value x, Value angle) {
   const Value length = power(select(is_large, x * 0.5, x));
   // A length of 0 or infinity outweighs an angle that is unknown.
   const Value is_aimless = is_infinite(x) & !is_finite(angle);
-  const Complex unit{select(is_aimless, 1, cos(angle)),
-                     select(is_aimless & (x < 0), copysign(0, angle), sin(angle))};
+  const Complex unit{
+      select(is_aimless, 1, cos(angle)),
+      select(is_aimless & (x < 0), select(angle < 0, -angle.like(0), 0), sin(angle))};
   const Complex result = scaled(scaled(unit, length), select(is_large, length, 1));
   return {result.re, select(angle == 0, angle, result.im)};
 }
@@ -54,7 +55,8 @@ Complex expm1(Complex z) {
   // cos(y) - 1 = -2 sin(y / 2)^2, without the cancellation.
   const Value half_sine = sin(z.im * 0.5);
   const Value near_zero = fma(expm1(z.re), cos(z.im), -2 * half_sine * half_sine);
-  return {select(abs(z.re) < 1, near_zero, plain.re - 1), plain.im};
+  // The standard asks for +0 at -0 too.
+  return {select(abs(z.re) < 1, near_zero + 0, plain.re - 1), plain.im};
 }
 
 Complex log(Complex z) { return log_with_excess(z, plus_norm(z.re.like(-1), z)); }

@@ -17,9 +17,10 @@ Complex hyperbolic(Value (*first)(Value), Value (*second)(Value), Complex z) {
   const Value is_large = abs(z.re) > by_width(z.re, 88, 709);
   const Value x = select(is_large, z.re * 0.5, z.re);
   const Value rest = select(is_large, 2 * cosh(x), 1);
-  // A factor of 0 outweighs an infinite or unknown one.
+  // A factor of 0 outweighs an infinite or unknown one, and the sign of a NaN means nothing.
+  const auto signed_zero = [](Value a) { return select(is_nan(a), 0, copysign(0, a)); };
   const auto product = [&](Value a, Value b) {
-    return select((a == 0) | (b == 0), copysign(0, a) * copysign(0, b), a * b * rest);
+    return select((a == 0) | (b == 0), signed_zero(a) * signed_zero(b), a * b * rest);
   };
   const Value cosine = select(is_infinite(x) & !is_finite(z.im), 1, cos(z.im));
   return {product(first(x), cosine), product(second(x), sin(z.im))};
