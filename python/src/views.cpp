@@ -82,8 +82,9 @@ void bind_views(nb::module_& module) {
              "Reverses axes; by default all.");
   module.def("roll", rolled, "x"_a, "shift"_a, nb::kw_only(), "axis"_a = nb::none(),
              "Shifts elements, wrapping round. Without an axis, as if flattened.");
-  module.def("repeat", repeat, "x"_a, "repeats"_a, nb::kw_only(), "axis"_a = nb::none(),
-             "Repeats each element. Without an axis, of the flattened tensor.");
+  module.def("repeat", nb::overload_cast<const Tensor&, const Shape&, MaybeAxis>(repeat), "x"_a,
+             "repeats"_a, nb::kw_only(), "axis"_a = nb::none(),
+             "Repeats each element, by one count or by its own. Without an axis, flattens first.");
   module.def("tile", tile, "x"_a, "repetitions"_a, "Repeats the whole tensor along each axis.");
   module.def("pad", padded, "x"_a, "widths"_a, "mode"_a = "constant", nb::kw_only(),
              "constant_values"_a = 0,
