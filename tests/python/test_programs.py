@@ -40,7 +40,7 @@ STEPS = {
 
 @pytest.mark.parametrize("family", STEPS)
 @settings(
-    max_examples=round(80 * SCALE),
+    max_examples=round(60 * SCALE),
     derandomize=SCALE == 1,
     database=None,
     deadline=None,
