@@ -33,6 +33,7 @@ endforeach()
 # The loader takes $ORIGIN from the link.
 file(CREATE_LINK ${CMAKE_LIBRARY_OUTPUT_DIRECTORY} ${CMAKE_CURRENT_BINARY_DIR}/lib SYMBOLIC)
 nanobind_add_stub(tilery_python MODULE tilery._core OUTPUT ${package}/_core.pyi INCLUDE_PRIVATE
+                  PATTERN_FILE ${CMAKE_CURRENT_SOURCE_DIR}/stub_patterns.txt
                   PYTHON_PATH ${bare} DEPENDS tilery_core)
 add_dependencies(tilery_python tilery_cli)
 file(MAKE_DIRECTORY ${package}/_native/bin)

@@ -46,13 +46,16 @@ nb::dict counters() {
 
 void bind_evaluation(nb::module_& module) {
   module.def(
-      "eval", [](const nb::args& tensors) { eval(gathered(tensors)); }, "tensors"_a,
+      "eval", [](const nb::args& tensors) { eval(gathered(tensors)); },
+      nb::sig("def eval(*tensors: Tensor | collections.abc.Sequence[Tensor]) -> None"),
       "Computes tensors together, so that they share passes, and keeps their values.\n\n"
       "Afterwards none depends on borrowed memory. A GPU may still be at work on return.");
   module.def(
       "explain",
       [](const nb::args& tensors, bool code) { return explain(gathered(tensors), {code}); },
       "tensors"_a, "code"_a = false,
+      nb::sig("def explain(*tensors: Tensor | collections.abc.Sequence[Tensor], code: bool = "
+              "False) -> str"),
       "What `eval` would do: kernels, index maps, tiles, bytes moved and, if asked, generated "
       "code.");
   module.def("stats", counters, nb::sig("def stats() -> dict[str, float]"),

@@ -84,7 +84,7 @@ void write(const Tensors& sources, const Tensors& targets) {
     const SharedMemory memory = share(fitted);
     update(fitted, sources[i]);
     destinations.push_back(
-        {fitted, const_cast<void*>(memory.data), fitted.dtype(), memory.strides});
+        {fitted, const_cast<void*>(memory.data), fitted.dtype(), memory.strides, memory.owner});
   }
   eval_into(destinations);
 }

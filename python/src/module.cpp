@@ -1,7 +1,7 @@
 #include "module.h"
 
+#include "interpreter.h"
 #include "tilery/error.h"
-#include "tilery/supervisor.h"
 
 namespace nb = nanobind;
 
@@ -38,14 +38,6 @@ void raise_built_in(const std::exception_ptr& thrown, void* /*payload*/) {
   }
 }
 
-void* release_interpreter() { return PyEval_SaveThread(); }
-void retake_interpreter(void* state) { PyEval_RestoreThread(static_cast<PyThreadState*>(state)); }
-
-void run_signal_handlers(void* /*state*/) {
-  const nb::gil_scoped_acquire interpreter;
-  if (interpreter && PyErr_CheckSignals() != 0) throw nb::python_error();
-}
-
 }  // namespace
 }  // namespace tilery::python
 
@@ -54,7 +46,7 @@ NB_MODULE(_core, module) {
   // The dtypes live as long as the process, and so may a tensor that a daemon thread holds.
   nb::set_leak_warnings(false);
   nb::register_exception_translator(raise_built_in);
-  tilery::set_supervisor({release_interpreter, retake_interpreter, run_signal_handlers});
+  tilery::set_supervisor(interpreter);
   for (const auto bind : {bind_types, bind_tensor, bind_elementwise, bind_creation, bind_views,
                           bind_reductions, bind_evaluation, bind_memory, bind_linalg}) {
     bind(module);

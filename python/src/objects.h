@@ -5,6 +5,7 @@
 #include <mutex>
 #include <utility>
 
+#include "interpreter.h"
 #include "tilery/tensor.h"
 
 // What Python's Tensor, DType and Device hold. The library's own types are converted, not bound, so
@@ -24,8 +25,9 @@ struct TensorObject {
   void modify(Change change) {
     std::unique_lock turn(assigning, std::try_to_lock);
     if (!turn) {
-      const nb::gil_scoped_release while_waiting;
+      void* const state = interpreter.begin_work();
       turn.lock();
+      interpreter.end_work(state);
     }
     change(tensor);
   }

@@ -6,6 +6,8 @@
 namespace tilery::python {
 namespace {
 
+using Fields = nb::typed<nb::tuple, nb::any, nb::ellipsis>;
+
 std::string name_of(const DTypeObject& self) { return std::string(name(self.dtype)); }
 std::string text_of(const DeviceObject& self) { return to_string(self.device); }
 
@@ -53,7 +55,7 @@ void bind_dtype(nb::module_& module) {
           "other"_a.none())
       .def("__hash__", [](const DTypeObject& self) { return static_cast<int>(self.dtype); })
       .def("__reduce__",
-           [](const DTypeObject& self) {
+           [](const DTypeObject& self) -> Fields {
              return nb::make_tuple(python_function("tilery._pickling", "dtype"),
                                    nb::make_tuple(name_of(self)));
            })
@@ -78,7 +80,7 @@ void bind_device(nb::module_& module) {
           "other"_a.none())
       .def("__hash__", [](const DeviceObject& self) { return nb::hash(nb::cast(text_of(self))); })
       .def("__reduce__",
-           [](const DeviceObject& self) {
+           [](const DeviceObject& self) -> Fields {
              return nb::make_tuple(python_function("tilery._pickling", "device"),
                                    nb::make_tuple(text_of(self)));
            })
@@ -98,13 +100,14 @@ void bind_types(nb::module_& module) {
       "can_cast", [](nb::handle from, DType to) { return can_cast(dtype_in(from), to); }, "from_"_a,
       "to"_a, "Whether promotion takes a dtype, or that of a tensor, to `to`.");
   module.def("result_type", promoted,
+             nb::sig("def result_type(*arrays_and_dtypes: Tensor | DTypeLike | complex) -> DType"),
              "The dtype that tensors, dtypes and plain numbers promote to.");
-  module.def("_finfo", [](nb::handle type) {
+  module.def("_finfo", [](nb::handle type) -> Fields {
     const FloatInfo info = finfo(dtype_in(type));
     return nb::make_tuple(info.bits, info.eps, info.max, info.min, info.smallest_normal,
                           info.dtype);
   });
-  module.def("_iinfo", [](nb::handle type) {
+  module.def("_iinfo", [](nb::handle type) -> Fields {
     const IntegerInfo info = iinfo(dtype_in(type));
     return nb::make_tuple(info.bits, info.max, info.min, info.dtype);
   });

@@ -51,6 +51,7 @@ void bind_shapes(nb::module_& module) {
   module.def(
       "broadcast_arrays",
       [](const nb::args& arrays) { return broadcast_arrays(to_tensors(arrays)); },
+      nb::sig("def broadcast_arrays(*arrays: ArrayLike) -> list[Tensor]"),
       "Each tensor in the shape that all broadcast to.");
   module.def("permute_dims", permute_dims, "x"_a, "axes"_a = nb::none(),
              "Reorders the axes; by default reverses them.");

@@ -108,7 +108,6 @@ class _Call:
         return array
 
 
-@functools.cache
 def _library_of(array_type: type) -> str:
     """The package of the first class in its ancestry to speak DLPack, as users subclass arrays."""
     first = next(base for base in reversed(array_type.__mro__) if "__dlpack__" in vars(base))

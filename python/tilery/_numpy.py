@@ -67,9 +67,9 @@ def clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: 
 
 
 def _pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: Any = 0) -> Any:
-    if mode not in ("constant", "edge", "reflect", "wrap") or not np.isscalar(constant_values):
+    if mode not in ("constant", "edge", "reflect", "wrap") or np.ndim(constant_values) > 0:
         return NotImplemented
-    return _core.pad(array, pad_width, mode, constant_values=constant_values)  # type: ignore[arg-type]
+    return _core.pad(array, pad_width, mode, constant_values=constant_values)
 
 
 def swapaxes(a: Tensor, axis1: int, axis2: int) -> Tensor:
@@ -125,7 +125,8 @@ _SHARED: dict[str, Function] = {
     "swapaxes": swapaxes,
 }
 
-METHODS: dict[str, Function] = _SHARED | {
+METHODS: dict[str, Function] = {
+    **_SHARED,
     "astype": lambda a, dtype, *, copy=True: _core.astype(a, dtype, copy=copy),
     "conj": lambda a: _core.conj(a),
     "flatten": _SHARED["ravel"],
@@ -133,7 +134,8 @@ METHODS: dict[str, Function] = _SHARED | {
     "transpose": lambda a, *axes: _core.permute_dims(a, unpacked(axes) if axes else None),
 }
 
-FUNCTIONS: dict[str, Function] = _SHARED | {
+FUNCTIONS: dict[str, Function] = {
+    **_SHARED,
     "amax": _SHARED["max"],
     "amin": _SHARED["min"],
     "astype": METHODS["astype"],
@@ -147,7 +149,7 @@ FUNCTIONS: dict[str, Function] = _SHARED | {
     ),
     "flip": lambda m, axis=None: _core.flip(m, axis=axis),
     "full_like": lambda a, fill_value, dtype=None: (
-        _core.full_like(a, fill_value, dtype=dtype) if np.isscalar(fill_value) else NotImplemented
+        _core.full_like(a, fill_value, dtype=dtype) if np.ndim(fill_value) == 0 else NotImplemented
     ),
     "imag": lambda val: _core.imag(val),
     "matrix_transpose": lambda x: _core.matrix_transpose(x),

@@ -52,7 +52,7 @@ def test_another_thread_runs_during_long_work_and_ctrl_c_stops_it(work):
     assert run(f"""
         import os, signal, threading, numpy as np, tilery as ty
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        big = ty.broadcast_to(ty.asarray(np.random.default_rng(0).random((400, 400))), (200, 400, 400))
+        big = ty.broadcast_to(np.random.default_rng(0).random((400, 400)), (200, 400, 400))
         threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
         try:
             {work}
