@@ -68,8 +68,11 @@ void bind_creation(nb::module_& module) {
       "`num` evenly spaced numbers.", "start"_a, "stop"_a, "num"_a, keywords, "endpoint"_a = true);
   define(
       module, "eye",
-      [](std::int64_t rows, nb::handle columns, std::int64_t k, MaybeDType dtype,
+      [](std::int64_t rows, nb::handle columns, nb::handle diagonal, MaybeDType dtype,
          MaybeDevice device) {
+        // Clamped to 64 bits, which leaves a far diagonal outside the matrix.
+        const Py_ssize_t k = PyNumber_AsSsize_t(diagonal.ptr(), nullptr);
+        if (PyErr_Occurred() != nullptr) throw nb::python_error();
         return eye(rows, columns.is_none() ? rows : to_integer(columns), {k, dtype, device});
       },
       "A matrix with ones on diagonal `k`, which is above the main one if positive.", "n_rows"_a,

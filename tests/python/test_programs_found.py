@@ -31,3 +31,8 @@ def test_repeat_takes_a_tensor_of_counts(device, counts):
     x, counts = np.arange(2 * len(counts)).reshape(2, len(counts)), np.array(counts, np.int8)
     result = ty.repeat(ty.asarray(x, device=device), ty.asarray(counts, device=device), axis=1)
     np.testing.assert_array_equal(result.to_device("cpu"), np.repeat(x, counts, 1), strict=True)
+
+
+@pytest.mark.parametrize("k", [2**63, -(2**70)])
+def test_a_diagonal_past_64_bits_is_outside_the_matrix(k):
+    assert ty.eye(2, k=k).tolist() == [[0, 0], [0, 0]]

@@ -58,6 +58,9 @@ def _pow(a, b):
     if np.result_type(a, b).kind == "f":
         # NumPy takes a square root for a lone exponent of 0.5, which is wrong at -0 and -inf.
         power = np.pow(a, b)
+        if power.dtype == np.longdouble:
+            # The C library's long double gives inf for pow(-inf, -2**63).
+            power = np.where(np.isinf(a), np.pow(a.astype(float), b.astype(float)), power)
         return np.where(np.equal(b, 0.5) & (np.isinf(a) | np.equal(a, 0)), abs(a), power).astype(
             power.dtype
         )
