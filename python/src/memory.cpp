@@ -113,15 +113,27 @@ nb::object exported(const Tensor& x, bool writable, MaybeDType bits_as) {
   return writable ? exported_as<>(x, dtype) : exported_as<nb::ro>(x, dtype);
 }
 
-/// Sets DLPACK_FLAG_BITMASK_IS_COPIED, for which nanobind has no argument.
-void mark_as_copy(const nb::capsule& capsule) {
+constexpr const char* versioned_name = "dltensor_versioned";
+constexpr std::uint64_t read_only_flag = 1;
+constexpr std::uint64_t is_copied_flag = 2;
+
+/// Those of a DLManagedTensorVersioned, which nanobind does not show.
+std::uint64_t& flags_of(const nb::capsule& capsule) {
   struct VersionedHead {
     std::uint32_t major, minor;
     void* context;
     void* deleter;
     std::uint64_t flags;
   };
-  static_cast<VersionedHead*>(capsule.data("dltensor_versioned"))->flags |= 2U;
+  return static_cast<VersionedHead*>(capsule.data(versioned_name))->flags;
+}
+
+void mark_as_copy(const nb::capsule& capsule) { flags_of(capsule) |= is_copied_flag; }
+
+/// Whether the producer forbids writes, or would never see them.
+bool is_unwritable(nb::handle capsule) {
+  return PyCapsule_IsValid(capsule.ptr(), versioned_name) != 0 &&
+         (flags_of(nb::borrow<nb::capsule>(capsule)) & (read_only_flag | is_copied_flag)) != 0;
 }
 
 /// Empties the list first, so that a result which only it holds need not be copied.
@@ -144,6 +156,8 @@ void bind_memory(nb::module_& module) {
           "def _export(x: Tensor, writable: bool, bits_as: DType | None = None) -> typing.Any"));
   module.def("_mark_as_copy", mark_as_copy,
              nb::sig("def _mark_as_copy(capsule: object, /) -> None"));
+  module.def("_is_unwritable", is_unwritable);
+  module.def("_was_assigned", [](const TensorObject& x) { return x.was_assigned; });
   module.def("_take_unshared", taken,
              nb::sig("def _take_unshared(tensors: list[Tensor], /) -> list[Tensor]"));
   module.def("_strides", [](const Tensor& x) { return share(x).strides; });

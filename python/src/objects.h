@@ -19,6 +19,7 @@ struct TensorObject {
   Tensor tensor;
   /// Threads that assign to parts of one tensor take turns, so that no part is lost.
   std::mutex assigning{};
+  bool was_assigned = false;
 
   /// Calls `change` with the tensor, which it may rebind.
   template <class Change>
@@ -30,6 +31,7 @@ struct TensorObject {
       interpreter.end_work(state);
     }
     change(tensor);
+    was_assigned = true;
   }
 };
 

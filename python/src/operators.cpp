@@ -1,6 +1,7 @@
 #include "operators.h"
 
 #include "casters.h"
+#include "dialect.h"
 #include "tilery/operators.h"
 
 namespace tilery::python {
@@ -45,11 +46,18 @@ bool is_operand(nb::handle value) {
          nb::hasattr(value, "__dlpack__") || nb::hasattr(value, "__array__");
 }
 
+std::pair<Operand, Operand> operands(Binary function, nb::handle self, nb::handle other) {
+  const nb::object dialect = current_dialect();
+  if (!dialect) return {to_tensor(self), to_operand(other, self)};
+  const nb::object both =
+      dialect.attr("promoted")(self, other, "to_floating"_a = function == Binary{divide});
+  return {to_tensor(both[0]), to_operand(both[1], both[0])};
+}
+
 auto method(Binary function, bool is_reflected = false) {
   return [=](Self self, OperandArgument other) -> Result {
     if (!is_operand(other)) return nb::not_implemented();
-    const Operand own = to_tensor(self);
-    const Operand theirs = to_operand(other, self);
+    const auto [own, theirs] = operands(function, self, other);
     return to_python(is_reflected ? function(theirs, own) : function(own, theirs));
   };
 }

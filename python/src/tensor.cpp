@@ -1,8 +1,10 @@
 #include "casters.h"
+#include "dialect.h"
 #include "module.h"
 #include "operators.h"
 #include "tilery/dtype_info.h"
 #include "tilery/elementwise.h"
+#include "tilery/reductions.h"
 #include "tilery/views.h"
 
 namespace tilery::python {
@@ -68,10 +70,15 @@ void set_item(nb::handle_t<TensorObject> self, const Indices& key, OperandArgume
   nb::cast<TensorObject&>(self).modify([&](Tensor& x) { assign(x, key, std::move(source)); });
 }
 
+nb::int_ size_attribute(const Tensor& x) {
+  const nb::object dialect = current_dialect();
+  return dialect ? nb::borrow<nb::int_>(dialect.attr("Size")(x.shape())) : nb::int_(x.size());
+}
+
 void bind_attributes(Class& tensor) {
   tensor.def_prop_ro("shape", [](const Tensor& x) { return x.shape(); })
       .def_prop_ro("ndim", [](const Tensor& x) { return x.ndim(); })
-      .def_prop_ro("size", [](const Tensor& x) { return x.size(); })
+      .def_prop_ro("size", size_attribute)
       .def_prop_ro("dtype", [](const Tensor& x) { return x.dtype(); })
       .def_prop_ro("device", [](const Tensor& x) { return x.device(); })
       .def_prop_ro(
@@ -109,6 +116,10 @@ void bind_conversions(Class& tensor) {
                  built_in("format")(x.ndim() == 0 ? item(x) : nb::cast(to_string(x)), style));
            })
       .def("__len__", length)
+      .def("__contains__",
+           [](nb::handle_t<TensorObject> self, OperandArgument value) {
+             return any(equal(to_tensor(self), to_operand(value, self))).item<bool>();
+           })
       .def("__iter__",
            [=](const Tensor& x) -> nb::typed<nb::iterator, TensorObject> {
              return nb::iter(
@@ -163,6 +174,7 @@ void bind_protocols(Class& tensor) {
 void bind_tensor(nb::module_& module) {
   Class tensor(module, "Tensor", tensor_doc, nb::is_final(), nb::is_weak_referenceable());
   tensor_class = tensor;
+  bind_dialect(module);
   bind_attributes(tensor);
   bind_conversions(tensor);
   bind_operators(tensor);

@@ -90,9 +90,7 @@ def eval_into(x: Tensor | Sequence[Tensor], out: Any, /) -> None:
         arrays = [arrays]
     if len(sources) != len(arrays):
         raise ValueError(f"out: {len(sources)} results do not fit {len(arrays)} arrays")
-    for array in arrays:
-        _check_writable(array)
-    _core._write(sources, [borrow(array) for array in arrays])
+    _core._write(sources, [_borrow_to_write(array) for array in arrays])
 
 
 def read(array: Any, stream_ordered: bool = False) -> Tensor:
@@ -136,14 +134,16 @@ def _borrow_numpy(array: NDArray[Any]) -> Tensor | None:
     return _core._borrow(array)
 
 
-def _check_writable(array: Any) -> None:
-    library = type(array).__module__.partition(".")[0]
-    if isinstance(array, Tensor) or library in ("jax", "jaxlib"):
-        raise TypeError(f"out: an array of {library} is a value, and cannot be written into")
-    if library == "torch" and (array.is_conj() or array.is_neg()):
-        raise ValueError("out: the tensor is a lazily conjugated or negated view")
-    if not _speaks_dlpack(array) and not np.asarray(array).flags.writeable:
+def _borrow_to_write(array: Any) -> Tensor:
+    if _speaks_dlpack(array):
+        library = _dlpack.library_of(array)
+        if library in ("tilery", "jax", "jaxlib"):
+            raise TypeError(f"out: an array of {library} is a value, and cannot be written into")
+        return _dlpack.borrow(array, to_write=True)
+    tensor = borrow(array)
+    if not array.flags.writeable if isinstance(array, np.ndarray) else memoryview(array).readonly:
         raise ValueError("out: the array is read-only")
+    return tensor
 
 
 def _converted(

@@ -4,7 +4,6 @@ A function that has a translation joins the fused expression. Any other is run b
 on evaluated arrays, so it is right but starts a new pass.
 """
 
-import contextvars
 import functools
 import inspect
 import sys
@@ -13,14 +12,15 @@ from typing import Any
 
 import numpy as np
 
-from tilery import _arrays, _numpy, _torch
-from tilery._core import Tensor
+from tilery import _arrays, _core, _numpy, _torch
+from tilery._core import Device, DType, Tensor
 from tilery._nesting import map_items
 
 Function = Callable[..., Any]
 
-# `x.var()` and `x.max(1)` mean one thing in NumPy and another in PyTorch.
-_speaking_torch = contextvars.ContextVar("speaking_torch", default=False)
+# `x.var()`, `x.size` and `x / 2` mean one thing in NumPy and another in PyTorch. While PyTorch is
+# spoken this holds the module `_torch`, in which the bindings look up `promoted` and `Size`.
+_dialect = _core._dialect_variable()
 
 
 def install() -> None:
@@ -37,16 +37,16 @@ def install() -> None:
 
 
 def call_as_torch(function: Function, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
-    """Calls `function` with the methods of tensors meaning what they mean in PyTorch."""
-    token = _speaking_torch.set(True)
+    """Calls `function` with the methods and operators of tensors meaning what PyTorch's do."""
+    token = _dialect.set(_torch)
     try:
         return function(*args, **kwargs)
     finally:
-        _speaking_torch.reset(token)
+        _dialect.reset(token)
 
 
 def method(x: Tensor, name: str) -> Function:
-    if _speaking_torch.get() and hasattr(sys.modules["torch"].Tensor, name):
+    if _dialect.get(None) and hasattr(sys.modules["torch"].Tensor, name):
         original = getattr(sys.modules["torch"].Tensor, name)
         return lambda *args, **kwargs: _torch_function(Tensor, original, (), (x, *args), kwargs)
 
@@ -60,8 +60,7 @@ def method(x: Tensor, name: str) -> Function:
 
 
 def _torch_attribute(x: Tensor, name: str) -> Function:
-    # A method such as `add_` would write to memory that other tensors share.
-    if _speaking_torch.get() and not name.startswith("_") and not name.endswith("_"):
+    if _dialect.get(None) and not name.startswith("_"):
         if callable(getattr(sys.modules["torch"].Tensor, name, None)):
             return method(x, name)
     raise AttributeError(f"a tilery.Tensor has no attribute {name!r}")
@@ -71,13 +70,15 @@ def _numpy_ufunc(_: Tensor, ufunc: np.ufunc, how: str, *args: Any, **kwargs: Any
     function = _numpy.UFUNCS.get(ufunc.__name__)
     if function is not None and how == "__call__" and not kwargs:
         return function(*args)
-    targets = kwargs.get("out", args[:1] if how == "at" else ())
-    if not any(isinstance(target, Tensor) for target in targets):
-        return _run_in_numpy(getattr(ufunc, how), args, kwargs)
-    if function is None or how != "__call__" or len(kwargs) > 1:
-        return NotImplemented
-    targets[0][...] = function(*args)
-    return targets[0]
+    if function is not None and how == "__call__" and list(kwargs) == ["out"]:
+        [target] = kwargs["out"]
+        if isinstance(target, Tensor):
+            result = function(*args)
+            if (result.dtype, result.shape) == (target.dtype, target.shape):
+                target[...] = result
+                return target
+    written = args[:1] if how == "at" else ()
+    return _run_in_numpy(getattr(ufunc, how), args, kwargs, written)
 
 
 def _numpy_function(
@@ -92,7 +93,11 @@ def _cupy_ufunc(_: Tensor, ufunc: Any, *args: Any, **kwargs: Any) -> Any:
     function = _numpy.UFUNCS.get(ufunc.name.removeprefix("cupy_"))
     if function is not None and not kwargs and len(args) == ufunc.nin:
         return function(*args)
-    return _run_on_arrays(sys.modules["cupy"].from_dlpack, ufunc, args, kwargs)
+    from_dlpack = sys.modules["cupy"].from_dlpack
+    outs = (*args[ufunc.nin :], kwargs.get("out"))
+    return _run_on_arrays(
+        ufunc, args, kwargs, outs, from_dlpack, lambda x: from_dlpack(_arrays.asarray(x, copy=True))
+    )
 
 
 def _torch_function(
@@ -102,14 +107,10 @@ def _torch_function(
     args: Sequence[Any] = (),
     kwargs: Mapping[str, Any] | None = None,
 ) -> Any:
-    result = _translated(_torch.FUNCTIONS.get(function.__name__), args, kwargs or {})
-    if result is not NotImplemented:
-        return result
-    # PyTorch has no read-only tensors, and a function may write to its argument.
-    torch = sys.modules["torch"]
-    return _run_on_arrays(
-        lambda x: torch.from_dlpack(_arrays.asarray(x, copy=True)), function, args, kwargs or {}
-    )
+    is_method = function is getattr(sys.modules["torch"].Tensor, function.__name__, None)
+    translations = _torch.METHODS if is_method else _torch.FUNCTIONS
+    result = _translated(translations.get(function.__name__), args, kwargs or {})
+    return _run_in_torch(function, args, kwargs or {}) if result is NotImplemented else result
 
 
 _signature = functools.cache(inspect.signature)
@@ -128,17 +129,62 @@ def _translated(
     return translation(*args, **kwargs)
 
 
-def _run_in_numpy(function: Function, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
-    return _run_on_arrays(_arrays.to_numpy, function, args, kwargs)
+def _run_in_numpy(
+    function: Function, args: Sequence[Any], kwargs: Mapping[str, Any], written: Sequence[Any] = ()
+) -> Any:
+    out = kwargs.get("out")
+    outs = (*written, *(out if isinstance(out, tuple) else [out]))
+    return _run_on_arrays(function, args, kwargs, outs, _arrays.to_numpy, np.array)
 
 
 def _run_on_arrays(
-    convert: Callable[[Tensor], Any],
     function: Function,
     args: Sequence[Any],
     kwargs: Mapping[str, Any],
+    outs: Sequence[Any],
+    view: Callable[[Tensor], Any],
+    copy: Callable[[Tensor], Any],
 ) -> Any:
-    def converted(value: Any) -> Any:
-        return convert(value) if isinstance(value, Tensor) else map_items(converted, value)
+    """The tensors among `outs` are handed over as copies, and then take the copies' values."""
+    copies = {id(x): (x, copy(x)) for x in outs if isinstance(x, Tensor)}
 
-    return function(*converted(tuple(args)), **converted(dict(kwargs)))
+    def converted(value: Any) -> Any:
+        if not isinstance(value, Tensor):
+            return map_items(converted, value)
+        return copies[id(value)][1] if id(value) in copies else view(value)
+
+    result = function(*converted(tuple(args)), **converted(dict(kwargs)))
+    return _written_back(list(copies.values()), result)
+
+
+def _run_in_torch(function: Function, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+    """PyTorch has no read-only tensors, so it gets copies. It counts the writes to each."""
+    torch = sys.modules["torch"]
+    copies: dict[int, tuple[Tensor, Any]] = {}
+
+    def converted(value: Any) -> Any:
+        if isinstance(value, DType):
+            return getattr(torch, value.name)
+        if isinstance(value, Device):
+            return str(value)
+        if not isinstance(value, Tensor):
+            return map_items(converted, value)
+        if id(value) not in copies:
+            # An inference tensor has no such count.
+            with torch.inference_mode(False):
+                copies[id(value)] = value, torch.from_dlpack(_arrays.asarray(value, copy=True))
+        return copies[id(value)][1]
+
+    result = function(*converted(tuple(args)), **converted(dict(kwargs)))
+    return _written_back([pair for pair in copies.values() if pair[1]._version > 0], result)
+
+
+def _written_back(copies: Sequence[tuple[Tensor, Any]], result: Any) -> Any:
+    """Gives each tensor the values of its copy, and puts it in the copy's place in `result`."""
+    for x, array in copies:
+        if tuple(array.shape) != x.shape:
+            raise ValueError(f"a tensor of shape {x.shape} cannot become {tuple(array.shape)}")
+        x[...] = array
+        if result is array:
+            result = x
+    return result

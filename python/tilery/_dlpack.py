@@ -18,10 +18,20 @@ def device_of(x: Tensor) -> tuple[int, int]:
     return (CUDA if device.is_cuda else CPU, device.index)
 
 
-def borrow(array: Any, stream_ordered: bool = False) -> Tensor:
+def library_of(array: object) -> str:
+    """The package of the first class in its ancestry to speak DLPack, as users subclass arrays."""
+    speakers = [base for base in type(array).__mro__ if "__dlpack__" in vars(base)]
+    return (speakers[-1] if speakers else type(array)).__module__.partition(".")[0]
+
+
+def borrow(array: Any, stream_ordered: bool = False, *, to_write: bool = False) -> Tensor:
     """A tensor over the memory of `array`, whose pending work goes before Tilery's."""
+    if not hasattr(array, "__dlpack_device__"):
+        raise TypeError(f"a {type(array).__name__} has no memory to borrow; is it being traced?")
     # PyTorch hands over the memory of these two as it lies, without their sign.
-    if type(array).__module__.startswith("torch") and (array.is_conj() or array.is_neg()):
+    if library_of(array) == "torch" and (array.is_conj() or array.is_neg()):
+        if to_write:
+            raise ValueError("out: the tensor is a lazily conjugated or negated view")
         array = array.resolve_conj().resolve_neg()
     kind, index = array.__dlpack_device__()
     stream = _core._stream_of(f"cuda:{index}") if kind in (CUDA, CUDA_MANAGED) else None
@@ -29,6 +39,8 @@ def borrow(array: Any, stream_ordered: bool = False) -> Tensor:
         capsule = array.__dlpack__(stream=stream, max_version=(1, 0))
     except TypeError:  # As the standard prescribes for producers from before version 1.
         capsule = array.__dlpack__(stream=stream)
+    if to_write and _core._is_unwritable(capsule):
+        raise ValueError("out: the array is read-only")
     tensor = _core._borrow(capsule, None, stream_ordered)
     if tensor is None:
         raise BufferError(f"{type(array).__name__}.__dlpack__ gave no unused DLPack capsule")

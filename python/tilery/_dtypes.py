@@ -30,4 +30,5 @@ def to_numpy(dtype: DType) -> np.dtype[Any]:
         raise TypeError(
             "NumPy has no bfloat16: install ml_dtypes, or convert with astype first"
         ) from None
-    return np.empty(0, ml_dtypes.bfloat16).dtype
+    bfloat16: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
+    return bfloat16

@@ -1,5 +1,7 @@
 """Running a function of foreign arrays as fused kernels."""
 
+import copy
+import dataclasses
 import functools
 import sys
 from collections.abc import Callable
@@ -17,7 +19,8 @@ def fuse(function: Callable[..., Any], /) -> Callable[..., Any]:
 
     Each array among the arguments is borrowed for the call, and reaches `function` as a Tensor.
     The tensors in its result are evaluated together and become arrays of the arguments' library.
-    Nothing is copied. Arrays and results may be nested in tuples, lists and dicts.
+    Nothing is copied. Arrays and results may be nested in tuples, lists and dicts, and results in
+    dataclasses too. Tensors are values: assigning to an argument or a view changes nothing else.
 
     With `out=`, an array or one for each result, results are written there and `out` is returned.
     Without foreign arrays, as when one fused function calls another, tensors stay pending.
@@ -28,7 +31,7 @@ def fuse(function: Callable[..., Any], /) -> Callable[..., Any]:
         call = _Call()
         tensors = [call.lend(arg) for arg in args]
         if kwargs:
-            kwargs = call.lend(kwargs)
+            kwargs = {name: call.lend(arg) for name, arg in kwargs.items()}
         try:
             if call.library == "torch":
                 result = _dialects.call_as_torch(function, tensors, kwargs)
@@ -36,7 +39,10 @@ def fuse(function: Callable[..., Any], /) -> Callable[..., Any]:
                 result = function(*tensors, **kwargs)
             if out is None and call.library is None:
                 return result
-            layout = call.collect(result)
+            if result is None:
+                _check_unassigned((tensors, kwargs))
+            # What another library had to compute is already an array of its own.
+            layout = call.collect(result if out is None else _as_tensors(result))
             # What holds a result besides `call` would force a copy of it.
             del result
             if out is None:
@@ -73,7 +79,9 @@ class _Call:
             return tensor
         if isinstance(value, Tensor) or not hasattr(type(value), "__dlpack__"):
             return map_items(self.lend, value)
-        library = _library_of(type(value))
+        if isinstance(value, np.ndarray):
+            _check_operators(value)
+        library = _dlpack.library_of(value)
         if self.library in (None, "numpy"):
             self.library, self.example = library, value
         # Only the library that gets the results is made to wait for them.
@@ -85,7 +93,7 @@ class _Call:
 
     def collect(self, value: Any) -> Any:
         if not isinstance(value, Tensor):
-            return map_items(self.collect, value)
+            return _map_results(self.collect, value)
         self.results.append(value)
         return _Slot(len(self.results) - 1)
 
@@ -95,7 +103,7 @@ class _Call:
 
     def _fill(self, layout: Any) -> Any:
         if type(layout) is not _Slot:
-            return map_items(self._fill, layout)
+            return _map_results(self._fill, layout)
         tensor = self.results[layout]
         if self.library == "numpy":
             return _arrays.numpy_view(tensor.to_device("cpu"), True)
@@ -103,12 +111,53 @@ class _Call:
             namespace = self.example.__array_namespace__()
         else:
             namespace = sys.modules[str(self.library)]
+        if not hasattr(namespace, "from_dlpack"):
+            raise TypeError(f"fuse: {self.library} has no from_dlpack to take results; use out=")
         array = namespace.from_dlpack(_dlpack.Result(tensor))
         self.unordered_gpus.discard(tensor.device)
         return array
 
 
-def _library_of(array_type: type) -> str:
-    """The package of the first class in its ancestry to speak DLPack, as users subclass arrays."""
-    first = next(base for base in reversed(array_type.__mro__) if "__dlpack__" in vars(base))
-    return first.__module__.partition(".")[0]
+def _map_results(function: Callable[[Any], Any], value: Any) -> Any:
+    """Also enters dataclasses. Among the arguments one may be `self`, which must not be copied."""
+    if type(value) is tuple or isinstance(value, type) or not dataclasses.is_dataclass(value):
+        return map_items(function, value)
+    fields = {
+        field.name: getattr(value, field.name)
+        for field in dataclasses.fields(value)
+        if hasattr(value, field.name)
+    }
+    mapped = map_items(function, fields)
+    if mapped is not fields:
+        value = copy.copy(value)
+        for name, item in mapped.items():
+            object.__setattr__(value, name, item)  # It may be frozen.
+    return value
+
+
+def _as_tensors(value: Any) -> Any:
+    if isinstance(value, Tensor):
+        return value
+    if isinstance(value, np.generic) or hasattr(type(value), "__dlpack__"):
+        return _arrays.asarray(value)
+    return _map_results(_as_tensors, value)
+
+
+def _check_unassigned(value: Any) -> Any:
+    """A function whose only effect is on its arguments would silently have none."""
+    if isinstance(value, Tensor) and _core._was_assigned(value):
+        raise TypeError(
+            "fuse: the function assigned to an argument and returned None, but the caller's array "
+            "does not change; return the new values, and call it with out="
+        )
+    return map_items(_check_unassigned, value)
+
+
+def _check_operators(array: np.ndarray[Any, Any]) -> None:
+    """A matrix, or an array with units, would lose its meaning as a tensor."""
+    for name in ("__mul__", "__array_ufunc__"):
+        if getattr(type(array), name) is not getattr(np.ndarray, name):
+            raise TypeError(
+                f"fuse: a {type(array).__name__} has arithmetic of its own, which a tensor would "
+                "not follow; pass a plain array"
+            )

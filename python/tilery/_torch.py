@@ -3,11 +3,17 @@
 A translation returns NotImplemented for arguments that it does not cover.
 """
 
+import functools
+import math
+import numbers
+import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from tilery import _core, _numpy
-from tilery._core import Tensor
+import numpy as np
+
+from tilery import _arrays, _core, _numpy
+from tilery._core import DType, Tensor
 
 Function = Callable[..., Any]
 
@@ -17,6 +23,67 @@ class Extremes(NamedTuple):
     indices: Tensor
 
 
+class Size(int):
+    """`x.size` is the number of elements to Tilery, and a method to PyTorch."""
+
+    shape: tuple[int, ...]
+
+    def __new__(cls, shape: tuple[int, ...]) -> "Size":
+        size = super().__new__(cls, math.prod(shape))
+        size.shape = shape
+        return size
+
+    def __call__(self, dim: int | None = None) -> Any:
+        return sys.modules["torch"].Size(self.shape) if dim is None else self.shape[dim]
+
+
+def promoted(*operands: Any, to_floating: bool = False) -> list[Any]:
+    """The operands, with each array cast to the dtype in which PyTorch would combine them."""
+    values = [_operand(operand) for operand in operands]
+    kinds: list[Any] = [(x.dtype, x.ndim > 0) if isinstance(x, Tensor) else type(x) for x in values]
+    dtype = _result_type(tuple(kinds), to_floating, _default_dtype())
+    # A host array of rank 0 may meet those of a GPU.
+    gpu = next((x.device for x in values if isinstance(x, Tensor) and x.device.is_cuda), None)
+    return [
+        _core.astype(x, dtype, copy=False, device=None if x.ndim else gpu)
+        if isinstance(x, Tensor)
+        else x
+        for x in values
+    ]
+
+
+def _operand(value: Any) -> Any:
+    """A tensor or a plain number. To PyTorch, NumPy's scalars are plain numbers."""
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, Tensor):
+        return value
+    plain = next((kind for kind in (bool, int, float, complex) if isinstance(value, kind)), None)
+    return _arrays.asarray(value) if plain is None else plain(value)
+
+
+@functools.cache
+def _result_type(kinds: tuple[Any, ...], to_floating: bool, default: Any) -> DType:
+    """Asks PyTorch, with stand-ins: its rule depends on which operands have axes."""
+    torch = sys.modules["torch"]
+
+    def array(dtype: Any, has_axes: bool) -> Any:
+        return torch.empty((1,) if has_axes else (), dtype=dtype, device="meta")
+
+    def joined(first: Any, second: Any) -> Any:
+        return array(torch.result_type(first, second), first.ndim + getattr(second, "ndim", 0) > 0)
+
+    stand_ins = [
+        array(getattr(torch, kind[0].name), kind[1]) if isinstance(kind, tuple) else kind()
+        for kind in kinds
+    ]
+    dtype = torch.result_type(
+        functools.reduce(joined, stand_ins[1:-1], stand_ins[0]), stand_ins[-1]
+    )
+    is_exact = not (dtype.is_floating_point or dtype.is_complex)
+    return _core._dtype(default if to_floating and is_exact else dtype)
+
+
 def _axes(dim: Any) -> Any:
     """To PyTorch, no axes are all of them."""
     return None if isinstance(dim, (tuple, list)) and not dim else dim
@@ -24,6 +91,16 @@ def _axes(dim: Any) -> Any:
 
 def _reduction(reduce: Function) -> Function:
     return lambda input, dim=None, keepdim=False: reduce(input, axis=_axes(dim), keepdims=keepdim)
+
+
+def _accumulation(reduce: Function) -> Function:
+    """PyTorch sums unsigned integers as int64 too."""
+
+    def call(x: Any, **options: Any) -> Any:
+        is_unsigned = _core.isdtype(x.dtype, "unsigned integer")
+        return reduce(x, dtype="int64" if is_unsigned else None, **options)
+
+    return _reduction(call)
 
 
 def _variance(reduce: Function) -> Function:
@@ -47,8 +124,8 @@ def _extreme(reduce: Function, locate: Function, of_two: Function) -> Function:
     def call(input: Any, dim: Any = None, keepdim: bool = False) -> Any:
         if dim is None:
             return reduce(input)
-        if not isinstance(dim, int):
-            return of_two(input, dim)
+        if not isinstance(dim, numbers.Integral):
+            return of_two(*promoted(input, dim))
         return Extremes(*(each(input, axis=dim, keepdims=keepdim) for each in (reduce, locate)))
 
     return call
@@ -57,22 +134,54 @@ def _extreme(reduce: Function, locate: Function, of_two: Function) -> Function:
 def _softmax(input: Any, dim: int, _stacklevel: int = 0, dtype: Any = None) -> Any:
     if dtype is not None or not isinstance(dim, int):
         return NotImplemented
-    powers = _core.exp(input - _core.max(input, axis=dim, keepdims=True))
-    return powers / _core.sum(powers, axis=dim, keepdims=True)
+    wide = _core.astype(input, _core.result_type(input, "float32"), copy=False)
+    powers = _core.exp(wide - _core.max(wide, axis=dim, keepdims=True))
+    return _core.astype(
+        powers / _core.sum(powers, axis=dim, keepdims=True), input.dtype, copy=False
+    )
 
 
-def _unary(function: Function) -> Function:
-    return lambda input: function(input)
+def _clamp(input: Any, min: Any = None, max: Any = None) -> Any:
+    x, *bounds = promoted(input, *(bound for bound in (min, max) if bound is not None))
+    return _numpy.clip(x, None if min is None else bounds[0], None if max is None else bounds[-1])
 
 
-def _binary(function: Function) -> Function:
-    return lambda input, other: function(input, other)
+def _where(condition: Any, input: Any, other: Any) -> Any:
+    if not isinstance(input := _operand(input), Tensor) and isinstance(other, numbers.Number):
+        kinds: tuple[Any, ...] = type(input), type(_operand(other))
+        dtype = _result_type(kinds, False, _default_dtype())
+        input = _core.full((), input, dtype=dtype, device=_arrays.asarray(condition).device)
+    return _core.where(condition, *promoted(input, other))
+
+
+def _to(input: Any, dtype: Any) -> Any:
+    if not isinstance(dtype, (DType, sys.modules["torch"].dtype)):
+        return NotImplemented
+    return _core.astype(input, dtype, copy=False)
+
+
+def _default_dtype() -> Any:
+    return sys.modules["torch"].get_default_dtype()
+
+
+def _unary(name: str) -> Function:
+    function, to_floating = getattr(_core, name), name in _FLOATING.split()
+    return lambda input: function(*promoted(input, to_floating=True) if to_floating else [input])
+
+
+def _binary(name: str) -> Function:
+    function, to_floating = getattr(_core, name), name in _FLOATING.split()
+    return lambda input, other: function(*promoted(input, other, to_floating=to_floating))
 
 
 def _cast(dtype: str) -> Function:
     return lambda input: _core.astype(input, dtype)
 
 
+_FLOATING = (
+    "acos acosh asin asinh atan atan2 atanh copysign cos cosh divide erf exp exp2 expm1 log log1p "
+    "log2 log10 reciprocal rsqrt sigmoid sin sinh sqrt tan tanh"
+)
 _SAME_UNARY = (
     "abs acos acosh asin asinh atan atanh ceil conj cos cosh erf exp exp2 expm1 floor imag "
     "isfinite isinf isnan log log1p log2 log10 logical_not negative real reciprocal round rsqrt "
@@ -95,13 +204,15 @@ _RENAMED_BINARY = {
 }
 
 FUNCTIONS: dict[str, Function] = {
-    **{name: _unary(getattr(_core, name)) for name in _SAME_UNARY.split()},
-    **{name: _binary(getattr(_core, name)) for name in _SAME_BINARY.split()},
-    **{name: _binary(getattr(_core, ours)) for name, ours in _RENAMED_BINARY.items()},
+    **{name: _unary(name) for name in _SAME_UNARY.split()},
+    **{name: _binary(name) for name in _SAME_BINARY.split()},
+    **{name: _binary(ours) for name, ours in _RENAMED_BINARY.items()},
     **{
         name: _reduction(getattr(_core, name))
-        for name in ("sum", "prod", "mean", "argmin", "argmax", "any", "all")
+        for name in ("mean", "argmin", "argmax", "any", "all")
     },
+    "sum": _accumulation(_core.sum),
+    "prod": _accumulation(_core.prod),
     "amax": _reduction(_core.max),
     "amin": _reduction(_core.min),
     "max": _extreme(_core.max, _core.argmax, _core.maximum),
@@ -109,10 +220,11 @@ FUNCTIONS: dict[str, Function] = {
     "std": _variance(_core.std),
     "var": _variance(_core.var),
     "softmax": _softmax,
-    "neg": _unary(_core.negative),
+    "neg": _unary("negative"),
     "relu": lambda input, inplace=False: NotImplemented if inplace else _core.maximum(input, 0),
-    "clamp": lambda input, min=None, max=None: _numpy.clip(input, min, max),
-    "where": lambda condition, input, other: _core.where(condition, input, other),
+    "clamp": _clamp,
+    "clip": _clamp,
+    "where": _where,
     "half": _cast("float16"),
     "float": _cast("float32"),
     "double": _cast("float64"),
@@ -121,17 +233,23 @@ FUNCTIONS: dict[str, Function] = {
     "clone": lambda input: input[...],
     "contiguous": lambda input: input,
     "dim": lambda input: input.ndim,
-    "numel": lambda input: input.size,
-    "cat": lambda tensors, dim=0: _core.concat(tensors, axis=dim),
-    "stack": lambda tensors, dim=0: _core.stack(tensors, axis=dim),
+    "numel": lambda input: int(input.size),
+    "cat": lambda tensors, dim=0: _core.concat(promoted(*tensors), axis=dim),
+    "stack": lambda tensors, dim=0: _core.stack(promoted(*tensors), axis=dim),
     "flip": lambda input, *dims: _core.flip(input, axis=_numpy.unpacked(dims)),
     "permute": lambda input, *dims: _core.permute_dims(input, _numpy.unpacked(dims)),
     "reshape": _numpy.METHODS["reshape"],
     "roll": lambda input, shifts, dims=None: _core.roll(input, shifts, axis=_axes(dims)),
     "transpose": lambda input, dim0, dim1: _numpy.swapaxes(input, dim0, dim1),
     "unsqueeze": lambda input, dim: _core.expand_dims(input, dim),
-    "ones_like": _unary(_core.ones_like),
-    "zeros_like": _unary(_core.zeros_like),
+    "ones_like": _unary("ones_like"),
+    "zeros_like": _unary("zeros_like"),
     "linalg_eigh": _numpy.FUNCTIONS["linalg.eigh"],
     "linalg_eigvalsh": _numpy.FUNCTIONS["linalg.eigvalsh"],
+}
+
+METHODS: dict[str, Function] = {
+    **FUNCTIONS,
+    "to": _to,
+    "where": lambda input, condition, other: _where(condition, input, other),
 }

@@ -1,6 +1,7 @@
 """@ty.fuse on NumPy arrays."""
 
 import collections
+import dataclasses
 import pickle
 import weakref
 
@@ -133,6 +134,42 @@ def test_an_unfit_out_is_refused_untouched(out, error, words):
     assert not np.any(out)
 
 
+def test_out_takes_what_numpy_had_to_compute():
+    outs = np.zeros(35), np.zeros(())
+    ty.fuse(lambda x: (np.cumsum(x), np.median(x)))(X, out=outs)
+    assert (outs[0].tolist(), outs[1]) == (np.cumsum(X).tolist(), np.median(X))
+
+
+def test_results_in_a_dataclass_are_evaluated():
+    Pair = dataclasses.make_dataclass("Pair", ["twice", "label"], frozen=True)
+    result = ty.fuse(lambda x: Pair(x * 2, "text"))(X)
+    assert (type(result.twice), result.label) == (np.ndarray, "text")
+    assert_array_equal(result.twice, 2 * X)
+
+
+def test_lists_and_dicts_without_arrays_are_the_callers_own():
+    @ty.fuse
+    def noting(x, log, *, counts):
+        log.append(x.shape)
+        counts["calls"] += 1
+        return x
+
+    log, counts = [], {"calls": 0}
+    noting(X, log, counts=counts)
+    assert (log, counts) == ([(5, 7)], {"calls": 1})
+
+
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
+def test_what_would_lose_its_meaning_is_refused():
+    assert ty.fuse(lambda x: None)(X) is None
+    with pytest.raises(TypeError, match="returned None"):
+        ty.fuse(lambda x: x.__setitem__(0, 1))(X)
+    with pytest.raises(TypeError, match="matrix has arithmetic"):
+        scaled(np.matrix(X))
+    with pytest.raises(TypeError, match="same_kind"):
+        ty.fuse(lambda x: np.add(x, 0.5, out=x))(np.arange(3))
+
+
 NUMPY_CODE = [
     lambda x: np.where(x > 0, np.arctan2(x, 2), np.abs(x) ** np.float32(0.5)),
     lambda x: X[0] - x + np.sqrt(2.0),
@@ -153,6 +190,8 @@ UNFUSED_NUMPY_CODE = [
     lambda x: np.add.reduce(x) + np.cbrt(x) + np.where(x > 0)[0].sum(),
     lambda x: np.reciprocal((x * 3).astype(int) | 1),
     lambda x: x.reshape(7, 5, order="F"),
+    lambda x: (y := x * 2, np.clip(y, 0, 1, out=y), np.exp(y, out=y, where=x > 0))[0],
+    lambda x: (y := x * 2, np.add.at(y, [0, 0], 1), np.cumsum(y, 0, out=y))[0],
 ]
 
 

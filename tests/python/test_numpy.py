@@ -127,3 +127,21 @@ def test_eval_into_is_right_under_overlap():
     x = ty.borrow(values)
     ty.eval_into(x + x.T, values)
     assert_array_equal(values, GRID[:, :4] + GRID[:, :4].T)
+
+
+class Producer:
+    """An array that speaks DLPack and nothing else."""
+
+    def __init__(self, values):
+        self.__dlpack__, self.__dlpack_device__ = values.__dlpack__, values.__dlpack_device__
+
+
+@pytest.mark.parametrize(
+    "wrap", [lambda data: data, lambda data: Producer(np.frombuffer(data, "u1"))]
+)
+def test_eval_into_writes_only_what_may_be_written(wrap):
+    fixed, free, ones = bytes(3), bytearray(3), ty.ones(3, dtype=ty.uint8)
+    with pytest.raises(ValueError, match="read-only"):
+        ty.eval_into(ones, wrap(fixed))
+    ty.eval_into(ones, wrap(free))
+    assert (list(fixed), list(free)) == ([0, 0, 0], [1, 1, 1])

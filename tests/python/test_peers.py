@@ -129,6 +129,14 @@ TORCH_CODE = [
     lambda torch, x: torch.linalg.eigvalsh(x[:, :5]) + x.sum(dim=1),
     lambda torch, x: torch.add(x, x, alpha=2) + x.cumsum(0) + x[None].squeeze(1) + x.flatten(1),
     lambda torch, x: torch.nn.functional.relu(x, inplace=True) * 1,
+    lambda torch, x: x.where(x > 0, x * 2) + x.max(np.int64(0))[0] + x.clip(0, 1),
+    lambda torch, x: x / (x > 0).sum() * np.sqrt(2) + x.double().sum() + (x > 0) * 0.5,
+    lambda torch, x: (i := (x * 9).int()) / 2 + torch.exp(i) * 0 + 1 / (i | 1) + i.clamp(0.5),
+    lambda torch, x: torch.cat([torch.where(x > 0, 1.0, 0), x.long(), torch.mul(x.long(), x)]),
+    lambda torch, x: x.reshape(x.size(1), x.size()[0]).long().to(x.dtype).to(x.device),
+    lambda torch, x: x.to(torch.float64) * torch.tensor(2.0) / x.numel(),
+    lambda torch, x: (x > 0).to(torch.uint8).sum(0) - 9,
+    lambda torch, x: (y := x * 1, y.add_(y), torch.relu_(y), torch.cos(y, out=y))[0],
 ]
 
 
@@ -199,3 +207,16 @@ def test_a_result_may_be_dropped_while_its_consumer_still_reads_it(streamed):
         del array
         ty.eval(*(ty.arange(1000, device="cuda") * -n for n in range(4)))
         assert int(total) == 499_500 * value
+
+
+def test_torch_writes_in_place_in_inference_mode(device):
+    torch = Torch(device)
+    with torch.xp.inference_mode():
+        result = ty.fuse(lambda x: (y := x * 1, y.mul_(2))[0])(torch.put(X))
+    assert_array_equal(torch.get(result), 2 * X)
+
+
+def test_jax_tracers_are_refused():
+    jax = pytest.importorskip("jax")
+    with pytest.raises(TypeError, match="traced"):
+        jax.jit(ty.fuse(lambda x: x + 1))(X)

@@ -193,3 +193,8 @@ def test_every_public_function_has_a_docstring():
         for name, value in vars(module).items():
             if callable(value) and not name.startswith("_"):
                 assert value.__doc__.strip().endswith("."), name
+
+
+def test_membership_looks_at_every_element():
+    x = ty.reshape(ty.arange(6), (2, 3))
+    assert (4 in x, 6 in x, 0 in x[:0]) == (True, False, False)
