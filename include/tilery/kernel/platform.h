@@ -74,3 +74,21 @@ class Lanes {
 #endif
 
 }  // namespace tilery::kernel::detail
+
+// Packed integers. TILERY_WITH_INTRINSIC keeps its statements only in device code, and skips them in
+// a constant expression.
+#if defined(__CUDACC__)
+#define TILERY_DECLARES_INTRINSICS 1
+#else
+#define TILERY_DECLARES_INTRINSICS 0
+#endif
+
+#if defined(__CUDA_ARCH__)
+#define TILERY_INTRINSIC(name) ::__##name
+#define TILERY_WITH_INTRINSIC(...)          \
+  if (!__builtin_is_constant_evaluated()) { \
+    __VA_ARGS__;                            \
+  }
+#else
+#define TILERY_WITH_INTRINSIC(...)
+#endif
