@@ -52,6 +52,7 @@ void keep_loop_state(std::span<const NodePtr> inputs) {
 
 void limit_growth(const NodePtr& node) {
   const graph::DefinitionPtr definition = node->definition();
+  if (definition->is_traced) return;
   const auto budget = std::max(
       max_held_bytes, saturating_mul(node->size, max_held_buffers * itemsize(node->dtype)));
   if (definition->depth <= max_depth && definition->held_bytes <= budget) return;

@@ -12,6 +12,7 @@ namespace tilery::graph {
 
 Definition::Definition(Operation operation, std::vector<NodePtr> inputs, DType dtype)
     : operation(std::move(operation)), inputs(std::move(inputs)) {
+  is_traced = as<Placeholder>() != nullptr;
   std::int64_t bytes = 0;
   if (const auto* stored = as<Stored>()) {
     bytes = stored->buffer->bytes;
@@ -20,6 +21,7 @@ Definition::Definition(Operation operation, std::vector<NodePtr> inputs, DType d
   for (const NodePtr& input : this->inputs) {
     const DefinitionPtr below = input->definition();
     depth = std::max(depth, below->depth + 1);
+    is_traced |= below->is_traced;
     rounds = std::max(rounds, below->rounds + (below->was_computed ? 1 : 0));
     source_size = as<Concat>() != nullptr ? saturating_add(source_size, below->source_size)
                                           : std::max(source_size, below->source_size);

@@ -32,6 +32,9 @@ struct Constant {
 /// The int64 vector 0, 1, 2, ...
 struct Positions {};
 
+/// Stands for any element while a user's function is traced. It has no value.
+struct Placeholder {};
+
 /// Of inputs that broadcast to the node's shape.
 struct Elementwise {
   const scalar::Function* function = nullptr;
@@ -46,15 +49,18 @@ struct Concat {
   int axis = 0;
 };
 
-/// The node has the input's axes that are not reduced.
+/// The inputs have one shape, and the node has its axes that are not reduced.
 struct Reduce {
   const scalar::Reducer* reducer = nullptr;
   std::uint32_t axes = 0;
+  /// Where the node's parts begin among those that the reducer finishes with.
+  int first_part = 0;
 
   bool reduces(std::size_t axis) const { return (axes >> axis & 1U) != 0; }
 };
 
-using Operation = std::variant<Stored, Constant, Positions, Elementwise, View, Concat, Reduce>;
+using Operation =
+    std::variant<Stored, Constant, Positions, Placeholder, Elementwise, View, Concat, Reduce>;
 
 /// How a node's elements come about.
 struct Definition {
@@ -67,6 +73,8 @@ struct Definition {
   /// How often, along one chain below, work was added to what an evaluation had computed in
   /// passing.
   int rounds = 0;
+  /// Whether it depends on a placeholder, and so cannot be evaluated.
+  bool is_traced = false;
   /// Whether an evaluation has computed it in passing, and kept nothing.
   mutable std::atomic<bool> was_computed = false;
   /// No less than the bytes in the buffers that it holds on to. Whoever counts them may lower it.

@@ -28,15 +28,38 @@ std::vector<graph::NodePtr> nodes_on_one_device(std::string_view operation,
   nodes.reserve(tensors.size());
   for (const Tensor& tensor : tensors) {
     nodes.push_back(Handle::node(tensor));
-    if (nodes.back()->device != nodes[0]->device) {
-      fail<ValueError>("{}: one tensor is on {} and another on {}; move one with to()", operation,
-                       to_string(nodes[0]->device), to_string(nodes.back()->device));
-    }
+    check_same_device(operation, nodes[0]->device, nodes.back()->device);
   }
   return nodes;
 }
 
+Tensor reduction(graph::Reduce reduce, DType dtype, std::span<const Tensor> inputs,
+                 const std::vector<int>& axes, bool keepdims) {
+  const Tensor& x = inputs[0];
+  for (const int axis : axes) reduce.axes |= 1U << axis;
+  Shape kept;
+  Shape with_ones = x.shape();
+  index::Map map;
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    if (reduce.reduces(axis)) {
+      with_ones[axis] = 1;
+    } else {
+      kept.push_back(with_ones[axis]);
+      if (keepdims) map.push_back(index::Expr::variable(axis));
+    }
+  }
+  Tensor result =
+      make(std::move(kept), dtype, x.device(), reduce, nodes_on_one_device("reduce", inputs));
+  return keepdims ? make_view(result, std::move(with_ones), std::move(map)) : result;
+}
+
 }  // namespace
+
+void check_same_device(std::string_view operation, Device first, Device second) {
+  if (first == second) return;
+  fail<ValueError>("{}: one tensor is on {} and another on {}; move one with to()", operation,
+                   to_string(first), to_string(second));
+}
 
 Tensor make_constant(const ElementBits& bits, DType dtype, Shape shape, Device device) {
   exec::backend_of(device).require();
@@ -64,21 +87,19 @@ Tensor make_elementwise(std::string_view operation, const scalar::Function& func
 
 Tensor make_reduction(const scalar::Reducer& reducer, const Tensor& x, const std::vector<int>& axes,
                       bool keepdims) {
-  graph::Reduce reduce{&reducer, 0};
-  for (const int axis : axes) reduce.axes |= 1U << axis;
-  Shape kept;
-  Shape with_ones = x.shape();
-  index::Map map;
-  for (int axis = 0; axis < x.ndim(); ++axis) {
-    if (reduce.reduces(axis)) {
-      with_ones[axis] = 1;
-    } else {
-      kept.push_back(with_ones[axis]);
-      if (keepdims) map.push_back(index::Expr::variable(axis));
-    }
+  return reduction({&reducer}, reducer.result, {&x, 1}, axes, keepdims);
+}
+
+std::vector<Tensor> make_state_reduction(const scalar::Reducer& reducer,
+                                         std::span<const Tensor> fields,
+                                         const std::vector<int>& axes, bool keepdims) {
+  std::vector<Tensor> results;
+  graph::Reduce reduce{&reducer};
+  for (const Tensor& field : fields) {
+    results.push_back(reduction(reduce, field.dtype(), fields, axes, keepdims));
+    reduce.first_part += scalar::part_count(field.dtype());
   }
-  Tensor result = make(std::move(kept), reducer.result, x.device(), reduce, {Handle::node(x)});
-  return keepdims ? make_view(result, std::move(with_ones), std::move(map)) : result;
+  return results;
 }
 
 Tensor make_stored(runtime::BufferPtr buffer, std::int64_t byte_offset, DType dtype, Shape shape,

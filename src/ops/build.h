@@ -15,6 +15,8 @@
 // function that an error will name.
 namespace tilery::ops {
 
+void check_same_device(std::string_view operation, Device first, Device second);
+
 /// The same element everywhere. Kernels get it at run time, so a new value compiles nothing.
 Tensor make_constant(const ElementBits& bits, DType dtype, Shape shape, Device device);
 
@@ -29,6 +31,12 @@ Tensor make_elementwise(std::string_view operation, const scalar::Function& func
 /// Reduces `x` over `axes`, which are distinct and in [0, rank). No elements give the identity.
 Tensor make_reduction(const scalar::Reducer& reducer, const Tensor& x, const std::vector<int>& axes,
                       bool keepdims);
+
+/// Likewise for the fields of a state, which have one shape, and a reducer that finishes with that
+/// state: a tensor for each field.
+std::vector<Tensor> make_state_reduction(const scalar::Reducer& reducer,
+                                         std::span<const Tensor> fields,
+                                         const std::vector<int>& axes, bool keepdims);
 
 /// A tensor over `buffer`. The first element is at `byte_offset`; `strides` count elements.
 Tensor make_stored(runtime::BufferPtr buffer, std::int64_t byte_offset, DType dtype, Shape shape,

@@ -53,6 +53,14 @@ class KernelWriter {
     return values_[job_.trace.inputs(entry)[number]][use.inputs[number]];
   }
 
+  Parts all_inputs(int entry, const Use& use) const {
+    Parts parts;
+    for (std::size_t i = 0; i < use.inputs.size(); ++i) {
+      std::ranges::copy(input(entry, use, i), std::back_inserter(parts));
+    }
+    return parts;
+  }
+
   template <class Part>
   Parts each_part(int entry, const Part& part) const {
     Parts parts;
@@ -82,14 +90,14 @@ class KernelWriter {
       return {builder(use).position(ir::Type::i64, use.index[0])};
     }
     if (const auto* elementwise = how.as<graph::Elementwise>()) {
-      Parts args;
-      for (std::size_t i = 0; i < use.inputs.size(); ++i) {
-        std::ranges::copy(input(entry, use, i), std::back_inserter(args));
-      }
-      return builder(use).call(elementwise->function->program, args);
+      return builder(use).call(elementwise->function->program, all_inputs(entry, use));
     }
     if (const auto* concat = how.as<graph::Concat>()) return select_piece(entry, use, concat->axis);
-    if (const auto* reduce = how.as<graph::Reduce>()) return reduced(entry, use, *reduce->reducer);
+    if (const auto* reduce = how.as<graph::Reduce>()) {
+      const Parts results = reduced(entry, use, *reduce->reducer);
+      return each_part(entry,
+                       [&](ir::Type, int part) { return results[reduce->first_part + part]; });
+    }
     return input(entry, use, 0);
   }
 
@@ -123,7 +131,7 @@ class KernelWriter {
     for (const ir::Var var : use.reduced) {
       position = position * code.extents()[var] + Expr::variable(var);
     }
-    Parts args = input(entry, use, 0);
+    Parts args = all_inputs(entry, use);
     args.push_back(code.position(reducer.lift.inputs.back(), position));
     return code.call(reducer.finish,
                      code.reduce(reducer, use.reduced, code.call(reducer.lift, args)));

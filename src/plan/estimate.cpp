@@ -51,7 +51,8 @@ std::vector<Estimate> estimate(const Job& job) {
     for (const int input : job.trace.inputs(i)) {
       const double share = static_cast<double>(entries[input].node->size) / size;
       if (reduce != nullptr) {
-        cost += share * (estimates[input].cost + scalar::cost(reduce->reducer->merge));
+        const auto fields = static_cast<double>(definition->inputs.size());
+        cost += share * (estimates[input].cost + scalar::cost(reduce->reducer->merge) / fields);
       } else if (share >= 1 || definition->as<graph::Concat>() != nullptr) {
         cost += std::min(share, 1.0) * estimates[input].cost;
       }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/checked.h"
 #include "core/shape.h"
 #include "index/range.h"
 #include "index/simplify.h"
@@ -145,7 +146,7 @@ class Grouper {
     const Shape domain = without_ones(node(source).shape);
     const auto [latest, is_first] = latest_group_.try_emplace(domain);
     int& group = latest->second;
-    const int reads = source == entry ? input_count(entry) : 1;
+    const int reads = source == entry ? own_inputs(entry) : 1;
     // Half a group is kept free for what the newcomer is computed from.
     if (is_first || fusion_.groups[group].level < level ||
         !has_room(group, max_operations / 2 + operations(source), max_reads / 2 + reads)) {
@@ -185,8 +186,15 @@ class Grouper {
     if (elementwise == nullptr && reduce == nullptr) return input_count(entry) - 1;
     const auto& code =
         (reduce != nullptr ? reduce->reducer->merge : elementwise->function->program).code;
-    return static_cast<int>(
+    const auto count = static_cast<int>(
         std::ranges::count(code, scalar::Instruction::Kind::apply, &scalar::Instruction::kind));
+    return reduce != nullptr ? ceil_div(count, input_count(entry)) : count;
+  }
+
+  /// The inputs that computing `entry` adds to a group. The nodes for the fields of one reducer's
+  /// state share their inputs and their merge, so each bears a part of both.
+  int own_inputs(int entry) const {
+    return definition(entry).as<graph::Reduce>() != nullptr ? 1 : input_count(entry);
   }
 
   bool has_room(int group, int operations, int reads) const {
@@ -204,7 +212,7 @@ class Grouper {
       if (std::ranges::any_of(use.index, is_long)) return false;
       const int count = ++uses_in_group[use.group];
       if (!is_view &&
-          !has_room(use.group, count * operations(entry), count * (input_count(entry) - 1))) {
+          !has_room(use.group, count * operations(entry), count * (own_inputs(entry) - 1))) {
         return false;
       }
     }

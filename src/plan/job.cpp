@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/fail.h"
+
 namespace tilery::plan {
 namespace {
 
@@ -71,6 +73,10 @@ Job::Job(std::span<const graph::NodePtr> roots, std::span<const graph::Stored> d
     } else if (const auto* constant = definition->as<graph::Constant>()) {
       sources[i].first_scalar = static_cast<int>(scalars.size());
       scalars.insert(scalars.end(), constant->bits.begin(), constant->bits.end());
+    } else if (definition->is_traced) {
+      fail<TypeError>(
+          "a traced value stands for every element at once, so it cannot be read or branched on; "
+          "choose with where(), minimum() or maximum()");
     }
   }
   for (std::size_t i = 0; i < roots.size(); ++i) {
@@ -105,6 +111,7 @@ std::string Job::key() const {
     } else if (const auto* reduce = definition->as<graph::Reduce>()) {
       key.add_identity(reduce->reducer);
       key.add(reduce->axes);
+      key.add(reduce->first_part);
     }
   }
   key.add_list<int>(trace.roots);

@@ -21,7 +21,7 @@ struct Instruction {
   /// An input's position, or a constant's bits, zero-extended.
   std::uint64_t bits = 0;
 
-  friend bool operator==(const Instruction&, const Instruction&) = default;
+  friend auto operator<=>(const Instruction&, const Instruction&) = default;
 };
 
 /// A pure function on scalars: straight-line code in which every instruction is used.
@@ -31,6 +31,7 @@ struct Program {
   std::vector<int> outputs;
 
   Type output_type(std::size_t output) const { return code[outputs[output]].type; }
+  friend auto operator<=>(const Program&, const Program&) = default;
 };
 
 /// The sum of its primitives' costs.

@@ -20,6 +20,7 @@ std::uint64_t literal_bits(Type type, long double literal) {
 bool takes(Primitive primitive, Type type) {
   using enum Primitive;
   if (primitive == select) return true;
+  if (is_packed(primitive)) return type == Type::u32;
   if (primitive >= negate) return is_float(type);
   if (primitive >= bit_and && primitive <= bit_xor) return !is_float(type);
   if (primitive >= remainder && primitive <= shift_right && is_float(type)) return false;
@@ -52,6 +53,26 @@ Value Tracer::constant(Type type, Value literal) {
   return record({.kind = Instruction::Kind::constant,
                  .type = type,
                  .bits = literal_bits(type, literal.literal_)});
+}
+
+Values Tracer::constant(DType dtype, const ElementBits& bits) {
+  Values parts;
+  for (int i = 0; i < part_count(dtype); ++i) {
+    parts.push_back(
+        record({.kind = Instruction::Kind::constant, .type = part_type(dtype), .bits = bits[i]}));
+  }
+  return parts;
+}
+
+Values Tracer::call(const Program& program, const Values& inputs) {
+  Values values;
+  for (Instruction step : program.code) {
+    for (int& arg : used_args(step)) arg = values[arg].index_;
+    values.push_back(step.kind == Instruction::Kind::input ? inputs[step.bits] : record(step));
+  }
+  Values results;
+  for (const int output : program.outputs) results.push_back(values[output]);
+  return results;
 }
 
 Value Tracer::apply(Primitive primitive, std::initializer_list<Value> args) {

@@ -6,6 +6,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "core/dtype.h"
 #include "scalar/program.h"
 
 namespace tilery::scalar {
@@ -49,6 +50,9 @@ class Tracer {
   /// An input for each part of an element.
   Values input(DType dtype);
   Value constant(Type type, Value literal);
+  /// The parts of one element.
+  Values constant(DType dtype, const ElementBits& bits);
+  Values call(const Program& program, const Values& inputs);
 
   /// For a primitive whose result type follows from its arguments. Refuses arguments of mixed
   /// types, or of a type that the primitive does not take.

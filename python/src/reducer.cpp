@@ -1,0 +1,79 @@
+#include "tilery/reducer.h"
+
+#include "casters.h"
+#include "module.h"
+
+namespace tilery::python {
+namespace {
+
+nb::tuple as_tuple(const Fields& fields) { return nb::tuple(to_python(fields)); }
+
+bool is_sequence(nb::handle value) {
+  return PyTuple_Check(value.ptr()) || PyList_Check(value.ptr());
+}
+
+nb::tuple checked_tuple(nb::handle value, const std::string& what) {
+  if (is_sequence(value)) return nb::tuple(value);
+  throw TypeError("reduce: " + what + " a tuple, not " + nb::inst_name(value).c_str());
+}
+
+Tuple to_operands(const nb::tuple& values) {
+  Tuple operands;
+  for (const nb::handle value : values) operands.push_back(to_operand(value, nb::none()));
+  return operands;
+}
+
+/// A `tilery.Reducer`, for one call. The library calls its functions with the GIL held.
+struct Adapter {
+  Adapter(nb::handle source, bool has_several_inputs) {
+    for (const nb::handle number : checked_tuple(source.attr("identity"), "the identity must be")) {
+      reducer.identity.push_back(to_scalar(number));
+    }
+    reducer.lift = [=](const Fields& values, const Tensor& index) {
+      const nb::object value = has_several_inputs ? as_tuple(values) : to_python(values[0]);
+      return to_operands(checked_tuple(source.attr("lift")(value, index), "lift must return"));
+    };
+    reducer.merge = [=](const Fields& a, const Fields& b) {
+      const nb::object merged = source.attr("merge")(as_tuple(a), as_tuple(b));
+      return to_operands(checked_tuple(merged, "merge must return"));
+    };
+    if (source.attr("finish").is_none()) return;
+    reducer.finish = [this, source](const Fields& state) {
+      const nb::object result = source.attr("finish")(as_tuple(state));
+      has_several_results = is_sequence(result);
+      return to_operands(has_several_results ? nb::tuple(result) : nb::make_tuple(result));
+    };
+  }
+  Adapter(const Adapter&) = delete;
+  Adapter& operator=(const Adapter&) = delete;
+
+  Reducer reducer;
+  bool has_several_results = true;
+};
+
+nb::object reduced(nb::handle x, nb::handle reducer, const Axes& axes, bool keepdims) {
+  const bool has_several_inputs = PyTuple_Check(x.ptr());
+  Adapter adapter(reducer, has_several_inputs);
+  const Tensors inputs = has_several_inputs ? to_tensors(x) : Tensors{to_tensor(x)};
+  const Tensors results = reduce(inputs, adapter.reducer, {axes, keepdims});
+  return adapter.has_several_results ? as_tuple(results) : to_python(results[0]);
+}
+
+void check(nb::handle reducer, nb::handle dtype, std::uint64_t seed) {
+  const bool has_several_inputs = PyTuple_Check(dtype.ptr());
+  std::vector<DType> dtypes;
+  for (const nb::handle each : has_several_inputs ? nb::tuple(dtype) : nb::make_tuple(dtype)) {
+    dtypes.push_back(to_dtype(each));
+  }
+  Adapter adapter(reducer, has_several_inputs);
+  check_reducer(adapter.reducer, dtypes, seed);
+}
+
+}  // namespace
+
+void bind_reducer(nb::module_& module) {
+  module.def("_reduce", reduced, "x"_a, "reducer"_a, "axis"_a.none(), "keepdims"_a);
+  module.def("_check_reducer", check);
+}
+
+}  // namespace tilery::python

@@ -1,0 +1,149 @@
+#include "ops/traced_reducer.h"
+
+#include <map>
+#include <mutex>
+
+#include "core/fail.h"
+#include "core/interned.h"
+#include "ops/build.h"
+#include "ops/elementwise_apply.h"
+#include "runtime/fork.h"
+#include "scalar/tracer.h"
+#include "tilery/elementwise.h"
+#include "tilery/views.h"
+
+namespace tilery::ops {
+namespace {
+
+/// Each field is an input of one node, and a kernel has room for twice as many.
+constexpr std::size_t max_fields = 32;
+
+DType accumulating(DType dtype) { return is_half(dtype) ? float32 : dtype; }
+
+Traced trace_lift(const Reducer& reducer, std::vector<DType> dtypes, Device device) {
+  if (!reducer.lift || !reducer.merge) fail<ValueError>("reduce: lift or merge is missing");
+  if (reducer.identity.empty() || reducer.identity.size() > max_fields) {
+    fail<ValueError>("reduce: a state has 1 to {} fields, and the identity has {}", max_fields,
+                     reducer.identity.size());
+  }
+  if (dtypes.empty()) fail<ValueError>("reduce: there is no input");
+  for (DType& dtype : dtypes) dtype = accumulating(dtype);
+  dtypes.push_back(int64);
+  return {"reduce: lift", dtypes, device, [&](const Fields& args) {
+            return reducer.lift(Fields(args.begin(), args.end() - 1), args.back());
+          }};
+}
+
+/// The dtypes of a state that holds both `state` and the `fields` that `function` returned.
+std::vector<DType> promoted(std::vector<DType> state, const Tuple& fields, const char* function) {
+  if (fields.size() != state.size()) {
+    fail<ValueError>("reduce: the identity has {} fields, but {} returned {}", state.size(),
+                     function, fields.size());
+  }
+  for (std::size_t i = 0; i < state.size(); ++i) {
+    const Tensor* tensor = fields[i].tensor();
+    state[i] = accumulating(tensor != nullptr ? result_type(state[i], tensor->dtype())
+                                              : result_type(state[i], *fields[i].scalar()));
+  }
+  return state;
+}
+
+Tuple identity_of(const Reducer& reducer) {
+  return {reducer.identity.begin(), reducer.identity.end()};
+}
+
+Fields joined(Fields first, const Fields& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+}  // namespace
+
+TracedReducer::TracedReducer(const Reducer& reducer, const std::vector<DType>& inputs,
+                             Device device)
+    : reducer_(reducer),
+      device_(device),
+      lift_(trace_lift(reducer, inputs, device)),
+      state_(
+          promoted(promoted(std::vector(reducer.identity.size(), bool_), lift_.results(), "lift"),
+                   identity_of(reducer), "identity")),
+      merge_(settled_merge()) {}
+
+Traced TracedReducer::settled_merge() {
+  while (true) {
+    std::vector<DType> both = state_;
+    both.insert(both.end(), state_.begin(), state_.end());
+    Traced merge("reduce: merge", both, device_, [&](const Fields& args) {
+      const auto middle = args.begin() + std::ssize(state_);
+      return reducer_.merge(Fields(args.begin(), middle), Fields(middle, args.end()));
+    });
+    const auto wider = promoted(state_, merge.results(), "merge");
+    if (wider == state_) return merge;
+    state_ = wider;
+  }
+}
+
+Fields TracedReducer::as_state(const Tuple& fields) const {
+  Fields state;
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    state.push_back(to_tensor("reduce", fields[i], state_[i], device_).to(device_));
+  }
+  return state;
+}
+
+Fields TracedReducer::identity() const { return as_state(identity_of(reducer_)); }
+
+Fields TracedReducer::lift(const std::vector<Tensor>& inputs, const Tensor& index) const {
+  Fields args;
+  for (const Tensor& x : inputs) args.push_back(astype(x, accumulating(x.dtype())));
+  args.push_back(index);
+  return lift_.apply(as_state(lift_.results()), args);
+}
+
+Fields TracedReducer::merge(const Fields& a, const Fields& b) const {
+  return merge_.apply(as_state(merge_.results()), joined(a, b));
+}
+
+Fields TracedReducer::finish(const Fields& state) const {
+  if (!reducer_.finish) return state;
+  const Traced finish("reduce: finish", state_, device_, reducer_.finish);
+  if (finish.results().empty()) fail<ValueError>("reduce: finish returned nothing");
+  Fields results;
+  for (const Operand& result : finish.results()) {
+    const Tensor* tensor = result.tensor();
+    const DType dtype = tensor != nullptr ? tensor->dtype() : default_dtype(*result.scalar());
+    results.push_back(to_tensor("reduce", result, dtype, device_).to(device_));
+  }
+  results = finish.apply(results, state);
+  for (Tensor& result : results) {
+    if (result.shape() != state[0].shape()) result = broadcast_to(result, state[0].shape());
+  }
+  return results;
+}
+
+const scalar::Reducer& TracedReducer::state_merger() const {
+  scalar::Tracer tracer;
+  scalar::Values parts;
+  for (const DType dtype : state_) {
+    for (const scalar::Value& part : tracer.input(dtype)) parts.push_back(part);
+  }
+  scalar::Reducer merger{.name = "user reducer",
+                         .identity = merge_.program(identity()),
+                         .lift = {},
+                         .merge = merge_.program(as_state(merge_.results())),
+                         .finish = tracer.finish(parts)};
+  merger.identity.inputs.clear();
+  tracer.input(scalar::Type::i64);
+  merger.lift = tracer.finish(parts);
+
+  using Known = std::map<std::pair<scalar::Program, scalar::Program>, scalar::Reducer>;
+  static constinit Interned<std::unique_ptr<Known>> known;
+  static constinit runtime::Mutex mutex;
+  std::pair key(merger.identity, merger.merge);
+  const std::lock_guard lock(mutex);
+  return known.get([] { return std::make_unique<Known>(); })
+      ->try_emplace(std::move(key), std::move(merger))
+      .first->second;
+}
+
+}  // namespace tilery::ops

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "ops/traced.h"
+
+namespace tilery::ops {
+
+/// A user's reducer for inputs of certain dtypes. Its functions apply to whole tensors.
+class TracedReducer {
+ public:
+  TracedReducer(const Reducer& reducer, const std::vector<DType>& inputs, Device device);
+
+  Fields identity() const;
+  Fields lift(const std::vector<Tensor>& inputs, const Tensor& index) const;
+  Fields merge(const Fields& a, const Fields& b) const;
+  Fields finish(const Fields& state) const;
+
+  /// Merges states, and leaves lifting and finishing to the graph. Equal ones are one object, so
+  /// that a reducer which is traced again finds its plans.
+  const scalar::Reducer& state_merger() const;
+
+ private:
+  /// Traces `merge` on ever wider states, until it gives what it takes.
+  Traced settled_merge();
+  Fields as_state(const Tuple& fields) const;
+
+  const Reducer& reducer_;
+  Device device_;
+  Traced lift_;
+  std::vector<DType> state_;
+  Traced merge_;
+};
+
+}  // namespace tilery::ops
