@@ -6,6 +6,7 @@
 #include "cpu/llvm_writer.h"
 #include "cpu/vector_math.h"
 #include "scalar/inline_math.h"
+#include "scalar/packed.h"
 
 namespace tilery::cpu {
 namespace {
@@ -54,6 +55,7 @@ Symbol LlvmWriter::apply(Primitive primitive, Type type, std::span<const Symbol>
   const int lanes = std::ranges::max(args, {}, &Symbol::lanes).lanes;
   std::vector<Symbol> wide;
   for (const Symbol& arg : args) wide.push_back(spread(arg, lanes));
+  if (is_packed(primitive)) return apply_packed(primitive, wide);
 
   const auto instruction = binary_instruction(primitive, args[0].type);
   if (!instruction.empty()) {
@@ -68,6 +70,19 @@ Symbol LlvmWriter::apply(Primitive primitive, Type type, std::span<const Symbol>
   return call_function(fmt::format("llvm.{}.{}", primitive == abs ? "fabs" : name(primitive),
                                    intrinsic_suffix(type, lanes)),
                        type, wide);
+}
+
+Symbol LlvmWriter::apply_packed(Primitive primitive, std::span<const Symbol> words) {
+  const auto regroup = [&](const Symbol& x, Type type) {
+    const int lanes = x.lanes * size_of(x.type) / size_of(type);
+    return define(type, lanes, fmt::format("bitcast {} to {}", typed(x), llvm_type(type, lanes)));
+  };
+  const auto& operation = scalar::packed::operation_of(primitive);
+  std::vector<Symbol> lanes;
+  for (const Symbol& word : words) lanes.push_back(regroup(word, operation.lane));
+  const Symbol result = regroup(call(lane_program(operation), lanes)[0], Type::u32);
+  if (!operation.sums) return result;
+  return call(scalar::packed::sum_program(operation.lane), {&result, 1})[0];
 }
 
 Symbol LlvmWriter::cast(Primitive primitive, Type type, const Symbol& x) {

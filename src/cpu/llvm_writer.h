@@ -86,6 +86,7 @@ class LlvmWriter : public ir::CodeWriter {
 
   Symbol call_function(const std::string& name, Type type, std::span<const Symbol> args);
   Symbol call_library(Primitive primitive, Type type, std::span<const Symbol> args);
+  Symbol apply_packed(Primitive primitive, std::span<const Symbol> words);
   Symbol cast(Primitive primitive, Type type, const Symbol& x);
   Symbol from_memory(Type type, const Symbol& stored);
   Symbol to_memory(const Symbol& x);

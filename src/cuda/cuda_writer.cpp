@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "cuda/geometry.h"
+#include "scalar/packed.h"
 #include "tilery/kernel/divide.h"
 
 namespace tilery::cuda {
@@ -10,7 +11,8 @@ namespace {
 
 using enum Primitive;
 
-constexpr std::string_view prelude = R"(#include "tilery/kernel/divide.h"
+constexpr std::string_view prelude = R"(#include "tilery/kernel/barrier.h"
+#include "tilery/kernel/divide.h"
 #include "tilery/kernel/partition.h"
 #include "tilery/kernel/reduce.h"
 using namespace tilery::kernel;
@@ -119,6 +121,12 @@ Symbol CudaWriter::apply(Primitive primitive, Type type, std::span<const Symbol>
   }
   std::vector<std::string_view> texts;
   for (const Symbol& arg : args) texts.emplace_back(arg.text);
+  if (is_packed(primitive)) {
+    uses_packed_ = true;
+    const bool chooses = scalar::packed::operation_of(primitive).predicates > 0;
+    return define(type, fmt::format("{}({}){}", name(primitive), fmt::join(texts, ", "),
+                                    chooses ? ".value" : ""));
+  }
   Symbol result = define(type, fmt::format("{}{}({})", primitive == abs ? "fabs" : name(primitive),
                                            primitive > negate && type == Type::f32 ? "f" : "",
                                            fmt::join(texts, ", ")));
@@ -191,9 +199,10 @@ std::string CudaWriter::finish(int threads) {
         fmt::format("{} a{}", pointer != pointer_types_.end() ? pointer->second : "Word", slot));
   }
   return fmt::format(
-      "{}using Index = {};\nextern \"C\" __global__ void __launch_bounds__({}) kernel({}) "
+      "{}{}using Index = {};\nextern \"C\" __global__ void __launch_bounds__({}) kernel({}) "
       "{{\n{}}}\n",
-      prelude, cuda_type(index_type()), threads, fmt::join(parameters, ", "), body_);
+      uses_packed_ ? "#include \"tilery/kernel/packed.h\"\n" : "", prelude, cuda_type(index_type()),
+      threads, fmt::join(parameters, ", "), body_);
 }
 
 }  // namespace tilery::cuda

@@ -45,6 +45,8 @@ class CudaWriter : public ir::CodeWriter {
   std::string body_;
   int depth_ = 1;
   int names_ = 0;
+  /// That header takes time to parse, so only its users include it.
+  bool uses_packed_ = false;
   /// The type of each parameter that is a pointer, by slot.
   std::map<int, std::string> pointer_types_;
   std::map<ir::Expr, std::string> dividers_;

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "core/dtype.h"
+#include "scalar/packed.h"
 
 namespace tilery::scalar {
 namespace {
@@ -50,8 +51,10 @@ constexpr auto primitive_traits = std::to_array<PrimitiveTraits>({
 });
 static_assert(primitive_traits.size() == static_cast<std::size_t>(Primitive::fmod) + 1);
 
-const PrimitiveTraits& traits(Primitive primitive) {
-  return primitive_traits[static_cast<std::size_t>(primitive)];
+PrimitiveTraits traits(Primitive primitive) {
+  if (!is_packed(primitive)) return primitive_traits[static_cast<std::size_t>(primitive)];
+  const packed::Operation& operation = packed::operation_of(primitive);
+  return {operation.name, operation.arity, 1};
 }
 
 }  // namespace

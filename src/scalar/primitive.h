@@ -77,9 +77,14 @@ enum class Primitive : std::uint8_t {
   erf,
   hypot,
   fmod,
+  // This value and those after it are the rows of scalar/packed.h, on u32.
+  first_packed,
 };
 
-constexpr bool is_library_call(Primitive primitive) { return primitive >= Primitive::exp; }
+constexpr bool is_packed(Primitive primitive) { return primitive >= Primitive::first_packed; }
+constexpr bool is_library_call(Primitive primitive) {
+  return primitive >= Primitive::exp && !is_packed(primitive);
+}
 
 /// The enumerator's spelling.
 std::string_view name(Primitive primitive);

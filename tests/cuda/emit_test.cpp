@@ -74,6 +74,16 @@ TEST_F(CudaEmit, EachFormOfReductionCompiles) {
   EXPECT_THAT(compiled({argmin(distances, {1})}), HasSubstr("Solo{}"));
 }
 
+TEST_F(CudaEmit, EachPackedOperationCompiles) {
+  Tensor words = placeholder({1}, uint32);
+  for (const auto& [name, operands, predicates] : packed::intrinsics()) {
+    words = packed::call(name, std::vector<Operand>(operands, words))[0];
+  }
+  const Tensor bytes = placeholder({1}, int8);
+  EXPECT_THAT(compiled({words, packed::saturating_add(bytes, 1)}), HasSubstr("viaddmin_u32("));
+  EXPECT_THAT(compiled({bytes + 1}), Not(HasSubstr("packed.h")));
+}
+
 TEST_F(CudaEmit, EachDTypeCompiles) {
   for (int i = 0; i <= static_cast<int>(complex128); ++i) {
     const Tensor x = placeholder({50}, static_cast<DType>(i));
