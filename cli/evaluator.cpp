@@ -21,6 +21,7 @@ FunctionTable all_functions() {
   auto table = elementwise_functions();
   table.merge(creation_functions());
   table.merge(linalg_functions());
+  table.merge(packed_functions());
   table.merge(reduction_functions());
   table.merge(view_functions());
   return table;

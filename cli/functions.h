@@ -20,6 +20,7 @@ using FunctionTable = std::map<std::string_view, Function>;
 FunctionTable creation_functions();
 FunctionTable elementwise_functions();
 FunctionTable linalg_functions();
+FunctionTable packed_functions();
 FunctionTable reduction_functions();
 FunctionTable view_functions();
 

@@ -150,13 +150,22 @@ class Parser {
     --nesting_;
   }
 
+  /// `module.function(...)`, which means the same as the function alone.
+  void member_of(const FunctionTable& functions) {
+    const std::string module(take().text);
+    take();
+    if (!functions.contains(peek().text)) expected("a function of " + module);
+    atom();
+  }
+
   void atom() {
     const auto& first = peek();
     if (first.kind == Token::Kind::literal) return emit(Action::literal, take());
-    if (at("linalg") && tokens_[next_ + 1].text == ".") {
-      next_ += 2;
-      if (!linalg_functions().contains(peek().text)) expected("a function of linalg");
-      return atom();
+    if (at("linalg") && tokens_[next_ + 1].text == ".") return member_of(linalg_functions());
+    // A variable may have this name, and attributes.
+    if (at("packed") && tokens_[next_ + 1].text == "." &&
+        tokens_[next_ + 2].kind == Token::Kind::name && tokens_[next_ + 3].text == "(") {
+      return member_of(packed_functions());
     }
     if (first.kind == Token::Kind::name && !at("not")) {
       take();

@@ -35,7 +35,10 @@ file(CREATE_LINK ${CMAKE_LIBRARY_OUTPUT_DIRECTORY} ${CMAKE_CURRENT_BINARY_DIR}/l
 nanobind_add_stub(tilery_python MODULE tilery._core OUTPUT ${package}/_core.pyi INCLUDE_PRIVATE
                   PATTERN_FILE ${CMAKE_CURRENT_SOURCE_DIR}/stub_patterns.txt
                   PYTHON_PATH ${bare} DEPENDS tilery_core)
-add_dependencies(tilery_python tilery_cli)
+nanobind_add_stub(tilery_packed_stub MODULE tilery._core._packed OUTPUT ${package}/packed.pyi
+                  PATTERN_FILE ${CMAKE_CURRENT_SOURCE_DIR}/packed_stub_patterns.txt
+                  PYTHON_PATH ${bare} DEPENDS tilery_core)
+add_dependencies(tilery_python tilery_cli tilery_packed_stub)
 file(MAKE_DIRECTORY ${package}/_native/bin)
 file(CREATE_LINK ../../../../bin/tilery ${package}/_native/bin/tilery SYMBOLIC)
 
@@ -43,7 +46,8 @@ file(CREATE_LINK ../../../../bin/tilery ${package}/_native/bin/tilery SYMBOLIC)
 set(in_wheel COMPONENT wheel EXCLUDE_FROM_ALL)
 set(licenses DESTINATION tilery/_native/licenses ${in_wheel})
 install(TARGETS tilery_core DESTINATION tilery ${in_wheel})
-install(FILES ${package}/_core.pyi ${package}/py.typed DESTINATION tilery ${in_wheel})
+install(FILES ${package}/_core.pyi ${package}/packed.pyi ${package}/py.typed
+        DESTINATION tilery ${in_wheel})
 install(PROGRAMS $<TARGET_FILE:tilery_cli> DESTINATION tilery/_native/bin ${in_wheel})
 install(PROGRAMS $<TARGET_FILE:tilery> RENAME $<TARGET_SONAME_FILE_NAME:tilery>
         DESTINATION tilery/_native/lib ${in_wheel})
