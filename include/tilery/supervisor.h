@@ -8,7 +8,7 @@ namespace tilery {
 /// that work. All three are called on the thread that called Tilery, which holds no lock then.
 struct Supervisor {
   /// Before compiling, running or waiting. `end_work` gets its result. Pairs nest only where
-  /// `check` or a borrowed owner's destructor calls Tilery.
+  /// `check`, a function of `tile_map` or a borrowed owner's destructor calls Tilery.
   void* (*begin_work)() = nullptr;
   void (*end_work)(void* state) = nullptr;
   /// Between those two, about 20 times a second. If it throws, the work stops and the exception

@@ -151,4 +151,21 @@ std::string to_path(nb::handle value) {
   return nb::steal<nb::bytes>(bytes).c_str();
 }
 
+std::vector<PadWidth> to_widths(nb::handle value, const std::string& operation) {
+  const auto to_width = [&](nb::handle sides) {
+    const auto numbers = to_integers(sides);
+    if (numbers.empty() || numbers.size() > 2) {
+      throw ValueError(operation + ": a width is one integer or (before, after), not " +
+                       to_string(numbers));
+    }
+    return PadWidth{numbers.front(), numbers.back()};
+  };
+  const bool is_nested = PySequence_Check(value.ptr()) != 0 &&
+                         (nb::len(value) == 0 || PySequence_Check(nb::object(value[0]).ptr()) != 0);
+  if (!is_nested) return {to_width(value)};
+  std::vector<PadWidth> widths;
+  for (const nb::handle sides : value) widths.push_back(to_width(sides));
+  return widths;
+}
+
 }  // namespace tilery::python

@@ -7,6 +7,7 @@
 
 #include "objects.h"
 #include "tilery/error.h"
+#include "tilery/views.h"
 
 // From Python's values to the library's. What does not fit gets an error that says what would.
 namespace tilery::python {
@@ -34,6 +35,8 @@ int to_axis(nb::handle value);
 Axes to_axes(nb::handle value);
 Indices to_indices(nb::handle key);
 std::string to_path(nb::handle value);
+/// NumPy's forms: one width, one (before, after), or a list of either for the axes.
+std::vector<PadWidth> to_widths(nb::handle value, const std::string& operation);
 
 /// The choice that `parse` makes of `name`, which is the argument `keyword`.
 template <class Choice>

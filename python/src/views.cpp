@@ -7,25 +7,8 @@
 namespace tilery::python {
 namespace {
 
-/// NumPy's forms: one width, one (before, after), or a list of either for the axes.
-std::vector<PadWidth> to_widths(nb::handle value) {
-  const auto to_width = [](nb::handle sides) {
-    const auto numbers = to_integers(sides);
-    if (numbers.empty() || numbers.size() > 2) {
-      throw ValueError("pad: a width is one integer or (before, after), not " + to_string(numbers));
-    }
-    return PadWidth{numbers.front(), numbers.back()};
-  };
-  const bool is_nested = PySequence_Check(value.ptr()) != 0 &&
-                         (nb::len(value) == 0 || PySequence_Check(nb::object(value[0]).ptr()) != 0);
-  if (!is_nested) return {to_width(value)};
-  std::vector<PadWidth> widths;
-  for (const nb::handle sides : value) widths.push_back(to_width(sides));
-  return widths;
-}
-
 Tensor padded(const Tensor& x, nb::handle widths, const char* mode, NumberArgument value) {
-  return pad(x, to_widths(widths),
+  return pad(x, to_widths(widths, "pad"),
              {to_choice(pad_mode_from_name, mode, "pad: mode", "constant, edge, reflect or wrap"),
               to_scalar(value, x.dtype())});
 }

@@ -102,6 +102,7 @@ struct Driver {
   Call<std::size_t*, std::size_t*> free_and_total_memory{library, "cuMemGetInfo_v2"};
   Call<void*, const void*, std::size_t, Stream> upload{library, "cuMemcpyHtoDAsync_v2"};
   Call<void*, const void*, std::size_t, Stream> download{library, "cuMemcpyDtoHAsync_v2"};
+  Call<void*, unsigned char, std::size_t, Stream> fill_bytes{library, "cuMemsetD8Async"};
 
   Call<Module*, const void*> load_module{library, "cuModuleLoadData"};
   Call<Module> unload_module{library, "cuModuleUnload"};

@@ -109,9 +109,9 @@ std::string compile_to_cubin(const std::string& source, int architecture) {
   std::vector<const char*> words;
   for (const std::string& option : options) words.push_back(option.c_str());
   if (const int result = api.compile(program, static_cast<int>(words.size()), words.data())) {
-    fail<DeviceError>("NVRTC {}.{} cannot compile a kernel for sm_{} ({}):\n{}", api.major,
-                      api.minor, architecture, api.error_text(result),
-                      api.read(program, api.log_size, api.log).c_str());
+    throw CompileError(fmt::format("NVRTC {}.{} cannot compile a kernel for sm_{} ({})", api.major,
+                                   api.minor, architecture, api.error_text(result)),
+                       api.read(program, api.log_size, api.log).c_str(), architecture);
   }
   return api.read(program, api.cubin_size, api.cubin);
 }

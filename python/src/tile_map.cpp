@@ -1,0 +1,137 @@
+#include "tilery/tile_map.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "casters.h"
+#include "module.h"
+#include "tilery/creation.h"
+#include "tilery/names.h"
+
+namespace tilery::python {
+namespace {
+
+TileInput to_input(nb::handle given) {
+  TileInput input{.tensor = to_tensor(given.attr("tensor")),
+                  .border = std::nullopt,
+                  .whole = static_cast<bool>(nb::bool_(given.attr("whole")))};
+  if (const nb::object halo = given.attr("halo"); !halo.is_none()) {
+    input.halo = to_widths(halo, "tile_map");
+  }
+  const nb::str border(given.attr("border"));
+  if (std::string_view(border.c_str()) != "clip") {
+    input.border = {to_choice(pad_mode_from_name, border.c_str(), "tile_map: border",
+                              "constant, edge, reflect, wrap or clip"),
+                    to_scalar(given.attr("value"), input.tensor.dtype())};
+  }
+  return input;
+}
+
+TileOutput to_output(nb::handle given) {
+  return {to_dtype(given.attr("dtype")), to_integers(given.attr("inner_shape")),
+          static_cast<bool>(nb::bool_(given.attr("per_tile"))),
+          static_cast<bool>(nb::bool_(given.attr("zeroed")))};
+}
+
+int to_int(nb::handle value) {
+  return static_cast<int>(std::clamp<std::int64_t>(to_integer(value), INT_MIN, INT_MAX));
+}
+
+CudaKernel to_kernel(nb::handle given) {
+  CudaKernel kernel{.source = nb::cast<std::string>(nb::str(given.attr("source"))),
+                    .name = nb::cast<std::string>(nb::str(given.attr("name"))),
+                    .group_size = to_int(given.attr("group_size")),
+                    .shared_bytes = to_int(given.attr("shared_bytes"))};
+  for (const nb::handle number : given.attr("scalars")) kernel.scalars.push_back(to_scalar(number));
+  return kernel;
+}
+
+/// From `_tile_map._Job`.
+struct Job {
+  explicit Job(nb::handle given)
+      : options{unless_none<Shape, to_integers>(given.attr("tile")),
+                unless_none<Shape, to_integers>(given.attr("domain")),
+                unless_none<Device, to_device>(given.attr("device"))} {
+    for (const nb::handle input : given.attr("inputs")) inputs.push_back(to_input(input));
+    for (const nb::handle output : given.attr("outputs")) outputs.push_back(to_output(output));
+  }
+
+  std::vector<TileInput> inputs;
+  std::vector<TileOutput> outputs;
+  TileOptions options;
+};
+
+/// A tensor over the slice and its halo, and where the tile lies in that.
+nb::tuple describe(const TileSlice& slice) {
+  Shape shape;
+  Strides strides;
+  nb::list core;
+  std::int64_t corner = 0;
+  for (const auto& [stride, size, begin, end] : slice.axes) {
+    shape.push_back(end - begin);
+    strides.push_back(stride);
+    core.append(nb::slice(-begin, size - begin));
+    corner += begin * stride;
+  }
+  const Tensor tensor =
+      slice.data == nullptr
+          ? zeros(shape, {.dtype = slice.dtype})
+          : borrow(static_cast<const std::byte*>(slice.data) + corner * itemsize(slice.dtype),
+                   slice.dtype, shape, {.strides = strides, .owner = slice.owner});
+  return nb::make_tuple(to_python(tensor), nb::tuple(core));
+}
+
+/// Calls a C function of Python's. As in interpreter.cpp, a thread that an exiting Python ends by
+/// unwinding sleeps instead.
+template <class Call>
+auto or_sleep(const Call& call) {
+  try {
+    return call();
+  } catch (...) {
+    while (true) pause();
+  }
+}
+
+void call_for_tile(nb::handle function, const HostTile& tile) {
+  struct Lock {
+    PyGILState_STATE state = or_sleep(PyGILState_Ensure);
+    ~Lock() {
+      or_sleep([this] { PyGILState_Release(state); });
+    }
+  } const lock;
+  Shape offsets;
+  Shape sizes;
+  for (const auto& [offset, size] : tile.pieces) {
+    offsets.push_back(offset);
+    sizes.push_back(size);
+  }
+  nb::list inputs;
+  nb::list outputs;
+  for (const TileSlice& slice : tile.inputs) inputs.append(describe(slice));
+  for (const TileSlice& slice : tile.outputs) outputs.append(describe(slice));
+  const nb::tuple arguments = nb::make_tuple(to_python(offsets), to_python(sizes), inputs, outputs);
+  const nb::object result =
+      nb::steal(or_sleep([&] { return PyObject_CallObject(function.ptr(), arguments.ptr()); }));
+  if (!result.is_valid()) throw nb::python_error();
+}
+
+}  // namespace
+
+void bind_tile_map(nb::module_& module) {
+  module.def("_tile_map_cpu", [](nb::handle function, nb::handle given) {
+    const Job job(given);
+    return tile_map([=](const HostTile& tile) { call_for_tile(function, tile); }, job.inputs,
+                    job.outputs, job.options);
+  });
+  module.def("_tile_map_cuda", [](nb::handle kernel, nb::handle given) {
+    const Job job(given);
+    return tile_map(to_kernel(kernel), job.inputs, job.outputs, job.options);
+  });
+  module.def("_check_kernel", [](nb::handle kernel, nb::handle given, int architecture) {
+    const Job job(given);
+    check_kernel(to_kernel(kernel), job.inputs, job.outputs, job.options, architecture);
+  });
+}
+
+}  // namespace tilery::python
