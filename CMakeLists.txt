@@ -5,6 +5,14 @@ project(tilery VERSION 0.1.0 LANGUAGES NONE
 option(TILERY_BUILD_TESTS "Build the tests and examples" OFF)
 option(TILERY_BUILD_BENCH "Offer the target tilery-bench, which needs Eigen" OFF)
 option(TILERY_BUILD_PYTHON "Build the Python package for Python_EXECUTABLE, which has nanobind" OFF)
+option(TILERY_KERNEL_ONLY "Offer and install only the kernel headers, which need no LLVM" OFF)
+
+include(cmake/kernel.cmake)
+if(TILERY_KERNEL_ONLY)
+  enable_language(CXX)
+  include(cmake/install.cmake)
+  return()
+endif()
 
 include(cmake/dependencies.cmake)
 include(cmake/toolchain.cmake)

@@ -45,6 +45,7 @@ foreach(folder IN LISTS folders)
 endforeach()
 target_link_libraries(test_internals PRIVATE tilery_test_support)
 add_dependencies(test_cli tilery_cli)
+target_link_libraries(test_kernel_objects PUBLIC tilery::kernel_cpu)
 
 add_custom_target(bundled_tests DEPENDS ${bundled})
 list(TRANSFORM bundled PREPEND ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/)
@@ -57,6 +58,12 @@ add_test(NAME linalg.sse2 COMMAND test_linalg --gtest_brief=1
 add_test(NAME cases.sse2 COMMAND test_cases --gtest_brief=1 --gtest_filter=RandomChains.Large/cpu)
 set_tests_properties(linalg.sse2 cases.sse2 PROPERTIES ENVIRONMENT TILERY_VECTOR_BYTES=16)
 
+find_program(TILERY_NVCC nvcc)
+if(TILERY_NVCC)
+  add_test(NAME kernel.nvcc COMMAND ${TILERY_NVCC} -std=c++20 -Werror all-warnings -c -o /dev/null
+           -I${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR}/kernel/nvcc.cu)
+endif()
+add_test(NAME kernel.alone COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/kernel.sh)
 add_test(NAME missing_packages COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/missing.sh)
 if(TILERY_BUILD_PYTHON)
   add_test(NAME python COMMAND ${Python_EXECUTABLE} -m pytest --quiet

@@ -6,7 +6,7 @@
 #include <functional>
 #include <vector>
 
-// One work-item's part of a reduction, which a host can run. The rest is in gpu_test.cpp.
+// One work-item's part of a reduction, which needs no launcher.
 namespace tilery::kernel {
 namespace {
 

@@ -1,14 +1,16 @@
 #pragma once
 
-// All that the kernel headers need of a compiler or a vendor. Not for use outside them.
+// All that the kernel headers need of a compiler or a vendor. Outside them, use only the
+// marks of functions: TILERY_KERNEL, TILERY_DEVICE and TILERY_HOST_DEVICE.
 
 #if defined(__CUDACC__)
-#define TILERY_HAS_WORK_GROUPS 1
+#define TILERY_EMULATES_GROUPS 0
+#define TILERY_KERNEL __global__
 #define TILERY_HOST_DEVICE __host__ __device__ __forceinline__
 #define TILERY_DEVICE __device__ __forceinline__
-#define TILERY_GROUP_SHARED __shared__
 #else
-#define TILERY_HAS_WORK_GROUPS 0
+#define TILERY_EMULATES_GROUPS 1
+#define TILERY_KERNEL inline
 #define TILERY_HOST_DEVICE inline
 #define TILERY_DEVICE inline
 #endif
@@ -37,46 +39,75 @@ TILERY_HOST_DEVICE U multiply_high(U a, U b) {
 #endif
 }
 
-#if TILERY_HAS_WORK_GROUPS
-
 inline constexpr int warp_size = 32;
+
+/// The operators that a warp may apply to 32-bit integers in one instruction.
+enum class WarpOperator { add, min, max, bit_and, bit_or, bit_xor };
+
+// What groups are built on. cpu/primitives.h has the same for a host compiler.
+#if !TILERY_EMULATES_GROUPS
+
+/// Only the CPU's launcher keeps track of calls.
+struct CallSite {};
+TILERY_DEVICE void note_call(CallSite /*site*/, const char* /*name*/) {}
 
 TILERY_DEVICE unsigned work_item_index() { return threadIdx.x; }
 TILERY_DEVICE unsigned work_group_size() { return blockDim.x; }
+TILERY_DEVICE unsigned grid_index() { return blockIdx.x; }
+TILERY_DEVICE unsigned grid_size() { return gridDim.x; }
 TILERY_DEVICE void work_group_barrier() { __syncthreads(); }
+TILERY_DEVICE bool work_group_any(bool flag) { return __syncthreads_or(flag) != 0; }
+
+template <class T, class Tag>
+TILERY_DEVICE void* local_bytes() {
+  alignas(T) __shared__ unsigned char bytes[sizeof(T)];
+  return bytes;
+}
 
 TILERY_DEVICE void copy_bytes(void* to, const void* from, unsigned count) {
   memcpy(to, from, count);
 }
 
-/// Consecutive lanes of a warp that exchange words. All of them must make each call.
-class Lanes {
- public:
-  /// `count` lanes from `first` on, in a segment of `width` lanes that starts there. `width` is a
-  /// power of two that divides `first`.
-  TILERY_DEVICE Lanes(unsigned first, int count, int width)
-      : mask_(~0U >> (warp_size - count) << first), width_(width) {}
+// All lanes in `mask` make each of these calls. Shuffles count lanes in segments of `width`.
+TILERY_DEVICE void warp_barrier(unsigned mask) { __syncwarp(mask); }
+TILERY_DEVICE bool warp_any(unsigned mask, bool flag) { return __any_sync(mask, flag) != 0; }
+TILERY_DEVICE unsigned shuffle(unsigned mask, unsigned word, int lane, int width) {
+  return __shfl_sync(mask, word, lane, width);
+}
+TILERY_DEVICE unsigned shuffle_down(unsigned mask, unsigned word, int distance, int width) {
+  return __shfl_down_sync(mask, word, distance, width);
+}
+TILERY_DEVICE unsigned shuffle_up(unsigned mask, unsigned word, int distance, int width) {
+  return __shfl_up_sync(mask, word, distance, width);
+}
+TILERY_DEVICE unsigned shuffle_xor(unsigned mask, unsigned word, int bits, int width) {
+  return __shfl_xor_sync(mask, word, bits, width);
+}
 
-  /// The word of the lane `distance` further on; unspecified if there is none.
-  TILERY_DEVICE unsigned from_above(unsigned word, int distance) const {
-    return __shfl_down_sync(mask_, word, distance, width_);
+#if __CUDA_ARCH__ >= 800
+inline constexpr bool has_warp_reduce = true;
+
+template <class T, class Op>
+TILERY_DEVICE T warp_reduce(unsigned mask, T value, Op /*op*/) {
+  switch (Op::warp_operator) {
+    case WarpOperator::add: return __reduce_add_sync(mask, value);
+    case WarpOperator::min: return __reduce_min_sync(mask, value);
+    case WarpOperator::max: return __reduce_max_sync(mask, value);
+    case WarpOperator::bit_and: return __reduce_and_sync(mask, static_cast<unsigned>(value));
+    case WarpOperator::bit_or: return __reduce_or_sync(mask, static_cast<unsigned>(value));
+    default: return __reduce_xor_sync(mask, static_cast<unsigned>(value));
   }
-
-  TILERY_DEVICE unsigned from_first(unsigned word) const {
-    return __shfl_sync(mask_, word, 0, width_);
-  }
-
- private:
-  unsigned mask_;
-  int width_;
-};
+}
+#else
+inline constexpr bool has_warp_reduce = false;
+#endif
 
 #endif
 
 }  // namespace tilery::kernel::detail
 
-// Packed integers. TILERY_WITH_INTRINSIC keeps its statements only in device code, and skips them in
-// a constant expression.
+// Packed integers. TILERY_WITH_INTRINSIC keeps its statements only in device code, and skips them
+// in a constant expression.
 #if defined(__CUDACC__)
 #define TILERY_DECLARES_INTRINSICS 1
 #else

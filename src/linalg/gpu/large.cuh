@@ -49,7 +49,7 @@ TILERY_SOLVER void find_unsound(const Dense& work) {
     for_each_probe([&](int j, int p, E sum) { return add_scaled(v(i, j), sign(j, p), sum); },
                    [&](int p, E sum) { images[i * probes + p] = sum; });
   }
-  __syncthreads();
+  kernel::group_barrier(kernel::WorkGroup{});
   Real squares(0);
   for (int j = threadIdx.x; j < n; j += Threads) {
     for_each_probe([&](int i, int p,
@@ -106,13 +106,13 @@ TILERY_SOLVER void turn_tiles(const Dense& work) {
   E own[columns];
   // The square gets what the threads hold; they then hold the sums of `term(k, j)` over k.
   const auto multiply = [&](auto add_term) {
-    __syncthreads();
+    kernel::group_barrier(kernel::WorkGroup{});
 #pragma unroll
     for (int c = 0; c < columns; ++c) {
       square[i][first + c * gap] = own[c];
       own[c] = element<E>(RealOf<E>(0));
     }
-    __syncthreads();
+    kernel::group_barrier(kernel::WorkGroup{});
 #pragma unroll 4
     for (int k = 0; k < pair_size; ++k) {
 #pragma unroll

@@ -32,7 +32,7 @@ TILERY_SOLVER void solve_in_registers(const Batch& batch) {
         vectors[own][i * N + place] = work.v(i, j);
     }
   }
-  __syncthreads();
+  kernel::group_barrier(kernel::WorkGroup{});
   const auto copy_out = [&]<class T, int Pitch>(T(*from)[Pitch], void* to, int size) {
     T* const first = static_cast<T*>(to) + share.offset * size;
 #pragma unroll
@@ -68,9 +68,9 @@ TILERY_SOLVER void solve_in_shared_memory(const Batch& batch) {
     if (j <= i)
       workspace(team).a(i, j) = read_input<E>(batch, share.offset + min(team, count - 1), i, j);
   }
-  __syncthreads();
+  kernel::group_barrier(kernel::WorkGroup{});
   solve_small<Rows>(Team<TeamSize>{}, N, workspace(threadIdx.x / TeamSize), Form, batch);
-  __syncthreads();
+  kernel::group_barrier(kernel::WorkGroup{});
 
   Real* const values = static_cast<Real*>(batch.values) + share.offset * N;
   for (unsigned cell = threadIdx.x; cell < count * N; cell += threads) {

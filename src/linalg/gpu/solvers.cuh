@@ -2,8 +2,11 @@
 #pragma once
 
 #include "linalg/portable/batch.h"
+#include "tilery/kernel/barrier.h"
+#include "tilery/kernel/exchange.h"
 #include "tilery/kernel/partition.h"
 #include "tilery/kernel/reduce.h"
+#include "tilery/kernel/vote.h"
 
 #define TILERY_SOLVER __device__ __forceinline__
 #define TILERY_UNROLL_BUNDLE _Pragma("unroll")
@@ -52,7 +55,7 @@ TILERY_SOLVER E load_element(const E* place) {
 /// A whole block of more than 32 threads.
 template <int Size>
 struct BlockTeam : kernel::WorkGroupOf<Size> {
-  TILERY_SOLVER void sync() const { __syncthreads(); }
+  TILERY_SOLVER void sync() const { kernel::group_barrier(kernel::WorkGroup{}); }
   TILERY_SOLVER bool must_wait(bool is_busy) const { return is_busy; }
   template <class Real, class Op>
   TILERY_SOLVER Real reduce(Real x, Op op) const {
@@ -64,14 +67,16 @@ struct BlockTeam : kernel::WorkGroupOf<Size> {
 /// of their own would drift apart and then run one after another.
 template <int Size>
 struct WarpTeam : kernel::SubGroup<Size> {
-  static constexpr unsigned whole_warp = ~0U;
+  using Warp = kernel::SubGroup<32>;
 
-  TILERY_SOLVER void sync() const { __syncwarp(); }
-  TILERY_SOLVER bool must_wait(bool is_busy) const { return __any_sync(whole_warp, is_busy); }
+  TILERY_SOLVER void sync() const { kernel::group_barrier(Warp{}); }
+  TILERY_SOLVER bool must_wait(bool is_busy) const { return kernel::any_of_group(Warp{}, is_busy); }
   template <class Real, class Op>
   TILERY_SOLVER Real reduce(Real x, Op op) const {
 #pragma unroll
-    for (int gap = Size / 2; gap > 0; gap /= 2) x = op(x, __shfl_xor_sync(whole_warp, x, gap));
+    for (int gap = Size / 2; gap > 0; gap /= 2) {
+      x = op(x, kernel::permute_group_by_xor(Warp{}, x, gap));
+    }
     return x;
   }
 };
