@@ -137,7 +137,7 @@ class Emitter {
         bind(lane, "across.offset + min(j, across.size - 1)");
         body();
       });
-      writer_.line("__syncthreads();");
+      writer_.line("group_barrier(WorkGroup{});");
     };
     for_each_unit(planes * high * wide, [&] {
       const auto columns = writer_.lifted(wide).text;
