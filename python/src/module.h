@@ -11,8 +11,11 @@ void bind_elementwise(nanobind::module_& module);
 void bind_creation(nanobind::module_& module);
 void bind_views(nanobind::module_& module);
 void bind_reductions(nanobind::module_& module);
+void bind_reducer(nanobind::module_& module);
 void bind_evaluation(nanobind::module_& module);
 void bind_memory(nanobind::module_& module);
 void bind_linalg(nanobind::module_& module);
+void bind_tile_map(nanobind::module_& module);
+void bind_packed(nanobind::module_& core);
 
 }  // namespace tilery::python

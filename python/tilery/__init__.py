@@ -13,6 +13,7 @@ from typing import Final as _Final
 
 from tilery import _core, _dialects, _libraries, _pickling
 from tilery import linalg as linalg
+from tilery import packed as packed
 from tilery._arrays import asarray as asarray
 from tilery._arrays import borrow as borrow
 from tilery._arrays import eval_into as eval_into
@@ -23,6 +24,15 @@ from tilery._inspection import API_VERSION as _API_VERSION
 from tilery._inspection import Info as _Info
 from tilery._inspection import finfo as finfo
 from tilery._inspection import iinfo as iinfo
+from tilery._reducer import Reducer as Reducer
+from tilery._reducer import check_reducer as check_reducer
+from tilery._reducer import reduce as reduce
+from tilery._tile_map import CudaKernel as CudaKernel
+from tilery._tile_map import HostTile as HostTile
+from tilery._tile_map import TileInput as TileInput
+from tilery._tile_map import TileOutput as TileOutput
+from tilery._tile_map import check_kernel as check_kernel
+from tilery._tile_map import tile_map as tile_map
 
 __version__: _Final = _core._version()
 __array_api_version__: _Final = _API_VERSION

@@ -64,7 +64,11 @@ Messages sort_messages(const std::string& log) {
         sorted.about_call = line.substr(line.find(": ", error) + 2);
       }
     }
-    if (!is_ours && line.find(wrapper) == line.npos) sorted.users += "\n" + line;
+    const auto mention = line.find(wrapper);
+    if (is_ours || (mention != line.npos && line[0] == ' ')) continue;
+    // A clash with one of our names ends in "(declared at line ...)".
+    sorted.users +=
+        "\n" + line.substr(0, mention == line.npos ? mention : line.rfind(" (", mention));
   }
   return sorted;
 }

@@ -180,6 +180,11 @@ def test_only_a_name_is_pasted(name):
         check("void f(auto...) {}", name)
 
 
+def test_a_clash_with_the_entry_point_has_the_users_line(nvrtc):
+    with pytest.raises(ValueError, match=r"source\(2\): error"):
+        check('void f(auto...) {}\nextern "C" __global__ void kernel() {}')
+
+
 def test_kernels_compile_without_a_gpu(nvrtc):
     check("#define tile 1\n#define number 2\nnamespace a { void f(auto...) {} } // \\", "a::f")
     kernel = ty.CudaKernel(PRELUDE + SCALED_SUM, "kernel", scalars=[0.5, 1])
