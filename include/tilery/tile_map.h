@@ -45,7 +45,7 @@ struct TileOptions {
 };
 
 /// A tile's slice of an operand, for code that learns dtype and rank at run time.
-struct TileSlice {
+struct UntypedView {
   /// The element whose indices are all 0. That of an input must not be written.
   void* data = nullptr;
   DType dtype = float64;
@@ -58,8 +58,8 @@ struct TileSlice {
 struct TILERY_API HostTile {
   /// The (offset, size) along each axis of the domain.
   std::vector<kernel::Piece<std::int64_t>> pieces;
-  std::vector<TileSlice> inputs;
-  std::vector<TileSlice> outputs;
+  std::vector<UntypedView> inputs;
+  std::vector<UntypedView> outputs;
 
   std::int64_t offset(int axis) const { return pieces[axis].offset; }
   std::int64_t size(int axis) const { return pieces[axis].size; }
@@ -75,10 +75,10 @@ struct TILERY_API HostTile {
   }
 
  private:
-  const TileSlice& checked(bool is_output, int number, DType dtype, int rank) const;
+  const UntypedView& checked(bool is_output, int number, DType dtype, int rank) const;
 
   template <class View, class T>
-  static View typed(const TileSlice& slice) {
+  static View typed(const UntypedView& slice) {
     View view{};
     view.origin = static_cast<T*>(slice.data);
     std::copy(slice.axes.begin(), slice.axes.end(), view.axes);

@@ -63,7 +63,7 @@ struct Job {
 };
 
 /// A tensor over the slice and its halo, and where the tile lies in that.
-nb::tuple describe(const TileSlice& slice) {
+nb::tuple describe(const UntypedView& slice) {
   Shape shape;
   Strides strides;
   nb::list core;
@@ -108,8 +108,8 @@ void call_for_tile(nb::handle function, const HostTile& tile) {
   }
   nb::list inputs;
   nb::list outputs;
-  for (const TileSlice& slice : tile.inputs) inputs.append(describe(slice));
-  for (const TileSlice& slice : tile.outputs) outputs.append(describe(slice));
+  for (const UntypedView& slice : tile.inputs) inputs.append(describe(slice));
+  for (const UntypedView& slice : tile.outputs) outputs.append(describe(slice));
   const nb::tuple arguments = nb::make_tuple(to_python(offsets), to_python(sizes), inputs, outputs);
   const nb::object result =
       nb::steal(or_sleep([&] { return PyObject_CallObject(function.ptr(), arguments.ptr()); }));

@@ -22,7 +22,7 @@ constexpr ops::DefaultTile cpu_tile{.elements = 1 << 16, .row = 1 << 9};
 /// Copies a slice whose halo passes the input's border to row-major memory.
 class Gather {
  public:
-  Gather(const TileOperand& input, const tiles::Box& tile, const TileSlice& slice, std::byte* to)
+  Gather(const TileOperand& input, const tiles::Box& tile, const UntypedView& slice, std::byte* to)
       : input_(input), tile_(tile), axes_(slice.axes), item_(itemsize(input.dtype)), to_(to) {}
 
   /// `from` is null beyond a constant border.
@@ -60,7 +60,7 @@ class Gather {
   std::byte* to_;
 };
 
-void move_to_padded_copy(TileSlice& slice, const TileOperand& input, const tiles::Box& tile) {
+void move_to_padded_copy(UntypedView& slice, const TileOperand& input, const tiles::Box& tile) {
   Shape shape;
   for (const SliceAxis& axis : slice.axes) shape.push_back(axis.end - axis.begin);
   check_shape("tile_map", shape);
@@ -91,9 +91,9 @@ void fill_with_zeros(std::byte* data, std::span<const SliceAxis> axes, std::int6
   fill(fill, data, 0);
 }
 
-TileSlice slice_of(const TileOperand& operand, const tiles::Tiling& tiling,
-                   const tiles::Box& tile) {
-  TileSlice slice{.dtype = operand.dtype, .axes = {}, .owner = operand.buffer};
+UntypedView slice_of(const TileOperand& operand, const tiles::Tiling& tiling,
+                     const tiles::Box& tile) {
+  UntypedView slice{.dtype = operand.dtype, .axes = {}, .owner = operand.buffer};
   slice.axes.reserve(operand.axes.size());
   std::int64_t origin = 0;
   bool passes_border = false;
@@ -129,13 +129,13 @@ HostTile tile_of(const ops::TileJob& job, std::int64_t number) {
 
 }  // namespace
 
-const TileSlice& HostTile::checked(bool is_output, int number, DType dtype, int rank) const {
+const UntypedView& HostTile::checked(bool is_output, int number, DType dtype, int rank) const {
   const auto& slices = is_output ? outputs : inputs;
   const char* kind = is_output ? "output" : "input";
   if (number < 0 || number >= std::ssize(slices)) {
     fail<IndexError>("tile_map: there is no {} {} among {}", kind, number, slices.size());
   }
-  const TileSlice& slice = slices[number];
+  const UntypedView& slice = slices[number];
   if (slice.dtype != dtype) {
     fail<TypeError>("tile_map: {} {} is {}, not {}", kind, number, name(slice.dtype), name(dtype));
   }
