@@ -43,11 +43,12 @@ TILERY_RULE saturating_subtract(V a, V b) {
   if (has_sign(a)) return saturated_like(a, widened(a) - widened(b));
   return subtract(larger(a, b), b);
 }
-TILERY_RULE floored_average(V a, V b) { return wrapped_like(a, (widened(a) + widened(b)) >> 1); }
+TILERY_RULE floored_average(V a, V b) { return add(V(a & b), V((a ^ b) >> 1)); }
 /// Ties go away from zero.
 TILERY_RULE rounded_average(V a, V b) {
-  const auto sum = widened(a) + widened(b);
-  return wrapped_like(a, select(sum < 0, sum, sum + 1) >> 1);
+  const V down = floored_average(a, b);
+  const V up = subtract(V(a | b), V((a ^ b) >> 1));
+  return has_sign(a) ? select(down < V(0), down, up) : up;
 }
 /// The bits of an unsigned number, even in a signed lane.
 TILERY_RULE absolute_difference(V a, V b) { return subtract(larger(a, b), smaller(a, b)); }
