@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 
 # These folders use Tilery as its users do. All others may reach into src/.
-set(public_folders cases cli io linalg ops)
+set(public_folders cases cli io linalg ops streaming)
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 # Tests spend their time in the library, and compile much sooner at this level.
@@ -45,6 +45,13 @@ foreach(folder IN LISTS folders)
 endforeach()
 target_link_libraries(test_internals PRIVATE tilery_test_support)
 add_dependencies(test_cli tilery_cli)
+if(TARGET tilery_mpi)
+  add_executable(mpi_program mpi/program/main.cpp)
+  target_link_libraries(mpi_program PRIVATE tilery MPI::MPI_CXX)
+  add_dependencies(test_cli mpi_program)
+endif()
+find_library(TILERY_ISL isl REQUIRED)
+target_link_libraries(test_index_objects PUBLIC ${TILERY_ISL})
 target_link_libraries(test_kernel_objects PUBLIC tilery::kernel_cpu)
 
 add_custom_target(bundled_tests DEPENDS ${bundled})

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tilery/affine_map.h"
 #include "tilery/creation.h"
 #include "tilery/device.h"
 #include "tilery/dtype.h"

@@ -38,17 +38,19 @@ class CpuLaunch final : public runtime::Launch {
   explicit CpuLaunch(const Geometry& geometry)
       : code_(emit(geometry)),
         tiling_(geometry.tiling),
-        lanes_(geometry.lanes),
+        order_{.lanes = geometry.lanes, .in_batches = geometry.in_strips},
         lanes_are_along_(geometry.schedule.along.has_value()),
         is_long_(geometry.is_long) {}
 
   const std::string& source() const override { return code_.source; }
 
   std::string geometry() const override {
-    return fmt::format("{} lanes{}, {} tiles of {}", lanes_,
+    return fmt::format("{} lanes{}, {} tiles of {}", order_.lanes,
                        lanes_are_along_ ? " along the reduction" : "", tiling_.count(),
                        to_string(tiling_.tile));
   }
+
+  tiles::MergeOrder merge_order() const override { return order_; }
 
   void load() override { function_ = load_kernel(code_.source); }
 
@@ -69,10 +71,20 @@ class CpuLaunch final : public runtime::Launch {
  private:
   Code code_;
   tiles::Tiling tiling_;
-  int lanes_;
+  tiles::MergeOrder order_;
   bool lanes_are_along_;
   bool is_long_;
   std::shared_ptr<const void> function_;
+};
+
+class HostStage final : public runtime::Stage {
+ public:
+  explicit HostStage(std::int64_t bytes) : memory_(runtime::allocate_host(bytes)) {}
+
+  std::byte* host() const override { return memory_->data; }
+
+ private:
+  runtime::BufferPtr memory_;
 };
 
 class CpuBackend final : public runtime::Backend {
@@ -105,6 +117,9 @@ class CpuBackend final : public runtime::Backend {
     copy(host, device, bytes);
   }
   void synchronize() const override {}
+  std::unique_ptr<runtime::Stage> make_stage(std::int64_t bytes) const override {
+    return std::make_unique<HostStage>(bytes);
+  }
 };
 
 }  // namespace

@@ -142,8 +142,9 @@ tiles::Tiling choose_tiling(const Geometry& geometry, std::int64_t width) {
 Geometry geometry_of(tiles::Schedule schedule, std::int64_t width = INT64_MAX) {
   Geometry geometry{std::move(schedule)};
   const Kernel& kernel = geometry.schedule.kernel;
-  geometry.lanes = choose_lanes(geometry.schedule);
-  geometry.in_strips = reads_long_rows(geometry.schedule);
+  const auto& order = geometry.schedule.order;
+  geometry.lanes = order ? order->lanes : choose_lanes(geometry.schedule);
+  geometry.in_strips = order ? order->in_batches : reads_long_rows(geometry.schedule);
   geometry.streams_stores = has_large_output(kernel) && rows_suit_streaming(kernel);
   if (geometry.in_strips) width = ceil_div(strip_state_bytes, state_bytes(kernel));
   geometry.tiling = choose_tiling(geometry, width);

@@ -23,8 +23,9 @@ class GpuLaunch final : public runtime::Launch {
   GpuLaunch(int index, const Geometry& geometry)
       : index_(index),
         code_(emit(geometry)),
+        order_(geometry.order),
         sharing_(geometry.transposition.loads.empty()
-                     ? fmt::format("{} for each row", geometry.group)
+                     ? fmt::format("{} for each row", geometry.order.lanes)
                      : fmt::format("shared tiles of {0} x {0}", geometry.tile_side)) {}
 
   const std::string& source() const override { return code_.source; }
@@ -33,6 +34,8 @@ class GpuLaunch final : public runtime::Launch {
     return fmt::format("{} blocks of {} threads, {}, {}-bit indices", code_.shape.blocks,
                        code_.shape.threads, sharing_, code_.index_bits);
   }
+
+  tiles::MergeOrder merge_order() const override { return order_; }
 
   void load() override { function_ = Gpu::get(index_).load_kernel(code_.source); }
 
@@ -44,6 +47,7 @@ class GpuLaunch final : public runtime::Launch {
  private:
   int index_;
   Code code_;
+  tiles::MergeOrder order_;
   std::string sharing_;
   std::shared_ptr<const Function> function_;
 };
@@ -74,6 +78,9 @@ class GpuBackend final : public runtime::Backend {
     gpu().download(host, device, bytes);
   }
   void synchronize() const override { gpu().synchronize(); }
+  std::unique_ptr<runtime::Stage> make_stage(std::int64_t bytes) const override {
+    return gpu().make_stage(bytes);
+  }
 
   void hold_until_done(std::vector<runtime::BufferPtr>&& buffers) const override {
     gpu().hold_until_done(std::move(buffers));

@@ -80,6 +80,7 @@ struct Driver {
   Call<Context> push_context{library, "cuCtxPushCurrent_v2"};
   Call<Context*> pop_context{library, "cuCtxPopCurrent_v2"};
   Call<Stream*, unsigned> create_stream{library, "cuStreamCreate"};
+  Call<Stream> destroy_stream{library, "cuStreamDestroy_v2"};
   Call<Stream> synchronize{library, "cuStreamSynchronize"};
   Call<Stream> query_stream{library, "cuStreamQuery"};
   Call<> synchronize_context{library, "cuCtxSynchronize"};
@@ -98,6 +99,8 @@ struct Driver {
   Call<MemoryPool, PoolAttribute, void*> set_pool_attribute{library, "cuMemPoolSetAttribute"};
   Call<MemoryPool, std::size_t> trim_pool{library, "cuMemPoolTrimTo"};
   Call<void**, std::size_t, MemoryPool, Stream> allocate{library, "cuMemAllocFromPoolAsync"};
+  Call<void**, std::size_t, unsigned> allocate_pinned{library, "cuMemHostAlloc"};
+  Call<void*> free_pinned{library, "cuMemFreeHost"};
   Call<void*, Stream> free{library, "cuMemFreeAsync"};
   Call<std::size_t*, std::size_t*> free_and_total_memory{library, "cuMemGetInfo_v2"};
   Call<void*, const void*, std::size_t, Stream> upload{library, "cuMemcpyHtoDAsync_v2"};

@@ -14,8 +14,6 @@ namespace {
 using Body = CudaWriter::Body;
 
 constexpr std::int64_t max_blocks = INT32_MAX;
-/// Larger bodies have enough loads in flight by themselves, and copies of them compile slowly.
-constexpr std::size_t max_batched_values = 48;
 
 /// Loops count down what is left, and so need no room past an extent.
 Type index_type(const ir::Kernel& kernel) {
@@ -76,7 +74,7 @@ class Emitter {
   /// A group of threads for each row.
   void rows() {
     const std::size_t row_loops = geometry_.schedule.row_loops;
-    const int group = geometry_.group;
+    const int group = geometry_.order.lanes;
     const std::int64_t block_rows = geometry_.threads / group;
     const auto count = kernel_.points(std::span(kernel_.loops).first(row_loops));
     const auto* kind = group > warp_threads ? "WorkGroupOf" : "SubGroup";
@@ -227,7 +225,7 @@ class Emitter {
     writer_.scope(fmt::format("const auto merge{0} = []({0} a, {0} b)", type), merge, "};");
     writer_.scope(fmt::format("const auto element{} = [&](Index step)", type), element, "};");
 
-    const bool batches = pass.body.size() == 1 && pass.body[0].values.size() <= max_batched_values;
+    const bool batches = pass.body.size() == 1 && geometry_.order.in_batches;
     const auto identity = literal(writer_.identity(pass));
     const auto total = writer_.fresh("total");
     writer_.line(fmt::format(

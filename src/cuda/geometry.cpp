@@ -85,23 +85,46 @@ bool widen(Kernel& kernel, Var var, std::int64_t steps) {
   return true;
 }
 
-Geometry along_rows(tiles::Schedule schedule, Var along) {
-  Kernel& kernel = schedule.kernel;
-  if (tiles::work(kernel) < tiles::min_tuned_work)
-    return {std::move(schedule), usual_threads, warp_threads};
+/// Gives each thread neighbouring steps of the reduced loop, and chooses the threads of a row.
+tiles::MergeOrder share_rows(Kernel& kernel, Var& along, std::size_t row_loops) {
+  if (tiles::work(kernel) < tiles::min_tuned_work) return {warp_threads};
+  tiles::MergeOrder order;
   const auto steps = steps_per_access(kernel, along);
-  if (kernel.extents[along] > steps && widen(kernel, along, steps))
+  if (kernel.extents[along] > steps && widen(kernel, along, steps)) {
     along = ir::newest_variable(kernel);
-  if (kernel.loops.size() > schedule.row_loops) {
-    widen(kernel, kernel.loops.back(), steps_per_access(kernel, kernel.loops.back()));
+    order.neighbours = steps;
   }
-  schedule.along = along;
-  const auto rows = kernel.points(std::span(kernel.loops).first(schedule.row_loops));
+  const auto rows = kernel.points(std::span(kernel.loops).first(row_loops));
   const auto wanted =
       std::clamp<std::int64_t>(ceil_div(kernel.extents[along], steps_per_thread), 2,
                                rows < plenty_of_rows ? max_block_threads : usual_threads);
-  const auto group = static_cast<int>(std::bit_ceil<std::uint64_t>(wanted));
-  return {std::move(schedule), group > warp_threads ? group : usual_threads, group};
+  order.lanes = static_cast<int>(std::bit_ceil<std::uint64_t>(wanted));
+  return order;
+}
+
+Geometry along_rows(tiles::Schedule schedule, Var along) {
+  Kernel& kernel = schedule.kernel;
+  const auto order =
+      schedule.order ? *schedule.order : share_rows(kernel, along, schedule.row_loops);
+  if (schedule.order && order.neighbours > 1) {
+    kernel = ir::unroll(kernel, along, order.neighbours);
+    along = ir::newest_variable(kernel);
+  }
+  if (kernel.loops.size() > schedule.row_loops && tiles::work(kernel) >= tiles::min_tuned_work) {
+    widen(kernel, kernel.loops.back(), steps_per_access(kernel, kernel.loops.back()));
+  }
+  schedule.along = along;
+  return {std::move(schedule), order.lanes > warp_threads ? order.lanes : usual_threads, order};
+}
+
+/// Whether the passes that have no others inside them are all small.
+bool suits_batches(const ir::Block& block) {
+  return std::ranges::all_of(block, [](const ir::Stage& stage) {
+    return std::ranges::all_of(stage.passes, [](const ir::Pass& pass) {
+      return pass.body.size() == 1 ? pass.body[0].values.size() <= max_batched_values
+                                   : suits_batches(pass.body);
+    });
+  });
 }
 
 Geometry across_rows(Kernel kernel) {
@@ -166,8 +189,13 @@ std::vector<Geometry> choose_geometry(const tiles::Schedule& schedule) {
   if (auto geometry = transposed(schedule.kernel)) return {std::move(*geometry)};
   tiles::Schedule flat = schedule;
   flatten_loops(flat);
-  if (const auto along = flat.along) return {along_rows(std::move(flat), *along)};
-  return widened_across_rows(flat.kernel);
+  auto parts =
+      flat.along ? std::vector{along_rows(flat, *flat.along)} : widened_across_rows(flat.kernel);
+  const bool in_batches =
+      schedule.order ? schedule.order->in_batches
+                     : std::ranges::all_of(ir::nest(parts[0].schedule.kernel), suits_batches);
+  for (Geometry& part : parts) part.order.in_batches = in_batches;
+  return parts;
 }
 
 }  // namespace tilery::cuda

@@ -13,8 +13,8 @@ namespace tilery::cuda {
 struct Geometry {
   tiles::Schedule schedule;
   int threads = 256;
-  /// The threads that work on one row.
-  int group = 1;
+  /// Its lanes are the threads that work on one row.
+  tiles::MergeOrder order{};
   /// If it has loads, they go through square tiles of shared memory, of this side. The kernel's
   /// last two loops then are `transposition.along` and the one that the stores run along.
   tiles::Transposition transposition{};
@@ -23,6 +23,9 @@ struct Geometry {
 
 /// One geometry, or two where wide accesses leave a remainder.
 std::vector<Geometry> choose_geometry(const tiles::Schedule& schedule);
+
+/// Larger bodies have enough loads in flight by themselves, and copies of them compile slowly.
+inline constexpr std::size_t max_batched_values = 48;
 
 /// The widest access, and the alignment of the pointers that kernels get.
 inline constexpr int access_bytes = 16;

@@ -11,6 +11,7 @@
 #include "cuda/memory.h"
 #include "cuda/nvrtc.h"
 #include "cuda/queue.h"
+#include "cuda/stage.h"
 #include "runtime/fork.h"
 #include "runtime/kernel_cache.h"
 #include "runtime/supervision.h"
@@ -137,6 +138,10 @@ void Gpu::with_stream(const std::function<void(void*)>& work) {
 }
 
 runtime::BufferPtr Gpu::allocate(std::int64_t bytes) { return state_->memory.allocate(bytes); }
+
+std::unique_ptr<runtime::Stage> Gpu::make_stage(std::int64_t bytes) {
+  return cuda::make_stage(state_->queue, allocate(bytes));
+}
 
 void Gpu::upload(void* device, const void* host, std::int64_t bytes) {
   state_->copy(bytes, [&](std::int64_t offset, std::int64_t size) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "runtime/buffer.h"
+#include "runtime/stage.h"
 
 namespace tilery::cuda {
 
@@ -47,6 +48,7 @@ class Gpu {
   void synchronize();
 
   // As in `runtime::Backend`.
+  std::unique_ptr<runtime::Stage> make_stage(std::int64_t bytes);
   void hold_until_done(std::vector<runtime::BufferPtr> buffers);
   void limit_held();
   std::shared_ptr<const void> lend(runtime::BufferPtr buffer);

@@ -28,6 +28,8 @@ struct Queue {
   using Mark = std::shared_ptr<OpaqueEvent>;
 
   explicit Queue(int device);
+  /// Over a stream that somebody else owns.
+  Queue(Context context, Stream stream) : context(context), stream(stream) {}
 
   /// Happens once all that is queued now is done.
   Mark mark() const;

@@ -6,6 +6,7 @@
 #include "exec/devices.h"
 #include "exec/loans.h"
 #include "exec/plan_cache.h"
+#include "exec/streaming/evaluate.h"
 #include "runtime/counters.h"
 #include "runtime/supervision.h"
 
@@ -50,6 +51,10 @@ void run(plan::Job& job, const runtime::Backend& backend, std::span<const Stored
   use_buffers(backend, std::move(buffers), [&] { run_steps(*plan, job, backend); });
 }
 
+const runtime::Backend& running_backend(const Scope* scope, std::span<const NodePtr> roots) {
+  return scope != nullptr ? scope->backend() : backend_of(roots[0]->device);
+}
+
 struct Result {
   /// What the root was when it was traced.
   graph::DefinitionPtr definition;
@@ -59,27 +64,40 @@ struct Result {
 /// The roots are distinct, not empty, and on one device.
 std::vector<Result> compute(std::span<const NodePtr> roots) {
   const runtime::Work work;
-  const runtime::Backend& backend = backend_of(roots[0]->device);
+  const auto scope = Scope::current(roots[0]->device);
+  const runtime::Backend& backend = running_backend(scope.get(), roots);
   plan::Job job(roots, {}, backend.pointer_alignment());
   std::vector<Result> results;
   results.reserve(roots.size());
+  std::vector<Home> homes;
   for (std::size_t i = 0; i < roots.size(); ++i) {
     const graph::Node& root = *roots[i];
-    auto buffer = backend.allocate(byte_count(root.shape, root.dtype));
+    const auto bytes = byte_count(root.shape, root.dtype);
+    auto buffer =
+        scope ? homes.emplace_back(scope->allocate(bytes)).buffer : backend.allocate(bytes);
     job.buffers[job.outputs[i].buffer] = buffer->data;
     results.push_back({job.trace.entries[job.trace.roots[i]].definition,
                        {std::move(buffer), 0, row_major_strides(root.shape)}});
   }
-  run(job, backend, {});
+  if (scope) {
+    stream(*scope, job, homes);
+  } else {
+    run(job, backend, {});
+  }
   return results;
 }
 
 /// The roots are as for `compute`.
 void write_distinct(std::span<const NodePtr> roots, std::span<const Stored> destinations) {
   const runtime::Work work;
-  const runtime::Backend& backend = backend_of(roots[0]->device);
+  const auto scope = Scope::current(roots[0]->device);
+  const runtime::Backend& backend = running_backend(scope.get(), roots);
   plan::Job job(roots, destinations, backend.pointer_alignment());
-  run(job, backend, destinations);
+  if (!scope) return run(job, backend, destinations);
+  std::vector<Home> homes;
+  for (const Stored& destination : destinations)
+    homes.push_back({destination.buffer, destination.byte_offset});
+  stream(*scope, job, homes);
 }
 
 bool is_settled(const graph::DefinitionPtr& definition) {
@@ -197,7 +215,8 @@ std::string explain(std::span<const NodePtr> nodes, bool with_code) {
   const runtime::Work work;
   std::string text;
   for (const auto& roots : unsettled_by_device(nodes)) {
-    const runtime::Backend& backend = backend_of(roots[0]->device);
+    const runtime::Backend& backend =
+        running_backend(Scope::current(roots[0]->device).get(), roots);
     const plan::Job job(roots, {}, backend.pointer_alignment());
     text += plan::describe(plan::make_plan(job, backend), job, with_code);
   }

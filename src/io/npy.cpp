@@ -4,6 +4,9 @@
 
 #include "core/dtype.h"
 #include "core/shape.h"
+#include "exec/streaming/evaluate.h"
+#include "exec/streaming/transfer.h"
+#include "io/draft.h"
 #include "io/file.h"
 #include "io/npy_header.h"
 #include "ops/build.h"
@@ -23,9 +26,24 @@ Strides column_major_strides(Shape shape) {
   return strides;
 }
 
-void swap_byte_order(std::byte* data, std::int64_t bytes, DType dtype) {
+void swap_byte_order(std::string& bytes, DType dtype) {
   const int word = itemsize(dtype) / (kind_of(dtype) == Kind::complex ? 2 : 1);
-  for (std::int64_t at = 0; at < bytes; at += word) std::reverse(data + at, data + at + word);
+  for (auto at = bytes.begin(); at != bytes.end(); at += word) std::reverse(at, at + word);
+}
+
+runtime::BufferPtr normalized_copy(const runtime::Buffer& file, const io::NpyHeader& header) {
+  const auto bytes = byte_count(header.shape, header.dtype);
+  const auto scope = exec::Scope::current(Device::cpu());
+  auto copy = scope ? scope->allocate_alone(bytes) : runtime::allocate_host(bytes);
+  std::string piece;
+  exec::read_in_pieces(file, header.data_offset, bytes,
+                       [&](std::string_view stored, std::int64_t done) {
+                         piece = stored;
+                         if (header.big_endian) swap_byte_order(piece, header.dtype);
+                         if (copy->file) return copy->file->write(piece, done);
+                         std::memcpy(copy->data + done, piece.data(), piece.size());
+                       });
+  return copy;
 }
 
 }  // namespace
@@ -39,12 +57,7 @@ Tensor load(const std::string& path) {
   // Kernels read aligned, little-endian elements; any other file is copied.
   const auto bytes = byte_count(header.shape, header.dtype);
   if (bytes > 0 && (header.big_endian || offset % itemsize(header.dtype) != 0)) {
-    auto copy = runtime::allocate_host(bytes);
-    runtime::copy_in_pieces(bytes, [&](std::int64_t done, std::int64_t size) {
-      std::memcpy(copy->data + done, buffer->data + offset + done, static_cast<std::size_t>(size));
-      if (header.big_endian) swap_byte_order(copy->data + done, size, header.dtype);
-    });
-    buffer = std::move(copy);
+    buffer = normalized_copy(*buffer, header);
     offset = 0;
   }
   return ops::make_stored(
@@ -53,6 +66,13 @@ Tensor load(const std::string& path) {
 }
 
 void save(const std::string& path, const Tensor& x) {
+  if (const auto scope = exec::Scope::current(x.device())) {
+    const graph::NodePtr node = graph::Handle::node(x);
+    const runtime::Work work;
+    io::Draft draft(*scope, path, node->dtype, node->shape);
+    if (node->size > 0) exec::stream(*scope, node, draft.home());
+    return draft.publish();
+  }
   const auto header = io::format_npy_header(x.dtype(), x.shape());
   const Tensor on_host = x.to(Device::cpu());
   const std::string_view data(static_cast<const char*>(on_host.data()),

@@ -1,53 +1,27 @@
 #include "tilery/linalg.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "core/checked.h"
 #include "core/shape.h"
 #include "exec/devices.h"
 #include "exec/evaluate.h"
 #include "exec/loans.h"
-#include "linalg/eigh.h"
+#include "graph/trace.h"
 #include "ops/build.h"
+#include "ops/eigh_problem.h"
 #include "runtime/supervision.h"
 #include "tilery/creation.h"
-#include "tilery/elementwise.h"
 #include "tilery/kernel/partition.h"
 #include "tilery/views.h"
 
 namespace tilery::linalg {
 namespace {
 
-/// About 10 are usual. Strongly graded indefinite matrices take 50.
-constexpr int default_max_sweeps = 200;
-/// Kernels count rows, and the tiles of a matrix, in 32 bits.
-constexpr std::int64_t max_size = 1 << 19;
+using ops::EighProblem;
+
 /// An input that is not in memory yet is computed this many bytes at a time.
 constexpr std::int64_t staged_bytes = std::int64_t{32} << 20;
-
-DType working_dtype(DType dtype) {
-  if (is_half(dtype)) return float32;
-  return kind_of(dtype) < Kind::real ? float64 : dtype;
-}
-
-void check_arguments(std::string_view operation, const Tensor& a, const EighOptions& options) {
-  const Shape& shape = a.shape();
-  if (a.ndim() < 2 || shape.back() != shape[a.ndim() - 2]) {
-    fail<ShapeError>("{}: the last two axes of shape {} are not a square matrix", operation,
-                     to_string(shape));
-  }
-  if (shape.back() > max_size) {
-    fail<ShapeError>("{}: n is limited to {}, and the shape is {}", operation, max_size,
-                     to_string(shape));
-  }
-  if (const double tolerance = options.tolerance.value_or(0); !(tolerance >= 0 && tolerance < 1)) {
-    fail<ValueError>("{}: the tolerance {} is not in [0, 1)", operation, tolerance);
-  }
-  if (const int sweeps = options.max_sweeps.value_or(0); sweeps < 0) {
-    fail<ValueError>("{}: max_sweeps is {}, which is negative", operation, sweeps);
-  }
-}
 
 /// A new row-major tensor, and where a solver is to write it.
 template <class T>
@@ -58,73 +32,86 @@ Tensor allocated(const Shape& shape, DType dtype, Device device, T*& pointer) {
   return ops::make_stored(std::move(buffer), 0, dtype, shape, row_major_strides(shape));
 }
 
-void solve_stored(const Eigensolver& solver, Batch batch, const graph::Stored& input,
-                  Triangle uplo) {
-  // The upper triangle is the conjugate of the lower triangle of the transpose.
-  const bool is_upper = uplo == Triangle::upper;
-  batch.input = input.first();
-  batch.matrix_stride = input.strides[0];
-  batch.row_stride = input.strides[is_upper ? 2 : 1];
-  batch.column_stride = input.strides[is_upper ? 1 : 2];
-  batch.imaginary_sign = is_upper ? -1 : 1;
+void solve_stored(const Eigensolver& solver, const EighProblem& problem, const Batch& batch,
+                  const graph::Stored& input) {
   exec::use_buffers(exec::backend_of(input.buffer->device), {input.buffer},
-                    [&] { solver.solve(batch); });
+                    [&] { solver.solve(problem.reading(batch, input.first(), input.strides)); });
 }
 
-/// `matrices` has rank 3. Whatever it is, no copy of all of it is made.
-void solve(const Eigensolver& solver, const Batch& batch, const Tensor& matrices,
-           const Tensor& vectors, Triangle uplo) {
+bool has_reduction(const graph::NodePtr& node) {
+  return std::ranges::any_of(graph::Trace({&node, 1}).entries,
+                             [](const graph::Trace::Entry& entry) {
+                               return entry.definition->as<graph::Reduce>() != nullptr;
+                             });
+}
+
+/// Makes no copy of all the matrices, if their bits allow that.
+void solve(const Eigensolver& solver, const EighProblem& problem, const Batch& batch,
+           const Tensor& vectors) {
+  const Tensor& matrices = problem.matrices;
   const graph::NodePtr& node = graph::Handle::node(matrices);
   const graph::DefinitionPtr definition = node->definition();
   if (const auto* stored = definition->as<graph::Stored>()) {
-    return solve_stored(solver, batch, *stored, uplo);
+    return solve_stored(solver, problem, batch, *stored);
   }
   if (batch.vectors != nullptr && !solver.is_dense()) {
     const auto in_place = exec::stored(graph::Handle::node(reshape(vectors, matrices.shape())));
     exec::write(node, in_place);
-    return solve_stored(solver, batch, in_place, uplo);
+    return solve_stored(solver, problem, batch, in_place);
   }
+  // A slice of a reduction may be summed in another order than the whole.
+  if (has_reduction(node)) return solve_stored(solver, problem, batch, exec::copy_of(node));
   const std::int64_t count = batch.count;
   const auto most = ceil_div(staged_bytes, byte_count({batch.n, batch.n}, matrices.dtype()));
   for (std::int64_t i = 0; i < kernel::tile_count(count, most); ++i) {
     const auto [first, size] = kernel::tile_at(count, most, i);
-    solve_stored(solver, part_of(batch, matrices.dtype(), first, size),
-                 exec::copy_of(graph::Handle::node(matrices[Slice{first, first + size}])), uplo);
+    solve_stored(solver, problem, part_of(batch, matrices.dtype(), first, size),
+                 exec::copy_of(graph::Handle::node(matrices[Slice{first, first + size}])));
   }
+}
+
+EighResult decompose_streaming(exec::Scope& scope, const EighProblem& problem, const Shape& shape,
+                               bool wants_vectors, EighReport* report) {
+  const DType real = real_dtype(problem.dtype);
+  const exec::Home values = scope.allocate(byte_count(problem.values_shape, real));
+  const exec::Home vectors =
+      wants_vectors ? scope.allocate(byte_count(shape, problem.dtype)) : exec::Home();
+  ops::stream_eigh(scope, problem, values, vectors, report);
+  const auto tensor = [](const exec::Home& home, DType dtype, const Shape& extents) {
+    return home.buffer
+               ? ops::make_stored(home.buffer, 0, dtype, extents, row_major_strides(extents))
+               : Tensor();
+  };
+  return {tensor(values, real, problem.values_shape), tensor(vectors, problem.dtype, shape)};
 }
 
 EighResult decompose(std::string_view operation, const Tensor& a, const EighOptions& options,
                      bool wants_vectors) {
-  check_arguments(operation, a, options);
-  const DType dtype = working_dtype(a.dtype());
+  const EighProblem problem(operation, a, options);
   const Device device = a.device();
-  const Shape values_shape(a.shape().begin(), a.shape().end() - 1);
-  const Shape batch_shape(a.shape().begin(), a.shape().end() - 2);
-  const double eps = real_dtype(dtype) == float32 ? std::numeric_limits<float>::epsilon()
-                                                  : std::numeric_limits<double>::epsilon();
-  Batch batch{};
-  batch.count = element_count(batch_shape);
-  batch.n = static_cast<int>(a.shape().back());
-  batch.max_sweeps = options.max_sweeps.value_or(default_max_sweeps);
-  batch.tolerance = std::max(options.tolerance.value_or(eps), eps);
+  if (const auto scope = exec::Scope::current(device); scope && a.size() > 0) {
+    return decompose_streaming(*scope, problem, a.shape(), wants_vectors, options.report);
+  }
 
+  Batch batch = problem.batch;
   EighResult result;
-  result.eigenvalues = allocated(values_shape, real_dtype(dtype), device, batch.values);
-  if (wants_vectors) result.eigenvectors = allocated(a.shape(), dtype, device, batch.vectors);
+  result.eigenvalues =
+      allocated(problem.values_shape, real_dtype(problem.dtype), device, batch.values);
+  if (wants_vectors)
+    result.eigenvectors = allocated(a.shape(), problem.dtype, device, batch.vectors);
   EighReport report;
   if (options.report != nullptr && a.size() == 0) {
-    report = {zeros(batch_shape, {uint8, device}), zeros(batch_shape, {int32, device})};
+    report = {zeros(problem.batch_shape, {uint8, device}),
+              zeros(problem.batch_shape, {int32, device})};
   } else if (options.report != nullptr) {
-    report = {allocated(batch_shape, uint8, device, batch.status),
-              allocated(batch_shape, int32, device, batch.sweeps)};
+    report = {allocated(problem.batch_shape, uint8, device, batch.status),
+              allocated(problem.batch_shape, int32, device, batch.sweeps)};
   }
   if (a.size() > 0) {
-    const bool by_jacobi =
-        options.method == EighMethod::jacobi || options.tolerance || options.max_sweeps;
-    const Tensor matrices = reshape(astype(a, dtype), {batch.count, batch.n, batch.n});
     const runtime::Work work;
-    const Eigensolver solver(exec::backend_of(device), device, dtype, batch.n, by_jacobi);
-    solve(solver, batch, matrices, result.eigenvectors, options.uplo);
+    const Eigensolver solver(exec::backend_of(device), device, problem.dtype, batch.n,
+                             problem.by_jacobi);
+    solve(solver, problem, batch, result.eigenvectors);
     if (wants_vectors && solver.is_dense())
       result.eigenvectors = matrix_transpose(result.eigenvectors);
   }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/buffer.h"
+#include "runtime/stage.h"
 #include "tile/schedule.h"
 
 namespace tilery::runtime {
@@ -21,6 +22,8 @@ class Launch {
   virtual const std::string& source() const = 0;
   /// Lanes, tiles or grid, for `explain`.
   virtual std::string geometry() const = 0;
+
+  virtual tiles::MergeOrder merge_order() const = 0;
 
   /// Compiles the source or finds it in a cache. Comes once, before any `run`.
   virtual void load() = 0;
@@ -49,6 +52,7 @@ class Backend {
   virtual void upload(void* device, const void* host, std::int64_t bytes) const = 0;
   virtual void download(void* host, const void* device, std::int64_t bytes) const = 0;
   virtual void synchronize() const = 0;
+  virtual std::unique_ptr<Stage> make_stage(std::int64_t bytes) const = 0;
 
   // A device that is done when `Launch::run` returns needs none of the rest.
 

@@ -8,6 +8,8 @@
 
 namespace tilery::runtime {
 
+class File;
+
 /// A range of memory on one device.
 struct Buffer {
   enum class Origin : std::uint8_t {
@@ -24,6 +26,8 @@ struct Buffer {
   std::shared_ptr<const void> owner;
   /// See `BorrowOptions`.
   bool is_stream_ordered = false;
+  /// For a mapped file that is ours to fill, through this and not through `data`.
+  std::shared_ptr<const File> file{};
 };
 
 using BufferPtr = std::shared_ptr<const Buffer>;

@@ -116,8 +116,7 @@ Reducer trace_built_in(Reduction reduction, DType dtype, Type position) {
     case Reduction::argmax: return trace("argmax", position_rules(dtype, true, position), int64);
     case Reduction::squared_deviations: break;
   }
-  return trace("squared_deviations", deviation_rules(dtype),
-               is_half(dtype) ? float32 : real_dtype(dtype));
+  return trace("variance", deviation_rules(dtype), is_half(dtype) ? float32 : real_dtype(dtype));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "core/checked.h"
+#include "index/range.h"
 #include "tile/layout.h"
 #include "tile/normalize.h"
 
@@ -38,6 +39,25 @@ std::vector<Outermost> outermost_reductions(const Kernel& kernel) {
   return found;
 }
 
+/// A block cannot be cut again without changing its bits, so it reads few enough elements of any
+/// operand to be streamed in a small memory.
+std::int64_t max_block_size(const Kernel& kernel, const ir::Reduction& reduction) {
+  constexpr std::int64_t max_elements = 1 << 20;
+  const auto needed = kernel.needed_for(reduction.state);
+  std::int64_t elements = 1;
+  for (std::size_t id = 0; id < needed.size(); ++id) {
+    if (!needed[id] || kernel.values[id].kind != ir::Value::Kind::load) continue;
+    const ir::Expr& address = kernel.values[id].access.address;
+    const auto [low, high] = index::range(address, kernel.extents);
+    const auto steps = kernel.points(members(address.variables() & index::set_of(reduction.loops)));
+    elements = std::max(elements, std::min(steps, high - low + 1));
+  }
+  const auto reduced = kernel.points(reduction.loops);
+  const auto blocks = elements / max_elements;
+  return blocks < 2 ? reduced
+                    : static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(reduced / blocks));
+}
+
 /// The points to reduce in one block; all of them if blocks would not help.
 std::int64_t block_size(const Kernel& kernel, const Outermost& first, const Tuning& tuning) {
   const BlockRule& rule = first.is_along() ? tuning.along : tuning.across;
@@ -67,7 +87,8 @@ std::vector<Schedule> schedule(Kernel kernel, const Tuning& tuning, const Reserv
   const ir::VarSet rows = first.reduction->variables;
   const auto columns = std::ranges::stable_partition(kernel.loops, [&](Var v) { return rows[v]; });
   Extraction extraction{.rows = {kernel.loops.begin(), columns.begin()},
-                        .block = block_size(kernel, first, tuning),
+                        .block = std::min(block_size(kernel, first, tuning),
+                                          max_block_size(kernel, *first.reduction)),
                         .blocks_are_adjacent = first.is_along()};
   if (!first.is_along()) {
     std::ranges::stable_partition(extraction.rows, [&](Var var) { return var != first.lane; });

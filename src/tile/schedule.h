@@ -27,6 +27,16 @@ struct Tuning {
   int min_inner_bytes;
 };
 
+/// The choices of a device that shape its merge trees.
+struct MergeOrder {
+  /// Vector lanes or threads that share a reduction.
+  int lanes = 1;
+  /// Neighbouring elements that a lane merges first.
+  std::int64_t neighbours = 1;
+  /// Whether a lane takes a few steps at a time: the CPU's strips, a GPU's batches.
+  bool in_batches = false;
+};
+
 /// A kernel in one of the two forms that the emitters know.
 struct Schedule {
   ir::Kernel kernel;
@@ -36,6 +46,8 @@ struct Schedule {
   std::optional<ir::Var> along;
   /// The leading loops, which workers share out. All passes run inside them and outside the rest.
   std::size_t row_loops = 0;
+  /// For a part of a kernel, that of the whole. Otherwise the device chooses.
+  std::optional<MergeOrder> order{};
 };
 
 /// Turns a fused kernel into kernels to be run in order.

@@ -1,4 +1,7 @@
+#include <unistd.h>
+
 #include <cstdlib>
+#include <filesystem>
 #include <iostream>
 
 #include "cases/random_program.h"
@@ -16,7 +19,24 @@ int setting(const char* name, int otherwise) {
 
 class RandomChains : public OnDevice {
  protected:
-  static void check_seeds(int count, std::int64_t size) {
+  /// Within the least power of two from `limit` on that the program fits.
+  static std::string run_streamed(RandomProgram& program, int seed, std::int64_t size,
+                                  std::int64_t limit) {
+    const std::string file = testing::TempDir() + "tilery-chain-" + std::to_string(getpid());
+    for (;; limit *= 2) {
+      program = RandomProgram(seed, size, Device::cpu(), file);
+      try {
+        const Streaming scope({limit, device(), testing::TempDir()});
+        const std::string problem = program.run();
+        std::filesystem::remove(file);
+        return problem;
+      } catch (const MemoryError&) {
+        if (limit > 1000 * size) throw;
+      }
+    }
+  }
+
+  static void check_seeds(int count, std::int64_t size, std::optional<std::int64_t> limit = {}) {
     const int only = setting("TILERY_TEST_SEED", -1);
     const int first = only >= 0 ? only : setting("TILERY_TEST_FIRST_SEED", 0);
     const int end = first + (only >= 0 ? 1 : count * setting("TILERY_TEST_SCALE", 1));
@@ -24,7 +44,7 @@ class RandomChains : public OnDevice {
       RandomProgram program(seed, size, device());
       std::string problem;
       try {
-        problem = program.run();
+        problem = limit ? run_streamed(program, seed, size, *limit) : program.run();
       } catch (const std::exception& error) {
         problem = std::string("threw: ") + error.what();
       }
@@ -39,6 +59,7 @@ TILERY_ON_EACH_DEVICE(RandomChains);
 TEST_P(RandomChains, SmallAndEmpty) { check_seeds(200, 0); }
 TEST_P(RandomChains, Medium) { check_seeds(66, 100'000); }
 TEST_P(RandomChains, Large) { check_seeds(11, 1'000'000); }
+TEST_P(RandomChains, Streamed) { check_seeds(30, 20'000, 16'384); }
 
 }  // namespace
 }  // namespace tilery::test

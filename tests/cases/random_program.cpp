@@ -30,8 +30,12 @@ Number floor_quotient(Number a, Number b) {
 
 }  // namespace
 
-RandomProgram::RandomProgram(int seed, std::int64_t size, Device device)
-    : random_(seed), size_(size), device_(device), dtype_(dtypes[seed % dtypes.size()]) {}
+RandomProgram::RandomProgram(int seed, std::int64_t size, Device device, std::string file)
+    : random_(seed),
+      size_(size),
+      device_(device),
+      file_(std::move(file)),
+      dtype_(dtypes[seed % dtypes.size()]) {}
 
 std::string RandomProgram::run() {
   using Self = RandomProgram;
@@ -111,6 +115,10 @@ RandomProgram::Value RandomProgram::input(const Shape& shape) {
   if (kind == 1)
     tensor = astype(tilery::reshape(arange(count, {.device = device_}) % 7, shape), dtype_);
   if (kind >= 2) tensor = reference::to_tensor(array, dtype_, device_);
+  if (kind >= 2 && !file_.empty()) {
+    save(file_, tensor);
+    tensor = load(file_);
+  }
   const char* source = kind == 0 ? "full of 3" : kind == 1 ? "arange % 7" : "stored";
   values_.push_back({fmt::format("v{}", values_.size()), tensor, std::make_shared<Array>(array)});
   listing_ += fmt::format("{} = {} {}  # {}\n", values_.back().name, name(dtype_), source,

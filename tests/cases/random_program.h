@@ -16,7 +16,8 @@ namespace tilery::test {
 class RandomProgram {
  public:
   /// The first input has about `size` elements; if that is 0, it has a few small axes.
-  RandomProgram(int seed, std::int64_t size, Device device);
+  /// With a `file`, stored inputs are saved to it and mapped.
+  RandomProgram(int seed, std::int64_t size, Device device, std::string file = {});
 
   /// Builds and evaluates it. Gives what was wrong, or nothing.
   std::string run();
@@ -70,6 +71,7 @@ class RandomProgram {
   std::mt19937_64 random_;
   std::int64_t size_;
   Device device_;
+  std::string file_;
   DType dtype_;
   std::vector<Value> values_;
   std::string listing_;

@@ -1,0 +1,101 @@
+#include "exec/streaming/evaluate.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "exec/streaming/sweep.h"
+#include "plan/plan.h"
+#include "runtime/counters.h"
+#include "runtime/supervision.h"
+#include "tile/layout.h"
+#include "tile/part.h"
+
+namespace tilery::exec {
+namespace {
+
+std::string operation_of(const ir::Kernel& kernel) {
+  std::set<std::string> reductions;
+  for (const ir::Reduction& reduction : kernel.reductions) {
+    reductions.insert(fmt::format("{} over {} elements", reduction.reducer->name,
+                                  kernel.points(reduction.loops)));
+  }
+  if (reductions.empty()) return "an elementwise expression";
+  return fmt::to_string(fmt::join(reductions, " with "));
+}
+
+/// Those of the job's inputs and outputs. Its temporaries follow, and have none yet.
+std::vector<Home> homes_of(const plan::Job& job, const plan::Plan& plan,
+                           std::span<const Home> outputs) {
+  std::vector<Home> homes(job.buffers.size() + plan.temporaries.size());
+  const auto place = [&](Home first_element, const plan::Placement& placement, int entry) {
+    first_element.origin -=
+        placement.offset * size_of(scalar::part_type(job.trace.entries[entry].node->dtype));
+    homes[placement.buffer] = std::move(first_element);
+  };
+  for (int entry = 0; entry < std::ssize(job.sources); ++entry) {
+    if (const auto* stored = job.trace.entries[entry].definition->as<graph::Stored>()) {
+      place({stored->buffer, stored->byte_offset}, job.sources[entry].placement, entry);
+    }
+  }
+  for (std::size_t i = 0; i < outputs.size(); ++i)
+    place(outputs[i], job.outputs[i], job.trace.roots[i]);
+  return homes;
+}
+
+/// Refuses a step that does not fit before any has run.
+std::vector<Sweep> sweeps_of(const Scope& scope, const plan::Job& job, const plan::Plan& plan,
+                             std::span<const Home> homes) {
+  std::vector<bool> is_staged;
+  for (const Home& home : homes.first(job.buffers.size()))
+    is_staged.push_back(scope.must_stage(*home.buffer));
+  for (const std::int64_t bytes : plan.temporaries) is_staged.push_back(scope.must_stage(bytes));
+
+  std::vector<Sweep> sweeps;
+  double work = 0;
+  for (const plan::Step& step : plan.steps) {
+    const ir::Kernel& kernel = step.schedule.kernel;
+    Sweep& sweep = sweeps.emplace_back(Sweep{operation_of(kernel), tiles::footprint_of(kernel)});
+    sweep.footprint.is_staged = is_staged;
+    check_fits(scope, sweep);
+    sweep.launch = [&](const tiles::Tile& tile, std::span<std::byte* const> pointers) {
+      tiles::Schedule part = tiles::part_of(step.schedule, tile);
+      if (!kernel.reductions.empty()) part.order = step.launches[0]->merge_order();
+      for (const auto& launch : scope.backend().lower(part)) {
+        launch->load();
+        launch->run(pointers, job.scalars);
+        ++runtime::counters().launches;
+      }
+    };
+    sweep.progress_before = work;
+    sweep.progress_after = work += static_cast<double>(tiles::work(kernel));
+  }
+  for (Sweep& sweep : sweeps) {
+    sweep.progress_before /= work;
+    sweep.progress_after /= work;
+  }
+  return sweeps;
+}
+
+}  // namespace
+
+void stream(Scope& scope, const plan::Job& job, std::span<const Home> outputs) {
+  const plan::Plan plan = plan::make_plan(job, scope.backend());
+  ++runtime::counters().plans;
+  std::vector<Home> homes = homes_of(job, plan, outputs);
+  const auto temporaries = std::span(homes).subspan(job.buffers.size());
+  auto sweeps = sweeps_of(scope, job, plan, homes);
+  for (std::size_t i = 0; i < sweeps.size(); ++i) {
+    for (const int number : plan.steps[i].allocated)
+      temporaries[number] = scope.allocate(plan.temporaries[number]);
+    run(scope, std::move(sweeps[i]), homes);
+    for (const int number : plan.steps[i].released) temporaries[number] = {};
+  }
+}
+
+void stream(Scope& scope, const graph::NodePtr& root, const Home& output) {
+  const runtime::Work work;
+  stream(scope, plan::Job({&root, 1}, {}, scope.backend().pointer_alignment()), {&output, 1});
+}
+
+}  // namespace tilery::exec

@@ -1,0 +1,178 @@
+#include "exec/streaming/sweep.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+#include <utility>
+
+#include "core/checked.h"
+#include "exec/streaming/team.h"
+#include "exec/streaming/transfer.h"
+#include "runtime/file.h"
+#include "runtime/host_memory.h"
+#include "runtime/supervision.h"
+
+namespace tilery::exec {
+namespace {
+
+using tiles::Region;
+using tiles::Tile;
+
+/// Enough that a rank with one tile more than the others keeps them waiting only briefly.
+constexpr std::int64_t tiles_per_rank = 4;
+/// A shorter run would map much more of its file than itself.
+constexpr std::int64_t min_direct_bytes = 4 << 20;
+
+void check_fits(const Scope& scope, const Sweep& sweep, const Tile& tile) {
+  if (tile.bytes <= scope.tile_limits(sweep.weight).max_bytes) return;
+  const auto needed = scope.limit_for(tile.bytes, sweep.weight);
+  constexpr std::int64_t mebibyte = 1 << 20;
+  fail<MemoryError>(
+      "streaming: {} cannot be cut further, and needs a memory limit of {} bytes ({}M), not {}",
+      sweep.operation, needed, ceil_div(needed, mebibyte),
+      scope.options().memory_limit.value_or(0));
+}
+
+/// Takes tiles through the stages in turn, so that a GPU works while the host copies.
+class Conveyor {
+ public:
+  Conveyor(Scope& scope, const Sweep& sweep, std::span<const Home> homes)
+      : scope_(scope), sweep_(sweep), homes_(homes), underway_(scope.stage_count()) {}
+
+  void add(Tile tile) {
+    complete(next_);
+    const bool is_direct = reads_in_place(tile);
+    // What is read in place takes the room of its part of the stage.
+    const auto skipped = is_direct ? tile.loaded_bytes : 0;
+    runtime::Stage& stage = scope_.stage(next_, tile.bytes - skipped,
+                                         scope_.tile_limits(sweep_.weight).max_bytes - skipped);
+    std::vector<std::byte*> pointers;
+    for (const Home& home : homes_)
+      pointers.push_back(home.buffer ? home.buffer->data + home.origin : nullptr);
+    for (Region& region : tile.regions) {
+      const Home& home = homes_[region.buffer];
+      if (is_direct && !region.is_store) {
+        pointers.push_back(home.buffer->data + offset_of(home, region));
+        continue;
+      }
+      region.staged_at -= skipped;
+      pointers.push_back(stage.device() + region.staged_at);
+      if (!region.is_store) gather(home, region, stage.host() + region.staged_at);
+    }
+    stage.send(tile.loaded_bytes);
+    sweep_.launch(tile, pointers);
+    stage.fetch(tile.loaded_bytes, tile.bytes - tile.loaded_bytes);
+    for (const Region& region : tile.regions) {
+      const Home& home = homes_[region.buffer];
+      if (is_direct && !region.is_store)
+        release_pages(*home.buffer, offset_of(home, region), region.bytes());
+    }
+    underway_[next_] = {std::move(tile), &stage};
+    next_ = (next_ + 1) % scope_.stage_count();
+  }
+
+  void finish() {
+    for (int i = 0; i < scope_.stage_count(); ++i) complete((next_ + i) % scope_.stage_count());
+  }
+
+ private:
+  struct Underway {
+    Tile tile{};
+    runtime::Stage* stage = nullptr;
+  };
+
+  /// The CPU can read long runs in their mappings.
+  bool reads_in_place(const Tile& tile) const {
+    const auto loads = std::ranges::count(tile.regions, false, &Region::is_store);
+    const auto is_one_run = [](const Region& region) {
+      return region.is_store || region.run_length() == region.volume();
+    };
+    return !scope_.options().device.is_cuda() && std::ranges::all_of(tile.regions, is_one_run) &&
+           tile.loaded_bytes >= loads * min_direct_bytes;
+  }
+
+  void complete(int number) {
+    const auto [tile, stage] = std::exchange(underway_[number], {});
+    if (stage == nullptr) return;
+    stage->wait();
+    for (const Region& region : tile.regions) {
+      if (region.is_store) scatter(homes_[region.buffer], region, stage->host() + region.staged_at);
+    }
+  }
+
+  Scope& scope_;
+  const Sweep& sweep_;
+  std::span<const Home> homes_;
+  std::vector<Underway> underway_;
+  int next_ = 0;
+};
+
+void report(const Scope& scope, const Sweep& sweep, double done) {
+  if (!scope.options().progress) return;
+  const runtime::OutsideWork users_code;
+  scope.options().progress(
+      std::lerp(sweep.progress_before, sweep.progress_after, std::min(done, 1.0)));
+}
+
+/// Does every `ranks`th tile, from number `rank` on.
+void run_share(Scope& scope, const Sweep& sweep, std::span<const Home> homes, int rank, int ranks) {
+  const auto points = index::point_count(sweep.footprint.loops, sweep.footprint.extents);
+  tiles::TileLimits limits = scope.tile_limits(sweep.weight);
+  if (ranks > 1) limits.max_points = ceil_div(points, ranks * tiles_per_rank);
+  tiles::Cutter cutter(sweep.footprint, limits);
+  Conveyor conveyor(scope, sweep, homes);
+  std::int64_t points_done = 0;
+  for (std::int64_t number = 0; auto tile = cutter.next(); ++number) {
+    runtime::allow_interruption();
+    check_fits(scope, sweep, *tile);
+    const double done = static_cast<double>(points_done) / static_cast<double>(points);
+    points_done += tiles::point_count(tile->box);
+    if (number % ranks != rank) continue;
+    report(scope, sweep, done);
+    conveyor.add(*std::move(tile));
+  }
+  conveyor.finish();
+  report(scope, sweep, 1);
+}
+
+}  // namespace
+
+void check_fits(const Scope& scope, const Sweep& sweep) {
+  check_fits(scope, sweep, *tiles::Cutter(sweep.footprint, scope.tile_limits(sweep.weight)).next());
+}
+
+void run(Scope& scope, Sweep sweep, std::span<const Home> homes) {
+  const Scope::Pause inside_tiles(scope);
+  sweep.footprint.is_staged.clear();
+  for (const Home& home : homes) {
+    sweep.footprint.is_staged.push_back(home.buffer && scope.must_stage(*home.buffer));
+  }
+  std::set<const Home*> written;
+  for (const tiles::Touch& touch : sweep.footprint.touches) {
+    if (touch.is_store) written.insert(&homes[touch.buffer]);
+  }
+  // Memory that a rank had before cannot be combined, so each rank fills all of its own.
+  const bool is_shared_out = std::ranges::all_of(
+      written, [](const Home* home) { return home->is_combined || home->buffer->file; });
+  Team* const team = scope.team();
+  together(team, [&] {
+    // Freed blocks that are kept for reuse would count against the limit.
+    if (scope.options().memory_limit) runtime::release_cached_host_memory();
+    try {
+      run_share(scope, sweep, homes, is_shared_out ? rank_in(team) : 0,
+                is_shared_out ? size_of(team) : 1);
+    } catch (...) {
+      scope.drop_stages();
+      throw;
+    }
+    for (const Home* home : written) {
+      if (team != nullptr && home->buffer->file) home->buffer->file->flush();
+    }
+  });
+  for (const Home* home : written) {
+    if (home->is_combined)
+      team->combine({home->buffer->data, static_cast<std::size_t>(home->buffer->bytes)});
+  }
+}
+
+}  // namespace tilery::exec

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+
+#include "exec/streaming/scope.h"
+
+namespace tilery::exec {
+
+/// One operation that is done tile by tile.
+struct Sweep {
+  /// For an error: "eigh of 4000 x 4000".
+  std::string operation;
+  tiles::Footprint footprint;
+  /// Starts the work of a tile on the scope's device. The pointers are indexed by its slots.
+  std::function<void(const tiles::Tile&, std::span<std::byte* const> pointers)> launch{};
+  /// It needs so many times the memory of its stage.
+  int weight = 1;
+  /// The part of the evaluation that is done before and after it.
+  double progress_before = 0;
+  double progress_after = 1;
+};
+
+/// Throws a MemoryError unless the first tile fits the limit. `is_staged` must be set.
+void check_fits(const Scope& scope, const Sweep& sweep);
+
+/// The whole team must call it. `homes` are indexed by the footprint's buffers.
+void run(Scope& scope, Sweep sweep, std::span<const Home> homes);
+
+}  // namespace tilery::exec

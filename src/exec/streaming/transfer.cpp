@@ -1,0 +1,112 @@
+#include "exec/streaming/transfer.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/checked.h"
+#include "runtime/file.h"
+#include "runtime/supervision.h"
+#include "runtime/threads.h"
+#include "tilery/evaluation.h"
+
+namespace tilery::exec {
+namespace {
+
+/// One fault may map so much of a file, from an address that is a multiple of it.
+constexpr std::int64_t window_bytes = 2 << 20;
+constexpr std::int64_t min_task_bytes = 256 << 10;
+/// Each holds a window.
+constexpr std::int64_t max_tasks = 16;
+
+/// The offset in `buffer` of the window round `offset`. The first may begin before the buffer.
+std::int64_t window_at(const runtime::Buffer& buffer, std::int64_t offset) {
+  return offset - floor_mod(reinterpret_cast<std::intptr_t>(buffer.data) + offset, window_bytes);
+}
+
+/// Calls `copy(offset in the buffer, offset in the packed region, bytes)` for some packed values,
+/// leaving out what lies beyond the buffer.
+template <class Copy>
+void for_each_run(const Home& home, const tiles::Region& region, tiles::Piece values,
+                  const Copy& copy) {
+  const auto length = region.run_length();
+  const std::int64_t size = region.value_bytes;
+  for (auto packed = values.offset, end = packed + values.size; packed < end;) {
+    const auto count = std::min(length - packed % length, end - packed);
+    const auto start = home.origin + region.address_of(packed) * size;
+    const auto low = std::max<std::int64_t>(start, 0);
+    const auto high = std::min(start + count * size, home.buffer->bytes);
+    if (low < high) copy(low, packed * size + low - start, high - low);
+    packed += count;
+  }
+}
+
+template <class Task>
+void share_out(const tiles::Region& region, const Task& task) {
+  const auto tasks =
+      std::min({ceil_div(region.bytes(), min_task_bytes), std::int64_t{thread_count()}, max_tasks});
+  runtime::parallel_for(
+      tasks, [&](std::int64_t i) { task(kernel::partition(region.volume(), tasks, i)); });
+}
+
+}  // namespace
+
+void gather(const Home& home, const tiles::Region& region, std::byte* staged) {
+  const runtime::Buffer& buffer = *home.buffer;
+  share_out(region, [&](tiles::Piece values) {
+    std::optional<std::int64_t> held;
+    for_each_run(home, region, values, [&](std::int64_t from, std::int64_t to, std::int64_t bytes) {
+      while (bytes > 0) {
+        const auto window = window_at(buffer, from);
+        if (held && held != window) release_pages(buffer, *held, window_bytes);
+        held = window;
+        const auto piece = std::min(bytes, window + window_bytes - from);
+        std::memcpy(staged + to, buffer.data + from, static_cast<std::size_t>(piece));
+        from += piece;
+        to += piece;
+        bytes -= piece;
+      }
+    });
+    if (held) release_pages(buffer, *held, window_bytes);
+  });
+}
+
+void scatter(const Home& home, const tiles::Region& region, const std::byte* staged) {
+  const runtime::Buffer& buffer = *home.buffer;
+  const auto write = [&](std::int64_t to, std::int64_t from, std::int64_t bytes) {
+    const std::string_view run(reinterpret_cast<const char*>(staged + from), bytes);
+    if (buffer.file) return buffer.file->write(run, to);
+    std::memcpy(buffer.data + to, run.data(), run.size());
+  };
+  // Writes to one file take turns in the system anyway. Through the mapping, a full disk would be a
+  // signal and not an error.
+  if (buffer.file) return for_each_run(home, region, {0, region.volume()}, write);
+  share_out(region, [&](tiles::Piece values) { for_each_run(home, region, values, write); });
+}
+
+std::int64_t offset_of(const Home& home, const tiles::Region& region) {
+  return home.origin + region.first * region.value_bytes;
+}
+
+void read_in_pieces(const runtime::Buffer& buffer, std::int64_t offset, std::int64_t bytes,
+                    const std::function<void(std::string_view, std::int64_t)>& use) {
+  const runtime::Work work;
+  for (std::int64_t i = 0; i < kernel::tile_count(bytes, window_bytes); ++i) {
+    runtime::allow_interruption();
+    const auto [done, size] = kernel::tile_at(bytes, window_bytes, i);
+    use({reinterpret_cast<const char*>(buffer.data + offset + done),
+         static_cast<std::size_t>(size)},
+        done);
+    release_pages(buffer, offset + done, size);
+  }
+}
+
+void release_pages(const runtime::Buffer& buffer, std::int64_t offset, std::int64_t bytes) {
+  if (buffer.origin != runtime::Buffer::Origin::mapped) return;
+  const auto low = std::max<std::int64_t>(window_at(buffer, offset), 0);
+  const auto high = std::min(window_at(buffer, offset + bytes - 1) + window_bytes, buffer.bytes);
+  if (low < high) ::madvise(buffer.data + low, static_cast<std::size_t>(high - low), MADV_DONTNEED);
+}
+
+}  // namespace tilery::exec

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+
+#include "tile/staging.h"
+
+namespace tilery::tiles {
+
+struct TileLimits {
+  /// A tile is cut down to this, unless that would mostly read the same things again.
+  std::int64_t preferred_bytes = INT64_MAX;
+  /// And to this in any case, unless it is a single point.
+  std::int64_t max_bytes = INT64_MAX;
+  std::int64_t max_points = INT64_MAX;
+};
+
+/// Cuts a nest of loops into tiles, one at a time. Each cut is the one that leaves the least to
+/// move: so a roll is cut at its wrap, and a transposition into squares.
+class Cutter {
+ public:
+  /// The footprint must outlive it.
+  Cutter(const Footprint& footprint, TileLimits limits);
+
+  std::optional<Tile> next();
+
+ private:
+  const Footprint& footprint_;
+  TileLimits limits_;
+  /// The next one is last.
+  std::vector<Tile> waiting_;
+};
+
+std::int64_t point_count(const Box& box);
+
+}  // namespace tilery::tiles
