@@ -22,15 +22,6 @@ std::int64_t apply(Atom::Kind kind, std::int64_t x, std::int64_t bound) {
   return std::clamp<std::int64_t>(x, 0, bound);
 }
 
-std::string to_string(const Atom& atom) {
-  if (atom.kind == Atom::Kind::variable) return fmt::format("d{}", atom.var);
-  const std::string operand = to_string(atom.operand);
-  if (atom.kind == Atom::Kind::clamp) return fmt::format("clamp({}, 0, {})", operand, atom.bound);
-  const bool bare = operand.find_first_of(" -") == std::string::npos;
-  return fmt::format("{} {} {}", bare ? operand : "(" + operand + ")",
-                     atom.kind == Atom::Kind::mod ? "mod" : "floordiv", atom.bound);
-}
-
 }  // namespace
 
 VarSet set_of(std::span<const Var> variables) {
@@ -150,23 +141,6 @@ std::int64_t evaluate(const Expr& expr, std::span<const std::int64_t> point) {
     sum = checked_add(sum, checked_mul(coefficient, value));
   }
   return sum;
-}
-
-std::string to_string(const Expr& expr) {
-  std::string text;
-  for (const auto& [coefficient, atom] : expr.terms()) {
-    const bool subtracted = coefficient < 0 && !text.empty();
-    const auto factor = subtracted ? -coefficient : coefficient;
-    const bool infix = atom->kind == Atom::Kind::floor_div || atom->kind == Atom::Kind::mod;
-    if (!text.empty()) text += subtracted ? " - " : " + ";
-    text += infix && factor != 1 ? "(" + to_string(*atom) + ")" : to_string(*atom);
-    if (factor != 1) text += fmt::format(" * {}", factor);
-  }
-  const auto constant = expr.constant();
-  if (text.empty()) return std::to_string(constant);
-  if (constant == 0) return text;
-  return constant > 0 ? fmt::format("{} + {}", text, constant)
-                      : fmt::format("{} - {}", text, -static_cast<std::uint64_t>(constant));
 }
 
 }  // namespace tilery::index

@@ -1,7 +1,6 @@
 #include "index/simplify.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <numeric>
 #include <optional>
 
@@ -41,7 +40,9 @@ Division divide_terms(const Expr& x, std::int64_t factor, const Extents& extents
 std::optional<std::int64_t> exact_factor(const Expr& x, std::int64_t divisor,
                                          const Extents& extents) {
   std::vector<std::int64_t> coefficients;
-  for (const Term& term : x.terms()) coefficients.push_back(std::abs(term.coefficient));
+  for (const Term& term : x.terms()) {
+    coefficients.push_back(checked_mul(term.coefficient, term.coefficient < 0 ? -1 : 1));
+  }
   std::ranges::sort(coefficients, std::greater());
   auto factor = divisor;
   for (const auto coefficient : coefficients) {

@@ -1,10 +1,22 @@
 #include "tile/tiling.h"
 
 #include "core/checked.h"
-#include "index/range.h"
-#include "index/simplify.h"
+#include "index/extremes.h"
+#include "index/substitute.h"
 
 namespace tilery::tiles {
+
+std::vector<std::int64_t> offsets_of(const Box& box) {
+  std::vector<std::int64_t> offsets;
+  for (const Piece& piece : box) offsets.push_back(piece.offset);
+  return offsets;
+}
+
+index::Extents sizes_of(const Box& box) {
+  index::Extents sizes;
+  for (const Piece& piece : box) sizes.push_back(piece.size);
+  return sizes;
+}
 
 std::int64_t Tiling::count() const {
   std::int64_t total = 1;
@@ -20,17 +32,18 @@ void Tiling::locate(std::int64_t number, std::span<Piece> box) const {
   }
 }
 
-Box slice(const index::Map& map, const Box& tile) {
-  index::Map from_corner = index::identity_map(tile.size());
-  index::Extents sizes;
-  for (std::size_t i = 0; i < tile.size(); ++i) {
-    from_corner[i] += tile[i].offset;
-    sizes.push_back(tile[i].size);
-  }
+Box slice(const index::Map& map, const Box& tile, bool* tight) {
+  const auto corner = offsets_of(tile);
+  const auto sizes = sizes_of(tile);
+  if (tight != nullptr) *tight = true;
   Box box;
   for (const index::Expr& expr : map) {
-    const auto [low, high] = index::range(index::compose(expr, from_corner, sizes), sizes);
-    box.push_back({low, checked_add(checked_add(high, -low), 1)});
+    const auto [range, exact] = index::extremes(index::restrict_to(expr, corner, sizes), sizes);
+    if (index::Wide{range.max} - range.min >= INT64_MAX) {
+      fail<OverflowError>("the size of {} to {} overflows 64 bits", range.min, range.max);
+    }
+    box.push_back({range.min, range.max - range.min + 1});
+    if (tight != nullptr) *tight &= exact;
   }
   return box;
 }

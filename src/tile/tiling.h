@@ -14,6 +14,9 @@ using Piece = kernel::Piece<std::int64_t>;
 /// One piece of each dimension.
 using Box = std::vector<Piece>;
 
+std::vector<std::int64_t> offsets_of(const Box& box);
+index::Extents sizes_of(const Box& box);
+
 /// A domain cut into boxes of one shape; the last along each dimension may be short.
 struct Tiling {
   index::Extents domain;
@@ -24,8 +27,8 @@ struct Tiling {
   void locate(std::int64_t number, std::span<Piece> box) const;
 };
 
-/// The box of an operand that holds all that `map` touches from a tile that is not empty. The map
-/// is simplified over the tile first, so a mod that does not wrap there costs no tightness.
-Box slice(const index::Map& map, const Box& tile);
+/// The box of an operand that holds all that `map` touches from a tile that is not empty. It is the
+/// smallest one, unless a search of bounded work cannot find that; `tight` learns which.
+Box slice(const index::Map& map, const Box& tile, bool* tight = nullptr);
 
 }  // namespace tilery::tiles

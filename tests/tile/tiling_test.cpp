@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <map>
+#include <set>
 
 #include "support/random_expr.h"
 
@@ -55,19 +56,23 @@ TEST(TileSlice, IsWholeAcrossAWrapAndTightBetweenWraps) {
   EXPECT_EQ(slice_of(mod(d(0), 8), {9, 4}), Pair(1, 4));
 }
 
-TEST(TileSlice, HoldsEveryIndexThatTheTileTouches) {
+TEST(TileSlice, IsTheSmallestBoxAroundWhatTheTileTouches) {
   for (unsigned seed = 0; seed < 3000; ++seed) {
     test::ExprGenerator random(seed);
     const auto sizes = random.extents();
     Box tile;
     for (const auto size : sizes) tile.push_back({random.between(0, 30), size});
     const auto [expr, value] = random.expr(4);
-    const Piece piece = slice({expr}, tile)[0];
+    bool tight = false;
+    const Piece piece = slice({expr}, tile, &tight)[0];
+    std::set<std::int64_t> touched;
     for (auto point : test::all_points(sizes)) {
       for (std::size_t i = 0; i < point.size(); ++i) point[i] += tile[i].offset;
-      ASSERT_TRUE(value(point) >= piece.offset && value(point) < piece.offset + piece.size)
-          << to_string(expr);
+      touched.insert(value(point));
     }
+    ASSERT_TRUE(tight) << to_string(expr);
+    ASSERT_EQ(piece.offset, *touched.begin()) << to_string(expr);
+    ASSERT_EQ(piece.offset + piece.size - 1, *touched.rbegin()) << to_string(expr);
   }
 }
 
