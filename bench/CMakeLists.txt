@@ -16,6 +16,15 @@ file(GLOB sources CONFIGURE_DEPENDS eigh/*.cpp)
 add_executable(tilery-bench-eigh ${sources})
 target_link_libraries(tilery-bench-eigh PRIVATE tilery_bench_host openblas ${TILERY_PTHREADPOOL})
 
+add_executable(tilery-bench-reducer reducer/main.cpp)
+target_link_libraries(tilery-bench-reducer PRIVATE tilery_bench_host)
+
+add_executable(tilery-bench-packed packed/main.cpp cpu_limits.cpp gpu_limits.cpp)
+target_link_libraries(tilery-bench-packed PRIVATE tilery_bench_host)
+
+add_executable(tilery-bench-streaming streaming/main.cpp streaming/link.cpp)
+target_link_libraries(tilery-bench-streaming PRIVATE tilery_bench_host)
+
 # The peers and the limits get the best that the compiler has.
 set_source_files_properties(eigen_peers.cpp cpu_limits.cpp eigh/eigen.cpp PROPERTIES
   COMPILE_OPTIONS "-O3;-march=x86-64-v3;-ffp-contract=fast;-DNDEBUG")

@@ -4,3 +4,12 @@ target_link_libraries(tilery_cli PRIVATE tilery CLI11::CLI11 fmt::fmt)
 # The command only builds expressions, and compiles much sooner at this level.
 target_compile_options(tilery_cli PRIVATE $<$<CONFIG:Release>:-O1>)
 set_target_properties(tilery_cli PROPERTIES OUTPUT_NAME tilery)
+
+# Only this module links MPI, and the command loads it only under a launcher.
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI QUIET COMPONENTS CXX GLOBAL)
+if(MPI_FOUND)
+  add_library(tilery_mpi MODULE mpi/module.cpp)
+  target_link_libraries(tilery_mpi PRIVATE tilery MPI::MPI_CXX)
+  add_dependencies(tilery_cli tilery_mpi)
+endif()

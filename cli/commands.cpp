@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "convert.h"
 #include "evaluator.h"
 #include "tilery/tilery.h"
@@ -21,20 +19,20 @@ std::string index_text(std::int64_t position, const Shape& shape) {
 
 void require_convergence(const Tensor& status) {
   using enum linalg::EighStatus;
-  const auto codes = status.to_vector<std::uint8_t>();
+  // It may be larger than memory, so only reductions read it.
+  if (!any(status).item<bool>()) return;
   std::vector<std::string> problems;
   for (const auto& [failure, reason] :
        {std::pair(not_finite, "held NaN or inf"), std::pair(not_converged, "did not converge")}) {
-    const auto code = static_cast<std::uint8_t>(failure);
-    const auto first = std::ranges::find(codes, code);
-    if (first == codes.end()) continue;
+    const auto failed = equal(status, static_cast<int>(failure));
+    const auto count = sum(failed).item<std::int64_t>();
+    if (count == 0) continue;
+    const auto first = argmax(failed).item<std::int64_t>();
     problems.push_back(status.ndim() == 0
                            ? fmt::format("the matrix {}", reason)
-                           : fmt::format("{} of {} matrices {} (the first at {})",
-                                         std::ranges::count(codes, code), codes.size(), reason,
-                                         index_text(first - codes.begin(), status.shape())));
+                           : fmt::format("{} of {} matrices {} (the first at {})", count,
+                                         status.size(), reason, index_text(first, status.shape())));
   }
-  if (problems.empty()) return;
   throw Error(fmt::format("eigh: {}; the results hold NaN there", fmt::join(problems, " and ")));
 }
 
@@ -42,13 +40,14 @@ void require_convergence(const Tensor& status) {
 
 void run_eval(const EvalCommand& command) {
   const auto steps = parse(command.expression);
-  if (!is_available(command.device)) throw DeviceError(describe(command.device));
+  const Placement placement(command.resources, command.output);
+  const Device home = placement.home();
   Variables variables;
-  for (const auto& [name, path] : command.inputs) variables[name] = load(path).to(command.device);
+  for (const auto& [name, path] : command.inputs) variables[name] = load(path).to(home);
 
-  auto result = evaluate(command.expression, steps, std::move(variables), command.device);
+  auto result = evaluate(command.expression, steps, std::move(variables), home);
   if (command.output && !std::holds_alternative<Tensor>(result)) {
-    result = to_tensor(result, {.device = command.device});
+    result = to_tensor(result, {.device = home});
   }
   const auto tensors = tensors_in(result);
   if (command.explain) {
@@ -66,22 +65,19 @@ void run_eval(const EvalCommand& command) {
 }
 
 void run_eigh(const EighCommand& command) {
-  if (!is_available(command.device)) throw DeviceError(describe(command.device));
-  const auto matrices = load(command.input).to(command.device);
+  const auto& output = command.vectors ? command.vectors : command.values;
+  const Placement placement(command.resources, output);
+  const auto matrices = load(command.input).to(placement.home());
   linalg::EighReport report;
   auto options = command.options;
   options.report = &report;
 
-  if (command.values && !command.vectors) {
-    save(*command.values, linalg::eigvalsh(matrices, options));
+  if (output) {
+    linalg::save_eigh(matrices, command.values, command.vectors, options);
   } else {
     const auto [values, vectors] = linalg::eigh(matrices, options);
-    if (command.values) save(*command.values, values);
-    if (command.vectors) {
-      save(*command.vectors, vectors);
-    } else {
-      fmt::print("eigenvalues\n{}\neigenvectors\n{}\n", to_string(values), to_string(vectors));
-    }
+    fmt::print("eigenvalues\n{}\n", to_string(values));
+    fmt::print("eigenvectors\n{}\n", to_string(vectors));
   }
   require_convergence(report.status);
 }

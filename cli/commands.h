@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "tilery/device.h"
+#include "placement.h"
 #include "tilery/linalg.h"
 
 namespace tilery::cli {
@@ -16,7 +16,7 @@ struct EvalCommand {
   std::vector<std::pair<std::string, std::string>> inputs;
   /// Without one, the result is printed.
   std::optional<std::string> output;
-  Device device;
+  Resources resources;
   bool explain = false;
 };
 
@@ -25,7 +25,7 @@ struct EighCommand {
   /// With neither file, both results are printed.
   std::optional<std::string> values;
   std::optional<std::string> vectors;
-  Device device;
+  Resources resources;
   linalg::EighOptions options;
 };
 

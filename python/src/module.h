@@ -15,6 +15,8 @@ void bind_reducer(nanobind::module_& module);
 void bind_evaluation(nanobind::module_& module);
 void bind_memory(nanobind::module_& module);
 void bind_linalg(nanobind::module_& module);
+void bind_streaming(nanobind::module_& module);
+void bind_affine_map(nanobind::module_& module);
 void bind_tile_map(nanobind::module_& module);
 void bind_packed(nanobind::module_& core);
 

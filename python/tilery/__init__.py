@@ -27,6 +27,7 @@ from tilery._inspection import iinfo as iinfo
 from tilery._reducer import Reducer as Reducer
 from tilery._reducer import check_reducer as check_reducer
 from tilery._reducer import reduce as reduce
+from tilery._streaming import streaming as streaming
 from tilery._tile_map import CudaKernel as CudaKernel
 from tilery._tile_map import HostTile as HostTile
 from tilery._tile_map import TileInput as TileInput

@@ -11,7 +11,7 @@ from tilery._core import matrix_transpose as matrix_transpose
 
 if _typing.TYPE_CHECKING:
     from tilery._core import Tensor
-    from tilery._typing import ArrayLike
+    from tilery._typing import ArrayLike, Path
 
 __all__ = [
     "EighReport",
@@ -21,6 +21,7 @@ __all__ = [
     "eigh",
     "eigvalsh",
     "matrix_transpose",
+    "save_eigh",
 ]
 
 
@@ -79,6 +80,26 @@ def eigvalsh(
     return _decompose(a, (uplo, method, tolerance, max_sweeps, False), report)[0]
 
 
+def save_eigh(
+    a: ArrayLike,
+    /,
+    values_path: Path | None = None,
+    vectors_path: Path | None = None,
+    *,
+    uplo: str = "L",
+    method: str = "auto",
+    tolerance: float | None = None,
+    max_sweeps: int | None = None,
+    report: EighReport | None = None,
+) -> None:
+    """Writes the results of `eigh` to .npy files, of which one may be left out.
+
+    Inside `streaming`, tiles go straight to the files.
+    """
+    options = (uplo, method, tolerance, max_sweeps, vectors_path is not None)
+    _decompose(a, options, report, (values_path, vectors_path))
+
+
 def diagonal(x: ArrayLike, /, *, offset: int = 0) -> Tensor:
     """Each matrix's diagonal; above the main one if `offset` is positive."""
     return _core.diagonal(x, offset=offset)
@@ -88,10 +109,11 @@ def _decompose(
     a: ArrayLike,
     options: tuple[str, str, float | None, int | None, bool],
     report: EighReport | None,
+    files: tuple[Path | None, Path | None] | None = None,
 ) -> list[Tensor]:
     # The matrices are read before this returns, so a foreign array needs no copy.
     matrices = a if isinstance(a, _core.Tensor) else _arrays.read(a)
-    results = _core._eigh(matrices, *options, report is not None)
+    results = _core._eigh(matrices, *options, files, report is not None)
     if report is not None:
         *results, report.status, report.sweeps = results
     return results

@@ -3,39 +3,59 @@
 #include <fcntl.h>
 #include <gmock/gmock.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 
 #include "support/files.h"
-#include "support/process.h"
 
 namespace tilery::test {
 
-Outcome run_tilery(std::vector<std::string> arguments) {
-  const auto tests = std::filesystem::read_symlink("/proc/self/exe").parent_path();
-  std::string program = tests.parent_path() / "bin" / "tilery";
-  std::vector<char*> argv{program.data()};
-  for (auto& argument : arguments) argv.push_back(argument.data());
+std::filesystem::path built(const std::string& file) {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / file;
+}
+
+Child::Child(Words command, const std::optional<std::string>& terminal) {
+  std::vector<char*> argv;
+  for (auto& word : command) argv.push_back(word.data());
   argv.push_back(nullptr);
 
-  const TemporaryFolder folder;
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
-    posix_spawn_file_actions_addopen(&actions, stream,
-                                     (folder.path() / std::to_string(stream)).c_str(),
-                                     O_WRONLY | O_CREAT, 0600);
-  }
-  pid_t child = 0;
-  const int error = posix_spawn(&child, program.c_str(), &actions, nullptr, argv.data(), environ);
+  const auto redirect = [&](int stream, const std::string& path) {
+    posix_spawn_file_actions_addopen(&actions, stream, path.c_str(), O_WRONLY | O_CREAT | O_NOCTTY,
+                                     0600);
+  };
+  redirect(STDOUT_FILENO, folder_.path() / "out");
+  redirect(STDERR_FILENO, terminal.value_or(folder_.path() / "err"));
+  const int error = posix_spawnp(&id_, argv[0], &actions, nullptr, argv.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) throw std::system_error(error, std::generic_category(), program);
+  if (error != 0) throw std::system_error(error, std::generic_category(), command[0]);
+}
+
+Child::~Child() {
+  if (id_ == 0) return;
+  send(SIGKILL);
+  wait();
+}
+
+void Child::send(int signal) const { ASSERT_TRUE(id_ > 0 && kill(id_, signal) == 0); }
+
+Outcome Child::wait() {
   int status = 0;
-  waitpid(child, &status, 0);
+  rusage usage{};
+  wait4(std::exchange(id_, 0), &status, 0, &usage);
   return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
-          read_file(folder.path() / "1"), read_file(folder.path() / "2")};
+          read_file(folder_.path() / "out"), read_file(folder_.path() / "err"),
+          usage.ru_maxrss * 1024};
+}
+
+Outcome run_tilery(std::vector<std::string> arguments) {
+  arguments.insert(arguments.begin(), built("bin/tilery"));
+  return Child(std::move(arguments)).wait();
 }
 
 void expect_failure(const std::vector<std::string>& arguments, int status,

@@ -1,9 +1,13 @@
 #pragma once
 
+#include <cstdint>
+#include <filesystem>
 #include <initializer_list>
 #include <string>
 #include <utility>
 #include <vector>
+
+#include "support/process.h"
 
 namespace tilery::test {
 
@@ -12,6 +16,33 @@ struct Outcome {
   int status = 0;
   std::string out;
   std::string err;
+  /// The most that was resident. It is never below the peak of the process that started it.
+  std::int64_t peak_bytes = 0;
+};
+
+using Words = std::vector<std::string>;
+
+inline Words operator+(Words first, const Words& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+/// Such as "bin/tilery", in this build.
+std::filesystem::path built(const std::string& file);
+
+/// A program that is running. If nobody waits for it, it is killed.
+class Child {
+ public:
+  /// Stderr goes to the file `terminal`, if there is one.
+  explicit Child(Words command, const std::optional<std::string>& terminal = {});
+  ~Child();
+
+  void send(int signal) const;
+  Outcome wait();
+
+ private:
+  TemporaryFolder folder_;
+  pid_t id_ = 0;
 };
 
 /// Runs the `tilery` command of this build.

@@ -47,4 +47,7 @@ def test_the_readme_finds_the_normal_of_a_plane(language, run, tmp_path, monkeyp
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_pages_examples_hold(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    run_python(code_of(page, "python"))
+    source = code_of(page, "python")
+    if "import dask" in source:
+        pytest.importorskip("dask.array")
+    run_python(source)

@@ -1,0 +1,110 @@
+"""`ty.streaming` and `ty.linalg.save_eigh`."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import tilery as ty
+
+X = np.random.default_rng(0).standard_normal((1201, 997)).astype(np.float32)
+
+
+def work():
+    ty.eval(ty.borrow(X) + 1)
+
+
+@pytest.mark.parametrize("limit", ["1M", 1_500_001])
+def test_saves_tile_by_tile_with_the_same_bits(device, limit, tmp_path):
+    np.save(tmp_path / "x.npy", X)
+    x = ty.load(tmp_path / "x.npy")
+    done = []
+    with ty.streaming(limit, device=device, scratch_folder=tmp_path, progress=done.append):
+        ty.save(tmp_path / "y.npy", ty.roll(x, 5, axis=0).T * 2)
+        assert len(done) > 4 and done == sorted(done) and done[0] >= 0 and done[-1] == 1
+        variance = np.asarray(ty.var(x, axis=0))
+    np.testing.assert_array_equal(np.load(tmp_path / "y.npy"), np.roll(X, 5, 0).T * 2)
+    np.testing.assert_array_equal(variance, ty.var(x.to_device(device), axis=0).to_device("cpu"))
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["x.npy", "y.npy"]
+
+
+def test_fused_functions_stream_numpy_arrays(device):
+    function = ty.fuse(lambda x: ty.flip(x) - x)
+    out = np.empty_like(X)
+    with ty.streaming(memory_limit="1M", device=device):
+        result = function(X)
+        function(X, out=out)
+    np.testing.assert_array_equal(result, np.flip(X) - X)
+    result += 1
+    np.testing.assert_array_equal(result, out + 1)
+
+
+def test_save_eigh_writes_what_eigh_gives(device, tmp_path):
+    a = X.reshape(-1)[: 70001 * 9].reshape(-1, 3, 3).copy()
+    a[65000, 0, 2] = np.nan
+    values, vectors = ty.linalg.eigh(ty.asarray(a, device=device), uplo="U")
+    report = ty.linalg.EighReport()
+    with ty.streaming("1M", device=device):
+        ty.linalg.save_eigh(a, tmp_path / "w.npy", tmp_path / "v.npy", uplo="U", report=report)
+    np.testing.assert_array_equal(np.load(tmp_path / "w.npy"), values.to_device("cpu"))
+    np.testing.assert_array_equal(np.load(tmp_path / "v.npy"), vectors.to_device("cpu"))
+    assert np.flatnonzero(np.asarray(report.status)).tolist() == [65000]
+
+    ty.linalg.save_eigh(np.diag([3.0, 2.0]), vectors_path=tmp_path / "v.npy")
+    assert np.load(tmp_path / "v.npy").tolist() == [[0, 1], [1, 0]]
+    with pytest.raises(ValueError, match="save_eigh"):
+        ty.linalg.save_eigh(a)
+
+
+def test_progress_stops_a_save_by_raising(tmp_path):
+    def stop(done):
+        if done > 0.5:
+            raise KeyboardInterrupt
+
+    path = tmp_path / "y.npy"
+    path.write_text("earlier")
+    with pytest.raises(KeyboardInterrupt), ty.streaming("1M", progress=stop):
+        ty.save(path, ty.borrow(X) + 1)
+    assert path.read_text() == "earlier"
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_the_innermost_block_of_this_thread_counts():
+    outer, inner = [], []
+    with ty.streaming("1M", progress=outer.append), ThreadPoolExecutor(1) as pool:
+        with ty.streaming("1M", progress=inner.append):
+            work()
+        pool.submit(work).result()
+        assert inner and not outer
+        work()
+    work()
+    assert outer == inner
+
+
+def test_leaving_out_of_turn_is_an_error_and_ends_the_block_later():
+    done = []
+    outer = ty.streaming("1M", progress=done.append)
+    outer.__enter__()
+    with ThreadPoolExecutor(1) as pool, pytest.raises(RuntimeError, match="this thread"):
+        pool.submit(outer.__exit__).result()
+    with ty.streaming("2M"), pytest.raises(RuntimeError, match="before one inside it"):
+        outer.__exit__()
+    with pytest.raises(RuntimeError, match="not inside"):
+        outer.__exit__()
+    work()
+    assert not done
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "message"),
+    [
+        ({"memory_limit": "lots"}, ValueError, "lots"),
+        ({"memory_limit": -5}, ValueError, "-5"),
+        ({"memory_limit": 0.5}, TypeError, "float"),
+        ({"device": "tpu"}, ValueError, "tpu"),
+        ({"progress": True}, TypeError, "callable"),
+    ],
+)
+def test_names_a_wrong_option(options, error, message):
+    with pytest.raises(error, match=message), ty.streaming(**options):
+        work()
