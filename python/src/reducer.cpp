@@ -2,6 +2,9 @@
 
 #include "casters.h"
 #include "module.h"
+#include "tilery/creation.h"
+#include "tilery/dtype_info.h"
+#include "tilery/elementwise.h"
 
 namespace tilery::python {
 namespace {
@@ -17,31 +20,57 @@ nb::tuple checked_tuple(nb::handle value, const std::string& what) {
   throw TypeError("reduce: " + what + " a tuple, not " + nb::inst_name(value).c_str());
 }
 
-Tuple to_operands(const nb::tuple& values) {
+Tuple to_operands(const nb::tuple& values, const std::string& function) {
   Tuple operands;
-  for (const nb::handle value : values) operands.push_back(to_operand(value, nb::none()));
+  for (const nb::handle value : values) {
+    if (PyNumber_Check(value.ptr()) == 0) {
+      throw TypeError("reduce: " + function + " must give tensors or numbers, not " +
+                      nb::inst_name(value).c_str());
+    }
+    operands.push_back(to_operand(value, nb::none()));
+  }
   return operands;
+}
+
+Tuple to_state(nb::handle value, const std::string& function) {
+  return to_operands(checked_tuple(value, function + " must return"), function);
+}
+
+/// The library's identity is weak, so the dtype of a NumPy scalar there reaches it through `lift`.
+Tuple widened(Tuple state, const nb::tuple& identity) {
+  for (std::size_t i = 0; i < state.size() && i < identity.size(); ++i) {
+    if (is_plain_number(identity[i])) continue;
+    const DType dtype = to_tensor(identity[i]).dtype();
+    const Tensor* field = state[i].tensor();
+    const Scalar* number = state[i].scalar();
+    state[i] = field != nullptr ? astype(*field, result_type(dtype, field->dtype()))
+                                : full({}, *number, {.dtype = result_type({dtype}, {*number})});
+  }
+  return state;
 }
 
 /// A `tilery.Reducer`, for one call. The library calls its functions with the GIL held.
 struct Adapter {
   Adapter(nb::handle source, bool has_several_inputs) {
-    for (const nb::handle number : checked_tuple(source.attr("identity"), "the identity must be")) {
-      reducer.identity.push_back(to_scalar(number));
+    if (!nb::hasattr(source, "merge")) {
+      throw TypeError(std::string("reduce: expected a Reducer, not ") +
+                      nb::inst_name(source).c_str());
     }
+    const nb::tuple identity = checked_tuple(source.attr("identity"), "the identity must be");
+    for (const nb::handle number : identity) reducer.identity.push_back(to_scalar(number));
     reducer.lift = [=](const Fields& values, const Tensor& index) {
       const nb::object value = has_several_inputs ? as_tuple(values) : to_python(values[0]);
-      return to_operands(checked_tuple(source.attr("lift")(value, index), "lift must return"));
+      return widened(to_state(source.attr("lift")(value, index), "lift"), identity);
     };
     reducer.merge = [=](const Fields& a, const Fields& b) {
-      const nb::object merged = source.attr("merge")(as_tuple(a), as_tuple(b));
-      return to_operands(checked_tuple(merged, "merge must return"));
+      return to_state(source.attr("merge")(as_tuple(a), as_tuple(b)), "merge");
     };
     if (source.attr("finish").is_none()) return;
     reducer.finish = [this, source](const Fields& state) {
       const nb::object result = source.attr("finish")(as_tuple(state));
       has_several_results = is_sequence(result);
-      return to_operands(has_several_results ? nb::tuple(result) : nb::make_tuple(result));
+      return to_operands(has_several_results ? nb::tuple(result) : nb::make_tuple(result),
+                         "finish");
     };
   }
   Adapter(const Adapter&) = delete;

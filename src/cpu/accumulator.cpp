@@ -84,8 +84,10 @@ Accumulator::State Accumulator::merge_lanes() {
     State low;
     State high;
     for (const Symbol& part : state) {
-      low.push_back(writer_.slice(part, 0, half));
-      high.push_back(writer_.slice(part, half, half));
+      // A part that `merge` sets to a constant is a scalar.
+      const Symbol lanes = writer_.spread(part, 2 * half);
+      low.push_back(writer_.slice(lanes, 0, half));
+      high.push_back(writer_.slice(lanes, half, half));
     }
     state = writer_.merge(pass_, low, high);
   }

@@ -37,7 +37,18 @@ Tensor agree(const Tensor& a, const Tensor& b) {
   if (kind_of(a.dtype()) < Kind::real) return a == b;
   // The 1 allows for a result near 0 that is the difference of larger terms.
   const Tensor allowed = std::sqrt(finfo(a.dtype()).eps) * (minimum(abs(a), abs(b)) + 1);
-  return (a == b) | (isnan(a) & isnan(b)) | (abs(a - b) <= allowed);
+  return (a == b) | (isnan(a) & isnan(b)) | (abs(a - b) < allowed);
+}
+
+/// Whether a field differs by no more than a few roundings of its `terms`.
+Tensor differs_by_rounding(const Tensor& x, const Tensor& y, const Fields& terms) {
+  if (kind_of(x.dtype()) < Kind::real) return x == y;
+  constexpr int roundings = 64;
+  // The least term, because another may be a huge number that stands for no element.
+  Tensor least = abs(terms[0]);
+  for (const Tensor& term : terms) least = minimum(least, abs(term));
+  const Tensor allowed = roundings * finfo(x.dtype()).eps * (minimum(abs(x), abs(y)) + least);
+  return (x == y) | (isfinite(allowed) & (abs(x - y) <= allowed));
 }
 
 class Checker {
@@ -94,16 +105,22 @@ class Checker {
     return fmt::format("({})", fmt::join(numbers, ", "));
   }
 
-  /// States count as equal if they finish alike, now and after one more merge.
+  /// States count as equal if they finish alike, now and after one more merge. So do those that
+  /// differ by rounding alone, which `finish` may magnify without bound.
   void expect(const char* fault, const char* left_name, const Fields& left, const char* right_name,
               const Fields& right, const Terms& terms) const {
     const auto& [a, b, c] = terms;
+    Tensor is_rounding = ones({trial_count}, {.dtype = bool_});
+    for (std::size_t i = 0; i < left.size(); ++i) {
+      is_rounding = is_rounding & differs_by_rounding(left[i], right[i], {a[i], b[i], c[i]});
+      eval(is_rounding);
+    }
     for (const auto& [x, y] :
          {std::pair(left, right), std::pair(merge(left, c), merge(right, c))}) {
       const Fields ours = settled(reducer_.finish(x));
       const Fields theirs = settled(reducer_.finish(y));
       for (std::size_t i = 0; i < ours.size(); ++i) {
-        const auto holds = agree(ours[i], theirs[i]).to_vector<bool>();
+        const auto holds = (is_rounding | agree(ours[i], theirs[i])).to_vector<bool>();
         const auto trial = std::ranges::find(holds, false) - holds.begin();
         if (trial == trial_count) continue;
         fail<ValueError>("check_reducer: {}: {} is {}, but {} is {}, for a = {}, b = {}, c = {}",

@@ -73,3 +73,45 @@ def test_check_reducer():
     ty.check_reducer(COVARIANCE, (ty.float32, ty.float32))
     with pytest.raises(ValueError, match=r"identity changes a state: merge\(identity, a\) is"):
         ty.check_reducer(ty.Reducer((1,), lambda x, _: (x,), add), ty.int32)
+
+
+@pytest.mark.parametrize("n", [3, 1000])
+def test_merge_may_give_a_constant(n, device):
+    reducer = ty.Reducer((0, 5), lambda x, _: (x, 5), lambda a, b: (a[0] + b[0], 5))
+    results = ty.reduce(ty.arange(n, device=device), reducer)
+    assert [int(field) for field in results] == [n * (n - 1) // 2, 5]
+
+
+def test_a_numpy_identity_keeps_its_dtype(device):
+    reducer = ty.Reducer((np.int64(0), np.int16(0), np.int8(0)), lambda x, _: (x, 1, x), add)
+    results = ty.reduce(ty.ones(300, dtype=ty.uint8, device=device), reducer)
+    assert [int(field) for field in results] == [300] * 3
+    assert [field.dtype for field in results] == [ty.int64, ty.int16, ty.int16]
+
+
+def test_wrong_kinds_of_object_are_named():
+    with pytest.raises(TypeError, match="finish must give tensors or numbers, not NoneType"):
+        ty.reduce(ty.ones(3), ty.Reducer((0,), lambda x, _: (x,), add, lambda _: None))
+    with pytest.raises(TypeError, match="expected a Reducer, not"):
+        ty.reduce(ty.ones(3), sum)
+
+
+@pytest.mark.parametrize(
+    ("lift", "finish"),
+    [
+        (lambda x, _: (1, x, x * x), lambda s: ty.sqrt(s[2] / s[0] - (s[1] / s[0]) ** 2)),
+        (lambda x, _: (1, 1 / x, 0), lambda s: s[0] / s[1]),
+        (lambda x, _: (1, x / 10, 0), lambda s: s[1] > 0),
+    ],
+    ids=["deviation", "harmonic mean", "sign"],
+)
+def test_check_reducer_forgives_rounding_that_finish_magnifies(lift, finish):
+    ty.check_reducer(ty.Reducer((0, 0.0, 0.0), lift, add, finish), ty.float32)
+
+
+def test_check_reducer_tells_the_infinities_apart():
+    first = ty.Reducer(
+        (0,), lambda x, _: (ty.copysign(math.inf, x),), lambda a, b: (ty.where(a[0] == 0, *b, *a),)
+    )
+    with pytest.raises(ValueError, match="not commutative"):
+        ty.check_reducer(first)
