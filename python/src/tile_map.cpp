@@ -12,15 +12,26 @@
 namespace tilery::python {
 namespace {
 
+// nanobind checks or converts an object, but takes what `attr` gives to be of the type wanted.
+bool flag_of(nb::handle given, const char* name) {
+  return static_cast<bool>(nb::bool_(nb::handle(nb::getattr(given, name))));
+}
+
+std::string text_of(nb::handle given, const char* name) {
+  const nb::object value = nb::getattr(given, name);
+  if (nb::isinstance<nb::str>(value)) return nb::cast<std::string>(value);
+  throw TypeError(std::string("tile_map: ") + name + " must be a str, not " +
+                  nb::inst_name(value).c_str());
+}
+
 TileInput to_input(nb::handle given) {
   TileInput input{.tensor = to_tensor(given.attr("tensor")),
                   .border = std::nullopt,
-                  .whole = static_cast<bool>(nb::bool_(given.attr("whole")))};
+                  .whole = flag_of(given, "whole")};
   if (const nb::object halo = given.attr("halo"); !halo.is_none()) {
     input.halo = to_widths(halo, "tile_map");
   }
-  const nb::str border(given.attr("border"));
-  if (std::string_view(border.c_str()) != "clip") {
+  if (const std::string border = text_of(given, "border"); border != "clip") {
     input.border = {to_choice(pad_mode_from_name, border.c_str(), "tile_map: border",
                               "constant, edge, reflect, wrap or clip"),
                     to_scalar(given.attr("value"), input.tensor.dtype())};
@@ -30,8 +41,7 @@ TileInput to_input(nb::handle given) {
 
 TileOutput to_output(nb::handle given) {
   return {to_dtype(given.attr("dtype")), to_integers(given.attr("inner_shape")),
-          static_cast<bool>(nb::bool_(given.attr("per_tile"))),
-          static_cast<bool>(nb::bool_(given.attr("zeroed")))};
+          flag_of(given, "per_tile"), flag_of(given, "zeroed")};
 }
 
 int to_int(nb::handle value) {
@@ -39,8 +49,8 @@ int to_int(nb::handle value) {
 }
 
 CudaKernel to_kernel(nb::handle given) {
-  CudaKernel kernel{.source = nb::cast<std::string>(nb::str(given.attr("source"))),
-                    .name = nb::cast<std::string>(nb::str(given.attr("name"))),
+  CudaKernel kernel{.source = text_of(given, "source"),
+                    .name = text_of(given, "name"),
                     .group_size = to_int(given.attr("group_size")),
                     .shared_bytes = to_int(given.attr("shared_bytes"))};
   for (const nb::handle number : given.attr("scalars")) kernel.scalars.push_back(to_scalar(number));

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextvars
 import dataclasses
 import functools
 from collections.abc import Callable, Sequence
@@ -92,6 +93,7 @@ def _view(tensor: Tensor, writable: bool) -> Any:
 
 
 def _call(
+    context: contextvars.Context,
     function: Callable[..., object],
     offsets: tuple[int, ...],
     sizes: tuple[int, ...],
@@ -100,8 +102,10 @@ def _call(
 ) -> None:
     tile = HostTile(offsets, sizes, tuple(core for _, core in inputs))
     written = [_view(y, True) for y, _ in outputs]
-    result = function(tile, *(_view(x, False) for x, _ in inputs), *written)
-    if result is not None and not any(result is y for y in written):
+    # The caller's settings, such as np.errstate, hold on whichever thread takes the tile.
+    result = context.copy().run(function, tile, *(_view(x, False) for x, _ in inputs), *written)
+    returned = result if isinstance(result, tuple) else (result,)
+    if not all(any(each is y for y in (None, *written)) for each in returned):
         raise TypeError(
             f"tile_map: the function returned a {type(result).__name__}, which would be lost; "
             "write to its outputs, as in `out[...] = values`"
@@ -127,7 +131,7 @@ def tile_map(
         return _core._tile_map_cuda(function, job)
     if not callable(function):
         raise TypeError(f"tile_map: a {type(function).__name__} is no function or CudaKernel")
-    return _core._tile_map_cpu(functools.partial(_call, function), job)
+    return _core._tile_map_cpu(functools.partial(_call, contextvars.copy_context(), function), job)
 
 
 def check_kernel(

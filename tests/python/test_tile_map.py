@@ -1,3 +1,4 @@
+import contextvars
 import itertools
 import os
 import signal
@@ -212,3 +213,36 @@ def test_scalars_shapes_and_shared_memory_compile_nothing(gpu):
     assert run(2 * 66000, 2, 1.0, 0) == before + 1
     with pytest.raises(ValueError, match="shared_bytes is 4000000"):
         run(1, 10**6, 1.0, 0)
+
+
+@pytest.mark.parametrize("yes", [1, np.True_])
+def test_a_flag_may_be_any_true_value(yes):
+    def total(_, table, out):
+        out += table.sum()
+
+    table = ty.TileInput(np.arange(4), whole=yes)
+    output = ty.TileOutput(int, per_tile=yes, zeroed=yes)
+    assert ty.tile_map(total, [table], [output], domain=4, tile=2)[0].tolist() == [6, 6]
+
+
+def test_text_must_be_a_str():
+    with pytest.raises(TypeError, match="border must be a str, not NoneType"):
+        ty.tile_map(print, [ty.TileInput(np.ones(3), halo=1, border=None)], [])
+    with pytest.raises(TypeError, match="source must be a str, not bytes"):
+        check(b"void f(auto...) {}")
+
+
+def test_the_function_may_return_several_of_its_outputs():
+    results = ty.tile_map(lambda _, x, *out: np.divmod(x, 2, out=out), [np.arange(3)], [int, int])
+    assert [y.tolist() for y in results] == [[0, 0, 1], [0, 1, 0]]
+
+
+def test_every_tile_has_the_callers_context():
+    setting = contextvars.ContextVar("setting", default=0)
+    setting.set(7)
+
+    def fill(_, out):
+        out[...] = setting.get()
+        setting.set(0)
+
+    assert ty.tile_map(fill, [], [int], domain=64, tile=1)[0].tolist() == [7] * 64
