@@ -98,6 +98,17 @@ void File::write(std::string_view bytes, std::optional<std::int64_t> offset) con
   }
 }
 
+void File::read(std::span<char> bytes, std::int64_t offset) const {
+  while (!bytes.empty()) {
+    const auto count = ::pread(descriptor_, bytes.data(), bytes.size(), offset);
+    if (count == 0) errno = ENODATA;
+    check(count > 0 || errno == EINTR);
+    if (count < 0) continue;
+    bytes = bytes.subspan(static_cast<std::size_t>(count));
+    offset += count;
+  }
+}
+
 void File::resize(std::int64_t bytes) const { check(::ftruncate(descriptor_, bytes) == 0); }
 void File::flush() const { check(::fdatasync(descriptor_) == 0); }
 

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -34,6 +35,8 @@ class File {
 
   /// At `offset`, or else where the last write ended.
   void write(std::string_view bytes, std::optional<std::int64_t> offset = {}) const;
+  /// The file must have all of these bytes.
+  void read(std::span<char> bytes, std::int64_t offset) const;
   void resize(std::int64_t bytes) const;
   /// Lets other machines see what this one wrote.
   void flush() const;

@@ -19,9 +19,9 @@ constexpr double max_needless_growth = 1.5;
 double cost_of(const Tile& tile) {
   double cost = 0;
   for (const Region& region : tile.regions) {
-    const std::int64_t runs = region.volume() / region.run_length();
     cost += static_cast<double>(region.bytes()) +
-            static_cast<double>(runs) * (region.is_store ? store_run_cost : load_run_cost);
+            static_cast<double>(region.run_count()) *
+                (region.is_store ? store_run_cost : load_run_cost);
   }
   return cost;
 }
@@ -113,6 +113,10 @@ std::optional<Tile> Cutter::next() {
         tile.bytes > limits_.max_bytes || point_count(tile.box) > limits_.max_points;
     if (!must_cut && tile.bytes <= limits_.preferred_bytes) return tile;
     auto halves = best_cut(footprint_, tile);
+    if (!halves && must_cut) {
+      Tile listed = stage(footprint_, tile.box, Packing::listings);
+      if (listed.bytes < tile.bytes) return listed;
+    }
     if (!halves || (!must_cut && halves->cost > max_needless_growth * cost_of(tile))) return tile;
     waiting_.push_back(std::move(halves->second));
     waiting_.push_back(std::move(halves->first));

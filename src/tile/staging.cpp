@@ -21,11 +21,19 @@ constexpr std::int64_t region_alignment = 64;
 /// A point of a region, for each of its dimensions.
 using Coordinates = std::vector<std::int64_t>;
 
+/// One term of an address: `along.stride` times a position from 0 to below `along.count`.
+struct Walk {
+  Region::Dimension along;
+  Expr position;
+  /// The region's dimension that it moves in.
+  std::size_t dimension = 0;
+};
+
 /// One touch. Its own region starts at `corner` of the one that it has joined.
 struct Member {
   int touch;
-  Expr address;
-  Coordinates corner;
+  std::vector<Walk> walks{};
+  Coordinates corner{};
 };
 
 struct Cluster {
@@ -33,28 +41,106 @@ struct Cluster {
   std::vector<Member> members;
 };
 
-index::Range range_of(const index::Term& term, const index::Extents& extents) {
-  return index::range(Expr({1, term.atom}), extents);
-}
-
-/// Each term of an address steps along one dimension: a new one, or the last if it leaves no gap.
-Region region_of(const Touch& touch, const Expr& address, const index::Extents& extents) {
-  Region region{
-      touch.buffer, touch.value_bytes, touch.is_store, index::range(address, extents).min, {{}}};
-  auto terms = address.terms();
-  std::ranges::sort(terms, {}, [](const index::Term& term) { return std::abs(term.coefficient); });
-  for (const index::Term& term : terms) {
-    const auto [low, high] = range_of(term, extents);
-    const auto step = std::abs(term.coefficient);
-    auto& [stride, count] = region.dimensions.back();
-    const auto gap = stride == 1 && !touch.is_store ? max_gap_bytes / touch.value_bytes : 0;
-    if (step % stride == 0 && step / stride - gap <= count) {
-      count = checked_add(count, checked_mul(high - low, step / stride));
-    } else {
-      region.dimensions.push_back({step, high - low + 1});
+/// Adds where the walk starts to `first`.
+Walk walk_of(const index::Term& term, const index::Extents& extents, std::int64_t& first) {
+  const index::Atom& atom = *term.atom;
+  const auto stride = std::abs(term.coefficient);
+  const bool is_forward = term.coefficient > 0;
+  if (atom.kind == index::Atom::Kind::mod) {
+    // -(x mod n) = (-1 - x) mod n - (n - 1)
+    const Expr unwrapped = is_forward ? atom.operand : -1 - atom.operand;
+    const auto [low, high] = index::range(unwrapped, extents);
+    if (high - low + 1 < atom.bound) {
+      const auto start = floor_mod(low, atom.bound);
+      first += stride * (start - (is_forward ? 0 : atom.bound - 1));
+      return {{stride, high - low + 1, atom.bound - start, atom.bound}, unwrapped - low};
     }
   }
-  return region;
+  const Expr value({1, term.atom});
+  const auto [low, high] = index::range(value, extents);
+  first += term.coefficient * (is_forward ? low : high);
+  return {{stride, high - low + 1}, is_forward ? value - low : high - value};
+}
+
+/// Each term of an address moves in one dimension: a new one, or the last if it leaves no gap.
+Cluster cluster_of(const Touch& touch, int number, const Expr& address,
+                   const index::Extents& extents) {
+  Region region{touch.buffer, touch.value_bytes, touch.is_store, address.constant(), {{}}};
+  Member member{number};
+  for (const index::Term& term : address.terms())
+    member.walks.push_back(walk_of(term, extents, region.first));
+  std::ranges::sort(member.walks, {}, [](const Walk& walk) { return walk.along.stride; });
+  for (Walk& walk : member.walks) {
+    Region::Dimension& last = region.dimensions.back();
+    const auto gap = last.stride == 1 && !touch.is_store ? max_gap_bytes / touch.value_bytes : 0;
+    const auto steps = walk.along.stride / last.stride;
+    if (last.period == 0 && walk.along.period == 0 && walk.along.stride % last.stride == 0 &&
+        steps - gap <= last.count) {
+      last.count = checked_add(last.count, checked_mul(walk.along.count - 1, steps));
+    } else {
+      region.dimensions.push_back(walk.along);
+    }
+    walk.dimension = region.dimensions.size() - 1;
+  }
+  member.corner.resize(region.dimensions.size());
+  return {std::move(region), {std::move(member)}};
+}
+
+/// Simplification spells `y mod c` as `y - c (y floordiv c)` where that is shorter. This undoes it
+/// for one quotient, since a box round two terms that move together is mostly empty.
+Expr with_remainder(const Expr& address, const index::Term& quotient,
+                    const index::Extents& extents) {
+  const index::Atom& atom = *quotient.atom;
+  const index::Term& leading = atom.operand.terms().front();
+  for (const auto& [coefficient, other] : address.terms()) {
+    if (Expr({1, other}) != Expr({1, leading.atom})) continue;
+    const Expr zero =
+        index::mod(atom.operand, atom.bound) + Expr({atom.bound, quotient.atom}) - atom.operand;
+    const auto factor = coefficient / leading.coefficient;
+    const auto largest = saturating_mul(std::abs(factor), index::magnitude(zero, extents));
+    if (largest < INT64_MAX / 2) return address + zero * factor;
+  }
+  return address;
+}
+
+/// A load as a listing, if that takes at most half the room of `box`.
+Cluster listed_if_sparse(Cluster box, const Expr& address, index::Extents extents) {
+  const index::VarSet used = address.variables();
+  std::int64_t count = 1;
+  Expr position;
+  for (auto var = static_cast<index::Var>(extents.size()); var-- > 0;) {
+    if (!used[var]) extents[var] = 1;
+    if (extents[var] > 1) position += Expr::variable(var) * count;
+    count = checked_mul(count, extents[var]);
+  }
+  if (count > box.region.volume() / 2) return box;
+  box.region.dimensions = {{1, count}};
+  box.region.listing = {address, std::move(extents)};
+  box.members[0].walks = {{{1, count}, position}};
+  box.members[0].corner = {0};
+  return box;
+}
+
+/// For a load, the one with the least to spare.
+Cluster tightest_cluster(const Touch& touch, int number, const Expr& address,
+                         const index::Extents& extents, Packing packing) {
+  Cluster best = cluster_of(touch, number, address, extents);
+  if (touch.is_store) return best;
+  Expr spelling = address;
+  for (const index::Term& term : address.terms()) {
+    if (term.atom->kind != index::Atom::Kind::floor_div) continue;
+    Expr other = with_remainder(spelling, term, extents);
+    Cluster cluster = cluster_of(touch, number, other, extents);
+    if (cluster.region.volume() >= best.region.volume()) continue;
+    best = std::move(cluster);
+    spelling = std::move(other);
+  }
+  if (packing == Packing::boxes) return best;
+  return listed_if_sparse(std::move(best), address, extents);
+}
+
+bool is_box(const Region& region) {
+  return !region.listing && std::ranges::none_of(region.dimensions, &Region::Dimension::period);
 }
 
 /// Coordinates whose address is `distance`. A stencil's neighbours lie on both sides of a row's
@@ -74,8 +160,8 @@ Coordinates decompose(std::int64_t distance, const Region& region, bool to_neare
 bool absorb(Cluster& cluster, const Region& other, Member& member) {
   const Region& own = cluster.region;
   const auto stride = &Region::Dimension::stride;
-  if (own.buffer != other.buffer || own.value_bytes != other.value_bytes ||
-      !std::ranges::equal(own.dimensions, other.dimensions, {}, stride, stride)) {
+  if (own.buffer != other.buffer || own.value_bytes != other.value_bytes || !is_box(own) ||
+      !is_box(other) || !std::ranges::equal(own.dimensions, other.dimensions, {}, stride, stride)) {
     return false;
   }
   const auto spare = own.is_store ? 0 : max_gap_bytes / own.value_bytes;
@@ -102,7 +188,7 @@ bool absorb(Cluster& cluster, const Region& other, Member& member) {
 }
 
 /// The member's address in the packed region.
-Expr rebased(const Member& member, const Region& region, const index::Extents& extents) {
+Expr rebased(const Member& member, const Region& region) {
   const auto& dimensions = region.dimensions;
   std::vector<std::int64_t> pitches{1};
   Expr address;
@@ -110,12 +196,8 @@ Expr rebased(const Member& member, const Region& region, const index::Extents& e
     address += member.corner[i] * pitches[i];
     pitches.push_back(checked_mul(pitches[i], dimensions[i].count));
   }
-  for (const index::Term& term : member.address.terms()) {
-    auto i = dimensions.size() - 1;
-    while (dimensions[i].stride > std::abs(term.coefficient)) --i;
-    const auto [low, high] = range_of(term, extents);
-    const Expr from_start = Expr({1, term.atom}) - (term.coefficient > 0 ? low : high);
-    address += from_start * (term.coefficient / dimensions[i].stride * pitches[i]);
+  for (const auto& [along, position, i] : member.walks) {
+    address += position * (along.stride / dimensions[i].stride * pitches[i]);
   }
   return address;
 }
@@ -151,25 +233,44 @@ std::int64_t Region::volume() const {
 
 std::int64_t Region::bytes() const { return saturating_mul(volume(), value_bytes); }
 
-std::int64_t Region::run_length() const {
+std::int64_t Region::run_length(std::int64_t packed) const {
+  if (listing) return 1;
   std::int64_t length = 1;
-  for (const auto& [stride, count] : dimensions) {
+  for (const auto& [stride, count, wraps_at, period] : dimensions) {
     if (stride != length) break;
+    const auto inside = packed % (length * count);
+    if (period != 0)
+      return (inside / length < wraps_at ? std::min(wraps_at, count) : count) * length - inside;
     length *= count;
   }
-  return length;
+  return length - packed % length;
+}
+
+std::int64_t Region::run_count() const {
+  std::int64_t length = 1;
+  for (const Dimension& dimension : dimensions) {
+    if (dimension.stride == length) length *= dimension.count;
+  }
+  return volume() / length;
 }
 
 std::int64_t Region::address_of(std::int64_t packed) const {
+  if (listing) {
+    std::vector<std::int64_t> point(listing->extents.size());
+    for (auto i = point.size(); i-- > 0; packed /= listing->extents[i])
+      point[i] = packed % listing->extents[i];
+    return index::evaluate(listing->address, point);
+  }
   std::int64_t address = first;
-  for (const auto& [stride, count] : dimensions) {
-    address += packed % count * stride;
+  for (const auto& [stride, count, wraps_at, period] : dimensions) {
+    const auto step = packed % count;
+    address += (step < wraps_at ? step : step - period) * stride;
     packed /= count;
   }
   return address;
 }
 
-Tile stage(const Footprint& footprint, Box box) {
+Tile stage(const Footprint& footprint, Box box, Packing packing) {
   Tile tile{std::move(box), footprint.extents, index::identity_map(footprint.extents.size())};
   for (std::size_t i = 0; i < tile.box.size(); ++i) {
     const auto [offset, size] = tile.box[i];
@@ -185,14 +286,13 @@ Tile stage(const Footprint& footprint, Box box) {
     if (never_happens(touch, tile)) continue;
     place = {touch.buffer, index::compose(touch.address, tile.shifted, tile.extents)};
     if (!footprint.is_staged[touch.buffer]) continue;
-    const Region region = region_of(touch, place.address, tile.extents);
-    singles.push_back({region, {{number, place.address, Coordinates(region.dimensions.size())}}});
+    singles.push_back(tightest_cluster(touch, number, place.address, tile.extents, packing));
   }
 
   for (auto& [region, members] : clusters_of(std::move(singles))) {
     const auto slot = static_cast<int>(footprint.is_staged.size() + tile.regions.size());
     for (const Member& member : members) {
-      tile.places[member.touch] = {slot, rebased(member, region, tile.extents)};
+      tile.places[member.touch] = {slot, rebased(member, region)};
     }
     region.staged_at = tile.bytes;
     tile.bytes = saturating_add(

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "tile/tiling.h"
@@ -34,6 +35,14 @@ struct Region {
   struct Dimension {
     std::int64_t stride = 1;
     std::int64_t count = 1;
+    /// For a window that lies across a wrap: from step `wraps_at` on, it is `period` steps back.
+    std::int64_t wraps_at = INT64_MAX;
+    std::int64_t period = 0;
+  };
+  /// The value at `address` for each point of `extents`, in row-major order.
+  struct Listing {
+    index::Expr address;
+    index::Extents extents;
   };
 
   int buffer = 0;
@@ -44,11 +53,15 @@ struct Region {
   std::vector<Dimension> dimensions{};
   /// Its byte in the stage, where its runs lie back to back.
   std::int64_t staged_at = 0;
+  /// If it has one, it is fetched value by value, and its one dimension only counts them.
+  std::optional<Listing> listing{};
 
   std::int64_t volume() const;
   std::int64_t bytes() const;
-  /// The values in each run.
-  std::int64_t run_length() const;
+  /// The values in the run that goes on from so far into the packed region.
+  std::int64_t run_length(std::int64_t packed = 0) const;
+  /// Not counting those that a wrap adds.
+  std::int64_t run_count() const;
   /// Where in the buffer the value lies that is so far into the packed region.
   std::int64_t address_of(std::int64_t packed) const;
 };
@@ -74,6 +87,9 @@ struct Tile {
   std::int64_t bytes = 0;
 };
 
-Tile stage(const Footprint& footprint, Box box);
+/// Listings are slow, but need no more room for a load than the values that it reads.
+enum class Packing : std::uint8_t { boxes, listings };
+
+Tile stage(const Footprint& footprint, Box box, Packing packing = Packing::boxes);
 
 }  // namespace tilery::tiles

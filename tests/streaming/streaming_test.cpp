@@ -56,6 +56,33 @@ TEST_P(Streamed, ReadsLongRunsWhereTheyLieAndCutsLongRowsIntoBlocks) {
   EXPECT_TRUE(bytes_of(flip(x)) == flipped);
 }
 
+TEST_P(Streamed, ReadsLittleToSpareForAReshapedTranspose) {
+  const Tensor x = mapped_noise(folder / "x.npy", {1031, 1013});
+  const auto program = [&] { return reshape(permute_dims(x), {1031, 1013}); };
+  const std::string expected = bytes_of(program());
+  StreamingOptions options = within(2 << 20);
+  int tiles = 0;
+  options.progress = [&](double) { ++tiles; };
+  const Streaming scope(options);
+  EXPECT_TRUE(bytes_of(program()) == expected);
+  EXPECT_LE(tiles, device().is_cuda() ? 48 : 9);
+}
+
+TEST_P(Streamed, WritesInterleavedColumnsInFewCalls) {
+  const auto write_calls = [] {
+    const std::string counters = read_file("/proc/self/io");
+    return std::stoll(counters.substr(counters.find("syscw:") + 6));
+  };
+  const Tensor x = mapped_noise(folder / "x.npy", {20'011, 30});
+  const auto program = [](const Tensor& x) { return concat({x, sum(x, {1, true})}, 1); };
+  const std::string expected = bytes_of(program(x.to(device())));
+  const Streaming scope(within(1 << 20));
+  const auto before = write_calls();
+  save(folder / "y.npy", program(x));
+  EXPECT_LT(write_calls() - before, 1000);
+  EXPECT_TRUE(bytes_of(load(folder / "y.npy")) == expected);
+}
+
 TEST_P(Streamed, EighHasTheBitsOfTheRunInMemory) {
   for (const auto& [count, n, limit] :
        {std::tuple(20'011, 3, 60'000), {301, 17, 60'000}, {12, 130, 8 << 20}}) {

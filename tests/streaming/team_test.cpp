@@ -46,7 +46,7 @@ class Teamwork : public testing::Test {
       threads.emplace_back(
           member,
           StreamingOptions{
-              200'000, {}, folder.string(), {}, std::make_shared<ThreadTeam>(meeting, rank)},
+              300'000, {}, folder.string(), {}, std::make_shared<ThreadTeam>(meeting, rank)},
           rank);
     }
   }

@@ -85,7 +85,7 @@ class Conveyor {
   bool reads_in_place(const Tile& tile) const {
     const auto loads = std::ranges::count(tile.regions, false, &Region::is_store);
     const auto is_one_run = [](const Region& region) {
-      return region.is_store || region.run_length() == region.volume();
+      return region.is_store || (!region.listing && region.run_length() == region.volume());
     };
     return !scope_.options().device.is_cuda() && std::ranges::all_of(tile.regions, is_one_run) &&
            tile.loaded_bytes >= loads * min_direct_bytes;
@@ -96,7 +96,9 @@ class Conveyor {
     if (stage == nullptr) return;
     stage->wait();
     for (const Region& region : tile.regions) {
-      if (region.is_store) scatter(homes_[region.buffer], region, stage->host() + region.staged_at);
+      if (!region.is_store) continue;
+      scatter(homes_[region.buffer], region, stage->host() + region.staged_at,
+              scope_.team() == nullptr);
     }
   }
 

@@ -19,6 +19,9 @@ constexpr std::int64_t window_bytes = 2 << 20;
 constexpr std::int64_t min_task_bytes = 256 << 10;
 /// Each holds a window.
 constexpr std::int64_t max_tasks = 16;
+/// Reading and writing back so many bytes costs less than a system call.
+constexpr std::int64_t max_joined_pitch = 2048;
+constexpr std::int64_t max_joined_bytes = 256 << 10;
 
 /// The offset in `buffer` of the window round `offset`. The first may begin before the buffer.
 std::int64_t window_at(const runtime::Buffer& buffer, std::int64_t offset) {
@@ -30,10 +33,9 @@ std::int64_t window_at(const runtime::Buffer& buffer, std::int64_t offset) {
 template <class Copy>
 void for_each_run(const Home& home, const tiles::Region& region, tiles::Piece values,
                   const Copy& copy) {
-  const auto length = region.run_length();
   const std::int64_t size = region.value_bytes;
   for (auto packed = values.offset, end = packed + values.size; packed < end;) {
-    const auto count = std::min(length - packed % length, end - packed);
+    const auto count = std::min(region.run_length(packed), end - packed);
     const auto start = home.origin + region.address_of(packed) * size;
     const auto low = std::max<std::int64_t>(start, 0);
     const auto high = std::min(start + count * size, home.buffer->bytes);
@@ -48,6 +50,43 @@ void share_out(const tiles::Region& region, const Task& task) {
       std::min({ceil_div(region.bytes(), min_task_bytes), std::int64_t{thread_count()}, max_tasks});
   runtime::parallel_for(
       tasks, [&](std::int64_t i) { task(kernel::partition(region.volume(), tasks, i)); });
+}
+
+/// Runs that end within `max_pitch` of each other go in one write, with what the file has between.
+void write_runs(const Home& home, const tiles::Region& region, const std::byte* staged,
+                std::int64_t max_pitch) {
+  struct Run {
+    std::int64_t offset;
+    std::string_view bytes;
+    std::int64_t end() const { return offset + std::ssize(bytes); }
+  };
+  const runtime::File& file = *home.buffer->file;
+  std::vector<Run> runs;
+  std::vector<char> joined;
+  const auto write = [&] {
+    const auto first = runs.front().offset;
+    if (runs.size() == 1) return file.write(runs.front().bytes, first);
+    joined.resize(static_cast<std::size_t>(runs.back().end() - first));
+    file.read(joined, first);
+    for (const auto& [offset, bytes] : runs) bytes.copy(&joined[offset - first], bytes.size());
+    file.write({joined.data(), joined.size()}, first);
+  };
+  const auto joins = [&](const Run& run) {
+    return run.offset >= runs.back().end() && run.end() - runs.back().end() <= max_pitch &&
+           run.end() - runs.front().offset <= max_joined_bytes;
+  };
+  for_each_run(
+      home, region, {0, region.volume()},
+      [&](std::int64_t to, std::int64_t from, std::int64_t bytes) {
+        const Run run{
+            to, {reinterpret_cast<const char*>(staged + from), static_cast<std::size_t>(bytes)}};
+        if (!runs.empty() && !joins(run)) {
+          write();
+          runs.clear();
+        }
+        runs.push_back(run);
+      });
+  if (!runs.empty()) write();
 }
 
 }  // namespace
@@ -72,17 +111,17 @@ void gather(const Home& home, const tiles::Region& region, std::byte* staged) {
   });
 }
 
-void scatter(const Home& home, const tiles::Region& region, const std::byte* staged) {
+void scatter(const Home& home, const tiles::Region& region, const std::byte* staged,
+             bool is_alone) {
   const runtime::Buffer& buffer = *home.buffer;
-  const auto write = [&](std::int64_t to, std::int64_t from, std::int64_t bytes) {
-    const std::string_view run(reinterpret_cast<const char*>(staged + from), bytes);
-    if (buffer.file) return buffer.file->write(run, to);
-    std::memcpy(buffer.data + to, run.data(), run.size());
-  };
   // Writes to one file take turns in the system anyway. Through the mapping, a full disk would be a
   // signal and not an error.
-  if (buffer.file) return for_each_run(home, region, {0, region.volume()}, write);
-  share_out(region, [&](tiles::Piece values) { for_each_run(home, region, values, write); });
+  if (buffer.file) return write_runs(home, region, staged, is_alone ? max_joined_pitch : 0);
+  share_out(region, [&](tiles::Piece values) {
+    for_each_run(home, region, values, [&](std::int64_t to, std::int64_t from, std::int64_t bytes) {
+      std::memcpy(buffer.data + to, staged + from, static_cast<std::size_t>(bytes));
+    });
+  });
 }
 
 std::int64_t offset_of(const Home& home, const tiles::Region& region) {

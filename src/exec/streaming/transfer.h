@@ -10,7 +10,8 @@
 namespace tilery::exec {
 
 void gather(const Home& home, const tiles::Region& region, std::byte* staged);
-void scatter(const Home& home, const tiles::Region& region, const std::byte* staged);
+/// A process that `is_alone` with a file may also write back what lies between the runs.
+void scatter(const Home& home, const tiles::Region& region, const std::byte* staged, bool is_alone);
 
 /// For a region of one run: where it starts in the home's buffer, in bytes.
 std::int64_t offset_of(const Home& home, const tiles::Region& region);
