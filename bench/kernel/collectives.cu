@@ -139,11 +139,13 @@ class Arrays {
   /// The values are so small that every sum is exact.
   Arrays() : values_(elements), results_(elements) {
     for (unsigned i = 0; i < elements; ++i) values_[i] = static_cast<T>(i * 2654435761U >> 29);
+    check(cudaHostRegister(results_.data(), bytes, cudaHostRegisterDefault));
     check(cudaMalloc(&in_, bytes));
     check(cudaMalloc(&out_, bytes));
     check(cudaMemcpy(in_, values_.data(), bytes, cudaMemcpyHostToDevice));
   }
   ~Arrays() {
+    cudaHostUnregister(results_.data());
     cudaFree(in_);
     cudaFree(out_);
   }
@@ -225,6 +227,7 @@ void print_row(Arrays<T>& arrays, const char* name, const char* type) {
   const float best = *std::min_element(peers.begin(), peers.end());
   std::printf("| %-25s | %-6s | %7d | %9.1f | %7.1f | %5.2f |\n", name, type, Threads, own, best,
               own / best);
+  std::fflush(stdout);
 }
 
 template <class T, int... Threads>

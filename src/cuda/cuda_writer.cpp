@@ -166,14 +166,20 @@ std::vector<Symbol> CudaWriter::load(const ir::AccessGroup& group) {
   std::vector<Symbol> values;
   while (values.size() < group.members.size()) {
     const int width = access_width(group, values.size());
-    const auto wide = fmt::format("Wide<{}, {}>", memory_type(group.type), width);
+    // CUDA 13.0 drops sign extensions after a load of a vector of bytes, so bytes come in words.
+    const int in_word = size_of(group.type) == 1 && width >= 4 ? 4 : 1;
+    const auto stored = memory_type(group.type);
+    const auto wide =
+        fmt::format("Wide<{}, {}>", in_word > 1 ? "unsigned" : stored, width / in_word);
     const auto read =
         fmt::format("*(const {}*)({} + {})", wide, first, group.members[values.size()].offset);
     const auto name = fresh("w");
     line(fmt::format("const {} {} = {};", wide, name,
                      guard.empty() ? read : fmt::format("{} ? {} : {}{{}}", guard, read, wide)));
     for (int i = 0; i < width; ++i) {
-      values.push_back(define(group.type, fmt::format("{}.at[{}]", name, i)));
+      auto element = fmt::format("{}.at[{}]", name, i / in_word);
+      if (in_word > 1) element = fmt::format("({})({} >> {})", stored, element, i % in_word * 8);
+      values.push_back(define(group.type, element));
     }
   }
   return values;

@@ -36,7 +36,7 @@ TEST_F(CudaEmit, AccessesAreSixteenBytesWhereAligned) {
   const Tensor x = placeholder({100003});
   EXPECT_THAT(compiled({x * 2}), HasSubstr("*(const Wide<float, 4>*)"));
   EXPECT_THAT(compiled({x[Slice{1}] * 2}), Not(HasSubstr("*(const Wide<float, 4>*)")));
-  EXPECT_THAT(compiled({~placeholder({1 << 20}, uint8)}), HasSubstr("Wide<unsigned char, 16>"));
+  EXPECT_THAT(compiled({~placeholder({1 << 20}, uint8)}), HasSubstr("*(const Wide<unsigned, 4>*)"));
   EXPECT_THAT(compiled({abs(placeholder({1 << 20}, complex64))}), HasSubstr("Wide<float, 4>"));
   EXPECT_THAT(compiled({sum(placeholder({999, 400}), {1})}), HasSubstr("Wide<float, 4>"));
 }

@@ -16,8 +16,8 @@ inline constexpr bool is_integer_word<unsigned> = true;
 
 /// Sub-groups that share a warp would take turns at the instruction.
 template <int Width, class T, class Op>
-concept MergesAtOnce =
-    has_warp_reduce && Width == warp_size && is_integer_word<T> && requires { Op::warp_operator; };
+concept MergesAtOnce = has_warp_reduce && Width == warp_size && is_integer_word<T> &&
+                       warp_operator<Op> != WarpOperator::none;
 
 /// The first lane gets the result, and all do if it merges at once. `remaining` counts the live
 /// lanes from the caller's on; `most` is its bound, the same for all lanes.

@@ -32,7 +32,6 @@ TILERY_HOST_DEVICE constexpr T lowest() {
 }  // namespace detail
 
 struct Plus {
-  static constexpr auto warp_operator = detail::WarpOperator::add;
   template <class T>
   TILERY_HOST_DEVICE constexpr T operator()(const T& a, const T& b) const {
     return static_cast<T>(a + b);
@@ -55,7 +54,6 @@ struct Multiplies {
 };
 
 struct Minimum {
-  static constexpr auto warp_operator = detail::WarpOperator::min;
   template <class T>
   TILERY_HOST_DEVICE constexpr T operator()(const T& a, const T& b) const {
     return b < a ? b : a;
@@ -67,7 +65,6 @@ struct Minimum {
 };
 
 struct Maximum {
-  static constexpr auto warp_operator = detail::WarpOperator::max;
   template <class T>
   TILERY_HOST_DEVICE constexpr T operator()(const T& a, const T& b) const {
     return a < b ? b : a;
@@ -79,7 +76,6 @@ struct Maximum {
 };
 
 struct BitAnd {
-  static constexpr auto warp_operator = detail::WarpOperator::bit_and;
   template <class T>
   TILERY_HOST_DEVICE constexpr T operator()(const T& a, const T& b) const {
     return static_cast<T>(a & b);
@@ -91,7 +87,6 @@ struct BitAnd {
 };
 
 struct BitOr {
-  static constexpr auto warp_operator = detail::WarpOperator::bit_or;
   template <class T>
   TILERY_HOST_DEVICE constexpr T operator()(const T& a, const T& b) const {
     return static_cast<T>(a | b);
@@ -103,7 +98,6 @@ struct BitOr {
 };
 
 struct BitXor {
-  static constexpr auto warp_operator = detail::WarpOperator::bit_xor;
   template <class T>
   TILERY_HOST_DEVICE constexpr T operator()(const T& a, const T& b) const {
     return static_cast<T>(a ^ b);
@@ -113,5 +107,20 @@ struct BitXor {
     return T{0};
   }
 };
+
+namespace detail {
+template <>
+inline constexpr WarpOperator warp_operator<Plus> = WarpOperator::add;
+template <>
+inline constexpr WarpOperator warp_operator<Minimum> = WarpOperator::min;
+template <>
+inline constexpr WarpOperator warp_operator<Maximum> = WarpOperator::max;
+template <>
+inline constexpr WarpOperator warp_operator<BitAnd> = WarpOperator::bit_and;
+template <>
+inline constexpr WarpOperator warp_operator<BitOr> = WarpOperator::bit_or;
+template <>
+inline constexpr WarpOperator warp_operator<BitXor> = WarpOperator::bit_xor;
+}  // namespace detail
 
 }  // namespace tilery::kernel

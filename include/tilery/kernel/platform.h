@@ -42,7 +42,11 @@ TILERY_HOST_DEVICE U multiply_high(U a, U b) {
 inline constexpr int warp_size = 32;
 
 /// The operators that a warp may apply to 32-bit integers in one instruction.
-enum class WarpOperator { add, min, max, bit_and, bit_or, bit_xor };
+enum class WarpOperator { none, add, min, max, bit_and, bit_or, bit_xor };
+
+/// By the exact type, as a class that derives from an operator may compute something else.
+template <class Op>
+inline constexpr WarpOperator warp_operator = WarpOperator::none;
 
 // What groups are built on. cpu/primitives.h has the same for a host compiler.
 #if !TILERY_EMULATES_GROUPS
@@ -89,7 +93,7 @@ inline constexpr bool has_warp_reduce = true;
 
 template <class T, class Op>
 TILERY_DEVICE T warp_reduce(unsigned mask, T value, Op /*op*/) {
-  switch (Op::warp_operator) {
+  switch (warp_operator<Op>) {
     case WarpOperator::add: return __reduce_add_sync(mask, value);
     case WarpOperator::min: return __reduce_min_sync(mask, value);
     case WarpOperator::max: return __reduce_max_sync(mask, value);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <map>
 #include <set>
 
 #include "exec/streaming/sweep.h"
@@ -23,6 +24,51 @@ std::string operation_of(const ir::Kernel& kernel) {
   if (reductions.empty()) return "an elementwise expression";
   return fmt::to_string(fmt::join(reductions, " with "));
 }
+
+/// Runs a step's kernel on tiles. Most differ only in their pointers, and so share their code.
+class TileLauncher {
+ public:
+  TileLauncher(const runtime::Backend& backend, const plan::Step& step,
+               std::span<const std::uint64_t> scalars)
+      : backend_(backend), step_(step), scalars_(scalars) {}
+
+  void operator()(const tiles::Tile& tile, std::span<std::byte* const> pointers) {
+    for (const auto& launch : launches_for(tiles::part_of(step_.schedule, tile))) {
+      launch->run(pointers, scalars_);
+      ++runtime::counters().launches;
+    }
+  }
+
+ private:
+  using Launches = std::vector<std::shared_ptr<runtime::Launch>>;
+  /// All that `part_of` changes.
+  using Key = std::tuple<index::Extents, std::vector<ir::Access>,
+                         std::vector<std::pair<ir::Value::Kind, std::uint64_t>>>;
+
+  static constexpr std::size_t max_known = 16;
+
+  const Launches& launches_for(tiles::Schedule part) {
+    Key key{part.kernel.extents, {}, {}};
+    auto& [extents, accesses, kinds] = key;
+    for (const ir::Value& value : part.kernel.values) {
+      accesses.push_back(value.access);
+      kinds.emplace_back(value.kind, value.bits);
+    }
+    for (const ir::Store& store : part.kernel.stores) accesses.push_back(store.access);
+    if (const auto found = known_.find(key); found != known_.end()) return found->second;
+
+    if (!part.kernel.reductions.empty()) part.order = step_.launches[0]->merge_order();
+    Launches launches;
+    for (auto& launch : backend_.lower(part)) launches.emplace_back(std::move(launch))->load();
+    if (known_.size() == max_known) known_.clear();
+    return known_[std::move(key)] = std::move(launches);
+  }
+
+  const runtime::Backend& backend_;
+  const plan::Step& step_;
+  std::span<const std::uint64_t> scalars_;
+  std::map<Key, Launches> known_;
+};
 
 /// Those of the job's inputs and outputs. Its temporaries follow, and have none yet.
 std::vector<Home> homes_of(const plan::Job& job, const plan::Plan& plan,
@@ -58,15 +104,7 @@ std::vector<Sweep> sweeps_of(const Scope& scope, const plan::Job& job, const pla
     Sweep& sweep = sweeps.emplace_back(Sweep{operation_of(kernel), tiles::footprint_of(kernel)});
     sweep.footprint.is_staged = is_staged;
     check_fits(scope, sweep);
-    sweep.launch = [&](const tiles::Tile& tile, std::span<std::byte* const> pointers) {
-      tiles::Schedule part = tiles::part_of(step.schedule, tile);
-      if (!kernel.reductions.empty()) part.order = step.launches[0]->merge_order();
-      for (const auto& launch : scope.backend().lower(part)) {
-        launch->load();
-        launch->run(pointers, job.scalars);
-        ++runtime::counters().launches;
-      }
-    };
+    sweep.launch = TileLauncher(scope.backend(), step, job.scalars);
     sweep.progress_before = work;
     sweep.progress_after = work += static_cast<double>(tiles::work(kernel));
   }
