@@ -19,7 +19,7 @@ namespace {
 
 constexpr tiles::Tuning cpu_tuning{
     .along = {.enough_rows = 64, .wanted_states = 256, .min_block = 1 << 14},
-    .across = {.enough_rows = 1 << 16, .wanted_states = 1 << 18, .min_block = 256},
+    .across = {.enough_rows = 1 << 16, .wanted_states = 1 << 20, .min_block = 256},
     .min_parallel_work = 1 << 16,
     .min_inner_bytes = 32};
 

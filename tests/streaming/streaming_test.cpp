@@ -94,15 +94,19 @@ TEST_P(Streamed, EighHasTheBitsOfTheRunInMemory) {
       linalg::EighReport expected_report;
       linalg::EighReport report;
       linalg::EighOptions options{.uplo = linalg::Triangle::upper, .report = &expected_report};
+      // cuSOLVER's bits depend on the size of the batch.
+      if (device().is_cuda() && n > 112) options.method = linalg::EighMethod::jacobi;
       const auto [values, vectors] = linalg::eigh(matrices(x.to(device())), options);
       const std::string values_alone =
-          bytes_of(linalg::eigvalsh(matrices(x.to(device())), {options.uplo}));
+          bytes_of(linalg::eigvalsh(matrices(x.to(device())), {options.uplo, options.method}));
       options.report = &report;
       {
         const Streaming scope(within(std::int64_t{limit} * itemsize(dtype) / 4));
         linalg::save_eigh(matrices(x), folder / "w.npy", folder / "v.npy", options);
         linalg::save_eigh(matrices(x), {}, folder / "v_alone.npy", options);
-        EXPECT_TRUE(bytes_of(linalg::eigvalsh(matrices(x), {options.uplo})) == values_alone) << n;
+        EXPECT_TRUE(bytes_of(linalg::eigvalsh(matrices(x), {options.uplo, options.method})) ==
+                    values_alone)
+            << n;
       }
       EXPECT_TRUE(bytes_of(load(folder / "w.npy")) == bytes_of(values)) << n;
       EXPECT_TRUE(bytes_of(load(folder / "v.npy")) == bytes_of(vectors)) << n;
