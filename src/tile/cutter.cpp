@@ -9,9 +9,10 @@
 namespace tilery::tiles {
 namespace {
 
-/// Starting a run takes as long as moving so many bytes. Writing one to a file is a system call.
+/// Starting a run takes as long as moving so many bytes. Reads are spread over the threads, while
+/// writes to a file take turns, and short ones get small pages.
 constexpr double load_run_cost = 1024;
-constexpr double store_run_cost = 4096;
+constexpr double store_run_cost = 32768;
 /// Cutting a map that wraps more often than this gains nothing.
 constexpr std::int64_t max_wraps = 2;
 constexpr double max_needless_growth = 1.5;
@@ -19,7 +20,9 @@ constexpr double max_needless_growth = 1.5;
 double cost_of(const Tile& tile) {
   double cost = 0;
   for (const Region& region : tile.regions) {
-    cost += static_cast<double>(region.bytes()) +
+    // The CPU can read a single run where it lies, but must first copy several.
+    const int passes = !region.is_store && region.run_count() > 1 ? 2 : 1;
+    cost += passes * static_cast<double>(region.bytes()) +
             static_cast<double>(region.run_count()) *
                 (region.is_store ? store_run_cost : load_run_cost);
   }

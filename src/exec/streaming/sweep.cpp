@@ -52,7 +52,7 @@ class Conveyor {
     for (Region& region : tile.regions) {
       const Home& home = homes_[region.buffer];
       if (is_direct && !region.is_store) {
-        pointers.push_back(home.buffer->data + offset_of(home, region));
+        pointers.push_back(map_in_place(home, region));
         continue;
       }
       region.staged_at -= skipped;

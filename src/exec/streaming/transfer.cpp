@@ -28,6 +28,13 @@ std::int64_t window_at(const runtime::Buffer& buffer, std::int64_t offset) {
   return offset - floor_mod(reinterpret_cast<std::intptr_t>(buffer.data) + offset, window_bytes);
 }
 
+/// For the windows round some bytes of a mapped file. Nothing depends on its success.
+void advise(const runtime::Buffer& buffer, std::int64_t offset, std::int64_t bytes, int advice) {
+  const auto low = std::max<std::int64_t>(window_at(buffer, offset), 0);
+  const auto high = std::min(window_at(buffer, offset + bytes - 1) + window_bytes, buffer.bytes);
+  if (low < high) ::madvise(buffer.data + low, static_cast<std::size_t>(high - low), advice);
+}
+
 /// Calls `copy(offset in the buffer, offset in the packed region, bytes)` for some packed values,
 /// leaving out what lies beyond the buffer.
 template <class Copy>
@@ -124,6 +131,18 @@ void scatter(const Home& home, const tiles::Region& region, const std::byte* sta
   });
 }
 
+std::byte* map_in_place(const Home& home, const tiles::Region& region) {
+  const runtime::Buffer& buffer = *home.buffer;
+  const auto offset = offset_of(home, region);
+  const auto first = window_at(buffer, offset);
+  const auto end = std::min(offset + region.bytes(), buffer.bytes);
+  runtime::parallel_for(
+      std::max<std::int64_t>(ceil_div(end - first, window_bytes), 0), [&](std::int64_t i) {
+        advise(buffer, first + i * window_bytes, window_bytes, MADV_POPULATE_READ);
+      });
+  return buffer.data + offset;
+}
+
 std::int64_t offset_of(const Home& home, const tiles::Region& region) {
   return home.origin + region.first * region.value_bytes;
 }
@@ -142,10 +161,8 @@ void read_in_pieces(const runtime::Buffer& buffer, std::int64_t offset, std::int
 }
 
 void release_pages(const runtime::Buffer& buffer, std::int64_t offset, std::int64_t bytes) {
-  if (buffer.origin != runtime::Buffer::Origin::mapped) return;
-  const auto low = std::max<std::int64_t>(window_at(buffer, offset), 0);
-  const auto high = std::min(window_at(buffer, offset + bytes - 1) + window_bytes, buffer.bytes);
-  if (low < high) ::madvise(buffer.data + low, static_cast<std::size_t>(high - low), MADV_DONTNEED);
+  if (buffer.origin == runtime::Buffer::Origin::mapped)
+    advise(buffer, offset, bytes, MADV_DONTNEED);
 }
 
 }  // namespace tilery::exec

@@ -13,6 +13,10 @@ void gather(const Home& home, const tiles::Region& region, std::byte* staged);
 /// A process that `is_alone` with a file may also write back what lies between the runs.
 void scatter(const Home& home, const tiles::Region& region, const std::byte* staged, bool is_alone);
 
+/// Maps the pages of a region of one run, and gives its start. A kernel's threads would all wait
+/// for each fault.
+std::byte* map_in_place(const Home& home, const tiles::Region& region);
+
 /// For a region of one run: where it starts in the home's buffer, in bytes.
 std::int64_t offset_of(const Home& home, const tiles::Region& region);
 
