@@ -45,7 +45,7 @@ Scalar narrow(Wide number) {
   return static_cast<std::uint64_t>(number);
 }
 
-Wide multiply(Wide a, Wide b) {
+Wide checked_product(Wide a, Wide b) {
   Wide product = 0;
   if (__builtin_mul_overflow(a, b, &product)) overflow();
   return product;
@@ -111,15 +111,15 @@ Scalar on_floats(std::string_view symbol, double a, double b) {
 Wide on_integers(std::string_view symbol, Wide a, Wide b) {
   if (symbol == "+") return a + b;
   if (symbol == "-") return a - b;
-  if (symbol == "*") return multiply(a, b);
-  if (symbol == "**") return power_by_squaring(a, static_cast<std::uint64_t>(b), multiply);
+  if (symbol == "*") return checked_product(a, b);
+  if (symbol == "**") return power_by_squaring(a, static_cast<std::uint64_t>(b), checked_product);
   if (symbol == "&") return a & b;
   if (symbol == "|") return a | b;
   if (symbol == "^") return a ^ b;
   if (symbol == "<<" || symbol == ">>") {
     if (b < 0) throw ValueError("the shift count is negative");
     const int count = b > 100 ? 100 : static_cast<int>(b);
-    return symbol == ">>" ? a >> count : multiply(a, Wide{1} << count);
+    return symbol == ">>" ? a >> count : checked_product(a, Wide{1} << count);
   }
   const Wide quotient = a / b - (a % b != 0 && (a < 0) != (b < 0));
   return symbol == "//" ? quotient : a - quotient * b;

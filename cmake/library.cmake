@@ -25,10 +25,11 @@ target_compile_options(tilery_objects PRIVATE -ffunction-sections -fno-semantic-
 target_link_libraries(tilery_objects PRIVATE tilery_private)
 target_precompile_headers(tilery_objects PRIVATE ${CMAKE_CURRENT_LIST_DIR}/precompiled.h)
 add_dependencies(tilery_objects tilery_embedded_headers)
+tilery_compile_by_folder(tilery_objects)
 
 # The lanes are explicit, and GCC 12's vectoriser miscompiles the complex solver for scalar targets.
 set_source_files_properties(${PROJECT_SOURCE_DIR}/src/linalg/cpu/kernels.cpp PROPERTIES
-  COMPILE_OPTIONS -fno-tree-vectorize SKIP_PRECOMPILE_HEADERS ON)
+  COMPILE_OPTIONS -fno-tree-vectorize SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_library(tilery SHARED $<TARGET_OBJECTS:tilery_objects>)
 add_library(tilery::tilery ALIAS tilery)

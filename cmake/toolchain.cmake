@@ -24,3 +24,16 @@ find_program(TILERY_MOLD mold)
 if(TILERY_MOLD)
   add_link_options(-fuse-ld=mold)
 endif()
+
+# Compiles the sources of each folder as one, since most of a compiler's time goes to the headers
+# and templates that they share. Names that are local to a file must so differ within its folder.
+function(tilery_compile_by_folder target)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(MAKE_C_IDENTIFIER "${folder}" group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+endfunction()

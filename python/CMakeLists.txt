@@ -17,6 +17,7 @@ endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(tilery_core NB_DOMAIN tilery NB_SUPPRESS_WARNINGS ${sources})
+tilery_compile_by_folder(tilery_core)
 target_link_libraries(tilery_core PRIVATE tilery fmt::fmt)
 target_precompile_headers(tilery_core PRIVATE
   <nanobind/nanobind.h> ${PROJECT_SOURCE_DIR}/cmake/precompiled.h)

@@ -9,7 +9,7 @@ namespace {
 using Fields = nb::typed<nb::tuple, nb::any, nb::ellipsis>;
 
 std::string name_of(const DTypeObject& self) { return std::string(name(self.dtype)); }
-std::string text_of(const DeviceObject& self) { return to_string(self.device); }
+std::string device_name(const DeviceObject& self) { return to_string(self.device); }
 
 /// The dtype that `value` is or has.
 DType dtype_in(nb::handle value) {
@@ -78,14 +78,16 @@ void bind_device(nb::module_& module) {
             return device_from_name(nb::str(other).c_str()) == self.device;
           },
           "other"_a.none())
-      .def("__hash__", [](const DeviceObject& self) { return nb::hash(nb::cast(text_of(self))); })
+      .def("__hash__",
+           [](const DeviceObject& self) { return nb::hash(nb::cast(device_name(self))); })
       .def("__reduce__",
            [](const DeviceObject& self) -> Fields {
              return nb::make_tuple(python_function("tilery._pickling", "device"),
-                                   nb::make_tuple(text_of(self)));
+                                   nb::make_tuple(device_name(self)));
            })
-      .def("__str__", text_of)
-      .def("__repr__", [](const DeviceObject& self) { return "Device('" + text_of(self) + "')"; });
+      .def("__str__", device_name)
+      .def("__repr__",
+           [](const DeviceObject& self) { return "Device('" + device_name(self) + "')"; });
 }
 
 }  // namespace

@@ -57,7 +57,7 @@ RuntimeSymbol symbol(const char* name, Signature* function) {
 }
 
 template <class To, class From>
-To convert(From value) {
+To cast_to(From value) {
   return static_cast<To>(value);
 }
 
@@ -89,9 +89,9 @@ std::vector<RuntimeSymbol> runtime_symbols() {
       symbol("truncf", truncf),
       symbol("rintf", rintf),
       symbol("roundevenf", roundevenf),
-      symbol("__extendhfsf2", convert<float, _Float16>),
-      symbol("__truncsfhf2", convert<_Float16, float>),
-      symbol("__truncdfhf2", convert<_Float16, double>),
+      symbol("__extendhfsf2", cast_to<float, _Float16>),
+      symbol("__truncsfhf2", cast_to<_Float16, float>),
+      symbol("__truncdfhf2", cast_to<_Float16, double>),
   };
   for (const LibraryCall& call : library_calls) {
     for (const scalar::Type type : {scalar::Type::f32, scalar::Type::f64}) {

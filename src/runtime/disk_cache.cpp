@@ -28,14 +28,14 @@ constexpr std::size_t digest_length = 32;
 /// The folder is scanned about this many times while one capacity's worth is stored.
 constexpr std::int64_t scans_per_capacity = 16;
 
-class File {
+class Descriptor {
  public:
-  explicit File(int descriptor) : descriptor_(descriptor) {}
-  ~File() {
+  explicit Descriptor(int descriptor) : descriptor_(descriptor) {}
+  ~Descriptor() {
     if (is_open()) close(descriptor_);
   }
-  File(const File&) = delete;
-  File& operator=(const File&) = delete;
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
 
   int descriptor() const { return descriptor_; }
   bool is_open() const { return descriptor_ >= 0; }
@@ -55,8 +55,8 @@ class File {
 };
 
 // Entries are reached through the open folder, so it cannot be swapped once it has been checked.
-File open_folder(const std::string& path) {
-  return File(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+Descriptor open_folder(const std::string& path) {
+  return Descriptor(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
 }
 
 void make_private_folder(const std::filesystem::path& path) {
@@ -83,7 +83,7 @@ std::int64_t bytes_on_disk(std::int64_t size) {
   return ceil_div(size, block) * block;
 }
 
-void evict(const File& folder, std::int64_t capacity) {
+void evict(const Descriptor& folder, std::int64_t capacity) {
   const auto close_listing = [](DIR* listing) { closedir(listing); };
   const std::unique_ptr<DIR, decltype(close_listing)> listing(
       fdopendir(fcntl(folder.descriptor(), F_DUPFD_CLOEXEC, 0)), close_listing);
@@ -119,10 +119,10 @@ DiskCache::DiskCache(std::string folder, std::int64_t capacity)
     : folder_(std::move(folder)), capacity_(capacity) {}
 
 std::optional<std::string> DiskCache::load(Digest key) const {
-  const File folder = open_folder(folder_);
+  const Descriptor folder = open_folder(folder_);
   if (!folder.size_if_trusted()) return std::nullopt;
-  const File file(openat(folder.descriptor(), entry_name(key).c_str(),
-                         O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+  const Descriptor file(openat(folder.descriptor(), entry_name(key).c_str(),
+                               O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
   const auto size = file.size_if_trusted();
   if (!size || std::cmp_less(*size, digest_length) || *size > capacity_) return std::nullopt;
 
@@ -136,12 +136,12 @@ std::optional<std::string> DiskCache::load(Digest key) const {
 
 void DiskCache::store(Digest key, std::string_view contents) const {
   make_private_folder(folder_);
-  const File folder = open_folder(folder_);
+  const Descriptor folder = open_folder(folder_);
   if (!folder.size_if_trusted()) return;
   const int at = folder.descriptor();
 
   const std::string draft = draft_name(key);
-  const File file(
+  const Descriptor file(
       openat(at, draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR));
   if (!file.is_open()) return;
   const std::string entry = to_string(digest(contents, key)).append(contents);

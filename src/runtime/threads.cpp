@@ -70,7 +70,8 @@ struct Pool {
 };
 
 constinit Pool pool;
-[[maybe_unused]] const int registered = pthread_atfork(nullptr, nullptr, [] { pool.abandon(); });
+[[maybe_unused]] const int pool_follows_fork =
+    pthread_atfork(nullptr, nullptr, [] { pool.abandon(); });
 
 /// One call of `parallel_for`.
 class Loop {

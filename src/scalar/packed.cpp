@@ -41,8 +41,8 @@ constexpr Form pair_choice{.arity = 2, .predicates = 2};
 
 #define TILERY_ROW(name, form, rule, lane) \
   {#name, Type::lane, form.arity, form.predicates, form.sums},
-constexpr Operation table[] = {TILERY_PACKED_OPERATIONS(TILERY_ROW)};
-constexpr auto count = std::size(table);
+constexpr Operation all_operations[] = {TILERY_PACKED_OPERATIONS(TILERY_ROW)};
+constexpr auto count = std::size(all_operations);
 static_assert(static_cast<std::size_t>(Primitive::first_packed) + count <= 256);
 
 using Unary = Value (*)(Value);
@@ -72,7 +72,7 @@ constexpr ElementRule element_rules[] = {
     {"absolute_difference", rules::absolute_difference},
 };
 
-std::size_t index_of(const Operation& operation) { return &operation - table; }
+std::size_t index_of(const Operation& operation) { return &operation - all_operations; }
 
 DType dtype_of_lane(Type lane) {
   int dtype = 0;
@@ -98,7 +98,7 @@ Function trace(const Operation& operation, int output) {
 
 }  // namespace
 
-std::span<const Operation> operations() { return table; }
+std::span<const Operation> operations() { return all_operations; }
 
 Primitive primitive_of(const Operation& operation) {
   return static_cast<Primitive>(static_cast<std::size_t>(Primitive::first_packed) +
@@ -106,7 +106,7 @@ Primitive primitive_of(const Operation& operation) {
 }
 
 const Operation& operation_of(Primitive primitive) {
-  return table[static_cast<int>(primitive) - static_cast<int>(Primitive::first_packed)];
+  return all_operations[static_cast<int>(primitive) - static_cast<int>(Primitive::first_packed)];
 }
 
 const Program& lane_program(const Operation& operation) {

@@ -23,7 +23,7 @@ extern "C" [[gnu::visibility("hidden")]] const char tilery_checks_text[];
 namespace tilery::kernel::checks {
 namespace {
 
-std::string source_of(const std::string& body) {
+std::string sweep_source(const std::string& body) {
   return std::string(tilery_checks_text) + R"(
     using namespace tilery::kernel;
     using namespace checks;
@@ -33,7 +33,7 @@ std::string source_of(const std::string& body) {
 
 TEST(Collectives, CompileWithNvrtc) {
   if (!cuda::has_compiler()) GTEST_SKIP() << "NVRTC is not installed";
-  const auto source = source_of(R"(
+  const auto source = sweep_source(R"(
     auto* const x = reinterpret_cast<OverAligned*>(sweep.memory);
     joint_inclusive_scan(SubGroup<4>{}, x, x + sweep.last, x, Multiplies{});
     Checker<ThreeBytes, SubGroup<>>(sweep).shuffles();
@@ -59,7 +59,7 @@ class CollectivesOnGpu : public testing::Test {
     sweep.reports = reinterpret_cast<Report*>(on_gpu->data);
     sweep.memory = reinterpret_cast<unsigned char*>(memory->data);
     gpu.upload(on_gpu->data, reports.data(), report_bytes);
-    gpu.launch(*gpu.load_kernel(source_of(function + "(sweep);")),
+    gpu.launch(*gpu.load_kernel(sweep_source(function + "(sweep);")),
                {.blocks = static_cast<unsigned>(groups), .threads = static_cast<unsigned>(size)},
                std::bit_cast<std::array<std::uint64_t, 4>>(sweep));
     gpu.download(reports.data(), on_gpu->data, report_bytes);

@@ -13,12 +13,12 @@ namespace {
 
 using linalg::EighMethod;
 
-constexpr std::array methods{EighMethod::automatic, EighMethod::jacobi};
+constexpr std::array both_methods{EighMethod::automatic, EighMethod::jacobi};
 constexpr std::array dtypes{float32, float64, complex64, complex128};
 
 void expect_accurate(const Matrices& matrices, DType dtype, Device device) {
   const Tensor a = matrices.tensor(dtype, device);
-  for (const EighMethod method : methods) {
+  for (const EighMethod method : both_methods) {
     const auto result = linalg::eigh(a, {.method = method});
     const auto check = [&](const Slice& which, const std::vector<std::string>& kinds) {
       const Errors errors =
@@ -122,7 +122,7 @@ TEST_P(EighAccuracy, TheSecondDifferenceHasItsClosedForm) {
   for (int n = 1; n <= 70; ++n) {
     const auto band = [&](int k) { return eye(n, n, {.k = k, .device = device()}); };
     const Tensor a = 2 * band(0) - band(1) - band(-1);
-    for (const EighMethod method : methods) {
+    for (const EighMethod method : both_methods) {
       const auto values = linalg::eigvalsh(a, {.method = method}).to_vector<double>();
       for (int k = 1; k <= n; ++k) {
         ASSERT_NEAR(values[k - 1], 2 - 2 * std::cos(k * std::numbers::pi / (n + 1)),

@@ -25,7 +25,7 @@ Tuple values_as_they_are(const Fields& values, const Tensor& /*index*/) {
   return {values.begin(), values.end()};
 }
 
-const Reducer total{{0}, values_as_they_are, add_fields};
+const Reducer user_sum{{0}, values_as_they_are, add_fields};
 
 /// The largest value, the last place where it stands, and how often it does.
 const Reducer last_peak{{INT32_MIN, -1, 0},
@@ -81,7 +81,7 @@ TEST_P(UserReducer, ASumHasTheKernelsAndBitsOfTheBuiltInOne) {
   const auto before = compiled();
   for (const int threads : {1, 3}) {
     const test::ScopedThreadCount scope(threads);
-    EXPECT_EQ(reduce(x, total)[0].item<float>(), expected);
+    EXPECT_EQ(reduce(x, user_sum)[0].item<float>(), expected);
   }
   EXPECT_EQ(compiled(), before);
 }
@@ -148,7 +148,7 @@ TEST_P(UserReducer, ADozenFieldsShareAPass) {
 }
 
 TEST_P(UserReducer, FieldsPromoteToWhatMergeGivesAndHalvesToFloat32) {
-  EXPECT_EQ(reduce(ones({3000}, as(float16)), total)[0].item<float>(), 3000);
+  EXPECT_EQ(reduce(ones({3000}, as(float16)), user_sum)[0].item<float>(), 3000);
   const Tensor offset = sum(put<double>({0.25, 0.25}));
   const Reducer shifted{{0}, values_as_they_are, [&](const Fields& a, const Fields& b) {
                           return Tuple{a[0] + (b[0] + offset) - 0.5};
@@ -175,7 +175,7 @@ TEST(UserReducerErrors, NameTheCause) {
   Tensor kept;
   merging([&](auto a, auto) { return Tuple{kept = a[0]}; });
   EXPECT_REFUSED(ValueError, merging([&](auto, auto) { return Tuple{kept}; }), "another call");
-  EXPECT_REFUSED(ShapeError, reduce({x, ones({3})}, total), "reduce", "(3,)");
+  EXPECT_REFUSED(ShapeError, reduce({x, ones({3})}, user_sum), "reduce", "(3,)");
   EXPECT_REFUSED(ValueError, reduce(x, {{}, values_as_they_are, add_fields}), "1 to 32");
   EXPECT_REFUSED(OverflowError, reduce(astype(x, uint8), {{-1}, values_as_they_are, add_fields}),
                  "uint8");
@@ -191,7 +191,7 @@ TEST(UserReducerErrors, ALongFunctionIsNotMistakenForALoop) {
 }
 
 TEST(CheckReducer, AcceptsLawfulOnesAndFindsEachBrokenLaw) {
-  check_reducer(total, {complex64});
+  check_reducer(user_sum, {complex64});
   check_reducer(last_peak, {int32});
   const auto checking = [](double identity, Tensor (*merge)(const Tensor&, const Tensor&)) {
     check_reducer({{identity}, values_as_they_are, [=](const Fields& a, const Fields& b) {

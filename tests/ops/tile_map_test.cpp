@@ -20,7 +20,7 @@ using kernel::InputView;
 using kernel::OutputView;
 using kernel::Tile;
 using testing::ElementsAre;
-using Function = std::function<void(const HostTile&)>;
+using HostFunction = std::function<void(const HostTile&)>;
 
 /// Defines functions for the CPU, and `source` with their text for the GPU.
 #define FOR_BOTH_DEVICES(...) \
@@ -59,7 +59,7 @@ FOR_BOTH_DEVICES(
 
 class TileMap : public test::OnDevice {
  protected:
-  static std::vector<Tensor> run(const std::string& name, const Function& on_cpu,
+  static std::vector<Tensor> run(const std::string& name, const HostFunction& on_cpu,
                                  const std::vector<TileInput>& inputs,
                                  const std::vector<TileOutput>& outputs, TileOptions options = {}) {
     options.device = device();
@@ -212,7 +212,7 @@ TEST(TileFunction, MayCallTilery) {
 
 TEST(TileFunction, RefusesWhatDoesNotFit) {
   const Tensor x = zeros({4, 5});
-  const auto with = [&](const Function& function) { tile_map(function, {{x}}, {{int8}}); };
+  const auto with = [&](const HostFunction& function) { tile_map(function, {{x}}, {{int8}}); };
   const auto float32_input = [](const HostTile& t) { t.input<float, 2>(0); };
   const auto rank_1_output = [](const HostTile& t) { t.output<std::int8_t, 1>(0); };
   const auto second_input = [](const HostTile& t) { t.input<double, 2>(1); };

@@ -131,7 +131,7 @@ void run_share(Scope& scope, const Sweep& sweep, std::span<const Home> homes, in
     points_done += tiles::point_count(tile->box);
     if (number % ranks != rank) continue;
     report(scope, sweep, done);
-    conveyor.add(*std::move(tile));
+    conveyor.add(*tile);
   }
   conveyor.finish();
   report(scope, sweep, 1);
