@@ -18,9 +18,11 @@ add_executable(tilery-block-matching block_matching.cpp)
 target_link_libraries(tilery-block-matching PRIVATE tilery)
 add_test(NAME block_matching COMMAND tilery-block-matching)
 
-# The package test builds this one outside the tree. Here it gets its flags for the linter.
+# The package tests build these outside the tree. Here they get their flags for the linter.
 add_executable(package_example EXCLUDE_FROM_ALL package/main.cpp)
 target_link_libraries(package_example PRIVATE tilery)
+add_executable(kernel_example EXCLUDE_FROM_ALL kernel/compact.cpp)
+target_link_libraries(kernel_example PRIVATE tilery::kernel_cpu)
 
 add_test(NAME package COMMAND ${PROJECT_SOURCE_DIR}/tests/package/check.sh ${PROJECT_BINARY_DIR})
 set_tests_properties(demo normals block_matching bounding_box package PROPERTIES

@@ -89,6 +89,25 @@ void write(const Tensors& sources, const Tensors& targets) {
   eval_into(destinations);
 }
 
+/// The usual arguments of a fused function, in one step: arrays of exactly `array_type`, at least
+/// one, and plain numbers. None for any others.
+nb::object borrowed_arguments(const nb::tuple& arguments, nb::handle array_type) {
+  nb::list tensors;
+  bool has_array = false;
+  for (const nb::handle argument : arguments) {
+    if (is_plain_number(argument)) {
+      tensors.append(argument);
+      continue;
+    }
+    const nb::object tensor =
+        argument.type().is(array_type) ? borrowed(argument, {}, false) : nb::none();
+    if (tensor.is_none()) return tensor;
+    tensors.append(tensor);
+    has_array = true;
+  }
+  return has_array ? nb::object(tensors) : nb::none();
+}
+
 template <class... Traits>
 nb::object exported_as(const Tensor& x, DType dtype) {
   auto memory = std::make_unique<SharedMemory>(share(x));
@@ -143,12 +162,28 @@ Tensors taken(nb::list tensors) {
   return unshared(std::move(handles));
 }
 
+/// The usual result of a fused function, in one step: the list's one tensor, as a writable buffer.
+/// None, with the list as it was, unless that is a host tensor of a dtype that NumPy has.
+nb::object host_result(const nb::list& result) {
+  const TensorObject* object = as_tensor_object(result[0]);
+  if (object == nullptr || object->tensor.device().is_cuda() ||
+      object->tensor.dtype() == bfloat16) {
+    return nb::none();
+  }
+  return exported(taken(result)[0], true, {});
+}
+
 }  // namespace
 
 void bind_memory(nb::module_& module) {
   module.def("_borrow", borrowed, "source"_a, "dtype"_a = nb::none(), "stream_ordered"_a = false,
              nb::sig("def _borrow(source: object, dtype: DType | None = None, stream_ordered: bool "
                      "= False) -> Tensor | None"));
+  module.def("_borrow_arguments", borrowed_arguments,
+             nb::sig("def _borrow_arguments(arguments: tuple[object, ...], array_type: type, /) -> "
+                     "list[typing.Any] | None"));
+  module.def("_host_result", host_result,
+             nb::sig("def _host_result(result: list[Tensor], /) -> typing.Any"));
   module.def("_write", write);
   module.def(
       "_export", exported, "x"_a, "writable"_a, "bits_as"_a = nb::none(),

@@ -28,27 +28,24 @@ def fuse(function: Callable[..., Any], /) -> Callable[..., Any]:
 
     @functools.wraps(function)
     def fused(*args: Any, out: Any = None, **kwargs: Any) -> Any:
+        # A warm call on small arrays is mostly overhead, so the commonest kind takes few steps.
+        if out is None and not kwargs and (tensors := _core._borrow_arguments(args, np.ndarray)):
+            result = [function(*tensors)]
+            if (buffer := _core._host_result(result)) is not None:
+                return np.asarray(buffer)
+            return _Call("numpy").finish(result, tensors, None)
+
         call = _Call()
         tensors = [call.lend(arg) for arg in args]
-        if kwargs:
-            kwargs = {name: call.lend(arg) for name, arg in kwargs.items()}
+        kwargs = {name: call.lend(arg) for name, arg in kwargs.items()}
         try:
             if call.library == "torch":
-                result = _dialects.call_as_torch(function, tensors, kwargs)
+                result = [_dialects.call_as_torch(function, tensors, kwargs)]
             else:
-                result = function(*tensors, **kwargs)
+                result = [function(*tensors, **kwargs)]
             if out is None and call.library is None:
-                return result
-            if result is None:
-                _check_unassigned((tensors, kwargs))
-            # What another library had to compute is already an array of its own.
-            layout = call.collect(result if out is None else _as_tensors(result))
-            # What holds a result besides `call` would force a copy of it.
-            del result
-            if out is None:
-                return call.hand_over(layout)
-            _arrays.eval_into(call.results, out)
-            return out
+                return result[0]
+            return call.finish(result, (tensors, kwargs), out)
         finally:
             # No result has made the caller's stream wait for the kernels that read its arrays.
             for gpu in call.unordered_gpus:
@@ -66,8 +63,8 @@ class _Call:
 
     __slots__ = ("example", "library", "results", "unordered_gpus")
 
-    def __init__(self) -> None:
-        self.library: str | None = None
+    def __init__(self, library: str | None = None) -> None:
+        self.library = library
         self.example: Any = None
         self.results: list[Tensor] = []
         self.unordered_gpus: set[_core.Device] = set()
@@ -97,7 +94,16 @@ class _Call:
         self.results.append(value)
         return _Slot(len(self.results) - 1)
 
-    def hand_over(self, layout: Any) -> Any:
+    def finish(self, result: list[Any], arguments: Any, out: Any) -> Any:
+        """Empties the list round the result: another holder of a tensor would force a copy."""
+        if result[0] is None:
+            _check_unassigned(arguments)
+        if out is not None:
+            # What another library had to compute is already an array of its own.
+            self.collect(_as_tensors(result.pop()))
+            _arrays.eval_into(self.results, out)
+            return out
+        layout = self.collect(result.pop())
         self.results = _core._take_unshared(self.results)
         return self._fill(layout)
 

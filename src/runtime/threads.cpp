@@ -197,4 +197,12 @@ void runtime::parallel_for_long(std::int64_t count, const std::function<void(std
 
 bool runtime::keep_going() { return Loop::current->keep_going(); }
 
+void runtime::rest_workers() {
+  if (pool.taken.exchange(true)) return;
+  pthreadpool_parallelize_1d(
+      pool.workers, [](void*, std::size_t) {}, nullptr, static_cast<std::size_t>(pool.threads),
+      PTHREADPOOL_FLAG_YIELD_WORKERS);
+  pool.taken = false;
+}
+
 }  // namespace tilery
