@@ -16,8 +16,6 @@ namespace {
 
 using Foreign = nb::ndarray<nb::ro>;
 
-constexpr std::size_t dtype_count = static_cast<std::size_t>(complex128) + 1;
-
 const std::array<nb::dlpack::dtype, dtype_count>& dlpack_dtypes() {
   static const auto table = [] {
     using enum nb::dlpack::dtype_code;

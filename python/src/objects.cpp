@@ -13,7 +13,7 @@ nb::object to_python(Tensor tensor) {
 
 nb::object to_python(DType dtype) {
   // One object for each, so that `x.dtype is float32` holds.
-  static std::array<nb::handle, static_cast<std::size_t>(complex128) + 1> objects;
+  static std::array<nb::handle, dtype_count> objects;
   nb::handle& object = objects[static_cast<std::size_t>(dtype)];
   if (!object) object = nb::cast(DTypeObject{dtype}).release();
   return nb::borrow(object);

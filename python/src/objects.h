@@ -35,6 +35,8 @@ struct TensorObject {
   }
 };
 
+inline constexpr std::size_t dtype_count = static_cast<std::size_t>(complex128) + 1;
+
 struct DTypeObject {
   DType dtype;
 };
