@@ -1,26 +1,16 @@
 #include "linalg/cpu/lapack.h"
 
-#include <algorithm>
-#include <atomic>
-#include <mutex>
 #include <vector>
 
 #include "core/dtype.h"
-#include "runtime/fork.h"
+#include "linalg/cpu/openblas.h"
 #include "runtime/host_memory.h"
-#include "runtime/library.h"
-#include "runtime/supervision.h"
-#include "runtime/threads.h"
-#include "tilery/evaluation.h"
-#include "tilery/kernel/partition.h"
 
 namespace tilery::linalg {
 namespace {
 
 /// LAPACK counts its workspace, about 2 n^2, in 32 bits.
 constexpr int max_size = 32000;
-/// The sum of n^3 that a thread gets between two chances to be interrupted: some 30 ms.
-constexpr std::int64_t cost_at_a_time = 1 << 25;
 /// Room for the blocked reduction, beyond the documented least.
 constexpr int block_size = 64;
 
@@ -34,28 +24,11 @@ using ComplexDriver = void(const char* job, const char* triangle, const int* n, 
                            void* reals, const int* real_count, void* integers,
                            const int* integer_count, int* info, std::size_t, std::size_t);
 
-std::vector<std::string> openblas_paths() {
-  std::vector<std::string> paths = runtime::wheel_paths({"libscipy_openblas.so"});
-  paths.emplace_back("libopenblas.so.0");
-  return paths;
-}
-
-struct OpenBlas {
-  runtime::Library library{openblas_paths(),
-                           "eigh: matrices this large need OpenBLAS, or else the Jacobi method"};
-  /// The wheel's build starts every name with this.
-  std::string prefix = library.find_optional("scipy_openblas_get_config").address ? "scipy_" : "";
-
-  runtime::Library::Address find(const char* name) const {
-    return library.find((prefix + name).c_str());
-  }
-
-  RealDriver* ssyevd = find("ssyevd_");
-  RealDriver* dsyevd = find("dsyevd_");
-  ComplexDriver* cheevd = find("cheevd_");
-  ComplexDriver* zheevd = find("zheevd_");
-  int (*threads)() = find("openblas_get_num_threads");
-  void (*set_threads)(int) = find("openblas_set_num_threads");
+struct Drivers {
+  RealDriver* ssyevd = find_in_openblas("ssyevd_");
+  RealDriver* dsyevd = find_in_openblas("dsyevd_");
+  ComplexDriver* cheevd = find_in_openblas("cheevd_");
+  ComplexDriver* zheevd = find_in_openblas("zheevd_");
 };
 
 /// The workspace for one matrix at a time.
@@ -75,7 +48,8 @@ class Worker {
     }
   }
 
-  void solve(const OpenBlas& blas, std::int64_t number) const {
+  void solve(std::int64_t number) const {
+    static const Drivers blas;
     const char* job = work_.v != nullptr ? "V" : "N";
     void* a = static_cast<std::byte*>(work_.a) + number * n_ * n_ * itemsize(dtype_);
     void* values =
@@ -103,43 +77,18 @@ class Worker {
   runtime::BufferPtr reals_;
 };
 
-void solve_together(const std::vector<Worker>& workers, kernel::Piece<std::int64_t> matrices,
-                    int threads_for_each) {
-  // OpenBLAS has one thread count for the whole process.
-  static constinit runtime::Mutex mutex;
-  const std::lock_guard lock(mutex);
-  static const OpenBlas blas;
-
-  const int threads_before = blas.threads();
-  blas.set_threads(threads_for_each);
-  std::atomic<std::int64_t> next = 0;
-  runtime::parallel_for(std::ssize(workers), [&](std::int64_t worker) {
-    for (auto i = next++; i < matrices.size; i = next++)
-      workers[worker].solve(blas, matrices.offset + i);
-  });
-  blas.set_threads(threads_before);
-}
-
 }  // namespace
 
 void call_lapack(const Dense& work, DType dtype) {
   if (work.batch.n > max_size) {
     fail<ShapeError>("eigh: LAPACK takes n up to {}, not {}", max_size, work.batch.n);
   }
-  // Threads gain more on separate matrices than together on one.
-  const std::int64_t count = work.batch.count;
-  const bool side_by_side = count > 1 && count * 4 >= thread_count();
+  const int worker_count = openblas_workers(work.batch.count);
   std::vector<Worker> workers;
-  while (std::ssize(workers) < (side_by_side ? std::min<std::int64_t>(count, thread_count()) : 1)) {
-    workers.emplace_back(work, dtype);
-  }
+  while (std::ssize(workers) < worker_count) workers.emplace_back(work, dtype);
   const std::int64_t n = work.batch.n;
-  const auto at_a_time = std::ssize(workers) * kernel::tile_count(cost_at_a_time, n * n * n);
-  for (std::int64_t i = 0; i < kernel::tile_count(count, at_a_time); ++i) {
-    runtime::allow_interruption();
-    solve_together(workers, kernel::tile_at(count, at_a_time, i),
-                   side_by_side ? 1 : thread_count());
-  }
+  share_openblas(worker_count, work.batch.count, n * n * n,
+                 [&](int worker, std::int64_t number) { workers[worker].solve(number); });
 }
 
 }  // namespace tilery::linalg
