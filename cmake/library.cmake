@@ -2,8 +2,9 @@ set(public_headers ${PROJECT_SOURCE_DIR}/include)
 set(embedded_headers ${PROJECT_BINARY_DIR}/generated/embedded_headers.inc)
 
 file(GLOB kernel_headers CONFIGURE_DEPENDS ${public_headers}/tilery/kernel/*.h
-  ${PROJECT_SOURCE_DIR}/src/linalg/portable/*.h ${PROJECT_SOURCE_DIR}/src/linalg/gpu/*.cuh
-  ${PROJECT_SOURCE_DIR}/src/cuda/*.cuh)
+  ${PROJECT_SOURCE_DIR}/src/linalg/portable/*.h)
+file(GLOB_RECURSE device_code CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*.cuh)
+list(APPEND kernel_headers ${device_code})
 add_custom_command(
   OUTPUT ${embedded_headers}
   COMMAND ${CMAKE_COMMAND} "-DHEADERS=${kernel_headers}" -DROOT=${PROJECT_SOURCE_DIR}

@@ -4,12 +4,17 @@
 #include <cstdint>
 #include <initializer_list>
 #include <limits>
+#include <memory>
 #include <optional>
 #include <utility>
 #include <variant>
 #include <vector>
 
+#include "tilery/export.h"
+
 namespace tilery {
+
+class Tensor;
 
 /// Python's `start:stop:step`. `Slice{}` is the whole axis, `Slice{.step = -1}` reverses it.
 struct Slice {
@@ -26,7 +31,7 @@ inline constexpr NewAxis newaxis{};
 /// One entry between the brackets of `x[...]`.
 class Index {
  public:
-  using Entry = std::variant<std::int64_t, Slice, Ellipsis, NewAxis>;
+  using Entry = std::variant<std::int64_t, Slice, Ellipsis, NewAxis, std::shared_ptr<const Tensor>>;
 
   /// An unsigned position past int64 stays out of range; it never counts from the end.
   template <std::integral T>
@@ -38,6 +43,8 @@ class Index {
   Index(Slice slice) : entry_(slice) {}
   Index(Ellipsis marker) : entry_(marker) {}
   Index(NewAxis marker) : entry_(marker) {}
+  /// Integer positions or a boolean mask, as in NumPy.
+  TILERY_API Index(const Tensor& tensor);
 
   const Entry& entry() const { return entry_; }
 

@@ -152,6 +152,8 @@ class Emitter {
         writer_.value(id) = access_.position(value.access.address, value.type);
       } else if (value.kind == ir::Value::Kind::guard) {
         writer_.value(id) = access_.guard(value.access.address);
+      } else if (value.kind == ir::Value::Kind::gather) {
+        writer_.value(id) = access_.gather(value.access, value.type, writer_.value(value.args[0]));
       } else if (value.kind != ir::Value::Kind::load) {
         writer_.compute(id);
       }

@@ -70,8 +70,9 @@ Symbol LaneAccess::lanes_below(const Symbol& limit) {
 }
 
 std::string LaneAccess::pointer(const ir::AccessGroup& group) {
-  return writer_.advance(writer_.buffer(group.first.buffer), group.type,
-                         writer_.index(group.first.address));
+  std::string start = writer_.buffer(group.first.buffer);
+  if (displacement_) start = writer_.advance(start, group.type, *displacement_);
+  return writer_.advance(start, group.type, writer_.index(group.first.address));
 }
 
 LaneAccess::Values LaneAccess::if_guards_hold(const ir::AccessGroup& group, int lanes,
@@ -202,6 +203,19 @@ std::vector<Symbol> LaneAccess::load(const ir::AccessGroup& group) {
   for (const ir::Expr& each : guards) wanted = writer_.binary(bit_and, wanted, guard(each));
   return is_straight(address) ? load_masked(group, pointer(group), wanted)
                               : load_in_runs(group, wanted);
+}
+
+Symbol LaneAccess::gather(const ir::Access& access, Type type, const Symbol& offset) {
+  if (offset.lanes == 1) {
+    displacement_ = offset;
+    Symbol row = load({access, type, {{0, 0}}})[0];
+    displacement_.reset();
+    return row;
+  }
+  Symbol wanted = lanes_->ragged ? mask() : writer_.constant(Type::boolean, 1);
+  for (const ir::Expr& each : access.guards) wanted = writer_.binary(bit_and, wanted, guard(each));
+  return writer_.gather(writer_.buffer(access.buffer), type,
+                        writer_.binary(add, position(access.address, Type::i64), offset), wanted);
 }
 
 void LaneAccess::store(const ir::AccessGroup& group, std::vector<Symbol> values, bool streaming) {

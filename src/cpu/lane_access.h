@@ -33,6 +33,8 @@ class LaneAccess {
 
   /// One value for each member.
   std::vector<Symbol> load(const ir::AccessGroup& group);
+  /// Loads from `offset` values past `access`.
+  Symbol gather(const ir::Access& access, Type type, const Symbol& offset);
   void store(const ir::AccessGroup& group, std::vector<Symbol> values, bool streaming);
   Symbol position(const ir::Expr& expr, Type type);
   Symbol guard(const ir::Expr& expr);
@@ -69,6 +71,8 @@ class LaneAccess {
   LlvmWriter& writer_;
   const ir::Kernel& kernel_;
   const std::optional<Lanes>& lanes_;
+  /// Moves every pointer, while a gather loads a row.
+  std::optional<Symbol> displacement_;
 };
 
 }  // namespace tilery::cpu

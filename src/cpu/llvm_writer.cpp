@@ -182,6 +182,21 @@ void LlvmWriter::store_masked(const std::string& pointer, const Symbol& x, const
   line("call {}({}, ptr {}, i32 1, {})", function, typed(stored), pointer, typed(mask));
 }
 
+Symbol LlvmWriter::gather(const std::string& pointer, Type type, const Symbol& elements,
+                          const Symbol& mask) {
+  const Type stored = in_memory(type);
+  const int lanes = elements.lanes;
+  const auto vector = llvm_type(stored, lanes);
+  const auto function = fmt::format("{} @llvm.masked.gather.{}.v{}p0", vector,
+                                    intrinsic_suffix(stored, lanes), lanes);
+  declarations_.insert(fmt::format("{}(<{} x ptr>, i32, {}, {})", function, lanes,
+                                   llvm_type(Type::boolean, lanes), vector));
+  const auto call =
+      fmt::format("call {}(<{} x ptr> {}, i32 1, {}, {} zeroinitializer)", function, lanes,
+                  advance(pointer, type, elements), typed(spread(mask, lanes)), vector);
+  return from_memory(type, define(stored, lanes, call));
+}
+
 void LlvmWriter::store_streaming(const std::string& pointer, const Symbol& x) {
   const Symbol stored = to_memory(x);
   const int bytes = x.lanes * size_of(x.type);

@@ -54,6 +54,8 @@ class LlvmWriter : public ir::CodeWriter {
   /// Both touch only the lanes in `mask`; the others load as 0.
   Symbol load_masked(const std::string& pointer, Type type, const Symbol& mask);
   void store_masked(const std::string& pointer, const Symbol& x, const Symbol& mask);
+  /// Likewise, each lane from so many elements past `pointer`.
+  Symbol gather(const std::string& pointer, Type type, const Symbol& elements, const Symbol& mask);
   /// Bypasses the caches if `pointer` is aligned for it.
   void store_streaming(const std::string& pointer, const Symbol& x);
 

@@ -185,6 +185,13 @@ std::vector<Symbol> CudaWriter::load(const ir::AccessGroup& group) {
   return values;
 }
 
+Symbol CudaWriter::gather(const ir::Access& access, Type type, const Symbol& offset) {
+  const auto read = fmt::format("({})[{}]", pointer({access, type, {}}, false), offset.text);
+  return define(type, access.guards.empty()
+                          ? read
+                          : fmt::format("{} ? {} : 0", holds(access.guards).text, read));
+}
+
 void CudaWriter::store(const ir::AccessGroup& group, const std::vector<Symbol>& values) {
   const std::string first = pointer(group, true);
   for (std::size_t start = 0; start < values.size();) {

@@ -184,7 +184,12 @@ class Emitter {
       writer_.set_values(group.values(), writer_.load(group));
     }
     for (const ir::ValueId id : ids) {
-      if (kernel_.values[id].kind != ir::Value::Kind::load) writer_.compute(id);
+      const ir::Value& value = kernel_.values[id];
+      if (value.kind == ir::Value::Kind::gather) {
+        writer_.value(id) = writer_.gather(value.access, value.type, writer_.value(value.args[0]));
+      } else if (value.kind != ir::Value::Kind::load) {
+        writer_.compute(id);
+      }
     }
   }
 

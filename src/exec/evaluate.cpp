@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/shape.h"
+#include "exec/calls.h"
 #include "exec/devices.h"
 #include "exec/loans.h"
 #include "exec/plan_cache.h"
@@ -64,6 +65,7 @@ struct Result {
 /// The roots are distinct, not empty, and on one device.
 std::vector<Result> compute(std::span<const NodePtr> roots) {
   const runtime::Work work;
+  run_calls(roots);
   const auto scope = Scope::current(roots[0]->device);
   const runtime::Backend& backend = running_backend(scope.get(), roots);
   plan::Job job(roots, {}, backend.pointer_alignment());
@@ -90,6 +92,7 @@ std::vector<Result> compute(std::span<const NodePtr> roots) {
 /// The roots are as for `compute`.
 void write_distinct(std::span<const NodePtr> roots, std::span<const Stored> destinations) {
   const runtime::Work work;
+  run_calls(roots);
   const auto scope = Scope::current(roots[0]->device);
   const runtime::Backend& backend = running_backend(scope.get(), roots);
   plan::Job job(roots, destinations, backend.pointer_alignment());
@@ -121,6 +124,7 @@ std::vector<std::vector<NodePtr>> unsettled_by_device(std::span<const NodePtr> n
 /// Calls `visit` for each device with the nodes there, made distinct, and their places in `nodes`.
 template <class Visit>
 void for_each_device(std::span<const NodePtr> nodes, const Visit& visit) {
+  run_calls(nodes);
   std::vector<bool> is_done(nodes.size());
   for (std::size_t first = 0; first < nodes.size(); ++first) {
     if (is_done[first]) continue;
@@ -129,10 +133,7 @@ void for_each_device(std::span<const NodePtr> nodes, const Visit& visit) {
     for (std::size_t i = first; i < nodes.size(); ++i) {
       NodePtr node = nodes[i];
       if (node->device != nodes[first]->device) continue;
-      if (std::ranges::count(roots, node) > 0) {
-        node = std::make_shared<graph::Node>(node->shape, node->dtype, node->device,
-                                             node->definition());
-      }
+      if (std::ranges::count(roots, node) > 0) node = graph::twin_of(*node);
       roots.push_back(std::move(node));
       places.push_back(i);
       is_done[i] = true;
@@ -144,6 +145,7 @@ void for_each_device(std::span<const NodePtr> nodes, const Visit& visit) {
 }  // namespace
 
 void evaluate(std::span<const NodePtr> nodes) {
+  run_calls(nodes);
   for (const auto& roots : unsettled_by_device(nodes)) {
     auto results = compute(roots);
     for (std::size_t i = 0; i < roots.size(); ++i) {
@@ -214,7 +216,10 @@ void write(NodePtr node, const Stored& destination) {
 std::string explain(std::span<const NodePtr> nodes, bool with_code) {
   const runtime::Work work;
   std::string text;
-  for (const auto& roots : unsettled_by_device(nodes)) {
+  for (const auto& batch : unsettled_by_device(nodes)) {
+    const auto [calls, roots] = preview_calls(batch);
+    text += calls;
+    if (roots.empty()) continue;
     const runtime::Backend& backend =
         running_backend(Scope::current(roots[0]->device).get(), roots);
     const plan::Job job(roots, {}, backend.pointer_alignment());

@@ -13,6 +13,7 @@ namespace tilery::graph {
 Definition::Definition(Operation operation, std::vector<NodePtr> inputs, DType dtype)
     : operation(std::move(operation)), inputs(std::move(inputs)) {
   is_traced = as<Placeholder>() != nullptr;
+  has_calls = as<Call>() != nullptr;
   std::int64_t bytes = 0;
   if (const auto* stored = as<Stored>()) {
     bytes = stored->buffer->bytes;
@@ -22,6 +23,7 @@ Definition::Definition(Operation operation, std::vector<NodePtr> inputs, DType d
     const DefinitionPtr below = input->definition();
     depth = std::max(depth, below->depth + 1);
     is_traced |= below->is_traced;
+    has_calls |= below->has_calls;
     rounds = std::max(rounds, below->rounds + (below->was_computed ? 1 : 0));
     source_size = as<Concat>() != nullptr ? saturating_add(source_size, below->source_size)
                                           : std::max(source_size, below->source_size);
@@ -85,6 +87,10 @@ NodePtr make_node(Shape shape, DType dtype, Device device, Operation operation,
   return std::make_shared<Node>(
       std::move(shape), dtype, device,
       std::make_shared<Definition>(std::move(operation), std::move(inputs), dtype));
+}
+
+NodePtr twin_of(const Node& node) {
+  return std::make_shared<Node>(node.shape, node.dtype, node.device, node.definition());
 }
 
 bool is_expanding(std::int64_t size, std::int64_t scale) {

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -59,8 +61,30 @@ struct Reduce {
   bool reduces(std::size_t axis) const { return (axes >> axis & 1U) != 0; }
 };
 
-using Operation =
-    std::variant<Stored, Constant, Positions, Placeholder, Elementwise, View, Concat, Reduce>;
+/// Reads its first input at `map` of the node's own index, but along `axes` at the values of the
+/// other inputs, in order. Those are int64 and broadcast to the node's shape. A negative one counts
+/// from the end, and one out of range reads the last element.
+struct Gather {
+  index::Map map;
+  std::uint32_t axes = 0;
+
+  bool looks_up(std::size_t axis) const { return (axes >> axis & 1U) != 0; }
+};
+
+/// What the results of one call share.
+struct Invocation {
+  std::string_view operation;
+  std::function<std::vector<Tensor>(const std::vector<Tensor>& inputs)> run;
+  std::vector<std::weak_ptr<Node>> results;
+};
+
+/// A result of an operation that has kernels of its own.
+struct Call {
+  std::shared_ptr<const Invocation> invocation;
+};
+
+using Operation = std::variant<Stored, Constant, Positions, Placeholder, Elementwise, View, Concat,
+                               Reduce, Gather, Call>;
 
 /// How a node's elements come about.
 struct Definition {
@@ -75,6 +99,8 @@ struct Definition {
   int rounds = 0;
   /// Whether it depends on a placeholder, and so cannot be evaluated.
   bool is_traced = false;
+  /// Whether it is a call, or was built on one that had not run.
+  bool has_calls = false;
   /// Whether an evaluation has computed it in passing, and kept nothing.
   mutable std::atomic<bool> was_computed = false;
   /// No less than the bytes in the buffers that it holds on to. Whoever counts them may lower it.
@@ -121,6 +147,9 @@ class Node {
 
 NodePtr make_node(Shape shape, DType dtype, Device device, Operation operation,
                   std::vector<NodePtr> inputs = {});
+
+/// Another node of the same value, which is evaluated apart from it.
+NodePtr twin_of(const Node& node);
 
 /// Whether storing `size` elements would take far more memory than a job of `scale` elements.
 bool is_expanding(std::int64_t size, std::int64_t scale);

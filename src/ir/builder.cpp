@@ -47,12 +47,24 @@ ValueId Builder::guard(Expr expr) {
   return intern({.kind = Value::Kind::guard, .access = {0, std::move(expr)}});
 }
 
-ValueId Builder::load(Type type, Access access) {
+ValueId Builder::read(Value value) {
   const auto never = [&](const Expr& guard) { return index::range(guard, extents()).max < 0; };
   const auto always = [&](const Expr& guard) { return index::range(guard, extents()).min >= 0; };
-  if (std::ranges::any_of(access.guards, never)) return constant(type, 0);
-  std::erase_if(access.guards, always);
-  return intern({.kind = Value::Kind::load, .type = type, .access = std::move(access)});
+  if (std::ranges::any_of(value.access.guards, never)) return constant(value.type, 0);
+  std::erase_if(value.access.guards, always);
+  return intern(std::move(value));
+}
+
+ValueId Builder::load(Type type, Access access) {
+  return read({.kind = Value::Kind::load, .type = type, .access = std::move(access)});
+}
+
+ValueId Builder::gather(Type type, Access access, ValueId offset) {
+  return read({.kind = Value::Kind::gather,
+               .type = type,
+               .args = {offset},
+               .access = std::move(access),
+               .variables = kernel_.values[offset].variables});
 }
 
 ValueId Builder::apply(Primitive primitive, Type type, std::span<const ValueId> args) {

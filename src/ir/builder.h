@@ -23,6 +23,7 @@ class Builder {
   ValueId position(Type type, Expr expr);
   ValueId guard(Expr expr);
   ValueId load(Type type, Access access);
+  ValueId gather(Type type, Access access, ValueId offset);
   ValueId apply(Primitive primitive, Type type, std::span<const ValueId> args);
   std::vector<ValueId> call(const scalar::Program& program, std::span<const ValueId> inputs);
 
@@ -40,6 +41,7 @@ class Builder {
       std::tuple<Value::Kind, Type, Primitive, std::array<ValueId, 3>, std::uint64_t, int, Access>;
 
   ValueId intern(Value value);
+  ValueId read(Value value);
 
   Kernel kernel_;
   std::map<ValueKey, ValueId> known_;

@@ -46,7 +46,7 @@ class CodeWriter {
   Symbol& value(ValueId id) { return values_[id]; }
   std::vector<Symbol> values(std::span<const ValueId> ids) const;
   void set_values(std::span<const ValueId> ids, std::span<const Symbol> symbols);
-  /// Writes a value that is no load. A position or a guard comes out as a scalar.
+  /// Writes a value that reads no memory. A position or a guard comes out as a scalar.
   void compute(ValueId id);
 
   // The states of all the reductions of a pass, part after part.

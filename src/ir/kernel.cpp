@@ -12,6 +12,7 @@ VarSet Access::variables() const {
 
 std::span<const ValueId> Kernel::operands(const Value& value) const {
   if (value.kind == Value::Kind::reduced) return reductions[value.reduction].state;
+  if (value.kind == Value::Kind::gather) return std::span(value.args).first(1);
   if (value.kind != Value::Kind::apply) return {};
   return std::span(value.args).first(arity(value.primitive));
 }

@@ -37,6 +37,7 @@ struct Value {
     position,  ///< `access.address`, as an integer
     guard,     ///< whether `access.address` is at least 0
     load,      ///< from `access`
+    gather,    ///< from `args[0]`, an i64, values past `access`
     apply,     ///< `primitive` of `args`
     reduced,   ///< part `bits` of the final state of `reduction`
   };
@@ -50,6 +51,8 @@ struct Value {
   Access access{};
   /// Those that it depends on. It is computed in the outermost loop that binds them all.
   VarSet variables{};
+
+  bool reads_memory() const { return kind == Kind::load || kind == Kind::gather; }
 };
 
 /// Merges `state` over every point of `loops`. Two lists of loops are equal or disjoint.

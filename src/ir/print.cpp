@@ -41,6 +41,7 @@ std::string to_string(const Kernel& kernel) {
 
   std::map<std::string_view, int> operations;
   for (const Value& value : kernel.values) {
+    if (value.kind == Value::Kind::gather) ++operations["gather"];
     if (value.kind == Value::Kind::apply) ++operations[name(value.primitive)];
   }
   std::string_view separator = "compute ";

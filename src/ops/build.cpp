@@ -22,17 +22,6 @@ Tensor make(Shape shape, DType dtype, Device device, graph::Operation operation,
   return Handle::wrap(std::move(node));
 }
 
-std::vector<graph::NodePtr> nodes_on_one_device(std::string_view operation,
-                                                std::span<const Tensor> tensors) {
-  std::vector<graph::NodePtr> nodes;
-  nodes.reserve(tensors.size());
-  for (const Tensor& tensor : tensors) {
-    nodes.push_back(Handle::node(tensor));
-    check_same_device(operation, nodes[0]->device, nodes.back()->device);
-  }
-  return nodes;
-}
-
 Tensor reduction(graph::Reduce reduce, DType dtype, std::span<const Tensor> inputs,
                  const std::vector<int>& axes, bool keepdims) {
   const Tensor& x = inputs[0];
@@ -59,6 +48,17 @@ void check_same_device(std::string_view operation, Device first, Device second) 
   if (first == second) return;
   fail<ValueError>("{}: one tensor is on {} and another on {}; move one with to()", operation,
                    to_string(first), to_string(second));
+}
+
+std::vector<graph::NodePtr> nodes_on_one_device(std::string_view operation,
+                                                std::span<const Tensor> tensors) {
+  std::vector<graph::NodePtr> nodes;
+  nodes.reserve(tensors.size());
+  for (const Tensor& tensor : tensors) {
+    nodes.push_back(Handle::node(tensor));
+    check_same_device(operation, nodes[0]->device, nodes.back()->device);
+  }
+  return nodes;
 }
 
 Tensor make_constant(const ElementBits& bits, DType dtype, Shape shape, Device device) {
@@ -129,6 +129,23 @@ Tensor make_view(const Tensor& x, Shape shape, index::Map map) {
   }
   return make_stored(stored->buffer, stored->byte_offset + address.constant() * itemsize(x.dtype()),
                      x.dtype(), std::move(shape), std::move(strides));
+}
+
+Tensor make_gather(std::string_view operation, const Tensor& x, Shape shape,
+                   const std::vector<Coordinate>& coordinates) {
+  check_shape(operation, shape);
+  graph::Gather gather;
+  std::vector<Tensor> inputs{x};
+  for (const Coordinate& coordinate : coordinates) {
+    const auto* indices = std::get_if<Tensor>(&coordinate);
+    if (indices != nullptr) {
+      gather.axes |= 1U << gather.map.size();
+      inputs.push_back(*indices);
+    }
+    gather.map.push_back(indices != nullptr ? index::Expr() : std::get<index::Expr>(coordinate));
+  }
+  return make(std::move(shape), x.dtype(), x.device(), std::move(gather),
+              nodes_on_one_device(operation, inputs));
 }
 
 Tensor make_concat(std::string_view operation, std::span<const Tensor> pieces, int axis) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "core/dtype.h"
@@ -16,6 +17,9 @@
 namespace tilery::ops {
 
 void check_same_device(std::string_view operation, Device first, Device second);
+
+std::vector<std::shared_ptr<graph::Node>> nodes_on_one_device(std::string_view operation,
+                                                              std::span<const Tensor> tensors);
 
 /// The same element everywhere. Kernels get it at run time, so a new value compiles nothing.
 Tensor make_constant(const ElementBits& bits, DType dtype, Shape shape, Device device);
@@ -44,6 +48,16 @@ Tensor make_stored(runtime::BufferPtr buffer, std::int64_t byte_offset, DType dt
 
 /// The element at each index of `shape` is that of `x` at `map` of the index.
 Tensor make_view(const Tensor& x, Shape shape, index::Map map);
+
+/// A place along one axis: an expression in the result's index, or int64 values that broadcast to
+/// the result's shape.
+using Coordinate = std::variant<index::Expr, Tensor>;
+
+/// The element at each index of `shape` is that of `x` at `coordinates`, one for each of its axes.
+/// A negative value counts from the end. One out of range reads the last element, so the caller
+/// checks them. `x` is not empty unless the result is. It fuses, but `x` itself is stored.
+Tensor make_gather(std::string_view operation, const Tensor& x, Shape shape,
+                   const std::vector<Coordinate>& coordinates);
 
 /// The pieces have one dtype, and shapes that differ only along `axis`.
 Tensor make_concat(std::string_view operation, std::span<const Tensor> pieces, int axis);

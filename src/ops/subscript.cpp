@@ -41,6 +41,8 @@ Tensor private_copy(const Tensor& x) {
 
 }  // namespace
 
+Index::Index(const Tensor& tensor) : entry_(std::make_shared<const Tensor>(tensor)) {}
+
 void assign(Tensor& target, const Indices& indices, Operand value) {
   auto [shape, map] = ops::select(target.shape(), indices);
   Tensor source = fitted(value, target, shape);

@@ -2,6 +2,7 @@
 
 #include "index/simplify.h"
 #include "plan/fusion.h"
+#include "scalar/value_ops.h"
 
 namespace tilery::plan {
 namespace {
@@ -11,6 +12,18 @@ using ir::ValueId;
 
 /// One value, or two for a complex number.
 using Parts = std::vector<ValueId>;
+
+/// (offset, index, extent, stride) -> offset. No index can take it outside the axis.
+scalar::Program step_along_axis() {
+  scalar::Tracer tracer;
+  const scalar::Value offset = tracer.input(ir::Type::i64);
+  const scalar::Value given = tracer.input(ir::Type::i64);
+  const scalar::Value extent = tracer.input(ir::Type::i64);
+  const scalar::Value stride = tracer.input(ir::Type::i64);
+  const scalar::Value place = select(given < 0, given + extent, given);
+  const scalar::Value is_inside = convert(place, ir::Type::u64) < convert(extent, ir::Type::u64);
+  return tracer.finish({offset + select(is_inside, place, extent - 1) * stride});
+}
 
 class KernelWriter {
  public:
@@ -79,6 +92,7 @@ class KernelWriter {
 
   Parts element(int entry, const Use& use) {
     const graph::Definition& how = *job_.trace.entries[entry].definition;
+    if (use.is_table) return {};
     if (use.is_loaded) return load(entry, use, fusion_.homes[entry]);
     if (how.as<graph::Stored>() != nullptr) return load(entry, use, job_.sources[entry].placement);
     if (how.as<graph::Constant>() != nullptr) {
@@ -98,7 +112,31 @@ class KernelWriter {
       return each_part(entry,
                        [&](ir::Type, int part) { return results[reduce->first_part + part]; });
     }
+    if (const auto* gather = how.as<graph::Gather>()) return look_up(entry, use, *gather);
     return input(entry, use, 0);
+  }
+
+  Parts look_up(int entry, const Use& use, const graph::Gather& gather) {
+    ir::Builder& code = builder(use);
+    const int table = job_.trace.inputs(entry)[0];
+    const Use& start = fusion_.uses[table][use.inputs[0]];
+    const Placement& placement =
+        start.is_loaded ? fusion_.homes[table] : job_.sources[table].placement;
+    ValueId offset = code.constant(ir::Type::i64, 0);
+    std::size_t next_input = 1;
+    for (std::size_t axis = 0; axis < gather.map.size(); ++axis) {
+      if (!gather.looks_up(axis)) continue;
+      const auto stride = (*placement.strides)[axis] * scalar::part_count(node(entry).dtype);
+      offset = code.call(step_along_axis(),
+                         std::array{offset, input(entry, use, next_input++)[0],
+                                    code.position(ir::Type::i64, node(table).shape[axis]),
+                                    stride == 1 ? code.constant(ir::Type::i64, 1)
+                                                : code.position(ir::Type::i64, stride)})[0];
+    }
+    const Expr first = address(table, start, placement);
+    return each_part(entry, [&](ir::Type type, int part) {
+      return code.gather(type, {placement.buffer, first + part, start.guards}, offset);
+    });
   }
 
   Parts select_piece(int entry, const Use& use, int axis) {

@@ -8,6 +8,7 @@ namespace tilery::plan {
 namespace {
 
 constexpr double load_cost = 1;
+constexpr double gather_cost = 12;
 /// Reading a temporary competes for memory with the rest of the kernel.
 constexpr double reload_cost = 4;
 /// A trip to memory and back takes as long as dozens of additions.
@@ -47,13 +48,17 @@ std::vector<Estimate> estimate(const Job& job) {
       source_size[i] = distinct_elements(node->shape, stored->strides, node->size);
     } else if (const auto* elementwise = definition->as<graph::Elementwise>()) {
       cost = elementwise->function->cost;
+    } else if (definition->as<graph::Gather>() != nullptr) {
+      cost = gather_cost;
     }
+    // A gather's table is stored in any case.
+    const int table = definition->as<graph::Gather>() != nullptr ? job.trace.inputs(i)[0] : -1;
     for (const int input : job.trace.inputs(i)) {
       const double share = static_cast<double>(entries[input].node->size) / size;
       if (reduce != nullptr) {
         const auto fields = static_cast<double>(definition->inputs.size());
         cost += share * (estimates[input].cost + scalar::cost(reduce->reducer->merge) / fields);
-      } else if (share >= 1 || definition->as<graph::Concat>() != nullptr) {
+      } else if ((share >= 1 && input != table) || definition->as<graph::Concat>() != nullptr) {
         cost += std::min(share, 1.0) * estimates[input].cost;
       }
       source_size[i] = definition->as<graph::Concat>() != nullptr

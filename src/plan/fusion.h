@@ -20,6 +20,8 @@ struct Use {
   std::vector<index::Var> loops{};
   /// Loaded from where another kernel stored it.
   bool is_loaded = false;
+  /// A gather reads memory from here on; it has no value of its own.
+  bool is_table = false;
   /// For each input, the number of the use that this one is computed from; negative if none.
   std::vector<int> inputs{};
   /// For a reduction, its own loops.

@@ -81,12 +81,15 @@ class Grouper {
   void visit(int entry, const Placement* output) {
     auto& uses = fusion_.uses[entry];
     if (uses.empty() && output == nullptr) return;
+    const bool must_be_stored = definition(entry).as<graph::Stored>() == nullptr &&
+                                std::ranges::any_of(uses, &Use::is_table);
     if (definition(entry).inputs.empty()) {
+      if (must_be_stored) return store(entry, home(entry, output), false);
       if (output != nullptr) add_sink(entry, entry, home(entry, output), 0);
       return;
     }
     const bool in_pieces = is_written_in_pieces(entry);
-    if (output != nullptr || in_pieces || !fits(entry) || should_store(entry)) {
+    if (output != nullptr || must_be_stored || in_pieces || !fits(entry) || should_store(entry)) {
       store(entry, home(entry, output), in_pieces);
     }
     for (Use& use : uses) {
@@ -107,7 +110,8 @@ class Grouper {
 
   void store(int entry, Placement placement, bool in_pieces) {
     auto& uses = fusion_.uses[entry];
-    if (!in_pieces && uses.size() == 1 && fits(entry) && is_whole_domain(entry, uses[0])) {
+    if (!in_pieces && uses.size() == 1 && !uses[0].is_table && fits(entry) &&
+        is_whole_domain(entry, uses[0])) {
       fusion_.groups[uses[0].group].sinks.push_back({entry, 0, placement});
       return;
     }
@@ -164,7 +168,8 @@ class Grouper {
   int add_use(int entry, Use use) {
     auto& uses = fusion_.uses[entry];
     const auto twin = std::ranges::find_if(uses, [&](const Use& other) {
-      return other.group == use.group && other.index == use.index && other.guards == use.guards;
+      return other.group == use.group && other.index == use.index && other.guards == use.guards &&
+             other.is_table == use.is_table;
     });
     if (twin != uses.end()) {
       for (const Var var : needed_loops(use)) {
@@ -283,8 +288,11 @@ class Grouper {
       const Shape& shape = node(input).shape;
       Use needed{use.group, {}, use.guards, needed_loops(use)};
       bool is_needed = node(input).size > 0;
-      if (const auto* view = how.as<graph::View>()) {
-        for (const Expr& expr : view->map) {
+      const auto* view = how.as<graph::View>();
+      const auto* gather = how.as<graph::Gather>();
+      needed.is_table = gather != nullptr && use.inputs.empty();
+      if (view != nullptr || needed.is_table) {
+        for (const Expr& expr : view != nullptr ? view->map : gather->map) {
           needed.index.push_back(index::compose(expr, use.index, extents(use)));
         }
       } else if (const auto* concat = how.as<graph::Concat>()) {

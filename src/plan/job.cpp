@@ -112,6 +112,9 @@ std::string Job::key() const {
       key.add_identity(reduce->reducer);
       key.add(reduce->axes);
       key.add(reduce->first_part);
+    } else if (const auto* gather = definition->as<graph::Gather>()) {
+      key.add(gather->axes);
+      for (const index::Expr& expr : gather->map) key.add(expr);
     }
   }
   key.add_list<int>(trace.roots);

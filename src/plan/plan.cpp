@@ -16,7 +16,7 @@ void set_lifetimes(Plan& plan, int first_temporary) {
     };
     for (const ir::Store& store : step.schedule.kernel.stores) touch(store.access);
     for (const ir::Value& value : step.schedule.kernel.values) {
-      if (value.kind == ir::Value::Kind::load) touch(value.access);
+      if (value.reads_memory()) touch(value.access);
     }
   }
   for (int temporary = 0; temporary < std::ssize(last_use); ++temporary) {

@@ -17,7 +17,11 @@ constexpr double lane_merge_cost = 32;
 constexpr std::int64_t max_shuffled_stride = 64;
 constexpr std::int64_t min_transposed_extent = 8;
 
-double load_cost(const Kernel& kernel, const ir::Access& access, Var lane) {
+double load_cost(const Kernel& kernel, const ir::Value& load, Var lane) {
+  if (load.kind == ir::Value::Kind::gather && kernel.values[load.args[0]].variables[lane]) {
+    return gathered_load_cost;
+  }
+  const ir::Access& access = load.access;
   const auto step = std::abs(stride(kernel, access, lane));
   if (step <= 1) return static_cast<double>(step);
   const bool shuffled = step <= max_shuffled_stride && fastest_variable(kernel, access) == lane;
@@ -78,7 +82,7 @@ Var best_lane_variable(const Kernel& kernel, const ir::Reduction& reduction) {
   double steps = points(kernel, reduction.variables | own);
   for (std::size_t id = 0; id < needed.size(); ++id) {
     const ir::Value& value = kernel.values[id];
-    if (needed[id] && value.kind == ir::Value::Kind::load) loads.push_back(&value);
+    if (needed[id] && value.reads_memory()) loads.push_back(&value);
     if (needed[id] && value.kind == ir::Value::Kind::reduced && (value.variables & own).any()) {
       const auto& inner = kernel.reductions[value.reduction].loops;
       candidates.push_back(inner.back());
@@ -93,7 +97,7 @@ Var best_lane_variable(const Kernel& kernel, const ir::Reduction& reduction) {
       const bool hoisted = index::is_subset(load->variables, reduction.variables);
       const double times =
           points(kernel, reduction.variables | load->variables | (hoisted ? 0 : own));
-      cost += times * load_cost(kernel, load->access, lane);
+      cost += times * load_cost(kernel, *load, lane);
     }
     const auto extent = static_cast<double>(kernel.extents[lane]);
     cost *= static_cast<double>(ceil_div(kernel.extents[lane], model_lanes)) * model_lanes / extent;

@@ -169,7 +169,7 @@ bool can_unroll(const Kernel& kernel, Var var, std::int64_t factor) {
   std::int64_t cost = std::ssize(kernel.stores) * access_cost * factor;
   for (const ir::Value& value : kernel.values) {
     const bool calls = value.kind == ir::Value::Kind::apply && is_library_call(value.primitive);
-    const int each = value.kind == ir::Value::Kind::load ? access_cost : 1;
+    const int each = value.reads_memory() ? access_cost : 1;
     cost += (calls ? call_cost : each) * (value.variables[var] ? factor : 1);
   }
   for (const ir::Reduction& reduction : kernel.reductions) {

@@ -28,8 +28,10 @@ void move_into(const Tile& tile, ir::Value& value, const Place* place) {
       if (index::range(moved, tile.extents).min < 0) access.guards.push_back(std::move(moved));
     }
     value.access = std::move(access);
-  } else if (value.kind == Kind::position || value.kind == Kind::guard) {
+  } else if (value.kind == Kind::position || value.kind == Kind::guard ||
+             value.kind == Kind::gather) {
     value.access.address = inside(value.access.address);
+    for (ir::Expr& guard : value.access.guards) guard = inside(guard);
   }
   if (value.kind != Kind::guard) return;
   const auto [low, high] = index::range(value.access.address, tile.extents);

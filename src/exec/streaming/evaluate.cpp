@@ -2,9 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <map>
 #include <set>
 
+#include "core/fail.h"
+#include "exec/calls.h"
 #include "exec/streaming/sweep.h"
 #include "plan/plan.h"
 #include "runtime/counters.h"
@@ -101,6 +104,11 @@ std::vector<Sweep> sweeps_of(const Scope& scope, const plan::Job& job, const pla
   double work = 0;
   for (const plan::Step& step : plan.steps) {
     const ir::Kernel& kernel = step.schedule.kernel;
+    // A table is read where it lies, since any tile may need any part of it.
+    if (scope.options().device.is_cuda() &&
+        std::ranges::count(kernel.values, ir::Value::Kind::gather, &ir::Value::kind) > 0) {
+      fail<ValueError>("streaming: indexing by data cannot be streamed through a GPU; use the CPU");
+    }
     Sweep& sweep = sweeps.emplace_back(Sweep{operation_of(kernel), tiles::footprint_of(kernel)});
     sweep.footprint.is_staged = is_staged;
     check_fits(scope, sweep);
@@ -133,6 +141,7 @@ void stream(Scope& scope, const plan::Job& job, std::span<const Home> outputs) {
 
 void stream(Scope& scope, const graph::NodePtr& root, const Home& output) {
   const runtime::Work work;
+  run_calls({&root, 1});
   stream(scope, plan::Job({&root, 1}, {}, scope.backend().pointer_alignment()), {&output, 1});
 }
 

@@ -1,0 +1,68 @@
+#include "ops/call.h"
+
+#include "core/shape.h"
+#include "exec/devices.h"
+#include "exec/evaluate.h"
+#include "exec/growth.h"
+#include "exec/loans.h"
+#include "ops/build.h"
+
+namespace tilery::ops {
+
+Workspace::Workspace(Device device) : device_(device) {}
+
+const runtime::Backend& Workspace::backend() const { return exec::backend_of(device_); }
+
+Workspace::Input Workspace::read(const Tensor& x) {
+  graph::Stored stored = exec::stored(graph::Handle::node(x));
+  buffers_.push_back(stored.buffer);
+  return {stored.first(), std::move(stored.strides)};
+}
+
+const std::byte* Workspace::read_row_major(const Tensor& x) {
+  const Input input = read(x);
+  return is_row_major(x.shape(), input.strides) ? input.first : copy(x).first;
+}
+
+Workspace::Output Workspace::copy(const Tensor& x) {
+  const graph::Stored stored = exec::copy_of(graph::Handle::node(x));
+  buffers_.push_back(stored.buffer);
+  return {make_stored(stored.buffer, 0, x.dtype(), x.shape(), stored.strides), stored.first()};
+}
+
+Workspace::Output Workspace::allocate(const Shape& shape, DType dtype) {
+  std::byte* const first = scratch(byte_count(shape, dtype));
+  return {make_stored(buffers_.back(), 0, dtype, shape, row_major_strides(shape)), first};
+}
+
+std::byte* Workspace::scratch(std::int64_t bytes) {
+  return buffers_.emplace_back(backend().allocate(std::max<std::int64_t>(bytes, 1)))->data;
+}
+
+void Workspace::queue(const std::function<void()>& work) {
+  exec::use_buffers(backend(), buffers_, work);
+}
+
+std::vector<Tensor> make_call(std::string_view operation, const std::vector<Tensor>& inputs,
+                              const std::vector<ResultType>& results, Routine routine) {
+  const auto nodes = nodes_on_one_device(operation, inputs);
+  const Device device = nodes[0]->device;
+  exec::keep_loop_state(nodes);
+  const auto shared = std::make_shared<graph::Invocation>();
+  shared->operation = operation;
+  shared->run = [device, routine = std::move(routine)](const std::vector<Tensor>& operands) {
+    Workspace workspace(device);
+    return routine(workspace, operands);
+  };
+  std::vector<Tensor> tensors;
+  for (const auto& [shape, dtype] : results) {
+    check_shape(operation, shape);
+    auto node = graph::make_node(shape, dtype, device, graph::Call{shared}, nodes);
+    shared->results.emplace_back(node);
+    tensors.push_back(graph::Handle::wrap(std::move(node)));
+  }
+  for (const Tensor& tensor : tensors) exec::limit_growth(graph::Handle::node(tensor));
+  return tensors;
+}
+
+}  // namespace tilery::ops
