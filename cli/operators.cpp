@@ -6,6 +6,7 @@
 
 #include "convert.h"
 #include "numbers.h"
+#include "tilery/contraction.h"
 #include "tilery/elementwise.h"
 #include "tilery/error.h"
 
@@ -17,6 +18,11 @@ struct BinaryOperator {
   Precedence precedence;
   Tensor (*on_tensors)(const Operand&, const Operand&);
 };
+
+Tensor multiply_matrices(const Operand& a, const Operand& b) {
+  if (!a.tensor() || !b.tensor()) throw ShapeError("matmul: a number has no axis to sum over");
+  return matmul(*a.tensor(), *b.tensor());
+}
 
 constexpr BinaryOperator binary_operators[] = {
     {"==", Precedence::comparison, equal},
@@ -33,6 +39,7 @@ constexpr BinaryOperator binary_operators[] = {
     {"+", Precedence::sum, add},
     {"-", Precedence::sum, subtract},
     {"*", Precedence::product, multiply},
+    {"@", Precedence::product, multiply_matrices},
     {"/", Precedence::product, divide},
     {"//", Precedence::product, floor_divide},
     {"%", Precedence::product, remainder},
@@ -65,7 +72,7 @@ Precedence precedence_of(std::string_view symbol) {
 }
 
 Value apply_operator(std::string_view symbol, const Value& a, const Value& b, Device device) {
-  if (std::holds_alternative<Tensor>(a) || std::holds_alternative<Tensor>(b)) {
+  if (symbol == "@" || std::holds_alternative<Tensor>(a) || std::holds_alternative<Tensor>(b)) {
     return find_operator(symbol)->on_tensors(to_operand(a, device), to_operand(b, device));
   }
   const auto* number_a = std::get_if<Scalar>(&a);

@@ -2,6 +2,7 @@
 
 #include "casters.h"
 #include "dialect.h"
+#include "tilery/contraction.h"
 #include "tilery/operators.h"
 
 namespace tilery::python {
@@ -16,10 +17,16 @@ struct Operator {
   Binary function;
 };
 
+Tensor matrix_product(const Operand& a, const Operand& b) {
+  if (!a.tensor() || !b.tensor()) throw ShapeError("matmul: a number has no axis to sum over");
+  return matmul(*a.tensor(), *b.tensor());
+}
+
 constexpr Operator arithmetic[] = {
     {"add", add},
     {"sub", subtract},
     {"mul", multiply},
+    {"matmul", matrix_product},
     {"truediv", divide},
     {"floordiv", floor_divide},
     {"mod", remainder},

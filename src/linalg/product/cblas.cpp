@@ -1,0 +1,132 @@
+#include <algorithm>
+#include <complex>
+#include <string>
+#include <type_traits>
+
+#include "core/checked.h"
+#include "linalg/cpu/openblas.h"
+#include "linalg/product/gemm.h"
+#include "runtime/threads.h"
+#include "tilery/kernel/partition.h"
+
+namespace tilery::linalg {
+namespace {
+
+/// From here on, all threads are kept busy by one product.
+constexpr std::int64_t min_shared_cost = 1 << 25;
+/// A product is cut into bands of rows, between which it can be interrupted. Each band packs `b`
+/// anew, so it has many rows.
+constexpr std::int64_t band_cost = std::int64_t{1} << 36;
+constexpr std::int64_t min_band_rows = 2048;
+/// Below this, mirroring a triangle costs more than computing it.
+constexpr std::int64_t min_symmetric_extent = 32;
+
+enum CblasChoice : int { row_major = 101, as_stored = 111, transpose = 112, upper = 121 };
+
+CblasChoice cblas_choice(BlasLayout layout) { return layout.is_transposed ? transpose : as_stored; }
+
+template <class T>
+void mirror_upper_triangle(T* matrix, std::int64_t n, std::int64_t pitch) {
+  constexpr std::int64_t side = 8;
+  for (std::int64_t top = 0; top < n; top += side) {
+    const auto bottom = std::min(top + side, n);
+    for (std::int64_t column = 0; column < bottom; ++column) {
+      for (auto row = std::max(top, column + 1); row < bottom; ++row)
+        matrix[row * pitch + column] = matrix[column * pitch + row];
+    }
+  }
+}
+
+/// Whether it is `a @ a.T`.
+bool is_symmetric_product(const Gemm& g) {
+  return g.a == g.b && g.rows.extent == g.columns.extent && g.rows.a == g.columns.b &&
+         g.summed.a == g.summed.b &&
+         std::min(g.rows.extent, g.summed.extent) >= min_symmetric_extent;
+}
+
+template <class T, char Letter>
+class Cblas {
+ public:
+  static void multiply(const Gemm& g) {
+    static const Cblas blas;
+    if (g.columns.extent == 1) return blas.by_vector(g);
+    if (g.rows.extent == 1) return blas.by_vector(g.transposed());
+    const auto m = static_cast<int>(g.rows.extent);
+    const auto k = static_cast<int>(g.summed.extent);
+    const BlasLayout a = *g.a_layout();
+    const BlasLayout b = *g.b_layout();
+    const int c_pitch = g.c_layout()->pitch;
+    if (is_symmetric_product(g)) {
+      blas.syrk_(row_major, upper, cblas_choice(a), m, k, factor(one), g.a, a.pitch, factor(zero),
+                 g.c, c_pitch);
+      return mirror_upper_triangle(reinterpret_cast<T*>(g.c), m, c_pitch);
+    }
+    blas.gemm_(row_major, cblas_choice(a), cblas_choice(b), m, static_cast<int>(g.columns.extent),
+               k, factor(one), g.a, a.pitch, g.b, b.pitch, factor(zero), g.c, c_pitch);
+  }
+
+ private:
+  /// Complex factors are passed by address.
+  using Factor = std::conditional_t<std::is_floating_point_v<T>, T, const T*>;
+  static constexpr T zero{0};
+  static constexpr T one{1};
+
+  static Factor factor(const T& value) {
+    if constexpr (std::is_floating_point_v<T>) {
+      return value;
+    } else {
+      return &value;
+    }
+  }
+
+  static runtime::Library::Address find(const char* name) {
+    return find_in_openblas((std::string("cblas_") + Letter + name).c_str());
+  }
+
+  void by_vector(const Gemm& g) const {
+    const BlasLayout a = *g.a_layout();
+    const auto m = static_cast<int>(g.rows.extent);
+    const auto k = static_cast<int>(g.summed.extent);
+    gemv_(row_major, cblas_choice(a), a.is_transposed ? k : m, a.is_transposed ? m : k, factor(one),
+          g.a, a.pitch, g.b, k > 1 ? static_cast<int>(g.summed.b) : 1, factor(zero), g.c,
+          m > 1 ? static_cast<int>(g.rows.c) : 1);
+  }
+
+  void (*gemm_)(int order, int a_choice, int b_choice, int m, int n, int k, Factor alpha,
+                const void* a, int a_pitch, const void* b, int b_pitch, Factor beta, void* c,
+                int c_pitch) = find("gemm");
+  void (*gemv_)(int order, int a_choice, int stored_rows, int stored_columns, Factor alpha,
+                const void* a, int a_pitch, const void* x, int x_step, Factor beta, void* y,
+                int y_step) = find("gemv");
+  void (*syrk_)(int order, int triangle, int a_choice, int n, int k, Factor alpha, const void* a,
+                int a_pitch, Factor beta, void* c, int c_pitch) = find("syrk");
+};
+
+auto cblas_routine(DType dtype) {
+  if (dtype == float32) return Cblas<float, 's'>::multiply;
+  if (dtype == float64) return Cblas<double, 'd'>::multiply;
+  if (dtype == complex64) return Cblas<std::complex<float>, 'c'>::multiply;
+  return Cblas<std::complex<double>, 'z'>::multiply;
+}
+
+}  // namespace
+
+void multiply_with_openblas(const Gemm& gemm) {
+  const auto multiply = cblas_routine(gemm.dtype);
+  const auto rows = gemm.rows.extent;
+  const auto most_bands = is_symmetric_product(gemm) ? 1 : rows / min_band_rows;
+  const auto bands = std::max<std::int64_t>(std::min(gemm.cost() / band_cost, most_bands), 1);
+  const bool is_shared = gemm.cost() >= min_shared_cost;
+  if (is_shared) runtime::rest_workers();
+  const auto count = gemm.batch_count() * bands;
+  share_openblas(is_shared ? 1 : openblas_workers(count), count, gemm.cost() / bands,
+                 [&](int /*worker*/, std::int64_t number) {
+                   Gemm band = gemm.single(number / bands);
+                   const auto [first, size] = kernel::partition(rows, bands, number % bands);
+                   band.advance(gemm.rows, first);
+                   band.rows.extent = size;
+                   multiply(band);
+                 });
+}
+
+}  // namespace tilery::linalg

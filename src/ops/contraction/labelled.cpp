@@ -1,0 +1,150 @@
+#include "ops/contraction/labelled.h"
+
+#include <algorithm>
+#include <climits>
+#include <numeric>
+
+#include "core/checked.h"
+#include "core/shape.h"
+#include "ops/build.h"
+#include "tilery/elementwise.h"
+#include "tilery/reductions.h"
+
+namespace tilery::ops {
+namespace {
+
+/// The sizes of a product of (m, k) and (k, n) matrices.
+struct ProductSize {
+  std::int64_t batch;
+  std::int64_t m;
+  std::int64_t n;
+  std::int64_t k;
+};
+
+std::int64_t extent_of_all(const Labelled& x, const Labels& labels) {
+  std::int64_t product = 1;
+  for (const Label label : labels) product = saturating_mul(product, x.extent(label));
+  return product;
+}
+
+/// Whether a kernel that multiplies and sums beats the matrix kernels. It does where memory sets
+/// the pace, or where their blocks would stay mostly empty.
+bool is_better_fused(ProductSize size, DType dtype, Device device) {
+  constexpr std::int64_t max_trivial_work = 512;
+  constexpr std::int64_t max_short_extent = 16;
+  const auto [batch, m, n, k] = size;
+  const auto [least, middle, most] = [&] {
+    std::array extents{size.m, size.n, size.k};
+    std::ranges::sort(extents);
+    return extents;
+  }();
+  if (kind_of(dtype) < Kind::real || batch == 0 || least == 0) return true;
+  // BLAS counts in 32 bits. Whatever else is this long and fits in memory is also thin.
+  if (most > INT_MAX) return true;
+  if (k == 1 || (m == 1 && n == 1)) return true;
+  if (saturating_mul(saturating_mul(batch, most), least * middle) <= max_trivial_work) return true;
+  if (device.is_cuda()) return most <= max_short_extent || least * middle <= 64;
+  // OpenBLAS has no halves, and converting a matrix costs more than multiplying it by a vector.
+  if (least == 1 && (is_half(dtype) || most <= max_short_extent)) return true;
+  return least * middle <= 16;
+}
+
+Tensor fused_contraction(std::string_view operation, const Labelled& a, const Labelled& b,
+                         const Labels& summed, const Labels& result) {
+  const DType dtype = a.tensor.dtype();
+  const DType wide = is_half(dtype) ? float32 : dtype;
+  // Axes of extent 1 are left out, as all of them together might pass the highest rank.
+  Labels kept = result;
+  std::erase_if(kept, [&](Label label) { return !a.has(label) && !b.has(label); });
+  const Labels all = join_labels(kept, summed);
+  const Tensor left = astype(a.arranged(all).tensor, wide);
+  const Tensor right = astype(b.arranged(all).tensor, wide);
+  broadcast_shapes(operation, left.shape(), right.shape());
+  return astype(Labelled{multiply(left, right), all}.summed_to(result).tensor, dtype);
+}
+
+/// Sums over what neither `other` nor the result has.
+Labelled without_lone_labels(const Labelled& x, const Labelled& other, const Labels& result) {
+  Labels kept = x.labels;
+  const auto is_lone = [&](Label label) {
+    return x.has(label) && !other.has(label) && std::ranges::count(result, label) == 0;
+  };
+  return std::erase_if(kept, is_lone) > 0 ? x.summed_to(kept) : x;
+}
+
+}  // namespace
+
+Labels count_labels(int count, Label first) {
+  Labels labels(count);
+  std::iota(labels.begin(), labels.end(), first);
+  return labels;
+}
+
+Labels join_labels(Labels first, const Labels& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+std::int64_t Labelled::extent(Label label) const {
+  const auto found = std::ranges::find(labels, label);
+  return found == labels.end() ? 1 : tensor.shape()[found - labels.begin()];
+}
+
+Labelled Labelled::arranged(const Labels& order) const {
+  if (order == labels) return *this;
+  Shape shape;
+  for (const Label label : order) shape.push_back(extent(label));
+  index::Map map;
+  for (const Label label : labels) {
+    const auto axis = static_cast<index::Var>(std::ranges::find(order, label) - order.begin());
+    map.push_back(has(label) ? index::Expr::variable(axis) : index::Expr());
+  }
+  return {make_view(tensor, std::move(shape), std::move(map)), order};
+}
+
+Labelled Labelled::summed_to(const Labels& kept) const {
+  std::vector<int> axes;
+  Labels left;
+  for (int axis = 0; axis < tensor.ndim(); ++axis) {
+    if (has(labels[axis]) && std::ranges::count(kept, labels[axis]) == 0) {
+      axes.push_back(axis);
+    } else {
+      left.push_back(labels[axis]);
+    }
+  }
+  if (axes.empty()) return arranged(kept);
+  return Labelled{sum(tensor, {.axes = axes, .dtype = tensor.dtype()}), left}.arranged(kept);
+}
+
+Tensor contract(std::string_view operation, Labelled a, Labelled b, const Labels& result) {
+  const Device device = a.tensor.device();
+  check_same_device(operation, device, b.tensor.device());
+  const DType dtype = result_type(a.tensor.dtype(), b.tensor.dtype());
+  a = without_lone_labels({astype(a.tensor, dtype), a.labels}, b, result);
+  b = without_lone_labels({astype(b.tensor, dtype), b.labels}, a, result);
+
+  Roles roles;
+  Shape shape;
+  for (const Label label : result) {
+    if (a.has(label)) (b.has(label) ? roles.batch : roles.rows).push_back(label);
+    if (b.has(label) && !a.has(label)) roles.columns.push_back(label);
+    shape.push_back((a.has(label) ? a : b).extent(label));
+  }
+  check_shape(operation, shape);
+  // In the order of the larger operand, which is then more likely to be read where it lies.
+  for (const Label label : (a.tensor.size() >= b.tensor.size() ? a : b).labels) {
+    if (a.has(label) && std::ranges::count(result, label) == 0) roles.summed.push_back(label);
+  }
+
+  const ProductSize size{extent_of_all(a, roles.batch), extent_of_all(a, roles.rows),
+                         extent_of_all(b, roles.columns), extent_of_all(a, roles.summed)};
+  if (is_better_fused(size, dtype, device)) {
+    return fused_contraction(operation, a, b, roles.summed, result);
+  }
+  if (is_half(dtype) && !device.is_cuda()) {
+    for (Labelled* x : {&a, &b}) x->tensor = astype(x->tensor, float32);
+  }
+  return astype(contract_as_matrices(operation, a, b, roles, result, shape), dtype);
+}
+
+}  // namespace tilery::ops

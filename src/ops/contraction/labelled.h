@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "tilery/tensor.h"
+
+// What all contractions come down to: tensors whose axes have names.
+namespace tilery::ops {
+
+using Label = int;
+using Labels = std::vector<Label>;
+
+/// `first`, `first + 1`, ...
+Labels count_labels(int count, Label first = 0);
+Labels join_labels(Labels first, const Labels& second);
+
+/// A label for each axis. An axis of extent 1 broadcasts, so its label means nothing.
+struct Labelled {
+  Tensor tensor;
+  Labels labels;
+
+  /// 1 for a label that it lacks.
+  std::int64_t extent(Label label) const;
+  bool has(Label label) const { return extent(label) != 1; }
+
+  /// A view with these axes, among which are all that it has. Axes with one label give their
+  /// diagonal.
+  Labelled arranged(const Labels& order) const;
+  /// Sums over the labels that are not `kept`, in its own dtype, and arranges the rest.
+  Labelled summed_to(const Labels& kept) const;
+};
+
+/// The labels of a contraction by the part that they play, without those of extent 1.
+struct Roles {
+  Labels batch;    ///< in both operands and the result
+  Labels rows;     ///< in the first and the result
+  Labels columns;  ///< in the second and the result
+  Labels summed;   ///< in both operands only
+};
+
+/// The sum of `a * b` over all labels that are not in `result`. Labels do not repeat in an operand,
+/// and the extents of each broadcast.
+Tensor contract(std::string_view operation, Labelled a, Labelled b, const Labels& result);
+
+/// The same as a call of matrix kernels, for operands of one floating dtype that are not empty.
+Tensor contract_as_matrices(std::string_view operation, const Labelled& a, const Labelled& b,
+                            const Roles& roles, const Labels& result, const Shape& shape);
+
+}  // namespace tilery::ops
