@@ -29,8 +29,13 @@ add_dependencies(tilery_objects tilery_embedded_headers)
 tilery_compile_by_folder(tilery_objects)
 
 # The lanes are explicit, and GCC 12's vectoriser miscompiles the complex solver for scalar targets.
-set_source_files_properties(${PROJECT_SOURCE_DIR}/src/linalg/cpu/kernels.cpp PROPERTIES
+set_source_files_properties(${PROJECT_SOURCE_DIR}/src/linalg/cpu/kernels.cpp
+  ${PROJECT_SOURCE_DIR}/src/linalg/cpu/small_factors.cpp PROPERTIES
   COMPILE_OPTIONS -fno-tree-vectorize SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
+
+# Highway includes this one again for each instruction set.
+set_source_files_properties(${PROJECT_SOURCE_DIR}/src/fft/cpu/kiss.cpp PROPERTIES
+  SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_library(tilery SHARED $<TARGET_OBJECTS:tilery_objects>)
 add_library(tilery::tilery ALIAS tilery)

@@ -1,19 +1,5 @@
 // Small matrices on the CPU, one in each lane. Included as lanes.h is.
 
-/// Calls `work(first, count)` for runs of up to `lanes` items, on all threads. An item takes
-/// `cost`.
-template <class Work>
-void for_each_run(std::int64_t items, int lanes, std::int64_t cost, const Work& work) {
-  constexpr std::int64_t task_cost = 1 << 14;
-  const std::int64_t task = kernel::tile_count(task_cost, cost * lanes) * lanes;
-  runtime::parallel_for(kernel::tile_count(items, task), [&](std::int64_t number) {
-    const auto share = kernel::tile_at(items, task, number);
-    for (std::int64_t done = 0; done < share.size; done += lanes) {
-      work(share.offset + done, static_cast<int>(std::min<std::int64_t>(lanes, share.size - done)));
-    }
-  });
-}
-
 /// Solves `count` matrices from `first` on. `FixedN`, unless 0, lets the compiler unroll.
 template <class E, int Ways, int FixedN>
 HWY_NOINLINE HWY_FLATTEN void solve_in_lanes(const Batch& given, SmallForm form, std::int64_t first,

@@ -1,13 +1,10 @@
 #include "linalg/solver.h"
 
-#include <array>
-#include <bit>
-
 #include "cuda/gpu.h"
 #include "linalg/eigh.h"
 #include "linalg/gpu/cusolver.h"
+#include "linalg/gpu/launch.h"
 #include "linalg/gpu/sources.h"
-#include "runtime/counters.h"
 #include "tilery/kernel/partition.h"
 
 namespace tilery::linalg {
@@ -35,9 +32,9 @@ class GpuSolver final : public Solver {
     const std::int64_t count = batch.count;
     for (std::int64_t i = 0; i < kernel::tile_count(count, max_launched_matrices); ++i) {
       const auto [first, size] = kernel::tile_at(count, max_launched_matrices, i);
-      launch(kernel.source(), kernel::tile_count<std::int64_t>(size, kernel.teams),
-             kernel.teams * kernel.team_size, kernel.shared_bytes(),
-             part_of(batch, dtype_, first, size));
+      launch_solver(gpu_, kernel.source(), kernel::tile_count<std::int64_t>(size, kernel.teams),
+                    kernel.teams * kernel.team_size, kernel.shared_bytes(),
+                    part_of(batch, dtype_, first, size));
     }
   }
 
@@ -68,19 +65,9 @@ class GpuSolver final : public Solver {
   }
 
  private:
-  template <class Work>
-  void launch(const std::string& source, std::int64_t blocks, int threads, int shared_bytes,
-              const Work& work) const {
-    ++runtime::counters().launches;
-    const cuda::LaunchShape shape{static_cast<unsigned>(blocks), static_cast<unsigned>(threads),
-                                  static_cast<unsigned>(shared_bytes)};
-    gpu_.launch(*gpu_.load_kernel(source), shape,
-                std::bit_cast<std::array<std::uint64_t, sizeof(Work) / 8>>(work));
-  }
-
   void launch_dense(std::string_view function, std::int64_t blocks, const Dense& work,
                     int threads = dense_threads) const {
-    launch(dense_source(dtype_, function, threads), blocks, threads, 0, work);
+    launch_solver(gpu_, dense_source(dtype_, function, threads), blocks, threads, 0, work);
   }
 
   DType dtype_;

@@ -17,6 +17,19 @@ constexpr int block_threads = 128;
 constexpr int banks = 32;
 /// Small blocks let a multiprocessor fill its shared memory, and start new ones as others end.
 constexpr int wanted_shared_bytes = 24 << 10;
+/// QR and SVD keep up to half of a thread's registers for the matrices.
+constexpr int factor_register_bytes = 512;
+/// The columns whose sweep compiles in a few seconds.
+constexpr int max_unrolled_sweep = 8;
+/// With its padding, this is within the 48 KiB that a block has on every GPU.
+constexpr int factor_warp_bytes = 40 << 10;
+
+/// For teams of up to a warp, which need so much shared memory each.
+int teams_in_block(int team_size, int team_bytes) {
+  const int in_warp = cuda::warp_threads / team_size;
+  return in_warp * std::clamp(wanted_shared_bytes / (in_warp * team_bytes), 1,
+                              block_threads / cuda::warp_threads);
+}
 
 std::string kernel_source(std::string_view header, bool in_registers, int threads,
                           std::string_view parameter, DType dtype, std::string_view function,
@@ -51,11 +64,33 @@ int team_size_for(DType dtype, int n, SmallForm form) {
 
 }  // namespace
 
+FactorKernel::FactorKernel(DType dtype, FactorForm form) : dtype(dtype), form(form) {
+  const int bytes = itemsize(dtype);
+  const int cells = form.rows * form.left_width() + form.right_rows() * form.columns;
+  if (cells * bytes > factor_register_bytes || (form.is_svd && form.columns > max_unrolled_sweep)) {
+    // A thread takes a pair of columns.
+    team_size = static_cast<int>(std::bit_ceil(std::max(form.left_width() + 1U, 4U) / 2));
+    while (cuda::warp_threads / team_size * form.elements() * bytes > factor_warp_bytes)
+      team_size *= 2;
+  }
+  // An odd multiple puts the same columns of all the teams in a warp in different banks.
+  pitch = static_cast<int>(ceil_div(form.elements(), team_size) | 1) * team_size;
+  teams = teams_in_block(team_size, pitch * bytes);
+}
+
+int FactorKernel::shared_bytes() const { return teams * pitch * itemsize(dtype); }
+
+std::string FactorKernel::source() const {
+  return kernel_source(
+      "factors.cuh", team_size == 1, team_size * teams, "FactorBatch", dtype, "factor_in_block",
+      fmt::format("FactorForm{{{}, {}, {}, {}}}, {}, {}, {}", form.rows, form.columns,
+                  form.left_columns, form.is_svd, team_size, teams, pitch));
+}
+
 SmallKernel::SmallKernel(DType dtype, int n, SmallForm form)
     : dtype(dtype), n(n), form(form), team_size(team_size_for(dtype, n, form)) {
   if (team_size == 1) {
-    const int warps = wanted_shared_bytes / (cuda::warp_threads * (n + 1) * n * itemsize(dtype));
-    teams = cuda::warp_threads * std::clamp(warps, 1, block_threads / cuda::warp_threads);
+    teams = teams_in_block(1, (n + 1) * n * itemsize(dtype));
     return;
   }
   // The rows of all the teams in a warp then fall in different banks.
@@ -63,10 +98,7 @@ SmallKernel::SmallKernel(DType dtype, int n, SmallForm form)
   const auto elements = ceil_div(real_count(n, parts, form), parts);
   const auto padding = floor_mod(std::int64_t{team_size} * row_stride(n) - elements, banks);
   pitch = static_cast<int>(elements + (team_size < cuda::warp_threads ? padding : 0)) * parts;
-  if (team_size > cuda::warp_threads) return;
-  const int in_warp = cuda::warp_threads / team_size;
-  const int warps = wanted_shared_bytes / (in_warp * shared_bytes());
-  teams = in_warp * std::clamp(warps, 1, block_threads / cuda::warp_threads);
+  if (team_size <= cuda::warp_threads) teams = teams_in_block(team_size, shared_bytes());
 }
 
 int SmallKernel::shared_bytes() const { return teams * pitch * itemsize(real_dtype(dtype)); }

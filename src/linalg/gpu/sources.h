@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "linalg/portable/batch.h"
+#include "linalg/portable/factor_batch.h"
 #include "tilery/dtype.h"
 
 namespace tilery::linalg {
@@ -22,6 +23,22 @@ struct SmallKernel {
   int team_size = 1;
   int teams = 1;
   /// The reals from one workspace in shared memory to the next; 0 if they are in registers.
+  int pitch = 0;
+};
+
+/// The same for QR and SVD.
+struct FactorKernel {
+  FactorKernel(DType dtype, FactorForm form);
+
+  std::string source() const;
+  int shared_bytes() const;
+
+  DType dtype;
+  FactorForm form;
+  /// A team of one works in registers.
+  int team_size = 1;
+  int teams = 1;
+  /// The elements from one matrix's shared memory to the next.
   int pitch = 0;
 };
 

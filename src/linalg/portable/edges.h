@@ -21,36 +21,57 @@ TILERY_SOLVER void for_each_lower(Team team, int n, Visit visit) {
   }
 }
 
-/// Calls `put(i, j, x)` with the lower triangle of `source(i, j)`, times a power of two that keeps
-/// what follows from overflowing or underflowing, and gives that factor. A matrix that is not
-/// finite becomes zeros, with factor 0. Jacobi `keeps_tiny` entries in range by scaling as far up
-/// as it can.
+/// Calls `put(i, j, x)` with `source(i, j)` times a power of two, for the cells that `for_each`
+/// visits, and gives that factor. It takes the largest near `target`, as far as a normal number
+/// can. A matrix that is not finite becomes zeros, with factor 0.
+template <class E, class Team, class ForEach, class Source, class Put>
+TILERY_SOLVER RealOf<E> scale_cells(Team team, RealOf<E> target, ForEach for_each, Source source,
+                                    Put put) {
+  using Real = RealOf<E>;
+  const E zero = element<E>(Real(0));
+  Real largest(0);
+  Real poison(0);
+  for_each([&](int i, int j) {
+    const E x = source(i, j);
+    largest = fmax(largest, rough_magnitude(x));
+    poison = add_dot(x, zero, poison);
+  });
+  const auto is_finite = team.sum(poison) == Real(0);
+  const Real factor =
+      fmin(normalizer(team.max(largest)) * target, Real(1 / Traits<Real>::min_normal));
+  for_each([&](int i, int j) { put(i, j, pick(is_finite, scaled(source(i, j), factor), zero)); });
+  team.sync();
+  return select(is_finite, factor, Real(0));
+}
+
+/// The highest target that leaves room for sums of `n` entries, and so keeps tiny ones in range.
+template <class Real>
+TILERY_SOLVER Real high_target(int n) {
+  return normalizer(Real(n)) * Real(1 / Traits<Real>::min_normal / 32);
+}
+
+/// What undoes the factor of `scale_cells`.
+template <class Real>
+TILERY_SOLVER Real unscaler(Real factor) {
+  return inverse_of_exponent(fmax(factor, Real(Traits<Real>::min_normal)));
+}
+
+/// Turns -0 into 0. Idle steps do that too, but only beside slower lanes.
+template <class E>
+TILERY_SOLVER E without_negative_zero(E x) {
+  return element<E>(real(x) + RealOf<E>(0), imag(x) + RealOf<E>(0));
+}
+
+/// `scale_cells` for the lower triangle of a Hermitian matrix, so that what follows neither
+/// overflows nor underflows. Jacobi `keeps_tiny` entries.
 template <class E, class Team, class Source, class Put>
 TILERY_SOLVER RealOf<E> scale_input(Team team, int n, bool keeps_tiny, Source source, Put put) {
   using Real = RealOf<E>;
-  const auto entry = [&](int i, int j) {
-    return i == j ? element<E>(real(source(i, j))) : source(i, j);
-  };
-  Real largest(0);
-  Real poison(0);
-  for_each_lower(team, n, [&](int i, int j) {
-    const E x = entry(i, j);
-    largest = fmax(largest, rough_magnitude(x));
-    poison = add_dot(x, element<E>(Real(0)), poison);
-  });
-  const auto is_finite = team.sum(poison) == Real(0);
-  Real factor = normalizer(team.max(largest));
-  if (keeps_tiny) {
-    constexpr auto top = 1 / Traits<Real>::min_normal;
-    factor = fmin(factor * (normalizer(Real(n)) * Real(top / 32)), Real(top));
-  }
-  const E zero = element<E>(Real(0));
-  // Adding 0 turns -0 into 0, which idle steps would do anyway, but only beside slower lanes.
-  for_each_lower(team, n, [&](int i, int j) {
-    put(i, j, pick(is_finite, add_scaled(entry(i, j), factor, zero), zero));
-  });
-  team.sync();
-  return select(is_finite, factor, Real(0));
+  return scale_cells<E>(
+      team, keeps_tiny ? high_target<Real>(n) : Real(1),
+      [&](auto visit) { for_each_lower(team, n, visit); },
+      [&](int i, int j) { return i == j ? element<E>(real(source(i, j))) : source(i, j); },
+      [&](int i, int j, E x) { put(i, j, without_negative_zero(x)); });
 }
 
 /// The place of `value(j)` in ascending order. Equal values keep their order.
@@ -103,7 +124,7 @@ TILERY_SOLVER void orient_vector(Team team, int n, RealOf<E> spoiler, Column col
   }
 }
 
-/// An `EighStatus`, from `scale_input`'s factor.
+/// An `EighStatus`, from the factor of `scale_cells`.
 template <class Real>
 TILERY_SOLVER Real status_of(Real factor, Real gave_up) {
   return select(factor == Real(0), Real(1), gave_up + gave_up);

@@ -21,6 +21,31 @@ TILERY_SOLVER void for_each_bundle(Team team, int begin, int end, Visit visit) {
   }
 }
 
+/// LAPACK's H = I - tau u u^H, whose conjugate takes a vector x to `beta` times the first axis. u
+/// starts with 1 and goes on with x times `inverse`.
+template <class E>
+struct Reflector {
+  using Real = RealOf<E>;
+
+  E tau;
+  E inverse;
+  Real beta;
+
+  /// `rest` is the sum of the squares of all of x but the real part of its `head`. Unless it
+  /// `reflects`, H is I.
+  template <class Mask>
+  TILERY_SOLVER Reflector(E head, Real rest, Mask reflects) {
+    const Real length = select(reflects, sqrt(fma(real(head), real(head), rest)), Real(1));
+    const Real away = copysign(length, real(head));
+    const E distance = element<E>(select(reflects, real(head), Real(0)) + away, imag(head));
+    inverse = is_complex<E> ? scaled(conj(distance), Real(1) / add_dot(distance, distance, Real(0)))
+                            : element<E>(Real(1) / real(distance));
+    tau = pick(reflects, element<E>(real(distance) / away, imag(distance) / away),
+               element<E>(Real(0)));
+    beta = select(reflects, -away, real(head));
+  }
+};
+
 /// Finds the reflector I - tau u u^H that takes column k, below the diagonal, to a real multiple of
 /// the first axis. Leaves u in row k, and gives the multiple.
 template <class Team, class E>
@@ -33,20 +58,14 @@ TILERY_SOLVER RealOf<E> find_reflector(Team team, int n, int k, Matrix<E> a, E& 
   rest = fma(imag(head), imag(head), team.sum(rest));
   // Squares that are smaller have lost digits, and are nothing beside a scaled matrix.
   const auto reflects = Real(Traits<Real>::min_normal / Traits<Real>::eps) < rest;
-  const Real length = select(reflects, sqrt(fma(real(head), real(head), rest)), Real(1));
-  const Real beta = copysign(length, -real(head));
-  const E distance = element<E>(select(reflects, real(head), Real(0)) - beta, imag(head));
-  const E zero = element<E>(Real(0));
-  const E inverse = is_complex<E>
-                        ? scaled(conj(distance), Real(1) / add_dot(distance, distance, Real(0)))
-                        : element<E>(Real(1) / real(distance));
-  tau = pick(reflects, element<E>(real(distance) / -beta, imag(distance) / -beta), zero);
+  const Reflector<E> reflector(head, rest, reflects);
+  tau = reflector.tau;
   TILERY_SOLVER_LOOP
   for (int i = k + 1 + team.rank(); i < n; i += team.size()) {
-    a(k, i) = i == k + 1 ? element<E>(Real(1)) : product(a(i, k), inverse);
+    a(k, i) = i == k + 1 ? element<E>(Real(1)) : product(a(i, k), reflector.inverse);
   }
   team.sync();
-  return select(reflects, beta, real(head));
+  return reflector.beta;
 }
 
 /// Applies that reflector to both sides of what lies below and right of (k, k).

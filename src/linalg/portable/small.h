@@ -64,7 +64,7 @@ TILERY_SOLVER void solve_small(Team team, int n, const Workspace<E>& work, Small
         [&](int i, E x) { work.v(i, j) = x; });
   }
   team.sync();
-  const Real unscale = inverse_of_exponent(fmax(factor, Real(Traits<Real>::min_normal)));
+  const Real unscale = unscaler(factor);
   TILERY_SOLVER_LOOP
   for (int j = team.rank(); j < n; j += team.size())
     work.values[j] = fma(work.values[j], unscale, spoiler);

@@ -1,0 +1,54 @@
+// What the portable solvers ask of their includer, and the split among threads. Included as
+// lanes.h is, before number.h.
+
+namespace hn = hwy::HWY_NAMESPACE;
+using std::copysign, std::fabs, std::fma, std::memcpy, std::sqrt;
+
+constexpr bool in_registers = false;
+
+// The standard ones are calls, for the sake of NaN, which is caught otherwise.
+template <std::floating_point T>
+HWY_INLINE T fmax(T a, T b) {
+  return a > b ? a : b;
+}
+template <std::floating_point T>
+HWY_INLINE T fmin(T a, T b) {
+  return a < b ? a : b;
+}
+
+template <class Real>
+HWY_INLINE Real quick_sqrt(Real x) {
+  return sqrt(x);
+}
+
+template <class Real>
+HWY_INLINE Real quick_divide(Real a, Real b) {
+  return a / b;
+}
+
+template <class Real>
+HWY_INLINE Real inverse_sqrt(Real x) {
+  return Real(1) / sqrt(x);
+}
+
+/// Borrowed memory need not be aligned.
+template <class E>
+HWY_INLINE E load_element(const E* place) {
+  E x;
+  memcpy(static_cast<void*>(&x), static_cast<const void*>(place), sizeof(x));
+  return x;
+}
+
+/// Calls `work(first, count)` for runs of up to `lanes` items, on all threads. An item takes
+/// `cost`.
+template <class Work>
+void for_each_run(std::int64_t items, int lanes, std::int64_t cost, const Work& work) {
+  constexpr std::int64_t task_cost = 1 << 14;
+  const std::int64_t task = kernel::tile_count(task_cost, cost * lanes) * lanes;
+  runtime::parallel_for(kernel::tile_count(items, task), [&](std::int64_t number) {
+    const auto share = kernel::tile_at(items, task, number);
+    for (std::int64_t done = 0; done < share.size; done += lanes) {
+      work(share.offset + done, static_cast<int>(std::min<std::int64_t>(lanes, share.size - done)));
+    }
+  });
+}
