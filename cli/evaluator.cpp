@@ -19,10 +19,14 @@ using Action = Instruction::Action;
 
 FunctionTable all_functions() {
   auto table = elementwise_functions();
+  table.merge(contraction_functions());
   table.merge(creation_functions());
+  table.merge(fft_functions());
   table.merge(linalg_functions());
   table.merge(packed_functions());
   table.merge(reduction_functions());
+  table.merge(grid_functions());
+  table.merge(scan_functions());
   table.merge(view_functions());
   return table;
 }

@@ -17,11 +17,15 @@ struct Function {
 using FunctionTable = std::map<std::string_view, Function>;
 
 // One for each header of the library, under the names and signatures of the array API.
+FunctionTable contraction_functions();
 FunctionTable creation_functions();
 FunctionTable elementwise_functions();
+FunctionTable fft_functions();
 FunctionTable linalg_functions();
 FunctionTable packed_functions();
 FunctionTable reduction_functions();
+FunctionTable grid_functions();
+FunctionTable scan_functions();
 FunctionTable view_functions();
 
 }  // namespace tilery::cli

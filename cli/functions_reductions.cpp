@@ -27,10 +27,12 @@ Function reduction(Tensor (*reduce)(const Tensor&, const VarianceOptions&)) {
 
 FunctionTable reduction_functions() {
   return {
-      {"sum", reduction(sum)}, {"prod", reduction(prod)},     {"mean", reduction(mean)},
-      {"var", reduction(var)}, {"std", reduction(stddev)},    {"min", reduction(min)},
-      {"max", reduction(max)}, {"argmin", reduction(argmin)}, {"argmax", reduction(argmax)},
-      {"any", reduction(any)}, {"all", reduction(all)},
+      {"sum", reduction(sum)},       {"prod", reduction(prod)},
+      {"mean", reduction(mean)},     {"var", reduction(var)},
+      {"std", reduction(stddev)},    {"min", reduction(min)},
+      {"max", reduction(max)},       {"argmin", reduction(argmin)},
+      {"argmax", reduction(argmax)}, {"any", reduction(any)},
+      {"all", reduction(all)},       {"count_nonzero", reduction(count_nonzero)},
   };
 }
 

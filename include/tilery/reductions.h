@@ -44,5 +44,6 @@ TILERY_API Tensor argmax(const Tensor& x, const ReduceOptions& options = {});
 
 TILERY_API Tensor any(const Tensor& x, const ReduceOptions& options = {});
 TILERY_API Tensor all(const Tensor& x, const ReduceOptions& options = {});
+TILERY_API Tensor count_nonzero(const Tensor& x, const ReduceOptions& options = {});
 
 }  // namespace tilery

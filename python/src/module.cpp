@@ -47,9 +47,10 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);
   nb::register_exception_translator(raise_built_in);
   tilery::set_supervisor(interpreter);
-  for (const auto bind : {bind_types, bind_tensor, bind_elementwise, bind_creation, bind_views,
-                          bind_reductions, bind_reducer, bind_evaluation, bind_memory, bind_linalg,
-                          bind_streaming, bind_affine_map, bind_tile_map, bind_packed}) {
+  for (const auto bind :
+       {bind_types, bind_tensor, bind_elementwise, bind_creation, bind_views, bind_reductions,
+        bind_scans, bind_grids, bind_contraction, bind_reducer, bind_evaluation, bind_memory,
+        bind_linalg, bind_streaming, bind_affine_map, bind_tile_map, bind_fft, bind_packed}) {
     bind(module);
   }
 }

@@ -11,6 +11,9 @@ void bind_elementwise(nanobind::module_& module);
 void bind_creation(nanobind::module_& module);
 void bind_views(nanobind::module_& module);
 void bind_reductions(nanobind::module_& module);
+void bind_scans(nanobind::module_& module);
+void bind_grids(nanobind::module_& module);
+void bind_contraction(nanobind::module_& module);
 void bind_reducer(nanobind::module_& module);
 void bind_evaluation(nanobind::module_& module);
 void bind_memory(nanobind::module_& module);
@@ -18,6 +21,7 @@ void bind_linalg(nanobind::module_& module);
 void bind_streaming(nanobind::module_& module);
 void bind_affine_map(nanobind::module_& module);
 void bind_tile_map(nanobind::module_& module);
+void bind_fft(nanobind::module_& core);
 void bind_packed(nanobind::module_& core);
 
 }  // namespace tilery::python

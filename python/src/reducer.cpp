@@ -5,6 +5,7 @@
 #include "tilery/creation.h"
 #include "tilery/dtype_info.h"
 #include "tilery/elementwise.h"
+#include "tilery/scans.h"
 
 namespace tilery::python {
 namespace {
@@ -80,12 +81,26 @@ struct Adapter {
   bool has_several_results = true;
 };
 
-nb::object reduced(nb::handle x, nb::handle reducer, const Axes& axes, bool keepdims) {
+template <class Apply>
+nb::object with_reducer(nb::handle x, nb::handle reducer, const Apply& apply) {
   const bool has_several_inputs = PyTuple_Check(x.ptr());
   Adapter adapter(reducer, has_several_inputs);
   const Tensors inputs = has_several_inputs ? to_tensors(x) : Tensors{to_tensor(x)};
-  const Tensors results = reduce(inputs, adapter.reducer, {axes, keepdims});
+  const Tensors results = apply(inputs, adapter.reducer);
   return adapter.has_several_results ? as_tuple(results) : to_python(results[0]);
+}
+
+nb::object reduced(nb::handle x, nb::handle reducer, const Axes& axes, bool keepdims) {
+  return with_reducer(x, reducer, [&](const Tensors& inputs, const Reducer& adapted) {
+    return reduce(inputs, adapted, {axes, keepdims});
+  });
+}
+
+nb::object scanned(nb::handle x, nb::handle reducer, MaybeAxis axis, bool exclusive,
+                   bool include_initial) {
+  return with_reducer(x, reducer, [&](const Tensors& inputs, const Reducer& adapted) {
+    return scan(inputs, adapted, {axis, exclusive, include_initial});
+  });
 }
 
 void check(nb::handle reducer, nb::handle dtype, std::uint64_t seed) {
@@ -102,6 +117,8 @@ void check(nb::handle reducer, nb::handle dtype, std::uint64_t seed) {
 
 void bind_reducer(nb::module_& module) {
   module.def("_reduce", reduced, "x"_a, "reducer"_a, "axis"_a.none(), "keepdims"_a);
+  module.def("_scan", scanned, "x"_a, "reducer"_a, "axis"_a.none(), "exclusive"_a,
+             "include_initial"_a);
   module.def("_check_reducer", check);
 }
 

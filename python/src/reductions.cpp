@@ -55,6 +55,7 @@ void bind_reductions(nb::module_& module) {
          "The place of the first NaN, or else of the first largest element.");
   define(module, "any", any, "Whether some element is not 0.");
   define(module, "all", all, "Whether no element is 0.");
+  define(module, "count_nonzero", count_nonzero, "How many elements are not 0.");
 }
 
 }  // namespace tilery::python

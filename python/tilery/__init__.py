@@ -12,6 +12,7 @@ from math import pi as pi
 from typing import Final as _Final
 
 from tilery import _core, _dialects, _libraries, _pickling
+from tilery import fft as fft
 from tilery import linalg as linalg
 from tilery import packed as packed
 from tilery._arrays import asarray as asarray
@@ -27,6 +28,7 @@ from tilery._inspection import iinfo as iinfo
 from tilery._reducer import Reducer as Reducer
 from tilery._reducer import check_reducer as check_reducer
 from tilery._reducer import reduce as reduce
+from tilery._reducer import scan as scan
 from tilery._streaming import streaming as streaming
 from tilery._tile_map import CudaKernel as CudaKernel
 from tilery._tile_map import HostTile as HostTile

@@ -49,6 +49,22 @@ def reduce(
     return _core._reduce(x, reducer, axis, keepdims)
 
 
+def scan(
+    x: ArrayLike | tuple[ArrayLike, ...],
+    reducer: Reducer,
+    /,
+    *,
+    axis: int | None = None,
+    exclusive: bool = False,
+    include_initial: bool = False,
+) -> Any:
+    """What `reduce` gives for every prefix of an axis, by default of the flattened tensor.
+
+    `merge` gets the earlier state first and need not be commutative.
+    """
+    return _core._scan(x, reducer, axis, exclusive, include_initial)
+
+
 def check_reducer(
     reducer: Reducer, /, dtype: DTypeLike | tuple[DTypeLike, ...] = float, *, seed: int = 0
 ) -> None:

@@ -152,11 +152,16 @@ Symbol CudaWriter::quotient(const Symbol& dividend, const index::Atom& atom) {
   return define(index_type(), fmt::format("{}.quotient({})", divider->second, dividend.text));
 }
 
-std::string CudaWriter::pointer(const ir::AccessGroup& group, bool is_written) {
-  const int slot = arguments().add_buffer(group.first.buffer);
+std::string CudaWriter::buffer(int number, Type type, bool is_written) {
+  const int slot = arguments().add_buffer(number);
   pointer_types_[slot] =
-      fmt::format("{}{}* __restrict__", is_written ? "" : "const ", memory_type(group.type));
-  return fmt::format("a{} + {}", slot, index(group.first.address).text);
+      fmt::format("{}{}* __restrict__", is_written ? "" : "const ", memory_type(type));
+  return fmt::format("a{}", slot);
+}
+
+std::string CudaWriter::pointer(const ir::AccessGroup& group, bool is_written) {
+  const std::string start = buffer(group.first.buffer, group.type, is_written);
+  return start + " + " + index(group.first.address).text;
 }
 
 std::vector<Symbol> CudaWriter::load(const ir::AccessGroup& group) {

@@ -31,6 +31,8 @@ class CudaWriter : public ir::CodeWriter {
   void scope(const std::string& opening, const Body& body, std::string_view closing = "}");
   Symbol define(Type type, const std::string& expression);
 
+  /// The parameter that points to a buffer.
+  std::string buffer(int number, Type type, bool is_written);
   /// One value for each member, in accesses as wide as alignment allows.
   std::vector<Symbol> load(const ir::AccessGroup& group);
   /// Loads from `offset` values past `access`.

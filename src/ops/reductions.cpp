@@ -5,6 +5,7 @@
 #include "core/fail.h"
 #include "core/shape.h"
 #include "ops/build.h"
+#include "ops/reduction_rules.h"
 #include "scalar/reducers.h"
 #include "tilery/elementwise.h"
 
@@ -37,21 +38,13 @@ class Over {
 
 Tensor total(std::string_view operation, Reduction reduction, const Tensor& x,
              const SumOptions& options) {
-  const Kind kind = kind_of(x.dtype());
-  const DType widest_integer = kind == Kind::unsigned_integer ? uint64 : int64;
-  const DType dtype = options.dtype.value_or(kind < Kind::real ? widest_integer : x.dtype());
-  if (kind == Kind::complex && kind_of(dtype) != Kind::complex && dtype != bool_) {
-    fail<TypeError>("{}: a result of {} would drop the imaginary part of {}", operation,
-                    name(dtype), name(x.dtype()));
-  }
+  const DType dtype = ops::total_dtype(operation, x.dtype(), options.dtype);
   return Over(operation, x, options).reduce(reduction, astype(x, dtype));
 }
 
 Tensor extreme(std::string_view operation, Reduction reduction, const Tensor& x,
                const ReduceOptions& options) {
-  if (kind_of(x.dtype()) == Kind::complex) {
-    fail<TypeError>("{}: not defined for {}, which has no order", operation, name(x.dtype()));
-  }
+  ops::check_has_order(operation, x.dtype());
   const Over over(operation, x, options);
   if (over.count() == 0) {
     fail<ValueError>("{}: a reduced axis of shape {} is empty, so there is no element to choose",
@@ -73,6 +66,22 @@ Tensor variance(std::string_view operation, const Tensor& x, const VarianceOptio
 }
 
 }  // namespace
+
+DType ops::total_dtype(std::string_view operation, DType input, std::optional<DType> wanted) {
+  const Kind kind = kind_of(input);
+  const DType widest_integer = kind == Kind::unsigned_integer ? uint64 : int64;
+  const DType dtype = wanted.value_or(kind < Kind::real ? widest_integer : input);
+  if (kind == Kind::complex && kind_of(dtype) != Kind::complex && dtype != bool_) {
+    fail<TypeError>("{}: a result of {} would drop the imaginary part of {}", operation,
+                    name(dtype), name(input));
+  }
+  return dtype;
+}
+
+void ops::check_has_order(std::string_view operation, DType dtype) {
+  if (kind_of(dtype) != Kind::complex) return;
+  fail<TypeError>("{}: not defined for {}, which has no order", operation, name(dtype));
+}
 
 Tensor sum(const Tensor& x, const SumOptions& options) {
   return total("sum", Reduction::sum, x, options);
@@ -119,6 +128,10 @@ Tensor any(const Tensor& x, const ReduceOptions& options) {
 
 Tensor all(const Tensor& x, const ReduceOptions& options) {
   return Over("all", x, options).reduce(Reduction::prod, astype(x, bool_));
+}
+
+Tensor count_nonzero(const Tensor& x, const ReduceOptions& options) {
+  return Over("count_nonzero", x, options).reduce(Reduction::sum, astype(astype(x, bool_), int64));
 }
 
 }  // namespace tilery

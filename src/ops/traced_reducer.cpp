@@ -5,6 +5,7 @@
 
 #include "core/fail.h"
 #include "core/interned.h"
+#include "core/shape.h"
 #include "ops/build.h"
 #include "ops/elementwise_apply.h"
 #include "runtime/fork.h"
@@ -59,6 +60,15 @@ Fields joined(Fields first, const Fields& second) {
 
 }  // namespace
 
+ReducerInputs::ReducerInputs(std::string_view operation, const std::vector<Tensor>& inputs)
+    : device(inputs.empty() ? Device::cpu() : inputs[0].device()) {
+  for (const Tensor& x : inputs) {
+    check_same_device(operation, device, x.device());
+    shape = broadcast_shapes(operation, shape, x.shape());
+    dtypes.push_back(x.dtype());
+  }
+}
+
 TracedReducer::TracedReducer(const Reducer& reducer, const std::vector<DType>& inputs,
                              Device device)
     : reducer_(reducer),
@@ -98,6 +108,17 @@ Fields TracedReducer::lift(const std::vector<Tensor>& inputs, const Tensor& inde
   for (const Tensor& x : inputs) args.push_back(astype(x, accumulating(x.dtype())));
   args.push_back(index);
   return lift_.apply(as_state(lift_.results()), args);
+}
+
+Fields TracedReducer::lift_over(const std::vector<Tensor>& inputs, const Shape& shape,
+                                const std::vector<int>& axes) const {
+  Shape counted(shape.size(), 1);
+  for (const int axis : axes) counted[axis] = shape[axis];
+  Fields state = lift(inputs, reshape(make_positions(element_count(counted), device_), counted));
+  for (Tensor& field : state) {
+    if (field.shape() != shape) field = broadcast_to(field, shape);
+  }
+  return state;
 }
 
 Fields TracedReducer::merge(const Fields& a, const Fields& b) const {

@@ -4,6 +4,16 @@
 
 namespace tilery::ops {
 
+/// What a user's reducer is applied to, checked.
+struct ReducerInputs {
+  ReducerInputs(std::string_view operation, const std::vector<Tensor>& inputs);
+
+  Device device;
+  /// That which they broadcast to.
+  Shape shape;
+  std::vector<DType> dtypes;
+};
+
 /// A user's reducer for inputs of certain dtypes. Its functions apply to whole tensors.
 class TracedReducer {
  public:
@@ -11,6 +21,9 @@ class TracedReducer {
 
   Fields identity() const;
   Fields lift(const std::vector<Tensor>& inputs, const Tensor& index) const;
+  /// Fields of `shape`, lifted with their row-major positions in `axes`.
+  Fields lift_over(const std::vector<Tensor>& inputs, const Shape& shape,
+                   const std::vector<int>& axes) const;
   Fields merge(const Fields& a, const Fields& b) const;
   Fields finish(const Fields& state) const;
 

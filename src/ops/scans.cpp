@@ -1,0 +1,153 @@
+#include "tilery/scans.h"
+
+#include "core/fail.h"
+#include "core/shape.h"
+#include "ops/build.h"
+#include "ops/call.h"
+#include "ops/reduction_rules.h"
+#include "ops/traced_reducer.h"
+#include "scalar/casts.h"
+#include "scalar/reducers.h"
+#include "scan/scan.h"
+#include "tilery/creation.h"
+#include "tilery/views.h"
+
+namespace tilery {
+namespace {
+
+/// The axis of a scan, checked.
+class Along {
+ public:
+  Along(std::string_view operation, const Shape& shape, const ScanOptions& options)
+      : operation_(operation),
+        options_(options),
+        shape_(options.axis ? shape : Shape{element_count(shape)}),
+        axis_(
+            normalize_axis(operation, options.axis.value_or(0), static_cast<int>(shape_.size()))) {
+    if (options.exclusive && options.include_initial) {
+      fail<ValueError>("{}: exclusive and include_initial cannot both be set", operation);
+    }
+  }
+
+  const Shape& shape() const { return shape_; }
+  int axis() const { return axis_; }
+  bool needs_identity() const { return options_.exclusive || options_.include_initial; }
+
+  /// The inputs have `shape()`.
+  std::vector<Tensor> inclusive(scans::Operation operation, const std::vector<Tensor>& inputs,
+                                const std::vector<DType>& dtypes) const {
+    const auto field_of = [](DType dtype) {
+      return scans::Field{scalar::part_type(dtype), scalar::part_count(dtype)};
+    };
+    for (const Tensor& x : inputs) operation.inputs.push_back(field_of(x.dtype()));
+    std::vector<ops::ResultType> types;
+    for (const DType dtype : dtypes) {
+      operation.outputs.push_back(field_of(dtype));
+      types.push_back({shape_, dtype});
+    }
+    const auto axis = shape_.begin() + axis_;
+    const scans::Extents extents{element_count({shape_.begin(), axis}), *axis,
+                                 element_count({axis + 1, shape_.end()})};
+    return ops::make_call(
+        operation_, inputs, types, [=](ops::Workspace& workspace, const auto& operands) {
+          std::vector<std::byte*> arrays;
+          for (const Tensor& x : operands)
+            arrays.push_back(const_cast<std::byte*>(workspace.read_row_major(x)));
+          std::vector<Tensor> results;
+          for (const auto& [shape, dtype] : types) {
+            auto [tensor, first] = workspace.allocate(shape, dtype);
+            results.push_back(std::move(tensor));
+            arrays.push_back(first);
+          }
+          const auto run = [&] {
+            scans::run(operation, extents, arrays, workspace.device(), workspace.backend());
+          };
+          workspace.device().is_cuda() ? workspace.queue(run) : run();
+          return results;
+        });
+  }
+
+  Tensor after_identity(const Tensor& identity, const Tensor& scanned) const {
+    Shape one_step = shape_;
+    one_step[axis_] = 1;
+    const Tensor all = concat({broadcast_to(identity, one_step), scanned}, axis_);
+    std::vector<Index> indices(axis_, Slice{});
+    indices.emplace_back(options_.exclusive ? Slice{.stop = -1} : Slice{});
+    return all[indices];
+  }
+
+ private:
+  std::string_view operation_;
+  ScanOptions options_;
+  Shape shape_;
+  int axis_;
+};
+
+Tensor cumulate(std::string_view operation, scalar::Reduction reduction, const Tensor& x,
+                DType dtype, const ScanOptions& options) {
+  const Along along(operation, x.shape(), options);
+  const scalar::Reducer& reducer = scalar::reducer(reduction, dtype, 1);
+  const auto* cast = dtype != x.dtype() ? &scalar::cast_function(x.dtype(), dtype) : nullptr;
+  const Tensor input = x.shape() == along.shape() ? x : reshape(x, along.shape());
+  Tensor scanned = along.inclusive({&reducer, cast, {}, {}}, {input}, {dtype})[0];
+  if (!along.needs_identity()) return scanned;
+  const Tensor nothing = zeros({0}, {dtype, x.device()});
+  return along.after_identity(ops::make_reduction(reducer, nothing, {0}, false), scanned);
+}
+
+Tensor running_total(std::string_view operation, scalar::Reduction reduction, const Tensor& x,
+                     const CumulativeOptions& options) {
+  return cumulate(operation, reduction, x, ops::total_dtype(operation, x.dtype(), options.dtype),
+                  {options.axis, options.exclusive, options.include_initial});
+}
+
+Tensor running_extreme(std::string_view operation, scalar::Reduction reduction, const Tensor& x,
+                       const ScanOptions& options) {
+  ops::check_has_order(operation, x.dtype());
+  return cumulate(operation, reduction, x, x.dtype(), options);
+}
+
+}  // namespace
+
+Tensor cumulative_sum(const Tensor& x, const CumulativeOptions& options) {
+  return running_total("cumulative_sum", scalar::Reduction::sum, x, options);
+}
+
+Tensor cumulative_prod(const Tensor& x, const CumulativeOptions& options) {
+  return running_total("cumulative_prod", scalar::Reduction::prod, x, options);
+}
+
+Tensor cumulative_min(const Tensor& x, const ScanOptions& options) {
+  return running_extreme("cumulative_min", scalar::Reduction::min, x, options);
+}
+
+Tensor cumulative_max(const Tensor& x, const ScanOptions& options) {
+  return running_extreme("cumulative_max", scalar::Reduction::max, x, options);
+}
+
+std::vector<Tensor> scan(const std::vector<Tensor>& inputs, const Reducer& reducer,
+                         const ScanOptions& options) {
+  const ops::ReducerInputs given("scan", inputs);
+  const ops::TracedReducer traced(reducer, given.dtypes, given.device);
+  const Along along("scan", given.shape, options);
+
+  Fields flat;
+  for (const Tensor& x : inputs) {
+    flat.push_back(options.axis ? x : reshape(broadcast_to(x, given.shape), along.shape()));
+  }
+  Fields state = traced.lift_over(flat, along.shape(), {along.axis()});
+  std::vector<DType> dtypes;
+  for (const Tensor& field : state) dtypes.push_back(field.dtype());
+  state = along.inclusive({&traced.state_merger(), nullptr, {}, {}}, state, dtypes);
+  const Fields identity = traced.identity();
+  for (std::size_t i = 0; along.needs_identity() && i < state.size(); ++i) {
+    state[i] = along.after_identity(identity[i], state[i]);
+  }
+  return traced.finish(state);
+}
+
+std::vector<Tensor> scan(const Tensor& x, const Reducer& reducer, const ScanOptions& options) {
+  return scan(std::vector{x}, reducer, options);
+}
+
+}  // namespace tilery
