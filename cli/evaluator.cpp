@@ -20,13 +20,19 @@ using Action = Instruction::Action;
 FunctionTable all_functions() {
   auto table = elementwise_functions();
   table.merge(contraction_functions());
+  table.merge(convolution_functions());
   table.merge(creation_functions());
   table.merge(fft_functions());
   table.merge(linalg_functions());
   table.merge(packed_functions());
+  table.merge(random_functions());
   table.merge(reduction_functions());
   table.merge(grid_functions());
   table.merge(scan_functions());
+  table.merge(indexing_functions());
+  table.merge(special_functions());
+  table.merge(statistics_functions());
+  table.merge(sorting_functions());
   table.merge(view_functions());
   return table;
 }

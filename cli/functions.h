@@ -18,14 +18,20 @@ using FunctionTable = std::map<std::string_view, Function>;
 
 // One for each header of the library, under the names and signatures of the array API.
 FunctionTable contraction_functions();
+FunctionTable convolution_functions();
 FunctionTable creation_functions();
 FunctionTable elementwise_functions();
 FunctionTable fft_functions();
+FunctionTable indexing_functions();
 FunctionTable linalg_functions();
 FunctionTable packed_functions();
+FunctionTable random_functions();
 FunctionTable reduction_functions();
 FunctionTable grid_functions();
 FunctionTable scan_functions();
+FunctionTable special_functions();
+FunctionTable statistics_functions();
+FunctionTable sorting_functions();
 FunctionTable view_functions();
 
 }  // namespace tilery::cli

@@ -162,10 +162,11 @@ class Parser {
     const auto& first = peek();
     if (first.kind == Token::Kind::literal) return emit(Action::literal, take());
     if (at("linalg") && tokens_[next_ + 1].text == ".") return member_of(linalg_functions());
-    // A variable may have this name, and attributes.
-    if (at("packed") && tokens_[next_ + 1].text == "." &&
+    // A variable may have these names, and attributes.
+    if ((at("fft") || at("packed") || at("random")) && tokens_[next_ + 1].text == "." &&
         tokens_[next_ + 2].kind == Token::Kind::name && tokens_[next_ + 3].text == "(") {
-      return member_of(packed_functions());
+      if (at("random")) return member_of(random_functions());
+      return member_of(at("fft") ? fft_functions() : packed_functions());
     }
     if (first.kind == Token::Kind::name && !at("not")) {
       take();

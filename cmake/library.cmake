@@ -2,7 +2,7 @@ set(public_headers ${PROJECT_SOURCE_DIR}/include)
 set(embedded_headers ${PROJECT_BINARY_DIR}/generated/embedded_headers.inc)
 
 file(GLOB kernel_headers CONFIGURE_DEPENDS ${public_headers}/tilery/kernel/*.h
-  ${PROJECT_SOURCE_DIR}/src/linalg/portable/*.h)
+  ${PROJECT_SOURCE_DIR}/src/*/portable/*.h)
 file(GLOB_RECURSE device_code CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*.cuh)
 list(APPEND kernel_headers ${device_code})
 add_custom_command(
@@ -36,6 +36,11 @@ set_source_files_properties(${PROJECT_SOURCE_DIR}/src/linalg/cpu/kernels.cpp
 # Highway includes this one again for each instruction set.
 set_source_files_properties(${PROJECT_SOURCE_DIR}/src/fft/cpu/kiss.cpp PROPERTIES
   SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
+
+# These rely on the vectoriser.
+set_source_files_properties(${PROJECT_SOURCE_DIR}/src/order/cpu/sort.cpp
+  ${PROJECT_SOURCE_DIR}/src/order/cpu/words.cpp ${PROJECT_SOURCE_DIR}/src/order/cpu/search.cpp
+  PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)
 
 add_library(tilery SHARED $<TARGET_OBJECTS:tilery_objects>)
 add_library(tilery::tilery ALIAS tilery)

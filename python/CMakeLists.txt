@@ -36,10 +36,15 @@ file(CREATE_LINK ${CMAKE_LIBRARY_OUTPUT_DIRECTORY} ${CMAKE_CURRENT_BINARY_DIR}/l
 nanobind_add_stub(tilery_python MODULE tilery._core OUTPUT ${package}/_core.pyi INCLUDE_PRIVATE
                   PATTERN_FILE ${CMAKE_CURRENT_SOURCE_DIR}/stub_patterns.txt
                   PYTHON_PATH ${bare} DEPENDS tilery_core)
-nanobind_add_stub(tilery_packed_stub MODULE tilery._core._packed OUTPUT ${package}/packed.pyi
-                  PATTERN_FILE ${CMAKE_CURRENT_SOURCE_DIR}/packed_stub_patterns.txt
-                  PYTHON_PATH ${bare} DEPENDS tilery_core)
-add_dependencies(tilery_python tilery_cli tilery_packed_stub)
+set(stubs ${package}/_core.pyi)
+foreach(name fft packed)
+  nanobind_add_stub(tilery_${name}_stub MODULE tilery._core._${name} OUTPUT ${package}/${name}.pyi
+                    PATTERN_FILE ${CMAKE_CURRENT_SOURCE_DIR}/${name}_stub_patterns.txt
+                    PYTHON_PATH ${bare} DEPENDS tilery_core)
+  add_dependencies(tilery_python tilery_${name}_stub)
+  list(APPEND stubs ${package}/${name}.pyi)
+endforeach()
+add_dependencies(tilery_python tilery_cli)
 file(MAKE_DIRECTORY ${package}/_native/bin)
 file(CREATE_LINK ../../../../bin/tilery ${package}/_native/bin/tilery SYMBOLIC)
 
@@ -47,8 +52,7 @@ file(CREATE_LINK ../../../../bin/tilery ${package}/_native/bin/tilery SYMBOLIC)
 set(in_wheel COMPONENT wheel EXCLUDE_FROM_ALL)
 set(licenses DESTINATION tilery/_native/licenses ${in_wheel})
 install(TARGETS tilery_core DESTINATION tilery ${in_wheel})
-install(FILES ${package}/_core.pyi ${package}/packed.pyi ${package}/py.typed
-        DESTINATION tilery ${in_wheel})
+install(FILES ${stubs} ${package}/py.typed DESTINATION tilery ${in_wheel})
 install(PROGRAMS $<TARGET_FILE:tilery_cli> DESTINATION tilery/_native/bin ${in_wheel})
 install(PROGRAMS $<TARGET_FILE:tilery> RENAME $<TARGET_SONAME_FILE_NAME:tilery>
         DESTINATION tilery/_native/lib ${in_wheel})
@@ -57,4 +61,4 @@ install(FILES ${nanobind_license} RENAME nanobind.txt ${licenses})
 install(FILES ${NB_DIR}/ext/robin_map/include/tsl/robin_growth_policy.h RENAME robin_map.h ${licenses})
 install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND [[${Python_EXECUTABLE}]]
   [[${CMAKE_CURRENT_SOURCE_DIR}/carry_libraries.py]] \"\${CMAKE_INSTALL_PREFIX}/tilery\"
-  [[${TILERY_LLVM_ARCHIVE}]] [[${CLI11_CONFIG}]])" ${in_wheel})
+  [[${TILERY_LLVM_ARCHIVE}]] [[${CLI11_CONFIG}]] [[${TILERY_KISSFFT}]])" ${in_wheel})

@@ -1,6 +1,7 @@
 #include "module.h"
 
 #include "interpreter.h"
+#include "objects.h"
 #include "tilery/error.h"
 
 namespace nb = nanobind;
@@ -38,6 +39,16 @@ void raise_built_in(const std::exception_ptr& thrown, void* /*payload*/) {
   }
 }
 
+/// nanobind's type of functions is immutable to Python, but it is this module's own.
+void offer_signatures(nb::handle any_function) {
+  PyTypeObject* const type = Py_TYPE(any_function.ptr());
+  const nb::object getter = nb::cpp_function([](nb::handle function) {
+    return python_function("tilery._signatures", "signature_of")(function);
+  });
+  nb::handle(type->tp_dict)["__signature__"] = nb::handle(&PyProperty_Type)(getter);
+  PyType_Modified(type);
+}
+
 }  // namespace
 }  // namespace tilery::python
 
@@ -48,9 +59,12 @@ NB_MODULE(_core, module) {
   nb::register_exception_translator(raise_built_in);
   tilery::set_supervisor(interpreter);
   for (const auto bind :
-       {bind_types, bind_tensor, bind_elementwise, bind_creation, bind_views, bind_reductions,
-        bind_scans, bind_grids, bind_contraction, bind_reducer, bind_evaluation, bind_memory,
-        bind_linalg, bind_streaming, bind_affine_map, bind_tile_map, bind_fft, bind_packed}) {
+       {bind_types,       bind_tensor,     bind_elementwise, bind_creation, bind_views,
+        bind_indexing,    bind_reductions, bind_scans,       bind_grids,    bind_contraction,
+        bind_convolution, bind_special,    bind_statistics,  bind_random,   bind_reducer,
+        bind_sorting,     bind_evaluation, bind_memory,      bind_linalg,   bind_matrices,
+        bind_streaming,   bind_affine_map, bind_tile_map,    bind_fft,      bind_packed}) {
     bind(module);
   }
+  offer_signatures(module.attr("sum"));
 }

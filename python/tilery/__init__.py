@@ -15,6 +15,7 @@ from tilery import _core, _dialects, _libraries, _pickling
 from tilery import fft as fft
 from tilery import linalg as linalg
 from tilery import packed as packed
+from tilery import random as random
 from tilery._arrays import asarray as asarray
 from tilery._arrays import borrow as borrow
 from tilery._arrays import eval_into as eval_into
@@ -36,6 +37,9 @@ from tilery._tile_map import TileInput as TileInput
 from tilery._tile_map import TileOutput as TileOutput
 from tilery._tile_map import check_kernel as check_kernel
 from tilery._tile_map import tile_map as tile_map
+from tilery._unique import unique_all as unique_all
+from tilery._unique import unique_counts as unique_counts
+from tilery._unique import unique_inverse as unique_inverse
 
 __version__: _Final = _core._version()
 __array_api_version__: _Final = _API_VERSION
