@@ -7,7 +7,31 @@ import enum as _enum
 import typing as _typing
 
 from tilery import _arrays, _core
-from tilery._core import matrix_transpose as matrix_transpose
+from tilery._core import matmul, matrix_transpose, outer, tensordot, trace, vecdot
+from tilery._matrices import (
+    LstsqResult,
+    QRResult,
+    SlogdetResult,
+    SVDResult,
+    cholesky,
+    cond,
+    cross,
+    det,
+    hessenberg,
+    inv,
+    lstsq,
+    matrix_norm,
+    matrix_power,
+    matrix_rank,
+    norm,
+    pinv,
+    qr,
+    slogdet,
+    solve,
+    svd,
+    svdvals,
+    vector_norm,
+)
 
 if _typing.TYPE_CHECKING:
     from tilery._core import Tensor
@@ -17,11 +41,38 @@ __all__ = [
     "EighReport",
     "EighResult",
     "EighStatus",
+    "LstsqResult",
+    "QRResult",
+    "SVDResult",
+    "SlogdetResult",
+    "cholesky",
+    "cond",
+    "cross",
+    "det",
     "diagonal",
     "eigh",
     "eigvalsh",
+    "hessenberg",
+    "inv",
+    "lstsq",
+    "matmul",
+    "matrix_norm",
+    "matrix_power",
+    "matrix_rank",
     "matrix_transpose",
+    "norm",
+    "outer",
+    "pinv",
+    "qr",
     "save_eigh",
+    "slogdet",
+    "solve",
+    "svd",
+    "svdvals",
+    "tensordot",
+    "trace",
+    "vecdot",
+    "vector_norm",
 ]
 
 

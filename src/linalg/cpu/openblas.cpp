@@ -18,6 +18,8 @@ namespace {
 constexpr std::int64_t cost_at_a_time = 1 << 25;
 /// What a thread takes from the common counter at once.
 constexpr std::int64_t cost_of_a_turn = 1 << 14;
+/// From about here on, OpenBLAS uses its threads.
+constexpr std::int64_t cost_of_shared_call = 1 << 18;
 /// The call itself, for the smallest problem.
 constexpr std::int64_t least_cost = 1 << 8;
 
@@ -66,6 +68,8 @@ int openblas_workers(std::int64_t count) {
 void share_openblas(int workers, std::int64_t count, std::int64_t cost,
                     const std::function<void(int worker, std::int64_t i)>& task) {
   cost = std::max(cost, least_cost);
+  // Our own threads would spin beside those of OpenBLAS.
+  if (workers == 1 && cost >= cost_of_shared_call) runtime::rest_workers();
   const auto at_a_time = workers * kernel::tile_count(cost_at_a_time, cost);
   const auto turn = kernel::tile_count(cost_of_a_turn, cost);
   for (std::int64_t round = 0; round < kernel::tile_count(count, at_a_time); ++round) {

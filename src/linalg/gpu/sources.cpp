@@ -31,19 +31,6 @@ int teams_in_block(int team_size, int team_bytes) {
                               block_threads / cuda::warp_threads);
 }
 
-std::string kernel_source(std::string_view header, bool in_registers, int threads,
-                          std::string_view parameter, DType dtype, std::string_view function,
-                          const std::string& arguments) {
-  const auto* real = real_dtype(dtype) == float32 ? "float" : "double";
-  const auto element = real_dtype(dtype) == dtype ? real : fmt::format("Complex<{}>", real);
-  return fmt::format(R"(#define IN_REGISTERS {:d}
-#include "linalg/gpu/{}"
-using namespace tilery::linalg;
-extern "C" __global__ void __launch_bounds__({}) kernel(const {} work) {{ {}<{}, {}>(work); }}
-)",
-                     in_registers, header, threads, parameter, function, element, arguments);
-}
-
 /// The largest n that is fastest in a thread's 255 registers, even if a few values spill.
 int max_in_registers(DType dtype, SmallForm form) {
   const int bytes = itemsize(dtype);
@@ -63,6 +50,19 @@ int team_size_for(DType dtype, int n, SmallForm form) {
 }
 
 }  // namespace
+
+std::string kernel_source(std::string_view header, bool in_registers, int threads,
+                          std::string_view parameter, DType dtype, std::string_view function,
+                          const std::string& arguments) {
+  const auto* real = real_dtype(dtype) == float32 ? "float" : "double";
+  const auto element = real_dtype(dtype) == dtype ? real : fmt::format("Complex<{}>", real);
+  return fmt::format(R"(#define IN_REGISTERS {:d}
+#include "linalg/gpu/{}"
+using namespace tilery::linalg;
+extern "C" __global__ void __launch_bounds__({}) kernel(const {} work) {{ {}<{}, {}>(work); }}
+)",
+                     in_registers, header, threads, parameter, function, element, arguments);
+}
 
 FactorKernel::FactorKernel(DType dtype, FactorForm form) : dtype(dtype), form(form) {
   const int bytes = itemsize(dtype);

@@ -9,6 +9,11 @@
 
 namespace tilery::linalg {
 
+/// A kernel that hands its one `parameter` to `function<element, arguments>` of `header`.
+std::string kernel_source(std::string_view header, bool in_registers, int threads,
+                          std::string_view parameter, DType dtype, std::string_view function,
+                          const std::string& arguments);
+
 /// How the kernel for small matrices of one size is laid out.
 struct SmallKernel {
   SmallKernel(DType dtype, int n, SmallForm form);

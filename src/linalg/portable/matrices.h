@@ -1,0 +1,81 @@
+#pragma once
+
+// What the kernels of the factorizations are told. Host code and GPU kernels share these structs,
+// so they include nothing.
+namespace tilery::linalg {
+
+/// Column-major matrices without gaps, as vendors want them. Each has fewer than 2^31 elements.
+struct Matrices {
+  void* first;
+  long long count;
+  int rows;
+  int columns;
+
+  constexpr long long size() const { return static_cast<long long>(rows) * columns; }
+  template <class Bytes>
+  constexpr void* at(long long number, Bytes element_bytes) const {
+    return static_cast<char*>(first) + number * size() * element_bytes;
+  }
+};
+
+/// Strides count elements.
+struct Strided {
+  const void* first;
+  long long matrix_stride;
+  long long row_stride;
+  long long column_stride;
+};
+
+/// What one thread does alone. All but the last factor a tiny matrix.
+enum class Elimination { solve, cholesky, determinant, determinant_of_lu };
+
+inline constexpr int max_tiny = 8;
+
+struct Eliminations {
+  long long count{};
+  long long n{};
+  Strided a{};
+  /// Row-major. Determinants, or their signs if `logarithms` is not null.
+  void* results{};
+  void* logarithms{};
+  /// Not for determinants. A matrix that is not finite has not failed.
+  bool* failed{};
+  /// From LAPACK's `getrf`.
+  const int* pivots{};
+
+  /// The right sides; those of the identity if `first` is null.
+  Strided b{};
+  long long columns{};
+  /// A matrix is factored once for each group of its columns.
+  long long groups{};
+  long long group_size{};
+};
+
+/// One step of a Householder reduction of `a`. The reflector is I - tau v v^H, where v is column
+/// `step` from row `first_row` on, with 1 in place of its first element.
+struct Reflection {
+  Matrices a;
+  void* taus;
+  int taus_each;
+  int step;
+  int first_row;
+  /// Not 0 to apply the conjugate transpose to the columns.
+  int is_adjoint;
+};
+
+/// Sets all elements, and both parts, of the chosen matrices.
+struct Filling {
+  Matrices a;
+  const bool* chosen;
+  double value;
+  /// GPU warps for each matrix.
+  long long warps;
+};
+
+/// cuBLAS takes a batch as a list of addresses.
+struct Listing {
+  Matrices a;
+  void** addresses;
+};
+
+}  // namespace tilery::linalg

@@ -1,0 +1,146 @@
+#include "tilery/norms.h"
+
+#include <cmath>
+
+#include "core/dtype.h"
+#include "core/fail.h"
+#include "core/shape.h"
+#include "ops/linalg/matrix_batch.h"
+#include "tilery/creation.h"
+#include "tilery/decompositions.h"
+#include "tilery/dtype_info.h"
+#include "tilery/matrices.h"
+#include "tilery/operators.h"
+#include "tilery/reductions.h"
+
+namespace tilery::linalg {
+namespace {
+
+Tensor as_factored(const Tensor& x) { return astype(x, ops::factored_dtype(x.dtype())); }
+
+/// Halves get their dtype back.
+Tensor as_norm_of(const Tensor& x, const Tensor& norm) {
+  return is_half(x.dtype()) ? astype(norm, x.dtype()) : norm;
+}
+
+/// Blue's method: one pass sums the squares at three scales, of which one is always in range.
+Tensor euclidean_norm(const Tensor& x, const ReduceOptions& over) {
+  const int range = std::ilogb(finfo(x.dtype()).max) + 1;
+  const double scale = std::ldexp(1.0, range * 7 / 10);
+  const auto root_of_squares = [&](const auto& scaled) {
+    const auto squared = [&](const Tensor& part) { return square(scaled(part)); };
+    const Tensor terms =
+        kind_of(x.dtype()) == Kind::complex ? squared(real(x)) + squared(imag(x)) : squared(x);
+    return sqrt(sum(terms, {over.axes, over.keepdims}));
+  };
+  // Beside a sum that overflows this is nothing, and it keeps out subnormals, which are slow.
+  const double least = std::ldexp(scale, 1 - range / 2);
+  const Tensor plain = root_of_squares([](const Tensor& part) { return part; });
+  const Tensor small = root_of_squares([&](const Tensor& part) { return part * scale; });
+  const Tensor large =
+      root_of_squares([&](const Tensor& part) { return (abs(part) + least) * (1 / scale); });
+  return where(isinf(plain), large * scale,
+               where(plain < std::ldexp(1.0, -range * 5 / 16), small * (1 / scale), plain));
+}
+
+/// The largest of some magnitudes, or the smallest if `sign` is negative.
+Tensor extreme(const Tensor& magnitudes, double sign, const ReduceOptions& over) {
+  if (magnitudes.size() > 0) return sign > 0 ? max(magnitudes, over) : min(magnitudes, over);
+  return full_like(sum(magnitudes, {over.axes, over.keepdims}), sign > 0 ? 0 : INFINITY);
+}
+
+Tensor power_norm(const Tensor& magnitudes, double p, const ReduceOptions& over) {
+  const auto root_of_powers = [&](const Tensor& x) {
+    return pow(sum(pow(x, p), {over.axes, over.keepdims}), 1 / p);
+  };
+  // Such powers are nearer to 1 than the magnitudes are.
+  if (p > -0.5 && p < 1) return root_of_powers(magnitudes);
+  const Tensor leader = extreme(magnitudes, p, {over.axes, true});
+  const Tensor scale = where((leader > 0) & isfinite(leader), leader, 1);
+  const Tensor root = root_of_powers(magnitudes / scale);
+  return root * reshape(scale, root.shape());
+}
+
+Tensor norm_of_vectors(std::string_view operation, const Tensor& input, double p,
+                       const ReduceOptions& over) {
+  normalize_axes(operation, over.axes, input.ndim());
+  if (std::isnan(p)) fail<ValueError>("{}: the order is NaN", operation);
+  const Tensor x = as_factored(input);
+  if (p == 2) return euclidean_norm(x, over);
+  if (p == 1) return sum(abs(x), {over.axes, over.keepdims});
+  if (p == 0) return astype(sum(x != 0, {over.axes, over.keepdims}), real_dtype(x.dtype()));
+  return std::isinf(p) ? extreme(abs(x), p, over) : power_norm(abs(x), p, over);
+}
+
+Tensor norm_of_matrices(std::string_view operation, const Tensor& input, const NormOrder& ord) {
+  const Tensor x = as_factored(ops::MatrixBatch(operation, input).tensor);
+  if (const auto* name = std::get_if<NamedNorm>(&ord.value)) {
+    return *name == NamedNorm::nuclear ? sum(svdvals(x), {.axes = -1})
+                                       : euclidean_norm(x, {.axes = {-2, -1}});
+  }
+  const double p = std::get<double>(ord.value);
+  if (std::abs(p) == 2) return extreme(svdvals(x), p, {.axes = -1});
+  if (std::abs(p) != 1 && !std::isinf(p)) {
+    fail<ValueError>(
+        "{}: the order of a matrix norm is 'fro', 'nuc', or 1, 2 or inf with either sign, not {}",
+        operation, p);
+  }
+  return extreme(sum(abs(x), {.axes = std::isinf(p) ? -1 : -2}), p, {.axes = -1});
+}
+
+}  // namespace
+
+std::optional<NamedNorm> norm_from_name(std::string_view name) {
+  if (name == "fro") return NamedNorm::frobenius;
+  if (name == "nuc") return NamedNorm::nuclear;
+  return std::nullopt;
+}
+
+Tensor vector_norm(const Tensor& x, const VectorNormOptions& options) {
+  return as_norm_of(
+      x, norm_of_vectors("vector_norm", x, options.ord, {options.axes, options.keepdims}));
+}
+
+Tensor matrix_norm(const Tensor& x, const MatrixNormOptions& options) {
+  const Tensor result = as_norm_of(x, norm_of_matrices("matrix_norm", x, options.ord));
+  return options.keepdims ? result[{ellipsis, newaxis, newaxis}] : result;
+}
+
+Tensor norm(const Tensor& x, const NormOptions& options) {
+  const std::vector<int> axes = normalize_axes("norm", options.axes, x.ndim());
+  const double* p = options.ord ? std::get_if<double>(&options.ord->value) : nullptr;
+  if (!options.ord || (p != nullptr && axes.size() == 1)) {
+    return as_norm_of(x,
+                      norm_of_vectors("norm", x, p != nullptr ? *p : 2, {axes, options.keepdims}));
+  }
+  if (axes.size() != 2) {
+    fail<ShapeError>("norm: this order needs {} axes, not {} of shape {}",
+                     p != nullptr ? "one or two" : "two", axes.size(), to_string(x.shape()));
+  }
+  const Tensor result =
+      as_norm_of(x, norm_of_matrices("norm", moveaxis(x, axes, {-2, -1}), *options.ord));
+  Shape kept = x.shape();
+  for (const int axis : axes) kept[axis] = 1;
+  return options.keepdims ? reshape(result, kept) : result;
+}
+
+Tensor cond(const Tensor& a, const NormOrder& ord) {
+  const double* p = std::get_if<double>(&ord.value);
+  const bool by_values = p != nullptr && std::abs(*p) == 2;
+  const auto batch = by_values ? ops::MatrixBatch("cond", a) : ops::MatrixBatch::square("cond", a);
+  if (batch.rows == 0 || batch.columns == 0) {
+    fail<ShapeError>("cond: the matrices of shape {} are empty", to_string(a.shape()));
+  }
+  Tensor result;
+  if (by_values) {
+    const Tensor s = svdvals(a);
+    result = s[{ellipsis, *p > 0 ? 0 : -1}] / s[{ellipsis, *p > 0 ? -1 : 0}];
+  } else {
+    result =
+        norm_of_matrices("cond", a, ord) * norm_of_matrices("cond", inv(a, {.check = false}), ord);
+  }
+  // From a finite matrix, NaN means that it is singular.
+  return where(isnan(result) & all(isfinite(a), {.axes = {-2, -1}}), INFINITY, result);
+}
+
+}  // namespace tilery::linalg
