@@ -109,8 +109,19 @@ std::vector<Tensor> Arguments::tensors(std::string_view name) const {
   return result;
 }
 
+Tensor Arguments::indices(std::string_view name) const {
+  return convert(name, [&](const Value& given) { return to_index_tensor(given, device_); });
+}
+
 Operand Arguments::operand(std::string_view name) const {
   return convert(name, [&](const Value& x) { return to_operand(x, device_); });
+}
+
+std::vector<Operand> Arguments::operands(std::initializer_list<std::string_view> names) const {
+  std::vector<Operand> result;
+  for (const auto name : names) result.push_back(operand(name));
+  if (std::ranges::none_of(result, &Operand::tensor)) result.front() = tensor(*names.begin());
+  return result;
 }
 
 Scalar Arguments::scalar(std::string_view name) const { return convert(name, to_scalar); }

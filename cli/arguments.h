@@ -33,7 +33,10 @@ class Arguments {
   const std::vector<Value>& items(std::string_view name) const;
   Tensor tensor(std::string_view name) const;
   std::vector<Tensor> tensors(std::string_view name) const;
+  Tensor indices(std::string_view name) const;
   Operand operand(std::string_view name) const;
+  /// The library wants a tensor among the operands, so of plain numbers the first becomes one.
+  std::vector<Operand> operands(std::initializer_list<std::string_view> names) const;
   Scalar scalar(std::string_view name) const;
   std::int64_t integer(std::string_view name) const;
   std::vector<std::int64_t> integers(std::string_view name) const;

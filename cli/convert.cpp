@@ -95,6 +95,12 @@ Tensor to_tensor(const Value& value, const CreationOptions& options) {
   return stack(parts);
 }
 
+Tensor to_index_tensor(const Value& value, Device device) {
+  if (const auto* tensor = std::get_if<Tensor>(&value)) return *tensor;
+  const Tensor listed = to_tensor(value, {.device = device});
+  return listed.size() == 0 ? astype(listed, int64) : listed;
+}
+
 Operand to_operand(const Value& value, Device device) {
   if (const auto* number = std::get_if<Scalar>(&value)) return *number;
   if (const auto* tensor = std::get_if<Tensor>(&value)) return *tensor;

@@ -18,6 +18,9 @@ namespace tilery::cli {
 /// A tensor, a number or nested sequences of them, as by `asarray`.
 Tensor to_tensor(const Value& value, const CreationOptions& options);
 
+/// Likewise, but an empty list holds integers. A tensor stays where it is.
+Tensor to_index_tensor(const Value& value, Device device);
+
 /// Numbers stay numbers.
 Operand to_operand(const Value& value, Device device);
 

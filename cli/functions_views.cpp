@@ -1,32 +1,14 @@
 #include "convert.h"
 #include "functions.h"
+#include "padding.h"
 #include "tilery/views.h"
 
 namespace tilery::cli {
 namespace {
 
-/// NumPy's forms: n, (before, after), and such a pair or (n,) for each axis.
-std::vector<PadWidth> pad_widths(const Arguments& a) {
-  const auto* outer = std::get_if<Sequence>(&a.value("pad_width"));
-  const bool is_nested =
-      outer && !outer->items().empty() && std::holds_alternative<Sequence>(outer->items().front());
-  std::vector<PadWidth> widths;
-  for (const auto& entry : is_nested ? outer->items() : std::vector{a.value("pad_width")}) {
-    const auto pair = to_integers(entry);
-    if (pair.empty() || pair.size() > 2) a.reject("pad_width", "expected (before, after) pairs");
-    widths.push_back({pair.front(), pair.back()});
-  }
-  return widths;
-}
-
-PadMode pad_mode(const Arguments& a) {
-  const auto mode = a.text("mode", "constant");
-  if (const auto known = pad_mode_from_name(mode)) return *known;
-  a.reject("mode", "expected 'constant', 'edge', 'reflect' or 'wrap', not '" + mode + "'");
-}
-
 Value call_pad(const Arguments& a) {
-  return pad(a.tensor("x"), pad_widths(a), {pad_mode(a), a.scalar("constant_values", 0)});
+  return pad(a.tensor("x"), pad_widths(a, "pad_width"),
+             {pad_mode(a), a.scalar("constant_values", 0)});
 }
 
 Value call_roll(const Arguments& a) {
@@ -55,7 +37,10 @@ Value call_moveaxis(const Arguments& a) {
 }
 
 Value call_repeat(const Arguments& a) {
-  return repeat(a.tensor("x"), a.integer("repeats"), a.optional_axis("axis"));
+  const auto axis = a.optional_axis("axis");
+  return std::holds_alternative<Scalar>(a.value("repeats"))
+             ? repeat(a.tensor("x"), a.integer("repeats"), axis)
+             : repeat(a.tensor("x"), a.indices("repeats"), axis);
 }
 
 Value call_sliding_window_view(const Arguments& a) {

@@ -17,11 +17,13 @@ Index to_index(const Value& entry) {
   if (const auto* slice = std::get_if<Slice>(&entry)) return *slice;
   if (std::holds_alternative<Ellipsis>(entry)) return ellipsis;
   if (std::holds_alternative<None>(entry)) return newaxis;
-  const auto* tensor = std::get_if<Tensor>(&entry);
-  if (!std::holds_alternative<Scalar>(entry) && !(tensor && tensor->ndim() == 0)) {
-    wrong_type("an integer, a slice, ... or None as an index", entry);
+  const auto* number = std::get_if<Scalar>(&entry);
+  if (number && !std::holds_alternative<bool>(number->value())) return to_integer(entry);
+  if (!number && !std::holds_alternative<Tensor>(entry) &&
+      !std::holds_alternative<Sequence>(entry)) {
+    wrong_type("an integer, a slice, ..., None, a list or a tensor as an index", entry);
   }
-  return to_integer(entry);
+  return to_index_tensor(entry, {});
 }
 
 Value subscript_sequence(const Sequence& sequence, const Value& index) {

@@ -29,8 +29,8 @@ TILERY_API Tensor roll(const Tensor& x, std::int64_t shift, const Axes& axes = {
 TILERY_API Tensor roll(const Tensor& x, const std::vector<std::int64_t>& shifts, const Axes& axes);
 /// Repeats each element. Without an axis, of the flattened tensor.
 TILERY_API Tensor repeat(const Tensor& x, std::int64_t repeats, std::optional<int> axis = {});
-/// One count for each element, or a single one for all. Each change of count costs a piece of a
-/// concatenation.
+/// One integer count for each element, or a single one for all. The counts are evaluated.
+TILERY_API Tensor repeat(const Tensor& x, const Tensor& repeats, std::optional<int> axis = {});
 TILERY_API Tensor repeat(const Tensor& x, const std::vector<std::int64_t>& repeats,
                          std::optional<int> axis = {});
 TILERY_API Tensor tile(const Tensor& x, const std::vector<std::int64_t>& repetitions);

@@ -1,6 +1,7 @@
 #include "convert.h"
 
 #include "tilery/dtype_info.h"
+#include "tilery/elementwise.h"
 #include "tilery/names.h"
 
 namespace tilery::python {
@@ -40,6 +41,13 @@ bool is_integer(nb::handle value) {
                                        nb::getattr(value, "ndim", nb::int_(0)).equal(nb::int_(0)));
 }
 
+/// Whether an index is one integer: neither an array of rank 0 nor a boolean, which is a mask.
+bool is_position(nb::handle entry) {
+  if (PyLong_Check(entry.ptr())) return !PyBool_Check(entry.ptr());
+  return is_integer(entry) && !nb::hasattr(entry, "__dlpack__") &&
+         !nb::getattr(entry, "dtype", nb::none()).equal(nb::str("bool"));
+}
+
 Index to_index(nb::handle entry) {
   if (entry.is_none()) return newaxis;
   if (entry.is(Py_Ellipsis)) return ellipsis;
@@ -50,11 +58,15 @@ Index to_index(nb::handle entry) {
     if (PySlice_Unpack(entry.ptr(), &start, &stop, &step) != 0) throw nb::python_error();
     return Slice{start, stop, step};
   }
-  if (PyBool_Check(entry.ptr()) || !is_integer(entry)) {
-    throw IndexError(std::string("an index must be an integer, a slice, ... or None, not ") +
-                     nb::inst_name(entry).c_str() + "; to choose by a mask, use where()");
+  if (is_position(entry)) return checked_integer(entry, PyExc_IndexError);
+  if (PyBool_Check(entry.ptr()) || nb::hasattr(entry, "dtype") ||
+      (PySequence_Check(entry.ptr()) != 0 && !PyUnicode_Check(entry.ptr()))) {
+    return to_index_tensor(entry);
   }
-  return checked_integer(entry, PyExc_IndexError);
+  throw IndexError(
+      std::string("an index must be an integer, a slice, ..., None, or an array of integers or "
+                  "booleans, not ") +
+      nb::inst_name(entry).c_str());
 }
 
 }  // namespace
@@ -136,6 +148,11 @@ Axes to_axes(nb::handle value) {
   std::vector<int> axes;
   for (const std::int64_t number : to_integers(value)) axes.push_back(checked_axis(number));
   return axes;
+}
+
+Tensor to_index_tensor(nb::handle value) {
+  const Tensor indices = to_tensor(value);
+  return indices.size() == 0 && !nb::hasattr(value, "dtype") ? astype(indices, int64) : indices;
 }
 
 Indices to_indices(nb::handle key) {

@@ -33,6 +33,8 @@ std::vector<std::int64_t> to_integers(nb::handle value);
 int to_axis(nb::handle value);
 /// None means all.
 Axes to_axes(nb::handle value);
+/// As `to_tensor`, but an empty list holds integers.
+Tensor to_index_tensor(nb::handle value);
 Indices to_indices(nb::handle key);
 std::string to_path(nb::handle value);
 /// NumPy's forms: one width, one (before, after), or a list of either for the axes.

@@ -17,6 +17,11 @@ Tensor rolled(const Tensor& x, const Shape& shifts, const Axes& axes) {
   return shifts.size() == 1 ? roll(x, shifts[0], axes) : roll(x, shifts, axes);
 }
 
+Tensor repeated(const Tensor& x, OperandArgument repeats, MaybeAxis axis) {
+  return is_plain_number(repeats) ? repeat(x, to_integer(repeats), axis)
+                                  : repeat(x, to_index_tensor(repeats), axis);
+}
+
 void bind_shapes(nb::module_& module) {
   module.def(
       "reshape",
@@ -66,8 +71,7 @@ void bind_views(nb::module_& module) {
              "Reverses axes; by default all.");
   module.def("roll", rolled, "x"_a, "shift"_a, nb::kw_only(), "axis"_a = nb::none(),
              "Shifts elements, wrapping round. Without an axis, as if flattened.");
-  module.def("repeat", nb::overload_cast<const Tensor&, const Shape&, MaybeAxis>(repeat), "x"_a,
-             "repeats"_a, nb::kw_only(), "axis"_a = nb::none(),
+  module.def("repeat", repeated, "x"_a, "repeats"_a, nb::kw_only(), "axis"_a = nb::none(),
              "Repeats each element, by one count or by its own. Without an axis, flattens first.");
   module.def("tile", tile, "x"_a, "repetitions"_a, "Repeats the whole tensor along each axis.");
   module.def("pad", padded, "x"_a, "widths"_a, "mode"_a = "constant", nb::kw_only(),

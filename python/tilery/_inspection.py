@@ -59,8 +59,8 @@ class Info:
 
     def capabilities(self) -> dict[str, bool | int]:
         return {
-            "boolean indexing": False,
-            "data-dependent shapes": False,
+            "boolean indexing": True,
+            "data-dependent shapes": True,
             "max dimensions": _core._max_rank,
         }
 

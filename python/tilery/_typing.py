@@ -19,6 +19,6 @@ class SupportsDLPack(Protocol):
 ArrayLike: TypeAlias = "Tensor | SupportsDLPack | NumPyArrayLike"
 DTypeLike: TypeAlias = "DType | NumPyDTypeLike"
 Integers: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
-Index: TypeAlias = SupportsIndex | slice | EllipsisType | None
-Key: TypeAlias = Index | tuple[Index, ...]
+Index: TypeAlias = "SupportsIndex | slice | EllipsisType | ArrayLike | None"
+Key: TypeAlias = "Index | tuple[Index, ...]"
 Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]

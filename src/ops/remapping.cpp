@@ -87,25 +87,6 @@ Tensor repeat(const Tensor& x, std::int64_t repeats, std::optional<int> axis) {
   return ops::make_view(x, std::move(shape), std::move(map));
 }
 
-Tensor repeat(const Tensor& x, const std::vector<std::int64_t>& repeats, std::optional<int> axis) {
-  if (repeats.size() == 1) return repeat(x, repeats[0], axis);
-  if (!axis) return repeat(reshape(x, {-1}), repeats, 0);
-  const int along = normalize_axis("repeat", *axis, x.ndim());
-  if (std::ssize(repeats) != x.shape()[along]) {
-    fail<ShapeError>("repeat: {} counts do not match axis {} of shape {}", repeats.size(), along,
-                     to_string(x.shape()));
-  }
-  if (repeats.empty()) return x;
-  std::vector<Tensor> runs;
-  std::vector<Index> key(along + 1, Slice{});
-  for (std::int64_t start = 0, stop = 0; start < std::ssize(repeats); start = stop) {
-    while (stop < std::ssize(repeats) && repeats[stop] == repeats[start]) ++stop;
-    key[along] = Slice{start, stop};
-    runs.push_back(repeat(x[key], repeats[start], along));
-  }
-  return ops::make_concat("repeat", runs, along);
-}
-
 Tensor tile(const Tensor& x, const std::vector<std::int64_t>& repetitions) {
   Shape from = x.shape();
   if (repetitions.size() > from.size())

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+
+#include "indexing/jobs.cuh"
+#include "tilery/device.h"
+#include "tilery/dtype.h"
+
+// Compaction and scatter on either device. No size is 0. No mask and no place, even one that has
+// changed since it was counted or checked, can take a kernel outside its buffers.
+namespace tilery::indexing {
+
+/// Which kernel a scatter needs. The dtypes are real, and equal except in a sum of floats.
+struct ScatterForm {
+  Combine combine;
+  /// Of 4 or 8 bytes, unless it is assigned to. A sum of floats without an order needs float64.
+  DType target;
+  DType values;
+  /// No two entries have one place.
+  bool is_distinct = false;
+};
+
+/// Fills `starts` from the mask.
+void count_on_cpu(const Compaction& job);
+void count_on_gpu(const Compaction& job, Device device);
+
+/// Fills `selected`, whose elements are of `dtype`.
+void compact_on_cpu(const Compaction& job, DType dtype);
+void compact_on_gpu(const Compaction& job, DType dtype, Device device);
+
+void scatter_on_cpu(const Scatter& job, ScatterForm form);
+void scatter_on_gpu(const Scatter& job, ScatterForm form, Device device);
+
+/// A kernel that calls this function of compact.cuh or scatter.cuh with its one parameter.
+std::string gpu_source(const std::string& parameter, const std::string& function);
+
+}  // namespace tilery::indexing

@@ -1,0 +1,74 @@
+#include "core/checked.h"
+#include "core/fail.h"
+#include "core/shape.h"
+#include "ops/build.h"
+#include "ops/indexing/scatter.h"
+#include "tilery/creation.h"
+#include "tilery/elementwise.h"
+#include "tilery/evaluation.h"
+#include "tilery/reductions.h"
+#include "tilery/scans.h"
+#include "tilery/views.h"
+
+namespace tilery {
+namespace {
+
+/// The sum of integer counts, of which there is at least one.
+std::int64_t total_of_counts(const Tensor& counts) {
+  const Tensor least = astype(min(counts), float64);
+  const Tensor rough = sum(counts, {.dtype = float64});
+  const Tensor total = sum(counts, {.dtype = int64});
+  eval(least, rough, total);
+  if (least.item<double>() < 0) {
+    fail<ValueError>("repeat: the count {} is negative", min(counts).item<std::int64_t>());
+  }
+  // A sum that has wrapped once is negative, and the rough one tells of any more.
+  if (total.item<std::int64_t>() < 0 || rough.item<double>() > 0x1.8p63) {
+    fail<OverflowError>("repeat: the sum of the counts overflows 64 bits");
+  }
+  return total.item<std::int64_t>();
+}
+
+/// For each of the `total` results, the element that it repeats: the runs that end up to there.
+Tensor sources_of_repeats(const Tensor& counts, std::int64_t total) {
+  const Tensor blank = zeros({checked_add(total, 1)}, {int64, counts.device()});
+  const ops::Places ends{
+      .axes = {0}, .indices = {cumulative_sum(counts, {.dtype = int64})}, .shape = counts.shape()};
+  const Tensor marks =
+      ops::scattered("repeat", blank, ops::select("repeat", blank.shape(), ellipsis), ends,
+                     ones({}, {int64, counts.device()}), indexing::Combine::add);
+  return cumulative_sum(marks[Slice{0, total}]);
+}
+
+}  // namespace
+
+Tensor repeat(const Tensor& x, const Tensor& repeats, std::optional<int> axis) {
+  if (!axis) return repeat(reshape(x, {x.size()}), repeats, 0);
+  ops::check_integers("repeat", "counts", repeats);
+  const int along = normalize_axis("repeat", *axis, x.ndim());
+  if (repeats.ndim() > 1 || (repeats.size() != 1 && repeats.size() != x.shape()[along])) {
+    fail<ShapeError>("repeat: counts of shape {} do not match axis {} of shape {}",
+                     to_string(repeats.shape()), along, to_string(x.shape()));
+  }
+  if (repeats.size() == 0) return x;
+  const std::int64_t total = total_of_counts(repeats);
+  if (repeats.size() == 1) return repeat(x, total, along);
+
+  Shape shape = x.shape();
+  shape[along] = total;
+  check_shape("repeat", shape);
+  if (element_count(shape) == 0) return zeros(shape, {x.dtype(), x.device()});
+  const index::Map identity = index::identity_map(x.ndim());
+  std::vector<ops::Coordinate> coordinates(identity.begin(), identity.end());
+  Shape aligned(x.ndim() - along, 1);
+  aligned[0] = total;
+  coordinates[along] =
+      reshape(sources_of_repeats(ops::beside("repeat", repeats, x), total), aligned);
+  return ops::make_gather("repeat", x, shape, coordinates);
+}
+
+Tensor repeat(const Tensor& x, const std::vector<std::int64_t>& repeats, std::optional<int> axis) {
+  return repeats.size() == 1 ? repeat(x, repeats[0], axis) : repeat(x, asarray(repeats), axis);
+}
+
+}  // namespace tilery

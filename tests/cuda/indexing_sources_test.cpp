@@ -1,0 +1,30 @@
+// Each form of compaction and scatter kernel goes through NVRTC here, which needs no GPU.
+#include <gtest/gtest.h>
+
+#include "cuda/nvrtc.h"
+#include "indexing/kernels.h"
+
+namespace tilery::indexing {
+namespace {
+
+TEST(IndexingSources, Compile) {
+  if (!cuda::has_compiler()) GTEST_SKIP() << "NVRTC is not installed";
+  const std::pair<const char*, const char*> kernels[] = {
+      {"Compaction", "count_blocks"},
+      {"Compaction", "sum_counts"},
+      {"Compaction", "compact_values<Pair<unsigned>>"},
+      {"Assignment", "claim_slots"},
+      {"Assignment", "assign<unsigned short>"},
+      {"Scatter", "combine<Combine::add, unsigned>"},
+      {"Scatter", "combine<Combine::min, long long>"},
+      {"Scatter", "combine<Combine::max, float>"},
+      {"Scatter", "combine<Combine::min, double>"},
+      {"Scatter", "add_locally<unsigned long long>"},
+      {"SumLevel", "add_level<float, double>"}};
+  for (const auto& [parameter, function] : kernels) {
+    EXPECT_FALSE(cuda::compile_to_cubin(gpu_source(parameter, function), 90).empty()) << function;
+  }
+}
+
+}  // namespace
+}  // namespace tilery::indexing
