@@ -48,8 +48,8 @@ std::vector<Estimate> estimate(const Job& job) {
       source_size[i] = distinct_elements(node->shape, stored->strides, node->size);
     } else if (const auto* elementwise = definition->as<graph::Elementwise>()) {
       cost = elementwise->function->cost;
-    } else if (definition->as<graph::Gather>() != nullptr) {
-      cost = gather_cost;
+    } else if (const auto* gather = definition->as<graph::Gather>()) {
+      cost = gather->axes == 0 ? load_cost : gather_cost;
     }
     // A gather's table is stored in any case.
     const int table = definition->as<graph::Gather>() != nullptr ? job.trace.inputs(i)[0] : -1;

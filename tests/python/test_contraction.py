@@ -5,40 +5,11 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-import ml_dtypes
 import numpy as np
 import pytest
+from samples import assert_close, sample, wide
 
 import tilery as ty
-
-TOLERANCES = {"float16": 1e-3, "bfloat16": 8e-3, "float32": 2e-6, "complex64": 2e-6}
-
-
-def sample(shape, dtype="float64", seed=0):
-    rng = np.random.default_rng([seed, *shape])
-    if dtype == "bool":
-        return rng.random(shape) < 0.15
-    if "int" in dtype:
-        return rng.integers(-100, 100, shape).astype(dtype)
-    values = rng.standard_normal(shape)
-    if "complex" in dtype:
-        values = values + 1j * rng.standard_normal(shape)
-    return np.asarray(values).astype(ml_dtypes.bfloat16 if dtype == "bfloat16" else dtype)
-
-
-def wide(a):
-    return a if a.dtype.kind in "biu" else a.astype("D" if a.dtype.kind == "c" else "d")
-
-
-def assert_close(result, expected):
-    assert result.shape == np.shape(expected)
-    if expected.dtype.kind in "biu":
-        np.testing.assert_array_equal(np.asarray(result.to_device("cpu")), expected, strict=True)
-        return
-    tolerance = TOLERANCES.get(str(result.dtype).removeprefix("tilery."), 1e-13)
-    values = np.asarray(ty.astype(result, expected.dtype).to_device("cpu"))
-    scale = np.abs(expected).max(initial=1)
-    np.testing.assert_allclose(values, expected, rtol=0, atol=tolerance * scale)
 
 
 def check_matmul(device, a_shape, b_shape, dtype="float64"):
@@ -91,14 +62,14 @@ def test_matmul_dtypes(device, dtype):
     check_matmul(device, (85, 99), (99,), dtype)
 
 
-@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64"])
 @pytest.mark.parametrize(("m", "k", "n"), [(8, 8, 8), (5, 7, 6), (16, 16, 16), (9, 2, 13)])
 def test_batches_of_small_matrices(device, dtype, m, k, n):
     check_matmul(device, (1031, m, k), (1031, k, n), dtype)
 
 
 def test_small_matrices_with_strides(device):
-    a, b = sample((3, 70, 9, 7)), sample((3, 140, 6, 9))
+    a, b = sample((3, 70, 9, 7), "complex128"), sample((3, 140, 6, 9), "complex128")
     x, y = ty.asarray(a, device=device), ty.asarray(b, device=device)
     assert_close(x[:, ::-1].mT @ y[:, 1::2].mT, a[:, ::-1].mT @ b[:, 1::2].mT)
 
@@ -110,7 +81,8 @@ VIEWS = {
     "both skipped": lambda xp, x: x[:, ::2, ::2],
     "reversed": lambda xp, x: x[:, 39::-1, :40],
     "batch reversed": lambda xp, x: x[::-1, :40, :40],
-    "batch inside": lambda xp, x: xp.permute_dims(x[:, :40, :40], (1, 0, 2))[:3, :1] + x[:, :40, 40:],
+    "batch inside": lambda xp, x: xp.permute_dims(xp.reshape(x, (80, 3, 80)), (1, 0, 2))[:, 40:, 40:],
+    "pending": lambda xp, x: (x[:, 40:, :40] + 1).mT,
     "rows broadcast": lambda xp, x: xp.broadcast_to(x[:, :1, :40], (3, 40, 40)),
     "batch broadcast": lambda xp, x: xp.broadcast_to(x[0, :40, :40], (3, 40, 40)),
 }
@@ -151,7 +123,7 @@ def test_borrowed_and_unaligned_memory():
 def test_large_operands_are_not_copied(device):
     x = ty.asarray(sample((300, 400)), device=device)
     before = ty.stats()["launches"]
-    ty.eval(x[10:, 5:].T @ x[10:, ::1])
+    ty.eval(x[10:, 5:].T @ x[10:])
     assert ty.stats()["launches"] == before
 
 
@@ -340,3 +312,15 @@ def test_einsum_pairs_operands_to_stay_small(device):
 def test_errors(call, message):
     with pytest.raises(ValueError, match=message):
         call(ty.ones((2, 3)))
+
+
+@pytest.mark.parametrize(
+    ("expression", "expected"),
+    [
+        ("a = asarray([[1, 2], [3, 4]]); a @= a; 2 * a @ [1, 0] + trace(a)", "[43 59]"),
+        ("einsum('i,i', [1, 2], [3, 4]) + tensordot([1, 2], [5, 6], (0, [0]))", "28"),
+    ],
+)
+def test_command(expression, expected):
+    text = subprocess.check_output([sys.executable, "-m", "tilery", "eval", expression], text=True)
+    assert text.strip() == expected

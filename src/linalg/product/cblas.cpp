@@ -14,6 +14,8 @@ namespace {
 
 /// From here on, all threads are kept busy by one product.
 constexpr std::int64_t min_shared_cost = 1 << 25;
+/// Small products are handed out in runs of this cost.
+constexpr std::int64_t run_cost = 1 << 17;
 /// A product is cut into bands of rows, between which it can be interrupted. Each band packs `b`
 /// anew, so it has many rows.
 constexpr std::int64_t band_cost = std::int64_t{1} << 36;
@@ -47,22 +49,29 @@ bool is_symmetric_product(const Gemm& g) {
 template <class T, char Letter>
 class Cblas {
  public:
-  static void multiply(const Gemm& g) {
+  /// Does `count` steps of `loop`.
+  static void multiply(Gemm g, const ProductLoop& loop, std::int64_t count) {
     static const Cblas blas;
-    if (g.columns.extent == 1) return blas.by_vector(g);
-    if (g.rows.extent == 1) return blas.by_vector(g.transposed());
-    const auto m = static_cast<int>(g.rows.extent);
-    const auto k = static_cast<int>(g.summed.extent);
     const BlasLayout a = *g.a_layout();
     const BlasLayout b = *g.b_layout();
     const int c_pitch = g.c_layout()->pitch;
-    if (is_symmetric_product(g)) {
-      blas.syrk_(row_major, upper, cblas_choice(a), m, k, factor(one), g.a, a.pitch, factor(zero),
-                 g.c, c_pitch);
-      return mirror_upper_triangle(reinterpret_cast<T*>(g.c), m, c_pitch);
+    const auto m = static_cast<int>(g.rows.extent);
+    const auto n = static_cast<int>(g.columns.extent);
+    const auto k = static_cast<int>(g.summed.extent);
+    for (std::int64_t i = 0; i < count; ++i, g.advance(loop, 1)) {
+      if (n == 1) {
+        blas.gemv_(row_major, cblas_choice(a), a.is_transposed ? k : m, a.is_transposed ? m : k,
+                   factor(one), g.a, a.pitch, g.b, static_cast<int>(g.summed.b), factor(zero), g.c,
+                   c_pitch);
+      } else if (is_symmetric_product(g)) {
+        blas.syrk_(row_major, upper, cblas_choice(a), m, k, factor(one), g.a, a.pitch, factor(zero),
+                   g.c, c_pitch);
+        mirror_upper_triangle(reinterpret_cast<T*>(g.c), m, c_pitch);
+      } else {
+        blas.gemm_(row_major, cblas_choice(a), cblas_choice(b), m, n, k, factor(one), g.a, a.pitch,
+                   g.b, b.pitch, factor(zero), g.c, c_pitch);
+      }
     }
-    blas.gemm_(row_major, cblas_choice(a), cblas_choice(b), m, static_cast<int>(g.columns.extent),
-               k, factor(one), g.a, a.pitch, g.b, b.pitch, factor(zero), g.c, c_pitch);
   }
 
  private:
@@ -81,15 +90,6 @@ class Cblas {
 
   static runtime::Library::Address find(const char* name) {
     return find_in_openblas((std::string("cblas_") + Letter + name).c_str());
-  }
-
-  void by_vector(const Gemm& g) const {
-    const BlasLayout a = *g.a_layout();
-    const auto m = static_cast<int>(g.rows.extent);
-    const auto k = static_cast<int>(g.summed.extent);
-    gemv_(row_major, cblas_choice(a), a.is_transposed ? k : m, a.is_transposed ? m : k, factor(one),
-          g.a, a.pitch, g.b, k > 1 ? static_cast<int>(g.summed.b) : 1, factor(zero), g.c,
-          m > 1 ? static_cast<int>(g.rows.c) : 1);
   }
 
   void (*gemm_)(int order, int a_choice, int b_choice, int m, int n, int k, Factor alpha,
@@ -111,21 +111,28 @@ auto cblas_routine(DType dtype) {
 
 }  // namespace
 
-void multiply_with_openblas(const Gemm& gemm) {
+void multiply_with_openblas(Gemm gemm) {
+  // `gemv` has its vector on the right.
+  if (gemm.rows.extent == 1) gemm = gemm.transposed();
   const auto multiply = cblas_routine(gemm.dtype);
   const auto rows = gemm.rows.extent;
   const auto most_bands = is_symmetric_product(gemm) ? 1 : rows / min_band_rows;
   const auto bands = std::max<std::int64_t>(std::min(gemm.cost() / band_cost, most_bands), 1);
-  const bool is_shared = gemm.cost() >= min_shared_cost;
-  if (is_shared) runtime::rest_workers();
-  const auto count = gemm.batch_count() * bands;
-  share_openblas(is_shared ? 1 : openblas_workers(count), count, gemm.cost() / bands,
+  const ProductLoop inner = gemm.take_longest_batch();
+  const auto run = std::min(ceil_div(run_cost, gemm.cost()), inner.extent);
+  const auto runs = kernel::tile_count(inner.extent, run);
+  const auto count = gemm.batch_count() * runs * bands;
+  const auto cost = gemm.cost() / bands * run;
+  if (cost >= min_shared_cost) runtime::rest_workers();
+  share_openblas(cost >= min_shared_cost ? 1 : openblas_workers(count), count, cost,
                  [&](int /*worker*/, std::int64_t number) {
-                   Gemm band = gemm.single(number / bands);
-                   const auto [first, size] = kernel::partition(rows, bands, number % bands);
-                   band.advance(gemm.rows, first);
-                   band.rows.extent = size;
-                   multiply(band);
+                   const auto band = kernel::partition(rows, bands, number % bands);
+                   const auto steps = kernel::tile_at(inner.extent, run, number / bands % runs);
+                   Gemm part = gemm.single(number / bands / runs);
+                   part.advance(inner, steps.offset);
+                   part.advance(gemm.rows, band.offset);
+                   part.rows.extent = band.size;
+                   multiply(std::move(part), inner, steps.size);
                  });
 }
 

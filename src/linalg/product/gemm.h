@@ -57,7 +57,7 @@ struct Gemm {
 // For these, all three layouts exist and that of `c` is not transposed.
 
 /// Not for halves.
-void multiply_with_openblas(const Gemm& gemm);
+void multiply_with_openblas(Gemm gemm);
 
 /// Queues the work.
 void multiply_with_cublas(const Gemm& gemm, int gpu_index);

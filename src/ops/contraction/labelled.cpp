@@ -1,6 +1,7 @@
 #include "ops/contraction/labelled.h"
 
 #include <algorithm>
+#include <array>
 #include <climits>
 #include <numeric>
 
@@ -31,7 +32,9 @@ std::int64_t extent_of_all(const Labelled& x, const Labels& labels) {
 /// the pace, or where their blocks would stay mostly empty.
 bool is_better_fused(ProductSize size, DType dtype, Device device) {
   constexpr std::int64_t max_trivial_work = 512;
-  constexpr std::int64_t max_short_extent = 16;
+  constexpr std::int64_t max_cpu_side = 4;
+  constexpr std::int64_t max_gpu_side = 8;
+  constexpr std::int64_t max_gpu_extent = 16;
   const auto [batch, m, n, k] = size;
   const auto [least, middle, most] = [&] {
     std::array extents{size.m, size.n, size.k};
@@ -43,24 +46,9 @@ bool is_better_fused(ProductSize size, DType dtype, Device device) {
   if (most > INT_MAX) return true;
   if (k == 1 || (m == 1 && n == 1)) return true;
   if (saturating_mul(saturating_mul(batch, most), least * middle) <= max_trivial_work) return true;
-  if (device.is_cuda()) return most <= max_short_extent || least * middle <= 64;
+  if (device.is_cuda()) return most <= max_gpu_extent || middle <= max_gpu_side;
   // OpenBLAS has no halves, and converting a matrix costs more than multiplying it by a vector.
-  if (least == 1 && (is_half(dtype) || most <= max_short_extent)) return true;
-  return least * middle <= 16;
-}
-
-Tensor fused_contraction(std::string_view operation, const Labelled& a, const Labelled& b,
-                         const Labels& summed, const Labels& result) {
-  const DType dtype = a.tensor.dtype();
-  const DType wide = is_half(dtype) ? float32 : dtype;
-  // Axes of extent 1 are left out, as all of them together might pass the highest rank.
-  Labels kept = result;
-  std::erase_if(kept, [&](Label label) { return !a.has(label) && !b.has(label); });
-  const Labels all = join_labels(kept, summed);
-  const Tensor left = astype(a.arranged(all).tensor, wide);
-  const Tensor right = astype(b.arranged(all).tensor, wide);
-  broadcast_shapes(operation, left.shape(), right.shape());
-  return astype(Labelled{multiply(left, right), all}.summed_to(result).tensor, dtype);
+  return middle <= max_cpu_side || (least == 1 && is_half(dtype));
 }
 
 /// Sums over what neither `other` nor the result has.
@@ -116,6 +104,25 @@ Labelled Labelled::summed_to(const Labels& kept) const {
   return Labelled{sum(tensor, {.axes = axes, .dtype = tensor.dtype()}), left}.arranged(kept);
 }
 
+Tensor contract_fused(std::string_view operation, const Labelled& a, const Labelled& b,
+                      const Labels& result) {
+  check_same_device(operation, a.tensor.device(), b.tensor.device());
+  const DType dtype = result_type(a.tensor.dtype(), b.tensor.dtype());
+  // Axes of extent 1 are left out, as all of them together might pass the highest rank.
+  Labels all;
+  Shape shape;
+  for (const Label label : join_labels(result, a.labels)) {
+    if ((!a.has(label) && !b.has(label)) || std::ranges::count(all, label) > 0) continue;
+    all.push_back(label);
+    shape.push_back((a.has(label) ? a : b).extent(label));
+  }
+  check_shape(operation, shape);
+  const auto factor = [&](const Labelled& x) {
+    return astype(astype(x.arranged(all).tensor, dtype), is_half(dtype) ? float32 : dtype);
+  };
+  return astype(Labelled{multiply(factor(a), factor(b)), all}.summed_to(result).tensor, dtype);
+}
+
 Tensor contract(std::string_view operation, Labelled a, Labelled b, const Labels& result) {
   const Device device = a.tensor.device();
   check_same_device(operation, device, b.tensor.device());
@@ -138,9 +145,7 @@ Tensor contract(std::string_view operation, Labelled a, Labelled b, const Labels
 
   const ProductSize size{extent_of_all(a, roles.batch), extent_of_all(a, roles.rows),
                          extent_of_all(b, roles.columns), extent_of_all(a, roles.summed)};
-  if (is_better_fused(size, dtype, device)) {
-    return fused_contraction(operation, a, b, roles.summed, result);
-  }
+  if (is_better_fused(size, dtype, device)) return contract_fused(operation, a, b, result);
   if (is_half(dtype) && !device.is_cuda()) {
     for (Labelled* x : {&a, &b}) x->tensor = astype(x->tensor, float32);
   }

@@ -44,6 +44,10 @@ struct Roles {
 /// and the extents of each broadcast.
 Tensor contract(std::string_view operation, Labelled a, Labelled b, const Labels& result);
 
+/// The same as one expression, which stores neither operand. `a` has all labels that are summed.
+Tensor contract_fused(std::string_view operation, const Labelled& a, const Labelled& b,
+                      const Labels& result);
+
 /// The same as a call of matrix kernels, for operands of one floating dtype that are not empty.
 Tensor contract_as_matrices(std::string_view operation, const Labelled& a, const Labelled& b,
                             const Roles& roles, const Labels& result, const Shape& shape);

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "tilery/convolution.h"
+
+namespace tilery::ops {
+
+/// How a window slides along one axis of a tensor.
+struct WindowAxis {
+  int axis = 0;
+  std::int64_t taps = 1;
+  std::int64_t stride = 1;
+  std::int64_t dilation = 1;
+  PadWidth width{};
+  std::int64_t positions = 0;
+};
+
+/// The options of a windowed operation, checked against a shape.
+struct Window {
+  enum class LargerHalf : std::uint8_t { first, last };
+
+  Window(std::string_view operation, const Shape& shape, const Shape& taps,
+         const WindowOptions& options, LargerHalf larger_half = LargerHalf::last);
+
+  bool is_padded() const;
+  /// Pads `x`. The result will be stored if windows overlap so much that testing for the border at
+  /// each read would cost more.
+  Tensor padded(const Tensor& x, const Scalar& value) const;
+  /// Positions take the place of the axes of a padded tensor, and the taps come last.
+  Tensor view_of(const Tensor& padded) const;
+
+  std::string_view operation;
+  PadMode mode;
+  std::vector<WindowAxis> axes;
+};
+
+/// `x`, which a plan stores instead of computing it where it is read. It stays pending.
+Tensor stored_before_use(std::string_view operation, const Tensor& x);
+
+}  // namespace tilery::ops
