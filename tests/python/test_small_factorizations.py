@@ -182,8 +182,11 @@ def test_a_matrix_does_not_feel_its_neighbours(device, form, shape, dtype):
     mixed[7::21, -1, -1] = np.inf
     mixed[14::21, -1, 0] = -np.inf
     is_spoilt = np.arange(len(order)) % 7 == 0
-    for ours, expected in zip(factor(form, mixed, device), clean, strict=True):
-        assert np.isnan(ours[is_spoilt]).all()
+    for number, ours in enumerate(factor(form, mixed, device)):
+        expected = clean[number]
+        blank = np.full_like(ours[is_spoilt], np.nan)
+        is_r = "qr" in form and number == 1
+        np.testing.assert_array_equal(ours[is_spoilt], np.triu(blank) if is_r else blank)
         assert ours[~is_spoilt].tobytes() == expected[order[~is_spoilt]].tobytes()
     for number in range(0, len(a), 5):
         for ours, expected in zip(factor(form, a[number], device), clean, strict=True):

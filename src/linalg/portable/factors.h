@@ -84,7 +84,7 @@ TILERY_SOLVER void factor_small(Team team, FactorForm form, const FactorSpace<E>
       const Real sign = copysign(Real(1), real(a(i, i)));
       work.right(i, j) = add_scaled(conj(work.right(i, j)), sign, blank);
     } else {
-      work.right(i, j) = i <= j ? add_scaled(a(i, j), unscale, blank) : blank;
+      work.right(i, j) = i <= j ? add_scaled(a(i, j), unscale, blank) : element<E>(Real(0));
     }
   });
   team.sync();

@@ -21,7 +21,7 @@ std::vector<Tensor> qr_routine(ops::Workspace& workspace, const Tensor& a, QrPar
   const std::int64_t count = a.shape()[0];
   const std::int64_t m = a.shape()[1];
   const std::int64_t n = a.shape()[2];
-  if (ops::suits_lanes(ops::Factorization::qr, a.dtype(), a.device(), m, n)) {
+  if (ops::suits_lanes(ops::Factorization::qr, a.device(), m, n)) {
     const auto factors = ops::qr_in_lanes(workspace, a, parts == QrParts::complete);
     if (parts == QrParts::r_alone) return {factors[1]};
     return {factors[1], factors[0]};

@@ -46,13 +46,11 @@ std::vector<Tensor> factor_in_lanes(Workspace& workspace, const Tensor& a,
 
 }  // namespace
 
-bool suits_lanes(Factorization which, DType dtype, Device device, std::int64_t rows,
-                 std::int64_t columns) {
+bool suits_lanes(Factorization which, Device device, std::int64_t rows, std::int64_t columns) {
   if (std::max(rows, columns) > linalg::max_factored_side) return false;
   if (device.is_cuda()) return true;
   // Beyond this, a batch gains little over LAPACK, and a single matrix pays for all the lanes.
-  const bool is_cheap = which == Factorization::qr || real_dtype(dtype) == float32;
-  return std::min(rows, columns) <= (is_cheap ? 24 : 16);
+  return std::min(rows, columns) <= (which == Factorization::qr ? 24 : 16);
 }
 
 std::vector<Tensor> qr_in_lanes(Workspace& workspace, const Tensor& a, bool complete) {

@@ -12,8 +12,7 @@ enum class Factorization { qr, svd };
 enum class SingularVectors { none, reduced, full };
 
 /// The choice does not rest on the batch, so that a matrix's result does not either.
-bool suits_lanes(Factorization which, DType dtype, Device device, std::int64_t rows,
-                 std::int64_t columns);
+bool suits_lanes(Factorization which, Device device, std::int64_t rows, std::int64_t columns);
 
 // `a` is [batch, m, n], not empty, and suits lanes. A matrix that is not finite gives NaN.
 

@@ -60,7 +60,7 @@ std::vector<Tensor> svd_routine(ops::Workspace& workspace, const Tensor& a,
                                 SingularVectors vectors) {
   const std::int64_t m = a.shape()[1];
   const std::int64_t n = a.shape()[2];
-  if (ops::suits_lanes(ops::Factorization::svd, a.dtype(), a.device(), m, n)) {
+  if (ops::suits_lanes(ops::Factorization::svd, a.device(), m, n)) {
     return ops::svd_in_lanes(workspace, a, vectors);
   }
   if (m <= n) return svd_of_wide(workspace, a, vectors);
