@@ -62,7 +62,7 @@ TILERY_API Tensor min_pool(const Tensor& x, const Shape& window, const WindowOpt
 TILERY_API Tensor sum_pool(const Tensor& x, const Shape& window, const WindowOptions& options = {});
 TILERY_API Tensor avg_pool(const Tensor& x, const Shape& window, const WindowOptions& options = {});
 
-/// A view with `stride - 1` zeros between neighbours. One stride for each axis, or one for all.
+/// Puts `stride - 1` zeros between neighbours. One stride for each axis, or one for all.
 TILERY_API Tensor inflate(const Tensor& x, const std::vector<std::int64_t>& strides);
 
 }  // namespace tilery

@@ -68,6 +68,20 @@ def test_batches_of_small_matrices(device, dtype, m, k, n):
     check_matmul(device, (1031, m, k), (1031, k, n), dtype)
 
 
+def test_a_result_that_bypasses_the_caches():
+    check_matmul("cpu", (16385, 16, 5), (16385, 5, 8))
+
+
+def test_products_shared_among_threads():
+    before = ty.thread_count()
+    ty.set_thread_count(3)
+    try:
+        for a, b in [((801, 40), (40, 30)), ((2, 30, 40), (2, 40, 803)), ((400,), (400, 803))]:
+            check_matmul("cpu", a, b)
+    finally:
+        ty.set_thread_count(before)
+
+
 def test_small_matrices_with_strides(device):
     a, b = sample((3, 70, 9, 7), "complex128"), sample((3, 140, 6, 9), "complex128")
     x, y = ty.asarray(a, device=device), ty.asarray(b, device=device)
@@ -81,7 +95,9 @@ VIEWS = {
     "both skipped": lambda xp, x: x[:, ::2, ::2],
     "reversed": lambda xp, x: x[:, 39::-1, :40],
     "batch reversed": lambda xp, x: x[::-1, :40, :40],
-    "batch inside": lambda xp, x: xp.permute_dims(xp.reshape(x, (80, 3, 80)), (1, 0, 2))[:, 40:, 40:],
+    "batch inside": lambda xp, x: xp.permute_dims(xp.reshape(x, (80, 3, 80)), (1, 0, 2))[
+        :, 40:, 40:
+    ],
     "pending": lambda xp, x: (x[:, 40:, :40] + 1).mT,
     "rows broadcast": lambda xp, x: xp.broadcast_to(x[:, :1, :40], (3, 40, 40)),
     "batch broadcast": lambda xp, x: xp.broadcast_to(x[0, :40, :40], (3, 40, 40)),

@@ -5,8 +5,8 @@ import sys
 
 import numpy as np
 import pytest
-from scipy import ndimage, signal
 from samples import assert_close, sample, wide
+from scipy import ndimage, signal
 
 import tilery as ty
 
@@ -104,7 +104,9 @@ def test_empty_tensors(device):
     assert np.shape(ty.correlate(x, kernel, padding="same").to_device("cpu")) == (0, 8, 20)
     assert_close(ty.max_pool(x, 2, axis=0, padding="same"), np.empty((0, 8, 20)))
     assert_close(ty.conv(x, ty.ones((8, 8, 3), device=device)), np.empty((0, 8, 18)))
-    assert_close(ty.conv(ty.moveaxis(x, 0, 1), ty.ones((9, 0, 3), device=device)), np.zeros((8, 9, 18)))
+    assert_close(
+        ty.conv(ty.moveaxis(x, 0, 1), ty.ones((9, 0, 3), device=device)), np.zeros((8, 9, 18))
+    )
     assert_close(ty.inflate(x, 2), np.empty((0, 15, 39)))
 
 

@@ -7,19 +7,24 @@
 #include "linalg/cpu/openblas.h"
 #include "linalg/product/gemm.h"
 #include "runtime/threads.h"
+#include "tilery/evaluation.h"
 #include "tilery/kernel/partition.h"
 
 namespace tilery::linalg {
 namespace {
 
-/// From here on, all threads are kept busy by one product.
-constexpr std::int64_t min_shared_cost = 1 << 25;
+/// From here on, OpenBLAS's own threads are worth the time that they and ours spin beside each
+/// other.
+constexpr std::int64_t min_lone_cost = 1 << 29;
+/// Below this, OpenBLAS keeps to one thread.
+constexpr std::int64_t min_shared_cost = 1 << 18;
 /// Small products are handed out in runs of this cost.
 constexpr std::int64_t run_cost = 1 << 17;
-/// A product is cut into bands of rows, between which it can be interrupted. Each band packs `b`
-/// anew, so it has many rows.
-constexpr std::int64_t band_cost = std::int64_t{1} << 36;
-constexpr std::int64_t min_band_rows = 2048;
+/// A product is cut into bands, either for our threads or to be interrupted between them. Each
+/// packs the other operand anew, so it is wide.
+constexpr std::int64_t min_thread_band = 256;
+constexpr std::int64_t min_interrupted_band = 2048;
+constexpr std::int64_t interrupted_band_cost = std::int64_t{1} << 36;
 /// Below this, mirroring a triangle costs more than computing it.
 constexpr std::int64_t min_symmetric_extent = 32;
 
@@ -109,31 +114,51 @@ auto cblas_routine(DType dtype) {
   return Cblas<std::complex<double>, 'z'>::multiply;
 }
 
+struct Sharing {
+  /// Along the longer side of `c`.
+  std::int64_t bands = 1;
+  /// Whether our threads take whole products or bands, or else OpenBLAS's work on one together.
+  bool is_side_by_side = false;
+};
+
+Sharing choose_sharing(const Gemm& gemm) {
+  const auto cost = gemm.cost();
+  const auto side =
+      is_symmetric_product(gemm) ? 1 : std::max(gemm.rows.extent, gemm.columns.extent);
+  if (cost >= min_lone_cost) {
+    const auto bands = std::min(cost / interrupted_band_cost, side / min_interrupted_band);
+    return {std::max<std::int64_t>(bands, 1), false};
+  }
+  const int threads = thread_count();
+  if (cost < min_shared_cost || gemm.batch_count() >= 2 * threads) return {1, true};
+  return side / threads >= min_thread_band ? Sharing{threads, true} : Sharing{1, false};
+}
+
 }  // namespace
 
 void multiply_with_openblas(Gemm gemm) {
   // `gemv` has its vector on the right.
   if (gemm.rows.extent == 1) gemm = gemm.transposed();
   const auto multiply = cblas_routine(gemm.dtype);
-  const auto rows = gemm.rows.extent;
-  const auto most_bands = is_symmetric_product(gemm) ? 1 : rows / min_band_rows;
-  const auto bands = std::max<std::int64_t>(std::min(gemm.cost() / band_cost, most_bands), 1);
+  const Sharing sharing = choose_sharing(gemm);
+  const auto bands = sharing.bands;
+  const auto side = gemm.rows.extent >= gemm.columns.extent ? &Gemm::rows : &Gemm::columns;
   const ProductLoop inner = gemm.take_longest_batch();
   const auto run = std::min(ceil_div(run_cost, gemm.cost()), inner.extent);
   const auto runs = kernel::tile_count(inner.extent, run);
   const auto count = gemm.batch_count() * runs * bands;
-  const auto cost = gemm.cost() / bands * run;
-  if (cost >= min_shared_cost) runtime::rest_workers();
-  share_openblas(cost >= min_shared_cost ? 1 : openblas_workers(count), count, cost,
-                 [&](int /*worker*/, std::int64_t number) {
-                   const auto band = kernel::partition(rows, bands, number % bands);
-                   const auto steps = kernel::tile_at(inner.extent, run, number / bands % runs);
-                   Gemm part = gemm.single(number / bands / runs);
-                   part.advance(inner, steps.offset);
-                   part.advance(gemm.rows, band.offset);
-                   part.rows.extent = band.size;
-                   multiply(std::move(part), inner, steps.size);
-                 });
+  const auto task = [&](int /*worker*/, std::int64_t number) {
+    const auto band = kernel::partition((gemm.*side).extent, bands, number % bands);
+    const auto steps = kernel::tile_at(inner.extent, run, number / bands % runs);
+    Gemm part = gemm.single(number / bands / runs);
+    part.advance(inner, steps.offset);
+    part.advance(gemm.*side, band.offset);
+    (part.*side).extent = band.size;
+    multiply(std::move(part), inner, steps.size);
+  };
+  if (!sharing.is_side_by_side) runtime::rest_workers();
+  share_openblas(sharing.is_side_by_side ? openblas_workers(count) : 1, count,
+                 gemm.cost() / bands * run, task);
 }
 
 }  // namespace tilery::linalg

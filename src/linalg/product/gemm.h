@@ -65,7 +65,8 @@ void multiply_with_cublas(const Gemm& gemm, int gpu_index);
 /// Whether it is a batch of matrices so small that calls of OpenBLAS would cost more than their
 /// sums.
 bool is_small_batch(const Gemm& gemm);
-/// On the CPU, with a kernel that is compiled for the size and holds `b` in registers.
+/// On the CPU, with a kernel that is compiled for the size and holds `b` in registers. `c` starts
+/// an allocated buffer.
 void multiply_small_batch(Gemm gemm);
 
 }  // namespace tilery::linalg

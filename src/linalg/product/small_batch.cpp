@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 #include <string>
 #include <vector>
 
@@ -8,6 +9,7 @@
 #include "core/dtype.h"
 #include "cpu/jit.h"
 #include "linalg/product/gemm.h"
+#include "runtime/buffer.h"
 #include "runtime/counters.h"
 #include "runtime/threads.h"
 #include "tilery/kernel/partition.h"
@@ -19,10 +21,25 @@ constexpr std::int64_t max_small_extent = 16;
 /// Fewer products do not repay a compile.
 constexpr std::int64_t min_small_batch = 64;
 constexpr std::int64_t small_task_cost = 1 << 18;
+/// A larger result bypasses the caches.
+constexpr std::int64_t min_streamed_product_bytes = 16 << 20;
 
 /// Multiplies `count` pairs, which lie so many elements apart. `count` is positive.
 using SmallProduct = void(const void* a, const void* b, void* c, std::int64_t count,
                           std::int64_t a_step, std::int64_t b_step, std::int64_t c_step);
+
+/// The alignment of the rows of `c` if they are to be streamed, which takes whole vectors in order.
+std::optional<std::int64_t> streamed_alignment(const Gemm& g) {
+  const auto row_bytes = g.columns.extent * itemsize(g.dtype);
+  const auto matrix = g.rows.extent * g.columns.extent;
+  const bool is_dense =
+      g.batches.size() == 1 && g.batches[0].c == matrix && g.rows.c == g.columns.extent;
+  if (!is_dense || row_bytes % 16 != 0 ||
+      g.batch_count() * matrix * itemsize(g.dtype) < min_streamed_product_bytes) {
+    return std::nullopt;
+  }
+  return std::gcd(row_bytes, runtime::buffer_alignment);
+}
 
 /// Writes a `SmallProduct` in LLVM IR. A row of `c` is one vector: the rows of `b`, each times an
 /// element of `a`, added in order. A complex element counts as two real ones, of which the second
@@ -60,11 +77,12 @@ class SmallProductWriter {
                               b_rows[i], sum));
     }
     const std::string c_row = step(c, "%row", std::to_string(g_.rows.c));
+    const auto streamed = streamed_alignment(g_);
     return fmt::format(R"(declare {0} {1}({0}, {0}, {0})
 define void @kernel(ptr %a, ptr %b, ptr %c, i64 %count, i64 %a_step, i64 %b_step, i64 %c_step) nounwind {{
 entry:
   br label %next_matrix
-{2}  store {0} {3}, ptr {4}, align 1
+{2}  store {0} {3}, ptr {4}, align {6}
   %rows_done = add i64 %row, 1
   %has_rows = icmp slt i64 %rows_done, {5}
   br i1 %has_rows, label %next_row, label %matrix_done
@@ -73,10 +91,13 @@ matrix_done:
   %has_matrices = icmp slt i64 %numbers_done, %count
   br i1 %has_matrices, label %next_matrix, label %done
 done:
-  ret void
+{7}  ret void
 }}
+!0 = !{{i32 1}}
 )",
-                       vector_, fma_, body_, sum, c_row, g_.rows.extent);
+                       vector_, fma_, body_, sum, c_row, g_.rows.extent,
+                       streamed ? fmt::format("{}, !nontemporal !0", *streamed) : "1",
+                       streamed ? "  fence seq_cst\n" : "");
   }
 
  private:

@@ -6,7 +6,8 @@
 #include "core/checked.h"
 #include "core/shape.h"
 #include "ops/build.h"
-#include "tilery/elementwise.h"
+#include "ops/call.h"
+#include "tilery/creation.h"
 
 namespace tilery {
 namespace {
@@ -149,7 +150,7 @@ Tensor extract_patches(const Tensor& x, const Shape& window, const WindowOptions
 Tensor inflate(const Tensor& x, const std::vector<std::int64_t>& strides) {
   const Shape steps = positive_for_each("inflate", "stride", strides, x.shape().size());
   Shape shape = x.shape();
-  index::Map map = index::identity_map(shape.size());
+  std::vector<Index> places(shape.size(), Slice{});
   for (int axis = 0; axis < x.ndim(); ++axis) {
     if (shape[axis] <= 1) continue;
     shape[axis] = saturating_add(saturating_mul(shape[axis] - 1, steps[axis]), 1);
@@ -157,17 +158,17 @@ Tensor inflate(const Tensor& x, const std::vector<std::int64_t>& strides) {
       fail<OverflowError>("inflate: shape {} with the stride {} overflows 64 bits",
                           to_string(x.shape()), to_string(steps));
     }
-    map[axis] = floor_div(map[axis], steps[axis]);
+    places[axis] = Slice{.step = steps[axis]};
   }
-  check_shape("inflate", shape);
-  Tensor result = ops::make_view(x, shape, std::move(map));
-  for (int axis = 0; axis < x.ndim(); ++axis) {
-    if (shape[axis] == x.shape()[axis]) continue;
-    const Tensor phase = ops::make_view(ops::make_positions(steps[axis], x.device()), shape,
-                                        {mod(index::Expr::variable(axis), steps[axis])});
-    result = where(equal(phase, 0), result, false);
-  }
-  return result;
+  if (shape == x.shape()) return x;
+  // As a view it would divide at each element, which takes many times as long as this.
+  const auto spread = [shape, places](ops::Workspace& workspace,
+                                      const std::vector<Tensor>& inputs) {
+    Tensor result = zeros(shape, {inputs[0].dtype(), workspace.device()});
+    assign(result, places, inputs[0]);
+    return std::vector{result};
+  };
+  return ops::make_call("inflate", {x}, {{shape, x.dtype()}}, spread)[0];
 }
 
 }  // namespace tilery

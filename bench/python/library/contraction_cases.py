@@ -1,0 +1,75 @@
+"""Matrix products. NumPy's large ones are OpenBLAS's own calls, and PyTorch's on a GPU cuBLAS's."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from operator import matmul
+from typing import Any
+
+import numpy as np
+from harness import Case, optional
+
+import tilery as ty
+
+VENDOR = 1.05
+THRICE = 1 / 3
+
+
+def operands(device: str, dtype: str, *shapes: tuple[int, ...]) -> dict[str, list[Any]]:
+    """The same random arrays in Tilery, and in each peer that is there for the device."""
+    rng = np.random.default_rng(0)
+    arrays = [(rng.random(shape, np.float32) * 4 - 2).astype(dtype) for shape in shapes]
+    found = {"tilery": [ty.asarray(a, device=device) for a in arrays]}
+    if device == "cpu":
+        found["numpy"] = arrays
+    if torch := optional("torch"):
+        found["torch"] = [torch.from_numpy(a).to(device) for a in arrays]
+    if device == "cuda" and (cupy := optional("cupy")):
+        found["cupy"] = [cupy.asarray(a) for a in arrays]
+    return found
+
+
+def cases(device: str) -> Iterator[Case]:
+    gpu = device == "cuda"
+    vendor = {"torch" if gpu else "numpy": VENDOR}
+
+    def case(
+        name: str,
+        dtype: str,
+        shapes: list[tuple[int, ...]],
+        targets: dict[str, float],
+        function: Callable[..., Any] = matmul,
+    ) -> Case:
+        arrays = operands(device, dtype, *shapes)
+        if gpu and "int" in dtype:
+            del arrays["torch"]
+        calls = {library: partial(function, *given) for library, given in arrays.items()}
+        return Case(f"{name}, {dtype}", calls.pop("tilery"), calls, targets)
+
+    n = 8192 if gpu else 1024
+    yield case(f"matmul {n}", "float32", [(n, n)] * 2, vendor)
+    yield case(f"a.T @ b {n}", "float64", [(n, n)] * 2, vendor, lambda a, b: a.T @ b)
+    yield case(f"a @ a.T {n}", "float32", [(n, n)], vendor, lambda a: a @ a.T)
+    if gpu:
+        yield case(f"matmul {n}", "float16", [(n, n)] * 2, vendor)
+    rows = 16384 if gpu else 4096
+    yield case(f"matrix {rows} @ vector", "float32", [(rows, rows), (rows,)], vendor)
+    count = 16384 if gpu else 1024
+    yield case(f"{count} matmuls 64", "float32", [(count, 64, 64)] * 2, vendor)
+    count = 1_000_000 if gpu else 100_000
+    for side in (3, 8):
+        for dtype in ("float32", "float64"):
+            shapes = [(count, side, side)] * 2
+            yield case(f"{count} matmuls {side}", dtype, shapes, {"torch": THRICE, "numpy": 1})
+    yield case(f"{count * 10} points @ 3x3", "float32", [(count * 10, 3), (3, 3)], {"numpy": 1})
+    yield case(f"matmul {n // 4}", "int32", [(n // 4, n // 4)] * 2, {"numpy": 1})
+
+    subscripts = "bqhd,bkhd,bkhe->bqhe"
+    arrays = operands(device, "float32", *[(8, n // 2, 8, 64)] * 3)
+    einsums = {
+        "numpy": partial(np.einsum, optimize=True),
+        "torch": getattr(optional("torch"), "einsum", None),
+        "cupy": getattr(optional("cupy"), "einsum", None),
+    }
+    ours = partial(ty.einsum, subscripts, *arrays.pop("tilery"))
+    peers = {name: partial(einsums[name], subscripts, *given) for name, given in arrays.items()}
+    yield Case(f"einsum {subscripts}", ours, peers, {"numpy": 1})
