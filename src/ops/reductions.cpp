@@ -3,8 +3,7 @@
 #include <cmath>
 
 #include "core/fail.h"
-#include "core/shape.h"
-#include "ops/build.h"
+#include "ops/over.h"
 #include "ops/reduction_rules.h"
 #include "scalar/reducers.h"
 #include "tilery/elementwise.h"
@@ -12,29 +11,9 @@
 namespace tilery {
 namespace {
 
+using ops::floating_dtype;
+using ops::Over;
 using scalar::Reduction;
-
-/// The axes of a shape that a reduction removes, checked.
-class Over {
- public:
-  template <class Options>
-  Over(std::string_view operation, const Tensor& x, const Options& options)
-      : axes_(normalize_axes(operation, options.axes, x.ndim())), keepdims_(options.keepdims) {
-    for (const int axis : axes_) count_ *= x.shape()[axis];
-  }
-
-  /// The elements that go into each result.
-  std::int64_t count() const { return count_; }
-
-  Tensor reduce(Reduction reduction, const Tensor& x) const {
-    return ops::make_reduction(scalar::reducer(reduction, x.dtype(), count_), x, axes_, keepdims_);
-  }
-
- private:
-  std::vector<int> axes_;
-  bool keepdims_;
-  std::int64_t count_ = 1;
-};
 
 Tensor total(std::string_view operation, Reduction reduction, const Tensor& x,
              const SumOptions& options) {
@@ -44,17 +23,7 @@ Tensor total(std::string_view operation, Reduction reduction, const Tensor& x,
 
 Tensor extreme(std::string_view operation, Reduction reduction, const Tensor& x,
                const ReduceOptions& options) {
-  ops::check_has_order(operation, x.dtype());
-  const Over over(operation, x, options);
-  if (over.count() == 0) {
-    fail<ValueError>("{}: a reduced axis of shape {} is empty, so there is no element to choose",
-                     operation, to_string(x.shape()));
-  }
-  return over.reduce(reduction, x);
-}
-
-DType floating_dtype(const Tensor& x) {
-  return kind_of(x.dtype()) < Kind::real ? float64 : x.dtype();
+  return Over::choosing(operation, x, options).reduce(reduction, x);
 }
 
 /// In float32 for halves, so that the caller rounds once.
@@ -131,7 +100,10 @@ Tensor all(const Tensor& x, const ReduceOptions& options) {
 }
 
 Tensor count_nonzero(const Tensor& x, const ReduceOptions& options) {
-  return Over("count_nonzero", x, options).reduce(Reduction::sum, astype(astype(x, bool_), int64));
+  const Over over("count_nonzero", x, options);
+  // Narrow counters fill more lanes.
+  const DType counter = over.count() <= UINT32_MAX ? uint32 : int64;
+  return astype(over.reduce(Reduction::sum, astype(astype(x, bool_), counter)), int64);
 }
 
 }  // namespace tilery

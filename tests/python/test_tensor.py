@@ -1,6 +1,7 @@
 """The Tensor class, dtypes and devices as Python objects."""
 
 import copy
+import inspect
 import operator
 import pickle
 
@@ -198,3 +199,12 @@ def test_every_public_function_has_a_docstring():
 def test_membership_looks_at_every_element():
     x = ty.reshape(ty.arange(6), (2, 3))
     assert (4 in x, 6 in x, 0 in x[:0]) == (True, False, False)
+
+
+def test_functions_show_their_signatures():
+    assert str(inspect.signature(ty.var)) == "(x, *, axis=None, correction=0.0, keepdims=False)"
+    assert str(inspect.signature(ty.meshgrid)) == "(*arrays, indexing='xy')"
+    for module in (ty, ty.linalg, ty.fft, ty.packed):
+        for value in vars(module).values():
+            if type(value) is type(ty.sum):
+                assert isinstance(inspect.signature(value), inspect.Signature)
