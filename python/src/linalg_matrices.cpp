@@ -77,8 +77,8 @@ void bind_linear_systems(nb::module_& module) {
 void bind_norms(nb::module_& module) {
   module.def(
       "_vector_norm",
-      [](const Tensor& x, const Axes& axes, bool keepdims, nb::handle ord) {
-        return linalg::vector_norm(x, {axes, keepdims, static_cast<double>(nb::float_(ord))});
+      [](const Tensor& x, const Axes& axes, bool keepdims, double ord) {
+        return linalg::vector_norm(x, {axes, keepdims, ord});
       },
       "x"_a, "axis"_a.none(), "keepdims"_a, "ord"_a);
   module.def("_matrix_norm", [](const Tensor& x, bool keepdims, nb::handle ord) {

@@ -58,7 +58,7 @@ def qr(x: ArrayLike, /, *, mode: Literal["reduced", "complete"] = "reduced") -> 
 
 
 def svd(x: ArrayLike, /, *, full_matrices: bool = True) -> SVDResult:
-    """The singular value decomposition of each matrix. With `full_matrices`, U and Vh are square."""
+    """The singular value decomposition. With `full_matrices`, U and Vh are square."""
     return SVDResult(*_core._svd(x, full_matrices))
 
 
@@ -72,7 +72,7 @@ def hessenberg(a: ArrayLike, /, calc_q: Literal[False] = False) -> Tensor: ...
 @overload
 def hessenberg(a: ArrayLike, /, calc_q: Literal[True]) -> tuple[Tensor, Tensor]: ...
 def hessenberg(a: ArrayLike, /, calc_q: bool = False) -> Tensor | tuple[Tensor, Tensor]:
-    """H, which is zero below its subdiagonal; with `calc_q`, also Q of `a = Q @ H @ Q.conj().mT`."""
+    """H, zero below its subdiagonal; with `calc_q`, also Q of `a = Q @ H @ Q.conj().mT`."""
     h, q = _core._hessenberg(a)
     return (h, q) if calc_q else h
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "core/dtype.h"
 #include "core/fail.h"
 #include "core/shape.h"
+#include "ops/linalg/matrix_batch.h"
 #include "tilery/dtype_info.h"
 #include "tilery/elementwise.h"
 #include "tilery/views.h"
@@ -19,17 +19,9 @@ constexpr int default_max_sweeps = 200;
 /// Kernels count rows, and the tiles of a matrix, in 32 bits.
 constexpr std::int64_t max_size = 1 << 19;
 
-DType working_dtype(DType dtype) {
-  if (is_half(dtype)) return float32;
-  return kind_of(dtype) < Kind::real ? float64 : dtype;
-}
-
 void check_arguments(std::string_view operation, const Tensor& a, const EighOptions& options) {
+  MatrixBatch::square(operation, a);
   const Shape& shape = a.shape();
-  if (a.ndim() < 2 || shape.back() != shape[a.ndim() - 2]) {
-    fail<ShapeError>("{}: the last two axes of shape {} are not a square matrix", operation,
-                     to_string(shape));
-  }
   if (shape.back() > max_size) {
     fail<ShapeError>("{}: n is limited to {}, and the shape is {}", operation, max_size,
                      to_string(shape));
@@ -45,7 +37,7 @@ void check_arguments(std::string_view operation, const Tensor& a, const EighOpti
 }  // namespace
 
 EighProblem::EighProblem(std::string_view operation, const Tensor& a, const EighOptions& options)
-    : dtype(working_dtype(a.dtype())),
+    : dtype(factored_dtype(a.dtype())),
       by_jacobi(options.method == linalg::EighMethod::jacobi || options.tolerance ||
                 options.max_sweeps),
       is_upper(options.uplo == linalg::Triangle::upper) {

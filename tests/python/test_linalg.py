@@ -86,7 +86,7 @@ def test_every_size_around_the_tiny_ones(device):
 
 
 def test_a_batch_longer_than_a_vendors(device):
-    a = definite((70_001, 6, 6), np.complex128)
+    a = np.resize(definite((11, 6, 6), np.complex128), (66_001, 6, 6))
     close(run(linalg.cholesky, device, a)[-9:], np.linalg.cholesky(a[-9:]), a.dtype)
     close(run(linalg.inv, device, a)[-9:], np.linalg.inv(a[-9:]), a.dtype)
 

@@ -12,8 +12,7 @@ struct Matrices {
   int columns;
 
   constexpr long long size() const { return static_cast<long long>(rows) * columns; }
-  template <class Bytes>
-  constexpr void* at(long long number, Bytes element_bytes) const {
+  void* at(long long number, int element_bytes) const {
     return static_cast<char*>(first) + number * size() * element_bytes;
   }
 };
