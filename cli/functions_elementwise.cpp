@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "functions.h"
 #include "tilery/elementwise.h"
 
@@ -71,16 +69,8 @@ constexpr Binary binary_functions[] = {
     {"subtract", subtract},
 };
 
-/// The library wants a tensor among the operands, so of plain numbers the first becomes one.
-std::vector<Operand> operands(const Arguments& a, std::initializer_list<std::string_view> names) {
-  std::vector<Operand> result;
-  for (const auto name : names) result.push_back(a.operand(name));
-  if (std::ranges::none_of(result, &Operand::tensor)) result.front() = a.tensor(*names.begin());
-  return result;
-}
-
 Value call_fma(const Arguments& a) {
-  const auto x = operands(a, {"x1", "x2", "x3"});
+  const auto x = a.operands({"x1", "x2", "x3"});
   return fma(x[0], x[1], x[2]);
 }
 
@@ -109,7 +99,7 @@ FunctionTable elementwise_functions() {
   }
   for (const auto& binary : binary_functions) {
     const auto call = [&binary](const Arguments& a) {
-      const auto x = operands(a, {"x1", "x2"});
+      const auto x = a.operands({"x1", "x2"});
       return binary.function(x[0], x[1]);
     };
     table[binary.name] = {"x1 x2", call};

@@ -1,5 +1,6 @@
 #include "functions.h"
 #include "tilery/reductions.h"
+#include "tilery/statistics.h"
 
 namespace tilery::cli {
 namespace {
@@ -27,12 +28,28 @@ Function reduction(Tensor (*reduce)(const Tensor&, const VarianceOptions&)) {
 
 FunctionTable reduction_functions() {
   return {
-      {"sum", reduction(sum)},       {"prod", reduction(prod)},
-      {"mean", reduction(mean)},     {"var", reduction(var)},
-      {"std", reduction(stddev)},    {"min", reduction(min)},
-      {"max", reduction(max)},       {"argmin", reduction(argmin)},
-      {"argmax", reduction(argmax)}, {"any", reduction(any)},
-      {"all", reduction(all)},       {"count_nonzero", reduction(count_nonzero)},
+      {"sum", reduction(sum)},
+      {"prod", reduction(prod)},
+      {"mean", reduction(mean)},
+      {"var", reduction(var)},
+      {"std", reduction(stddev)},
+      {"min", reduction(min)},
+      {"max", reduction(max)},
+      {"argmin", reduction(argmin)},
+      {"argmax", reduction(argmax)},
+      {"any", reduction(any)},
+      {"all", reduction(all)},
+      {"count_nonzero", reduction(count_nonzero)},
+      {"nansum", reduction(nansum)},
+      {"nanprod", reduction(nanprod)},
+      {"nanmean", reduction(nanmean)},
+      {"nanvar", reduction(nanvar)},
+      {"nanstd", reduction(nanstd)},
+      {"nanmin", reduction(nanmin)},
+      {"nanmax", reduction(nanmax)},
+      {"nanargmin", reduction(nanargmin)},
+      {"nanargmax", reduction(nanargmax)},
+      {"logsumexp", reduction(logsumexp)},
   };
 }
 

@@ -2,6 +2,7 @@
 
 #include "casters.h"
 #include "module.h"
+#include "tilery/statistics.h"
 
 namespace tilery::python {
 namespace {
@@ -56,6 +57,17 @@ void bind_reductions(nb::module_& module) {
   define(module, "any", any, "Whether some element is not 0.");
   define(module, "all", all, "Whether no element is 0.");
   define(module, "count_nonzero", count_nonzero, "How many elements are not 0.");
+
+  define(module, "nansum", nansum, "`sum`, passing over NaN.");
+  define(module, "nanprod", nanprod, "`prod`, passing over NaN.");
+  define(module, "nanmean", nanmean, "`mean`, passing over NaN.");
+  define(module, "nanvar", nanvar, "`var`, passing over NaN.");
+  define(module, "nanstd", nanstd, "`std`, passing over NaN.");
+  define(module, "nanmin", nanmin, "`min`, passing over NaN. Only NaN gives NaN.");
+  define(module, "nanmax", nanmax, "`max`, passing over NaN. Only NaN gives NaN.");
+  define(module, "nanargmin", nanargmin, "`argmin`, passing over NaN. Only NaN is a ValueError.");
+  define(module, "nanargmax", nanargmax, "`argmax`, passing over NaN. Only NaN is a ValueError.");
+  define(module, "logsumexp", logsumexp, "`log(sum(exp(x)))`, with no overflow on the way.");
 }
 
 }  // namespace tilery::python

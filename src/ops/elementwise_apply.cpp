@@ -46,7 +46,7 @@ Tensor to_tensor(std::string_view operation, const Operand& operand, DType dtype
   return make_constant(to_bits(operation, *operand.scalar(), dtype), dtype, {}, device);
 }
 
-Tensor apply(std::string_view operation, scalar::Op op, Operands operands) {
+std::array<Tensor, 3> promote(std::string_view operation, scalar::Op op, Operands operands) {
   const auto* with_tensor = std::ranges::find_if(operands, &Operand::tensor);
   if (with_tensor == operands.end()) {
     fail<TypeError>("{}: all operands are plain numbers; at least one must be a tensor", operation);
@@ -58,7 +58,13 @@ Tensor apply(std::string_view operation, scalar::Op op, Operands operands) {
   std::ranges::transform(operands, args.begin(), [&](const Operand* operand) {
     return to_tensor(operation, *operand, dtype, device);
   });
-  return make_elementwise(operation, function(op, dtype), std::span(args).first(operands.size()));
+  return args;
+}
+
+Tensor apply(std::string_view operation, scalar::Op op, Operands operands) {
+  const auto args = promote(operation, op, operands);
+  return make_elementwise(operation, function(op, args[0].dtype()),
+                          std::span(args).first(operands.size()));
 }
 
 }  // namespace tilery::ops

@@ -155,7 +155,6 @@ Reducer trace_reducer(std::string name, const ReducerRules& rules, DType input, 
 }
 
 const Reducer& reducer(Reduction reduction, DType dtype, std::int64_t count) {
-  constexpr auto reduction_count = static_cast<std::size_t>(Reduction::squared_deviations) + 1;
   static std::array<std::array<std::array<Interned<Reducer>, 2>, dtype_count>, reduction_count> all;
   // Positions in 32 bits fill twice the lanes. Reducers that ignore them need only one variant.
   const bool is_narrow =

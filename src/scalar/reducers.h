@@ -29,6 +29,7 @@ enum class Reduction : std::uint8_t {
   argmax,
   squared_deviations,  // the sum of |x - mean|^2, of floats; halves give float32
 };
+inline constexpr int reduction_count = static_cast<int>(Reduction::squared_deviations) + 1;
 
 /// The built-in reducer for `count` elements of `dtype`.
 const Reducer& reducer(Reduction reduction, DType dtype, std::int64_t count);

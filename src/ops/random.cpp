@@ -1,0 +1,101 @@
+#include "tilery/random.h"
+
+#include <cmath>
+
+#include "core/fail.h"
+#include "core/shape.h"
+#include "ops/build.h"
+#include "scalar/random.h"
+#include "tilery/dtype_info.h"
+#include "tilery/elementwise.h"
+#include "tilery/sorting.h"
+#include "tilery/views.h"
+
+namespace tilery::random {
+namespace {
+
+/// Holds every int64 and every uint64.
+__extension__ using Whole = __int128;
+
+Whole to_whole(std::string_view operation, std::string_view role, const Scalar& number) {
+  if (const auto* large = std::get_if<std::uint64_t>(&number.value())) return *large;
+  if (const auto* usual = std::get_if<std::int64_t>(&number.value())) return *usual;
+  fail<TypeError>("{}: {} must be an integer, not {}", operation, role,
+                  name(default_dtype(number)));
+}
+
+std::uint64_t to_word(std::string_view operation, std::string_view role, const Scalar& number) {
+  const Whole whole = to_whole(operation, role, number);
+  if (whole < 0) fail<ValueError>("{}: {} is {}, but must not be negative", operation, role, whole);
+  return static_cast<std::uint64_t>(whole);
+}
+
+/// `numbers` are what `function` takes after the seed.
+Tensor draw(std::string_view operation, const scalar::Function& function, const Scalar& seed,
+            const Shape& shape, std::optional<Device> wanted,
+            std::vector<std::uint64_t> numbers = {}) {
+  check_shape(operation, shape);
+  const Device device = wanted.value_or(Device::cpu());
+  std::vector args{reshape(ops::make_positions(element_count(shape), device), shape)};
+  numbers.insert(numbers.begin(), to_word(operation, "seed", seed));
+  for (const std::uint64_t number : numbers) {
+    args.push_back(ops::make_constant({number}, uint64, {}, device));
+  }
+  return ops::make_elementwise(operation, function, args);
+}
+
+DType drawn_float_dtype(std::string_view operation, const CreationOptions& options) {
+  const DType dtype = options.dtype.value_or(float64);
+  if (kind_of(dtype) != Kind::real) {
+    fail<TypeError>("{}: needs a real floating dtype, not {}", operation, name(dtype));
+  }
+  return dtype;
+}
+
+}  // namespace
+
+std::uint64_t derive_seed(const Scalar& seed, const Scalar& stream) {
+  return scalar::random::derive_seed(to_word("derive_seed", "seed", seed),
+                                     to_word("derive_seed", "stream", stream));
+}
+
+Tensor uniform(const Scalar& seed, const Shape& shape, CreationOptions options) {
+  const DType dtype = drawn_float_dtype("uniform", options);
+  const int digits = 1 - std::ilogb(finfo(dtype).eps);
+  return draw("uniform", scalar::random::uniform_function(dtype, digits), seed, shape,
+              options.device);
+}
+
+Tensor normal(const Scalar& seed, const Shape& shape, CreationOptions options) {
+  return draw("normal", scalar::random::normal_function(drawn_float_dtype("normal", options)), seed,
+              shape, options.device);
+}
+
+Tensor integers(const Scalar& seed, const Shape& shape, const Scalar& low, const Scalar& high,
+                IntegerOptions options) {
+  const DType dtype = options.dtype.value_or(int64);
+  if (!is_integer(dtype)) fail<TypeError>("integers: needs an integer dtype, not {}", name(dtype));
+  const Whole first = to_whole("integers", "low", low);
+  const Whole end = to_whole("integers", "high", high);
+  const Whole last = options.endpoint ? end : end - 1;
+  const auto range = [&] {
+    return fmt::format("[{}, {}{}", first, end, options.endpoint ? ']' : ')');
+  };
+  if (last < first) fail<ValueError>("integers: the range {} is empty", range());
+  if (first < iinfo(dtype).min || last > iinfo(dtype).max) {
+    fail<OverflowError>("integers: the range {} does not fit {}", range(), name(dtype));
+  }
+  const auto span = static_cast<std::uint64_t>(last - first);
+  return astype(draw("integers", scalar::random::integer_function(span), seed, shape,
+                     options.device, {static_cast<std::uint64_t>(first), span}),
+                dtype);
+}
+
+Tensor permutation(const Scalar& seed, std::int64_t count, Device device) {
+  // The generator is one-to-one, so these keys never tie.
+  return argsort(draw("permutation", scalar::random::integer_function(UINT64_MAX), seed, {count},
+                      device, {0, UINT64_MAX}),
+                 {.stable = false});
+}
+
+}  // namespace tilery::random

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "scalar/reducers.h"
+
+namespace tilery::scalar {
+
+/// Like `reducer`, but it passes over NaN. For a floating `dtype`. If no element is left, min and
+/// max give NaN, and argmin and argmax a position of at least `count`.
+const Reducer& reducer_skipping_nan(Reduction reduction, DType dtype, std::int64_t count);
+
+/// (nan, posinf, neginf, x), for a floating `dtype` of `x`; the others have that of its parts.
+const Function& nan_to_num_function(DType dtype);
+
+}  // namespace tilery::scalar
