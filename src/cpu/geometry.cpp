@@ -22,6 +22,8 @@ constexpr int cache_line = 64;
 constexpr int min_lane_bytes = 32;
 constexpr int max_lane_bytes = 128;
 constexpr int state_register_bytes = 256;
+/// A chain this long waits on its own latency: the loop's next step is too far ahead to overlap it.
+constexpr std::int64_t min_chain_per_access = 48;
 /// Gathering gains nothing from many lanes, and LLVM takes seconds over hundreds of single bytes.
 constexpr std::int64_t max_gathered = 64;
 constexpr std::int64_t min_gathered_lanes = 16;
@@ -62,6 +64,15 @@ std::int64_t gathered_loads(const Kernel& kernel, Var lane) {
   return count;
 }
 
+/// Whether a few 8-byte values would leave a long chain of narrower ones with half their lanes.
+bool is_narrow_chain(const Kernel& kernel) {
+  const auto accesses = std::ranges::count(kernel.values, ir::Value::Kind::load, &ir::Value::kind) +
+                        std::ssize(kernel.stores);
+  const auto narrow = std::ranges::count_if(
+      kernel.values, [](const ir::Value& value) { return size_of(value.type) < 8; });
+  return narrow >= min_chain_per_access * accesses && 2 * narrow > std::ssize(kernel.values);
+}
+
 int choose_lanes(const tiles::Schedule& schedule) {
   const Kernel& kernel = schedule.kernel;
   if (!schedule.along && kernel.loops.empty()) return 1;
@@ -69,6 +80,8 @@ int choose_lanes(const tiles::Schedule& schedule) {
   std::int64_t lanes = cache_line / widest;
   if (!kernel.reductions.empty()) {
     lanes = std::min(max_lane_bytes / widest, state_register_bytes / state_bytes(kernel));
+  } else if (widest == 8 && is_narrow_chain(kernel)) {
+    lanes = max_lane_bytes / widest;
   }
   if (tiles::work(kernel) >= tiles::min_tuned_work) {
     // Merging lanes at the end of a short row costs more than fewer lanes lose.
