@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <cstring>
@@ -49,10 +50,15 @@ std::uint64_t set_bits(const unsigned char* bytes, long long size) {
     for (int i = 0; i < size; ++i) bits |= std::uint64_t{bytes[i] != 0} << i;
     return bits;
   }
-  for (int i = 0; i < word_bits; i += 8) {
-    std::uint64_t word = 0;
-    std::memcpy(&word, bytes + i, sizeof word);
-    bits |= ((((word & low) + low) | word) & ~low) * gathers_top_bits >> 56 << i;
+  std::array<std::uint64_t, word_bits / 8> words{};
+  std::memcpy(words.data(), bytes, sizeof words);
+  std::uint64_t any = 0;
+#pragma GCC unroll 8
+  for (const std::uint64_t word : words) any |= word;
+  if (any == 0) return 0;
+#pragma GCC unroll 8
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    bits |= ((((words[i] & low) + low) | words[i]) & ~low) * gathers_top_bits >> 56 << 8 * i;
   }
   return bits;
 }
@@ -76,10 +82,42 @@ void compact_with(const Compaction& job, Element element) {
   });
 }
 
+/// Fills [first, end) of one line.
 template <class T>
-void compact_values(const Compaction& job) {
-  compact_with<T>(job,
-                  [source = static_cast<const T*>(job.source)](long long i) { return source[i]; });
+void expand_line(const Expansion& job, long long line, long long first, long long end) {
+  const T* const source = static_cast<const T*>(job.source) + line * job.count;
+  T* const repeated = static_cast<T*>(job.repeated) + line * job.total;
+  const long long* const ends = job.ends;
+  const long long count = job.count;
+  constexpr long long lanes = 32 / sizeof(T);
+  for (long long i = std::upper_bound(ends, ends + count, first) - ends; i < count && first < end;
+       ++i) {
+    const T element = source[i];
+    const long long stop = std::clamp(ends[i], first, end);
+    if (stop + lanes > end) {
+      std::fill(repeated + first, repeated + stop, element);
+    } else {
+      // Whole vectors, so that short runs need no branch. Later runs overwrite the excess.
+      do {
+#pragma GCC unroll 32
+        for (int lane = 0; lane < lanes; ++lane) repeated[first + lane] = element;
+      } while ((first += lanes) < stop);
+    }
+    first = stop;
+  }
+}
+
+/// Calls `visit` with a value of a type that can move the elements of `dtype`.
+template <class Visit>
+void with_bits_of(DType dtype, const Visit& visit) {
+  if (dtype == complex64) return visit(Pair<std::uint32_t>{});
+  switch (itemsize(dtype)) {
+    case 1: return visit(std::uint8_t{});
+    case 2: return visit(std::uint16_t{});
+    case 4: return visit(std::uint32_t{});
+    case 8: return visit(std::uint64_t{});
+    default: return visit(Pair<std::uint64_t>{});
+  }
 }
 
 }  // namespace
@@ -95,14 +133,25 @@ void count_on_cpu(const Compaction& job) {
 
 void compact_on_cpu(const Compaction& job, DType dtype) {
   if (job.source == nullptr) return compact_with<long long>(job, [](long long i) { return i; });
-  if (dtype == complex64) return compact_values<Pair<std::uint32_t>>(job);
-  switch (itemsize(dtype)) {
-    case 1: return compact_values<std::uint8_t>(job);
-    case 2: return compact_values<std::uint16_t>(job);
-    case 4: return compact_values<std::uint32_t>(job);
-    case 8: return compact_values<std::uint64_t>(job);
-    default: return compact_values<Pair<std::uint64_t>>(job);
-  }
+  with_bits_of(dtype, [&]<class T>(T) {
+    compact_with<T>(
+        job, [source = static_cast<const T*>(job.source)](long long i) { return source[i]; });
+  });
+}
+
+void expand_on_cpu(const Expansion& job, DType dtype) {
+  constexpr long long task_elements = 1 << 16;
+  const long long size = job.lines * job.total;
+  runtime::parallel_for(kernel::tile_count(size, task_elements), [&](std::int64_t task) {
+    const auto own = kernel::tile_at(size, task_elements, task);
+    const long long end = own.offset + own.size;
+    for (long long line = own.offset / job.total; line * job.total < end; ++line) {
+      with_bits_of(dtype, [&]<class T>(T) {
+        expand_line<T>(job, line, std::max(own.offset - line * job.total, 0LL),
+                       std::min(end - line * job.total, job.total));
+      });
+    }
+  });
 }
 
 }  // namespace tilery::indexing

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <functional>
+#include <span>
 #include <vector>
 
 #include "indexing/kernels.h"
@@ -18,6 +19,7 @@ namespace tilery::indexing {
 namespace {
 
 using Range = kernel::Piece<long long>;
+using One = std::integral_constant<long long, 1>;
 
 constexpr long long min_task_elements = 1 << 15;
 constexpr long long elements_between_polls = 1 << 20;
@@ -29,15 +31,38 @@ struct Share {
   Range places;
 };
 
+/// Whether a sample of the entries mostly jumps further than a core's cache reaches.
+bool jumps_far(const Scatter& job, int element_bytes) {
+  constexpr int samples = 32;
+  constexpr double far_bytes = 1 << 20;
+  const auto place_bytes = static_cast<double>(std::abs(job.place_step) * element_bytes);
+  int far = 0;
+  for (int i = 0; i < samples; ++i) {
+    const long long entry = (job.count - 1) / samples * i;
+    const double jump =
+        static_cast<double>(place_of(job, entry + 1)) - static_cast<double>(place_of(job, entry));
+    far += std::abs(jump) * place_bytes > far_bytes ? 1 : 0;
+  }
+  return far > samples / 2;
+}
+
 /// A task that has places of its own still reads all entries, so that pays only where writes cost
-/// more: for long runs, or in a target that no core's cache holds.
+/// more: for long runs, or where they miss the cache. There are two entries or more.
 long long owner_count(const Scatter& job, int element_bytes) {
-  constexpr long long cached_bytes = 2 << 20;
   constexpr long long long_run = 16;
   constexpr int max_owners = 8;
   if (job.run.extent >= long_run) return thread_count();
-  const bool is_cached = job.extent * std::abs(job.place_step) <= cached_bytes / element_bytes;
-  return is_cached ? 1 : std::min(thread_count(), max_owners);
+  return jumps_far(job, element_bytes) ? std::min(thread_count(), max_owners) : 1;
+}
+
+/// For a task: calls `work` for stretches of `entries`, until it is told to stop.
+void for_each_batch(const Scatter& job, Range entries, const std::function<void(Range)>& work) {
+  const long long batch = std::max(elements_between_polls / job.run.extent, 1LL);
+  for (long long i = 0; i < kernel::tile_count(entries.size, batch); ++i) {
+    if (i > 0 && !runtime::keep_going()) return;
+    const auto [first, size] = kernel::tile_at(entries.size, batch, i);
+    work({entries.offset + first, size});
+  }
 }
 
 /// Calls `work` on all threads. `can_cut_entries` if stretches of entries share no place.
@@ -46,23 +71,18 @@ void share_out(const Scatter& job, int element_bytes, bool can_cut_entries,
   const long long tasks = std::max(job.lines * job.count * job.run.extent / min_task_elements, 1LL);
   const long long line_parts = std::min(job.lines, tasks);
   long long parts = std::min(tasks / line_parts, job.count);
-  if (!can_cut_entries) {
+  if (!can_cut_entries && parts > 1) {
     parts =
         std::min({parts, job.extent, std::max(owner_count(job, element_bytes) / line_parts, 1LL)});
   }
-  const long long batch = std::max(elements_between_polls / job.run.extent, 1LL);
   runtime::parallel_for_long(line_parts * parts, [&](std::int64_t task) {
     const auto part_of = [&](long long total, bool is_cut) {
       return is_cut ? kernel::partition(total, parts, task % parts) : Range{0, total};
     };
-    const Range entries = part_of(job.count, can_cut_entries);
-    for (long long i = 0; i < kernel::tile_count(entries.size, batch); ++i) {
-      if (i > 0 && !runtime::keep_going()) return;
-      const auto [first, size] = kernel::tile_at(entries.size, batch, i);
-      work({kernel::partition(job.lines, line_parts, task / parts),
-            {entries.offset + first, size},
+    for_each_batch(job, part_of(job.count, can_cut_entries), [&](Range entries) {
+      work({kernel::partition(job.lines, line_parts, task / parts), entries,
             part_of(job.extent, !can_cut_entries)});
-    }
+    });
   });
 }
 
@@ -104,25 +124,39 @@ void combine_run(Target* to, const Value* from, Loop run, Op op) {
   }
 }
 
+/// For a run of one and all places. A step's type may be `One`, which saves a multiplication.
+template <class Target, class Value, class Op>
+void combine_singly(const Scatter& job, Range entries, Target* target, auto place_step,
+                    const Value* values, long long entry_step, Op op) {
+  const auto extent = static_cast<std::uint64_t>(job.extent);
+  const Value* value = values + entries.offset * entry_step;
+  for (const long long given : std::span(job.places + entries.offset, entries.size)) {
+    auto place = static_cast<std::uint64_t>(given);
+    if (place >= extent) [[unlikely]]
+      place = given < 0 ? place + extent : extent;
+    if (place < extent) [[likely]] {
+      Target& to = target[static_cast<long long>(place) * place_step];
+      to = op(to, *value);
+    }
+    value += entry_step;
+  }
+}
+
 template <class Target, class Value, class Op>
 void combine_line(const Scatter& job, const Share& share, Offsets start, Op op) {
   // Copies, which no write to the target can be thought to change.
   Target* const target = static_cast<Target*>(job.target) + start.target;
   const Value* const values = static_cast<const Value*>(job.values) + start.value;
-  const long long* const places = job.places;
-  const auto [extent, place_step, entry_step] =
-      std::array{job.extent, job.place_step, job.entry_step};
+  const long long place_step = job.place_step;
+  const long long entry_step = job.entry_step;
   const Loop run = job.run;
-  const long long end = share.entries.offset + share.entries.size;
 
-  if (run.extent == 1 && share.places.size == extent) {
-    for (long long entry = share.entries.offset; entry < end; ++entry) {
-      const long long place = places[entry] + (places[entry] >> 63 & extent);
-      if (static_cast<std::uint64_t>(place) >= static_cast<std::uint64_t>(extent)) continue;
-      target[place * place_step] = op(target[place * place_step], values[entry * entry_step]);
-    }
-    return;
+  if (run.extent == 1 && share.places.size == job.extent) {
+    if (place_step == 1)
+      return combine_singly(job, share.entries, target, One{}, values, entry_step, op);
+    return combine_singly(job, share.entries, target, place_step, values, entry_step, op);
   }
+  const long long end = share.entries.offset + share.entries.size;
   Entry kept[sifted_entries];
   for (long long first = share.entries.offset; first < end; first += sifted_entries) {
     const int count = sift(job, {first, std::min(sifted_entries, end - first)}, share.places, kept);
@@ -149,38 +183,26 @@ void combine_all(const Scatter& job, ScatterForm form, Op op) {
   });
 }
 
-/// Adds up, in double, the entries of each place that begins among those of `share` in the order.
-void add_line_in_order(const Scatter& job, Range share, Offsets start, std::vector<double>& sums) {
-  const auto place_at = [&](long long i) { return place_of(job, job.order[i]); };
-  const Loop run = job.run;
-  const long long end = share.offset + share.size;
-  long long i = share.offset;
-  while (i > 0 && i < end && place_at(i) == place_at(share.offset - 1)) ++i;
-  while (i < end) {
-    const long long place = place_at(i);
-    if (!has_place(job, place)) {
-      ++i;
-      continue;
-    }
-    float* const to = static_cast<float*>(job.target) + start.target + place * job.place_step;
-    for (long long k = 0; k < run.extent; ++k) sums[k] = to[k * run.target_step];
-    do {
-      const float* const from =
-          static_cast<const float*>(job.values) + start.value + job.order[i] * job.entry_step;
-      for (long long k = 0; k < run.extent; ++k) sums[k] += from[k * run.value_step];
-    } while (++i < job.count && place_at(i) == place);
-    for (long long k = 0; k < run.extent; ++k)
-      to[k * run.target_step] = static_cast<float>(sums[k]);
-  }
-}
-
-void add_in_order(const Scatter& job) {
-  share_out(job, sizeof(float), true, [&](const Share& share) {
-    std::vector<double> sums(job.run.extent);
-    for (long long i = 0; i < share.lines.size; ++i) {
-      add_line_in_order(job, share.entries, line_start(job, share.lines.offset + i), sums);
-    }
+/// Integer sums into few places are exact in any order, so each task counts in a table of its own.
+template <class T>
+void add_integers(const Scatter& job, ScatterForm form) {
+  constexpr long long entries_per_place = 16;
+  const long long tasks = std::min<long long>(
+      job.count / std::max(job.extent * entries_per_place, min_task_elements), thread_count());
+  if (job.lines * job.run.extent > 1 || tasks < 2) return combine_all<T>(job, form, std::plus{});
+  std::vector<std::vector<T>> tables(tasks);
+  runtime::parallel_for_long(tasks, [&](std::int64_t task) {
+    tables[task].resize(job.extent);
+    for_each_batch(job, kernel::partition(job.count, tasks, task), [&](Range entries) {
+      combine_singly(job, entries, tables[task].data(), One{}, static_cast<const T*>(job.values),
+                     job.entry_step, std::plus{});
+    });
   });
+  for (const std::vector<T>& table : tables) {
+    for (long long place = 0; place < job.extent; ++place) {
+      static_cast<T*>(job.target)[place * job.place_step] += table[place];
+    }
+  }
 }
 
 void assign_all(const Scatter& job, ScatterForm form) {
@@ -194,11 +216,11 @@ void assign_all(const Scatter& job, ScatterForm form) {
 }
 
 void add_all(const Scatter& job, ScatterForm form) {
-  if (job.order != nullptr) return add_in_order(job);
+  if (form.target == float32) return add_sparsely_on_cpu(job);
   if (form.values == float32) return combine_all<double, float>(job, form, std::plus{});
   if (form.values == float64) return combine_all<double>(job, form, std::plus{});
-  if (itemsize(form.target) == 4) return combine_all<std::uint32_t>(job, form, std::plus{});
-  combine_all<std::uint64_t>(job, form, std::plus{});
+  if (itemsize(form.target) == 4) return add_integers<std::uint32_t>(job, form);
+  add_integers<std::uint64_t>(job, form);
 }
 
 template <class Beats>

@@ -47,7 +47,7 @@ struct Scatter {
   /// From one place to the next in the target, and from one entry to the next in the values.
   long long place_step;
   long long entry_step;
-  /// For a sum: the entries in the order of their places. It may be null on the CPU.
+  /// For a sum of floats on a GPU: the entries sorted by place, or null if they come so.
   const long long* order;
 
   Loop run;

@@ -6,14 +6,14 @@
 #include "tilery/device.h"
 #include "tilery/dtype.h"
 
-// Compaction and scatter on either device. No size is 0. No mask and no place, even one that has
-// changed since it was counted or checked, can take a kernel outside its buffers.
+// Compaction, expansion and scatter on either device. No size is 0. No mask and no place, even one
+// that has changed since it was counted or checked, can take a kernel outside its buffers.
 namespace tilery::indexing {
 
 /// Which kernel a scatter needs. The dtypes are real, and equal except in a sum of floats.
 struct ScatterForm {
   Combine combine;
-  /// Of 4 or 8 bytes, unless it is assigned to. A sum of floats without an order needs float64.
+  /// Of 4 or 8 bytes, unless it is assigned to.
   DType target;
   DType values;
   /// No two entries have one place.
@@ -30,6 +30,21 @@ void compact_on_gpu(const Compaction& job, DType dtype, Device device);
 
 void scatter_on_cpu(const Scatter& job, ScatterForm form);
 void scatter_on_gpu(const Scatter& job, ScatterForm form, Device device);
+
+/// The sum of float32 into float32, through float64 copies of just the places that have entries.
+void add_sparsely_on_cpu(const Scatter& job);
+
+/// Row-major lines of `count` elements, each repeated up to its end in a line of `total`.
+struct Expansion {
+  const void* source;
+  void* repeated;
+  const long long* ends;
+  long long lines;
+  long long count;
+  long long total;
+};
+
+void expand_on_cpu(const Expansion& job, DType dtype);
 
 /// A kernel that calls this function of compact.cuh or scatter.cuh with its one parameter.
 std::string gpu_source(const std::string& parameter, const std::string& function);

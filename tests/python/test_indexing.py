@@ -70,6 +70,7 @@ def test_every_width_is_moved(device, dtype):
     x = ty.asarray(a, device=device)
     same(ty.take(x, picks, axis=0), a[picks])
     same(x[mask], a[mask])
+    same(ty.repeat(x, [40, 0, 2], axis=1), np.repeat(a, [40, 0, 2], 1))
     a[picks] = values = sample((101, 3), dtype)
     x[picks] = ty.asarray(values, device=device)
     same(x, a)
@@ -141,6 +142,9 @@ def test_repeat_takes_a_count_for_each_element(device):
         on_device = ty.asarray(counts, dtype=ty.uint8, device=device)
         same(ty.repeat(x, on_device, axis=axis), np.repeat(CUBE, counts, axis))
     same(ty.repeat(x, [1, 0, 2, 1], axis=0), np.repeat(CUBE, [1, 0, 2, 1], 0))
+    for shape, most in (((3, 50_001), 4), ((900, 7), 60)):
+        a, counts = sample(shape, "int16"), RNG.integers(0, most, shape[1])
+        same(ty.repeat(ty.asarray(a, device=device), counts, axis=1), np.repeat(a, counts, 1))
     same(ty.repeat(x[:0], [], axis=0), CUBE[:0])
 
 

@@ -56,16 +56,17 @@ def test_every_dtype_combines_as_in_numpy(device, dtype):
     [
         ((1,), 0, 17),
         ((5,), 0, 100_003),
-        ((700_001,), 0, 90_001),
-        ((700_001,), 0, 4_099),
+        ((2_000_003,), 0, 90_001),
+        ((70_001,), 0, 4_099),
         ((3_000, 70), 0, 2_000),
         ((301, 257), 1, 300),
         ((3, 900, 2, 5), 1, 273),
+        ((3, 9_000, 20), 1, 2_000),
     ],
 )
 def test_layouts_and_thread_counts(device, threads, shape, axis, count):
     picks = RNG.integers(-shape[axis], shape[axis], count)
-    picks[::3] = picks[0]
+    picks[::5] = picks[0]
     key = (slice(None),) * axis + (picks,)
     threads(3)
     for dtype in ("float32", "int64"):

@@ -1,7 +1,9 @@
 #include "core/checked.h"
 #include "core/fail.h"
 #include "core/shape.h"
+#include "indexing/kernels.h"
 #include "ops/build.h"
+#include "ops/call.h"
 #include "ops/indexing/scatter.h"
 #include "tilery/creation.h"
 #include "tilery/elementwise.h"
@@ -30,14 +32,29 @@ std::int64_t total_of_counts(const Tensor& counts) {
 }
 
 /// For each of the `total` results, the element that it repeats: the runs that end up to there.
-Tensor sources_of_repeats(const Tensor& counts, std::int64_t total) {
-  const Tensor blank = zeros({checked_add(total, 1)}, {int64, counts.device()});
-  const ops::Places ends{
-      .axes = {0}, .indices = {cumulative_sum(counts, {.dtype = int64})}, .shape = counts.shape()};
+Tensor sources_of_repeats(const Tensor& ends, std::int64_t total) {
+  const Tensor blank = zeros({checked_add(total, 1)}, {int64, ends.device()});
   const Tensor marks =
-      ops::scattered("repeat", blank, ops::select("repeat", blank.shape(), ellipsis), ends,
-                     ones({}, {int64, counts.device()}), indexing::Combine::add);
+      ops::scattered("repeat", blank, ops::select("repeat", blank.shape(), ellipsis),
+                     {.axes = {0}, .indices = {ends}, .shape = ends.shape()},
+                     ones({}, {int64, ends.device()}), indexing::Combine::add);
   return cumulative_sum(marks[Slice{0, total}]);
+}
+
+/// Along the last axis on the CPU, where writing the result costs less than listing its sources.
+Tensor expanded(const Tensor& x, const Tensor& ends, const Shape& shape) {
+  const auto expand = [shape](ops::Workspace& workspace, const std::vector<Tensor>& inputs) {
+    const Tensor& source = inputs[0];
+    const auto result = workspace.allocate(shape, source.dtype());
+    const auto count = source.shape().back();
+    indexing::expand_on_cpu(
+        {workspace.read_row_major(source), result.first,
+         reinterpret_cast<const long long*>(workspace.read_row_major(inputs[1])),
+         source.size() / count, count, shape.back()},
+        source.dtype());
+    return std::vector{result.tensor};
+  };
+  return ops::make_call("repeat", {x, ends}, {{shape, x.dtype()}}, expand)[0];
 }
 
 }  // namespace
@@ -58,12 +75,14 @@ Tensor repeat(const Tensor& x, const Tensor& repeats, std::optional<int> axis) {
   shape[along] = total;
   check_shape("repeat", shape);
   if (element_count(shape) == 0) return zeros(shape, {x.dtype(), x.device()});
+  const Tensor ends = cumulative_sum(ops::beside("repeat", repeats, x), {.dtype = int64});
+  if (along == x.ndim() - 1 && !x.device().is_cuda()) return expanded(x, ends, shape);
+
   const index::Map identity = index::identity_map(x.ndim());
   std::vector<ops::Coordinate> coordinates(identity.begin(), identity.end());
   Shape aligned(x.ndim() - along, 1);
   aligned[0] = total;
-  coordinates[along] =
-      reshape(sources_of_repeats(ops::beside("repeat", repeats, x), total), aligned);
+  coordinates[along] = reshape(sources_of_repeats(ends, total), aligned);
   return ops::make_gather("repeat", x, shape, coordinates);
 }
 

@@ -134,23 +134,18 @@ struct Method {
   Combine combine;
   DType target;
   DType values;
-  /// Whether the entries are sorted by their places.
-  bool is_ordered = false;
 };
 
-/// Floats are summed in double: in a wide copy of the target, or place by place after a sort. The
-/// CPU sorts where that costs less than the copy. Both add in the same order there.
-Method method_for(const Tensor& x, const Places& places, Combine combine) {
+/// Floats are summed in double. The kernels see to that, but where a CPU would touch much of the
+/// target, a wide copy of all of it is faster and gives the same bits.
+Method method_for(const Tensor& x, std::int64_t picked, Combine combine) {
   const DType dtype = x.dtype();
   if (combine == Combine::assign) return {combine, dtype, dtype};
   if (dtype == bool_ && combine == Combine::add) return {Combine::max, int32, int32};
   const DType narrow = itemsize(dtype) >= 4 ? dtype : is_half(dtype) ? float32 : int32;
-  if (combine != Combine::add || is_integer(dtype)) return {combine, narrow, narrow};
-  constexpr std::int64_t sort_cost = 16;
-  const bool is_ordered =
-      x.device().is_cuda() ||
-      (real_dtype(narrow) == float32 && element_count(places.shape) < x.size() / sort_cost);
-  return {combine, is_ordered ? narrow : result_type(narrow, float64), narrow, is_ordered};
+  const bool is_widened = combine == Combine::add && !is_integer(dtype) && !x.device().is_cuda() &&
+                          picked > x.size() / 8;
+  return {combine, is_widened ? result_type(narrow, float64) : narrow, narrow};
 }
 
 void scatter_into(Workspace& workspace, const Tensor& view, const Places& places,
@@ -170,7 +165,9 @@ void scatter_into(Workspace& workspace, const Tensor& view, const Places& places
   job.extent = axis.extent;
   job.place_step = axis.step * parts;
   job.entry_step = entry_step(source.strides, places).value_or(0) * parts;
-  if (method.is_ordered) job.order = read_integers(workspace, order_of(axis));
+  if (view.device().is_cuda() && method.combine == Combine::add && !is_integer(method.target)) {
+    job.order = read_integers(workspace, order_of(axis));
+  }
   std::vector<Loop> loops;
   for (std::size_t i = 0; i < view_axes.size(); ++i) {
     if (view_axes[i] < 0) continue;
@@ -190,14 +187,15 @@ void scatter_into(Workspace& workspace, const Tensor& view, const Places& places
 
 Tensor scattered(std::string_view operation, const Tensor& x, const Selection& selection,
                  const Places& places, const Tensor& values, Combine combine) {
-  if (element_count(places.picked_shape(selection.shape)) == 0) return x;
+  const auto count = element_count(places.picked_shape(selection.shape));
+  if (count == 0) return x;
   std::vector inputs{x, values};
   inputs.insert(inputs.end(), places.indices.begin(), places.indices.end());
   Places bare = places;
   bare.indices.clear();
   const auto routine = [bare, shape = selection.shape, map = selection.map,
-                        method = method_for(x, places, combine)](Workspace& workspace,
-                                                                 const std::vector<Tensor>& given) {
+                        method = method_for(x, count, combine)](Workspace& workspace,
+                                                                const std::vector<Tensor>& given) {
     Places picked = bare;
     picked.indices.assign(given.begin() + 2, given.end());
     const Tensor copy = workspace.copy(astype(given[0], method.target)).tensor;
@@ -210,7 +208,7 @@ Tensor scattered(std::string_view operation, const Tensor& x, const Selection& s
 void scatter_in_place(const Tensor& view, const Places& places, const Tensor& values) {
   const runtime::Work work;
   Workspace workspace(view.device());
-  scatter_into(workspace, view, places, values, method_for(view, places, Combine::assign));
+  scatter_into(workspace, view, places, values, {Combine::assign, view.dtype(), view.dtype()});
 }
 
 }  // namespace tilery::ops
