@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 
 # These folders use Tilery as its users do. All others may reach into src/.
-set(public_folders cases cli io library linalg ops streaming)
+set(public_folders cases cli io linalg ops streaming)
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 # Tests spend their time in the library, and compile much sooner at this level.

@@ -24,7 +24,8 @@ were made from it keep the old values.)";
 constexpr const char* array_methods[] = {
     "all",     "any", "argmax", "argmin",   "astype",    "clip",  "conj",    "copy",
     "flatten", "max", "mean",   "min",      "prod",      "ravel", "reshape", "round",
-    "squeeze", "std", "sum",    "swapaxes", "transpose", "var"};
+    "squeeze", "std", "sum",    "swapaxes", "transpose", "var",   "argsort", "cumprod",
+    "cumsum",  "dot", "repeat", "take",     "trace"};
 
 nb::object item(const Tensor& x) {
   const DType dtype = x.dtype();

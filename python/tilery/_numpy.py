@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tilery import _arrays, _core, linalg
+from tilery import _arrays, _core, _numpy_library, linalg
 from tilery._core import Tensor
 
 Function = Callable[..., Any]
@@ -30,6 +30,10 @@ def _max_like(reduce: Function) -> Function:
         return reduce(a, axis=axis, keepdims=bool(keepdims)) if out is None else NotImplemented
 
     return call
+
+
+def _plain_reduction(reduce: Function) -> Function:
+    return lambda a, axis=None, *, keepdims=False: reduce(a, axis=axis, keepdims=bool(keepdims))
 
 
 def _mean(a: Any, axis: Any, dtype: Any, keepdims: bool) -> Any:
@@ -100,6 +104,7 @@ _RENAMED_UFUNCS = {
     "true_divide": "divide",
     "expit": "sigmoid",
     "erf": "erf",
+    **_numpy_library.RENAMED_UFUNCS,
 }
 
 UFUNCS: dict[str, Function] = {
@@ -110,6 +115,7 @@ UFUNCS: dict[str, Function] = {
 } | {name: getattr(_core, ours) for name, ours in _RENAMED_UFUNCS.items()}
 
 _SHARED: dict[str, Function] = {
+    **_numpy_library.METHODS,
     **{name: _sum_like(getattr(_core, name)) for name in ("sum", "prod")},
     **{
         name: _max_like(getattr(_core, name))
@@ -136,6 +142,14 @@ METHODS: dict[str, Function] = {
 
 FUNCTIONS: dict[str, Function] = {
     **_SHARED,
+    **_numpy_library.FUNCTIONS,
+    **{name: _sum_like(getattr(_core, name)) for name in ("nansum", "nanprod")},
+    **{
+        name: _max_like(getattr(_core, name))
+        for name in ("nanmin", "nanmax", "nanargmin", "nanargmax")
+    },
+    **{name: _var_like(getattr(_core, name)) for name in ("nanvar", "nanstd")},
+    **{name: _plain_reduction(getattr(_core, name)) for name in ("nanmean", "median")},
     "amax": _SHARED["max"],
     "amin": _SHARED["min"],
     "astype": METHODS["astype"],
@@ -158,9 +172,6 @@ FUNCTIONS: dict[str, Function] = {
     "ones_like": lambda a, dtype=None: _core.ones_like(a, dtype=dtype),
     "pad": _pad,
     "real": lambda val: _core.real(val),
-    "repeat": lambda a, repeats, axis=None: (
-        _core.repeat(a, repeats, axis=axis) if isinstance(repeats, int) else NotImplemented
-    ),
     "reshape": lambda a, shape: _core.reshape(a, shape),
     "roll": lambda a, shift, axis=None: (
         _core.roll(a, shift, axis=axis) if np.ndim(shift) <= np.ndim(axis) else NotImplemented

@@ -131,14 +131,30 @@ def _extreme(reduce: Function, locate: Function, of_two: Function) -> Function:
     return call
 
 
-def _softmax(input: Any, dim: int, _stacklevel: int = 0, dtype: Any = None) -> Any:
-    if dtype is not None or not isinstance(dim, int):
+def _softmax_like(function: Function) -> Function:
+    def call(input: Any, dim: int, _stacklevel: int = 0, dtype: Any = None) -> Any:
+        return function(input, dim) if dtype is None and isinstance(dim, int) else NotImplemented
+
+    return call
+
+
+def _running(scan: Function) -> Function:
+    def call(input: Any, dim: int) -> Any:
+        is_unsigned = _core.isdtype(input.dtype, "unsigned integer")
+        return (
+            scan(input, axis=dim, dtype="int64" if is_unsigned else None)
+            if input.ndim
+            else NotImplemented
+        )
+
+    return call
+
+
+def _einsum(equation: Any, *operands: Any) -> Any:
+    if not isinstance(equation, str):
         return NotImplemented
-    wide = _core.astype(input, _core.result_type(input, "float32"), copy=False)
-    powers = _core.exp(wide - _core.max(wide, axis=dim, keepdims=True))
-    return _core.astype(
-        powers / _core.sum(powers, axis=dim, keepdims=True), input.dtype, copy=False
-    )
+    is_list = len(operands) == 1 and isinstance(operands[0], (tuple, list))
+    return _core.einsum(equation, *promoted(*(operands[0] if is_list else operands)))
 
 
 def _clamp(input: Any, min: Any = None, max: Any = None) -> Any:
@@ -179,17 +195,17 @@ def _cast(dtype: str) -> Function:
 
 
 _FLOATING = (
-    "acos acosh asin asinh atan atan2 atanh copysign cos cosh divide erf exp exp2 expm1 log log1p "
-    "log2 log10 reciprocal rsqrt sigmoid sin sinh sqrt tan tanh"
+    "acos acosh asin asinh atan atan2 atanh copysign cos cosh divide erf erfc exp exp2 expm1 "
+    "lgamma log log1p log2 log10 reciprocal rsqrt sigmoid sin sinh sqrt tan tanh"
 )
 _SAME_UNARY = (
-    "abs acos acosh asin asinh atan atanh ceil conj cos cosh erf exp exp2 expm1 floor imag "
+    "abs acos acosh asin asinh atan atanh ceil conj cos cosh erf erfc exp exp2 expm1 floor imag "
     "isfinite isinf isnan log log1p log2 log10 logical_not negative real reciprocal round rsqrt "
-    "sigmoid signbit sin sinh sqrt square tan tanh trunc"
+    "lgamma sigmoid signbit sin sinh sqrt square tan tanh trunc"
 )
 _SAME_BINARY = (
     "add atan2 bitwise_and bitwise_or bitwise_xor copysign divide floor_divide hypot logaddexp "
-    "logical_and logical_or logical_xor maximum minimum multiply pow remainder subtract"
+    "logical_and logical_or logical_xor matmul maximum minimum multiply pow remainder subtract"
 )
 _RENAMED_BINARY = {
     "sub": "subtract",
@@ -201,6 +217,8 @@ _RENAMED_BINARY = {
     "le": "less_equal",
     "gt": "greater",
     "ge": "greater_equal",
+    "mm": "matmul",
+    "bmm": "matmul",
 }
 
 FUNCTIONS: dict[str, Function] = {
@@ -219,7 +237,13 @@ FUNCTIONS: dict[str, Function] = {
     "min": _extreme(_core.min, _core.argmin, _core.minimum),
     "std": _variance(_core.std),
     "var": _variance(_core.var),
-    "softmax": _softmax,
+    "softmax": _softmax_like(_core.softmax),
+    "log_softmax": _softmax_like(_core.log_softmax),
+    "cumsum": _running(_core.cumulative_sum),
+    "cumprod": _running(_core.cumulative_prod),
+    "einsum": _einsum,
+    "tril": lambda input, diagonal=0: _core.tril(input, k=diagonal),
+    "triu": lambda input, diagonal=0: _core.triu(input, k=diagonal),
     "neg": _unary("negative"),
     "relu": lambda input, inplace=False: NotImplemented if inplace else _core.maximum(input, 0),
     "clamp": _clamp,

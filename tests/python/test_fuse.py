@@ -8,6 +8,7 @@ import weakref
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import special
 
 import tilery as ty
 
@@ -136,8 +137,8 @@ def test_an_unfit_out_is_refused_untouched(out, error, words):
 
 def test_out_takes_what_numpy_had_to_compute():
     outs = np.zeros(35), np.zeros(())
-    ty.fuse(lambda x: (np.cumsum(x), np.median(x)))(X, out=outs)
-    assert (outs[0].tolist(), outs[1]) == (np.cumsum(X).tolist(), np.median(X))
+    ty.fuse(lambda x: (np.add.accumulate(x.ravel()), np.percentile(x, 50)))(X, out=outs)
+    assert (outs[0].tolist(), outs[1]) == (np.cumsum(X).tolist(), np.percentile(X, 50))
 
 
 def test_results_in_a_dataclass_are_evaluated():
@@ -183,9 +184,24 @@ NUMPY_CODE = [
     lambda x: np.lib.stride_tricks.sliding_window_view(x, 3, 1).prod(-1),
     lambda x: np.linalg.eigvalsh(x[:, :5], UPLO="U"),
     lambda x: np.multiply(x, 2, out=np.zeros_like(x)),
+    lambda x: x @ x.T + x.dot(X.T) + np.einsum("ij,kj", x, x) + np.outer(x[:, 0], x[:, 1]),
+    lambda x: np.tensordot(x, x, (0, 0)) + x.trace(1) + np.vecdot(x, x)[0],
+    lambda x: x.cumsum(1) + np.cumprod(x, 0) + np.triu(x, 1) + np.cumulative_sum(x, axis=0),
+    lambda x: np.sort(x, 0) + x.argsort() + np.sort(x, None)[:7] + np.median(x, 0),
+    lambda x: x[x > 0][:3] + x[[0, 2, 1], 1] + x.take([1, 9, 2]) + np.nonzero(x > 0)[1][:3],
+    lambda x: np.take_along_axis(x, np.argsort(x, 0), 0) + x[:1].repeat([5], 0),
+    lambda x: np.bincount(np.searchsorted(np.sort(x[0]), x[1], "right"), minlength=9),
+    lambda x: np.convolve(x[0], x[1, :4], "same") + np.correlate(x[0], x[1, :4], "same"),
+    lambda x: np.diff(x, 2, 0) + np.count_nonzero(x > 0, 0) + np.nan_to_num(x[0] * np.nan, nan=2),
+    lambda x: np.nansum(x, 0) + np.nanstd(x, 0, ddof=1) + np.nanmean(x) + np.nanargmax(x, 0),
+    lambda x: np.fft.irfft(np.fft.rfft(x), 7) + np.fft.fftshift(np.fft.fft2(x, norm="ortho")),
+    lambda x: np.linalg.solve(a := x[:, :5] + 9 * np.eye(5), x) + np.linalg.inv(a)[:, :1],
+    lambda x: np.linalg.qr(x).R + np.linalg.svd(x, compute_uv=False)[0] + np.linalg.norm(x, axis=0),
+    lambda x: special.erfc(x) + special.gammaln(x * x + 1) + special.i0e(x),
 ]
 UNFUSED_NUMPY_CODE = [
-    lambda x: np.median(x + 1, axis=0),
+    lambda x: np.percentile(x + 1, 30, axis=0),
+    lambda x: np.convolve(x[0, :2], x[1]) + np.tril(x[0]).sum(),
     lambda x: np.pad(x, 2, "symmetric") + np.round(x, 2).sum(initial=1),
     lambda x: np.add.reduce(x) + np.cbrt(x) + np.where(x > 0)[0].sum(),
     lambda x: np.reciprocal((x * 3).astype(int) | 1),
@@ -193,6 +209,11 @@ UNFUSED_NUMPY_CODE = [
     lambda x: (y := x * 2, np.clip(y, 0, 1, out=y), np.exp(y, out=y, where=x > 0))[0],
     lambda x: (y := x * 2, np.add.at(y, [0, 0], 1), np.cumsum(y, 0, out=y))[0],
 ]
+
+
+def test_numpys_linalg_raises_its_own_error():
+    with pytest.raises(np.linalg.LinAlgError, match="singular"):
+        ty.fuse(np.linalg.inv)(np.zeros((2, 2)))
 
 
 @pytest.mark.parametrize("function", NUMPY_CODE + UNFUSED_NUMPY_CODE)
