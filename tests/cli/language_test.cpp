@@ -104,7 +104,7 @@ TEST(Language, HasSubscriptsAndAttributes) {
                 "x = reshape(arange(6), (2, 3))");
   expect_errors({{"ones(3)[3]", "out of range"},
                  {"ones(3)[1.0]", "not a float"},
-                 {"ones(3)[[0]]", "not a list"},
+                 {"ones(3)[[0.5]]", "not float64"},
                  {"ones(3).foo", "no attribute 'foo'"},
                  {"pi[0]", "not a float"}});
 }

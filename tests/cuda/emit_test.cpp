@@ -62,6 +62,15 @@ TEST_F(CudaEmit, TheBlockCountIsCapped) {
   EXPECT_THAT(compiled({placeholder({std::int64_t{1} << 45}) + 1}), HasSubstr("2147483647 blocks"));
 }
 
+TEST_F(CudaEmit, GathersCompile) {
+  // No byte can leave these axes, so the indices are not read for a check.
+  const Tensor picks = placeholder({1001}, uint8);
+  const Tensor x = placeholder({300, 400});
+  compiled({pad(x[picks], {{1, 2}}), sum(x[{ellipsis, picks}], {1})});
+  compiled({placeholder({256, 256}, complex128)[{picks, flip(picks)}]});
+  compiled({!permute_dims(placeholder({256, 90}, bool_)[picks])});
+}
+
 TEST_F(CudaEmit, EachFormOfReductionCompiles) {
   const Tensor x = placeholder({3001, 1000});
   const Tensor e = exp(x - max(x, {.axes = 1, .keepdims = true}));

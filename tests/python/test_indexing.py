@@ -196,6 +196,8 @@ def test_streams_on_the_cpu(tmp_path):
         ty.save(tmp_path / "y.npy", ty.pad(x[picks], 1) + 1)
         sums = ty.sum((x * 2)[:, picks] + x[:, :1], axis=0)
         ty.eval(sums)
+        with pytest.raises(MemoryError, match="scatter_add works on whole tensors"):
+            ty.eval(ty.scatter_add(x, picks, 1))
     np.testing.assert_array_equal(np.load(tmp_path / "y.npy"), np.pad(a[picks], 1) + 1)
     same(sums, np.sum((a * 2)[:, picks] + a[:, :1], axis=0))
 
