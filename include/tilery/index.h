@@ -31,7 +31,9 @@ inline constexpr NewAxis newaxis{};
 /// One entry between the brackets of `x[...]`.
 class Index {
  public:
-  using Entry = std::variant<std::int64_t, Slice, Ellipsis, NewAxis, std::shared_ptr<const Tensor>>;
+  /// Stands for `tensor()`.
+  struct Data {};
+  using Entry = std::variant<std::int64_t, Slice, Ellipsis, NewAxis, Data>;
 
   /// An unsigned position past int64 stays out of range; it never counts from the end.
   template <std::integral T>
@@ -47,9 +49,13 @@ class Index {
   TILERY_API Index(const Tensor& tensor);
 
   const Entry& entry() const { return entry_; }
+  /// Null unless it was made from one.
+  const Tensor* tensor() const { return tensor_.get(); }
 
  private:
   Entry entry_;
+  // Inside the variant, GCC 12 would warn of it as uninitialised in users' code.
+  std::shared_ptr<const Tensor> tensor_;
 };
 
 /// All that stands between the brackets: `x[2]`, `x[{ellipsis, Slice{1, 5}, newaxis}]`.

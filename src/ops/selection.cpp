@@ -10,11 +10,6 @@
 namespace tilery::ops {
 namespace {
 
-const Tensor* tensor_in(const Index& index) {
-  const auto* tensor = std::get_if<std::shared_ptr<const Tensor>>(&index.entry());
-  return tensor != nullptr ? tensor->get() : nullptr;
-}
-
 template <class T>
 bool holds(const Index& index) {
   return std::holds_alternative<T>(index.entry());
@@ -22,7 +17,7 @@ bool holds(const Index& index) {
 
 /// The axes of `x` that it stands for, unless it is an ellipsis.
 int axes_taken(const Index& index) {
-  if (const Tensor* tensor = tensor_in(index)) return tensor->dtype() == bool_ ? tensor->ndim() : 1;
+  if (const Tensor* tensor = index.tensor()) return tensor->dtype() == bool_ ? tensor->ndim() : 1;
   return holds<std::int64_t>(index) || holds<Slice>(index) ? 1 : 0;
 }
 
@@ -87,7 +82,7 @@ void add_tensor(std::string_view operation, Selection& selection, const Shape& s
 /// between any two tensors or integers.
 bool are_adjacent(const std::vector<Index>& list) {
   const auto picks = [](const Index& index) {
-    return tensor_in(index) != nullptr || holds<std::int64_t>(index);
+    return index.tensor() != nullptr || holds<std::int64_t>(index);
   };
   const auto after = std::find_if_not(std::ranges::find_if(list, picks), list.end(), picks);
   return std::none_of(after, list.end(), picks);
@@ -133,7 +128,7 @@ Selection select(std::string_view operation, const Shape& shape, const Indices& 
       selection.map.emplace_back(check_position(operation, *position, shape, axis));
     } else if (const auto* slice = std::get_if<Slice>(&index.entry())) {
       add_slice(operation, selection, *slice, shape[axis]);
-    } else if (const Tensor* tensor = tensor_in(index)) {
+    } else if (const Tensor* tensor = index.tensor()) {
       add_tensor(operation, selection, shape, *tensor);
     } else if (holds<NewAxis>(index)) {
       add_new_axis(operation, selection);

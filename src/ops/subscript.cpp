@@ -7,7 +7,8 @@
 
 namespace tilery {
 
-Index::Index(const Tensor& tensor) : entry_(std::make_shared<const Tensor>(tensor)) {}
+Index::Index(const Tensor& tensor)
+    : entry_(Data{}), tensor_(std::make_shared<const Tensor>(tensor)) {}
 
 void assign(Tensor& target, const Indices& indices, Operand value) {
   ops::assign("assign", target, indices, std::move(value));
