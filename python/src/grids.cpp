@@ -30,6 +30,7 @@ void bind_grids(nb::module_& module) {
   module.def("triu", triu, "x"_a, nb::kw_only(), "k"_a = 0,
              "Zeros below diagonal `k` of each matrix.");
   module.def("meshgrid", grids_of, "arrays"_a, "indexing"_a = "xy",
+             nb::sig("def meshgrid(*arrays: ArrayLike, indexing: str = 'xy') -> list[Tensor]"),
              "Each vector, broadcast along the axes of the others. Nothing is stored.");
   module.def("diff", differences, "x"_a, nb::kw_only(), "axis"_a = -1, "n"_a = 1,
              "prepend"_a = nb::none(), "append"_a = nb::none(),

@@ -35,7 +35,7 @@ HWY_INLINE void write_lanes(void* results, std::int64_t first, int count, int ro
   const std::int64_t size = std::int64_t{rows} * columns;
   for_each_entry(Alone{}, rows, columns, [&](int i, int j) {
     E* const place = static_cast<E*>(results) + first * size + i * columns + j;
-    const auto x = at(i, j);
+    const auto& x = at(i, j);
 #pragma GCC unroll 4
     for (int lane = 0; lane < count; ++lane) place[lane * size] = get_lane<E>(x, lane);
   });

@@ -23,10 +23,11 @@ template <class E>
 TILERY_SOLVER void mix_columns(int rows, Matrix<E> a, Pair pair, E c, E s) {
   TILERY_SOLVER_LOOP
   for (int i = 0; i < rows; ++i) {
-    const E x = a(i, pair.p);
-    const E y = a(i, pair.q);
-    a(i, pair.p) = add_product(x, c, product(y, negative(s)));
-    a(i, pair.q) = add_product(y, conj(c), product(x, conj(s)));
+    E& x = a(i, pair.p);
+    E& y = a(i, pair.q);
+    const E mixed = add_product(x, c, product(y, negative(s)));
+    y = add_product(y, conj(c), product(x, conj(s)));
+    x = mixed;
   }
 }
 
@@ -42,8 +43,8 @@ TILERY_SOLVER RealOf<E> turn_columns(int rows, Matrix<E> a, int v_rows, Matrix<E
   E off = zero;
   TILERY_SOLVER_LOOP
   for (int i = 0; i < rows; ++i) {
-    const E x = a(i, pair.p);
-    const E y = a(i, pair.q);
+    const E& x = a(i, pair.p);
+    const E& y = a(i, pair.q);
     first = add_dot(x, x, first);
     second = add_dot(y, y, second);
     off = add_product(x, conj(y), off);

@@ -3,7 +3,7 @@
 #include <array>
 #include <initializer_list>
 
-// Written by scripts/fit-special.
+// Written by scripts/fit_special.py.
 namespace tilery::scalar::special::fits {
 
 /// A polynomial in the distance from `centre`, the constant term first.

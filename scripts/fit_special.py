@@ -131,7 +131,7 @@ print("""#pragma once
 #include <array>
 #include <initializer_list>
 
-// Written by scripts/fit-special.
+// Written by scripts/fit_special.py.
 namespace tilery::scalar::special::fits {
 
 /// A polynomial in the distance from `centre`, the constant term first.
