@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from tilery import _arrays, _core, _numpy, _torch
+from tilery import _arrays, _core, _numpy, _numpy_library, _torch
 from tilery._core import Device, DType, Tensor
 from tilery._nesting import map_items
 
@@ -67,16 +67,18 @@ def _torch_attribute(x: Tensor, name: str) -> Function:
 
 
 def _numpy_ufunc(_: Tensor, ufunc: np.ufunc, how: str, *args: Any, **kwargs: Any) -> Any:
-    function = _numpy.UFUNCS.get(ufunc.__name__)
-    if function is not None and how == "__call__" and not kwargs:
-        return function(*args)
-    if function is not None and how == "__call__" and list(kwargs) == ["out"]:
-        [target] = kwargs["out"]
-        if isinstance(target, Tensor):
-            result = function(*args)
-            if (result.dtype, result.shape) == (target.dtype, target.shape):
-                target[...] = result
-                return target
+    name = ufunc.__name__
+    is_numpys = vars(np).get(name) is ufunc
+    function = (_numpy.UFUNCS if is_numpys else _numpy_library.SPECIAL_UFUNCS).get(name)
+    target = kwargs.get("out", [None])[0]
+    is_plain = not kwargs or (list(kwargs) == ["out"] and isinstance(target, Tensor))
+    result = function(*args) if function and how == "__call__" and is_plain else NotImplemented
+    if result is not NotImplemented:
+        if target is None:
+            return result
+        if (result.dtype, result.shape) == (target.dtype, target.shape):
+            target[...] = result
+            return target
     written = args[:1] if how == "at" else ()
     return _run_in_numpy(getattr(ufunc, how), args, kwargs, written)
 

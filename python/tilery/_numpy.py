@@ -102,9 +102,6 @@ _RENAMED_UFUNCS = {
     "right_shift": "bitwise_right_shift",
     "power": "pow",
     "true_divide": "divide",
-    "expit": "sigmoid",
-    "erf": "erf",
-    **_numpy_library.RENAMED_UFUNCS,
 }
 
 UFUNCS: dict[str, Function] = {
@@ -114,8 +111,18 @@ UFUNCS: dict[str, Function] = {
     if isinstance(vars(np).get(name), np.ufunc) and name != "reciprocal"
 } | {name: getattr(_core, ours) for name, ours in _RENAMED_UFUNCS.items()}
 
+_STATISTICS: dict[str, Function] = {
+    **{name: _sum_like(getattr(_core, name)) for name in ("nansum", "nanprod")},
+    **{
+        name: _max_like(getattr(_core, name))
+        for name in ("nanmin", "nanmax", "nanargmin", "nanargmax")
+    },
+    **{name: _var_like(getattr(_core, name)) for name in ("nanvar", "nanstd")},
+    **{name: _plain_reduction(getattr(_core, name)) for name in ("nanmean", "median")},
+}
+
 _SHARED: dict[str, Function] = {
-    **_numpy_library.METHODS,
+    **_numpy_library.deferring(_numpy_library.METHODS),
     **{name: _sum_like(getattr(_core, name)) for name in ("sum", "prod")},
     **{
         name: _max_like(getattr(_core, name))
@@ -142,14 +149,7 @@ METHODS: dict[str, Function] = {
 
 FUNCTIONS: dict[str, Function] = {
     **_SHARED,
-    **_numpy_library.FUNCTIONS,
-    **{name: _sum_like(getattr(_core, name)) for name in ("nansum", "nanprod")},
-    **{
-        name: _max_like(getattr(_core, name))
-        for name in ("nanmin", "nanmax", "nanargmin", "nanargmax")
-    },
-    **{name: _var_like(getattr(_core, name)) for name in ("nanvar", "nanstd")},
-    **{name: _plain_reduction(getattr(_core, name)) for name in ("nanmean", "median")},
+    **_numpy_library.deferring(_numpy_library.FUNCTIONS | _STATISTICS),
     "amax": _SHARED["max"],
     "amin": _SHARED["min"],
     "astype": METHODS["astype"],

@@ -6,13 +6,14 @@ A translation returns NotImplemented for arguments that it does not cover.
 import functools
 import math
 import numbers
+import operator
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tilery import _arrays, _core, _numpy
+from tilery import _arrays, _core, _numpy, _numpy_library
 from tilery._core import DType, Tensor
 
 Function = Callable[..., Any]
@@ -93,14 +94,13 @@ def _reduction(reduce: Function) -> Function:
     return lambda input, dim=None, keepdim=False: reduce(input, axis=_axes(dim), keepdims=keepdim)
 
 
-def _accumulation(reduce: Function) -> Function:
+def _total_dtype(x: Any) -> str | None:
     """PyTorch sums unsigned integers as int64 too."""
+    return "int64" if _core.isdtype(x.dtype, "unsigned integer") else None
 
-    def call(x: Any, **options: Any) -> Any:
-        is_unsigned = _core.isdtype(x.dtype, "unsigned integer")
-        return reduce(x, dtype="int64" if is_unsigned else None, **options)
 
-    return _reduction(call)
+def _accumulation(reduce: Function) -> Function:
+    return _reduction(lambda x, **options: reduce(x, dtype=_total_dtype(x), **options))
 
 
 def _variance(reduce: Function) -> Function:
@@ -132,29 +132,48 @@ def _extreme(reduce: Function, locate: Function, of_two: Function) -> Function:
 
 
 def _softmax_like(function: Function) -> Function:
-    def call(input: Any, dim: int, _stacklevel: int = 0, dtype: Any = None) -> Any:
-        return function(input, dim) if dtype is None and isinstance(dim, int) else NotImplemented
+    def call(input: Any, dim: int, *, _stacklevel: int = 0, dtype: Any = None) -> Any:
+        if dtype is None and isinstance(dim, int) and _core.isdtype(input.dtype, "real floating"):
+            return function(input, dim)
+        return NotImplemented
 
     return call
 
 
 def _running(scan: Function) -> Function:
-    def call(input: Any, dim: int) -> Any:
-        is_unsigned = _core.isdtype(input.dtype, "unsigned integer")
-        return (
-            scan(input, axis=dim, dtype="int64" if is_unsigned else None)
-            if input.ndim
-            else NotImplemented
-        )
+    return lambda input, dim: scan(input, axis=operator.index(dim), dtype=_total_dtype(input))
+
+
+def _triangle(keep: Function) -> Function:
+    return lambda input, diagonal=0: keep(input, k=diagonal)
+
+
+def _is_of_one_dtype(operands: Sequence[Any], kind: Any) -> bool:
+    """PyTorch's products do not promote."""
+    if not all(hasattr(x, "dtype") for x in operands):
+        return False
+    dtypes = {_core._dtype(x.dtype) for x in operands}
+    return len(dtypes) == 1 and _core.isdtype(dtypes.pop(), kind)
+
+
+def _product(rank: int | None) -> Function:
+    """`mm` and `bmm` take one rank, and do not broadcast."""
+
+    def call(input: Any, other: Any, /) -> Any:
+        if not _is_of_one_dtype([input, other], "numeric"):
+            return NotImplemented
+        fits = input.ndim == other.ndim == rank and input.shape[:-2] == other.shape[:-2]
+        return _core.matmul(input, other) if rank is None or fits else NotImplemented
 
     return call
 
 
 def _einsum(equation: Any, *operands: Any) -> Any:
-    if not isinstance(equation, str):
+    arrays = operands[0] if operands and isinstance(operands[0], (tuple, list)) else operands
+    # PyTorch widens some sums of integers, and not others.
+    if not _is_of_one_dtype(arrays, ("real floating", "complex floating")):
         return NotImplemented
-    is_list = len(operands) == 1 and isinstance(operands[0], (tuple, list))
-    return _core.einsum(equation, *promoted(*(operands[0] if is_list else operands)))
+    return _core.einsum(equation, *arrays)
 
 
 def _clamp(input: Any, min: Any = None, max: Any = None) -> Any:
@@ -205,7 +224,7 @@ _SAME_UNARY = (
 )
 _SAME_BINARY = (
     "add atan2 bitwise_and bitwise_or bitwise_xor copysign divide floor_divide hypot logaddexp "
-    "logical_and logical_or logical_xor matmul maximum minimum multiply pow remainder subtract"
+    "logical_and logical_or logical_xor maximum minimum multiply pow remainder subtract"
 )
 _RENAMED_BINARY = {
     "sub": "subtract",
@@ -217,11 +236,23 @@ _RENAMED_BINARY = {
     "le": "less_equal",
     "gt": "greater",
     "ge": "greater_equal",
-    "mm": "matmul",
-    "bmm": "matmul",
+}
+
+_LIBRARY: dict[str, Function] = {
+    "softmax": _softmax_like(_core.softmax),
+    "log_softmax": _softmax_like(_core.log_softmax),
+    "cumsum": _running(_core.cumulative_sum),
+    "cumprod": _running(_core.cumulative_prod),
+    "einsum": _einsum,
+    "tril": _triangle(_core.tril),
+    "triu": _triangle(_core.triu),
+    "matmul": _product(None),
+    "mm": _product(2),
+    "bmm": _product(3),
 }
 
 FUNCTIONS: dict[str, Function] = {
+    **_numpy_library.deferring(_LIBRARY, has_gpu=True),
     **{name: _unary(name) for name in _SAME_UNARY.split()},
     **{name: _binary(name) for name in _SAME_BINARY.split()},
     **{name: _binary(ours) for name, ours in _RENAMED_BINARY.items()},
@@ -237,13 +268,6 @@ FUNCTIONS: dict[str, Function] = {
     "min": _extreme(_core.min, _core.argmin, _core.minimum),
     "std": _variance(_core.std),
     "var": _variance(_core.var),
-    "softmax": _softmax_like(_core.softmax),
-    "log_softmax": _softmax_like(_core.log_softmax),
-    "cumsum": _running(_core.cumulative_sum),
-    "cumprod": _running(_core.cumulative_prod),
-    "einsum": _einsum,
-    "tril": lambda input, diagonal=0: _core.tril(input, k=diagonal),
-    "triu": lambda input, diagonal=0: _core.triu(input, k=diagonal),
     "neg": _unary("negative"),
     "relu": lambda input, inplace=False: NotImplemented if inplace else _core.maximum(input, 0),
     "clamp": _clamp,

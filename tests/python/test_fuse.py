@@ -197,9 +197,17 @@ NUMPY_CODE = [
     lambda x: np.fft.irfft(np.fft.rfft(x), 7) + np.fft.fftshift(np.fft.fft2(x, norm="ortho")),
     lambda x: np.linalg.solve(a := x[:, :5] + 9 * np.eye(5), x) + np.linalg.inv(a)[:, :1],
     lambda x: np.linalg.qr(x).R + np.linalg.svd(x, compute_uv=False)[0] + np.linalg.norm(x, axis=0),
+    lambda x: np.fft.fft2(np.stack([x, -x]), axes=None),
+    lambda x: np.linalg.solve(np.eye(5, dtype="int8"), x.astype("float32")),
     lambda x: special.erfc(x) + special.gammaln(x * x + 1) + special.i0e(x),
 ]
 UNFUSED_NUMPY_CODE = [
+    lambda x: special.gammaln((x * x * 9 + 1).astype("uint8")),
+    lambda x: special.erfc(x * 1j) + np.nanmax(x * 1j),
+    lambda x: np.convolve(x[0], [np.nan, 1, 2]),
+    lambda x: (
+        x[0, 0].cumsum(0) + x.take([True]) + np.nan_to_num(x, nan=X) + np.fft.fftn(x, axes=())
+    ),
     lambda x: np.percentile(x + 1, 30, axis=0),
     lambda x: np.convolve(x[0, :2], x[1]) + np.tril(x[0]).sum(),
     lambda x: np.pad(x, 2, "symmetric") + np.round(x, 2).sum(initial=1),
@@ -211,9 +219,21 @@ UNFUSED_NUMPY_CODE = [
 ]
 
 
-def test_numpys_linalg_raises_its_own_error():
-    with pytest.raises(np.linalg.LinAlgError, match="singular"):
-        ty.fuse(np.linalg.inv)(np.zeros((2, 2)))
+@pytest.mark.parametrize(
+    "function, error",
+    [
+        (lambda x: np.linalg.inv(x[:2, :2] * 0), np.linalg.LinAlgError),
+        (lambda x: np.linalg.det(x[:2, :2].astype("float16")), TypeError),
+        (lambda x: np.cumulative_sum(x), ValueError),
+        (lambda x: x.cumsum(2), np.exceptions.AxisError),
+        (lambda x: np.sort(x, kind="bubble"), ValueError),
+        (lambda x: np.take_along_axis(x, x, 0), IndexError),
+    ],
+)
+def test_numpys_errors_are_its_own(function, error):
+    for run in (function, ty.fuse(function)):
+        with pytest.raises(error):
+            run(X)
 
 
 @pytest.mark.parametrize("function", NUMPY_CODE + UNFUSED_NUMPY_CODE)

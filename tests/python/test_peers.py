@@ -136,6 +136,8 @@ TORCH_CODE = [
     lambda torch, x: x.reshape(x.size(1), x.size()[0]).long().to(x.dtype).to(x.device),
     lambda torch, x: x @ x.T + x.mm(x.T).tril(1) + torch.einsum("ij,kj->ik", x, x),
     lambda torch, x: x.log_softmax(0) + x.cumprod(1) + x.erfc() + (x > 0).to(torch.uint8).cumsum(1),
+    lambda torch, x: x.softmax(0, torch.float64) + x[0, 0].cumsum(0),
+    lambda torch, x: torch.einsum("ij->i", (x * 9).int()),
     lambda torch, x: x[x.argmax(0)] + x[x > 0].sum(),
     lambda torch, x: x.to(torch.float64) * torch.tensor(2.0) / x.numel(),
     lambda torch, x: (x > 0).to(torch.uint8).sum(0) - 9,
@@ -150,6 +152,14 @@ def test_code_written_for_torch_keeps_its_meaning(code, device):
     result = ty.fuse(lambda x: code(torch.xp, x))(array)
     assert_array_equal(torch.get(array), X)
     assert_allclose(torch.get(result), torch.get(code(torch.xp, array)), atol=1e-5, strict=True)
+
+
+@pytest.mark.parametrize(
+    "code", [lambda x: x.mm(x[0]), lambda x: x.matmul(x.T.half()), lambda x: x.int().softmax(0)]
+)
+def test_what_torch_refuses_is_refused(code, device):
+    with pytest.raises(RuntimeError):
+        ty.fuse(code)(Torch(device).put(X))
 
 
 def test_torchs_lazy_signs_and_gradients(device):
