@@ -40,6 +40,7 @@ def raw_bits(seed, shape, device):
 
 
 def test_known_answers(device):
+    """The three values are what `threefry_2x32` of JAX gives for these keys and counters."""
     assert threefry(0, [0]) == 0x6B20015999BA4EFE
     assert threefry(2**64 - 1, [2**64 - 1]) == 0x1CB996FCBB002BE7
     position = 0x243F6A8885A308D3

@@ -25,6 +25,8 @@ constexpr std::int64_t cpu_patch_room = 1 << 19;
 constexpr std::int64_t gpu_patch_room = 1 << 26;
 /// But they are never so few that a product is too thin to be fast.
 constexpr std::int64_t min_patches = 1024;
+/// Nor are there so many pieces that recording them is slow.
+constexpr std::int64_t max_pieces = 1 << 14;
 
 /// The positions follow, and then the taps.
 enum ChannelLabel : Label { output_label, batch_label, group_label, input_label, first_position };
@@ -118,9 +120,10 @@ Tensor conv(const Tensor& x, const Tensor& weights, const WindowOptions& options
   // In this order, the patches of one image and group are a matrix with a column for each position.
   const Labels order = ops::join_labels(ops::join_labels({group_label}, summed),
                                         ops::join_labels({batch_label}, positions));
-  const auto room = std::max(x.device().is_cuda() ? gpu_patch_room : cpu_patch_room,
-                             saturating_mul(patch_size, min_patches));
   const Labelled patches = patches_of(computed_once(padded)).arranged(order);
+  const auto room =
+      std::max({x.device().is_cuda() ? gpu_patch_room : cpu_patch_room,
+                saturating_mul(patch_size, min_patches), patches.tensor.size() / max_pieces});
   const Labelled filters = filters_of(computed_once(astype(weights, dtype)));
   return reshape(multiply_in_pieces(filters, patches, result, room), shape);
 }
