@@ -51,7 +51,7 @@ def cases(device: str) -> Iterator[Case]:
             numpy=np.convolve,
             cupy=lambda x, w: cupy.convolve(x, w),
         )
-    side = 1024 * scale
+    side = 4096 if device == "cuda" else 1024
     for taps in (3, 7):
         yield case(
             f"correlate {side}x{side} with {taps}x{taps}, same",

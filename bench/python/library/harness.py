@@ -49,16 +49,18 @@ def to_numpy(x: Any) -> np.ndarray:
 
 
 def verify(case: Case) -> None:
-    results = [to_numpy(x) for x in as_tuple(case.ours())]
+    results = as_tuple(case.ours())
     if case.check is not None:
-        case.check(*results)
+        case.check(*map(to_numpy, results))
         return
-    expected = map(to_numpy, as_tuple(next(iter(case.peers.values()))()))
-    for ours, theirs in zip(results, expected, strict=True):
-        if theirs.dtype.kind in "fc":
-            np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-3 * np.abs(theirs).max())
-        else:
-            np.testing.assert_array_equal(ours, theirs)
+    # On the device: NumPy takes seconds over what a GPU makes in a millisecond.
+    for ours, peers in zip(results, as_tuple(next(iter(case.peers.values()))()), strict=True):
+        theirs = ty.asarray(peers, device=ours.device)
+        assert ours.shape == theirs.shape, case.name
+        agrees = ours == theirs
+        if ty.isdtype(theirs.dtype, ("real floating", "complex floating")):
+            agrees |= ty.abs(ours - theirs) <= 1e-3 * ty.max(ty.abs(theirs))
+        assert ty.all(agrees), case.name
 
 
 def median_seconds(case: Case, wait: Call) -> list[float]:
