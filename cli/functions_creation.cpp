@@ -58,18 +58,22 @@ FunctionTable creation_functions() {
   using A = const Arguments&;
   constexpr auto of_shape = "shape dtype? * device?";
   constexpr auto of_tensor = "x dtype? * device?";
+  const Function blank{of_shape, [](A a) { return zeros(a.integers("shape"), fresh(a)); }};
+  const Function blank_like{of_tensor, [](A a) { return zeros_like(a.tensor("x"), like(a)); }};
   return {
       {"asarray", {"obj dtype? * device? copy?", call_asarray}},
       {"astype", {"x dtype * copy? device?", call_astype}},
       {"arange", {"start stop? step? dtype? * device?", call_arange}},
       {"linspace", {"start stop num * dtype? device? endpoint?", call_linspace}},
       {"eye", {"n_rows n_cols? k? dtype? * device?", call_eye}},
-      {"zeros", {of_shape, [](A a) { return zeros(a.integers("shape"), fresh(a)); }}},
+      {"zeros", blank},
+      {"empty", blank},
       {"ones", {of_shape, [](A a) { return ones(a.integers("shape"), fresh(a)); }}},
       {"full",
        {"shape fill_value dtype? * device?",
         [](A a) { return full(a.integers("shape"), a.scalar("fill_value"), fresh(a)); }}},
-      {"zeros_like", {of_tensor, [](A a) { return zeros_like(a.tensor("x"), like(a)); }}},
+      {"zeros_like", blank_like},
+      {"empty_like", blank_like},
       {"ones_like", {of_tensor, [](A a) { return ones_like(a.tensor("x"), like(a)); }}},
       {"full_like",
        {"x fill_value dtype? * device?",

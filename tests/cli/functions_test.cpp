@@ -13,6 +13,7 @@ TEST(Functions, CreateTensors) {
        {"ones((1, 2), dtype=bool)", "[[ True  True]]"},
        {"full([2], fill_value=7, dtype='int8')", "[7 7]"},
        {"zeros_like(v)", "[0 0 0]"},
+       {"empty_like(v) + empty(3, int8)", "[0 0 0]"},
        {"ones_like(v, dtype=float16).dtype", "float16"},
        {"full_like(v, 4)", "[4 4 4]"},
        {"arange(5, step=2)", "[0 2 4]"},
