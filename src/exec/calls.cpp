@@ -10,6 +10,7 @@
 #include "core/shape.h"
 #include "exec/evaluate.h"
 #include "exec/streaming/scope.h"
+#include "graph/strided_view.h"
 #include "graph/trace.h"
 #include "runtime/supervision.h"
 
@@ -80,6 +81,24 @@ void run_call(const graph::Definition& call) {
   }
 }
 
+/// The memory of `root`, if that is stored or only rearranges a stored tensor. A part of one is
+/// better copied, so that the rest can be freed.
+std::optional<graph::Stored> rearranged_result(const NodePtr& root) {
+  std::vector<std::pair<NodePtr, graph::DefinitionPtr>> chain{{root, root->definition()}};
+  while (chain.back().second->as<graph::View>() != nullptr) {
+    const NodePtr input = chain.back().second->inputs[0];
+    chain.emplace_back(input, input->definition());
+  }
+  const auto* bottom = chain.back().second->as<graph::Stored>();
+  if (bottom == nullptr || chain.back().first->size != root->size) return std::nullopt;
+  std::optional values = *bottom;
+  for (chain.pop_back(); values && !chain.empty(); chain.pop_back()) {
+    const auto& [node, view] = chain.back();
+    values = graph::strided_view(*values, node->dtype, node->shape, view->as<graph::View>()->map);
+  }
+  return values;
+}
+
 std::string describe_call(const graph::Definition& call) {
   std::vector<std::string> operands;
   for (const NodePtr& input : call.inputs) {
@@ -109,6 +128,11 @@ void run_calls(std::span<const NodePtr> roots) {
     const graph::DefinitionPtr call = result ? result->definition() : nullptr;
     if (call && call->as<graph::Call>() != nullptr) run_call(*call);
   }
+  for (const NodePtr& root : roots) {
+    const graph::DefinitionPtr old = root->definition();
+    if (!old->has_calls) continue;
+    if (auto values = rearranged_result(root)) root->redefine(old, std::move(*values));
+  }
 }
 
 CallPreview preview_calls(std::span<const NodePtr> roots) {
@@ -130,7 +154,8 @@ CallPreview preview_calls(std::span<const NodePtr> roots) {
                                       std::move(inputs)));
   }
   for (const int root : trace.roots) {
-    if (trace.entries[root].definition->as<graph::Call>() == nullptr)
+    const graph::Definition& definition = *trace.entries[root].definition;
+    if (!definition.has_calls || !rearranged_result(copies[root]))
       preview.roots.push_back(copies[root]);
   }
   return preview;

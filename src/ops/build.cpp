@@ -7,6 +7,7 @@
 #include "exec/devices.h"
 #include "exec/growth.h"
 #include "graph/node.h"
+#include "graph/strided_view.h"
 
 namespace tilery::ops {
 namespace {
@@ -117,18 +118,13 @@ Tensor make_view(const Tensor& x, Shape shape, index::Map map) {
     return make(std::move(shape), x.dtype(), x.device(), *constant);
   }
   const auto* stored = definition->as<graph::Stored>();
-  if (stored == nullptr || element_count(shape) == 0 ||
-      !std::ranges::all_of(map, &index::Expr::is_affine)) {
-    return make(std::move(shape), x.dtype(), x.device(), graph::View{std::move(map)}, {input});
+  if (stored != nullptr && element_count(shape) > 0) {
+    if (auto view = graph::strided_view(*stored, x.dtype(), shape, map)) {
+      return make_stored(view->buffer, view->byte_offset, x.dtype(), std::move(shape),
+                         std::move(view->strides));
+    }
   }
-  // An affine view of memory is that memory with other strides.
-  const index::Expr address = index::dot(map, stored->strides);
-  Strides strides(shape.size());
-  for (const auto& [coefficient, atom] : address.terms()) {
-    if (shape[atom->var] > 1) strides[atom->var] = coefficient;
-  }
-  return make_stored(stored->buffer, stored->byte_offset + address.constant() * itemsize(x.dtype()),
-                     x.dtype(), std::move(shape), std::move(strides));
+  return make(std::move(shape), x.dtype(), x.device(), graph::View{std::move(map)}, {input});
 }
 
 Tensor make_gather(std::string_view operation, const Tensor& x, Shape shape,
