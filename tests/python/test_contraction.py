@@ -72,6 +72,15 @@ def test_a_result_that_bypasses_the_caches():
     check_matmul("cpu", (16385, 16, 5), (16385, 5, 8))
 
 
+@pytest.mark.parametrize("subscripts", ["ijk,j->", "ijk,jl->il"])
+def test_halves_are_not_rounded_before_they_are_multiplied(device, subscripts):
+    a = np.full((20, 20, 3), 30_000, np.float16)
+    b = np.full((20, 20) if "l" in subscripts else 20, 2**-12, np.float16)
+    result = ty.einsum(subscripts, ty.asarray(a, device=device), ty.asarray(b, device=device))
+    assert result.dtype == ty.float16
+    assert_close(result, np.einsum(subscripts, wide(a), wide(b)))
+
+
 def test_products_shared_among_threads():
     before = ty.thread_count()
     ty.set_thread_count(3)

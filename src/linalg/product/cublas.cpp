@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "core/dtype.h"
+#include "cuda/data_type.h"
 #include "cuda/gpu.h"
 #include "cuda/toolkit.h"
 #include "linalg/product/gemm.h"
@@ -43,8 +44,7 @@ CublasTypes cublas_types(DType dtype) {
   constexpr int in_strict_float32 = 69;
   constexpr int in_float64 = 70;
   if (is_half(dtype)) return {dtype == float16 ? 2 : 14, in_float32};
-  if (real_dtype(dtype) == float32) return {dtype == float32 ? 0 : 4, in_strict_float32};
-  return {dtype == float64 ? 1 : 5, in_float64};
+  return {cuda::type_code(dtype), real_dtype(dtype) == float32 ? in_strict_float32 : in_float64};
 }
 
 /// cuBLAS is column-major, so it is given `c.T = b.T @ a.T`.

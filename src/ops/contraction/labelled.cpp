@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/checked.h"
+#include "core/dtype.h"
 #include "core/shape.h"
 #include "ops/build.h"
 #include "tilery/elementwise.h"
@@ -51,13 +52,15 @@ bool is_better_fused(ProductSize size, DType dtype, Device device) {
   return middle <= max_cpu_side || (least == 1 && is_half(dtype));
 }
 
-/// Sums over what neither `other` nor the result has.
+/// Sums over what neither `other` nor the result has. Such a sum of halves stays in float32.
 Labelled without_lone_labels(const Labelled& x, const Labelled& other, const Labels& result) {
   Labels kept = x.labels;
   const auto is_lone = [&](Label label) {
     return x.has(label) && !other.has(label) && std::ranges::count(result, label) == 0;
   };
-  return std::erase_if(kept, is_lone) > 0 ? x.summed_to(kept) : x;
+  if (std::erase_if(kept, is_lone) == 0) return x;
+  const DType dtype = x.tensor.dtype();
+  return Labelled{astype(x.tensor, is_half(dtype) ? float32 : dtype), x.labels}.summed_to(kept);
 }
 
 }  // namespace
@@ -145,8 +148,10 @@ Tensor contract(std::string_view operation, Labelled a, Labelled b, const Labels
 
   const ProductSize size{extent_of_all(a, roles.batch), extent_of_all(a, roles.rows),
                          extent_of_all(b, roles.columns), extent_of_all(a, roles.summed)};
-  if (is_better_fused(size, dtype, device)) return contract_fused(operation, a, b, result);
-  if (is_half(dtype) && !device.is_cuda()) {
+  if (is_better_fused(size, dtype, device)) {
+    return astype(contract_fused(operation, a, b, result), dtype);
+  }
+  if (is_half(dtype) && (!device.is_cuda() || a.tensor.dtype() != b.tensor.dtype())) {
     for (Labelled* x : {&a, &b}) x->tensor = astype(x->tensor, float32);
   }
   return astype(contract_as_matrices(operation, a, b, roles, result, shape), dtype);
