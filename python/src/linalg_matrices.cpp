@@ -8,8 +8,15 @@
 namespace tilery::python {
 namespace {
 
+double to_vector_order(nb::handle ord, const std::string& operation) {
+  if (PyNumber_Check(ord.ptr()) == 0) {
+    throw TypeError(operation + ": " + nb::repr(ord).c_str() + " is not the order of such a norm");
+  }
+  return static_cast<double>(nb::float_(ord));
+}
+
 linalg::NormOrder to_norm_order(nb::handle ord, const std::string& operation) {
-  if (!nb::isinstance<nb::str>(ord)) return static_cast<double>(nb::float_(ord));
+  if (!nb::isinstance<nb::str>(ord)) return to_vector_order(ord, operation);
   return to_choice(linalg::norm_from_name, nb::str(ord).c_str(), operation + ": ord",
                    "a number, fro or nuc");
 }
@@ -77,13 +84,16 @@ void bind_linear_systems(nb::module_& module) {
 void bind_norms(nb::module_& module) {
   module.def(
       "_vector_norm",
-      [](const Tensor& x, const Axes& axes, bool keepdims, double ord) {
-        return linalg::vector_norm(x, {axes, keepdims, ord});
+      [](const Tensor& x, const Axes& axes, bool keepdims, nb::handle ord) {
+        return linalg::vector_norm(x, {axes, keepdims, to_vector_order(ord, "vector_norm")});
       },
-      "x"_a, "axis"_a.none(), "keepdims"_a, "ord"_a);
-  module.def("_matrix_norm", [](const Tensor& x, bool keepdims, nb::handle ord) {
-    return linalg::matrix_norm(x, {keepdims, to_norm_order(ord, "matrix_norm")});
-  });
+      "x"_a, "axis"_a.none(), "keepdims"_a, "ord"_a.none());
+  module.def(
+      "_matrix_norm",
+      [](const Tensor& x, bool keepdims, nb::handle ord) {
+        return linalg::matrix_norm(x, {keepdims, to_norm_order(ord, "matrix_norm")});
+      },
+      "x"_a, "keepdims"_a, "ord"_a.none());
   module.def(
       "_norm",
       [](const Tensor& x, const Axes& axes, bool keepdims, nb::handle ord) {

@@ -39,6 +39,11 @@ class Factorizer {
 std::unique_ptr<Factorizer> make_cpu_factorizer(DType dtype);
 std::unique_ptr<Factorizer> make_gpu_factorizer(DType dtype, int index);
 
+/// LAPACK's gelsd, which cuSOLVER lacks. `a` is not wide, and the first rows of `b` become the
+/// solutions. `rtol` lies strictly between 0 and 1.
+void least_squares_on_cpu(DType dtype, const Matrices& a, const Matrices& b, double rtol,
+                          void* values, int* ranks, int* infos);
+
 /// What starts the names of LAPACK's routines for `dtype`: S, D, C or Z.
 constexpr char lapack_letter(DType dtype) {
   if (dtype == float32 || dtype == float64) return dtype == float32 ? 'S' : 'D';

@@ -284,6 +284,67 @@ def test_rank_pseudoinverse_and_least_squares(device, m, n, dtype):
         assert rank.tolist() == [4, 4]
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize(("m", "n", "sides"), [(33, 17, 17), (70, 60, 2), (130, 40, 3)])
+def test_larger_least_squares(device, m, n, sides, dtype):
+    a = normal((3, m, 9), dtype) @ normal((9, n), dtype, 1)
+    b = normal((3, m, sides), dtype, 2)
+    a[0, 1, 1] = np.nan
+    x, residuals, rank, s = run(linalg.lstsq, device, a, b, rcond=1e-4)
+    expected = np.linalg.lstsq(wide(a[2]), wide(b[2]), rcond=1e-4)
+    close(x[2], expected[0], dtype)
+    close(residuals[2], (np.abs(a[2] @ expected[0] - b[2]) ** 2).sum(0), dtype)
+    close(s[2], expected[3], dtype)
+    assert rank.tolist() == [0, 9, 9]
+    assert np.isnan(x[0]).all()
+
+
+@pytest.mark.parametrize(("m", "n"), [(3, 3), (40, 40), (9, 2), (90, 40)])
+def test_a_right_side_that_is_not_finite_spoils_itself_alone(device, m, n):
+    a, b = normal((m, n)), normal((m, 2), seed=1)
+    b[1, 0] = np.nan
+    x, _, rank, _ = run(linalg.lstsq, device, a, b)
+    assert np.isnan(x[:, 0]).all()
+    assert rank == n
+    close(x[:, 1], np.linalg.lstsq(a, b[:, 1])[0], a.dtype, 1e4)
+
+
+@pytest.mark.parametrize("n", [3, 20])
+@pytest.mark.parametrize(("rcond", "kept"), [(-1, 1), (0, 2), (1, 0)])
+def test_tolerances_at_the_ends(device, n, rcond, kept):
+    a = np.diag([1, 2.0**-60] + [0] * (n - 2))
+    x, _, rank, _ = run(linalg.lstsq, device, a, a.sum(1), rcond=rcond)
+    assert rank == kept
+    close(x, np.arange(n) < kept, a.dtype)
+
+
+def test_small_problems_do_not_depend_on_the_thread_count():
+    a = ty.asarray(normal((63, 63)))
+    before, results = ty.thread_count(), []
+    try:
+        for threads in (1, 3):
+            ty.set_thread_count(threads)
+            results.append(np.asarray(ty.stack([linalg.svd(a).U, linalg.inv(a), a @ a])))
+    finally:
+        ty.set_thread_count(before)
+    np.testing.assert_array_equal(*results)
+
+
+def test_a_rearranged_result_is_not_copied(device):
+    a = normal((2, 3, 20, 20))
+    x = ty.asarray(a, device=device)
+    product = x @ x
+    turned, corner = ty.reshape(product.mT, (2, 3, 4, 5, 20)), product[0, 0]
+    assert "kernel" not in ty.explain(turned)
+    assert "kernel" in ty.explain(corner)
+    ty.eval(product)
+    launches = ty.stats()["launches"]
+    ty.eval(turned)
+    assert ty.stats()["launches"] == launches
+    product[0] = 0
+    close(np.asarray(turned.to_device("cpu")), (a @ a).mT.reshape(turned.shape), a.dtype)
+
+
 def test_each_matrix_may_have_its_own_tolerance(device):
     a = ty.asarray(np.tile(np.diag([1, 1e-2, 1e-4]), (3, 1, 1)), device=device)
     rtol = ty.asarray([1e-1, 1e-3, 1e-5], device=device)
@@ -310,6 +371,8 @@ def test_cross(device):
         (lambda a: linalg.cross(a, a, axis=0), ValueError, "cross: axis 0 must have 3"),
         (lambda a: linalg.cross(a, a, axis=2), IndexError, "cross: "),
         (lambda a: linalg.pinv(a, rtol=1j), TypeError, "pinv: rtol must be real"),
+        (lambda a: linalg.vector_norm(a, ord="fro"), TypeError, "vector_norm: 'fro' is not"),
+        (lambda a: linalg.matrix_norm(a, ord=None), TypeError, "matrix_norm: None is not"),
         (lambda a: linalg.matrix_power(a[:, :2], 0.5), TypeError, "float"),
         (lambda a: linalg.svd(ty.ones((50_000, 2))), ValueError, r"2\^31 .* \(50000, 50000\)"),
     ],

@@ -141,6 +141,30 @@ class CpuFactorizer final : public Factorizer {
     });
   }
 
+  void gelsd(const Matrices& a, const Matrices& b, double rtol, void* values, int* ranks,
+             int* infos) const {
+    const LapackRoutine routine(dtype_, "gelsd");
+    const int real_bytes = itemsize(real_dtype(dtype_));
+    const Matrices s{values, a.count, a.columns, 1};
+    const auto narrow_rtol = static_cast<float>(rtol);
+    const void* tolerance = &rtol;
+    if (real_dtype(dtype_) == float32) tolerance = &narrow_rtol;
+    // The documented sizes, for a tree of at most so many levels with leaves of 25.
+    constexpr std::int64_t levels = 16;
+    const std::int64_t n = a.columns;
+    const std::int64_t integer_bytes = (3 * levels + 12) * n * itemsize(int32);
+    const std::int64_t reals = (61 + 8 * levels) * n + (77 + n) * b.columns + 676;
+    const std::int64_t extra_bytes = integer_bytes + (is_complex_ ? reals * real_bytes : 0);
+    for_each_with_work(a, extra_bytes, [&](std::int64_t i, const LapackWork& work) {
+      const auto call = [&](auto... rest) {
+        routine(&a.rows, &a.columns, &b.columns, a.at(i, bytes_), &a.rows, b.at(i, bytes_), &b.rows,
+                s.at(i, real_bytes), tolerance, ranks + i, work.elements, &work.size, rest...,
+                infos + i);
+      };
+      is_complex_ ? call(work.extra + integer_bytes, work.extra) : call(work.extra);
+    });
+  }
+
  private:
   static void for_each(const Matrices& a, const std::function<void(int, std::int64_t)>& task) {
     share_openblas(openblas_workers(a.count), a.count, a.size() * std::min(a.rows, a.columns),
@@ -181,6 +205,11 @@ class CpuFactorizer final : public Factorizer {
 
 std::unique_ptr<Factorizer> make_cpu_factorizer(DType dtype) {
   return std::make_unique<CpuFactorizer>(dtype);
+}
+
+void least_squares_on_cpu(DType dtype, const Matrices& a, const Matrices& b, double rtol,
+                          void* values, int* ranks, int* infos) {
+  CpuFactorizer(dtype).gelsd(a, b, rtol, values, ranks, infos);
 }
 
 }  // namespace tilery::linalg

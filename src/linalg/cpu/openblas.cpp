@@ -18,7 +18,7 @@ namespace {
 constexpr std::int64_t cost_at_a_time = 1 << 25;
 /// What a thread takes from the common counter at once.
 constexpr std::int64_t cost_of_a_turn = 1 << 14;
-/// From about here on, OpenBLAS uses its threads.
+/// Below this, OpenBLAS's threads gain nothing, and would only change the rounding.
 constexpr std::int64_t cost_of_shared_call = 1 << 18;
 /// The call itself, for the smallest problem.
 constexpr std::int64_t least_cost = 1 << 8;
@@ -68,8 +68,9 @@ int openblas_workers(std::int64_t count) {
 void share_openblas(int workers, std::int64_t count, std::int64_t cost,
                     const std::function<void(int worker, std::int64_t i)>& task) {
   cost = std::max(cost, least_cost);
+  const bool is_shared = workers == 1 && cost >= cost_of_shared_call;
   // Our own threads would spin beside those of OpenBLAS.
-  if (workers == 1 && cost >= cost_of_shared_call) runtime::rest_workers();
+  if (is_shared) runtime::rest_workers();
   const auto at_a_time = workers * kernel::tile_count(cost_at_a_time, cost);
   const auto turn = kernel::tile_count(cost_of_a_turn, cost);
   for (std::int64_t round = 0; round < kernel::tile_count(count, at_a_time); ++round) {
@@ -77,7 +78,7 @@ void share_openblas(int workers, std::int64_t count, std::int64_t cost,
     const kernel::Piece<std::int64_t> piece = kernel::tile_at(count, at_a_time, round);
     const auto turns = kernel::tile_count(piece.size, turn);
     std::atomic<std::int64_t> next = 0;
-    with_openblas(workers > 1 ? 1 : thread_count(), [&] {
+    with_openblas(is_shared ? thread_count() : 1, [&] {
       runtime::parallel_for(std::min<std::int64_t>(workers, turns), [&](std::int64_t worker) {
         for (auto t = next++; t < turns; t = next++) {
           const auto [first, size] = kernel::tile_at(piece.size, turn, t);

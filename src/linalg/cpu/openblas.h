@@ -19,9 +19,9 @@ void with_openblas(int threads, const std::function<void()>& work);
 /// How many of `count` problems `share_openblas` works on at once.
 int openblas_workers(std::int64_t count);
 
-/// Calls `task(worker, i)` for every i in [0, count): side by side, or in turn with all threads
-/// inside OpenBLAS. No two running tasks have the same `worker`, which is below `workers`. `cost`,
-/// about the multiplications of one task, spaces the chances to be interrupted.
+/// Calls `task(worker, i)` for every i in [0, count): side by side, or in turn, large ones with all
+/// threads inside OpenBLAS. No two running tasks have the same `worker`, which is below `workers`.
+/// `cost`, about the multiplications of one task, spaces the chances to be interrupted.
 void share_openblas(int workers, std::int64_t count, std::int64_t cost,
                     const std::function<void(int worker, std::int64_t i)>& task);
 

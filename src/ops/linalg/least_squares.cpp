@@ -6,7 +6,10 @@
 #include "core/fail.h"
 #include "core/shape.h"
 #include "ops/build.h"
+#include "ops/linalg/factoring.h"
+#include "ops/linalg/in_lanes.h"
 #include "ops/linalg/matrix_batch.h"
+#include "tilery/creation.h"
 #include "tilery/decompositions.h"
 #include "tilery/dtype_info.h"
 #include "tilery/matrices.h"
@@ -16,19 +19,24 @@
 namespace tilery::linalg {
 namespace {
 
-/// Which of the singular values `s` of `a` do not count as 0.
-Tensor significant(const ops::MatrixBatch& a, const Tensor& s, const RankOptions& options) {
+/// `rtol` for each matrix or for all, in the dtype of the singular values.
+Tensor tolerances(const ops::MatrixBatch& a, const RankOptions& options) {
   const Operand rtol =
       options.rtol.value_or(static_cast<double>(std::max(a.rows, a.columns)) * finfo(a.dtype).eps);
   const Tensor* each = rtol.tensor();
   if (kind_of(each != nullptr ? each->dtype() : default_dtype(*rtol.scalar())) == Kind::complex) {
     fail<TypeError>("{}: rtol must be real, not complex", a.operation);
   }
-  const Tensor largest = s[{ellipsis, Slice{0, 1}}];
-  if (each == nullptr) return s > largest * rtol;
-  ops::check_same_device(a.operation, s.device(), each->device());
+  const DType real = real_dtype(a.dtype);
+  if (each == nullptr) return full({}, *rtol.scalar(), {real, a.tensor.device()});
+  ops::check_same_device(a.operation, a.tensor.device(), each->device());
   broadcast_shapes(a.operation, a.batch_shape, each->shape());
-  return s > largest * expand_dims(astype(*each, s.dtype()), -1);
+  return astype(*each, real);
+}
+
+/// Which of the singular values `s` do not count as 0.
+Tensor significant(const Tensor& s, const Tensor& rtol) {
+  return s > s[{ellipsis, Slice{0, 1}}] * expand_dims(rtol, -1);
 }
 
 /// V diag(1 / s) `rows`, over the values that are `kept`.
@@ -38,26 +46,84 @@ Tensor divided_by_values(const SvdResult& factors, const Tensor& kept, const Ten
   return matmul(ops::adjoint(factors.vh), rows / divisors);
 }
 
+struct Fit {
+  Tensor x;
+  Tensor s;
+};
+
+Fit fit_by_svd(const Tensor& a, const Tensor& b, const Tensor& rtol) {
+  const SvdResult factors = svd(a, {.full_matrices = false});
+  const Tensor rows = matmul(ops::adjoint(factors.u), b);
+  return {divided_by_values(factors, significant(factors.s, rtol), rows), factors.s};
+}
+
+/// LAPACK's driver forms no singular vectors, but it has one tolerance and does not broadcast.
+bool suits_driver(const ops::MatrixBatch& a, const ops::MatrixBatch& b, const Tensor& rtol) {
+  // Its workspace is counted in 32 bits.
+  constexpr std::int64_t max_elements = 1 << 28;
+  const Device device = a.tensor.device();
+  return !device.is_cuda() && rtol.ndim() == 0 && a.batch_shape == b.batch_shape &&
+         a.tensor.size() > 0 && b.tensor.size() > 0 && a.rows >= a.columns &&
+         a.rows * std::max(a.columns, b.columns) <= max_elements && b.columns <= a.columns &&
+         !ops::suits_lanes(ops::Factorization::svd, device, a.rows, a.columns);
+}
+
+/// From a, b and rtol, x and the singular values.
+std::vector<Tensor> driver_routine(ops::Workspace& workspace, const std::vector<Tensor>& inputs) {
+  const Tensor& a = inputs[0];
+  const auto rtol = astype(inputs[2], float64).item<double>();
+  // The driver reads any other as eps.
+  if (!(rtol > 0 && rtol < 1)) {
+    auto [x, s] = fit_by_svd(a, inputs[1], inputs[2]);
+    return {x, s};
+  }
+  const std::int64_t count = a.shape()[0];
+  const std::int64_t n = a.shape()[2];
+  ops::Factoring factoring(workspace, a);
+  const auto turned = factoring.screen(matrix_transpose(a));
+  const auto x = factoring.copy(matrix_transpose(inputs[1]));
+  const auto s = factoring.allocate({count, n}, real_dtype(a.dtype()));
+  auto* const ranks = static_cast<int*>(factoring.allocate({count}, int32).matrices.first);
+  least_squares_on_cpu(a.dtype(), turned.matrices, x.matrices, rtol, s.matrices.first, ranks,
+                       factoring.infos());
+  factoring.blank(x);
+  factoring.blank(s);
+  return {matrix_transpose(x.tensor[{ellipsis, Slice{0, n}}]), s.tensor};
+}
+
+Fit fit(const ops::MatrixBatch& a, const ops::MatrixBatch& b, const Tensor& rtol) {
+  if (!suits_driver(a, b, rtol)) return fit_by_svd(a.tensor, b.tensor, rtol);
+  const auto results = ops::make_call(
+      "lstsq", {a.flat(), b.flat(), rtol},
+      {{{a.count, a.columns, b.columns}, a.dtype}, {{a.count, a.columns}, real_dtype(a.dtype)}},
+      driver_routine);
+  return {a.unflatten(results[0]), a.unflatten(results[1])};
+}
+
 }  // namespace
 
 Tensor matrix_rank(const Tensor& a, const RankOptions& options) {
-  const ops::MatrixBatch batch("matrix_rank", a);
-  return sum(significant(batch, svdvals(a), options), {.axes = -1});
+  const Tensor rtol = tolerances({"matrix_rank", a}, options);
+  return sum(significant(svdvals(a), rtol), {.axes = -1});
 }
 
 Tensor pinv(const Tensor& a, const RankOptions& options) {
-  const ops::MatrixBatch batch("pinv", a);
+  const Tensor rtol = tolerances({"pinv", a}, options);
   const SvdResult factors = svd(a, {.full_matrices = false});
-  return divided_by_values(factors, significant(batch, factors.s, options),
-                           ops::adjoint(factors.u));
+  return divided_by_values(factors, significant(factors.s, rtol), ops::adjoint(factors.u));
 }
 
 LstsqResult lstsq(const Tensor& a, const Tensor& b, const RankOptions& options) {
   const ops::LinearSystem system({"lstsq", a}, b);
   const ops::MatrixBatch batch("lstsq", system.a);
+  Tensor rtol = tolerances(batch, options);
+  // As in NumPy, whose default was once -1.
+  if (options.rtol) rtol = where(rtol < 0, finfo(batch.dtype).eps, rtol);
   const std::int64_t n = batch.columns;
   Tensor left = system.a;
-  Tensor right = system.b;
+  // The columns are factored and scaled together, so one that is not finite would spoil all.
+  const Tensor is_sound = all(isfinite(system.b), {.axes = -2, .keepdims = true});
+  Tensor right = where(is_sound, system.b, 0);
   if (batch.batch_shape == system.batch_shape && batch.rows / 2 >= n + right.shape().back()) {
     // The R of [a b] has the same solution, values and residuals, and needs no tall U.
     const Tensor r = ops::triangular_factor(
@@ -65,11 +131,10 @@ LstsqResult lstsq(const Tensor& a, const Tensor& b, const RankOptions& options) 
     left = r[{ellipsis, Slice{0, n}}];
     right = r[{ellipsis, Slice{n}}];
   }
-  const SvdResult factors = svd(left, {.full_matrices = false});
-  const Tensor kept = significant(batch, factors.s, options);
-  const Tensor x = divided_by_values(factors, kept, matmul(ops::adjoint(factors.u), right));
+  const auto [fitted, s] = fit({"lstsq", left}, {"lstsq", right}, rtol);
+  const Tensor x = where(is_sound, fitted, NAN);
   const Tensor residuals = sum(square(abs(matmul(left, x) - right)), {.axes = -2});
-  return {system.like_b(x), system.like_b(residuals), sum(kept, {.axes = -1}), factors.s};
+  return {system.like_b(x), system.like_b(residuals), sum(significant(s, rtol), {.axes = -1}), s};
 }
 
 }  // namespace tilery::linalg

@@ -23,16 +23,21 @@ Tensor as_norm_of(const Tensor& x, const Tensor& norm) {
   return is_half(x.dtype()) ? astype(norm, x.dtype()) : norm;
 }
 
-/// Blue's method: one pass sums the squares at three scales, of which one is always in range.
 Tensor euclidean_norm(const Tensor& x, const ReduceOptions& over) {
-  const int range = std::ilogb(finfo(x.dtype()).max) + 1;
-  const double scale = std::ldexp(1.0, range * 7 / 10);
   const auto root_of_squares = [&](const auto& scaled) {
     const auto squared = [&](const Tensor& part) { return square(scaled(part)); };
     const Tensor terms =
         kind_of(x.dtype()) == Kind::complex ? squared(real(x)) + squared(imag(x)) : squared(x);
     return sqrt(sum(terms, {over.axes, over.keepdims}));
   };
+  // float64 holds every square of a float32, but most GPUs are slow in it.
+  if (real_dtype(x.dtype()) == float32 && !x.device().is_cuda()) {
+    return astype(root_of_squares([](const Tensor& part) { return astype(part, float64); }),
+                  float32);
+  }
+  // Blue's method: one pass sums the squares at three scales, of which one is always in range.
+  const int range = std::ilogb(finfo(x.dtype()).max) + 1;
+  const double scale = std::ldexp(1.0, range * 7 / 10);
   // Beside a sum that overflows this is nothing, and it keeps out subnormals, which are slow.
   const double least = std::ldexp(scale, 1 - range / 2);
   const Tensor plain = root_of_squares([](const Tensor& part) { return part; });
