@@ -6,7 +6,7 @@ from operator import matmul
 from typing import Any
 
 import numpy as np
-from harness import Case, optional
+from harness import Call, Case, optional, to_numpy
 
 import tilery as ty
 
@@ -16,16 +16,23 @@ THRICE = 1 / 3
 
 def operands(device: str, dtype: str, *shapes: tuple[int, ...]) -> dict[str, list[Any]]:
     """The same random arrays in Tilery, and in each peer that is there for the device."""
-    rng = np.random.default_rng(0)
-    arrays = [(rng.random(shape, np.float32) * 4 - 2).astype(dtype) for shape in shapes]
-    found = {"tilery": [ty.asarray(a, device=device) for a in arrays]}
-    if device == "cpu":
-        found["numpy"] = arrays
-    if torch := optional("torch"):
-        found["torch"] = [torch.from_numpy(a).to(device) for a in arrays]
-    if device == "cuda" and (cupy := optional("cupy")):
-        found["cupy"] = [cupy.asarray(a) for a in arrays]
+    arrays = [
+        ty.astype(ty.random.uniform(seed, shape, device=device) * 4 - 2, getattr(ty, dtype))
+        for seed, shape in enumerate(shapes)
+    ]
+    ty.eval(*arrays)
+    found = {"tilery": arrays}
+    for name in ("numpy", "torch") if device == "cpu" else ("torch", "cupy"):
+        if peer := optional(name):
+            found[name] = [peer.from_dlpack(a) for a in arrays]
     return found
+
+
+def check_some_rows(peers: dict[str, Call], ours: np.ndarray) -> None:
+    """All of a GPU's result would take the host longer than the timing does."""
+    rows = np.s_[:: len(ours) // 64 + 1]
+    expected = to_numpy(next(iter(peers.values()))())[rows].astype(float)
+    assert np.abs(ours[rows] - expected).max() <= 1e-3 * np.abs(expected).max()
 
 
 def cases(device: str) -> Iterator[Case]:
@@ -43,7 +50,8 @@ def cases(device: str) -> Iterator[Case]:
         if gpu and "int" in dtype:
             del arrays["torch"]
         calls = {library: partial(function, *given) for library, given in arrays.items()}
-        return Case(f"{name}, {dtype}", calls.pop("tilery"), calls, targets)
+        ours = calls.pop("tilery")
+        return Case(f"{name}, {dtype}", ours, calls, targets, partial(check_some_rows, calls))
 
     n = 8192 if gpu else 1024
     yield case(f"matmul {n}", "float32", [(n, n)] * 2, vendor)
@@ -72,4 +80,4 @@ def cases(device: str) -> Iterator[Case]:
     }
     ours = partial(ty.einsum, subscripts, *arrays.pop("tilery"))
     peers = {name: partial(einsums[name], subscripts, *given) for name, given in arrays.items()}
-    yield Case(f"einsum {subscripts}", ours, peers, {"numpy": 1})
+    yield Case(f"einsum {subscripts}", ours, peers, {"numpy": 1}, partial(check_some_rows, peers))
