@@ -22,6 +22,25 @@ constexpr int max_rounds = 2;
 /// A loop that starts from zeros or a range has a state that is larger than its sources.
 constexpr std::int64_t max_expanding_state_bytes = std::int64_t{64} << 20;
 
+/// The buffers of a graph, with those that its calls will make: all of these may be needed at once.
+struct Holdings {
+  std::int64_t count = 0;
+  std::int64_t bytes = 0;
+
+  explicit Holdings(const graph::Trace& trace) {
+    for (const runtime::Buffer* buffer : trace.buffers()) add(buffer->bytes);
+    for (const auto& [node, definition, first_edge] : trace.entries) {
+      if (definition->as<graph::Call>() != nullptr)
+        add(saturating_mul(node->size, itemsize(node->dtype)));
+    }
+  }
+
+  void add(std::int64_t more) {
+    ++count;
+    bytes = saturating_add(bytes, more);
+  }
+};
+
 /// The buffers that only this graph refers to.
 std::int64_t count_orphans(const graph::Trace& trace) {
   std::unordered_map<const graph::Node*, std::int64_t> references;
@@ -32,6 +51,7 @@ std::int64_t count_orphans(const graph::Trace& trace) {
       const graph::DefinitionPtr definition = input->definition();
       const auto* stored = definition->as<graph::Stored>();
       if (stored != nullptr && stored->buffer.use_count() == 1) ++count;
+      if (definition->as<graph::Call>() != nullptr) ++count;
     }
   }
   return count;
@@ -63,12 +83,10 @@ void limit_growth(const NodePtr& node) {
   }
   if (definition->depth <= max_depth) {
     const graph::Trace trace({&node, 1});
-    const auto buffers = trace.buffers();
-    std::int64_t bytes = 0;
-    for (const runtime::Buffer* buffer : buffers) bytes += buffer->bytes;
-    definition->held_bytes = bytes;
-    if (bytes <= budget) return;
-    if (std::ssize(buffers) <= max_held_buffers && count_orphans(trace) <= max_orphans) return;
+    const Holdings held(trace);
+    definition->held_bytes = held.bytes;
+    if (held.bytes <= budget) return;
+    if (held.count <= max_held_buffers && count_orphans(trace) <= max_orphans) return;
   }
   evaluate({&node, 1});
 }

@@ -84,9 +84,15 @@ NodePtr make_node(Shape shape, DType dtype, Device device, Operation operation,
     operation = Constant{};
     inputs.clear();
   }
-  return std::make_shared<Node>(
-      std::move(shape), dtype, device,
-      std::make_shared<Definition>(std::move(operation), std::move(inputs), dtype));
+  auto definition = std::make_shared<Definition>(std::move(operation), std::move(inputs), dtype);
+  if (definition->as<Call>() != nullptr) {
+    // It will be a buffer before anything that reads it is planned.
+    const std::int64_t size = element_count(shape);
+    definition->source_size = std::max(definition->source_size, size);
+    definition->held_bytes =
+        saturating_add(definition->held_bytes, saturating_mul(size, itemsize(dtype)));
+  }
+  return std::make_shared<Node>(std::move(shape), dtype, device, std::move(definition));
 }
 
 NodePtr twin_of(const Node& node) {

@@ -122,6 +122,7 @@ class KernelWriter {
     const Use& start = fusion_.uses[table][use.inputs[0]];
     const Placement& placement =
         start.is_loaded ? fusion_.homes[table] : job_.sources[table].placement;
+    // It looks nothing up, and only has its input stored: see `ops::stored_before_use`.
     if (gather.axes == 0) return load(table, start, placement);
     ValueId offset = code.constant(ir::Type::i64, 0);
     std::size_t next_input = 1;

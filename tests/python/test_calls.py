@@ -33,6 +33,16 @@ def test_a_long_chain():
     assert x.tolist() == [1, 5000]
 
 
+def test_a_sum_of_many_calls_does_not_hold_them_all():
+    size, count = 1 << 24, 48
+    x = ty.ones(size, dtype=ty.uint8)
+    ty.reset_peak_bytes()
+    before = ty.stats()["bytes_in_use"]
+    total = sum(ty.max(ty.cumulative_max(x + i)) for i in range(count))
+    assert total.item() == sum(range(1, count + 1)) % 256
+    assert ty.stats()["peak_bytes"] - before < size * count / 2
+
+
 def test_a_pending_call_keeps_old_values(device):
     x = ty.asarray([1, 2, 3], device=device)
     y = ty.cumulative_sum(x)
