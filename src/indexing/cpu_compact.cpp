@@ -68,17 +68,25 @@ void compact_with(const Compaction& job, Element element) {
   for_each_block(job, [&job, element](long long block, long long first, long long end) {
     const unsigned char* const mask = job.mask;
     T* next = static_cast<T*>(job.selected) + job.starts[block];
-    const T* const last = static_cast<T*>(job.selected) + job.starts[block + 1];
+    T* const last = static_cast<T*>(job.selected) + job.starts[block + 1];
     for (long long i = first; i < end && next < last; i += word_bits) {
       std::uint64_t bits = set_bits(mask + i, end - i);
       if (~bits == 0 && last - next >= word_bits) {
-        for (int bit = 0; bit < word_bits; ++bit) *next++ = element(i + bit);
+        // The result overlaps nothing, so this can be vector code.
+#ifndef __clang__
+#pragma GCC ivdep
+#endif
+#pragma GCC unroll 16
+        for (int bit = 0; bit < word_bits; ++bit) next[bit] = element(i + bit);
+        next += word_bits;
         continue;
       }
       for (; bits != 0 && next < last; bits &= bits - 1) {
         *next++ = element(i + std::countr_zero(bits));
       }
     }
+    // Borrowed memory may have lost set bytes since they were counted.
+    std::fill(next, last, T{});
   });
 }
 

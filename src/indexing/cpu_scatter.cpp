@@ -10,6 +10,7 @@
 #include <span>
 #include <vector>
 
+#include "indexing/cpu_wide_sum.h"
 #include "indexing/kernels.h"
 #include "runtime/threads.h"
 #include "tilery/evaluation.h"
@@ -207,7 +208,7 @@ void add_integers(const Scatter& job, ScatterForm form) {
 
 void assign_all(const Scatter& job, ScatterForm form) {
   const auto last = [](auto, auto value) { return value; };
-  switch (itemsize(form.target)) {
+  switch (itemsize(form.dtype)) {
     case 1: return combine_all<std::uint8_t>(job, form, last);
     case 2: return combine_all<std::uint16_t>(job, form, last);
     case 4: return combine_all<std::uint32_t>(job, form, last);
@@ -215,11 +216,17 @@ void assign_all(const Scatter& job, ScatterForm form) {
   }
 }
 
+template <class T, class Sum>
+void add_floats(const Scatter& job, ScatterForm form) {
+  if (form.is_distinct || !is_crowded(job)) return combine_all<T>(job, form, std::plus{});
+  add_widely<T, Sum>(job,
+                     [&](const Scatter& wide) { combine_all<Sum, T>(wide, form, std::plus{}); });
+}
+
 void add_all(const Scatter& job, ScatterForm form) {
-  if (form.target == float32) return add_sparsely_on_cpu(job);
-  if (form.values == float32) return combine_all<double, float>(job, form, std::plus{});
-  if (form.values == float64) return combine_all<double>(job, form, std::plus{});
-  if (itemsize(form.target) == 4) return add_integers<std::uint32_t>(job, form);
+  if (form.dtype == float32) return add_floats<float, double>(job, form);
+  if (form.dtype == float64) return add_floats<double, Compensated>(job, form);
+  if (itemsize(form.dtype) == 4) return add_integers<std::uint32_t>(job, form);
   add_integers<std::uint64_t>(job, form);
 }
 
@@ -229,7 +236,7 @@ void keep_extremes(const Scatter& job, ScatterForm form) {
     if (std::isnan(value)) return value;
     return Beats{}(value, old) ? value : old;
   };
-  switch (form.target) {
+  switch (form.dtype) {
     case int32: return combine_all<std::int32_t>(job, form, extreme);
     case int64: return combine_all<std::int64_t>(job, form, extreme);
     case uint32: return combine_all<std::uint32_t>(job, form, extreme);

@@ -1,5 +1,3 @@
-#include "cuda/gpu.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,8 +5,8 @@
 #include <bit>
 
 #include "core/dtype.h"
+#include "cuda/launch_work.h"
 #include "indexing/kernels.h"
-#include "runtime/counters.h"
 #include "tilery/kernel/partition.h"
 
 namespace tilery::indexing {
@@ -38,10 +36,8 @@ constexpr const char* type_name(const SumLevel&) { return "SumLevel"; }
 
 template <class Work>
 void launch(cuda::Gpu& gpu, const std::string& function, long long blocks, const Work& work) {
-  ++runtime::counters().launches;
-  gpu.launch(*gpu.load_kernel(gpu_source(type_name(work), function)),
-             {static_cast<unsigned>(blocks), gpu_threads},
-             std::bit_cast<std::array<std::uint64_t, sizeof(Work) / 8>>(work));
+  cuda::launch_work(gpu, *gpu.load_kernel(gpu_source(type_name(work), function)), blocks,
+                    gpu_threads, work);
 }
 
 long long blocks_for(long long threads) {
@@ -62,8 +58,10 @@ void launch_assignment(cuda::Gpu& gpu, const Scatter& job, ScatterForm form) {
     launch(gpu, "clear_slots", blocks_for(work.slot_count), work);
     launch(gpu, "claim_slots", blocks_for(job.count), work);
   }
-  launch(gpu, fmt::format("assign<{}>", bits_type(form.target)), blocks_for_cells(job, job.count),
-         work);
+  // Going through the places saves a scattered access for each entry, if most of them have one.
+  const bool by_place = work.slot_count == job.extent && job.extent / 2 <= job.count;
+  launch(gpu, fmt::format("{}<{}>", by_place ? "assign_by_place" : "assign", bits_type(form.dtype)),
+         blocks_for_cells(job, by_place ? job.extent : job.count), work);
 }
 
 /// The job whose entries are the sums that `level` carries.
@@ -83,10 +81,9 @@ Scatter next_level(const SumLevel& level, long long chunks) {
   return job;
 }
 
-void launch_sum(cuda::Gpu& gpu, const Scatter& job, ScatterForm form) {
+void launch_sum(cuda::Gpu& gpu, const Scatter& job, DType target, DType values) {
   const long long chunks = kernel::tile_count(job.count, sum_chunk);
-  const auto function =
-      fmt::format("add_level<{}, {}>", number_type(form.target), number_type(form.values));
+  const auto function = fmt::format("add_level<{}, {}>", number_type(target), number_type(values));
   if (chunks == 1) {
     return launch(gpu, function, blocks_for_cells(job, 1), SumLevel{job, nullptr, nullptr});
   }
@@ -95,7 +92,7 @@ void launch_sum(cuda::Gpu& gpu, const Scatter& job, ScatterForm form) {
   const SumLevel level{job, reinterpret_cast<long long*>(places->data),
                        reinterpret_cast<double*>(sums->data)};
   launch(gpu, function, blocks_for_cells(job, chunks), level);
-  launch_sum(gpu, next_level(level, chunks), {Combine::add, form.target, float64});
+  launch_sum(gpu, next_level(level, chunks), target, float64);
 }
 
 void launch_integer_sum(cuda::Gpu& gpu, const Scatter& job, DType dtype) {
@@ -141,12 +138,12 @@ void scatter_on_gpu(const Scatter& job, ScatterForm form, Device device) {
   cuda::Gpu& gpu = cuda::Gpu::get(device.index());
   if (form.combine == Combine::assign) return launch_assignment(gpu, job, form);
   if (form.combine == Combine::add) {
-    if (kind_of(form.target) == Kind::real) return launch_sum(gpu, job, form);
-    return launch_integer_sum(gpu, job, form.target);
+    if (kind_of(form.dtype) == Kind::real) return launch_sum(gpu, job, form.dtype, form.dtype);
+    return launch_integer_sum(gpu, job, form.dtype);
   }
   launch(gpu,
          fmt::format("combine<Combine::{}, {}>", form.combine == Combine::min ? "min" : "max",
-                     number_type(form.target)),
+                     number_type(form.dtype)),
          blocks_for_cells(job, job.count), job);
 }
 

@@ -10,12 +10,11 @@
 // that has changed since it was counted or checked, can take a kernel outside its buffers.
 namespace tilery::indexing {
 
-/// Which kernel a scatter needs. The dtypes are real, and equal except in a sum of floats.
+/// Which kernel a scatter needs.
 struct ScatterForm {
   Combine combine;
-  /// Of 4 or 8 bytes, unless it is assigned to.
-  DType target;
-  DType values;
+  /// Of target and values. It is not complex, and has 4 or 8 bytes unless it is assigned.
+  DType dtype;
   /// No two entries have one place.
   bool is_distinct = false;
 };
@@ -30,9 +29,6 @@ void compact_on_gpu(const Compaction& job, DType dtype, Device device);
 
 void scatter_on_cpu(const Scatter& job, ScatterForm form);
 void scatter_on_gpu(const Scatter& job, ScatterForm form, Device device);
-
-/// The sum of float32 into float32, through float64 copies of just the places that have entries.
-void add_sparsely_on_cpu(const Scatter& job);
 
 /// Row-major lines of `count` elements, each repeated up to its end in a line of `total`.
 struct Expansion {

@@ -55,9 +55,12 @@ inline __device__ void claim_slots(const Assignment& work) {
     if (!has_place(work.job, place)) return;
     for (long long slot = first_slot(work, place);; slot = (slot + 1) & (work.slot_count - 1)) {
       unsigned long long held = *static_cast<volatile unsigned long long*>(work.slots + slot);
-      if (held == 0) held = atomicCAS(work.slots + slot, 0ULL, claim);
-      if (held == 0) return;
-      if (!is_slot_of(work, held, place)) continue;
+      // A place with a slot of its own need not wait to learn who holds it.
+      if (work.slot_count != work.job.extent) {
+        if (held == 0) held = atomicCAS(work.slots + slot, 0ULL, claim);
+        if (held == 0) return;
+        if (!is_slot_of(work, held, place)) continue;
+      }
       if (held < claim) atomicMax(work.slots + slot, claim);
       return;
     }
@@ -78,6 +81,18 @@ __device__ void assign(const Assignment& work) {
   for_each_cell(job, job.count, [&](long long entry, Offsets at, long long, long long) {
     const long long place = place_of(job, entry);
     if (!has_place(job, place) || (work.slots != nullptr && !is_last(work, entry, place))) return;
+    static_cast<T*>(job.target)[at.target + place * job.place_step] =
+        static_cast<const T*>(job.values)[at.value + entry * job.entry_step];
+  });
+}
+
+/// For a slot for each place.
+template <class T>
+__device__ void assign_by_place(const Assignment& work) {
+  const Scatter& job = work.job;
+  for_each_cell(job, job.extent, [&](long long place, Offsets at, long long, long long) {
+    const long long entry = static_cast<long long>(work.slots[place]) - 1;
+    if (entry < 0) return;
     static_cast<T*>(job.target)[at.target + place * job.place_step] =
         static_cast<const T*>(job.values)[at.value + entry * job.entry_step];
   });

@@ -15,6 +15,7 @@ TEST(IndexingSources, Compile) {
       {"Compaction", "compact_values<Pair<unsigned>>"},
       {"Assignment", "claim_slots"},
       {"Assignment", "assign<unsigned short>"},
+      {"Assignment", "assign_by_place<unsigned>"},
       {"Scatter", "combine<Combine::add, unsigned>"},
       {"Scatter", "combine<Combine::min, long long>"},
       {"Scatter", "combine<Combine::max, float>"},

@@ -93,6 +93,34 @@ def test_float32_sums_do_not_stall(device, bins):
     assert total[0].item() == 2**24 + count
 
 
+@pytest.mark.parametrize("bins", [3, 50_001, 1_000_003])
+def test_float64_errors_do_not_grow_with_the_count(device, bins):
+    count = 10**5
+    picks = ty.ones(count, dtype=ty.int64, device=device)
+    tenths = ty.full(count, 0.1, device=device)
+    # In turn they would be 2e-12 off.
+    assert ty.bincount(picks, tenths, bins)[1].item() == pytest.approx(count / 10, rel=4e-15)
+    start = ty.full((2, bins), 1j, device=device)
+    total = ty.scatter_add(start, (slice(None), picks), tenths * (1 + 1j))
+    assert total[1, :2].tolist() == pytest.approx([1j, 10_000 + 10_001j], rel=4e-15)
+
+
+def test_crowded_sums_keep_special_values(device):
+    values = np.repeat([[-0.0, 1.0, 1e308, 1.0]], 999, axis=0)
+    values[50, 1::2] = -np.inf, np.nan
+    start = ty.full((1, 4), -0.0, device=device)
+    total = host(ty.scatter_add(start, [0] * 999, ty.asarray(values, device=device)))[0]
+    np.testing.assert_array_equal(total, [0, -np.inf, np.inf, np.nan])
+    assert np.signbit(total[0])
+
+
+def test_crowded_sums_with_a_slice_between_the_indices(device):
+    a, values = whole_numbers((40, 3, 2), "float64"), whole_numbers((2_000, 3), "float64")
+    key = (RNG.integers(0, 2, 2_000), slice(None), RNG.integers(0, 2, 2_000))
+    x, v = ty.asarray(a, device=device), ty.asarray(values, device=device)
+    same(ty.scatter_add(x, key, v), at(np.add, a, key, values))
+
+
 def test_nan_wins(device):
     a, values = np.array([np.nan, 1, 1, 1]), np.array([5, np.nan, 7, -np.inf, 3])
     picks = [0, 1, 1, 2, 2]

@@ -1,12 +1,9 @@
 #pragma once
 
-#include <array>
-#include <bit>
 #include <cstdint>
 #include <string>
 
-#include "cuda/gpu.h"
-#include "runtime/counters.h"
+#include "cuda/launch_work.h"
 
 namespace tilery::linalg {
 
@@ -14,11 +11,7 @@ namespace tilery::linalg {
 template <class Work>
 void launch_solver(cuda::Gpu& gpu, const std::string& source, std::int64_t blocks, int threads,
                    int shared_bytes, const Work& work) {
-  ++runtime::counters().launches;
-  const cuda::LaunchShape shape{static_cast<unsigned>(blocks), static_cast<unsigned>(threads),
-                                static_cast<unsigned>(shared_bytes)};
-  gpu.launch(*gpu.load_kernel(source), shape,
-             std::bit_cast<std::array<std::uint64_t, sizeof(Work) / 8>>(work));
+  cuda::launch_work(gpu, *gpu.load_kernel(source), blocks, threads, work, shared_bytes);
 }
 
 }  // namespace tilery::linalg

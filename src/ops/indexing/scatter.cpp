@@ -132,20 +132,13 @@ Tensor order_of(const PlaceAxis& axis) {
 /// How a scatter is computed.
 struct Method {
   Combine combine;
-  DType target;
-  DType values;
+  DType dtype;
 };
 
-/// Floats are summed in double. The kernels see to that, but where a CPU would touch much of the
-/// target, a wide copy of all of it is faster and gives the same bits.
-Method method_for(const Tensor& x, std::int64_t picked, Combine combine) {
-  const DType dtype = x.dtype();
-  if (combine == Combine::assign) return {combine, dtype, dtype};
-  if (dtype == bool_ && combine == Combine::add) return {Combine::max, int32, int32};
-  const DType narrow = itemsize(dtype) >= 4 ? dtype : is_half(dtype) ? float32 : int32;
-  const bool is_widened = combine == Combine::add && !is_integer(dtype) && !x.device().is_cuda() &&
-                          picked > x.size() / 8;
-  return {combine, is_widened ? result_type(narrow, float64) : narrow, narrow};
+Method method_for(DType dtype, Combine combine) {
+  if (combine == Combine::assign || itemsize(dtype) >= 4) return {combine, dtype};
+  if (dtype == bool_ && combine == Combine::add) return {Combine::max, int32};
+  return {combine, is_half(dtype) ? float32 : int32};
 }
 
 void scatter_into(Workspace& workspace, const Tensor& view, const Places& places,
@@ -153,19 +146,19 @@ void scatter_into(Workspace& workspace, const Tensor& view, const Places& places
   const std::vector<int> view_axes = places.view_axes(view.ndim());
   const Workspace::Input target = workspace.read(view);
   const Workspace::Input source =
-      read_values(workspace, astype(values, method.values), places, view_axes.size());
+      read_values(workspace, astype(values, method.dtype), places, view_axes.size());
   const PlaceAxis axis = place_axis(view, target.strides, places);
-  const int parts = scalar::part_count(method.target);
+  const int parts = scalar::part_count(method.dtype);
 
   indexing::Scatter job{};
-  job.target = const_cast<std::byte*>(target.first) + axis.origin * itemsize(method.target);
+  job.target = const_cast<std::byte*>(target.first) + axis.origin * itemsize(method.dtype);
   job.values = source.first;
   job.places = read_integers(workspace, axis.positions);
   job.count = axis.positions.size();
   job.extent = axis.extent;
   job.place_step = axis.step * parts;
   job.entry_step = entry_step(source.strides, places).value_or(0) * parts;
-  if (view.device().is_cuda() && method.combine == Combine::add && !is_integer(method.target)) {
+  if (view.device().is_cuda() && method.combine == Combine::add && !is_integer(method.dtype)) {
     job.order = read_integers(workspace, order_of(axis));
   }
   std::vector<Loop> loops;
@@ -177,8 +170,7 @@ void scatter_into(Workspace& workspace, const Tensor& view, const Places& places
   loops.push_back({parts, 1, 1});
   set_loops(job, loops);
 
-  const indexing::ScatterForm form{method.combine, real_dtype(method.target),
-                                   real_dtype(method.values), places.are_distinct};
+  const indexing::ScatterForm form{method.combine, real_dtype(method.dtype), places.are_distinct};
   if (!view.device().is_cuda()) return indexing::scatter_on_cpu(job, form);
   workspace.queue([&] { indexing::scatter_on_gpu(job, form, view.device()); });
 }
@@ -187,18 +179,17 @@ void scatter_into(Workspace& workspace, const Tensor& view, const Places& places
 
 Tensor scattered(std::string_view operation, const Tensor& x, const Selection& selection,
                  const Places& places, const Tensor& values, Combine combine) {
-  const auto count = element_count(places.picked_shape(selection.shape));
-  if (count == 0) return x;
+  if (element_count(places.picked_shape(selection.shape)) == 0) return x;
   std::vector inputs{x, values};
   inputs.insert(inputs.end(), places.indices.begin(), places.indices.end());
   Places bare = places;
   bare.indices.clear();
   const auto routine = [bare, shape = selection.shape, map = selection.map,
-                        method = method_for(x, count, combine)](Workspace& workspace,
-                                                                const std::vector<Tensor>& given) {
+                        method = method_for(x.dtype(), combine)](Workspace& workspace,
+                                                                 const std::vector<Tensor>& given) {
     Places picked = bare;
     picked.indices.assign(given.begin() + 2, given.end());
-    const Tensor copy = workspace.copy(astype(given[0], method.target)).tensor;
+    const Tensor copy = workspace.copy(astype(given[0], method.dtype)).tensor;
     scatter_into(workspace, make_view(copy, shape, map), picked, given[1], method);
     return std::vector{astype(copy, given[0].dtype())};
   };
@@ -208,7 +199,7 @@ Tensor scattered(std::string_view operation, const Tensor& x, const Selection& s
 void scatter_in_place(const Tensor& view, const Places& places, const Tensor& values) {
   const runtime::Work work;
   Workspace workspace(view.device());
-  scatter_into(workspace, view, places, values, {Combine::assign, view.dtype(), view.dtype()});
+  scatter_into(workspace, view, places, values, {Combine::assign, view.dtype()});
 }
 
 }  // namespace tilery::ops

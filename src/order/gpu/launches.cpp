@@ -3,11 +3,10 @@
 #include <bit>
 
 #include "core/checked.h"
-#include "cuda/gpu.h"
+#include "cuda/launch_work.h"
 #include "order/gpu/sources.h"
 #include "order/kernels.h"
 #include "order/portable/gpu_work.h"
-#include "runtime/counters.h"
 
 // No grid nears 2^31 blocks before its rows have outgrown the memory of any GPU.
 namespace tilery::order {
@@ -19,20 +18,12 @@ constexpr std::int64_t max_network_entries = 4096;
 constexpr std::int64_t wanted_radix_blocks = 2048;
 constexpr std::int64_t max_search_blocks = 1 << 20;
 
-template <class Work>
-void launch(cuda::Gpu& gpu, const cuda::Function& function, std::int64_t blocks, int threads,
-            const Work& work) {
-  ++runtime::counters().launches;
-  gpu.launch(function, {static_cast<unsigned>(blocks), static_cast<unsigned>(threads)},
-             std::bit_cast<std::array<std::uint64_t, sizeof(Work) / 8>>(work));
-}
-
 void sort_short_rows(cuda::Gpu& gpu, const Rows& rows, int element_bytes) {
   const auto padded = static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(rows.length));
   const std::int64_t entries = std::max(padded, min_network_entries);
   const auto threads = static_cast<int>(entries >> network_thread_bits);
-  launch(gpu, *gpu.load_kernel(network_source(element_bytes, threads)),
-         ceil_div(rows.count, entries / padded), threads, rows);
+  cuda::launch_work(gpu, *gpu.load_kernel(network_source(element_bytes, threads)),
+                    ceil_div(rows.count, entries / padded), threads, rows);
 }
 
 void sort_long_rows(cuda::Gpu& gpu, const Rows& rows, int element_bytes, const Allocate& allocate) {
@@ -69,10 +60,10 @@ void sort_long_rows(cuda::Gpu& gpu, const Rows& rows, int element_bytes, const A
     pass.next_elements = elements[left % 2];
     pass.next_positions = positions[left % 2];
     pass.final_positions = left == 0 ? rows.positions : nullptr;
-    launch(gpu, *count, rows.count * chunks, radix_threads, pass);
-    launch(gpu, *sum, rows.count * digit_count / (radix_threads / cuda::warp_threads),
-           radix_threads, pass);
-    launch(gpu, *move, rows.count * chunks, radix_threads, pass);
+    cuda::launch_work(gpu, *count, rows.count * chunks, radix_threads, pass);
+    cuda::launch_work(gpu, *sum, rows.count * digit_count / (radix_threads / cuda::warp_threads),
+                      radix_threads, pass);
+    cuda::launch_work(gpu, *move, rows.count * chunks, radix_threads, pass);
     pass.elements = pass.next_elements;
     pass.positions = pass.next_positions;
     pass.shift += digit_bits;
@@ -91,9 +82,9 @@ void sort_on_gpu(int gpu, const Rows& rows, int element_bytes, const Allocate& a
 
 void search_on_gpu(int gpu, const Search& search, DType dtype) {
   cuda::Gpu& device = cuda::Gpu::get(gpu);
-  launch(device, *device.load_kernel(search_source(dtype)),
-         std::min(ceil_div(search.count, search_threads), max_search_blocks), search_threads,
-         search);
+  cuda::launch_work(device, *device.load_kernel(search_source(dtype)),
+                    std::min(ceil_div(search.count, search_threads), max_search_blocks),
+                    search_threads, search);
 }
 
 }  // namespace tilery::order
