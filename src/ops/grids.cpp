@@ -6,7 +6,7 @@
 #include "core/fail.h"
 #include "core/shape.h"
 #include "ops/build.h"
-#include "tilery/creation.h"
+#include "ops/elementwise_apply.h"
 #include "tilery/operators.h"
 #include "tilery/views.h"
 
@@ -26,9 +26,18 @@ Tensor diagonal_numbers(std::string_view operation, const Tensor& x) {
 Tensor end_piece(const Operand& end, const Tensor& x, int axis) {
   Shape one_step = x.shape();
   one_step[axis] = 1;
-  if (const Scalar* number = end.scalar())
-    return full(one_step, *number, {result_type(x.dtype(), *number), x.device()});
-  return end.tensor()->ndim() == 0 ? broadcast_to(*end.tensor(), one_step) : *end.tensor();
+  const Scalar* const number = end.scalar();
+  const Tensor piece =
+      number != nullptr ? ops::to_tensor("diff", end, result_type(x.dtype(), *number), x.device())
+                        : *end.tensor();
+  ops::check_same_device("diff", x.device(), piece.device());
+  if (piece.ndim() == 0) return broadcast_to(piece, one_step);
+  if (piece.ndim() == x.ndim()) one_step[axis] = piece.shape()[axis];
+  if (piece.shape() != one_step) {
+    fail<ShapeError>("diff: an end of shape {} does not match shape {} apart from axis {}",
+                     to_string(piece.shape()), to_string(x.shape()), axis);
+  }
+  return piece;
 }
 
 }  // namespace

@@ -47,5 +47,9 @@ def test_errors():
         ty.tril(ty.ones(3))
     with pytest.raises(ValueError, match="diff: n is -1"):
         ty.diff(ty.ones(3), n=-1)
+    with pytest.raises(ValueError, match=r"diff: an end of shape \(2, 2\)"):
+        ty.diff(ty.ones(3), prepend=ty.ones((2, 2)))
+    with pytest.raises(OverflowError, match="diff: -1"):
+        ty.diff(ty.ones(3, dtype=ty.uint8), append=-1)
     with pytest.raises(ValueError, match="meshgrid: indexing"):
         ty.meshgrid(ty.ones(3), indexing="yx")
