@@ -95,19 +95,24 @@ bool unused_places_may_overlap(const Scatter& job) {
 }  // namespace
 
 bool is_crowded(const Scatter& job) {
-  constexpr int stride = 16;
+  // One cache line of the places in 16.
+  constexpr int burst = 8;
+  constexpr int stride = 16 * burst;
   constexpr int max_samples = 16;
-  const long long samples = job.count / stride;
-  if (samples <= max_samples) return false;
-  if (samples / max_samples > job.extent) return true;
+  const long long bursts = job.count / stride;
+  if (bursts * burst <= max_samples) return false;
+  if (bursts * burst / max_samples > job.extent) return true;
   const Scratch<std::uint8_t> scratch(job.extent);
   const std::span<std::uint8_t> counts = scratch.items;
   std::ranges::fill(counts, 0);
   // Even steps could miss a place that comes round regularly.
   std::mt19937 random(job.count);
-  for (long long i = 0; i < samples; ++i) {
-    const long long place = place_of(job, i * stride + static_cast<long long>(random() % stride));
-    if (has_place(job, place) && ++counts[place] > max_samples) return true;
+  for (long long i = 0; i < bursts; ++i) {
+    const long long first = i * stride + static_cast<long long>(random() % stride / burst * burst);
+    for (long long entry = first; entry < first + burst; ++entry) {
+      const long long place = place_of(job, entry);
+      if (has_place(job, place) && ++counts[place] > max_samples) return true;
+    }
   }
   return false;
 }

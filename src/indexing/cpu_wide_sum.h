@@ -25,8 +25,8 @@ struct Compensated {
   explicit operator double() const { return std::isfinite(lost) && lost != 0 ? sum + lost : sum; }
 };
 
-/// Whether a fixed sample of the entries shows a place with hundreds of them. It is false if none
-/// has more than 16, and misses one of 1024 with a chance below 10^-12.
+/// Whether a fixed sample of the entries shows a place with hundreds of them. One with thousands is
+/// all but sure to be found, and it is false if none has more than 16.
 bool is_crowded(const Scatter& job);
 
 /// Calls `add` with a job like this one, whose target holds a `Sum` for each `Element` that may
