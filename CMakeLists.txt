@@ -3,7 +3,7 @@ project(tilery VERSION 0.1.0 LANGUAGES NONE
         DESCRIPTION "Fused tensor expressions on CPU vector units and CUDA GPUs")
 
 option(TILERY_BUILD_TESTS "Build the tests and examples" OFF)
-option(TILERY_BUILD_BENCH "Offer the target tilery-bench, which needs Eigen" OFF)
+option(TILERY_BUILD_BENCH "Offer the benchmarks, which need Eigen and xtensor" OFF)
 option(TILERY_BUILD_PYTHON "Build the Python package for Python_EXECUTABLE, which has nanobind" OFF)
 option(TILERY_KERNEL_ONLY "Offer and install only the kernel headers, which need no LLVM" OFF)
 

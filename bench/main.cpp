@@ -12,34 +12,29 @@
 namespace tilery::bench {
 namespace {
 
-constexpr auto row_format = "{:20}{:>9}{:>9}{:>9}{:>8}{:>10}{:>10}{:>11}{:>14}\n";
+constexpr auto row_format = "{:20}{:>9}{:>9}{:>9}{:>8}{:>11}{:>14}\n";
 
-std::string milliseconds(double seconds) {
-  return seconds > 0 ? fmt::format("{:.3f}", seconds * 1e3) : "-";
-}
-
-std::string ratio(double a, double b) { return a > 0 ? fmt::format("{:.2f}", a / b) : "-"; }
+std::string milliseconds(double seconds) { return fmt::format("{:.3f}", seconds * 1e3); }
 
 std::string mebibytes(std::int64_t bytes) {
   return fmt::format("{:.1f}", static_cast<double>(bytes) / (1 << 20));
 }
 
 void print_row(std::string_view name, const Measurement& m, Device device) {
-  fmt::print(row_format, name, milliseconds(m.seconds), milliseconds(m.limit_seconds),
-             std::lround(m.bytes_a_second / 1e9), ratio(m.seconds, m.limit_seconds),
-             milliseconds(m.peer_seconds), ratio(m.peer_seconds, m.seconds),
-             mebibytes(m.counted_bytes), device.is_cuda() ? "-" : mebibytes(m.resident_bytes));
+  fmt::print(row_format, name, milliseconds(m.seconds), milliseconds(m.limit.seconds),
+             std::lround(m.limit.bytes_a_second / 1e9),
+             fmt::format("{:.2f}", m.seconds / m.limit.seconds), mebibytes(m.counted_bytes),
+             device.is_cuda() ? "-" : mebibytes(m.resident_bytes));
 }
 
 /// Geometric means of the times, and the most memory.
 Measurement summarize(const std::vector<Measurement>& measurements) {
   const double weight = 1.0 / static_cast<double>(measurements.size());
-  Measurement all{1, 1, 1, 1};
+  Measurement all{1, {1, 1}};
   for (const auto& m : measurements) {
     all.seconds *= std::pow(m.seconds, weight);
-    all.limit_seconds *= std::pow(m.limit_seconds, weight);
-    all.bytes_a_second *= std::pow(m.bytes_a_second, weight);
-    all.peer_seconds *= std::pow(m.peer_seconds, weight);
+    all.limit.seconds *= std::pow(m.limit.seconds, weight);
+    all.limit.bytes_a_second *= std::pow(m.limit.bytes_a_second, weight);
     all.counted_bytes = std::max(all.counted_bytes, m.counted_bytes);
     all.resident_bytes = std::max(all.resident_bytes, m.resident_bytes);
   }
@@ -50,18 +45,18 @@ void print_heading(Device device) {
   if (!is_available(device)) throw DeviceError(describe(device));
   const auto threads = device.is_cuda() ? "" : fmt::format(", {} threads", thread_count());
   fmt::print("{}{}\n\n", describe(device), threads);
-  fmt::print(row_format, "workload", "ms", "limit", "at GB/s", "ratio", "Eigen ms", "speed-up",
-             "extra MiB", "resident MiB");
+  fmt::print(row_format, "workload", "ms", "limit", "at GB/s", "ratio", "extra MiB",
+             "resident MiB");
 }
 
 // CUDA does not survive a fork, so only the children touch a device.
-int run(Device device, const std::vector<Workload>& chosen, bool with_peer) {
+int run(Device device, const std::vector<Workload>& chosen) {
   if (!run_apart([&] { print_heading(device); })) return 1;
   const auto latest =
       std::static_pointer_cast<Measurement>(allocate_shared_pages(sizeof(Measurement)));
   std::vector<Measurement> measurements;
   for (const auto& workload : chosen) {
-    if (run_apart([&] { *latest = measure(workload, device, with_peer); })) {
+    if (run_apart([&] { *latest = measure(workload, device); })) {
       print_row(workload.name, measurements.emplace_back(*latest), device);
     } else {
       fmt::print("{:20}{:>9}\n", workload.name, "failed");
@@ -77,18 +72,16 @@ int run(Device device, const std::vector<Workload>& chosen, bool with_peer) {
 }  // namespace tilery::bench
 
 int main(int argc, char** argv) {
-  CLI::App app("Times expressions beside the limits of the device and Eigen Tensor");
+  CLI::App app("Times expressions beside the limits of the device, and shows their memory");
   std::string filter;
   std::string device_name = "cpu";
-  bool no_peers = false;
   app.add_option("filter", filter, "Run only the workloads whose names contain this");
   app.add_option("--device", device_name)->check(CLI::IsMember({"cpu", "cuda"}));
-  app.add_flag("--no-peers", no_peers, "Leave out Eigen");
   CLI11_PARSE(app, argc, argv);
 
   const auto device = device_name == "cuda" ? tilery::Device::cuda() : tilery::Device::cpu();
   auto chosen = tilery::bench::workloads(device);
   std::erase_if(chosen, [&](const auto& w) { return w.name.find(filter) == std::string::npos; });
   if (chosen.empty()) return app.exit(CLI::ValidationError("no workload's name has " + filter));
-  return tilery::bench::run(device, chosen, !no_peers && !device.is_cuda());
+  return tilery::bench::run(device, chosen);
 }

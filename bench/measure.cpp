@@ -15,8 +15,6 @@ namespace tilery::bench {
 namespace {
 
 constexpr double tolerance = 2e-5;
-/// Eigen adds up long columns one element after another.
-constexpr double peer_tolerance = 1e-2;
 /// Evaluations between two waits for a GPU, so that launches overlap the work as in a program.
 constexpr int gpu_batch = 10;
 
@@ -28,6 +26,21 @@ Tensor random_floats(const Shape& shape, std::uint32_t seed, Device device) {
   return reshape(astype(bits >> 8, float32) * 0x1p-22 - 1, shape);
 }
 
+/// A GPU's are steady. Those of a shared CPU change from one minute to the next.
+Limits limits_of(Device device, std::int64_t footprint) {
+  if (!device.is_cuda()) return measure_cpu_limits(thread_count(), footprint);
+  static const auto limits = measure_gpu_limits(device.index());
+  return limits;
+}
+
+std::int64_t total_bytes(const std::vector<Tensor>& tensors) {
+  std::int64_t total = 0;
+  for (const auto& x : tensors) total += bytes_of(x);
+  return total;
+}
+
+}  // namespace
+
 std::vector<Tensor> random_inputs(const Workload& workload, Device device) {
   std::vector<Tensor> inputs;
   std::uint32_t seed = 0;
@@ -36,7 +49,6 @@ std::vector<Tensor> random_inputs(const Workload& workload, Device device) {
     if (workload.dtype == complex64) {
       x = x + random_floats(shape, ++seed, device) * std::complex(0.0, 1.0);
     }
-    eval(x);
     inputs.push_back(x);
   }
   return inputs;
@@ -44,21 +56,25 @@ std::vector<Tensor> random_inputs(const Workload& workload, Device device) {
 
 std::int64_t bytes_of(const Tensor& x) { return x.size() * itemsize(x.dtype()); }
 
-/// One pass over the data, or the arithmetic if that takes longer. It is measured beside each
-/// workload, because the bandwidth of a shared machine changes from one minute to the next.
-void set_limit(Measurement& result, const Workload& workload, Device device, std::int64_t read,
-               std::int64_t written) {
-  const auto limits = device.is_cuda() ? measure_gpu_limits(device.index())
-                                       : measure_cpu_limits(thread_count(), read + written);
-  const bool mostly_reads = written < read / 100;
-  result.bytes_a_second =
-      mostly_reads ? limits.bytes_read : std::max(limits.bytes_read, limits.bytes_copied);
-  result.limit_seconds =
-      std::max(static_cast<double>(read + written) / result.bytes_a_second,
-               static_cast<double>(workload.squared_differences) / limits.squared_differences);
+Problem problem_of(const std::vector<Tensor>& inputs) {
+  const auto& shape = inputs.front().shape();
+  Problem problem{{}, shape.front(), shape.size() == 2 ? shape.back() : 1, thread_count()};
+  for (const auto& x : inputs) problem.inputs.push_back(static_cast<const float*>(x.data()));
+  return problem;
 }
 
-/// Compares both ends of a result and a sample of the rest with the plain loops.
+Limit measure_limit(const Workload& workload, const std::vector<Tensor>& inputs) {
+  const auto read = total_bytes(inputs);
+  const auto written = bytes_of(workload.expression(inputs));
+  const auto limits = limits_of(inputs.front().device(), read + written);
+  const bool mostly_reads = written < read / 100;
+  const double bandwidth =
+      mostly_reads ? limits.bytes_read : std::max(limits.bytes_read, limits.bytes_copied);
+  return {std::max(static_cast<double>(read + written) / bandwidth,
+                   static_cast<double>(workload.squared_differences) / limits.squared_differences),
+          bandwidth};
+}
+
 void check(std::string_view who, const Workload& workload, const Problem& problem,
            const Tensor& like, const void* values, double allowed) {
   const auto size = like.size();
@@ -82,13 +98,10 @@ void check(std::string_view who, const Workload& workload, const Problem& proble
   }
 }
 
-}  // namespace
-
-Measurement measure(const Workload& workload, Device device, bool with_peer) {
+Measurement measure(const Workload& workload, Device device) {
   auto inputs = random_inputs(workload, device);
-  std::int64_t read = 0;
-  for (const auto& input : inputs) read += bytes_of(input);
-  const auto written = bytes_of(workload.expression(inputs));
+  for (const auto& input : inputs) eval(input);
+  const auto needed = total_bytes(inputs) + bytes_of(workload.expression(inputs));
 
   Measurement result;
   reset_peak_bytes();
@@ -98,24 +111,13 @@ Measurement measure(const Workload& workload, Device device, bool with_peer) {
     synchronize(device);
   };
   result.seconds = median_seconds(run_batch) / batch;
-  result.counted_bytes = stats().peak_bytes - read - written;
-  result.resident_bytes = peak_resident_bytes() - read - written;
-  set_limit(result, workload, device, read, written);
+  result.counted_bytes = stats().peak_bytes - needed;
+  result.resident_bytes = peak_resident_bytes() - needed;
+  result.limit = measure_limit(workload, inputs);
 
   const auto output = workload.expression(inputs).to(Device::cpu());
-  const auto& shape = workload.inputs.front();
-  Problem problem{{}, shape.front(), shape.size() == 2 ? shape.back() : 1};
-  for (auto& input : inputs) {
-    input = input.to(Device::cpu());
-    problem.inputs.push_back(static_cast<const float*>(input.data()));
-  }
-  check("Tilery", workload, problem, output, output.data(), tolerance);
-
-  if (with_peer) {
-    const auto pages = allocate_pages(static_cast<std::size_t>(written));
-    result.peer_seconds = median_seconds([&] { workload.peer(problem, pages.get()); });
-    check("Eigen", workload, problem, output, pages.get(), peer_tolerance);
-  }
+  for (auto& input : inputs) input = input.to(Device::cpu());
+  check("Tilery", workload, problem_of(inputs), output, output.data(), tolerance);
   return result;
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <complex>
 #include <limits>
+#include <numeric>
 
 namespace tilery::bench::plain {
 namespace {
@@ -100,6 +101,14 @@ double complex_magnitude(const Problem& p, int64_t at, double got) {
 double row_argmax(const Problem& p, int64_t at, double got) {
   const float* row = p.inputs[0] + at * p.columns;
   return std::abs(got - static_cast<double>(std::max_element(row, row + p.columns) - row));
+}
+
+double running_sum(const Problem& p, int64_t at, double got) {
+  if (p.running_sums.empty()) {
+    p.running_sums.assign(p.inputs[0], p.inputs[0] + p.rows);
+    std::partial_sum(p.running_sums.begin(), p.running_sums.end(), p.running_sums.begin());
+  }
+  return error(got, p.running_sums[at]);
 }
 
 }  // namespace tilery::bench::plain

@@ -20,5 +20,6 @@ double laplacian(const Problem& problem, std::int64_t at, double got);
 double nearest_centroid(const Problem& problem, std::int64_t at, double got);
 double complex_magnitude(const Problem& problem, std::int64_t at, double got);
 double row_argmax(const Problem& problem, std::int64_t at, double got);
+double running_sum(const Problem& problem, std::int64_t at, double got);
 
 }  // namespace tilery::bench::plain

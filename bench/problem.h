@@ -11,6 +11,9 @@ struct Problem {
   std::vector<const float*> inputs;
   std::int64_t rows = 1;
   std::int64_t columns = 1;
+  int threads = 1;
+  /// Those of the first input, which the plain loops fill in when they first need them.
+  mutable std::vector<double> running_sums{};
 };
 
 inline constexpr int centroid_count = 64;

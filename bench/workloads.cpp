@@ -1,6 +1,5 @@
 #include "workloads.h"
 
-#include "eigen_peers.h"
 #include "plain_loops.h"
 #include "tilery/tilery.h"
 
@@ -18,6 +17,7 @@ Tensor variance(Inputs in) { return var(in[0], {.axes = 0}); }
 Tensor add_transposed(Inputs in) { return in[0] + matrix_transpose(in[1]); }
 Tensor complex_magnitude(Inputs in) { return abs(in[0] * conj(in[1])); }
 Tensor row_argmax(Inputs in) { return argmax(in[0], {.axes = 1}); }
+Tensor running_sum(Inputs in) { return cumulative_sum(in[0]); }
 
 Tensor gelu(Inputs in) {
   const auto& x = in[0];
@@ -49,32 +49,27 @@ std::vector<Workload> workloads(Device device) {
   const Shape points{scale << 18, 16};
   const Shape pairs{scale << 24};
   return {
-      {"a*b + c", {flat, flat, flat}, multiply_add, plain::multiply_add, eigen::multiply_add},
-      {"gelu", {flat}, gelu, plain::gelu, eigen::gelu},
-      {"(x - m) / s", {{scale << 23, 3}, {3}, {3}}, normalize, plain::normalize, eigen::normalize},
-      {"sum", {{scale << 26}}, total, plain::column_sums, eigen::sum},
-      {"row sums", {wide}, row_sums, plain::row_sums, eigen::row_sums},
-      {"row sums, narrow", {narrow}, row_sums, plain::row_sums, eigen::row_sums},
-      {"column sums", {wide}, column_sums, plain::column_sums, eigen::column_sums},
-      {"column sums, narrow", {narrow}, column_sums, plain::column_sums, eigen::column_sums},
-      {"variance", {wide}, variance, plain::variance, eigen::variance},
-      {"softmax", {wide}, softmax, plain::softmax, eigen::softmax},
-      {"a + b.T", {square, square}, add_transposed, plain::add_transposed, eigen::add_transposed},
-      {"laplacian", {square}, laplacian, plain::laplacian, eigen::laplacian},
+      {"a*b + c", {flat, flat, flat}, multiply_add, plain::multiply_add},
+      {"gelu", {flat}, gelu, plain::gelu},
+      {"(x - m) / s", {{scale << 23, 3}, {3}, {3}}, normalize, plain::normalize},
+      {"sum", {{scale << 26}}, total, plain::column_sums},
+      {"row sums", {wide}, row_sums, plain::row_sums},
+      {"row sums, narrow", {narrow}, row_sums, plain::row_sums},
+      {"column sums", {wide}, column_sums, plain::column_sums},
+      {"column sums, narrow", {narrow}, column_sums, plain::column_sums},
+      {"variance", {wide}, variance, plain::variance},
+      {"softmax", {wide}, softmax, plain::softmax},
+      {"a + b.T", {square, square}, add_transposed, plain::add_transposed},
+      {"laplacian", {square}, laplacian, plain::laplacian},
       {"nearest centroid",
        {points, {centroid_count, points[1]}},
        nearest_centroid,
        plain::nearest_centroid,
-       eigen::nearest_centroid,
        float32,
        points[0] * points[1] * centroid_count},
-      {"complex abs",
-       {pairs, pairs},
-       complex_magnitude,
-       plain::complex_magnitude,
-       eigen::complex_magnitude,
-       complex64},
-      {"argmax", {wide}, row_argmax, plain::row_argmax, eigen::row_argmax},
+      {"complex abs", {pairs, pairs}, complex_magnitude, plain::complex_magnitude, complex64},
+      {"argmax", {wide}, row_argmax, plain::row_argmax},
+      {"cumulative sum", {flat}, running_sum, plain::running_sum},
   };
 }
 

@@ -14,7 +14,6 @@ struct Workload {
   std::vector<Shape> inputs;
   Tensor (*expression)(const std::vector<Tensor>& inputs);
   double (*error)(const Problem& problem, std::int64_t at, double got);
-  void (*peer)(const Problem& problem, void* output);
   DType dtype = float32;
   /// Where arithmetic and not memory may be the limit: the terms `(a - b)^2` that are summed.
   std::int64_t squared_differences = 0;
