@@ -1,6 +1,7 @@
 """Times 16 workloads beside the limit of the device and every peer that is installed."""
 
 import json
+import os
 import subprocess
 
 from expressions import programs
@@ -8,6 +9,8 @@ from expressions.case import Case, formula
 from expressions.command import add_table_options, compare, make_parser, program
 from expressions.contenders import PEERS
 from expressions.programs import reduction
+
+import tilery as ty
 
 CPP_PEERS = ["Eigen", "xtensor"]
 
@@ -46,6 +49,7 @@ def main() -> None:
     add_table_options(parser)
     options = parser.parse_args()
 
+    os.environ["OMP_NUM_THREADS"] = str(ty.thread_count())  # For xtensor.
     in_cpp = [name for name in options.peers if name in CPP_PEERS and options.device == "cpu"]
     command = [program("tilery-bench-peers"), "--device", options.device, *in_cpp]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as cpp:
