@@ -21,7 +21,7 @@ constexpr int wanted_shared_bytes = 24 << 10;
 constexpr int factor_register_bytes = 512;
 /// The columns whose sweep compiles in a few seconds.
 constexpr int max_unrolled_sweep = 8;
-/// With its padding, this is within the 48 KiB that a block has on every GPU.
+/// Within the 48 KiB that a block has on every GPU.
 constexpr int factor_warp_bytes = 40 << 10;
 
 /// For teams of up to a warp, which need so much shared memory each.
@@ -67,14 +67,20 @@ extern "C" __global__ void __launch_bounds__({}) kernel(const {} work) {{ {}<{},
 FactorKernel::FactorKernel(DType dtype, FactorForm form) : dtype(dtype), form(form) {
   const int bytes = itemsize(dtype);
   const int cells = form.rows * form.left_width() + form.right_rows() * form.columns;
-  if (cells * bytes > factor_register_bytes || (form.is_svd && form.columns > max_unrolled_sweep)) {
+  // An odd multiple puts the same columns of all the teams in a warp in different banks.
+  const auto padded = [&] {
+    return static_cast<int>(ceil_div(form.elements(), team_size) | 1) * team_size;
+  };
+  const auto is_crowded = [&] {
+    return cuda::warp_threads / team_size * padded() * bytes > factor_warp_bytes;
+  };
+  if (cells * bytes > factor_register_bytes || is_crowded() ||
+      (form.is_svd && form.columns > max_unrolled_sweep)) {
     // A thread takes a pair of columns.
     team_size = static_cast<int>(std::bit_ceil(std::max(form.left_width() + 1U, 4U) / 2));
-    while (cuda::warp_threads / team_size * form.elements() * bytes > factor_warp_bytes)
-      team_size *= 2;
+    while (is_crowded()) team_size *= 2;
   }
-  // An odd multiple puts the same columns of all the teams in a warp in different banks.
-  pitch = static_cast<int>(ceil_div(form.elements(), team_size) | 1) * team_size;
+  pitch = padded();
   teams = teams_in_block(team_size, pitch * bytes);
 }
 
