@@ -1,5 +1,9 @@
 #include "cpu/accumulator.h"
 
+#include <algorithm>
+
+#include "cpu/jit.h"
+
 namespace tilery::cpu {
 
 using enum Primitive;
@@ -27,9 +31,31 @@ Accumulator::State Accumulator::get() {
   return state;
 }
 
+// Register by register, since LLVM packs and unpacks the booleans of a wider vector at every step.
+Accumulator::State Accumulator::merge(const State& a, const State& b) {
+  int width = cells_[0].lanes;
+  for (const auto& cell : cells_) width = std::min(width, host().vector_bytes / size_of(cell.type));
+  std::vector<State> pieces(cells_.size());
+  for (int first = 0; first < cells_[0].lanes; first += width) {
+    const auto piece_of = [&](State state) {
+      for (Symbol& part : state) {
+        if (part.lanes > 1) part = writer_.slice(part, first, width);
+      }
+      return state;
+    };
+    const State earlier = piece_of(a);
+    const State merged = writer_.merge(pass_, earlier, piece_of(b));
+    for (std::size_t i = 0; i < merged.size(); ++i)
+      pieces[i].push_back(writer_.spread(merged[i], width));
+  }
+  State whole;
+  for (const State& piece : pieces) whole.push_back(writer_.join(piece));
+  return whole;
+}
+
 void Accumulator::add(const State& next, const Symbol* mask) {
   const State before = get();
-  const State after = writer_.merge(pass_, before, next);
+  const State after = merge(before, next);
   for (std::size_t i = 0; i < cells_.size(); ++i) {
     writer_.set(cells_[i], mask != nullptr ? writer_.select(*mask, after[i], before[i]) : after[i]);
   }

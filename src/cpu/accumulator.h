@@ -33,6 +33,7 @@ class Accumulator {
   State merge_lanes();
 
  private:
+  State merge(const State& a, const State& b);
   /// Where each part lies in the state at `pointer`.
   std::vector<std::string> places(const std::string& pointer);
 

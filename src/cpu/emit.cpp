@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
 
 #include "core/checked.h"
 #include "cpu/accumulator.h"
 #include "cpu/lane_access.h"
 #include "runtime/threads.h"
+#include "tile/layout.h"
 
 namespace tilery::cpu {
 namespace {
@@ -20,6 +22,10 @@ constexpr std::int64_t run_steps = 32;
 constexpr std::int64_t strip_run_steps = 8;
 /// In a long tile. A run takes from some nanoseconds to some hundred microseconds.
 constexpr std::int64_t runs_between_polls = 512;
+constexpr std::int64_t prefetch_bytes = 2048;
+constexpr std::int64_t strip_prefetch_bytes = 512;
+/// Smaller operands stay in a cache.
+constexpr std::int64_t min_prefetched_values = 1 << 16;
 
 struct Interval {
   Symbol begin;
@@ -39,12 +45,16 @@ class Emitter {
       : geometry_(geometry),
         schedule_(geometry.schedule),
         kernel_(schedule_.kernel),
-        blocks_(ir::nest(kernel_)),
+        blocks_(geometry.nest.blocks),
         writer_(kernel_),
         access_(writer_, kernel_, lanes_) {}
 
   Code finish() && {
     if (geometry_.is_long) runs_to_poll_ = writer_.cell(writer_.literal(runs_between_polls));
+    for (const ir::ValueId id : geometry_.nest.kept) {
+      const auto steps = kernel_.extents[*schedule_.along] + geometry_.lanes;
+      kept_rows_[id] = reserve(steps * size_of(kernel_.values[id].type));
+    }
     level(0);
     return {writer_.finish(), std::move(writer_.arguments()), scratch_bytes_};
   }
@@ -137,9 +147,30 @@ class Emitter {
 
   void block(const ir::Block& stages) {
     for (const ir::Stage& stage : stages) {
+      for (const ir::ValueId id : stage.recalled) {
+        writer_.value(id) = writer_.load(kept_place(id), kernel_.values[id].type, geometry_.lanes);
+      }
       values(stage.values);
+      for (const ir::ValueId id : stage.kept) {
+        writer_.store(kept_place(id), writer_.spread(writer_.value(id), geometry_.lanes));
+      }
       for (const ir::Pass& pass : stage.passes) reduce(pass);
     }
+  }
+
+  std::string kept_place(ir::ValueId id) {
+    return writer_.advance(kept_rows_[id], kernel_.values[id].type,
+                           writer_.variable(*schedule_.along));
+  }
+
+  /// The hardware's prefetcher falls behind a loop that computes much. A later walk over a row
+  /// finds it in the cache, and so has time to fetch the next.
+  void prefetch(const ir::AccessGroup& group) {
+    if (!geometry_.prefetches || tiles::footprint(kernel_, group.first) < min_prefetched_values)
+      return;
+    std::optional<ir::Var> row;
+    if (has_walked_row_ && schedule_.row_loops > 0) row = kernel_.loops[schedule_.row_loops - 1];
+    access_.prefetch(group, geometry_.in_strips ? strip_prefetch_bytes : prefetch_bytes, row);
   }
 
   void values(const std::vector<ir::ValueId>& ids) {
@@ -160,6 +191,7 @@ class Emitter {
       for (std::size_t i = 0; value.kind == ir::Value::Kind::load && i < groups.size(); ++i) {
         if (is_loaded[i] || std::ranges::count(groups[i].values(), id) == 0) continue;
         is_loaded[i] = true;
+        prefetch(groups[i]);
         writer_.set_values(groups[i].values(), access_.load(groups[i]));
       }
     }
@@ -199,13 +231,17 @@ class Emitter {
     });
   }
 
-  /// Room for `Accumulator::carry` over so many runs.
-  std::string reserve_stack(std::int64_t level_bytes, std::int64_t runs) {
+  std::string reserve(std::int64_t bytes) {
     constexpr std::int64_t alignment = 64;
     const Symbol offset = writer_.lifted(scratch_bytes_);
-    const auto levels = static_cast<std::int64_t>(std::bit_width<std::uint64_t>(runs)) + 1;
-    scratch_bytes_ += ceil_div(level_bytes * levels, alignment) * alignment;
+    scratch_bytes_ += ceil_div(bytes, alignment) * alignment;
     return writer_.advance("%scratch", Type::u8, offset);
+  }
+
+  /// Room for `Accumulator::carry` over so many runs.
+  std::string reserve_stack(std::int64_t level_bytes, std::int64_t runs) {
+    return reserve(level_bytes *
+                   (static_cast<std::int64_t>(std::bit_width<std::uint64_t>(runs)) + 1));
   }
 
   /// Counts runs of one vector each, and asks whether to go on when enough have passed.
@@ -253,6 +289,7 @@ class Emitter {
       });
     }
     writer_.set_results(pass, is_along(pass) ? total.merge_lanes() : total.get());
+    has_walked_row_ |= is_along(pass);
   }
 
   /// The last block, with the runs of its one pass moved outside the lane loop.
@@ -286,11 +323,13 @@ class Emitter {
   const Geometry& geometry_;
   const tiles::Schedule& schedule_;
   const ir::Kernel& kernel_;
-  std::vector<ir::Block> blocks_;
+  const std::vector<ir::Block>& blocks_;
   LlvmWriter writer_;
   std::optional<Lanes> lanes_;
   LaneAccess access_;
   std::int64_t scratch_bytes_ = 0;
+  std::map<ir::ValueId, std::string> kept_rows_;
+  bool has_walked_row_ = false;
   std::optional<LlvmWriter::Cell> runs_to_poll_;
 };
 

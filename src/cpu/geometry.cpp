@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/checked.h"
+#include "cpu/jit.h"
 #include "cpu/strided.h"
 #include "ir/rewrite.h"
 #include "tile/layout.h"
@@ -23,7 +24,10 @@ constexpr int min_lane_bytes = 32;
 constexpr int max_lane_bytes = 128;
 constexpr int state_register_bytes = 256;
 /// A chain this long waits on its own latency: the loop's next step is too far ahead to overlap it.
-constexpr std::int64_t min_chain_per_access = 48;
+constexpr std::int64_t min_chain_per_access = 12;
+constexpr int chains_in_flight = 4;
+/// Longer code has enough chains of its own, and would compile slowly.
+constexpr std::size_t max_chained_values = 400;
 /// Gathering gains nothing from many lanes, and LLVM takes seconds over hundreds of single bytes.
 constexpr std::int64_t max_gathered = 64;
 constexpr std::int64_t min_gathered_lanes = 16;
@@ -34,6 +38,9 @@ constexpr std::int64_t long_task_cost = 1 << 24;
 constexpr std::int64_t strip_state_bytes = 16 << 10;
 constexpr std::int64_t min_strip_width = 32;
 constexpr std::int64_t min_streamed_bytes = 16 << 20;
+constexpr std::int64_t min_prefetched_bytes = 4 << 20;
+/// Within the second cache, beside the row itself.
+constexpr std::int64_t max_kept_row_bytes = 256 << 10;
 constexpr std::int64_t min_streamed_row_bytes = 4096;
 constexpr std::int64_t transposed_tile_bytes = 1024;
 
@@ -64,13 +71,15 @@ std::int64_t gathered_loads(const Kernel& kernel, Var lane) {
   return count;
 }
 
-/// Whether a few 8-byte values would leave a long chain of narrower ones with half their lanes.
-bool is_narrow_chain(const Kernel& kernel) {
-  const auto accesses = std::ranges::count(kernel.values, ir::Value::Kind::load, &ir::Value::kind) +
-                        std::ssize(kernel.stores);
-  const auto narrow = std::ranges::count_if(
-      kernel.values, [](const ir::Value& value) { return size_of(value.type) < 8; });
-  return narrow >= min_chain_per_access * accesses && 2 * narrow > std::ssize(kernel.values);
+bool is_long_chain(const Kernel& kernel) {
+  std::int64_t accesses = std::ssize(kernel.stores);
+  std::int64_t cost = 0;
+  for (const ir::Value& value : kernel.values) {
+    accesses += value.reads_memory() ? 1 : 0;
+    if (value.kind == ir::Value::Kind::apply) cost += scalar::cost(value.primitive, value.type);
+  }
+  return cost >= min_chain_per_access * accesses && kernel.values.size() <= max_chained_values &&
+         tiles::work(kernel) >= tiles::min_tuned_work;
 }
 
 int choose_lanes(const tiles::Schedule& schedule) {
@@ -80,8 +89,8 @@ int choose_lanes(const tiles::Schedule& schedule) {
   std::int64_t lanes = cache_line / widest;
   if (!kernel.reductions.empty()) {
     lanes = std::min(max_lane_bytes / widest, state_register_bytes / state_bytes(kernel));
-  } else if (widest == 8 && is_narrow_chain(kernel)) {
-    lanes = max_lane_bytes / widest;
+  } else if (is_long_chain(kernel)) {
+    lanes = chains_in_flight * host().vector_bytes / widest;
   }
   if (tiles::work(kernel) >= tiles::min_tuned_work) {
     // Merging lanes at the end of a short row costs more than fewer lanes lose.
@@ -114,6 +123,13 @@ bool has_large_output(const Kernel& kernel) {
   return saturating_mul(bytes, kernel.points(kernel.loops)) >= min_streamed_bytes;
 }
 
+bool has_large_input(const Kernel& kernel) {
+  return std::ranges::any_of(kernel.values, [&](const ir::Value& value) {
+    return value.kind == ir::Value::Kind::load &&
+           tiles::footprint(kernel, value.access) >= min_prefetched_bytes / size_of(value.type);
+  });
+}
+
 /// A cache line that is partly streamed and partly stored goes to memory several times over. That
 /// happens at the ends of each row, unless rows are whole lines.
 bool rows_suit_streaming(const Kernel& kernel) {
@@ -144,7 +160,8 @@ tiles::Tiling choose_tiling(const Geometry& geometry, std::int64_t width) {
     if (i + 1 == rows.size() && !geometry.schedule.along) {
       // Whole vectors, and whole cache lines for each thread.
       size = geometry.in_strips ? width : std::min(size, width);
-      size = ceil_div(size, cache_line) * cache_line;
+      const std::int64_t unit = std::max(cache_line, geometry.lanes);
+      size = ceil_div(size, unit) * unit;
     }
     tiling.tile[i] = std::min(size, tiling.domain[i]);
     room = ceil_div(room, tiling.tile[i]);
@@ -159,11 +176,13 @@ Geometry geometry_of(tiles::Schedule schedule, std::int64_t width = INT64_MAX) {
   geometry.lanes = order ? order->lanes : choose_lanes(geometry.schedule);
   geometry.in_strips = order ? order->in_batches : reads_long_rows(geometry.schedule);
   geometry.streams_stores = has_large_output(kernel) && rows_suit_streaming(kernel);
+  geometry.prefetches = has_large_input(kernel) && width == INT64_MAX;
   if (geometry.in_strips) width = ceil_div(strip_state_bytes, state_bytes(kernel));
   geometry.tiling = choose_tiling(geometry, width);
   const auto& tile = geometry.tiling.tile;
   geometry.is_long = std::accumulate(tile.begin(), tile.end(), row_cost(geometry.schedule),
                                      saturating_mul) > long_task_cost;
+  geometry.nest = tiles::nest_keeping_rows(geometry.schedule, max_kept_row_bytes);
   return geometry;
 }
 

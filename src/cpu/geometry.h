@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "tile/schedule.h"
+#include "tile/kept_rows.h"
 #include "tile/tiling.h"
 
 namespace tilery::cpu {
@@ -18,8 +18,11 @@ struct Geometry {
   bool in_strips = false;
   /// The output is too large to be found in a cache later.
   bool streams_stores = false;
+  /// The input is too large to be in a cache now.
+  bool prefetches = false;
   /// A tile is so long that it must ask now and then whether to go on.
   bool is_long = false;
+  tiles::Nest nest{};
 };
 
 /// One geometry, or two where a transposition leaves a remainder.

@@ -205,6 +205,28 @@ std::vector<Symbol> LaneAccess::load(const ir::AccessGroup& group) {
                               : load_in_runs(group, wanted);
 }
 
+void LaneAccess::prefetch(const ir::AccessGroup& group, std::int64_t bytes,
+                          std::optional<ir::Var> outer) {
+  constexpr std::int64_t line_bytes = 64;
+  constexpr std::int64_t max_lines = 16;
+  if (!varies(group.first) || lanes_->ragged) return;
+  const std::int64_t size = size_of(group.type);
+  const auto lane_step = step(group.first.address);
+  if (lane_step == 0 || std::abs(lane_step) > max_lines * line_bytes / size / lanes_->count) return;
+  const auto direction = lane_step > 0 ? 1 : -1;
+  auto ahead = direction * bytes / size;
+  if (outer) {
+    const auto row = index::slope(group.first.address, *outer, 2, kernel_.extents).step;
+    if (std::abs(row) > std::abs(ahead)) ahead = row;
+  }
+  const auto first = writer_.advance(pointer(group), group.type,
+                                     outer ? writer_.lifted(ahead) : writer_.literal(ahead));
+  for (std::int64_t done = 0; done < std::abs(lane_step) * size * lanes_->count;
+       done += line_bytes) {
+    writer_.prefetch(writer_.advance(first, Type::u8, writer_.literal(direction * done)));
+  }
+}
+
 Symbol LaneAccess::gather(const ir::Access& access, Type type, const Symbol& offset) {
   if (offset.lanes == 1) {
     displacement_ = offset;

@@ -33,6 +33,9 @@ class LaneAccess {
 
   /// One value for each member.
   std::vector<Symbol> load(const ir::AccessGroup& group);
+  /// Asks for the cache lines that a whole vector of `group` will load so many bytes further on, or
+  /// one step of `outer` later if that is further.
+  void prefetch(const ir::AccessGroup& group, std::int64_t bytes, std::optional<ir::Var> outer);
   /// Loads from `offset` values past `access`.
   Symbol gather(const ir::Access& access, Type type, const Symbol& offset);
   void store(const ir::AccessGroup& group, std::vector<Symbol> values, bool streaming);

@@ -197,6 +197,11 @@ Symbol LlvmWriter::gather(const std::string& pointer, Type type, const Symbol& e
   return from_memory(type, define(stored, lanes, call));
 }
 
+void LlvmWriter::prefetch(const std::string& pointer) {
+  declarations_.insert("void @llvm.prefetch.p0(ptr, i32, i32, i32)");
+  line("call void @llvm.prefetch.p0(ptr {}, i32 0, i32 3, i32 1)", pointer);
+}
+
 void LlvmWriter::store_streaming(const std::string& pointer, const Symbol& x) {
   const Symbol stored = to_memory(x);
   const int bytes = x.lanes * size_of(x.type);

@@ -56,6 +56,8 @@ class LlvmWriter : public ir::CodeWriter {
   void store_masked(const std::string& pointer, const Symbol& x, const Symbol& mask);
   /// Likewise, each lane from so many elements past `pointer`.
   Symbol gather(const std::string& pointer, Type type, const Symbol& elements, const Symbol& mask);
+  /// Any address will do.
+  void prefetch(const std::string& pointer);
   /// Bypasses the caches if `pointer` is aligned for it.
   void store_streaming(const std::string& pointer, const Symbol& x);
 

@@ -39,7 +39,7 @@ class Emitter {
   explicit Emitter(const Geometry& geometry)
       : geometry_(geometry),
         kernel_(geometry.schedule.kernel),
-        blocks_(ir::nest(kernel_)),
+        blocks_(geometry.nest.blocks),
         writer_(kernel_, index_type(kernel_)) {}
 
   Code finish() && {
@@ -60,8 +60,8 @@ class Emitter {
 
   /// Runs `body` with `unit` set to each number below `count`, a block of threads for each.
   void for_each_unit(std::int64_t count, const Body& body) {
-    shape_ = {static_cast<unsigned>(std::min(count, max_blocks)),
-              static_cast<unsigned>(geometry_.threads)};
+    shape_.blocks = static_cast<unsigned>(std::min(count, max_blocks));
+    shape_.threads = static_cast<unsigned>(geometry_.threads);
     if (writer_.index_type() == Type::i32) {
       writer_.line("const Index unit = blockIdx.x;");
       return body();
@@ -83,6 +83,7 @@ class Emitter {
       writer_.line(fmt::format("const auto rows = tile_at<Index>({}, {}, unit);",
                                writer_.lifted(count).text, block_rows));
       writer_.line(fmt::format("const Index row = threadIdx.x / {};", group));
+      declare_kept_rows(block_rows);
       writer_.scope("if (row < rows.size)", [&] {
         if (row_loops > 0) bind(kernel_.loops[0], "rows.offset + row");
         for (const ir::Block& outside : std::span(blocks_).first(row_loops + 1)) block(outside);
@@ -91,6 +92,26 @@ class Emitter {
         writer_.scope("if (group.rank() == 0)", [&] { stores(); });
       });
     });
+  }
+
+  /// Every walk gives a thread the same steps, so it reads only what it wrote and needs no barrier.
+  void declare_kept_rows(std::int64_t block_rows) {
+    if (geometry_.nest.kept.empty()) return;
+    const ir::Var along = *geometry_.schedule.along;
+    writer_.line("extern __shared__ Word kept[];");
+    std::int64_t words = 0;
+    for (const ir::ValueId id : geometry_.nest.kept) {
+      const Type type = kernel_.values[id].type;
+      const auto start = writer_.lifted(words).text;
+      writer_.line(fmt::format("auto* const kept{} = ({}*)(kept + {}) + row * {};", id,
+                               cuda_type(type), start, writer_.extent(along).text));
+      words += kernel::tile_count(block_rows * kernel_.extents[along] * size_of(type), 8);
+    }
+    shape_.shared_bytes = static_cast<unsigned>(8 * words);
+  }
+
+  std::string kept_place(ir::ValueId id) {
+    return fmt::format("kept{}[{}]", id, writer_.variable(*geometry_.schedule.along).text);
   }
 
   void columns(ir::Var var) {
@@ -174,7 +195,13 @@ class Emitter {
 
   void block(const ir::Block& stages) {
     for (const ir::Stage& stage : stages) {
+      for (const ir::ValueId id : stage.recalled) {
+        writer_.value(id) = writer_.define(kernel_.values[id].type, kept_place(id));
+      }
       values(stage.values);
+      for (const ir::ValueId id : stage.kept) {
+        writer_.line(fmt::format("{} = {};", kept_place(id), writer_.value(id).text));
+      }
       for (const ir::Pass& pass : stage.passes) reduce(pass);
     }
   }
@@ -242,7 +269,7 @@ class Emitter {
 
   const Geometry& geometry_;
   const ir::Kernel& kernel_;
-  std::vector<ir::Block> blocks_;
+  const std::vector<ir::Block>& blocks_;
   CudaWriter writer_;
   LaunchShape shape_;
 };

@@ -21,6 +21,8 @@ constexpr std::int64_t plenty_of_rows = 256;
 constexpr std::int64_t steps_per_thread = 4;
 constexpr std::int64_t max_widened_stride = 64;
 constexpr int shared_bytes = 40 << 10;
+/// More would leave room for fewer threads on a multiprocessor.
+constexpr int kept_bytes_per_thread = 96;
 constexpr int min_transposed_extent = 16;
 
 Kernel flattened(const Kernel& kernel, const std::vector<Var>& loops) {
@@ -186,7 +188,10 @@ int access_width(const ir::AccessGroup& group, std::size_t start) {
 }
 
 std::vector<Geometry> choose_geometry(const tiles::Schedule& schedule) {
-  if (auto geometry = transposed(schedule.kernel)) return {std::move(*geometry)};
+  if (auto geometry = transposed(schedule.kernel)) {
+    geometry->nest = {ir::nest(geometry->schedule.kernel)};
+    return {std::move(*geometry)};
+  }
   tiles::Schedule flat = schedule;
   flatten_loops(flat);
   auto parts =
@@ -194,7 +199,12 @@ std::vector<Geometry> choose_geometry(const tiles::Schedule& schedule) {
   const bool in_batches =
       schedule.order ? schedule.order->in_batches
                      : std::ranges::all_of(ir::nest(parts[0].schedule.kernel), suits_batches);
-  for (Geometry& part : parts) part.order.in_batches = in_batches;
+  for (Geometry& part : parts) {
+    part.order.in_batches = in_batches;
+    part.nest = tiles::nest_keeping_rows(
+        part.schedule,
+        getenv("NOKEEP") ? 0 : std::min(kept_bytes_per_thread * part.order.lanes, shared_bytes));
+  }
   return parts;
 }
 

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "ir/nest.h"
+#include "tile/kept_rows.h"
 #include "tile/layout.h"
 #include "tile/schedule.h"
 
@@ -19,6 +20,8 @@ struct Geometry {
   /// last two loops then are `transposition.along` and the one that the stores run along.
   tiles::Transposition transposition{};
   int tile_side = 0;
+  /// What it keeps lies in shared memory.
+  tiles::Nest nest{};
 };
 
 /// One geometry, or two where wide accesses leave a remainder.

@@ -16,6 +16,7 @@ class Builder {
   explicit Builder(index::Extents extents = {}) { kernel_.extents = std::move(extents); }
 
   const index::Extents& extents() const { return kernel_.extents; }
+  const Value& value(ValueId id) const { return kernel_.values[id]; }
   Var add_variable(std::int64_t extent);
 
   ValueId constant(Type type, std::uint64_t bits);

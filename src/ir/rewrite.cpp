@@ -34,11 +34,34 @@ ValueId copy_value(const Kernel& kernel, const Value& value, Builder& builder,
   return builder.load(value.type, std::move(access));
 }
 
+bool is_sum_of_products(const Builder& builder, const scalar::Reducer& reducer,
+                        std::span<const State> states) {
+  const auto& merge = reducer.merge.code;
+  return merge.size() == 3 && merge.back().primitive == Primitive::add &&
+         is_float(merge.back().type) && std::ranges::all_of(states, [&](const State& state) {
+           const Value& term = builder.value(state[0]);
+           return state.size() == 1 && term.kind == Value::Kind::apply &&
+                  term.primitive == Primitive::multiply;
+         });
+}
+
 State merge_pairwise(Builder& builder, const scalar::Reducer& reducer,
-                     std::span<const State> states) {
+                     std::span<const State> states, bool contracts) {
+  // Longer chains would wait on their own latency, and round more.
+  constexpr std::size_t max_chain = 8;
   if (states.size() == 1) return states[0];
-  State both = merge_pairwise(builder, reducer, states.first(states.size() / 2));
-  const State right = merge_pairwise(builder, reducer, states.subspan(states.size() / 2));
+  if (contracts && states.size() <= max_chain && is_sum_of_products(builder, reducer, states)) {
+    ValueId sum = states[0][0];
+    for (const State& state : states.subspan(1)) {
+      const Value& product = builder.value(state[0]);
+      sum = builder.apply(Primitive::fma, product.type,
+                          std::array{product.args[0], product.args[1], sum});
+    }
+    return {sum};
+  }
+  State both = merge_pairwise(builder, reducer, states.first(states.size() / 2), contracts);
+  const State right =
+      merge_pairwise(builder, reducer, states.subspan(states.size() / 2), contracts);
   both.insert(both.end(), right.begin(), right.end());
   return builder.call(reducer.merge, both);
 }
@@ -69,6 +92,8 @@ class LoopChange {
           index::simplify(old_variables[i], builder_.extents());
     }
   }
+
+  void contract_products() { contracts_ = true; }
 
   Kernel finish() && {
     const VarSet changed = index::set_of(old_loops_);
@@ -117,7 +142,7 @@ class LoopChange {
       states.push_back(translate(old.state, each.new_id));
     }
     return builder_.reduce(*old.reducer, with_new_loops(old.loops),
-                           merge_pairwise(builder_, *old.reducer, states))[value.bits];
+                           merge_pairwise(builder_, *old.reducer, states, contracts_))[value.bits];
   }
 
   const Kernel& kernel_;
@@ -125,6 +150,7 @@ class LoopChange {
   std::vector<Var> old_loops_;
   std::vector<Var> new_loops_;
   std::vector<Copy> copies_;
+  bool contracts_ = false;
 };
 
 }  // namespace
@@ -147,6 +173,13 @@ Kernel unroll(const Kernel& kernel, Var var, std::int64_t factor) {
   LoopChange change(kernel, {var});
   const Expr outer = change.add_loop(kernel.extents[var] / factor);
   for (std::int64_t step = 0; step < factor; ++step) change.add_copy({outer * factor + step});
+  return std::move(change).finish();
+}
+
+Kernel unroll_contracting(const Kernel& kernel, Var var) {
+  LoopChange change(kernel, {var});
+  change.contract_products();
+  for (std::int64_t step = 0; step < kernel.extents[var]; ++step) change.add_copy({Expr(step)});
   return std::move(change).finish();
 }
 

@@ -20,6 +20,9 @@ Kernel split(const Kernel& kernel, Var var, std::int64_t factor);
 /// variable. The factor divides the extent; if it is the extent, the loop goes.
 Kernel unroll(const Kernel& kernel, Var var, std::int64_t factor);
 
+/// Spells out all of `var`. Products that go straight into a sum over it are contracted.
+Kernel unroll_contracting(const Kernel& kernel, Var var);
+
 /// The same computation with one new variable in place of adjacent `loops`.
 Kernel flatten(const Kernel& kernel, const std::vector<Var>& loops);
 

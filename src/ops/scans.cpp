@@ -89,7 +89,7 @@ Tensor cumulate(std::string_view operation, scalar::Reduction reduction, const T
   const scalar::Reducer& reducer = scalar::reducer(reduction, dtype, 1);
   const auto* cast = dtype != x.dtype() ? &scalar::cast_function(x.dtype(), dtype) : nullptr;
   const Tensor input = x.shape() == along.shape() ? x : reshape(x, along.shape());
-  Tensor scanned = along.inclusive({&reducer, cast, {}, {}}, {input}, {dtype})[0];
+  Tensor scanned = along.inclusive({&reducer, cast, {}, {}, true}, {input}, {dtype})[0];
   if (!along.needs_identity()) return scanned;
   const Tensor nothing = zeros({0}, {dtype, x.device()});
   return along.after_identity(ops::make_reduction(reducer, nothing, {0}, false), scanned);

@@ -26,17 +26,12 @@ constexpr int across_bytes = 64;
 /// is a stream for the prefetcher.
 constexpr std::int64_t along_run = 32;
 constexpr std::int64_t across_run = 8;
+constexpr std::int64_t prefetch_bytes = 2048;
 constexpr std::int64_t strip_columns = 1024;
 constexpr std::int64_t task_elements = 1 << 15;
 
 /// The kernel's scalars.
 enum Number : std::uint8_t { length, inner, block, blocks };
-
-std::int64_t state_bytes(const Form& form) {
-  std::int64_t bytes = 0;
-  for (const Field& part : form.state()) bytes += std::int64_t{size_of(part.type)} * form.lanes;
-  return bytes;
-}
 
 /// A tile is some blocks, counted through all rows, and some columns.
 class CpuEmitter {
@@ -100,6 +95,11 @@ class CpuEmitter {
   Symbols load(int array, const std::vector<Field>& fields, const Symbol& element, int lanes) {
     Symbols parts;
     each_field(array, fields, element, lanes, [&](const auto& group, const auto& place) {
+      if (form_.is_large && lanes > 1) {
+        writer_.prefetch(writer_.advance(
+            place.pointer, Type::u8,
+            writer_.literal(form_.is_along ? prefetch_bytes : prefetch_bytes / across_run)));
+      }
       std::ranges::move(load_strided(writer_, group, place), std::back_inserter(parts));
     });
     return parts;
@@ -112,7 +112,8 @@ class CpuEmitter {
     each_field(form_.first_output(), form_.outputs(), element, lanes,
                [&](const auto& group, const auto& place) {
                  const auto first = std::exchange(next, next + std::ssize(group.members));
-                 store_strided(writer_, group, place, {first, next}, false);
+                 store_strided(writer_, group, place, {first, next},
+                               form_.is_large && !writes_totals() && form_.is_along && lanes > 1);
                });
   }
 
@@ -174,17 +175,19 @@ class CpuEmitter {
   Symbols run(const Symbols& carry, const Symbol& begin, const Symbol& end, const Symbol& column,
               int lanes) {
     const bool is_along = form_.is_along;
-    const Cells local = cells(steps_.identity(), is_along ? 1 : lanes);
+    const bool lanes_stay_apart = !is_along || (writes_totals() && form_.operation.commutes);
+    const Cells local = cells(steps_.identity(), lanes_stay_apart ? lanes : 1);
     stride(begin, end, is_along ? lanes : 1, [&](const Symbol& step) {
       const Symbol element = is_along ? step : plus(times(step, number(inner)), column);
       Symbols state = steps_.to_state(load(0, form_.inputs(), element, lanes));
-      if (is_along && lanes > 1) state = scan_lanes(state);
+      if (!lanes_stay_apart && lanes > 1) state = scan_lanes(state);
       const Symbols before = get(local);
       // By itself the last lane makes a shorter chain from step to step.
-      set(local, steps_.merge(before, is_along ? last_lane(state) : state));
+      set(local, steps_.merge(before, lanes_stay_apart ? state : last_lane(state)));
       if (!writes_totals()) write(steps_.merge(carry, steps_.merge(before, state)), element, lanes);
     });
-    return steps_.merge(carry, get(local));
+    const bool joins_lanes = is_along && lanes_stay_apart && lanes > 1;
+    return steps_.merge(carry, joins_lanes ? last_lane(scan_lanes(get(local))) : get(local));
   }
 
   void along(const Symbol& begin, const Symbol& end) {
@@ -207,7 +210,7 @@ class CpuEmitter {
   void each_vector(const VisitVector& visit) {
     const Symbol last = minus(tile(3), writer_.literal(form_.lanes));
     stride(writer_.literal(0), tile(3), form_.lanes, [&](const Symbol& place) {
-      Symbol offset = times(place, writer_.literal(state_bytes(form_) / form_.lanes));
+      Symbol offset = times(place, writer_.literal(form_.state_bytes()));
       std::vector<std::string> slots;
       for (const Field& part : form_.state()) {
         slots.push_back(writer_.advance("%scratch", Type::u8, offset));
@@ -270,7 +273,7 @@ Method choose_for_cpu(const Operation& operation, Extents extents) {
 Kernel compile_for_cpu(const Form& form) {
   cpu::Code code = CpuEmitter(form).finish();
   // A strip is less than twice as wide as the least.
-  const auto scratch_bytes = form.is_along ? 0 : 2 * strip_columns / form.lanes * state_bytes(form);
+  const auto scratch_bytes = form.is_along ? 0 : 2 * strip_columns * form.state_bytes();
   return [function = cpu::load_kernel(code.source), arguments = std::move(code.arguments),
           scratch_bytes](const Cut& cut, std::span<std::byte* const> arrays) {
     const Extents& extents = cut.extents;

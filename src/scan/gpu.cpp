@@ -5,6 +5,7 @@
 
 #include "core/checked.h"
 #include "cuda/cuda_writer.h"
+#include "cuda/driver.h"
 #include "cuda/gpu.h"
 #include "scan/kernel.h"
 
@@ -15,6 +16,10 @@ constexpr int block_threads = 256;
 /// What a thread loads before it merges.
 constexpr int bytes_in_flight = 64;
 constexpr int max_steps_in_flight = 16;
+
+int steps_in_flight(const Form& form) {
+  return std::clamp(bytes_in_flight / form.state_bytes(), 1, max_steps_in_flight);
+}
 
 /// Spells a form's programs as the functions that `scan_lines` takes.
 class GpuEmitter {
@@ -36,7 +41,8 @@ class GpuEmitter {
          [&] { return steps_.merge(parts_of("a"), parts_of("b")); });
     give("read = [&](Index element)", [&] { return steps_.to_state(load(0, form_.inputs())); });
     give("read_total = [&](Index element)", [&] {
-      return writes_totals ? steps_.identity() : load(form_.first_total(), form_.state());
+      return writes_totals || form_.is_chained ? steps_.identity()
+                                               : load(form_.first_total(), form_.state());
     });
     writer_.scope("const auto write = [&](Index element, State state)", [&] { store(); }, "};");
 
@@ -45,13 +51,19 @@ class GpuEmitter {
       const int slot = writer_.arguments().add_scalar(static_cast<int>(numbers.size()));
       numbers.push_back(writer_.argument(ir::Type::i64, slot).text);
     }
-    int bytes = 0;
-    for (const Field& part : form_.state()) bytes += size_of(part.type);
-    writer_.line(fmt::format(
-        "tilery::scans::scan_lines<{}, {}, {}>({{{}}}, {}, merge, read, write, read_total);",
-        form_.lanes, std::clamp(bytes_in_flight / bytes, 1, max_steps_in_flight), writes_totals,
-        fmt::join(numbers, ", "), literal(steps_.identity())));
-    return {"#include \"scan/lines.cuh\"\n" + writer_.finish(block_threads),
+    const auto identity = literal(steps_.identity());
+    const int steps = steps_in_flight(form_);
+    if (form_.is_chained) {
+      const auto board = writer_.argument(ir::Type::u64, writer_.arguments().add_scalar(5)).text;
+      writer_.line(
+          fmt::format("tilery::scans::scan_chained<{}>({{{}}}, (Word*){}, {}, merge, read, write);",
+                      steps, fmt::join(numbers, ", "), board, identity));
+    } else {
+      writer_.line(fmt::format(
+          "tilery::scans::scan_lines<{}, {}, {}>({{{}}}, {}, merge, read, write, read_total);",
+          form_.lanes, steps, writes_totals, fmt::join(numbers, ", "), identity));
+    }
+    return {"#include \"scan/chained.cuh\"\n" + writer_.finish(block_threads),
             std::move(writer_.arguments())};
   }
 
@@ -107,9 +119,27 @@ class GpuEmitter {
   Steps steps_;
 };
 
+/// As `Board` wants it, after the word that hands out the lines.
+runtime::BufferPtr empty_board(cuda::Gpu& gpu, const Form& form, std::int64_t lines) {
+  std::int64_t padded = 0;
+  std::int64_t widest = 1;
+  for (const Field& part : form.state()) {
+    const std::int64_t size = size_of(part.type);
+    padded = (ceil_div(padded, size) + 1) * size;
+    widest = std::max(widest, size);
+  }
+  const auto words = ceil_div(ceil_div(padded, widest) * widest, 4);
+  runtime::BufferPtr board = gpu.allocate(8 * (1 + 2 * lines * words));
+  gpu.with_stream([&](void* stream) {
+    cuda::driver().fill_bytes(board->data, 0, static_cast<std::size_t>(board->bytes),
+                              static_cast<cuda::Stream>(stream));
+  });
+  return board;
+}
+
 }  // namespace
 
-Method choose_for_gpu(Extents extents) {
+Method choose_for_gpu(const Operation& operation, Extents extents) {
   constexpr std::int64_t min_coalesced_columns = 16;
   constexpr std::int64_t min_shared_length = 24;
   const auto [outer, length, inner] = extents;
@@ -121,24 +151,29 @@ Method choose_for_gpu(Extents extents) {
   if (inner >= min_coalesced_columns || length < min_shared_length) {
     return {1, false, block_of(1 << 16, 2048, 128)};
   }
-  return {cuda::warp_threads, true, block_of(1 << 12, 1 << 16, 2048)};
+  if (block_of(1 << 12, 1 << 16, 2048) == length) return {cuda::warp_threads, true, length};
+  return {block_threads, true, std::int64_t{block_threads} * steps_in_flight({operation}), true};
 }
 
 std::string gpu_source(const Form& form) { return GpuEmitter(form).finish().first; }
 
 Kernel compile_for_gpu(const Form& form, int index) {
   auto code = GpuEmitter(form).finish();
-  return [function = cuda::Gpu::get(index).load_kernel(code.first),
-          arguments = std::move(code.second), index,
-          lanes = form.lanes](const Cut& cut, std::span<std::byte* const> arrays) {
-    const auto [outer, length, inner] = cut.extents;
-    const auto lines = outer * cut.blocks * inner;
-    const auto blocks = std::min<std::int64_t>(ceil_div(lines, block_threads / lanes), INT32_MAX);
-    const auto numbers = std::bit_cast<std::array<std::uint64_t, 5>>(
-        std::array{lines, length, inner, cut.block, cut.blocks});
-    cuda::Gpu::get(index).launch(*function, {static_cast<unsigned>(blocks), block_threads},
-                                 arguments.bind(arrays, numbers));
-  };
+  return
+      [function = cuda::Gpu::get(index).load_kernel(code.first), arguments = std::move(code.second),
+       index, form](const Cut& cut, std::span<std::byte* const> arrays) {
+        const auto [outer, length, inner] = cut.extents;
+        const auto lines = outer * cut.blocks * inner;
+        const auto blocks =
+            std::min<std::int64_t>(ceil_div(lines, block_threads / form.lanes), INT32_MAX);
+        cuda::Gpu& gpu = cuda::Gpu::get(index);
+        const runtime::BufferPtr board = form.is_chained ? empty_board(gpu, form, lines) : nullptr;
+        const auto address = reinterpret_cast<std::int64_t>(board ? board->data : nullptr);
+        const auto numbers = std::bit_cast<std::array<std::uint64_t, 6>>(
+            std::array{lines, length, inner, cut.block, cut.blocks, address});
+        gpu.launch(*function, {static_cast<unsigned>(blocks), block_threads},
+                   arguments.bind(arrays, numbers));
+      };
 }
 
 }  // namespace tilery::scans

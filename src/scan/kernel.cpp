@@ -11,6 +11,12 @@ std::vector<Field> Form::state() const {
   return parts;
 }
 
+int Form::state_bytes() const {
+  int bytes = 0;
+  for (const Field& part : state()) bytes += size_of(part.type);
+  return bytes;
+}
+
 Steps::Symbols Steps::merge(Symbols earlier, const Symbols& later) {
   earlier.insert(earlier.end(), later.begin(), later.end());
   return writer_.call(form_.operation.reducer->merge, earlier);

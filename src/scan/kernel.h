@@ -21,8 +21,14 @@ struct Form {
   /// Vector lanes or threads, which lie along the axis or across it.
   int lanes = 1;
   bool is_along = false;
+  /// One kernel does all blocks, which hand on their totals as they run.
+  bool is_chained = false;
+  /// The arrays are too large for a cache.
+  bool is_large = false;
 
   std::vector<Field> state() const;
+  /// Of one state, without padding.
+  int state_bytes() const;
   std::vector<Field> inputs() const { return reads_states ? state() : operation.inputs; }
   std::vector<Field> outputs() const {
     return writes == Writes::results ? operation.outputs : state();
@@ -48,10 +54,11 @@ struct Method {
   int lanes = 1;
   bool is_along = false;
   std::int64_t block = 1;
+  bool is_chained = false;
 };
 
 Method choose_for_cpu(const Operation& operation, Extents extents);
-Method choose_for_gpu(Extents extents);
+Method choose_for_gpu(const Operation& operation, Extents extents);
 
 Kernel compile_for_cpu(const Form& form);
 Kernel compile_for_gpu(const Form& form, int index);

@@ -10,6 +10,8 @@
 namespace tilery::scans {
 namespace {
 
+constexpr std::int64_t large_count = 1 << 22;
+
 using Arrays = std::vector<std::byte*>;
 
 std::shared_ptr<const Kernel> kernel_for(const Form& form, Device device) {
@@ -30,13 +32,16 @@ class Scanner {
   Scanner(Device device, const runtime::Backend& backend) : device_(device), backend_(backend) {}
 
   void scan(Form form, Extents extents, const Arrays& inputs, const Arrays& outputs) {
-    const Method method =
-        device_.is_cuda() ? choose_for_gpu(extents) : choose_for_cpu(form.operation, extents);
+    const Method method = device_.is_cuda() ? choose_for_gpu(form.operation, extents)
+                                            : choose_for_cpu(form.operation, extents);
     form.lanes = method.lanes;
     form.is_along = method.is_along;
+    form.is_chained = method.is_chained;
+    form.is_large =
+        !device_.is_cuda() && extents.outer * extents.length * extents.inner >= large_count;
     const Cut cut{extents, method.block, ceil_div(extents.length, method.block)};
     Arrays scanned(form.state().size());
-    if (cut.blocks > 1) {
+    if (cut.blocks > 1 && !form.is_chained) {
       const Extents of_totals{extents.outer, cut.blocks, extents.inner};
       const Arrays totals = allocate_states(form, of_totals);
       Form stage = form;

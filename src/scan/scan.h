@@ -26,6 +26,8 @@ struct Operation {
   const scalar::Function* cast = nullptr;
   std::vector<Field> inputs;
   std::vector<Field> outputs;
+  /// Whether a block's total may be merged in any order.
+  bool commutes = false;
 
   friend auto operator<=>(const Operation&, const Operation&) = default;
 };

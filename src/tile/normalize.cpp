@@ -187,7 +187,7 @@ Kernel unroll_tiny_loops(Kernel kernel, int min_inner_bytes) {
     auto var = tiny_reduced_loop(kernel);
     if (!var) var = tiny_fastest_loop(kernel, min_inner_bytes);
     if (!var) return kernel;
-    kernel = normalize(ir::unroll(kernel, *var, kernel.extents[*var]));
+    kernel = normalize(ir::unroll_contracting(kernel, *var));
   }
 }
 

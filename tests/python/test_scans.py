@@ -82,6 +82,11 @@ def test_views_and_pending_inputs(device):
     same(ty.cumulative_sum(t[2, 3]), np.cumsum(x[2, 3]))
 
 
+def test_blocks_of_blocks(device):
+    x = RNG.integers(-9, 9, 9_000_011, np.int8)
+    same(ty.cumulative_sum(ty.asarray(x, device=device)), np.cumsum(x))
+
+
 def test_long_sums_do_not_stall(device):
     ones = ty.ones((20_000_000, 2), dtype="float32", device=device)
     assert ty.cumulative_sum(ones[:, 0])[-1].item() == 2e7

@@ -150,3 +150,18 @@ def test_command():
     command = [sys.executable, "-m", "tilery", "eval", expression]
     printed = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     assert float(printed) == pytest.approx(3)
+
+
+@pytest.mark.parametrize("length", [28, 31, 33, 127, 1000, 1028, 4099, 9001, 70_001])
+def test_a_row_that_is_kept_between_walks(device, length):
+    values = np.random.default_rng(length).standard_normal((1030 if length < 2000 else 67, length))
+    x = ty.asarray(values, device=device)
+
+    def program(xp, x):
+        weights = xp.exp(xp.roll(x, 5, axis=1) - xp.max(x, axis=1, keepdims=True))
+        is_large = xp.tanh(x) > 0.5
+        share = weights / xp.sum(xp.where(is_large, weights, 1.0), axis=1, keepdims=True)
+        return xp.where(is_large, share, xp.max(share, axis=1, keepdims=True))
+
+    ours = np.asarray(program(ty, x).to_device("cpu"))
+    np.testing.assert_allclose(ours, program(np, values), rtol=1e-12)
