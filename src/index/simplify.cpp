@@ -1,6 +1,7 @@
 #include "index/simplify.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <numeric>
 #include <optional>
 
@@ -59,6 +60,23 @@ const Atom* lone_atom(const Expr& x) {
   return terms.size() == 1 && terms[0].coefficient == 1 ? terms[0].atom.get() : nullptr;
 }
 
+/// Whether the operand of a mod can take the mod's place in `term`, far from overflow. A chain of
+/// reshapes and transposes would otherwise multiply its coefficients without end.
+bool can_unwrap(const Term& term, const Extents& extents) {
+  constexpr std::int64_t limit = std::int64_t{1} << 56;
+  const auto factor = std::abs(term.coefficient);
+  return factor == 1 || saturating_mul(factor, magnitude(term.atom->operand, extents)) <= limit;
+}
+
+/// Terms that nearly cancel have a range far wider than their values, which later steps multiply.
+bool loses_range(const Expr& before, const Expr& after, const Extents& extents) {
+  const auto reach = [&](const Expr& x) {
+    const auto [low, high] = range(x, extents);
+    return std::max(-low, high);
+  };
+  return reach(after) > std::max<std::int64_t>(reach(before), INT32_MAX);
+}
+
 Expr simplify_mod(const Expr& x, std::int64_t c, const Extents& extents);
 
 Expr simplify_floor_div(const Expr& x, std::int64_t c, const Extents& extents) {
@@ -91,7 +109,8 @@ Expr simplify_mod(const Expr& x, std::int64_t c, const Extents& extents) {
   if (exact) return rest;
   // (k (y mod m) + z) mod c = (k y + z) mod c, if c divides m
   for (const Term& term : rest.terms()) {
-    if (term.atom->kind == Atom::Kind::mod && term.atom->bound % c == 0) {
+    if (term.atom->kind == Atom::Kind::mod && term.atom->bound % c == 0 &&
+        can_unwrap(term, extents)) {
       return simplify_mod(rest - Expr(term) + term.atom->operand * term.coefficient, c, extents);
     }
   }
@@ -116,11 +135,12 @@ Expr recombine(Expr x, const Extents& extents) {
   for (std::size_t i = 0; i < x.terms().size();) {
     const Term term = x.terms()[i++];
     if (term.atom->kind != Atom::Kind::mod || x.terms().size() == 1) continue;
+    if (!can_unwrap(term, extents)) continue;
     const Expr& y = term.atom->operand;
     const auto c = term.atom->bound;
     const Expr spelled_out = y - simplify_floor_div(y, c, extents) * c;
     Expr candidate = x - Expr(term) + spelled_out * term.coefficient;
-    if (candidate.size() < x.size()) {
+    if (candidate.size() < x.size() && !loses_range(x, candidate, extents)) {
       x = std::move(candidate);
       i = 0;
     }

@@ -36,6 +36,20 @@ bool divides_no_negative(const Expr& expr, const Extents& extents) {
   });
 }
 
+TEST(IndexArithmetic, ChainedTransposesOfReshapesDoNotOverflow) {
+  for (const std::int64_t size : {std::int64_t{5040}, std::int64_t{5040} << 28}) {
+    const Extents extents{size};
+    Expr position = d(0);
+    std::int64_t expected = size / 3 + 1;
+    for (const std::int64_t rows : {7, 630, 11, 840, 9, 1008, 720, 13, 560}) {
+      const std::int64_t columns = size / rows;
+      position = compose(mod(d(0), rows) * columns + floor_div(d(0), rows), {position}, extents);
+      expected = expected % rows * columns + expected / rows;
+      EXPECT_EQ(evaluate(position, std::array{size / 3 + 1}), expected);
+    }
+  }
+}
+
 TEST(IndexArithmetic, DivisionsRoundAsInMlir) {
   EXPECT_EQ(tilery::floor_div(-7, 3), -3);
   EXPECT_EQ(ceil_div(-7, 3), -2);
