@@ -51,7 +51,8 @@ def median_seconds(work: Callable[[], Any], enough_seconds: float) -> float:
 def sample(result: Any) -> np.ndarray:
     """Evenly spaced elements, picked on the device."""
     flat = ty.reshape(ty.asarray(result) if np.isscalar(result) else ty.from_dlpack(result), (-1,))
-    return to_numpy(flat[:: flat.size // SAMPLES | 1])
+    # A view would keep the result alive, and the first timed call would pay for fresh pages.
+    return to_numpy(flat[:: flat.size // SAMPLES | 1]).copy()
 
 
 def agree(ours: np.ndarray, theirs: np.ndarray, dtype: str) -> bool:
