@@ -20,6 +20,10 @@ namespace {
 using graph::Handle;
 using graph::NodePtr;
 
+bool has_calls(const graph::Node& node) {
+  return node.peek([](const graph::Definition& definition) { return definition.has_calls; });
+}
+
 /// A result of each call, weakly held, so that it is freed once the calls that read it have run.
 std::vector<std::weak_ptr<graph::Node>> pending_calls(std::span<const NodePtr> roots) {
   std::vector<std::weak_ptr<graph::Node>> calls;
@@ -118,9 +122,7 @@ NodePtr stand_in_for(const graph::Node& result) {
 }  // namespace
 
 void run_calls(std::span<const NodePtr> roots) {
-  if (std::ranges::none_of(roots,
-                           [](const NodePtr& root) { return root->definition()->has_calls; }))
-    return;
+  if (std::ranges::none_of(roots, [](const NodePtr& root) { return has_calls(*root); })) return;
   const runtime::Work work;
   for (const auto& pending : pending_calls(roots)) {
     const NodePtr result = pending.lock();
@@ -148,10 +150,10 @@ CallPreview preview_calls(std::span<const NodePtr> roots) {
       copies.push_back(stand_in_for(*node));
       continue;
     }
-    std::vector<NodePtr> inputs;
+    graph::Nodes inputs;
     for (const int input : trace.inputs(i)) inputs.push_back(copies[input]);
-    copies.push_back(graph::make_node(node->shape, node->dtype, node->device, definition->operation,
-                                      std::move(inputs)));
+    copies.push_back(graph::make_node(node->shape, node->dtype, node->device,
+                                      graph::Operation(definition->operation), std::move(inputs)));
   }
   for (const int root : trace.roots) {
     const graph::Definition& definition = *trace.entries[root].definition;

@@ -19,7 +19,8 @@ using graph::Stored;
 
 void run_steps(const plan::Plan& plan, plan::Job& job, const runtime::Backend& backend) {
   const auto first_temporary = job.buffers.size();
-  std::vector<runtime::BufferPtr> temporaries(plan.temporaries.size());
+  plan::Job::List<runtime::BufferPtr> temporaries;
+  temporaries.resize(plan.temporaries.size());
   job.buffers.resize(first_temporary + temporaries.size());
   for (const plan::Step& step : plan.steps) {
     for (const int number : step.allocated) {
@@ -34,7 +35,8 @@ void run_steps(const plan::Plan& plan, plan::Job& job, const runtime::Backend& b
     for (const int number : step.released) temporaries[number].reset();
   }
   for (const auto& entry : job.trace.entries) {
-    if (entry.definition->depth > 0) entry.definition->was_computed = true;
+    if (entry.definition->depth == 0) continue;
+    entry.definition->was_computed.store(true, std::memory_order_relaxed);
   }
 }
 
@@ -62,15 +64,16 @@ struct Result {
   Stored values;
 };
 
+using Results = SmallVector<Result, 2>;
+
 /// The roots are distinct, not empty, and on one device.
-std::vector<Result> compute(std::span<const NodePtr> roots) {
+Results compute(std::span<const NodePtr> roots) {
   const runtime::Work work;
   run_calls(roots);
   const auto scope = Scope::current(roots[0]->device);
   const runtime::Backend& backend = running_backend(scope.get(), roots);
   plan::Job job(roots, {}, backend.pointer_alignment());
-  std::vector<Result> results;
-  results.reserve(roots.size());
+  Results results;
   std::vector<Home> homes;
   for (std::size_t i = 0; i < roots.size(); ++i) {
     const graph::Node& root = *roots[i];
@@ -103,20 +106,20 @@ void write_distinct(std::span<const NodePtr> roots, std::span<const Stored> dest
   stream(*scope, job, homes);
 }
 
-bool is_settled(const graph::DefinitionPtr& definition) {
-  const auto* stored = definition->as<Stored>();
+bool is_settled(const graph::Definition& definition) {
+  const auto* stored = definition.as<Stored>();
   return stored != nullptr && stored->buffer->origin != runtime::Buffer::Origin::borrowed;
 }
 
 /// The nodes that `evaluate` has work for, each once, by device.
-std::vector<std::vector<NodePtr>> unsettled_by_device(std::span<const NodePtr> nodes) {
-  std::vector<std::vector<NodePtr>> batches;
+SmallVector<graph::Nodes, 1> unsettled_by_device(std::span<const NodePtr> nodes) {
+  SmallVector<graph::Nodes, 1> batches;
   for (const NodePtr& node : nodes) {
-    if (node->size == 0 || is_settled(node->definition())) continue;
+    if (node->size == 0 || node->peek(is_settled)) continue;
     const auto found = std::ranges::find(batches, node->device,
                                          [](const auto& batch) { return batch[0]->device; });
     auto& batch = found == batches.end() ? batches.emplace_back() : *found;
-    if (std::ranges::count(batch, node) == 0) batch.push_back(node);
+    if (std::ranges::count(batch, node) == 0) batch.emplace_back(node);
   }
   return batches;
 }
@@ -151,7 +154,7 @@ void evaluate(std::span<const NodePtr> nodes) {
     for (std::size_t i = 0; i < roots.size(); ++i) {
       auto& [definition, values] = results[i];
       // Another thread may have been first, and have handed out a pointer to its result.
-      if (!is_settled(definition)) roots[i]->redefine(definition, std::move(values));
+      if (!is_settled(*definition)) roots[i]->redefine(definition, std::move(values));
     }
   }
 }

@@ -57,13 +57,20 @@ std::int64_t count_orphans(const graph::Trace& trace) {
   return count;
 }
 
+bool is_loop_state(const graph::Definition& definition) {
+  return definition.was_computed && definition.rounds >= max_rounds;
+}
+
+bool is_modest(const graph::Definition& definition) {
+  return definition.depth <= max_depth && definition.held_bytes <= max_held_bytes;
+}
+
 }  // namespace
 
 void keep_loop_state(std::span<const NodePtr> inputs) {
   for (const NodePtr& input : inputs) {
-    const graph::DefinitionPtr definition = input->definition();
-    if (!definition->was_computed || definition->rounds < max_rounds) continue;
-    if (!graph::is_expanding(input->size, definition->source_size) ||
+    if (!input->peek(is_loop_state)) continue;
+    if (!graph::is_expanding(input->size, input->definition()->source_size) ||
         input->size <= max_expanding_state_bytes / itemsize(input->dtype)) {
       evaluate({&input, 1});
     }
@@ -71,6 +78,7 @@ void keep_loop_state(std::span<const NodePtr> inputs) {
 }
 
 void limit_growth(const NodePtr& node) {
+  if (node->peek(is_modest)) return;
   const graph::DefinitionPtr definition = node->definition();
   if (definition->is_traced) return;
   const auto budget = std::max(

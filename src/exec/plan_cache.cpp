@@ -9,11 +9,11 @@ namespace tilery::exec {
 
 std::shared_ptr<const plan::Plan> loaded_plan(const plan::Job& job,
                                               const runtime::Backend& backend) {
-  using Plans = runtime::Recent<std::string, plan::Plan>;
+  using Plans = runtime::Recent<plan::Key, plan::Plan>;
   constexpr std::size_t capacity = 256;
   static constinit Interned<std::unique_ptr<Plans>> interned;
   const auto& plans = interned.get([&] { return std::make_unique<Plans>(capacity); });
-  std::string key = job.key();
+  plan::Key key = job.key();
   if (auto known = plans->find(key)) {
     ++runtime::counters().plan_hits;
     return known;

@@ -10,7 +10,7 @@
 
 namespace tilery::graph {
 
-Definition::Definition(Operation operation, std::vector<NodePtr> inputs, DType dtype)
+Definition::Definition(Operation&& operation, Nodes&& inputs, DType dtype)
     : operation(std::move(operation)), inputs(std::move(inputs)) {
   is_traced = as<Placeholder>() != nullptr;
   has_calls = as<Call>() != nullptr;
@@ -19,16 +19,16 @@ Definition::Definition(Operation operation, std::vector<NodePtr> inputs, DType d
     bytes = stored->buffer->bytes;
     source_size = bytes / itemsize(dtype);
   }
-  for (const NodePtr& input : this->inputs) {
-    const DefinitionPtr below = input->definition();
-    depth = std::max(depth, below->depth + 1);
-    is_traced |= below->is_traced;
-    has_calls |= below->has_calls;
-    rounds = std::max(rounds, below->rounds + (below->was_computed ? 1 : 0));
-    source_size = as<Concat>() != nullptr ? saturating_add(source_size, below->source_size)
-                                          : std::max(source_size, below->source_size);
-    bytes = saturating_add(bytes, below->held_bytes);
-  }
+  const auto build_on = [&](const Definition& below) {
+    depth = std::max(depth, below.depth + 1);
+    if (below.is_traced) is_traced = true;
+    if (below.has_calls) has_calls = true;
+    rounds = std::max(rounds, below.rounds + (below.was_computed ? 1 : 0));
+    source_size = as<Concat>() != nullptr ? saturating_add(source_size, below.source_size)
+                                          : std::max(source_size, below.source_size);
+    bytes = saturating_add(bytes, below.held_bytes);
+  };
+  for (const NodePtr& input : this->inputs) input->peek(build_on);
   held_bytes.store(bytes, std::memory_order_relaxed);
 }
 
@@ -36,9 +36,9 @@ Definition::~Definition() {
   constexpr int safe_depth = 32;
   if (depth <= safe_depth) return;
   // The outermost destructor on this thread takes over what the inner ones would free.
-  thread_local std::vector<NodePtr>* doomed = nullptr;
+  thread_local Nodes* doomed = nullptr;
   if (doomed != nullptr) {
-    std::ranges::move(inputs, std::back_inserter(*doomed));
+    for (NodePtr& input : inputs) doomed->push_back(std::move(input));
     return;
   }
   doomed = &inputs;
@@ -56,14 +56,8 @@ Node::Node(Shape shape, DType dtype, Device device, DefinitionPtr definition)
       device(device),
       definition_(std::move(definition)) {}
 
-DefinitionPtr Node::definition() const {
-  const std::lock_guard reading(lock_);
-  return definition_;
-}
-
 void Node::redefine(const DefinitionPtr& old, Stored stored) {
-  DefinitionPtr other =
-      std::make_shared<Definition>(std::move(stored), std::vector<NodePtr>(), dtype);
+  DefinitionPtr other = std::make_shared<Definition>(std::move(stored), Nodes(), dtype);
   const runtime::ForkGuard while_writing;
   const std::lock_guard writing(lock_);
   const auto* place = old->as<Stored>();
@@ -78,11 +72,10 @@ void Node::pin() {
   is_pinned_ = true;
 }
 
-NodePtr make_node(Shape shape, DType dtype, Device device, Operation operation,
-                  std::vector<NodePtr> inputs) {
+NodePtr make_node(Shape shape, DType dtype, Device device, Operation&& operation, Nodes&& inputs) {
   if (element_count(shape) == 0) {
     operation = Constant{};
-    inputs.clear();
+    inputs.resize(0);
   }
   auto definition = std::make_shared<Definition>(std::move(operation), std::move(inputs), dtype);
   if (definition->as<Call>() != nullptr) {
@@ -104,16 +97,9 @@ bool is_expanding(std::int64_t size, std::int64_t scale) {
   return size > always_affordable && size / 2 > scale;
 }
 
-const NodePtr& Handle::node(const Tensor& tensor) {
-  if (tensor.node_) return tensor.node_;
-  static constinit Interned<NodePtr> empty;
-  return empty.get([] { return make_node({0}, float64, Device::cpu(), Constant{}); });
-}
-
-Tensor Handle::wrap(NodePtr node) {
-  Tensor tensor;
-  tensor.node_ = std::move(node);
-  return tensor;
+const NodePtr& Handle::empty() {
+  static constinit Interned<NodePtr> interned;
+  return interned.get([] { return make_node({0}, float64, Device::cpu(), Constant{}); });
 }
 
 }  // namespace tilery::graph

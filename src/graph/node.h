@@ -3,11 +3,13 @@
 #include <atomic>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <string_view>
 #include <variant>
 #include <vector>
 
 #include "core/dtype.h"
+#include "core/small_vector.h"
 #include "graph/spin_lock.h"
 #include "index/expr.h"
 #include "runtime/buffer.h"
@@ -17,6 +19,7 @@
 namespace tilery::graph {
 
 using NodePtr = std::shared_ptr<Node>;
+using Nodes = SmallVector<NodePtr, 3>;
 
 struct Stored {
   runtime::BufferPtr buffer;
@@ -89,7 +92,7 @@ using Operation = std::variant<Stored, Constant, Positions, Placeholder, Element
 /// How a node's elements come about.
 struct Definition {
   Operation operation;
-  std::vector<NodePtr> inputs;
+  Nodes inputs;
   /// The longest chain of operations below.
   int depth = 0;
   /// The elements in the largest buffer that it is made from.
@@ -106,7 +109,7 @@ struct Definition {
   /// No less than the bytes in the buffers that it holds on to. Whoever counts them may lower it.
   mutable std::atomic<std::int64_t> held_bytes = 0;
 
-  Definition(Operation operation, std::vector<NodePtr> inputs, DType dtype);
+  Definition(Operation&& operation, Nodes&& inputs, DType dtype);
   Definition(const Definition&) = delete;
   Definition& operator=(const Definition&) = delete;
   /// Frees a chain of any length without recursion.
@@ -130,7 +133,18 @@ class Node {
   const DType dtype;
   const Device device;
 
-  DefinitionPtr definition() const;
+  DefinitionPtr definition() const {
+    const std::lock_guard reading(lock_);
+    return definition_;
+  }
+
+  /// `read` of the definition, which is cheaper than holding it. `read` runs under a spin lock, so
+  /// it only looks at fields.
+  template <class Read>
+  auto peek(const Read& read) const {
+    const std::lock_guard reading(lock_);
+    return read(*definition_);
+  }
 
   /// Replaces `old`, unless another thread was first or it is pinned.
   void redefine(const DefinitionPtr& old, Stored stored);
@@ -145,8 +159,8 @@ class Node {
   bool is_pinned_ = false;
 };
 
-NodePtr make_node(Shape shape, DType dtype, Device device, Operation operation,
-                  std::vector<NodePtr> inputs = {});
+NodePtr make_node(Shape shape, DType dtype, Device device, Operation&& operation,
+                  Nodes&& inputs = {});
 
 /// Another node of the same value, which is evaluated apart from it.
 NodePtr twin_of(const Node& node);
@@ -156,8 +170,21 @@ bool is_expanding(std::int64_t size, std::int64_t scale);
 
 /// The way between a Tensor and its node.
 struct Handle {
-  static const NodePtr& node(const Tensor& tensor);
-  static Tensor wrap(NodePtr node);
+  static const NodePtr& node(const Tensor& tensor) { return tensor.node_ ? tensor.node_ : empty(); }
+
+  static NodePtr take(Tensor tensor) {
+    if (!tensor.node_) return empty();
+    return std::move(tensor.node_);
+  }
+
+  static Tensor wrap(NodePtr node) {
+    Tensor tensor;
+    tensor.node_ = std::move(node);
+    return tensor;
+  }
+
+ private:
+  static const NodePtr& empty();
 };
 
 }  // namespace tilery::graph

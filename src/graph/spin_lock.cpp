@@ -2,21 +2,10 @@
 
 #include <pthread.h>
 
-#include <thread>
-
 namespace tilery::graph {
-namespace {
 
-/// One more than the parent's. It changes only while the process has a single thread.
-constinit std::uint32_t generation = 1;
-[[maybe_unused]] const int registered = pthread_atfork(nullptr, nullptr, [] { ++generation; });
-
-}  // namespace
-
-void SpinLock::lock() {
-  while (holder_.exchange(generation, std::memory_order_acquire) == generation) {
-    std::this_thread::yield();
-  }
-}
+constinit std::uint32_t SpinLock::generation = 1;
+const int SpinLock::generation_follows_fork =
+    pthread_atfork(nullptr, nullptr, [] { ++generation; });
 
 }  // namespace tilery::graph

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <optional>
 #include <unordered_map>
 
 namespace tilery::graph {
@@ -10,24 +11,22 @@ namespace {
 /// Finds a node's entry. Most graphs are so small that a search beats a hash table.
 class EntryFinder {
  public:
-  explicit EntryFinder(const std::vector<Trace::Entry>& entries) : entries_(entries) {}
-
   /// Negative if it has none yet.
-  int find(const Node* node) {
-    if (entries_.size() <= max_searched) {
-      const auto entry = std::ranges::find(entries_, node, &Trace::Entry::node);
-      return entry == entries_.end() ? -1 : static_cast<int>(entry - entries_.begin());
+  int find(std::span<const Trace::Entry> entries, const Node* node) {
+    if (entries.size() <= max_searched) {
+      const auto entry = std::ranges::find(entries, node, &Trace::Entry::node);
+      return entry == entries.end() ? -1 : static_cast<int>(entry - entries.begin());
     }
-    for (auto i = table_.size(); i < entries_.size(); ++i) table_.emplace(entries_[i].node, i);
-    const auto entry = table_.find(node);
-    return entry == table_.end() ? -1 : entry->second;
+    if (!table_) table_.emplace();
+    for (auto i = table_->size(); i < entries.size(); ++i) table_->emplace(entries[i].node, i);
+    const auto entry = table_->find(node);
+    return entry == table_->end() ? -1 : entry->second;
   }
 
  private:
   static constexpr std::size_t max_searched = 32;
 
-  const std::vector<Trace::Entry>& entries_;
-  std::unordered_map<const Node*, int> table_;
+  std::optional<std::unordered_map<const Node*, int>> table_;
 };
 
 }  // namespace
@@ -38,14 +37,14 @@ Trace::Trace(std::span<const NodePtr> roots) {
     DefinitionPtr definition;
     std::size_t inputs_seen = 0;
   };
-  constexpr std::size_t usual_size = 16;
-  std::vector<Visit> path;
-  path.reserve(usual_size);
-  entries.reserve(usual_size);
-  edges.reserve(2 * usual_size);
-  EntryFinder finder(entries);
+  SmallVector<Visit, usual_size> path;
+  // The entries of the inputs that the visits on the path have seen.
+  SmallVector<int, 2 * usual_size> seen;
+  EntryFinder finder;
   const auto enter = [&](const NodePtr& node) {
-    if (finder.find(node.get()) < 0) path.push_back({node.get(), node->definition()});
+    const int entry = finder.find(entries, node.get());
+    if (entry >= 0) return seen.push_back(entry);
+    path.push_back({node.get(), node->definition()});
   };
   for (const NodePtr& root : roots) {
     for (enter(root); !path.empty();) {
@@ -56,12 +55,14 @@ Trace::Trace(std::span<const NodePtr> roots) {
         continue;
       }
       const auto first_edge = static_cast<int>(edges.size());
-      for (const NodePtr& input : inputs) edges.push_back(finder.find(input.get()));
+      edges.append(std::span(seen).last(inputs.size()));
+      seen.resize(seen.size() - inputs.size());
+      seen.push_back(static_cast<int>(entries.size()));
       entries.push_back({visit.node, std::move(visit.definition), first_edge});
       path.pop_back();
     }
-    this->roots.push_back(finder.find(root.get()));
   }
+  this->roots.append(seen);
 }
 
 std::vector<const runtime::Buffer*> Trace::buffers() const {

@@ -17,6 +17,9 @@ struct Trace {
     int first_edge;
   };
 
+  /// Up to so many entries, tracing allocates nothing.
+  static constexpr std::size_t usual_size = 16;
+
   /// The roots must outlive the trace.
   explicit Trace(std::span<const NodePtr> roots);
 
@@ -28,10 +31,10 @@ struct Trace {
   /// Each buffer below the roots, once.
   std::vector<const runtime::Buffer*> buffers() const;
 
-  std::vector<Entry> entries;
-  std::vector<int> edges;
+  SmallVector<Entry, usual_size> entries;
+  SmallVector<int, 2 * usual_size> edges;
   /// The entry of each root.
-  std::vector<int> roots;
+  SmallVector<int, usual_size> roots;
 };
 
 /// Whether computing `node` reads a buffer that overlaps `memory`.

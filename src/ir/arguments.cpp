@@ -1,5 +1,7 @@
 #include "ir/arguments.h"
 
+#include <algorithm>
+
 namespace tilery::ir {
 
 int Arguments::add_number(std::int64_t number) {
@@ -7,15 +9,14 @@ int Arguments::add_number(std::int64_t number) {
   return static_cast<int>(words_.size() - 1);
 }
 
-int Arguments::slot_in(std::map<int, int>& slots, int number) {
-  const auto [entry, is_new] = slots.try_emplace(number);
-  if (is_new) entry->second = add_number(0);
-  return entry->second;
+int Arguments::slot_in(Slots& slots, int number) {
+  const auto known = std::ranges::find(slots, number, &Slots::value_type::first);
+  return known != slots.end() ? known->second : slots.emplace_back(number, add_number(0)).second;
 }
 
-std::vector<std::uint64_t> Arguments::bind(std::span<std::byte* const> buffers,
-                                           std::span<const std::uint64_t> scalars) const {
-  auto words = words_;
+Arguments::Words Arguments::bind(std::span<std::byte* const> buffers,
+                                 std::span<const std::uint64_t> scalars) const {
+  Words words(words_);
   for (const auto& [buffer, slot] : buffer_slots_) {
     words[slot] = reinterpret_cast<std::uintptr_t>(buffers[buffer]);
   }

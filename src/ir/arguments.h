@@ -2,9 +2,11 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <span>
+#include <utility>
 #include <vector>
+
+#include "core/small_vector.h"
 
 namespace tilery::ir {
 
@@ -12,6 +14,8 @@ namespace tilery::ir {
 /// serves every problem of the same structure.
 class Arguments {
  public:
+  using Words = SmallVector<std::uint64_t, 32>;
+
   // Each gives a slot. Buffers and scalars keep theirs when asked for again.
   int add_number(std::int64_t number);
   int add_buffer(int buffer) { return slot_in(buffer_slots_, buffer); }
@@ -20,15 +24,17 @@ class Arguments {
   std::size_t size() const { return words_.size(); }
 
   /// The words for one launch.
-  std::vector<std::uint64_t> bind(std::span<std::byte* const> buffers,
-                                  std::span<const std::uint64_t> scalars) const;
+  Words bind(std::span<std::byte* const> buffers, std::span<const std::uint64_t> scalars) const;
 
  private:
-  int slot_in(std::map<int, int>& slots, int number);
+  /// Each number with its slot.
+  using Slots = std::vector<std::pair<int, int>>;
+
+  int slot_in(Slots& slots, int number);
 
   std::vector<std::uint64_t> words_;
-  std::map<int, int> buffer_slots_;
-  std::map<int, int> scalar_slots_;
+  Slots buffer_slots_;
+  Slots scalar_slots_;
 };
 
 }  // namespace tilery::ir

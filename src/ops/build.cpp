@@ -14,8 +14,8 @@ namespace {
 
 using graph::Handle;
 
-Tensor make(Shape shape, DType dtype, Device device, graph::Operation operation,
-            std::vector<graph::NodePtr> inputs = {}) {
+Tensor make(Shape shape, DType dtype, Device device, graph::Operation&& operation,
+            graph::Nodes&& inputs = {}) {
   exec::keep_loop_state(inputs);
   auto node =
       graph::make_node(std::move(shape), dtype, device, std::move(operation), std::move(inputs));
@@ -51,10 +51,8 @@ void check_same_device(std::string_view operation, Device first, Device second) 
                    to_string(first), to_string(second));
 }
 
-std::vector<graph::NodePtr> nodes_on_one_device(std::string_view operation,
-                                                std::span<const Tensor> tensors) {
-  std::vector<graph::NodePtr> nodes;
-  nodes.reserve(tensors.size());
+graph::Nodes nodes_on_one_device(std::string_view operation, std::span<const Tensor> tensors) {
+  graph::Nodes nodes;
   for (const Tensor& tensor : tensors) {
     nodes.push_back(Handle::node(tensor));
     check_same_device(operation, nodes[0]->device, nodes.back()->device);
@@ -74,9 +72,13 @@ Tensor make_positions(std::int64_t count, Device device) {
 
 Tensor make_elementwise(std::string_view operation, const scalar::Function& function,
                         std::span<const Tensor> args) {
-  auto inputs = nodes_on_one_device(operation, args);
+  return make_elementwise(operation, function, nodes_on_one_device(operation, args));
+}
+
+Tensor make_elementwise(std::string_view operation, const scalar::Function& function,
+                        graph::Nodes&& inputs) {
   Shape shape = inputs[0]->shape;
-  for (const graph::NodePtr& input : inputs) {
+  for (const graph::NodePtr& input : std::span(inputs).subspan(1)) {
     if (!input->shape.empty() && input->shape != shape) {
       shape = broadcast_shapes(operation, shape, input->shape);
     }
@@ -124,7 +126,8 @@ Tensor make_view(const Tensor& x, Shape shape, index::Map map) {
                          std::move(view->strides));
     }
   }
-  return make(std::move(shape), x.dtype(), x.device(), graph::View{std::move(map)}, {input});
+  return make(std::move(shape), x.dtype(), x.device(), graph::View{std::move(map)},
+              graph::Nodes({&input, 1}));
 }
 
 Tensor make_gather(std::string_view operation, const Tensor& x, Shape shape,
@@ -151,7 +154,7 @@ Tensor make_concat(std::string_view operation, std::span<const Tensor> pieces, i
   for (const graph::NodePtr& input : inputs)
     shape[axis] = checked_add(shape[axis], input->shape[axis]);
   check_shape(operation, shape);
-  std::erase_if(inputs, [](const graph::NodePtr& input) { return input->size == 0; });
+  inputs.resize(inputs.size() - std::ranges::remove(inputs, 0, &graph::Node::size).size());
   if (inputs.size() == 1) return Handle::wrap(inputs[0]);
   return make(std::move(shape), pieces[0].dtype(), pieces[0].device(), graph::Concat{axis},
               std::move(inputs));

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/dtype.h"
+#include "graph/node.h"
 #include "index/expr.h"
 #include "runtime/buffer.h"
 #include "scalar/program.h"
@@ -18,8 +19,7 @@ namespace tilery::ops {
 
 void check_same_device(std::string_view operation, Device first, Device second);
 
-std::vector<std::shared_ptr<graph::Node>> nodes_on_one_device(std::string_view operation,
-                                                              std::span<const Tensor> tensors);
+graph::Nodes nodes_on_one_device(std::string_view operation, std::span<const Tensor> tensors);
 
 /// The same element everywhere. Kernels get it at run time, so a new value compiles nothing.
 Tensor make_constant(const ElementBits& bits, DType dtype, Shape shape, Device device);
@@ -31,6 +31,10 @@ Tensor make_positions(std::int64_t count, Device device);
 /// broadcast and tensors on different devices.
 Tensor make_elementwise(std::string_view operation, const scalar::Function& function,
                         std::span<const Tensor> args);
+
+/// Likewise for nodes that are on one device.
+Tensor make_elementwise(std::string_view operation, const scalar::Function& function,
+                        graph::Nodes&& inputs);
 
 /// Reduces `x` over `axes`, which are distinct and in [0, rank). No elements give the identity.
 Tensor make_reduction(const scalar::Reducer& reducer, const Tensor& x, const std::vector<int>& axes,

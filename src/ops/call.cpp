@@ -57,7 +57,8 @@ std::vector<Tensor> make_call(std::string_view operation, const std::vector<Tens
   std::vector<Tensor> tensors;
   for (const auto& [shape, dtype] : results) {
     check_shape(operation, shape);
-    auto node = graph::make_node(shape, dtype, device, graph::Call{shared}, nodes);
+    auto node =
+        graph::make_node(shape, dtype, device, graph::Call{shared}, graph::Nodes(std::span(nodes)));
     shared->results.emplace_back(node);
     tensors.push_back(graph::Handle::wrap(std::move(node)));
   }

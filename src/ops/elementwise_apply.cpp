@@ -24,6 +24,20 @@ DType common_dtype(DType start, Operands operands) {
   return dtype;
 }
 
+Device first_device(std::string_view operation, Operands operands) {
+  const auto* with_tensor = std::ranges::find_if(operands, &Operand::tensor);
+  if (with_tensor == operands.end()) {
+    fail<TypeError>("{}: all operands are plain numbers; at least one must be a tensor", operation);
+  }
+  return (*with_tensor)->tensor()->device();
+}
+
+DType checked_dtype(std::string_view operation, scalar::Op op, Operands operands) {
+  const DType dtype = computing_dtype(op, operands);
+  if (!is_defined(op, dtype)) fail<TypeError>("{}: not defined for {}", operation, name(dtype));
+  return dtype;
+}
+
 }  // namespace
 
 DType computing_dtype(scalar::Op op, Operands operands) {
@@ -47,13 +61,8 @@ Tensor to_tensor(std::string_view operation, const Operand& operand, DType dtype
 }
 
 std::array<Tensor, 3> promote(std::string_view operation, scalar::Op op, Operands operands) {
-  const auto* with_tensor = std::ranges::find_if(operands, &Operand::tensor);
-  if (with_tensor == operands.end()) {
-    fail<TypeError>("{}: all operands are plain numbers; at least one must be a tensor", operation);
-  }
-  const Device device = (*with_tensor)->tensor()->device();
-  const DType dtype = computing_dtype(op, operands);
-  if (!is_defined(op, dtype)) fail<TypeError>("{}: not defined for {}", operation, name(dtype));
+  const Device device = first_device(operation, operands);
+  const DType dtype = checked_dtype(operation, op, operands);
   std::array<Tensor, 3> args;
   std::ranges::transform(operands, args.begin(), [&](const Operand* operand) {
     return to_tensor(operation, *operand, dtype, device);
@@ -62,9 +71,14 @@ std::array<Tensor, 3> promote(std::string_view operation, scalar::Op op, Operand
 }
 
 Tensor apply(std::string_view operation, scalar::Op op, Operands operands) {
-  const auto args = promote(operation, op, operands);
-  return make_elementwise(operation, function(op, args[0].dtype()),
-                          std::span(args).first(operands.size()));
+  const Device device = first_device(operation, operands);
+  const DType dtype = checked_dtype(operation, op, operands);
+  graph::Nodes inputs;
+  for (const Operand* operand : operands) {
+    inputs.push_back(graph::Handle::take(to_tensor(operation, *operand, dtype, device)));
+    check_same_device(operation, device, inputs.back()->device);
+  }
+  return make_elementwise(operation, function(op, dtype), std::move(inputs));
 }
 
 }  // namespace tilery::ops

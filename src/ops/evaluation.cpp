@@ -14,9 +14,8 @@ namespace {
 
 using graph::Handle;
 
-std::vector<graph::NodePtr> nodes_of(const std::vector<Tensor>& tensors) {
-  std::vector<graph::NodePtr> nodes;
-  nodes.reserve(tensors.size());
+graph::Nodes nodes_of(const std::vector<Tensor>& tensors) {
+  graph::Nodes nodes;
   for (const Tensor& tensor : tensors) nodes.push_back(Handle::node(tensor));
   return nodes;
 }

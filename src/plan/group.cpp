@@ -363,7 +363,7 @@ class Grouper {
   }
 
   const Job& job_;
-  const std::vector<graph::Trace::Entry>& entries_;
+  std::span<const graph::Trace::Entry> entries_;
   const tiles::Reserve& reserve_;
   std::vector<Estimate> estimates_;
   Fusion fusion_;

@@ -9,15 +9,25 @@ namespace {
 
 class KeyWriter {
  public:
-  KeyWriter() { bytes_.reserve(usual_size); }
+  explicit KeyWriter(Key& key) : key_(key) {}
 
-  void add(std::int64_t number) { bytes_.append(reinterpret_cast<const char*>(&number), 8); }
+  void add(std::int64_t number) { key_.words.push_back(number); }
   void add_identity(const void* immortal) { add(reinterpret_cast<std::intptr_t>(immortal)); }
 
   template <class T>
   void add_list(std::span<const T> list) {
     add(std::ssize(list));
-    bytes_.append(reinterpret_cast<const char*>(list.data()), list.size_bytes());
+    key_.words.append(list);
+  }
+
+  void add_node(const graph::Node& node, const graph::Definition& definition,
+                std::span<const int> inputs) {
+    static_assert(max_rank < 256);
+    add(static_cast<std::int64_t>(inputs.size() << 24U | node.shape.size() << 16U |
+                                  definition.operation.index() << 8U |
+                                  static_cast<std::size_t>(node.dtype)));
+    key_.words.append(node.shape);
+    key_.words.append(inputs);
   }
 
   void add(const index::Expr& expr) {
@@ -38,31 +48,30 @@ class KeyWriter {
     add_list(placement.strides != nullptr ? *placement.strides : std::span<const std::int64_t>());
   }
 
-  std::string finish() && { return std::move(bytes_); }
-
  private:
-  static constexpr std::size_t usual_size = 1024;
-
-  std::string bytes_;
+  Key& key_;
 };
 
+/// To a power of two.
 std::byte* align_down(std::byte* pointer, int alignment) {
-  return pointer - reinterpret_cast<std::uintptr_t>(pointer) % alignment;
+  return pointer - (reinterpret_cast<std::uintptr_t>(pointer) & (alignment - 1U));
 }
 
 }  // namespace
 
 Job::Job(std::span<const graph::NodePtr> roots, std::span<const graph::Stored> destinations,
          int pointer_alignment)
-    : trace(roots), sources(trace.entries.size()) {
+    : trace(roots) {
+  sources.resize(trace.entries.size());
   const auto place = [&](const graph::Stored& stored, DType dtype, std::size_t buffer) {
     if (buffer == buffers.size()) buffers.push_back(align_down(stored.first(), pointer_alignment));
-    const auto offset = (stored.first() - buffers[buffer]) / size_of(scalar::part_type(dtype));
+    const auto bytes = stored.first() - buffers[buffer];
+    const auto offset = bytes == 0 ? 0 : bytes / size_of(scalar::part_type(dtype));
     return Placement{static_cast<int>(buffer), offset, &stored.strides};
   };
   // Views of one buffer share a pointer, so that their loads can be combined. It points at the
   // first view, so that x[i] - x[i - 1] has one plan for all i.
-  std::vector<const runtime::Buffer*> seen;
+  List<const runtime::Buffer*> seen;
   for (std::size_t i = 0; i < sources.size(); ++i) {
     const auto& [node, definition, first_edge] = trace.entries[i];
     if (const auto* stored = definition->as<graph::Stored>()) {
@@ -72,7 +81,7 @@ Job::Job(std::span<const graph::NodePtr> roots, std::span<const graph::Stored> d
       reads_borrowed_memory |= stored->buffer->origin == runtime::Buffer::Origin::borrowed;
     } else if (const auto* constant = definition->as<graph::Constant>()) {
       sources[i].first_scalar = static_cast<int>(scalars.size());
-      scalars.insert(scalars.end(), constant->bits.begin(), constant->bits.end());
+      scalars.append(constant->bits);
     } else if (definition->is_traced) {
       fail<TypeError>(
           "a traced value stands for every element at once, so it cannot be read or branched on; "
@@ -89,17 +98,15 @@ Job::Job(std::span<const graph::NodePtr> roots, std::span<const graph::Stored> d
   }
 }
 
-std::string Job::key() const {
-  KeyWriter key;
+Key Job::key() const {
+  Key result;
+  KeyWriter key(result);
   const Device device = trace.entries[0].node->device;
   key.add(device.is_cuda() ? device.index() : -1);
   key.add(std::ssize(trace.entries));
   for (int i = 0; i < std::ssize(trace.entries); ++i) {
     const auto& [node, definition, first_edge] = trace.entries[i];
-    key.add(static_cast<std::int64_t>(definition->operation.index() << 8U) +
-            static_cast<int>(node->dtype));
-    key.add_list<std::int64_t>(node->shape);
-    key.add_list(trace.inputs(i));
+    key.add_node(*node, *definition, trace.inputs(i));
     if (definition->as<graph::Stored>() != nullptr) {
       key.add(sources[i].placement);
     } else if (const auto* elementwise = definition->as<graph::Elementwise>()) {
@@ -119,7 +126,7 @@ std::string Job::key() const {
   }
   key.add_list<int>(trace.roots);
   for (const Placement& output : outputs) key.add(output);
-  return std::move(key).finish();
+  return result;
 }
 
 }  // namespace tilery::plan

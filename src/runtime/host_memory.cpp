@@ -158,33 +158,41 @@ void allocate_large(Buffer& buffer) {
   });
 }
 
-void allocate_small(Buffer& buffer) {
-  const std::int64_t bytes = buffer.bytes;
+/// Frees its memory itself, which spares the allocation of an owner.
+class SmallBuffer : public Buffer {
+ public:
   // Aligning by hand keeps to malloc's per-thread fast path, which aligned_alloc leaves.
-  void* memory = std::malloc(static_cast<std::size_t>(bytes + buffer_alignment));
-  if (memory == nullptr) fail_to_allocate(bytes);
-  cache->make_room(bytes);
-  buffer.data = static_cast<std::byte*>(memory) + padding_to(buffer_alignment, memory);
-  counters().note_allocation(bytes);
-  buffer.owner = std::shared_ptr<void>(memory, [bytes](void* start) {
+  explicit SmallBuffer(std::int64_t size)
+      : memory_(std::malloc(static_cast<std::size_t>(size + buffer_alignment))) {
+    if (memory_ == nullptr) fail_to_allocate(size);
+    bytes = size;
+    data = static_cast<std::byte*>(memory_) + padding_to(buffer_alignment, memory_);
+    cache->make_room(bytes);
+    counters().note_allocation(bytes);
+  }
+
+  SmallBuffer(const SmallBuffer&) = delete;
+  SmallBuffer& operator=(const SmallBuffer&) = delete;
+
+  ~SmallBuffer() {
     counters().note_allocation(-bytes);
     cache->note_release(bytes);
-    std::free(start);
-  });
-}
+    std::free(memory_);
+  }
+
+ private:
+  void* memory_;
+};
 
 }  // namespace
 
 void release_cached_host_memory() { cache->clear(); }
 
 BufferPtr allocate_host(std::int64_t bytes) {
+  if (bytes < large_bytes) return std::make_shared<SmallBuffer>(bytes);
   auto buffer = std::make_shared<Buffer>();
   buffer->bytes = bytes;
-  if (bytes < large_bytes) {
-    allocate_small(*buffer);
-  } else {
-    allocate_large(*buffer);
-  }
+  allocate_large(*buffer);
   return buffer;
 }
 
