@@ -203,7 +203,7 @@ std::vector<Geometry> choose_geometry(const tiles::Schedule& schedule) {
     part.order.in_batches = in_batches;
     part.nest = tiles::nest_keeping_rows(
         part.schedule,
-        getenv("NOKEEP") ? 0 : std::min(kept_bytes_per_thread * part.order.lanes, shared_bytes));
+        std::min(kept_bytes_per_thread * part.order.lanes, shared_bytes));
   }
   return parts;
 }
