@@ -37,7 +37,7 @@ add_executable(compile_time_eigen compile_time/eigen.cpp)
 
 file(GLOB sources CONFIGURE_DEPENDS eigh/*.cpp)
 add_executable(tilery-bench-eigh ${sources})
-target_link_libraries(tilery-bench-eigh PRIVATE tilery_bench_host openblas ${TILERY_PTHREADPOOL})
+target_link_libraries(tilery-bench-eigh PRIVATE tilery_bench_host openblas pthreadpool)
 
 add_executable(tilery-bench-reducer reducer/main.cpp)
 target_link_libraries(tilery-bench-reducer PRIVATE tilery_bench_host)

@@ -6,7 +6,6 @@ if(CMAKE_CXX_COMPILER)
   find_package(fmt 9 QUIET)
   find_package(CLI11 QUIET)
   find_library(TILERY_SLEEF sleef)
-  find_library(TILERY_PTHREADPOOL pthreadpool)
   find_library(TILERY_HIGHWAY hwy)
   find_library(TILERY_VQSORT hwy_contrib)
   find_library(TILERY_XXHASH xxhash)
@@ -32,7 +31,7 @@ endif()
 # Each is a Debian package, and the variable that says whether it was found.
 set(needs
   g++=CMAKE_CXX_COMPILER llvm-19-dev=TILERY_LLVM_ARCHIVE libfmt-dev=fmt_FOUND
-  libcli11-dev=CLI11_FOUND libsleef-dev=TILERY_SLEEF libpthreadpool-dev=TILERY_PTHREADPOOL
+  libcli11-dev=CLI11_FOUND libsleef-dev=TILERY_SLEEF
   libhwy-dev=TILERY_HIGHWAY libxxhash-dev=TILERY_XXHASH zlib1g-dev=TILERY_ZLIB
   libzstd-dev=TILERY_ZSTD libkissfft-dev=TILERY_KISSFFT)
 if(TILERY_BUILD_PYTHON)
@@ -59,5 +58,5 @@ add_library(tilery_dependencies INTERFACE)
 target_include_directories(tilery_dependencies SYSTEM INTERFACE ${llvm_headers})
 # Of LLVM's system libraries, these archives use only the two compressors.
 target_link_libraries(tilery_dependencies INTERFACE
-  fmt::fmt ${TILERY_SLEEF} ${TILERY_PTHREADPOOL} ${TILERY_HIGHWAY} ${TILERY_VQSORT}
+  fmt::fmt ${TILERY_SLEEF} ${TILERY_HIGHWAY} ${TILERY_VQSORT}
   ${TILERY_XXHASH} ${llvm_archives} ${TILERY_ZLIB} ${TILERY_ZSTD} Threads::Threads ${CMAKE_DL_LIBS})

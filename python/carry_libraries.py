@@ -44,8 +44,8 @@ def carry(package, compiled_in):
     libraries = needed_libraries(rpaths)
     run("strip", *rpaths)
 
-    # The copies and their symbols get names of their own: PyTorch, for one, exports other versions
-    # of SLEEF and pthreadpool.
+    # The copies and their symbols get names of their own: PyTorch, for one, exports another
+    # version of SLEEF.
     symbols = {symbol for path in libraries.values() for symbol in strong_symbols(path)}
     renames = native / "renames"
     renames.write_text("".join(f"{symbol} tilery_{symbol}\n" for symbol in sorted(symbols)))

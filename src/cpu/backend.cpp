@@ -39,8 +39,7 @@ class CpuLaunch final : public runtime::Launch {
       : code_(emit(geometry)),
         tiling_(geometry.tiling),
         order_{.lanes = geometry.lanes, .in_batches = geometry.in_strips},
-        lanes_are_along_(geometry.schedule.along.has_value()),
-        is_long_(geometry.is_long) {}
+        lanes_are_along_(geometry.schedule.along.has_value()) {}
 
   const std::string& source() const override { return code_.source; }
 
@@ -57,8 +56,7 @@ class CpuLaunch final : public runtime::Launch {
   void run(std::span<std::byte* const> buffers,
            std::span<const std::uint64_t> scalars) const override {
     const auto words = code_.arguments.bind(buffers, scalars);
-    const auto for_each_tile = is_long_ ? runtime::parallel_for_long : runtime::parallel_for;
-    for_each_tile(tiling_.count(), [this, &words](std::int64_t number) {
+    runtime::parallel_for(tiling_.count(), [this, &words](std::int64_t number) {
       // Every loop has two steps or more, so 64 bits count the points of no more than this.
       std::array<tiles::Piece, 64> box;
       tiling_.locate(number, box);
@@ -73,7 +71,6 @@ class CpuLaunch final : public runtime::Launch {
   tiles::Tiling tiling_;
   tiles::MergeOrder order_;
   bool lanes_are_along_;
-  bool is_long_;
   std::shared_ptr<const void> function_;
 };
 

@@ -76,7 +76,7 @@ void share_out(const Scatter& job, int element_bytes, bool can_cut_entries,
     parts =
         std::min({parts, job.extent, std::max(owner_count(job, element_bytes) / line_parts, 1LL)});
   }
-  runtime::parallel_for_long(line_parts * parts, [&](std::int64_t task) {
+  runtime::parallel_for(line_parts * parts, [&](std::int64_t task) {
     const auto part_of = [&](long long total, bool is_cut) {
       return is_cut ? kernel::partition(total, parts, task % parts) : Range{0, total};
     };
@@ -192,7 +192,7 @@ void add_integers(const Scatter& job, ScatterForm form) {
       job.count / std::max(job.extent * entries_per_place, min_task_elements), thread_count());
   if (job.lines * job.run.extent > 1 || tasks < 2) return combine_all<T>(job, form, std::plus{});
   std::vector<std::vector<T>> tables(tasks);
-  runtime::parallel_for_long(tasks, [&](std::int64_t task) {
+  runtime::parallel_for(tasks, [&](std::int64_t task) {
     tables[task].resize(job.extent);
     for_each_batch(job, kernel::partition(job.count, tasks, task), [&](Range entries) {
       combine_singly(job, entries, tables[task].data(), One{}, static_cast<const T*>(job.values),

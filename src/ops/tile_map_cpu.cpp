@@ -156,7 +156,7 @@ std::vector<Tensor> tile_map(const std::function<void(const HostTile&)>& functio
     const runtime::Work work;
     job.bind(device);
     ++runtime::counters().launches;
-    runtime::parallel_for_long(job.tiling.count(), [&](std::int64_t number) {
+    runtime::parallel_for(job.tiling.count(), [&](std::int64_t number) {
       const HostTile tile = tile_of(job, number);
       const runtime::OutsideWork outside;
       function(tile);

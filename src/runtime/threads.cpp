@@ -1,17 +1,19 @@
 #include "runtime/threads.h"
 
 #include <pthread.h>
-#include <pthreadpool.h>
 #include <sched.h>
 
+#include <algorithm>
 #include <atomic>
 #include <charconv>
 #include <cstdint>
 #include <exception>
-#include <thread>
+#include <span>
 #include <utility>
+#include <vector>
 
 #include "core/fail.h"
+#include "runtime/crew.h"
 #include "runtime/environment.h"
 #include "runtime/supervision.h"
 #include "tilery/evaluation.h"
@@ -43,27 +45,34 @@ int default_count() {
   return count;
 }
 
-/// The workers, who serve one caller at a time: the one that set `taken`.
+/// Consecutive tasks. A thread does those of its own share first, so that it reads on in memory.
+struct alignas(64) Share {
+  std::atomic<std::int64_t> next;
+  std::int64_t end;
+};
+
+struct Workers {
+  explicit Workers(int count) : shares(count), crew(count) {}
+
+  std::vector<Share> shares;
+  runtime::Crew crew;
+};
+
+/// It serves one caller at a time: the one that set `taken`.
 struct Pool {
   std::atomic<bool> taken = false;
-  pthreadpool_t workers = nullptr;
-  int threads = 0;
-  std::uint32_t flags = 0;
+  Workers* workers = nullptr;
   int forks = 0;
 
   void resize(int count) {
-    if (count == threads) return;
-    pthreadpool_destroy(workers);
-    workers = pthreadpool_create(static_cast<std::size_t>(count));
-    threads = count;
-    // An idle worker spins, which would keep a busy one off a core that they share.
-    flags = count > core_count() ? PTHREADPOOL_FLAG_YIELD_WORKERS : 0;
+    if (workers != nullptr && std::ssize(workers->shares) == count) return;
+    delete std::exchange(workers, nullptr);
+    workers = new Workers(count);
   }
 
   /// The child of a fork has none of the threads, so it can neither use nor join them.
   void abandon() {
     workers = nullptr;
-    threads = 0;
     taken = false;
     ++forks;
   }
@@ -83,16 +92,21 @@ class Loop {
   }
 
   /// The caller has taken the pool.
-  void run_on_pool(std::int64_t count) {
-    // A stopped loop still steps through the rest of its wave.
-    constexpr std::int64_t wave = 1 << 20;
+  void run_on(Workers& workers, std::int64_t count) {
     forks_at_start_ = pool.forks;
-    for (std::int64_t i = 0; i < kernel::tile_count(count, wave) && !is_stopped_; ++i) {
-      const auto [first, size] = kernel::tile_at(count, wave, i);
-      first_ = first;
-      pthreadpool_parallelize_1d(pool.workers, run_in_wave, this, static_cast<std::size_t>(size),
-                                 pool.flags);
+    const auto used = std::min(std::ssize(workers.shares), count);
+    for (std::int64_t i = 0; i < used; ++i) {
+      const auto [offset, size] = kernel::partition(count, used, i);
+      workers.shares[i].next.store(offset, std::memory_order_relaxed);
+      workers.shares[i].end = offset + size;
     }
+    shares_ = std::span(workers.shares).first(used);
+    workers.crew.share(
+        static_cast<int>(used), [this](int member) { run_shares(member); },
+        [this] {
+          keep_going();
+          check_workers();
+        });
   }
 
   bool keep_going() {
@@ -125,19 +139,27 @@ class Loop {
   /// Whether the supervisor has forked in the middle of the loop, and this is the child.
   bool has_lost_workers() const { return forks_at_start_ >= 0 && forks_at_start_ != pool.forks; }
 
-  static void run_in_wave(void* context, std::size_t i) {
-    Loop& loop = *static_cast<Loop*>(context);
-    loop.run(loop.first_ + static_cast<std::int64_t>(i));
-    if (!loop.has_lost_workers()) return;
-    // Only unwinding gets past the pool's wait for them.
-    loop.finish();
+  void check_workers() const {
+    if (!has_lost_workers()) return;
+    // Only unwinding gets past the wait for them.
+    finish();
     fail<DeviceError>(
         "the process was forked while this work ran on several threads, so only the parent can "
         "finish it");
   }
 
+  void run_shares(int member) {
+    for (std::size_t i = 0; i < shares_.size(); ++i) {
+      Share& share = shares_[(member + i) % shares_.size()];
+      while (share.next < share.end && !is_stopped_) {
+        if (const auto number = share.next++; number < share.end) run(number);
+        check_workers();
+      }
+    }
+  }
+
   const std::function<void(std::int64_t)>& task_;
-  std::int64_t first_ = 0;
+  std::span<Share> shares_;
   int forks_at_start_ = -1;
   std::atomic<bool> is_stopped_ = false;
   std::exception_ptr failure_;
@@ -166,43 +188,16 @@ void runtime::parallel_for(std::int64_t count, const std::function<void(std::int
   if (count <= 1 || threads == 1 || pool.taken.exchange(true)) {
     loop.run_alone(count);
   } else {
+    struct Release {
+      ~Release() { pool.taken = false; }
+    };
+    const Release release;
     pool.resize(threads);
-    loop.run_on_pool(count);
-    pool.taken = false;
+    loop.run_on(*pool.workers, count);
   }
   loop.finish();
 }
 
-void runtime::parallel_for_long(std::int64_t count, const std::function<void(std::int64_t)>& task) {
-  if (!is_interruptible()) return parallel_for(count, task);
-  // Only the caller can ask the supervisor, and it cannot while it waits inside the pool. So each
-  // thread gets one turn, in which it takes tasks, and the caller's lasts until all are done.
-  const auto caller = std::this_thread::get_id();
-  std::atomic<bool> has_caller_begun = false;
-  std::atomic<std::int64_t> next = 0;
-  std::atomic<std::int64_t> done = 0;
-  parallel_for(count == 1 ? 1 : thread_count(), [&](std::int64_t) {
-    const bool is_caller = std::this_thread::get_id() == caller;
-    if (is_caller) has_caller_begun = true;
-    for (auto number = next++; number < count && keep_going(); number = next++) {
-      task(number);
-      ++done;
-    }
-    // A worker that left sooner could take the caller's turn too.
-    while (done < count && (is_caller || !has_caller_begun) && keep_going()) {
-      std::this_thread::yield();
-    }
-  });
-}
-
 bool runtime::keep_going() { return Loop::current->keep_going(); }
-
-void runtime::rest_workers() {
-  if (pool.taken.exchange(true)) return;
-  pthreadpool_parallelize_1d(
-      pool.workers, [](void*, std::size_t) {}, nullptr, static_cast<std::size_t>(pool.threads),
-      PTHREADPOOL_FLAG_YIELD_WORKERS);
-  pool.taken = false;
-}
 
 }  // namespace tilery

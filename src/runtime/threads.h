@@ -10,14 +10,7 @@ namespace tilery::runtime {
 /// throws, the tasks that have not begun are skipped and the exception leaves here.
 void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& task);
 
-/// The same for tasks so long that they call `keep_going` as they run.
-void parallel_for_long(std::int64_t count, const std::function<void(std::int64_t)>& task);
-
-/// Before long work on the calling thread alone: idle workers stop spinning, which would slow a
-/// thread that shares their core.
-void rest_workers();
-
-/// For a task: false if its loop has been stopped, and it should return at once.
+/// For a long task to call as it runs: false if its loop has been stopped, and it should return at once.
 bool keep_going();
 
 }  // namespace tilery::runtime

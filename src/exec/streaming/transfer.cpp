@@ -68,7 +68,6 @@ void write_runs(const Home& home, const tiles::Region& region, const std::byte* 
     std::int64_t end() const { return offset + std::ssize(bytes); }
   };
   const runtime::File& file = *home.buffer->file;
-  if (region.bytes() >= min_task_bytes) runtime::rest_workers();
   std::vector<Run> runs;
   std::vector<char> joined;
   const auto write = [&] {

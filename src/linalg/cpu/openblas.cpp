@@ -69,8 +69,6 @@ void share_openblas(int workers, std::int64_t count, std::int64_t cost,
                     const std::function<void(int worker, std::int64_t i)>& task) {
   cost = std::max(cost, least_cost);
   const bool is_shared = workers == 1 && cost >= cost_of_shared_call;
-  // Our own threads would spin beside those of OpenBLAS.
-  if (is_shared) runtime::rest_workers();
   const auto at_a_time = workers * kernel::tile_count(cost_at_a_time, cost);
   const auto turn = kernel::tile_count(cost_of_a_turn, cost);
   for (std::int64_t round = 0; round < kernel::tile_count(count, at_a_time); ++round) {

@@ -6,15 +6,13 @@
 #include "core/checked.h"
 #include "linalg/cpu/openblas.h"
 #include "linalg/product/gemm.h"
-#include "runtime/threads.h"
 #include "tilery/evaluation.h"
 #include "tilery/kernel/partition.h"
 
 namespace tilery::linalg {
 namespace {
 
-/// From here on, OpenBLAS's own threads are worth the time that they and ours spin beside each
-/// other.
+/// From here on, OpenBLAS's own threads are worth the time that they spin beside ours afterwards.
 constexpr std::int64_t min_lone_cost = 1 << 29;
 /// Below this, OpenBLAS keeps to one thread.
 constexpr std::int64_t min_shared_cost = 1 << 18;
@@ -22,7 +20,7 @@ constexpr std::int64_t min_shared_cost = 1 << 18;
 constexpr std::int64_t run_cost = 1 << 17;
 /// A product is cut into bands, either for our threads or to be interrupted between them. Each
 /// packs the other operand anew, so it is wide.
-constexpr std::int64_t min_thread_band = 256;
+constexpr std::int64_t min_thread_band = 64;
 constexpr std::int64_t min_interrupted_band = 2048;
 constexpr std::int64_t interrupted_band_cost = std::int64_t{1} << 36;
 /// Below this, mirroring a triangle costs more than computing it.
@@ -131,7 +129,8 @@ Sharing choose_sharing(const Gemm& gemm) {
   }
   const int threads = thread_count();
   if (cost < min_shared_cost || gemm.batch_count() >= 2 * threads) return {1, true};
-  return side / threads >= min_thread_band ? Sharing{threads, true} : Sharing{1, false};
+  const auto bands = std::min<std::int64_t>(threads, side / min_thread_band);
+  return 2 * bands > threads ? Sharing{bands, true} : Sharing{1, false};
 }
 
 }  // namespace
@@ -156,7 +155,6 @@ void multiply_with_openblas(Gemm gemm) {
     (part.*side).extent = band.size;
     multiply(std::move(part), inner, steps.size);
   };
-  if (!sharing.is_side_by_side) runtime::rest_workers();
   share_openblas(sharing.is_side_by_side ? openblas_workers(count) : 1, count,
                  gemm.cost() / bands * run, task);
 }
