@@ -18,9 +18,11 @@ namespace tilery::cpu {
 namespace {
 
 constexpr tiles::Tuning cpu_tuning{
-    .along = {.enough_rows = 64, .wanted_states = 256, .min_block = 1 << 14},
-    .across = {.enough_rows = 1 << 16, .wanted_states = 1 << 20, .min_block = 256},
-    .min_parallel_work = 1 << 16,
+    .along = {.enough_rows = 64, .wanted_states = 256, .min_block = 1 << 14, .min_work = 1 << 16},
+    .across = {.enough_rows = 1 << 16,
+               .wanted_states = 1 << 20,
+               .min_block = 256,
+               .min_work = 1 << 16},
     .min_inner_bytes = 32};
 
 void copy(void* to, const void* from, std::int64_t bytes) {

@@ -6,7 +6,9 @@
 
 #include "core/checked.h"
 #include "cpu/accumulator.h"
+#include "cpu/jit.h"
 #include "cpu/lane_access.h"
+#include "cpu/prefetch.h"
 #include "runtime/threads.h"
 #include "tile/layout.h"
 
@@ -18,14 +20,9 @@ using Body = LlvmWriter::Body;
 
 /// A lane merges this many elements one after another; such runs are then merged pairwise.
 constexpr std::int64_t run_steps = 32;
-/// Each step of a strip is a stream for the hardware's prefetcher, which follows only so many.
-constexpr std::int64_t strip_run_steps = 8;
+constexpr std::size_t max_spelled_values = 8;
 /// In a long tile. A run takes from some nanoseconds to some hundred microseconds.
 constexpr std::int64_t runs_between_polls = 512;
-constexpr std::int64_t prefetch_bytes = 2048;
-constexpr std::int64_t strip_prefetch_bytes = 512;
-/// Smaller operands stay in a cache.
-constexpr std::int64_t min_prefetched_values = 1 << 16;
 
 struct Interval {
   Symbol begin;
@@ -73,7 +70,7 @@ class Emitter {
     } else if (geometry_.in_strips) {
       strips(var, steps);
     } else {
-      lane_loop(var, steps, blocks_.back(), inside);
+      lane_loop(var, steps, blocks_.back(), inside, aligned_stores(var));
     }
   }
 
@@ -100,9 +97,20 @@ class Emitter {
     loop(variables[0], whole(variables[0]), [&] { loops(variables.subspan(1), body); });
   }
 
+  /// Only whole, aligned vectors can bypass the caches.
+  std::optional<ir::AccessGroup> aligned_stores(ir::Var var) const {
+    const auto groups = ir::store_groups(kernel_);
+    const bool is_worthwhile = geometry_.streams_stores && groups.size() == 1 &&
+                               tiles::stride(kernel_, groups[0].first, var) == 1 &&
+                               geometry_.lanes * size_of(groups[0].type) >= line_bytes;
+    return is_worthwhile ? std::optional(groups[0]) : std::nullopt;
+  }
+
   /// Writes `body`, which computes `inside`, twice: for whole vectors in a tight loop, and for the
   /// ragged vector that interrupts or ends it. So the domain is split at wraps as the loop runs.
-  void lane_loop(ir::Var var, const Interval& steps, const ir::Block& inside, const Body& body) {
+  /// Whole vectors of `aligned` start a cache line.
+  void lane_loop(ir::Var var, const Interval& steps, const ir::Block& inside, const Body& body,
+                 const std::optional<ir::AccessGroup>& aligned = {}) {
     const Symbol width = writer_.literal(geometry_.lanes);
     const auto next = writer_.cell(steps.begin);
     const auto left = [&] {
@@ -114,8 +122,15 @@ class Emitter {
       body();
       writer_.set(next, writer_.binary(add, writer_.variable(var), lanes));
     };
+    const auto room = [&] {
+      Symbol most = writer_.minimum(left(), width);
+      if (!aligned) return most;
+      const Symbol head = access_.lanes_to_line(*aligned);
+      return writer_.select(writer_.binary(equal, head, writer_.literal(0)), most,
+                            writer_.minimum(head, most));
+    };
     const auto next_is_whole = [&] {
-      const Symbol is_full = writer_.binary(less_equal, width, left());
+      const Symbol is_full = writer_.binary(equal, width, room());
       const auto is_even = access_.is_even(inside);
       return is_even ? writer_.binary(bit_and, is_full, *is_even) : is_full;
     };
@@ -125,7 +140,7 @@ class Emitter {
       writer_.branch(
           writer_.binary(less_equal, left(), writer_.literal(0)), [] {},
           [&] {
-            const Symbol count = writer_.minimum(left(), width);
+            const Symbol count = room();
             lanes_ = Lanes{var, geometry_.lanes, count};
             step(count);
           });
@@ -163,16 +178,6 @@ class Emitter {
                            writer_.variable(*schedule_.along));
   }
 
-  /// The hardware's prefetcher falls behind a loop that computes much. A later walk over a row
-  /// finds it in the cache, and so has time to fetch the next.
-  void prefetch(const ir::AccessGroup& group) {
-    if (!geometry_.prefetches || tiles::footprint(kernel_, group.first) < min_prefetched_values)
-      return;
-    std::optional<ir::Var> row;
-    if (has_walked_row_ && schedule_.row_loops > 0) row = kernel_.loops[schedule_.row_loops - 1];
-    access_.prefetch(group, geometry_.in_strips ? strip_prefetch_bytes : prefetch_bytes, row);
-  }
-
   void values(const std::vector<ir::ValueId>& ids) {
     // Each group is loaded where its first member is needed, which keeps few registers busy.
     const auto groups = ir::load_groups(kernel_, ids);
@@ -191,7 +196,9 @@ class Emitter {
       for (std::size_t i = 0; value.kind == ir::Value::Kind::load && i < groups.size(); ++i) {
         if (is_loaded[i] || std::ranges::count(groups[i].values(), id) == 0) continue;
         is_loaded[i] = true;
-        prefetch(groups[i]);
+        if (const auto ahead = prefetch_distance(geometry_, groups, i, has_walked_row_)) {
+          access_.prefetch(groups[i], *ahead);
+        }
         writer_.set_values(groups[i].values(), access_.load(groups[i]));
       }
     }
@@ -258,16 +265,35 @@ class Emitter {
         });
   }
 
+  void add_step(const ir::Pass& pass, Accumulator& accumulator) {
+    block(pass.body);
+    const auto state = writer_.values(ir::states(kernel_, pass));
+    if (!is_along(pass) || !lanes_ || !lanes_->ragged) return accumulator.add(state);
+    const Symbol mask = access_.mask();
+    accumulator.add(state, &mask);
+  }
+
   void accumulate(const ir::Pass& pass, const Interval& steps, Accumulator& accumulator) {
-    const auto step = [&] {
-      block(pass.body);
-      const auto state = writer_.values(ir::states(kernel_, pass));
-      if (!is_along(pass) || !lanes_ || !lanes_->ragged) return accumulator.add(state);
-      const Symbol mask = access_.mask();
-      accumulator.add(state, &mask);
-    };
+    const auto step = [&] { add_step(pass, accumulator); };
     if (is_along(pass)) return lane_loop(pass.loops.back(), steps, pass.body, step);
     loop(pass.loops.back(), steps, [&] { whole_or_ragged(pass.body, step); });
+  }
+
+  /// A whole run of a small body is spelled out. Counts in its state are then constants, so that
+  /// a variance needs no division.
+  void accumulate_short_run(const ir::Pass& pass, const Interval& steps, Accumulator& accumulator) {
+    const auto in_a_loop = [&] { accumulate(pass, steps, accumulator); };
+    if (lanes_->ragged || pass.body.size() > 1 || pass.body[0].values.size() > max_spelled_values)
+      return in_a_loop();
+    const auto spelled_out = [&] {
+      for (std::int64_t step = 0; step < strip_run_steps; ++step) {
+        writer_.bind(pass.loops.back(), writer_.binary(add, steps.begin, writer_.literal(step)));
+        whole_or_ragged(pass.body, [&] { add_step(pass, accumulator); });
+      }
+    };
+    const Symbol length = writer_.binary(subtract, steps.end, steps.begin);
+    writer_.branch(writer_.binary(equal, length, writer_.literal(strip_run_steps)), spelled_out,
+                   in_a_loop);
   }
 
   void reduce(const ir::Pass& pass) {
@@ -308,7 +334,7 @@ class Emitter {
         const Symbol offset = writer_.binary(multiply, column, writer_.literal(lane_bytes));
         values(inside[0].values);
         Accumulator total(writer_, pass, geometry_.lanes);
-        accumulate(pass, run.steps, total);
+        accumulate_short_run(pass, run.steps, total);
         total.carry(writer_.advance(stack, Type::u8, offset), level_distance, run.number,
                     run.is_last);
         writer_.branch(run.is_last, [&] {

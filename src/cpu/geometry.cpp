@@ -17,7 +17,6 @@ namespace {
 using ir::Kernel;
 using ir::Var;
 
-constexpr int cache_line = 64;
 /// Lanes of a reduction do not follow the host: they shape the merge tree. These two bounds give
 /// enough independent chains to hide latency, and states that fit the registers.
 constexpr int min_lane_bytes = 32;
@@ -35,14 +34,16 @@ constexpr std::int64_t min_gathered_lanes = 16;
 constexpr std::int64_t task_cost = 1 << 17;
 /// Some milliseconds.
 constexpr std::int64_t long_task_cost = 1 << 24;
-constexpr std::int64_t strip_state_bytes = 16 << 10;
+constexpr std::int64_t strip_state_bytes = 32 << 10;
 constexpr std::int64_t min_strip_width = 32;
 constexpr std::int64_t min_streamed_bytes = 16 << 20;
 constexpr std::int64_t min_prefetched_bytes = 4 << 20;
 /// Within the second cache, beside the row itself.
 constexpr std::int64_t max_kept_row_bytes = 256 << 10;
 constexpr std::int64_t min_streamed_row_bytes = 4096;
-constexpr std::int64_t transposed_tile_bytes = 1024;
+/// A transposition's tile is so many elements wide and at least so many squares high.
+constexpr std::int64_t transposed_width = 256;
+constexpr std::int64_t min_transposed_squares = 8;
 
 int widest_value(const Kernel& kernel) {
   int widest = 1;
@@ -78,15 +79,15 @@ bool is_long_chain(const Kernel& kernel) {
     accesses += value.reads_memory() ? 1 : 0;
     if (value.kind == ir::Value::Kind::apply) cost += scalar::cost(value.primitive, value.type);
   }
-  return cost >= min_chain_per_access * accesses && kernel.values.size() <= max_chained_values &&
-         tiles::work(kernel) >= tiles::min_tuned_work;
+  return cost >= min_chain_per_access * accesses && kernel.stores.size() < chains_in_flight &&
+         kernel.values.size() <= max_chained_values && tiles::work(kernel) >= tiles::min_tuned_work;
 }
 
 int choose_lanes(const tiles::Schedule& schedule) {
   const Kernel& kernel = schedule.kernel;
   if (!schedule.along && kernel.loops.empty()) return 1;
   const int widest = widest_value(kernel);
-  std::int64_t lanes = cache_line / widest;
+  std::int64_t lanes = line_bytes / widest;
   if (!kernel.reductions.empty()) {
     lanes = std::min(max_lane_bytes / widest, state_register_bytes / state_bytes(kernel));
   } else if (is_long_chain(kernel)) {
@@ -137,7 +138,7 @@ bool rows_suit_streaming(const Kernel& kernel) {
   return std::ranges::all_of(kernel.stores, [&](const ir::Store& store) {
     const auto bytes = std::abs(tiles::stride(kernel, store.access, last)) * kernel.extents[last] *
                        size_of(kernel.values[store.value].type);
-    return bytes >= min_streamed_row_bytes || bytes % cache_line == 0;
+    return bytes >= min_streamed_row_bytes || bytes % line_bytes == 0;
   });
 }
 
@@ -160,11 +161,14 @@ tiles::Tiling choose_tiling(const Geometry& geometry, std::int64_t width) {
     if (i + 1 == rows.size() && !geometry.schedule.along) {
       // Whole vectors, and whole cache lines for each thread.
       size = geometry.in_strips ? width : std::min(size, width);
-      const std::int64_t unit = std::max(cache_line, geometry.lanes);
+      const std::int64_t unit = std::max(line_bytes, geometry.lanes);
       size = ceil_div(size, unit) * unit;
     }
     tiling.tile[i] = std::min(size, tiling.domain[i]);
     room = ceil_div(room, tiling.tile[i]);
+    if (i + 1 == rows.size() && !geometry.in_strips && width < tiling.domain[i]) {
+      room = std::max(room, min_transposed_squares);
+    }
   }
   return tiling;
 }
@@ -195,14 +199,13 @@ std::vector<Geometry> transposed(Kernel kernel, const tiles::Transposition& tran
   const auto bytes = std::abs(tiles::stride(kernel, load.access, along)) * size_of(load.type);
   const auto extent = kernel.extents[along];
   auto side = static_cast<std::int64_t>(
-      std::bit_floor<std::uint64_t>(std::min(ceil_div(cache_line, bytes), extent)));
+      std::bit_floor<std::uint64_t>(std::min(ceil_div(line_bytes, bytes), extent)));
   while (side > 1 && !tiles::can_unroll(kernel, along, side)) side /= 2;
 
   std::vector<Geometry> parts;
   const auto add = [&](Kernel part) {
     const auto row_loops = part.loops.size();
-    parts.push_back(
-        geometry_of({std::move(part), {}, row_loops}, transposed_tile_bytes / size_of(load.type)));
+    parts.push_back(geometry_of({std::move(part), {}, row_loops}, transposed_width));
   };
   const auto covered = extent - extent % side;
   add(ir::unroll(ir::restrict_to(kernel, along, 0, covered), along, side));

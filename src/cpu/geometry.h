@@ -7,6 +7,9 @@
 
 namespace tilery::cpu {
 
+/// Each step of a strip is a stream for the hardware's prefetcher, which follows only so many.
+inline constexpr std::int64_t strip_run_steps = 8;
+
 /// A kernel, and how it meets the vector units and the threads.
 struct Geometry {
   tiles::Schedule schedule;

@@ -5,6 +5,9 @@
 
 namespace tilery::cpu {
 
+/// Of a cache.
+inline constexpr int line_bytes = 64;
+
 /// What generated code may assume of this processor.
 struct Host {
   std::string name;       ///< LLVM's, such as "znver3"

@@ -1,6 +1,7 @@
 #include "cpu/lane_access.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 
 #include "cpu/jit.h"
@@ -205,26 +206,34 @@ std::vector<Symbol> LaneAccess::load(const ir::AccessGroup& group) {
                               : load_in_runs(group, wanted);
 }
 
-void LaneAccess::prefetch(const ir::AccessGroup& group, std::int64_t bytes,
-                          std::optional<ir::Var> outer) {
-  constexpr std::int64_t line_bytes = 64;
-  constexpr std::int64_t max_lines = 16;
+void LaneAccess::prefetch(const ir::AccessGroup& group, const Ahead& ahead) {
+  const auto& [bytes, outer, steps] = ahead;
+  constexpr std::int64_t max_lines = 32;
   if (!varies(group.first) || lanes_->ragged) return;
   const std::int64_t size = size_of(group.type);
   const auto lane_step = step(group.first.address);
   if (lane_step == 0 || std::abs(lane_step) > max_lines * line_bytes / size / lanes_->count) return;
   const auto direction = lane_step > 0 ? 1 : -1;
-  auto ahead = direction * bytes / size;
+  auto distance = direction * bytes / size;
   if (outer) {
-    const auto row = index::slope(group.first.address, *outer, 2, kernel_.extents).step;
-    if (std::abs(row) > std::abs(ahead)) ahead = row;
+    const auto row = steps * index::slope(group.first.address, *outer, 2, kernel_.extents).step;
+    if (std::abs(row) > std::abs(distance)) distance = row;
   }
   const auto first = writer_.advance(pointer(group), group.type,
-                                     outer ? writer_.lifted(ahead) : writer_.literal(ahead));
+                                     outer ? writer_.lifted(distance) : writer_.literal(distance));
   for (std::int64_t done = 0; done < std::abs(lane_step) * size * lanes_->count;
        done += line_bytes) {
-    writer_.prefetch(writer_.advance(first, Type::u8, writer_.literal(direction * done)));
+    // A plain load can wait for the second cache; a series of shuffles had better not.
+    writer_.prefetch(writer_.advance(first, Type::u8, writer_.literal(direction * done)),
+                     std::abs(lane_step) == 1 ? 2 : 1);
   }
+}
+
+Symbol LaneAccess::lanes_to_line(const ir::AccessGroup& group) {
+  const Symbol back = writer_.binary(subtract, writer_.literal(0), writer_.address(pointer(group)));
+  const Symbol bytes = writer_.binary(bit_and, back, writer_.literal(line_bytes - 1));
+  return writer_.binary(shift_right, bytes,
+                        writer_.literal(std::countr_zero<unsigned>(size_of(group.type))));
 }
 
 Symbol LaneAccess::gather(const ir::Access& access, Type type, const Symbol& offset) {

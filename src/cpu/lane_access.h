@@ -18,6 +18,13 @@ struct Lanes {
   std::optional<Symbol> ragged{};
 };
 
+/// So many bytes further along the lanes, or `steps` of `outer` later if that is further.
+struct Ahead {
+  std::int64_t bytes = 0;
+  std::optional<ir::Var> outer{};
+  std::int64_t steps = 1;
+};
+
 /// Writes all that turns index expressions into values: loads, stores, positions and guards.
 /// Without lanes, or where an expression does not depend on them, results are scalars.
 class LaneAccess {
@@ -33,9 +40,10 @@ class LaneAccess {
 
   /// One value for each member.
   std::vector<Symbol> load(const ir::AccessGroup& group);
-  /// Asks for the cache lines that a whole vector of `group` will load so many bytes further on, or
-  /// one step of `outer` later if that is further.
-  void prefetch(const ir::AccessGroup& group, std::int64_t bytes, std::optional<ir::Var> outer);
+  /// Asks for the cache lines that a whole vector of `group` will load later.
+  void prefetch(const ir::AccessGroup& group, const Ahead& ahead);
+  /// How many lanes lie before the next cache line of `group`, whose lanes are neighbours.
+  Symbol lanes_to_line(const ir::AccessGroup& group);
   /// Loads from `offset` values past `access`.
   Symbol gather(const ir::Access& access, Type type, const Symbol& offset);
   void store(const ir::AccessGroup& group, std::vector<Symbol> values, bool streaming);

@@ -136,6 +136,10 @@ std::string LlvmWriter::advance(const std::string& pointer, Type type, const Sym
   return result;
 }
 
+Symbol LlvmWriter::address(const std::string& pointer) {
+  return define(Type::i64, 1, fmt::format("ptrtoint ptr {} to i64", pointer));
+}
+
 std::string LlvmWriter::stack_array(Type type, int count) {
   auto pointer = fresh();
   entry_ += fmt::format("  {} = alloca [{} x {}], align 16\n", pointer, count,
@@ -197,17 +201,16 @@ Symbol LlvmWriter::gather(const std::string& pointer, Type type, const Symbol& e
   return from_memory(type, define(stored, lanes, call));
 }
 
-void LlvmWriter::prefetch(const std::string& pointer) {
+void LlvmWriter::prefetch(const std::string& pointer, int cache) {
   declarations_.insert("void @llvm.prefetch.p0(ptr, i32, i32, i32)");
-  line("call void @llvm.prefetch.p0(ptr {}, i32 0, i32 3, i32 1)", pointer);
+  line("call void @llvm.prefetch.p0(ptr {}, i32 0, i32 {}, i32 1)", pointer, 4 - cache);
 }
 
 void LlvmWriter::store_streaming(const std::string& pointer, const Symbol& x) {
   const Symbol stored = to_memory(x);
   const int bytes = x.lanes * size_of(x.type);
   const int alignment = std::gcd(bytes, host().vector_bytes);
-  const Symbol address = define(Type::i64, 1, fmt::format("ptrtoint ptr {} to i64", pointer));
-  const Symbol misalignment = binary(Primitive::bit_and, address, literal(alignment - 1));
+  const Symbol misalignment = binary(Primitive::bit_and, address(pointer), literal(alignment - 1));
   has_streamed_ = true;
   branch(
       binary(Primitive::equal, misalignment, literal(0)),

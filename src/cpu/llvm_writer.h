@@ -48,6 +48,7 @@ class LlvmWriter : public ir::CodeWriter {
   // Memory. A boolean is a byte there.
   std::string buffer(int number);
   std::string advance(const std::string& pointer, Type type, const Symbol& elements);
+  Symbol address(const std::string& pointer);
   std::string stack_array(Type type, int count);
   Symbol load(const std::string& pointer, Type type, int lanes);
   void store(const std::string& pointer, const Symbol& x);
@@ -56,8 +57,8 @@ class LlvmWriter : public ir::CodeWriter {
   void store_masked(const std::string& pointer, const Symbol& x, const Symbol& mask);
   /// Likewise, each lane from so many elements past `pointer`.
   Symbol gather(const std::string& pointer, Type type, const Symbol& elements, const Symbol& mask);
-  /// Any address will do.
-  void prefetch(const std::string& pointer);
+  /// Into the first or the second cache. Any address will do.
+  void prefetch(const std::string& pointer, int cache = 1);
   /// Bypasses the caches if `pointer` is aligned for it.
   void store_streaming(const std::string& pointer, const Symbol& x);
 

@@ -12,11 +12,15 @@
 namespace tilery::cuda {
 namespace {
 
-constexpr tiles::Tuning gpu_tuning{
-    .along = {.enough_rows = 1 << 10, .wanted_states = 1 << 13, .min_block = 1 << 12},
-    .across = {.enough_rows = 1 << 18, .wanted_states = 1 << 20, .min_block = 32},
-    .min_parallel_work = 1 << 15,
-    .min_inner_bytes = 0};
+constexpr tiles::Tuning gpu_tuning{.along = {.enough_rows = 1 << 10,
+                                             .wanted_states = 1 << 13,
+                                             .min_block = 1 << 12,
+                                             .min_work = 1 << 15},
+                                   .across = {.enough_rows = 1 << 18,
+                                              .wanted_states = 1 << 20,
+                                              .min_block = 16,
+                                              .min_work = 1 << 13},
+                                   .min_inner_bytes = 0};
 
 class GpuLaunch final : public runtime::Launch {
  public:

@@ -122,7 +122,7 @@ Symbol CudaWriter::apply(Primitive primitive, Type type, std::span<const Symbol>
   std::vector<std::string_view> texts;
   for (const Symbol& arg : args) texts.emplace_back(arg.text);
   if (is_packed(primitive)) {
-    uses_packed_ = true;
+    include("tilery/kernel/packed.h");
     const bool chooses = scalar::packed::operation_of(primitive).predicates > 0;
     return define(type, fmt::format("{}({}){}", name(primitive), fmt::join(texts, ", "),
                                     chooses ? ".value" : ""));
@@ -209,7 +209,28 @@ void CudaWriter::store(const ir::AccessGroup& group, const std::vector<Symbol>& 
   }
 }
 
+std::vector<Symbol> CudaWriter::load_with(const std::string& mover, const ir::AccessGroup& group) {
+  const std::string first = pointer(group, false);
+  const auto row = fresh("row");
+  line(fmt::format("{} {}[{}];", cuda_type(group.type), row, group.members.size()));
+  line(fmt::format("{}.load({}, {});", mover, first, row));
+  std::vector<Symbol> values;
+  while (values.size() < group.members.size()) {
+    values.push_back({fmt::format("{}[{}]", row, values.size()), group.type});
+  }
+  return values;
+}
+
+void CudaWriter::store_with(const std::string& mover, const ir::AccessGroup& group,
+                            const std::vector<Symbol>& values) {
+  std::string row;
+  for (const Symbol& value : values) row += value.text + ", ";
+  line(fmt::format("{}.store({}, {{{}}});", mover, pointer(group, true), row));
+}
+
 std::string CudaWriter::finish(int threads) {
+  std::string includes;
+  for (const std::string& header : headers_) includes += fmt::format("#include \"{}\"\n", header);
   std::vector<std::string> parameters;
   for (int slot = 0; slot < std::ssize(arguments()); ++slot) {
     const auto pointer = pointer_types_.find(slot);
@@ -219,8 +240,7 @@ std::string CudaWriter::finish(int threads) {
   return fmt::format(
       "{}{}using Index = {};\nextern \"C\" __global__ void __launch_bounds__({}) kernel({}) "
       "{{\n{}}}\n",
-      uses_packed_ ? "#include \"tilery/kernel/packed.h\"\n" : "", prelude, cuda_type(index_type()),
-      threads, fmt::join(parameters, ", "), body_);
+      includes, prelude, cuda_type(index_type()), threads, fmt::join(parameters, ", "), body_);
 }
 
 }  // namespace tilery::cuda

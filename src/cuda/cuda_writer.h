@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -38,6 +39,13 @@ class CudaWriter : public ir::CodeWriter {
   /// Loads from `offset` values past `access`.
   Symbol gather(const ir::Access& access, Type type, const Symbol& offset);
   void store(const ir::AccessGroup& group, const std::vector<Symbol>& values);
+  /// The same through the `load` and `store` of the object that `mover` spells.
+  std::vector<Symbol> load_with(const std::string& mover, const ir::AccessGroup& group);
+  void store_with(const std::string& mover, const ir::AccessGroup& group,
+                  const std::vector<Symbol>& values);
+
+  /// A header takes time to parse, so only its users include it.
+  void include(std::string_view header) { headers_.emplace(header); }
 
   /// The whole source, for blocks of `threads`.
   std::string finish(int threads);
@@ -49,8 +57,7 @@ class CudaWriter : public ir::CodeWriter {
   std::string body_;
   int depth_ = 1;
   int names_ = 0;
-  /// That header takes time to parse, so only its users include it.
-  bool uses_packed_ = false;
+  std::set<std::string> headers_;
   /// The type of each parameter that is a pointer, by slot.
   std::map<int, std::string> pointer_types_;
   std::map<ir::Expr, std::string> dividers_;

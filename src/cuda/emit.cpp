@@ -14,6 +14,8 @@ namespace {
 using Body = CudaWriter::Body;
 
 constexpr std::int64_t max_blocks = INT32_MAX;
+constexpr int batch_steps = 4;
+constexpr std::int64_t max_padded_batches = 8;
 
 /// Loops count down what is left, and so need no room past an extent.
 Type index_type(const ir::Kernel& kernel) {
@@ -84,6 +86,10 @@ class Emitter {
                                writer_.lifted(count).text, block_rows));
       writer_.line(fmt::format("const Index row = threadIdx.x / {};", group));
       declare_kept_rows(block_rows);
+      if (geometry_.short_row_bytes > 0) {
+        writer_.line("extern __shared__ Word short_rows[];");
+        shape_.shared_bytes = static_cast<unsigned>(geometry_.short_row_bytes * geometry_.threads);
+      }
       writer_.scope("if (row < rows.size)", [&] {
         if (row_loops > 0) bind(kernel_.loops[0], "rows.offset + row");
         for (const ir::Block& outside : std::span(blocks_).first(row_loops + 1)) block(outside);
@@ -206,9 +212,19 @@ class Emitter {
     }
   }
 
+  std::optional<std::string> short_rows(const ir::AccessGroup& group) {
+    if (geometry_.short_row_bytes == 0 || !is_short_row(kernel_, group)) return std::nullopt;
+    writer_.include("cuda/short_rows.cuh");
+    return fmt::format("tilery::cuda::ShortRows<{}, {}>(rows.size, short_rows, {})",
+                       group.members.size(), cuda_type(group.type),
+                       geometry_.short_row_bytes * warp_threads / 8);
+  }
+
   void values(const std::vector<ir::ValueId>& ids) {
     for (const ir::AccessGroup& group : ir::load_groups(kernel_, ids)) {
-      writer_.set_values(group.values(), writer_.load(group));
+      const auto mover = short_rows(group);
+      writer_.set_values(group.values(),
+                         mover ? writer_.load_with(*mover, group) : writer_.load(group));
     }
     for (const ir::ValueId id : ids) {
       const ir::Value& value = kernel_.values[id];
@@ -222,8 +238,21 @@ class Emitter {
 
   void stores() {
     for (const ir::AccessGroup& group : ir::store_groups(kernel_)) {
-      writer_.store(group, writer_.values(group.values()));
+      if (const auto mover = short_rows(group)) {
+        writer_.store_with(*mover, group, writer_.values(group.values()));
+      } else {
+        writer_.store(group, writer_.values(group.values()));
+      }
     }
+  }
+
+  /// Steps that fill no batch wait for memory one by one. In a short row that is most of the time.
+  std::optional<std::int64_t> padded_steps(std::int64_t steps, int batch) const {
+    const std::int64_t lanes = geometry_.order.lanes;
+    const auto batches = kernel::tile_count(steps, batch * lanes);
+    const auto left_over = steps % (batch * lanes);
+    if (steps < lanes || batches > max_padded_batches || left_over <= lanes) return std::nullopt;
+    return batches * batch * lanes;
   }
 
   void reduce(const ir::Pass& pass) {
@@ -248,22 +277,28 @@ class Emitter {
       writer_.line("return " + literal(writer_.merge(pass, fields("a"), fields("b"))) + ";");
     };
     const ir::Var var = pass.loops[0];
+    const bool is_shared = geometry_.schedule.along == var;
+    const int batch = pass.body.size() == 1 && geometry_.order.in_batches ? batch_steps : 1;
+    const std::string extent = writer_.extent(var).text;
+    const auto padded = is_shared ? padded_steps(kernel_.extents[var], batch) : std::nullopt;
+    const auto identity = literal(writer_.identity(pass));
     const auto element = [&] {
-      bind(var, "step");
+      // Past the end a thread does its first step again, so that no load waits for a branch.
+      bind(var, padded ? fmt::format("step < {} ? step : group.rank()", extent) : "step");
       block(pass.body);
-      writer_.line("return " + literal(writer_.values(parts)) + ";");
+      const auto state = literal(writer_.values(parts));
+      writer_.line(padded ? fmt::format("return step < {} ? {} : {};", extent, state, identity)
+                          : fmt::format("return {};", state));
     };
     writer_.scope("struct " + type, declare_fields, "};");
     writer_.scope(fmt::format("const auto merge{0} = []({0} a, {0} b)", type), merge, "};");
     writer_.scope(fmt::format("const auto element{} = [&](Index step)", type), element, "};");
 
-    const bool batches = pass.body.size() == 1 && geometry_.order.in_batches;
-    const auto identity = literal(writer_.identity(pass));
     const auto total = writer_.fresh("total");
     writer_.line(fmt::format(
         "const auto {0} = joint_transform_reduce<{1}>({2}, {3}, {4}, merge{5}, element{5});", total,
-        batches ? 4 : 1, geometry_.schedule.along == var ? "group" : "Solo{}",
-        writer_.extent(var).text, identity, type));
+        batch, is_shared ? "group" : "Solo{}", padded ? writer_.lifted(*padded).text : extent,
+        identity, type));
     writer_.set_results(pass, fields(total));
   }
 

@@ -18,11 +18,13 @@ using ir::Var;
 constexpr int usual_threads = 256;
 /// With fewer rows, some multiprocessors would have one block or none.
 constexpr std::int64_t plenty_of_rows = 256;
-constexpr std::int64_t steps_per_thread = 4;
+constexpr std::int64_t wide_steps_per_thread = 4;
+constexpr std::int64_t narrow_steps_per_thread = 8;
+constexpr std::int64_t min_row_threads = 4;
 constexpr std::int64_t max_widened_stride = 64;
 constexpr int shared_bytes = 40 << 10;
 /// More would leave room for fewer threads on a multiprocessor.
-constexpr int kept_bytes_per_thread = 96;
+constexpr int kept_bytes_per_thread = 160;
 constexpr int min_transposed_extent = 16;
 
 Kernel flattened(const Kernel& kernel, const std::vector<Var>& loops) {
@@ -61,8 +63,8 @@ std::int64_t steps_per_access(const Kernel& kernel, Var var) {
   return std::clamp<std::int64_t>(steps, 1, kernel.extents[var]);
 }
 
-/// The load and store instructions that it takes. A reduction's few stores do not count.
-std::int64_t access_count(const Kernel& kernel, Var var) {
+/// The loads that move with `var`, and the stores. A reduction's few stores do not count.
+std::vector<ir::AccessGroup> moving_groups(const Kernel& kernel, Var var) {
   std::vector<ir::ValueId> moving;
   for (ir::ValueId id = 0; id < std::ssize(kernel.values); ++id) {
     if (kernel.values[id].variables[var]) moving.push_back(id);
@@ -70,11 +72,29 @@ std::int64_t access_count(const Kernel& kernel, Var var) {
   auto groups = ir::load_groups(kernel, moving);
   if (kernel.reductions.empty())
     std::ranges::move(ir::store_groups(kernel), std::back_inserter(groups));
+  return groups;
+}
+
+std::int64_t access_count(const ir::AccessGroup& group) {
   std::int64_t count = 0;
-  for (const ir::AccessGroup& group : groups) {
-    for (std::size_t i = 0; i < group.members.size(); i += access_width(group, i)) ++count;
-  }
+  for (std::size_t i = 0; i < group.members.size(); i += access_width(group, i)) ++count;
   return count;
+}
+
+std::int64_t access_count(const Kernel& kernel, Var var) {
+  std::int64_t count = 0;
+  for (const ir::AccessGroup& group : moving_groups(kernel, var)) count += access_count(group);
+  return count;
+}
+
+int short_row_bytes(const Kernel& kernel) {
+  int bytes = 0;
+  if (kernel.loops.size() != 1 || !kernel.reductions.empty()) return bytes;
+  for (const ir::AccessGroup& group : moving_groups(kernel, kernel.loops[0])) {
+    if (!is_short_row(kernel, group)) continue;
+    bytes = std::max(bytes, static_cast<int>(group.members.size() | 1U) * size_of(group.type));
+  }
+  return bytes;
 }
 
 /// Gives each thread `steps` neighbouring steps of `var`, if that makes any access wider.
@@ -97,8 +117,9 @@ tiles::MergeOrder share_rows(Kernel& kernel, Var& along, std::size_t row_loops) 
     order.neighbours = steps;
   }
   const auto rows = kernel.points(std::span(kernel.loops).first(row_loops));
+  const auto share = order.neighbours > 1 ? wide_steps_per_thread : narrow_steps_per_thread;
   const auto wanted =
-      std::clamp<std::int64_t>(ceil_div(kernel.extents[along], steps_per_thread), 2,
+      std::clamp<std::int64_t>(ceil_div(kernel.extents[along], share), min_row_threads,
                                rows < plenty_of_rows ? max_block_threads : usual_threads);
   order.lanes = static_cast<int>(std::bit_ceil<std::uint64_t>(wanted));
   return order;
@@ -131,18 +152,46 @@ bool suits_batches(const ir::Block& block) {
 
 Geometry across_rows(Kernel kernel) {
   const auto row_loops = kernel.loops.size();
-  return {{std::move(kernel), {}, row_loops}, usual_threads};
+  const int bytes = short_row_bytes(kernel);
+  return {.schedule = {std::move(kernel), {}, row_loops},
+          .threads = usual_threads,
+          .short_row_bytes = bytes};
+}
+
+/// Where all rows reduce over one operand, a thread takes several, and loads it once for them.
+std::int64_t rows_per_thread(const Kernel& kernel, Var row) {
+  constexpr std::int64_t most = 4;
+  constexpr std::int64_t enough_threads = 1 << 17;
+  bool shares = false;
+  for (const ir::Value& value : kernel.values) {
+    if (!value.reads_memory() || index::is_subset(value.variables, index::set_of(kernel.loops)))
+      continue;
+    if (value.variables[row]) return 1;
+    shares = true;
+  }
+  auto rows = shares ? most : 1;
+  while (rows > 1 &&
+         (kernel.extents[row] / rows < enough_threads || !tiles::can_unroll(kernel, row, rows))) {
+    rows /= 2;
+  }
+  return rows;
 }
 
 std::vector<Geometry> widened_across_rows(const Kernel& kernel) {
-  if (kernel.loops.empty() || tiles::work(kernel) < tiles::min_tuned_work)
+  if (kernel.loops.empty() || tiles::work(kernel) < tiles::min_tuned_work ||
+      short_row_bytes(kernel) > 0)
     return {across_rows(kernel)};
   const Var var = kernel.loops[0];
-  const auto steps = steps_per_access(kernel, var);
+  const auto sharing = rows_per_thread(kernel, var);
+  const auto steps = sharing > 1 ? sharing : steps_per_access(kernel, var);
   const auto remainder = kernel.extents[var] % steps;
   const auto covered = kernel.extents[var] - remainder;
   Kernel main = remainder == 0 ? kernel : ir::restrict_to(kernel, var, 0, covered);
-  if (!widen(main, var, steps)) return {across_rows(kernel)};
+  if (sharing > 1) {
+    main = ir::unroll(main, var, steps);
+  } else if (!widen(main, var, steps)) {
+    return {across_rows(kernel)};
+  }
   std::vector<Geometry> parts{across_rows(std::move(main))};
   if (remainder > 0) parts.push_back(across_rows(ir::restrict_to(kernel, var, covered, remainder)));
   return parts;
@@ -187,6 +236,16 @@ int access_width(const ir::AccessGroup& group, std::size_t start) {
   return static_cast<int>(alignment);
 }
 
+bool is_short_row(const Kernel& kernel, const ir::AccessGroup& group) {
+  constexpr std::int64_t min_accesses = 4;
+  constexpr std::int64_t max_bytes = 128;
+  const auto length = std::ssize(group.members);
+  return size_of(group.type) >= 4 && length * size_of(group.type) <= max_bytes &&
+         group.is_dense(0, length) && access_count(group) >= min_accesses &&
+         group.first.guards.empty() &&
+         group.first.address.without_constant() == ir::Expr::variable(kernel.loops[0]) * length;
+}
+
 std::vector<Geometry> choose_geometry(const tiles::Schedule& schedule) {
   if (auto geometry = transposed(schedule.kernel)) {
     geometry->nest = {ir::nest(geometry->schedule.kernel)};
@@ -202,8 +261,7 @@ std::vector<Geometry> choose_geometry(const tiles::Schedule& schedule) {
   for (Geometry& part : parts) {
     part.order.in_batches = in_batches;
     part.nest = tiles::nest_keeping_rows(
-        part.schedule,
-        std::min(kept_bytes_per_thread * part.order.lanes, shared_bytes));
+        part.schedule, std::min(kept_bytes_per_thread * part.order.lanes, shared_bytes));
   }
   return parts;
 }

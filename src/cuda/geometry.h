@@ -22,6 +22,8 @@ struct Geometry {
   int tile_side = 0;
   /// What it keeps lies in shared memory.
   tiles::Nest nest{};
+  /// The shared memory that a thread needs for its short rows, if it has any.
+  int short_row_bytes = 0;
 };
 
 /// One geometry, or two where wide accesses leave a remainder.
@@ -35,5 +37,9 @@ inline constexpr int access_bytes = 16;
 
 /// How many members of `group`, from `start` on, one aligned access can move.
 int access_width(const ir::AccessGroup& group, std::size_t start);
+
+/// For a kernel with a thread for each step of one loop: whether `group` is a row for each, which
+/// goes through `ShortRows`.
+bool is_short_row(const ir::Kernel& kernel, const ir::AccessGroup& group);
 
 }  // namespace tilery::cuda

@@ -24,24 +24,37 @@ Value polynomial(Value x, std::initializer_list<double> coefficients) {
   return sum;
 }
 
-/// Adding this rounds a small f32 to an integer, and leaves that integer in the sum's low bits.
-constexpr double rounder = 0x1.8p23;
+/// Adding this rounds a small number to an integer, and leaves that integer plus `biases` times the
+/// exponent's bias in the sum's low bits.
+double rounder(Value x, int biases) {
+  return by_width(x, 0x1.8p23 + 127 * biases, 0x1.8p52 + 1023 * biases);
+}
 
-Value exp_f32(Value x) {
+Value in_exponent_field(Value bits) { return bits << (bits.type() == Type::i32 ? 23 : 52); }
+
+/// What rounding to the type of `x` takes from ln2.
+double ln2_rest(Value x) {
+  return by_width(x, ln2 - static_cast<float>(ln2), 2.3190468138462996e-17);
+}
+
+Value exp_by_polynomial(Value x) {
   // x = n ln2 + r. The bounds are past overflow and underflow, and NaN goes through them.
-  x = smaller(89, larger(-104, x));
-  constexpr double two_biases = rounder + 2 * 127;
-  const Value biased = fma(x, log2e, two_biases);
-  const Value n = biased - two_biases;
-  constexpr double ln2_high = static_cast<float>(ln2);
-  const Value r = fma(n, ln2_high - ln2, fma(n, -ln2_high, x));
+  x = smaller(by_width(x, 89, 710), larger(by_width(x, -104, -746), x));
+  const Value biased = fma(x, log2e, rounder(x, 2));
+  const Value n = biased - rounder(x, 2);
+  const Value r = fma(n, -ln2_rest(x), fma(n, -ln2, x));
   // |r| <= ln2 / 2
   const Value near_one =
-      polynomial(r, {0.0013821055, 0.008368675, 0.041668262, 0.16666521, 0.49999994, 1, 1});
+      x.type() == Type::f32
+          ? polynomial(r, {0.0013821055, 0.008368675, 0.041668262, 0.16666521, 0.49999994, 1, 1})
+          : polynomial(r, {2.5100472505694996e-08, 2.7620201591031547e-07, 2.7557268276905696e-06,
+                           2.4801521057868204e-05, 0.00019841269863171557, 0.0013888888917367081,
+                           0.008333333333330039, 0.041666666666623824, 0.16666666666666669,
+                           0.5000000000000001, 1, 1});
   // 2^n as two factors, each a normal number, so that only the last product rounds.
-  const Value first = (bits_of(biased) >> 1) << 23;
-  const Value second = (bits_of(biased) << 23) - first;
-  return near_one * bitcast(first, Type::f32) * bitcast(second, Type::f32);
+  const Value first = in_exponent_field(bits_of(biased) >> 1);
+  const Value second = in_exponent_field(bits_of(biased)) - first;
+  return near_one * bitcast(first, x.type()) * bitcast(second, x.type());
 }
 
 Value log_f32(Value x) {
@@ -58,21 +71,24 @@ Value log_f32(Value x) {
   return select(x > 0, select(x < infinity, result, x), select(x == 0, -infinity, x.like(NAN)));
 }
 
-Value tanh_f32(Value x) {
-  const Value size = smaller(10, abs(x));
-  const Value square = size * size;
-  // size <= 0.75
+/// With |x| = n ln2 / 2 + r, by the addition theorem, as tanh(n ln2 / 2) = (2^n - 1) / (2^n + 1).
+Value tanh_by_addition(Value x) {
+  const bool is_wide = x.type() == Type::f64;
+  const Value size = smaller(by_width(x, 10, 20), abs(x));
+  const Value biased = fma(size, 2 * log2e, rounder(x, 1));
+  const Value n = biased - rounder(x, 1);
+  Value r = fma(n, -ln2 / 2, size);
+  if (is_wide) r = fma(n, -ln2_rest(x) / 2, r);
+  const Value square = r * r;
+  // |r| <= ln2 / 4
   const Value tail =
-      polynomial(square, {-0.004769916, 0.019665595, -0.053390644, 0.1332653, -0.3333307});
-  const Value near_zero = fma(tail * square, size, size);
-  // Further out, 1 - 2 / (e^2x + 1) damps the exponential's error. e^2x = 2^(n + r), |r| <= 1/2.
-  constexpr double one_bias = rounder + 127;
-  const Value biased = fma(size, 2 * log2e, one_bias);
-  const Value r = fma(size, 2 * log2e, one_bias - biased);
-  const Value near_one =
-      polynomial(r, {0.001326926, 0.0096713, 0.055507116, 0.24022247, 0.693147, 1});
-  const Value far = 1 - 2 / fma(near_one, bitcast(bits_of(biased) << 23, Type::f32), 1);
-  return copysign(select(size < 0.75, near_zero, far), x);
+      is_wide
+          ? polynomial(square, {0.003444629957125209, -0.00885729226168798, 0.021869370233454234,
+                                -0.05396825277575638, 0.1333333333278028, -0.33333333333332477})
+          : polynomial(square, {-0.052725558, 0.13331179, -0.33333323});
+  const Value of_rest = fma(tail * square, r, r);
+  const Value power = bitcast(in_exponent_field(bits_of(biased)), x.type());
+  return copysign(fma(power + 1, of_rest, power - 1) / fma(power - 1, of_rest, power + 1), x);
 }
 
 Value hypot_f32(Value a, Value b) {
@@ -94,11 +110,6 @@ Value half_exp(Value shifted_exp) {
 }
 
 Value is_near_overflow(Value x) { return x > by_width(x, 88, 709); }
-
-Value exp_f64(Value x) {
-  const Value y = exp(select(is_near_overflow(x), x - shift, x));
-  return select(is_near_overflow(x), 2 * half_exp(y), y);
-}
 
 /// SLEEF's overflows two parts in a million too soon. There, a^b = a^(b - d) e^(d log a).
 Value pow_f64(Value a, Value b) {
@@ -140,11 +151,10 @@ struct Rewrite {
 };
 
 constexpr auto rewrites = std::to_array<Rewrite>({
-    {Primitive::exp, Type::f32, exp_f32},
+    {Primitive::exp, {}, exp_by_polynomial},
     {Primitive::log, Type::f32, log_f32},
-    {Primitive::tanh, Type::f32, tanh_f32},
+    {Primitive::tanh, {}, tanh_by_addition},
     {Primitive::hypot, Type::f32, hypot_f32},
-    {Primitive::exp, Type::f64, exp_f64},
     {Primitive::pow, Type::f64, pow_f64},
     {Primitive::tan, {}, [](Value x) { return keeping_tiny(x, tan(x)); }},
     {Primitive::sinh, {}, [](Value x) { return hyperbolic(x, sinh(x), x); }},

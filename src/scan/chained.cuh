@@ -2,7 +2,7 @@
 
 #include "scan/lines.cuh"
 
-// One pass over a long axis. Each work-group scans a block in its registers, posts the total on a
+// One pass over a long axis. Each work-group holds a block in shared memory, posts the total on a
 // board, and reads there what comes before it. The board has a level for each digit, in base 32, of
 // a block's number, so what is merged with what never depends on timing.
 namespace tilery::scans {
@@ -47,11 +47,13 @@ class Board {
 
 /// For a work-group of 256 threads for each line, whose block has `256 * Steps` elements. The first
 /// word of `memory` hands out the lines, so that a group waits only for groups that have started.
+/// A thread merges `Steps` neighbours, an odd number, so that no two lanes meet in a bank.
 template <int Steps, class State, class Merge, class Read, class Write>
 __device__ __forceinline__ void scan_chained(Lines lines, unsigned long long* memory,
                                              State identity, Merge merge, Read read, Write write) {
   constexpr int warps = 8;
   __shared__ long long ticket;
+  __shared__ State staged[warps * 32 * Steps];
   __shared__ State of_warp[warps];
   __shared__ State of_level[warps];
   if (threadIdx.x == 0) ticket = static_cast<long long>(atomicAdd(memory, 1));
@@ -59,17 +61,20 @@ __device__ __forceinline__ void scan_chained(Lines lines, unsigned long long* me
   const Line line(lines, ticket);
   const kernel::SubGroup<32> lanes;
   const int warp = static_cast<int>(threadIdx.x) / 32;
-  const int first_step = warp * 32 * Steps;
+  const int first_step = warp * 32 * Steps + lanes.rank();
+  State* const own_items = staged + threadIdx.x * Steps;
 
   State items[Steps];
-  line.load(items, first_step + lanes.rank(), 32, identity, read);
-  State local = identity;
+  line.load(items, first_step, 32, identity, read);
 #pragma unroll
-  for (State& item : items) {
-    item = merge(local, kernel::inclusive_scan_over_group(lanes, item, merge));
-    local = kernel::group_broadcast(lanes, item, 31);
-  }
-  if (lanes.rank() == 0) of_warp[warp] = local;
+  for (int i = 0; i < Steps; ++i) staged[first_step + i * 32] = items[i];
+  __syncwarp();
+  State local = own_items[0];
+#pragma unroll
+  for (int i = 1; i < Steps; ++i) own_items[i] = local = merge(local, own_items[i]);
+  local = kernel::inclusive_scan_over_group(lanes, local, merge);
+  if (lanes.rank() == 31) of_warp[warp] = local;
+  const State lower_lanes = kernel::shift_group_right(lanes, local, 1);
   __syncthreads();
 
   const Board<State> board(memory + 1, lines.blocks, line.column);
@@ -101,10 +106,14 @@ __device__ __forceinline__ void scan_chained(Lines lines, unsigned long long* me
   State carry = identity;
   for (int level = 0; line.number >> 5 * level != 0; ++level) carry = merge(of_level[level], carry);
   carry = after_warps(carry, warp);
+  if (lanes.rank() > 0) carry = merge(carry, lower_lanes);
+#pragma unroll
+  for (int i = 0; i < Steps; ++i) own_items[i] = merge(carry, own_items[i]);
+  __syncwarp();
 #pragma unroll
   for (int i = 0; i < Steps; ++i) {
-    const int step = first_step + i * 32 + lanes.rank();
-    if (step < line.size) write(line.element(step), merge(carry, items[i]));
+    const int step = first_step + i * 32;
+    if (step < line.size) write(line.element(step), staged[step]);
   }
 }
 

@@ -17,7 +17,26 @@ constexpr int block_threads = 256;
 constexpr int bytes_in_flight = 64;
 constexpr int max_steps_in_flight = 16;
 
+/// What a thread of a chained scan holds in shared memory. Six work-groups fit a multiprocessor,
+/// and keep its memory busy while some of them wait.
+constexpr int staged_bytes = 128;
+constexpr int max_staged_steps = 31;
+
+/// The size of `State`.
+int padded_bytes(const Form& form) {
+  std::int64_t padded = 0;
+  std::int64_t widest = 1;
+  for (const Field& part : form.state()) {
+    const std::int64_t size = size_of(part.type);
+    padded = (ceil_div(padded, size) + 1) * size;
+    widest = std::max(widest, size);
+  }
+  return static_cast<int>(ceil_div(padded, widest) * widest);
+}
+
 int steps_in_flight(const Form& form) {
+  if (form.is_chained)
+    return std::min((staged_bytes / padded_bytes(form) - 1) | 1, max_staged_steps);
   return std::clamp(bytes_in_flight / form.state_bytes(), 1, max_steps_in_flight);
 }
 
@@ -63,8 +82,8 @@ class GpuEmitter {
           "tilery::scans::scan_lines<{}, {}, {}>({{{}}}, {}, merge, read, write, read_total);",
           form_.lanes, steps, writes_totals, fmt::join(numbers, ", "), identity));
     }
-    return {"#include \"scan/chained.cuh\"\n" + writer_.finish(block_threads),
-            std::move(writer_.arguments())};
+    writer_.include("scan/chained.cuh");
+    return {writer_.finish(block_threads), std::move(writer_.arguments())};
   }
 
  private:
@@ -121,14 +140,7 @@ class GpuEmitter {
 
 /// As `Board` wants it, after the word that hands out the lines.
 runtime::BufferPtr empty_board(cuda::Gpu& gpu, const Form& form, std::int64_t lines) {
-  std::int64_t padded = 0;
-  std::int64_t widest = 1;
-  for (const Field& part : form.state()) {
-    const std::int64_t size = size_of(part.type);
-    padded = (ceil_div(padded, size) + 1) * size;
-    widest = std::max(widest, size);
-  }
-  const auto words = ceil_div(ceil_div(padded, widest) * widest, 4);
+  const auto words = ceil_div(padded_bytes(form), 4);
   runtime::BufferPtr board = gpu.allocate(8 * (1 + 2 * lines * words));
   gpu.with_stream([&](void* stream) {
     cuda::driver().fill_bytes(board->data, 0, static_cast<std::size_t>(board->bytes),
@@ -151,8 +163,12 @@ Method choose_for_gpu(const Operation& operation, Extents extents) {
   if (inner >= min_coalesced_columns || length < min_shared_length) {
     return {1, false, block_of(1 << 16, 2048, 128)};
   }
-  if (block_of(1 << 12, 1 << 16, 2048) == length) return {cuda::warp_threads, true, length};
-  return {block_threads, true, std::int64_t{block_threads} * steps_in_flight({operation}), true};
+  const auto block = block_of(1 << 12, 1 << 16, 2048);
+  const Form chained{.operation = operation, .is_chained = true};
+  if (block == length || padded_bytes(chained) > staged_bytes) {
+    return {cuda::warp_threads, true, block};
+  }
+  return {block_threads, true, std::int64_t{block_threads} * steps_in_flight(chained), true};
 }
 
 std::string gpu_source(const Form& form) { return GpuEmitter(form).finish().first; }

@@ -7,7 +7,8 @@
 #include "scan/scan.h"
 
 // The axis is cut into blocks. One kernel merges each block to its total, the totals are scanned in
-// turn, and a last kernel scans each block from the total of those before it.
+// turn, and a last kernel scans each block from the total of those before it. A GPU does a
+// long axis in one kernel instead (chained.cuh).
 namespace tilery::scans {
 
 /// All that a kernel's code depends on.

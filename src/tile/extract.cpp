@@ -26,6 +26,18 @@ Expr add_loop(ir::Builder& builder, std::vector<Var>& loops, std::int64_t extent
   return Expr::variable(loops.back());
 }
 
+/// At most `room`. A somewhat shorter multiple of `unit` is better if it divides the extent, since
+/// a remainder needs a kernel of its own.
+std::int64_t piece_length(std::int64_t extent, std::int64_t room, std::int64_t unit) {
+  constexpr std::int64_t max_tries = 1 << 10;
+  const auto fewest = ceil_div(extent, room);
+  for (std::int64_t more = 0; more < std::min(fewest, max_tries); ++more) {
+    const auto length = extent / (fewest + more);
+    if (length * (fewest + more) == extent && length % unit == 0) return length;
+  }
+  return std::min(room, extent);
+}
+
 /// A block takes the inner loops whole, `length` steps of the cut loop, and one of the outer loops.
 class Extractor {
  public:
@@ -40,7 +52,9 @@ class Extractor {
     }
     cut_ = outer_.back();
     outer_.pop_back();
-    length_ = std::min(room, kernel.extents[cut_]);
+    // Lanes along a block want it aligned.
+    const bool has_lanes = inner_.empty() && extraction.blocks_are_adjacent;
+    length_ = piece_length(kernel.extents[cut_], room, has_lanes ? 16 : 1);
     pieces_ = kernel::tile_count(kernel.extents[cut_], length_);
     blocks_ = kernel.points(outer_) * pieces_;
 

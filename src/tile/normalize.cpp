@@ -131,14 +131,15 @@ std::optional<Var> tiny_reduced_loop(const Kernel& kernel) {
 }
 
 /// A tiny loop along which a large operand lies in memory.
-std::optional<Var> tiny_fastest_loop(const Kernel& kernel, int min_inner_bytes) {
+std::optional<Var> tiny_fastest_loop(const Kernel& kernel, std::int64_t max_extent,
+                                     int min_inner_bytes) {
   const auto check = [&](const ir::Access& access, ir::Type type) -> std::optional<Var> {
     const auto var = fastest_variable(kernel, access);
     if (!var) return std::nullopt;
     const auto extent = kernel.extents[*var];
     const bool fills_lanes = !kernel.loops.empty() && *var == kernel.loops.back() &&
                              extent * size_of(type) >= min_inner_bytes;
-    const bool wanted = extent <= max_tiny_extent && !fills_lanes &&
+    const bool wanted = extent <= max_extent && !fills_lanes &&
                         footprint(kernel, access) / extent >= min_long_footprint;
     return wanted && can_unroll_whole(kernel, *var) ? var : std::nullopt;
   };
@@ -147,9 +148,24 @@ std::optional<Var> tiny_fastest_loop(const Kernel& kernel, int min_inner_bytes) 
     if (const auto var = check(value.access, value.type)) return var;
   }
   for (const ir::Store& store : kernel.stores) {
+    // How the few results of a long reduction lie does not matter.
+    if (footprint(kernel, store.access) < work(kernel) / max_tiny_inner_reduction) continue;
     if (const auto var = check(store.access, kernel.values[store.value].type)) return var;
   }
   return std::nullopt;
+}
+
+/// Whether the reductions of a row were spelled out, but what follows along it was too long for
+/// that.
+bool leaves_rows_to_one_lane(const Kernel& before, const Kernel& after) {
+  constexpr std::int64_t min_lanes = 8;
+  if (before.reductions.empty() || before.loops.empty() || !after.reductions.empty()) return false;
+  const Var column = before.loops.back();
+  return !after.loops.empty() && after.loops.back() == column &&
+         std::ranges::all_of(before.reductions, [&](const ir::Reduction& reduction) {
+           return !reduction.variables[column] && before.points(reduction.loops) >= min_lanes &&
+                  before.points(reduction.loops) == before.extents[column];
+         });
 }
 
 }  // namespace
@@ -182,13 +198,17 @@ bool can_unroll(const Kernel& kernel, Var var, std::int64_t factor) {
 Kernel unroll_tiny_loops(Kernel kernel, int min_inner_bytes) {
   if (work(kernel) < min_tuned_work) return kernel;
   // What follows a reduction is computed once for a row only if the row is spelled out too.
-  if (!kernel.reductions.empty()) min_inner_bytes = INT32_MAX;
+  const bool reduces = !kernel.reductions.empty();
+  if (reduces) min_inner_bytes = INT32_MAX;
+  Kernel unrolled = kernel;
   while (true) {
-    auto var = tiny_reduced_loop(kernel);
-    if (!var) var = tiny_fastest_loop(kernel, min_inner_bytes);
-    if (!var) return kernel;
-    kernel = normalize(ir::unroll_contracting(kernel, *var));
+    const auto most = reduces && unrolled.reductions.empty() ? max_tiny_reduction : max_tiny_extent;
+    auto var = tiny_reduced_loop(unrolled);
+    if (!var) var = tiny_fastest_loop(unrolled, most, min_inner_bytes);
+    if (!var) break;
+    unrolled = normalize(ir::unroll_contracting(unrolled, *var));
   }
+  return leaves_rows_to_one_lane(kernel, unrolled) ? kernel : unrolled;
 }
 
 }  // namespace tilery::tiles

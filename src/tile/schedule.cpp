@@ -63,14 +63,42 @@ std::int64_t block_size(const Kernel& kernel, const Outermost& first, const Tuni
   const BlockRule& rule = first.is_along() ? tuning.along : tuning.across;
   const auto rows = kernel.points(members(first.reduction->variables));
   const auto reduced = kernel.points(first.reduction->loops);
-  if (rows >= rule.enough_rows || work(kernel) < tuning.min_parallel_work) return reduced;
+  if (rows >= rule.enough_rows || work(kernel) < rule.min_work) return reduced;
   // Each step of an outer reduction does a whole inner one.
   const auto inner = std::max<std::int64_t>(work(kernel) / saturating_mul(rows, reduced), 1);
   const bool is_nested = first.is_along() && first.lane != first.reduction->loops.back();
-  const auto even_share = std::bit_ceil<std::uint64_t>(reduced / (rule.wanted_states / rows));
+  const auto& state = first.reduction->state;
+  const bool is_word = state.size() == 1 && size_of(kernel.values[state[0]].type) <= 4;
+  const auto blocks = rule.wanted_states / (is_word ? 1 : 2) / rows;
+  const auto even_share = std::bit_ceil<std::uint64_t>(reduced / blocks);
   const auto block = std::max(is_nested ? ceil_div(rule.min_block, inner) : rule.min_block,
                               static_cast<std::int64_t>(even_share));
   return block > 1 && reduced / 2 >= block ? block : reduced;
+}
+
+/// Whether the reduced elements lie in many short runs, with those of other results between them.
+bool has_short_runs(const Kernel& kernel, const Outermost& first) {
+  constexpr std::int64_t max_run = 256;
+  constexpr std::int64_t min_runs = 32;
+  const auto& loops = first.reduction->loops;
+  const auto run = kernel.extents[first.lane];
+  if (first.lane != loops.back() || run > max_run || kernel.points(loops) / run < min_runs)
+    return false;
+  return std::ranges::any_of(kernel.values, [&](const ir::Value& value) {
+    return value.kind == ir::Value::Kind::load && stride(kernel, value.access, first.lane) == 1 &&
+           index::is_subset(index::set_of(loops), value.variables) &&
+           std::ranges::any_of(members(first.reduction->variables),
+                               [&](Var row) { return stride(kernel, value.access, row) == run; });
+  });
+}
+
+/// Makes each place in a run a block, so that memory is first read in long rows, across results.
+void reduce_runs_last(Kernel& kernel, Extraction& extraction) {
+  for (const int number : extraction.reductions) {
+    auto& loops = kernel.reductions[number].loops;
+    std::ranges::rotate(loops, loops.end() - 1);
+    extraction.block = std::min(extraction.block, kernel.points(std::span(loops).subspan(1)));
+  }
 }
 
 }  // namespace
@@ -107,6 +135,9 @@ std::vector<Schedule> schedule(Kernel kernel, const Tuning& tuning, const Reserv
       row_count < tuning.along.enough_rows &&
       kernel.points(kernel.loops) / row_count >= 2 * tuning.along.min_block;
   const bool has_stages = all_alike && first.is_along() && !columns_need_workers;
+  if (is_one_pass && work(kernel) >= tuning.along.min_work && has_short_runs(kernel, first)) {
+    reduce_runs_last(kernel, extraction);
+  }
   if (extraction.block >= kernel.points(first.reduction->loops) && (is_one_pass || has_stages)) {
     std::ranges::copy(extraction.rows, kernel.loops.begin());
     const auto along = first.is_along() ? std::optional(first.lane) : std::nullopt;

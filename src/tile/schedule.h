@@ -12,8 +12,11 @@ namespace tilery::tiles {
 struct BlockRule {
   /// With this many results no blocks are needed.
   std::int64_t enough_rows;
+  /// Half as many if a state is larger than a word, as they are all stored and read again.
   std::int64_t wanted_states;
   std::int64_t min_block;
+  /// Less work than this is not worth a second kernel.
+  std::int64_t min_work;
 };
 
 /// A kind of device, as far as loops are concerned. Nothing here may depend on the machine at
@@ -21,8 +24,6 @@ struct BlockRule {
 struct Tuning {
   BlockRule along;
   BlockRule across;
-  /// Less work than this is not worth a second kernel.
-  std::int64_t min_parallel_work;
   /// See `unroll_tiny_loops`.
   int min_inner_bytes;
 };

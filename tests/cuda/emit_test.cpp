@@ -48,6 +48,15 @@ TEST_F(CudaEmit, TransposedReadsGoThroughSharedMemory) {
               HasSubstr("__shared__"));
 }
 
+TEST_F(CudaEmit, ShortRowsGoThroughSharedMemory) {
+  const Tensor x = placeholder({9999, 19});
+  EXPECT_THAT(compiled({x - max(x, {.axes = 1, .keepdims = true})}), HasSubstr("ShortRows<19,"));
+}
+
+TEST_F(CudaEmit, BlocksOfAReductionStayALoop) {
+  EXPECT_THAT(compiled({sum(placeholder({800, 84000}), {1})}), Not(HasSubstr(".p1")));
+}
+
 TEST_F(CudaEmit, IndicesAreNarrowOnlyWhereEveryOneFits) {
   const auto plus_one = [](std::int64_t size) {
     return compiled({placeholder({size}, uint8) + 1});

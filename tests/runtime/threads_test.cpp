@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <atomic>
+#include <chrono>
 #include <latch>
 #include <thread>
 #include <vector>
@@ -31,6 +32,16 @@ TEST(Threads, RunEachTaskOnce) {
   for (const int threads : {1, 2, 5}) {
     const test::ScopedThreadCount scope(threads);
     for (const int count : {0, 1, 2, 3, 7, 1000}) expect_each_task_once(count);
+  }
+}
+
+TEST(Threads, JoinInWhetherTheySpinOrSleep) {
+  const test::ScopedThreadCount scope(3);
+  for (int round = 0; round < 3000; ++round) {
+    expect_each_task_once(2 + round % 5);
+    if (round % 100 > 0) continue;
+    std::this_thread::sleep_for(std::chrono::microseconds(round / 2));
+    meet_in_threes();
   }
 }
 

@@ -18,8 +18,6 @@ namespace {
 constexpr std::int64_t cost_at_a_time = 1 << 25;
 /// What a thread takes from the common counter at once.
 constexpr std::int64_t cost_of_a_turn = 1 << 14;
-/// Below this, OpenBLAS's threads gain nothing, and would only change the rounding.
-constexpr std::int64_t cost_of_shared_call = 1 << 18;
 /// The call itself, for the smallest problem.
 constexpr std::int64_t least_cost = 1 << 8;
 
@@ -66,9 +64,11 @@ int openblas_workers(std::int64_t count) {
 }
 
 void share_openblas(int workers, std::int64_t count, std::int64_t cost,
-                    const std::function<void(int worker, std::int64_t i)>& task) {
+                    const std::function<void(int worker, std::int64_t i)>& task,
+                    std::int64_t cost_per_thread) {
   cost = std::max(cost, least_cost);
-  const bool is_shared = workers == 1 && cost >= cost_of_shared_call;
+  const auto threads =
+      std::clamp<std::int64_t>(cost / cost_per_thread, 1, workers == 1 ? thread_count() : 1);
   const auto at_a_time = workers * kernel::tile_count(cost_at_a_time, cost);
   const auto turn = kernel::tile_count(cost_of_a_turn, cost);
   for (std::int64_t round = 0; round < kernel::tile_count(count, at_a_time); ++round) {
@@ -76,7 +76,7 @@ void share_openblas(int workers, std::int64_t count, std::int64_t cost,
     const kernel::Piece<std::int64_t> piece = kernel::tile_at(count, at_a_time, round);
     const auto turns = kernel::tile_count(piece.size, turn);
     std::atomic<std::int64_t> next = 0;
-    with_openblas(is_shared ? thread_count() : 1, [&] {
+    with_openblas(static_cast<int>(threads), [&] {
       runtime::parallel_for(std::min<std::int64_t>(workers, turns), [&](std::int64_t worker) {
         for (auto t = next++; t < turns; t = next++) {
           const auto [first, size] = kernel::tile_at(piece.size, turn, t);

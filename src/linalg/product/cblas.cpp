@@ -156,7 +156,7 @@ void multiply_with_openblas(Gemm gemm) {
     multiply(std::move(part), inner, steps.size);
   };
   share_openblas(sharing.is_side_by_side ? openblas_workers(count) : 1, count,
-                 gemm.cost() / bands * run, task);
+                 gemm.cost() / bands * run, task, min_shared_cost / 2);
 }
 
 }  // namespace tilery::linalg
