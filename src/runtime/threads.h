@@ -10,7 +10,7 @@ namespace tilery::runtime {
 /// throws, the tasks that have not begun are skipped and the exception leaves here.
 void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& task);
 
-/// For a long task to call as it runs: false if its loop has been stopped, and it should return at once.
+/// For a long task to ask as it runs: false if its loop has been stopped, and it should return.
 bool keep_going();
 
 }  // namespace tilery::runtime
