@@ -89,7 +89,9 @@ Tensor cumulate(std::string_view operation, scalar::Reduction reduction, const T
   const scalar::Reducer& reducer = scalar::reducer(reduction, dtype, 1);
   const auto* cast = dtype != x.dtype() ? &scalar::cast_function(x.dtype(), dtype) : nullptr;
   const Tensor input = x.shape() == along.shape() ? x : reshape(x, along.shape());
-  Tensor scanned = along.inclusive({&reducer, cast, {}, {}, true}, {input}, {dtype})[0];
+  // Every other factor of 16, 1/16, 16, ... overflows, though no running product does.
+  const bool commutes = reduction != scalar::Reduction::prod || is_integer(dtype);
+  Tensor scanned = along.inclusive({&reducer, cast, {}, {}, commutes}, {input}, {dtype})[0];
   if (!along.needs_identity()) return scanned;
   const Tensor nothing = zeros({0}, {dtype, x.device()});
   return along.after_identity(ops::make_reduction(reducer, nothing, {0}, false), scanned);

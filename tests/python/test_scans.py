@@ -51,6 +51,12 @@ def test_dtypes(device, dtype):
     same(ty.cumulative_prod(ty.asarray(x[:6], device=device), axis=0), np.cumprod(x[:6], 0))
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64"])
+def test_factors_that_cancel_their_neighbours_do_not_overflow(device, dtype):
+    x = np.tile(np.array([16, 1 / 16], dtype), 32769)
+    same(ty.cumulative_prod(ty.asarray(x, device=device)), np.cumprod(x))
+
+
 def test_a_nan_wins_from_its_place_on(device):
     x = RNG.standard_normal((41, 40)).astype(np.float32)
     x[np.arange(40), np.arange(40)] = np.nan
