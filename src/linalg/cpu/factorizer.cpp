@@ -43,6 +43,8 @@ struct LapackWork {
   std::byte* extra;
 };
 
+using LapackTask = std::function<void(std::int64_t, const LapackWork&)>;
+
 class CpuFactorizer final : public Factorizer {
  public:
   explicit CpuFactorizer(DType dtype)
@@ -91,7 +93,11 @@ class CpuFactorizer final : public Factorizer {
   void geqrf(const Matrices& a, void* taus) const override {
     const LapackRoutine routine(dtype_, "geqrf");
     const Matrices tau{taus, a.count, std::min(a.rows, a.columns), 1};
-    for_each_with_work(a, 0, [&](std::int64_t i, const LapackWork& work) {
+    // A query answers columns * block size, which wraps from 2^26 columns on. But a block is never
+    // taller than the matrix, whose size fits.
+    constexpr int max_block_size = 64;
+    const int size = a.columns * std::min(tau.rows, max_block_size);
+    for_each_with_work(a, size, 0, [&](std::int64_t i, const LapackWork& work) {
       int info = 0;
       routine(&a.rows, &a.columns, a.at(i, bytes_), &a.rows, tau.at(i, bytes_), work.elements,
               &work.size, &info);
@@ -172,25 +178,29 @@ class CpuFactorizer final : public Factorizer {
   }
 
   void for_each_with_work(const Matrices& a, std::int64_t extra_bytes,
-                          const std::function<void(std::int64_t, const LapackWork&)>& task) const {
+                          const LapackTask& task) const {
+    // With a size of -1, a routine only answers how much it wants.
+    std::complex<float> narrow;
+    std::complex<double> wide;
+    auto extra = runtime::allocate_host(std::max<std::int64_t>(extra_bytes, 1));
+    const LapackWork query{real_dtype(dtype_) == float32 ? static_cast<void*>(&narrow) : &wide, -1,
+                           extra->data};
+    with_openblas(1, [&] { task(0, query); });
+    // A float may have been rounded down.
+    const double wanted = std::ceil(wide.real() + narrow.real() * (1 + 0x1p-22));
+    extra.reset();
+    for_each_with_work(a, static_cast<int>(std::min<double>(wanted, INT32_MAX)), extra_bytes, task);
+  }
+
+  void for_each_with_work(const Matrices& a, int size, std::int64_t extra_bytes,
+                          const LapackTask& task) const {
     std::vector<runtime::BufferPtr> buffers;
     const auto allocate = [&](std::int64_t bytes) {
       return buffers.emplace_back(runtime::allocate_host(std::max<std::int64_t>(bytes, 1)))->data;
     };
-    // With a size of -1, a routine only answers how much it wants.
-    std::complex<float> narrow;
-    std::complex<double> wide;
-    const LapackWork query{real_dtype(dtype_) == float32 ? static_cast<void*>(&narrow) : &wide, -1,
-                           allocate(extra_bytes)};
-    with_openblas(1, [&] { task(0, query); });
-    // A float may have been rounded down.
-    const double wanted = std::ceil(wide.real() + narrow.real() * (1 + 0x1p-22));
-    const int size = static_cast<int>(std::min<double>(wanted, INT32_MAX));
-
     std::vector<LapackWork> work;
     while (std::ssize(work) < openblas_workers(a.count)) {
-      work.push_back({allocate(std::int64_t{size} * bytes_), size,
-                      work.empty() ? query.extra : allocate(extra_bytes)});
+      work.push_back({allocate(std::int64_t{size} * bytes_), size, allocate(extra_bytes)});
     }
     share_openblas(static_cast<int>(work.size()), a.count, a.size() * std::min(a.rows, a.columns),
                    [&](int worker, std::int64_t i) { task(i, work[worker]); });
