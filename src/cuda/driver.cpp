@@ -59,6 +59,14 @@ const Driver& driver() {
   return *started;
 }
 
+int driver_version() {
+  void* const library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) return 0;
+  Status (*const ask)(int*) = runtime::Library::Address{dlsym(library, "cuDriverGetVersion")};
+  int version = 0;
+  return ask != nullptr && ask(&version) == Status::success ? version : 0;
+}
+
 bool driver_lost_to_fork() { return lost_to_fork; }
 
 }  // namespace tilery::cuda

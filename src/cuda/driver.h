@@ -121,6 +121,10 @@ struct Driver {
 /// Loaded and initialised on first use. A DeviceError says what is missing.
 const Driver& driver();
 
+/// The latest CUDA that the driver runs, such as 12040 for 12.4, or 0 if there is no driver. Asking
+/// does not start it.
+int driver_version();
+
 /// Whether this process is a fork of one that had started the driver, and so may not call it.
 bool driver_lost_to_fork();
 
