@@ -16,6 +16,24 @@ namespace {
 
 using Foreign = nb::ndarray<nb::ro>;
 
+constexpr const char* versioned_name = "dltensor_versioned";
+constexpr std::uint64_t read_only_flag = 1;
+constexpr std::uint64_t is_copied_flag = 2;
+
+/// What every version of a DLManagedTensorVersioned starts with. nanobind does not show it.
+struct VersionedHead {
+  std::uint32_t major, minor;
+  void* context;
+  void* deleter;
+  std::uint64_t flags;
+};
+
+/// Null unless `source` is an unused, versioned capsule.
+const VersionedHead* head_of(nb::handle source) {
+  if (PyCapsule_IsValid(source.ptr(), versioned_name) == 0) return nullptr;
+  return static_cast<const VersionedHead*>(PyCapsule_GetPointer(source.ptr(), versioned_name));
+}
+
 const std::array<nb::dlpack::dtype, dtype_count>& dlpack_dtypes() {
   static const auto table = [] {
     using enum nb::dlpack::dtype_code;
@@ -63,6 +81,12 @@ Strides strides_of(const Foreign& array) {
 /// `source` is a DLPack capsule or a host array. None if it cannot be read where it lies.
 /// `dtype` is what its bits mean, for a type that NumPy cannot hand over.
 nb::object borrowed(nb::handle source, MaybeDType dtype, bool stream_ordered) {
+  // Another major version has another layout, and nanobind does not look.
+  if (const VersionedHead* head = head_of(source); head != nullptr && head->major != 1) {
+    const std::string message =
+        "the array came in version " + std::to_string(head->major) + " of DLPack, not 1";
+    throw nb::buffer_error(message.c_str());
+  }
   const auto array = std::make_shared<Foreign>();
   if (!nb::try_cast(source, *array, false)) return nb::none();
   return to_python(borrow(array->data(), dtype ? *dtype : dtype_of_foreign(*array),
@@ -130,27 +154,14 @@ nb::object exported(const Tensor& x, bool writable, MaybeDType bits_as) {
   return writable ? exported_as<>(x, dtype) : exported_as<nb::ro>(x, dtype);
 }
 
-constexpr const char* versioned_name = "dltensor_versioned";
-constexpr std::uint64_t read_only_flag = 1;
-constexpr std::uint64_t is_copied_flag = 2;
-
-/// Those of a DLManagedTensorVersioned, which nanobind does not show.
-std::uint64_t& flags_of(const nb::capsule& capsule) {
-  struct VersionedHead {
-    std::uint32_t major, minor;
-    void* context;
-    void* deleter;
-    std::uint64_t flags;
-  };
-  return static_cast<VersionedHead*>(capsule.data(versioned_name))->flags;
+void mark_as_copy(const nb::capsule& capsule) {
+  static_cast<VersionedHead*>(capsule.data(versioned_name))->flags |= is_copied_flag;
 }
-
-void mark_as_copy(const nb::capsule& capsule) { flags_of(capsule) |= is_copied_flag; }
 
 /// Whether the producer forbids writes, or would never see them.
 bool is_unwritable(nb::handle capsule) {
-  return PyCapsule_IsValid(capsule.ptr(), versioned_name) != 0 &&
-         (flags_of(nb::borrow<nb::capsule>(capsule)) & (read_only_flag | is_copied_flag)) != 0;
+  const VersionedHead* head = head_of(capsule);
+  return head != nullptr && (head->flags & (read_only_flag | is_copied_flag)) != 0;
 }
 
 /// Empties the list first, so that a result which only it holds need not be copied.

@@ -1,6 +1,7 @@
 """Memory that is shared with NumPy."""
 
 import array
+import ctypes
 import gc
 import weakref
 
@@ -134,6 +135,17 @@ class Producer:
 
     def __init__(self, values):
         self.__dlpack__, self.__dlpack_device__ = values.__dlpack__, values.__dlpack_device__
+
+
+def test_another_major_version_of_dlpack_is_refused():
+    capsule = ty.arange(3).__dlpack__(max_version=(1, 0))
+    signature = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    address_in = signature(("PyCapsule_GetPointer", ctypes.pythonapi))
+    ctypes.c_uint32.from_address(address_in(capsule, b"dltensor_versioned")).value = 2
+    producer = Producer(GRID)
+    producer.__dlpack__ = lambda **_: capsule
+    with pytest.raises(BufferError, match="version 2 of DLPack"):
+        ty.from_dlpack(producer)
 
 
 @pytest.mark.parametrize(
