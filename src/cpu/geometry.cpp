@@ -61,10 +61,8 @@ int state_bytes(const Kernel& kernel) {
 
 /// The loads that each lane does for itself, because its neighbours' elements lie far away.
 std::int64_t gathered_loads(const Kernel& kernel, Var lane) {
-  std::vector<ir::ValueId> all(kernel.values.size());
-  std::iota(all.begin(), all.end(), 0);
   std::int64_t count = 0;
-  for (const ir::AccessGroup& group : ir::load_groups(kernel, all)) {
+  for (const ir::AccessGroup& group : ir::load_groups(kernel)) {
     if (is_gathered(group, tiles::stride(kernel, group.first, lane))) {
       count += std::ssize(group.members);
     }

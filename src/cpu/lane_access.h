@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "cpu/llvm_writer.h"
+#include "ir/access_group.h"
 #include "ir/nest.h"
 
 namespace tilery::cpu {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "cpu/llvm_writer.h"
-#include "ir/nest.h"
+#include "ir/access_group.h"
 
 // Moves whole vectors whose lanes lie an even distance apart, in as few instructions as the
 // distance allows. Nothing before the first or after the last element that is asked for is touched.

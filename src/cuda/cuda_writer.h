@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "ir/access_group.h"
 #include "ir/code_writer.h"
 
 namespace tilery::cuda {

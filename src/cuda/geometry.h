@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "ir/nest.h"
+#include "ir/access_group.h"
 #include "tile/kept_rows.h"
 #include "tile/layout.h"
 #include "tile/schedule.h"

@@ -35,24 +35,4 @@ std::vector<ValueId> states(const Kernel& kernel, const Pass& pass);
 /// stage after its pass.
 std::vector<Block> nest(const Kernel& kernel);
 
-/// Loads or stores that differ only in the constant of their address, in ascending order.
-struct AccessGroup {
-  struct Member {
-    std::int64_t offset;  ///< from the first
-    ValueId value;
-  };
-
-  Access first;
-  Type type = Type::boolean;
-  std::vector<Member> members;
-
-  std::vector<ValueId> values() const;
-  /// Whether the `count` members from `start` on exist and are neighbours in memory.
-  bool is_dense(std::size_t start, std::size_t count) const;
-};
-
-/// Groups the loads among `values`. A gap of more than a few values starts a new group.
-std::vector<AccessGroup> load_groups(const Kernel& kernel, const std::vector<ValueId>& values);
-std::vector<AccessGroup> store_groups(const Kernel& kernel);
-
 }  // namespace tilery::ir

@@ -3,10 +3,9 @@
 #include <fmt/format.h>
 
 #include <map>
-#include <numeric>
 #include <utility>
 
-#include "ir/nest.h"
+#include "ir/access_group.h"
 
 namespace tilery::ir {
 namespace {
@@ -34,10 +33,8 @@ std::string times(int count) { return count == 1 ? "" : fmt::format(" x{}", coun
 }  // namespace
 
 std::string to_string(const Kernel& kernel) {
-  std::vector<ValueId> ids(kernel.values.size());
-  std::iota(ids.begin(), ids.end(), 0);
   std::string text = fmt::format("for {}\n", describe_loops(kernel, kernel.loops));
-  text += describe("load", load_groups(kernel, ids));
+  text += describe("load", load_groups(kernel));
 
   std::map<std::string_view, int> operations;
   for (const Value& value : kernel.values) {

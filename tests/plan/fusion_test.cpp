@@ -5,6 +5,7 @@
 
 #include "cpu/backend.h"
 #include "cuda/backend.h"
+#include "ir/access_group.h"
 #include "ir/nest.h"
 #include "support/planning.h"
 #include "tilery/tilery.h"
