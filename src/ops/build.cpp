@@ -147,6 +147,11 @@ Tensor make_gather(std::string_view operation, const Tensor& x, Shape shape,
               nodes_on_one_device(operation, inputs));
 }
 
+Tensor stored_before_use(std::string_view operation, const Tensor& x) {
+  const index::Map identity = index::identity_map(x.ndim());
+  return make_gather(operation, x, x.shape(), {identity.begin(), identity.end()});
+}
+
 Tensor make_concat(std::string_view operation, std::span<const Tensor> pieces, int axis) {
   auto inputs = nodes_on_one_device(operation, pieces);
   Shape shape = inputs[0]->shape;

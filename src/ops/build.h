@@ -63,6 +63,9 @@ using Coordinate = std::variant<index::Expr, Tensor>;
 Tensor make_gather(std::string_view operation, const Tensor& x, Shape shape,
                    const std::vector<Coordinate>& coordinates);
 
+/// `x`, which a plan stores instead of computing it where it is read. It stays pending.
+Tensor stored_before_use(std::string_view operation, const Tensor& x);
+
 /// The pieces have one dtype, and shapes that differ only along `axis`.
 Tensor make_concat(std::string_view operation, std::span<const Tensor> pieces, int axis);
 

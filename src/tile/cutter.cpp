@@ -95,12 +95,6 @@ std::optional<Halves> best_cut(const Footprint& footprint, const Tile& tile) {
 
 }  // namespace
 
-std::int64_t point_count(const Box& box) {
-  std::int64_t points = 1;
-  for (const Piece& piece : box) points = saturating_mul(points, piece.size);
-  return points;
-}
-
 Cutter::Cutter(const Footprint& footprint, TileLimits limits)
     : footprint_(footprint), limits_(limits) {
   Box whole;

@@ -30,6 +30,4 @@ class Cutter {
   std::vector<Tile> waiting_;
 };
 
-std::int64_t point_count(const Box& box);
-
 }  // namespace tilery::tiles

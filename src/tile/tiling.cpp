@@ -18,6 +18,12 @@ index::Extents sizes_of(const Box& box) {
   return sizes;
 }
 
+std::int64_t point_count(const Box& box) {
+  std::int64_t points = 1;
+  for (const Piece& piece : box) points = saturating_mul(points, piece.size);
+  return points;
+}
+
 std::int64_t Tiling::count() const {
   std::int64_t total = 1;
   for (std::size_t i = 0; i < domain.size(); ++i) total *= kernel::tile_count(domain[i], tile[i]);

@@ -16,6 +16,8 @@ using Box = std::vector<Piece>;
 
 std::vector<std::int64_t> offsets_of(const Box& box);
 index::Extents sizes_of(const Box& box);
+/// Saturates.
+std::int64_t point_count(const Box& box);
 
 /// A domain cut into boxes of one shape; the last along each dimension may be short.
 struct Tiling {

@@ -2,6 +2,7 @@
 
 #include "core/dtype.h"
 #include "core/fail.h"
+#include "ops/build.h"
 #include "ops/contraction/labelled.h"
 #include "ops/convolution/window.h"
 #include "tilery/creation.h"

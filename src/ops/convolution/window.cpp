@@ -130,11 +130,6 @@ Tensor ops::Window::view_of(const Tensor& padded) const {
   return make_view(padded, std::move(shape), std::move(map));
 }
 
-Tensor ops::stored_before_use(std::string_view operation, const Tensor& x) {
-  const index::Map identity = index::identity_map(x.ndim());
-  return make_gather(operation, x, x.shape(), {identity.begin(), identity.end()});
-}
-
 std::optional<Padding> padding_from_name(std::string_view name) {
   if (name == "valid") return Padding::valid;
   if (name == "same") return Padding::same;

@@ -37,7 +37,4 @@ struct Window {
   std::vector<WindowAxis> axes;
 };
 
-/// `x`, which a plan stores instead of computing it where it is read. It stays pending.
-Tensor stored_before_use(std::string_view operation, const Tensor& x);
-
 }  // namespace tilery::ops
