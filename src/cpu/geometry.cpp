@@ -78,7 +78,7 @@ bool is_long_chain(const Kernel& kernel) {
     if (value.kind == ir::Value::Kind::apply) cost += scalar::cost(value.primitive, value.type);
   }
   return cost >= min_chain_per_access * accesses && kernel.stores.size() < chains_in_flight &&
-         kernel.values.size() <= max_chained_values && tiles::work(kernel) >= tiles::min_tuned_work;
+         kernel.values.size() <= max_chained_values && tiles::is_worth_tuning(kernel);
 }
 
 int choose_lanes(const tiles::Schedule& schedule) {
@@ -91,7 +91,7 @@ int choose_lanes(const tiles::Schedule& schedule) {
   } else if (is_long_chain(kernel)) {
     lanes = chains_in_flight * host().vector_bytes / widest;
   }
-  if (tiles::work(kernel) >= tiles::min_tuned_work) {
+  if (tiles::is_worth_tuning(kernel)) {
     // Merging lanes at the end of a short row costs more than fewer lanes lose.
     const auto useful =
         schedule.along ? kernel.extents[*schedule.along] / 2 : kernel.extents[kernel.loops.back()];
@@ -109,7 +109,7 @@ bool reads_long_rows(const tiles::Schedule& schedule) {
   if (schedule.along || kernel.reductions.empty()) return false;
   const Var lane = kernel.loops.back();
   const Var reduced = kernel.reductions.back().loops.back();
-  return kernel.extents[lane] > min_strip_width && tiles::work(kernel) >= tiles::min_tuned_work &&
+  return kernel.extents[lane] > min_strip_width && tiles::is_worth_tuning(kernel) &&
          std::ranges::any_of(kernel.values, [&](const ir::Value& value) {
            return value.kind == ir::Value::Kind::load && value.variables[lane] &&
                   value.variables[reduced];
@@ -142,14 +142,13 @@ bool rows_suit_streaming(const Kernel& kernel) {
 
 std::int64_t row_cost(const tiles::Schedule& schedule) {
   const Kernel& kernel = schedule.kernel;
-  const auto rows = kernel.points(std::span(kernel.loops).first(schedule.row_loops));
-  return saturating_mul(tiles::work(kernel) / rows, std::ssize(kernel.values));
+  return saturating_mul(tiles::work(kernel) / schedule.row_count(), std::ssize(kernel.values));
 }
 
 /// Fills a task from the innermost loop outwards. `width` caps the innermost.
 tiles::Tiling choose_tiling(const Geometry& geometry, std::int64_t width) {
   const Kernel& kernel = geometry.schedule.kernel;
-  const auto rows = std::span(kernel.loops).first(geometry.schedule.row_loops);
+  const auto rows = geometry.schedule.rows();
   auto room = ceil_div(task_cost, row_cost(geometry.schedule));
   tiles::Tiling tiling;
   for (const Var var : rows) tiling.domain.push_back(kernel.extents[var]);
@@ -191,8 +190,7 @@ Geometry geometry_of(tiles::Schedule schedule, std::int64_t width = INT64_MAX) {
 /// Works on squares of a cache line each way, so that no line is fetched twice.
 std::vector<Geometry> transposed(Kernel kernel, const tiles::Transposition& transposition) {
   const Var along = transposition.along;
-  std::erase(kernel.loops, along);
-  kernel.loops.insert(kernel.loops.end() - 1, along);
+  tiles::move_beside_innermost(kernel, along);
   const ir::Value& load = kernel.values[transposition.loads[0]];
   const auto bytes = std::abs(tiles::stride(kernel, load.access, along)) * size_of(load.type);
   const auto extent = kernel.extents[along];
@@ -202,8 +200,7 @@ std::vector<Geometry> transposed(Kernel kernel, const tiles::Transposition& tran
 
   std::vector<Geometry> parts;
   const auto add = [&](Kernel part) {
-    const auto row_loops = part.loops.size();
-    parts.push_back(geometry_of({std::move(part), {}, row_loops}, transposed_width));
+    parts.push_back(geometry_of(tiles::schedule_across(std::move(part)), transposed_width));
   };
   const auto covered = extent - extent % side;
   add(ir::unroll(ir::restrict_to(kernel, along, 0, covered), along, side));
@@ -215,7 +212,7 @@ std::vector<Geometry> transposed(Kernel kernel, const tiles::Transposition& tran
 
 std::vector<Geometry> choose_geometry(const tiles::Schedule& schedule) {
   const auto transposition = tiles::find_transposition(schedule.kernel);
-  if (transposition.loads.empty() || tiles::work(schedule.kernel) < tiles::min_tuned_work) {
+  if (transposition.loads.empty() || !tiles::is_worth_tuning(schedule.kernel)) {
     return {geometry_of(schedule)};
   }
   return transposed(schedule.kernel, transposition);

@@ -78,7 +78,7 @@ class Emitter {
     const std::size_t row_loops = geometry_.schedule.row_loops;
     const int group = geometry_.order.lanes;
     const std::int64_t block_rows = geometry_.threads / group;
-    const auto count = kernel_.points(std::span(kernel_.loops).first(row_loops));
+    const auto count = geometry_.schedule.row_count();
     const auto* kind = group > warp_threads ? "WorkGroupOf" : "SubGroup";
     if (group > 1) writer_.line(fmt::format("const {}<{}> group{{}};", kind, group));
     for_each_unit(kernel::tile_count(count, block_rows), [&] {
@@ -93,7 +93,7 @@ class Emitter {
       writer_.scope("if (row < rows.size)", [&] {
         if (row_loops > 0) bind(kernel_.loops[0], "rows.offset + row");
         for (const ir::Block& outside : std::span(blocks_).first(row_loops + 1)) block(outside);
-        if (kernel_.loops.size() > row_loops) return columns(kernel_.loops.back());
+        if (geometry_.schedule.has_columns()) return columns(kernel_.loops.back());
         if (group == 1) return stores();
         writer_.scope("if (group.rank() == 0)", [&] { stores(); });
       });

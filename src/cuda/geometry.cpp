@@ -108,15 +108,14 @@ bool widen(Kernel& kernel, Var var, std::int64_t steps) {
 }
 
 /// Gives each thread neighbouring steps of the reduced loop, and chooses the threads of a row.
-tiles::MergeOrder share_rows(Kernel& kernel, Var& along, std::size_t row_loops) {
-  if (tiles::work(kernel) < tiles::min_tuned_work) return {warp_threads};
+tiles::MergeOrder share_rows(Kernel& kernel, Var& along, std::int64_t rows) {
+  if (!tiles::is_worth_tuning(kernel)) return {warp_threads};
   tiles::MergeOrder order;
   const auto steps = steps_per_access(kernel, along);
   if (kernel.extents[along] > steps && widen(kernel, along, steps)) {
     along = ir::newest_variable(kernel);
     order.neighbours = steps;
   }
-  const auto rows = kernel.points(std::span(kernel.loops).first(row_loops));
   const auto share = order.neighbours > 1 ? wide_steps_per_thread : narrow_steps_per_thread;
   const auto wanted =
       std::clamp<std::int64_t>(ceil_div(kernel.extents[along], share), min_row_threads,
@@ -128,12 +127,12 @@ tiles::MergeOrder share_rows(Kernel& kernel, Var& along, std::size_t row_loops) 
 Geometry along_rows(tiles::Schedule schedule, Var along) {
   Kernel& kernel = schedule.kernel;
   const auto order =
-      schedule.order ? *schedule.order : share_rows(kernel, along, schedule.row_loops);
+      schedule.order ? *schedule.order : share_rows(kernel, along, schedule.row_count());
   if (schedule.order && order.neighbours > 1) {
     kernel = ir::unroll(kernel, along, order.neighbours);
     along = ir::newest_variable(kernel);
   }
-  if (kernel.loops.size() > schedule.row_loops && tiles::work(kernel) >= tiles::min_tuned_work) {
+  if (schedule.has_columns() && tiles::is_worth_tuning(kernel)) {
     widen(kernel, kernel.loops.back(), steps_per_access(kernel, kernel.loops.back()));
   }
   schedule.along = along;
@@ -151,9 +150,8 @@ bool suits_batches(const ir::Block& block) {
 }
 
 Geometry across_rows(Kernel kernel) {
-  const auto row_loops = kernel.loops.size();
   const int bytes = short_row_bytes(kernel);
-  return {.schedule = {std::move(kernel), {}, row_loops},
+  return {.schedule = tiles::schedule_across(std::move(kernel)),
           .threads = usual_threads,
           .short_row_bytes = bytes};
 }
@@ -178,8 +176,7 @@ std::int64_t rows_per_thread(const Kernel& kernel, Var row) {
 }
 
 std::vector<Geometry> widened_across_rows(const Kernel& kernel) {
-  if (kernel.loops.empty() || tiles::work(kernel) < tiles::min_tuned_work ||
-      short_row_bytes(kernel) > 0)
+  if (kernel.loops.empty() || !tiles::is_worth_tuning(kernel) || short_row_bytes(kernel) > 0)
     return {across_rows(kernel)};
   const Var var = kernel.loops[0];
   const auto sharing = rows_per_thread(kernel, var);
@@ -202,11 +199,9 @@ std::optional<Geometry> transposed(Kernel kernel) {
   if (found.loads.empty()) return std::nullopt;
   const Var along = found.along;
   const auto shorter = std::min(kernel.extents[along], kernel.extents[kernel.loops.back()]);
-  if (shorter < min_transposed_extent || tiles::work(kernel) < tiles::min_tuned_work)
-    return std::nullopt;
-  std::erase(kernel.loops, along);
-  const std::vector<Var> others(kernel.loops.begin(), kernel.loops.end() - 1);
-  kernel.loops.insert(kernel.loops.end() - 1, along);
+  if (shorter < min_transposed_extent || !tiles::is_worth_tuning(kernel)) return std::nullopt;
+  tiles::move_beside_innermost(kernel, along);
+  const std::vector<Var> others(kernel.loops.begin(), kernel.loops.end() - 2);
 
   Geometry geometry = across_rows(flattened(kernel, others));
   const Kernel& flat = geometry.schedule.kernel;

@@ -14,9 +14,9 @@ constexpr int min_kept_cost = 12;
 
 bool walks_one_row(const Schedule& schedule) {
   const Kernel& kernel = schedule.kernel;
-  if (!schedule.along || work(kernel) < min_tuned_work) return false;
+  if (!schedule.along || !is_worth_tuning(kernel)) return false;
   const auto columns = kernel.loops.size() - schedule.row_loops;
-  const ir::VarSet rows = index::set_of(std::span(kernel.loops).first(schedule.row_loops));
+  const ir::VarSet rows = index::set_of(schedule.rows());
   return (columns == 0 || (columns == 1 && kernel.extents[kernel.loops.back()] ==
                                                kernel.extents[*schedule.along])) &&
          std::ranges::all_of(kernel.reductions, [&](const ir::Reduction& reduction) {

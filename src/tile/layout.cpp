@@ -16,6 +16,7 @@ constexpr double gathered_load_cost = 8;
 constexpr double lane_merge_cost = 32;
 constexpr std::int64_t max_shuffled_stride = 64;
 constexpr std::int64_t min_transposed_extent = 8;
+constexpr std::int64_t min_tuned_work = 4096;
 
 double load_cost(const Kernel& kernel, const ir::Value& load, Var lane) {
   if (load.kind == ir::Value::Kind::gather && kernel.values[load.args[0]].variables[lane]) {
@@ -74,6 +75,8 @@ std::int64_t work(const Kernel& kernel) {
   return most;
 }
 
+bool is_worth_tuning(const Kernel& kernel) { return work(kernel) >= min_tuned_work; }
+
 Var best_lane_variable(const Kernel& kernel, const ir::Reduction& reduction) {
   const ir::VarSet own = index::set_of(reduction.loops);
   const auto needed = kernel.needed_for(reduction.state);
@@ -130,6 +133,11 @@ Transposition find_transposition(const Kernel& kernel) {
     if (is_long(along) && loads.size() > best.loads.size()) best = {along, std::move(loads)};
   }
   return best;
+}
+
+void move_beside_innermost(Kernel& kernel, Var along) {
+  std::erase(kernel.loops, along);
+  kernel.loops.insert(kernel.loops.end() - 1, along);
 }
 
 }  // namespace tilery::tiles

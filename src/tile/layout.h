@@ -25,8 +25,9 @@ std::int64_t footprint(const Kernel& kernel, const ir::Access& access);
 /// The steps of the most deeply nested loop.
 std::int64_t work(const Kernel& kernel);
 
-/// Less work than this gets no code of its own for its extents, which would only cost compiles.
-inline constexpr std::int64_t min_tuned_work = 4096;
+/// With little work, a kernel gets no code of its own for its extents, which would only cost
+/// compiles.
+bool is_worth_tuning(const Kernel& kernel);
 
 /// The variable along which neighbouring lanes make a reduction cheapest: one that it reduces, one
 /// that a reduction inside it reduces, or one that its result depends on.
@@ -39,6 +40,9 @@ struct Transposition {
   std::vector<ir::ValueId> loads;
 };
 Transposition find_transposition(const Kernel& kernel);
+
+/// Makes `along` the loop just outside the innermost, so that the two span a tile.
+void move_beside_innermost(Kernel& kernel, Var along);
 
 /// The loads that run along `along` and take longer steps along the kernel's innermost loop.
 std::vector<ir::ValueId> transposed_loads(const Kernel& kernel, Var along);

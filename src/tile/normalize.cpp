@@ -196,7 +196,7 @@ bool can_unroll(const Kernel& kernel, Var var, std::int64_t factor) {
 }
 
 Kernel unroll_tiny_loops(Kernel kernel, int min_inner_bytes) {
-  if (work(kernel) < min_tuned_work) return kernel;
+  if (!is_worth_tuning(kernel)) return kernel;
   // What follows a reduction is computed once for a row only if the row is spelled out too.
   const bool reduces = !kernel.reductions.empty();
   if (reduces) min_inner_bytes = INT32_MAX;

@@ -41,7 +41,7 @@ void move_into(const Tile& tile, ir::Value& value, const Place* place) {
 /// The loop that lanes lie along stays, so that reductions stay where they are in the nest.
 void drop_single_steps(Schedule& schedule) {
   ir::Kernel& kernel = schedule.kernel;
-  const bool last_has_lanes = !schedule.along || kernel.loops.size() > schedule.row_loops;
+  const bool last_has_lanes = !schedule.along || schedule.has_columns();
   for (auto i = std::ssize(kernel.loops) - (last_has_lanes ? 1 : 0); i-- > 0;) {
     const ir::Var var = kernel.loops[i];
     if (kernel.extents[var] > 1) continue;

@@ -103,13 +103,15 @@ void reduce_runs_last(Kernel& kernel, Extraction& extraction) {
 
 }  // namespace
 
+Schedule schedule_across(Kernel kernel) {
+  const auto row_loops = kernel.loops.size();
+  return {std::move(kernel), {}, row_loops};
+}
+
 std::vector<Schedule> schedule(Kernel kernel, const Tuning& tuning, const Reserve& reserve) {
   kernel = unroll_tiny_loops(normalize(std::move(kernel)), tuning.min_inner_bytes);
   const auto outermost = outermost_reductions(kernel);
-  if (outermost.empty()) {
-    const auto row_loops = kernel.loops.size();
-    return {{std::move(kernel), {}, row_loops}};
-  }
+  if (outermost.empty()) return {schedule_across(std::move(kernel))};
 
   const Outermost& first = outermost[0];
   const ir::VarSet rows = first.reduction->variables;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "ir/kernel.h"
@@ -49,7 +50,15 @@ struct Schedule {
   std::size_t row_loops = 0;
   /// For a part of a kernel, that of the whole. Otherwise the device chooses.
   std::optional<MergeOrder> order{};
+
+  std::span<const ir::Var> rows() const { return std::span(kernel.loops).first(row_loops); }
+  std::int64_t row_count() const { return kernel.points(rows()); }
+  /// Whether any loop follows the row loops.
+  bool has_columns() const { return kernel.loops.size() > row_loops; }
 };
+
+/// With lanes across results, and every loop a row loop.
+Schedule schedule_across(ir::Kernel kernel);
 
 /// Turns a fused kernel into kernels to be run in order.
 std::vector<Schedule> schedule(ir::Kernel kernel, const Tuning& tuning, const Reserve& reserve);
