@@ -9,6 +9,7 @@
 #include "cpu/jit.h"
 #include "cpu/lane_access.h"
 #include "cpu/prefetch.h"
+#include "ir/block_emitter.h"
 #include "runtime/threads.h"
 #include "tile/layout.h"
 
@@ -36,7 +37,7 @@ struct Run {
   Symbol is_last;
 };
 
-class Emitter {
+class Emitter final : public ir::BlockEmitter {
  public:
   explicit Emitter(const Geometry& geometry)
       : geometry_(geometry),
@@ -160,17 +161,12 @@ class Emitter {
     });
   }
 
-  void block(const ir::Block& stages) {
-    for (const ir::Stage& stage : stages) {
-      for (const ir::ValueId id : stage.recalled) {
-        writer_.value(id) = writer_.load(kept_place(id), kernel_.values[id].type, geometry_.lanes);
-      }
-      values(stage.values);
-      for (const ir::ValueId id : stage.kept) {
-        writer_.store(kept_place(id), writer_.spread(writer_.value(id), geometry_.lanes));
-      }
-      for (const ir::Pass& pass : stage.passes) reduce(pass);
-    }
+  void recall(ir::ValueId id) override {
+    writer_.value(id) = writer_.load(kept_place(id), kernel_.values[id].type, geometry_.lanes);
+  }
+
+  void keep(ir::ValueId id) override {
+    writer_.store(kept_place(id), writer_.spread(writer_.value(id), geometry_.lanes));
   }
 
   std::string kept_place(ir::ValueId id) {
@@ -178,7 +174,7 @@ class Emitter {
                            writer_.variable(*schedule_.along));
   }
 
-  void values(const std::vector<ir::ValueId>& ids) {
+  void values(const std::vector<ir::ValueId>& ids) override {
     // Each group is loaded where its first member is needed, which keeps few registers busy.
     const auto groups = ir::load_groups(kernel_, ids);
     std::vector<bool> is_loaded(groups.size());
@@ -296,7 +292,7 @@ class Emitter {
                    in_a_loop);
   }
 
-  void reduce(const ir::Pass& pass) {
+  void reduce(const ir::Pass& pass) override {
     const int lanes = is_along(pass) || lanes_ ? geometry_.lanes : 1;
     const std::int64_t step_length = is_along(pass) ? lanes : 1;
     Accumulator total(writer_, pass, lanes);

@@ -6,6 +6,7 @@
 
 #include "cuda/cuda_writer.h"
 #include "index/range.h"
+#include "ir/block_emitter.h"
 #include "tilery/kernel/partition.h"
 
 namespace tilery::cuda {
@@ -36,7 +37,7 @@ std::vector<std::string_view> texts(const std::vector<Symbol>& symbols) {
   return result;
 }
 
-class Emitter {
+class Emitter final : public ir::BlockEmitter {
  public:
   explicit Emitter(const Geometry& geometry)
       : geometry_(geometry),
@@ -199,17 +200,12 @@ class Emitter {
     writer_.scope("if (i < down.size && j < across.size)", [&] { stores(); });
   }
 
-  void block(const ir::Block& stages) {
-    for (const ir::Stage& stage : stages) {
-      for (const ir::ValueId id : stage.recalled) {
-        writer_.value(id) = writer_.define(kernel_.values[id].type, kept_place(id));
-      }
-      values(stage.values);
-      for (const ir::ValueId id : stage.kept) {
-        writer_.line(fmt::format("{} = {};", kept_place(id), writer_.value(id).text));
-      }
-      for (const ir::Pass& pass : stage.passes) reduce(pass);
-    }
+  void recall(ir::ValueId id) override {
+    writer_.value(id) = writer_.define(kernel_.values[id].type, kept_place(id));
+  }
+
+  void keep(ir::ValueId id) override {
+    writer_.line(fmt::format("{} = {};", kept_place(id), writer_.value(id).text));
   }
 
   std::optional<std::string> short_rows(const ir::AccessGroup& group) {
@@ -220,7 +216,7 @@ class Emitter {
                        geometry_.short_row_bytes * warp_threads / 8);
   }
 
-  void values(const std::vector<ir::ValueId>& ids) {
+  void values(const std::vector<ir::ValueId>& ids) override {
     for (const ir::AccessGroup& group : ir::load_groups(kernel_, ids)) {
       const auto mover = short_rows(group);
       writer_.set_values(group.values(),
@@ -255,7 +251,7 @@ class Emitter {
     return batches * batch * lanes;
   }
 
-  void reduce(const ir::Pass& pass) {
+  void reduce(const ir::Pass& pass) override {
     const auto parts = ir::states(kernel_, pass);
     const std::string type = writer_.fresh("State");
     const auto fields = [&](const std::string& object) {
