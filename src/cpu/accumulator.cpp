@@ -9,14 +9,9 @@ namespace tilery::cpu {
 using enum Primitive;
 
 Accumulator::Accumulator(LlvmWriter& writer, const ir::Pass& pass, int lanes)
-    : writer_(writer), pass_(pass) {
-  for (const Symbol& part : writer.identity(pass)) cells_.push_back(writer.cell(part, lanes));
-}
+    : writer_(writer), pass_(pass), cells_(writer.cells(writer.identity(pass), lanes)) {}
 
-void Accumulator::reset() {
-  const State identity = writer_.identity(pass_);
-  for (std::size_t i = 0; i < cells_.size(); ++i) writer_.set(cells_[i], identity[i]);
-}
+void Accumulator::reset() { writer_.set(cells_, writer_.identity(pass_)); }
 
 std::int64_t Accumulator::bytes(const ir::Kernel& kernel, const ir::Pass& pass, int lanes) {
   std::int64_t total = 0;
@@ -25,11 +20,7 @@ std::int64_t Accumulator::bytes(const ir::Kernel& kernel, const ir::Pass& pass, 
   return total * lanes;
 }
 
-Accumulator::State Accumulator::get() {
-  State state;
-  for (const auto& cell : cells_) state.push_back(writer_.get(cell));
-  return state;
-}
+Accumulator::State Accumulator::get() { return writer_.get(cells_); }
 
 // Register by register, since LLVM packs and unpacks the booleans of a wider vector at every step.
 Accumulator::State Accumulator::merge(const State& a, const State& b) {

@@ -39,7 +39,7 @@ class Accumulator {
 
   LlvmWriter& writer_;
   const ir::Pass& pass_;
-  std::vector<LlvmWriter::Cell> cells_;
+  LlvmWriter::Cells cells_;
 };
 
 }  // namespace tilery::cpu

@@ -9,7 +9,6 @@
 #include "cpu/jit.h"
 #include "runtime/host_memory.h"
 #include "runtime/immortal.h"
-#include "runtime/scratch.h"
 #include "runtime/supervision.h"
 #include "runtime/threads.h"
 #include "tilery/shape.h"
@@ -62,9 +61,7 @@ class CpuLaunch final : public runtime::Launch {
       // Every loop has two steps or more, so 64 bits count the points of no more than this.
       std::array<tiles::Piece, 64> box;
       tiling_.locate(number, box);
-      reinterpret_cast<KernelFunction*>(const_cast<void*>(function_.get()))(
-          words.data(), box.data(),
-          code_.scratch_bytes > 0 ? runtime::thread_scratch(code_.scratch_bytes) : nullptr);
+      run_tile(function_.get(), words, box.data(), code_.scratch_bytes);
     });
   }
 

@@ -78,12 +78,8 @@ class Emitter final : public ir::BlockEmitter {
   Interval whole(ir::Var var) { return {writer_.literal(0), writer_.extent(var)}; }
 
   Interval tile_interval(std::size_t depth) {
-    const auto field = [&](std::size_t number) {
-      const Symbol place = writer_.literal(static_cast<std::int64_t>(2 * depth + number));
-      return writer_.load(writer_.advance("%tile", Type::i64, place), Type::i64, 1);
-    };
-    const Symbol offset = field(0);
-    return {offset, writer_.binary(add, offset, field(1))};
+    const Symbol offset = writer_.tile_offset(depth);
+    return {offset, writer_.binary(add, offset, writer_.tile_size(depth))};
   }
 
   void loop(ir::Var var, const Interval& steps, const Body& body) {

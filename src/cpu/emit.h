@@ -4,6 +4,7 @@
 
 #include "cpu/geometry.h"
 #include "ir/arguments.h"
+#include "runtime/scratch.h"
 
 namespace tilery::cpu {
 
@@ -19,5 +20,12 @@ struct Code {
 };
 
 Code emit(const Geometry& geometry);
+
+/// Calls the loaded `KernelFunction` at `function`.
+inline void run_tile(const void* function, const ir::Arguments::Words& words,
+                     const tiles::Piece* tile, std::int64_t scratch_bytes) {
+  reinterpret_cast<KernelFunction*>(const_cast<void*>(function))(
+      words.data(), tile, scratch_bytes > 0 ? runtime::thread_scratch(scratch_bytes) : nullptr);
+}
 
 }  // namespace tilery::cpu

@@ -76,20 +76,16 @@ std::string LaneAccess::pointer(const ir::AccessGroup& group) {
   return writer_.advance(start, group.type, writer_.index(group.first.address));
 }
 
+LlvmWriter::Cells LaneAccess::zeroed_cells(const ir::AccessGroup& group, int lanes) {
+  return writer_.cells(Values(group.members.size(), writer_.constant(group.type, 0)), lanes);
+}
+
 LaneAccess::Values LaneAccess::if_guards_hold(const ir::AccessGroup& group, int lanes,
                                               const std::function<Values()>& load) {
   if (group.first.guards.empty()) return load();
-  std::vector<LlvmWriter::Cell> cells;
-  while (cells.size() < group.members.size()) {
-    cells.push_back(writer_.cell(writer_.constant(group.type, 0), lanes));
-  }
-  Values values;
-  writer_.branch(writer_.holds(group.first.guards), [&] {
-    values = load();
-    for (std::size_t i = 0; i < cells.size(); ++i) writer_.set(cells[i], values[i]);
-  });
-  for (std::size_t i = 0; i < cells.size(); ++i) values[i] = writer_.get(cells[i]);
-  return values;
+  const auto cells = zeroed_cells(group, lanes);
+  writer_.branch(writer_.holds(group.first.guards), [&] { writer_.set(cells, load()); });
+  return writer_.get(cells);
 }
 
 LaneAccess::Values LaneAccess::load_scalars(const ir::AccessGroup& group) {
@@ -160,10 +156,7 @@ Symbol LaneAccess::run_length(const ir::Expr& expr, Symbol most) {
 }
 
 LaneAccess::Values LaneAccess::load_in_runs(const ir::AccessGroup& group, const Symbol& wanted) {
-  std::vector<LlvmWriter::Cell> cells;
-  while (cells.size() < group.members.size()) {
-    cells.push_back(writer_.cell(writer_.constant(group.type, 0), lanes_->count));
-  }
+  const auto cells = zeroed_cells(group, lanes_->count);
   const Symbol first = writer_.variable(lanes_->var);
   const auto next = writer_.cell(writer_.literal(0));
   const auto any_left = [&] { return writer_.binary(less, writer_.get(next), *lanes_->ragged); };
@@ -182,9 +175,7 @@ LaneAccess::Values LaneAccess::load_in_runs(const ir::AccessGroup& group, const 
     writer_.set(next, end);
   });
   writer_.bind(lanes_->var, first);
-  Values values;
-  for (const auto& cell : cells) values.push_back(writer_.get(cell));
-  return values;
+  return writer_.get(cells);
 }
 
 std::vector<Symbol> LaneAccess::load(const ir::AccessGroup& group) {

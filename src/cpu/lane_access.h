@@ -66,6 +66,7 @@ class LaneAccess {
   Symbol run_length(const ir::Expr& expr, Symbol most);
 
   std::string pointer(const ir::AccessGroup& group);
+  LlvmWriter::Cells zeroed_cells(const ir::AccessGroup& group, int lanes);
   Values if_guards_hold(const ir::AccessGroup& group, int lanes,
                         const std::function<Values()>& load);
   Values load_scalars(const ir::AccessGroup& group);

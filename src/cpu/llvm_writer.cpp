@@ -74,6 +74,11 @@ std::string LlvmWriter::buffer(int number) {
   return known->second;
 }
 
+Symbol LlvmWriter::tile_word(std::size_t number) {
+  const Symbol place = literal(static_cast<std::int64_t>(number));
+  return load(advance("%tile", Type::i64, place), Type::i64, 1);
+}
+
 Symbol LlvmWriter::quotient(const Symbol& dividend, const index::Atom& atom) {
   return define(Type::i64, 1, fmt::format("udiv {}, {}", typed(dividend), bound(atom).text));
 }
@@ -238,6 +243,22 @@ void LlvmWriter::set(const Cell& cell, const Symbol& x) {
   line("store {}, ptr {}", typed(spread(x, cell.lanes)), cell.pointer);
 }
 
+LlvmWriter::Cells LlvmWriter::cells(const std::vector<Symbol>& initial, int lanes) {
+  Cells made;
+  for (const Symbol& x : initial) made.push_back(cell(x, lanes));
+  return made;
+}
+
+std::vector<Symbol> LlvmWriter::get(const Cells& cells) {
+  std::vector<Symbol> values;
+  for (const Cell& each : cells) values.push_back(get(each));
+  return values;
+}
+
+void LlvmWriter::set(const Cells& cells, const std::vector<Symbol>& values) {
+  for (std::size_t i = 0; i < cells.size(); ++i) set(cells[i], values[i]);
+}
+
 void LlvmWriter::branch(const Symbol& condition, const Body& likely, const Body& otherwise) {
   const auto yes = fresh("then");
   const auto no = fresh("else");
@@ -265,14 +286,14 @@ void LlvmWriter::repeat_while(const std::function<Symbol()>& condition, const Bo
   label(done);
 }
 
-void LlvmWriter::count(const Symbol& begin, const Symbol& end,
-                       const std::function<void(const Symbol&)>& body) {
+void LlvmWriter::count(const Symbol& begin, const Symbol& end, std::int64_t step,
+                       const CountedBody& body) {
   const Cell counter = cell(begin);
   repeat_while([&] { return binary(Primitive::less, get(counter), end); },
                [&] {
                  const Symbol now = get(counter);
                  body(now);
-                 set(counter, binary(Primitive::add, now, literal(1)));
+                 set(counter, binary(Primitive::add, now, literal(step)));
                });
 }
 

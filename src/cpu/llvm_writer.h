@@ -21,6 +21,7 @@ using ir::Type;
 class LlvmWriter : public ir::CodeWriter {
  public:
   using Body = std::function<void()>;
+  using CountedBody = std::function<void(const Symbol&)>;
 
   /// A variable, which LLVM will keep in registers.
   struct Cell {
@@ -28,6 +29,7 @@ class LlvmWriter : public ir::CodeWriter {
     Type type;
     int lanes;
   };
+  using Cells = std::vector<Cell>;
 
   explicit LlvmWriter(const ir::Kernel& kernel) : CodeWriter(kernel, Type::i64) {}
 
@@ -47,6 +49,9 @@ class LlvmWriter : public ir::CodeWriter {
 
   // Memory. A boolean is a byte there.
   std::string buffer(int number);
+  /// The tile's offset and size in one dimension.
+  Symbol tile_offset(std::size_t dimension) { return tile_word(2 * dimension); }
+  Symbol tile_size(std::size_t dimension) { return tile_word(2 * dimension + 1); }
   std::string advance(const std::string& pointer, Type type, const Symbol& elements);
   Symbol address(const std::string& pointer);
   std::string stack_array(Type type, int count);
@@ -66,10 +71,15 @@ class LlvmWriter : public ir::CodeWriter {
   Cell cell(const Symbol& initial, int lanes = 1);
   Symbol get(const Cell& cell);
   void set(const Cell& cell, const Symbol& x);
+  Cells cells(const std::vector<Symbol>& initial, int lanes);
+  std::vector<Symbol> get(const Cells& cells);
+  void set(const Cells& cells, const std::vector<Symbol>& values);
   void branch(const Symbol& condition, const Body& likely, const Body& otherwise = {});
   void repeat_while(const std::function<Symbol()>& condition, const Body& body);
-  void count(const Symbol& begin, const Symbol& end,
-             const std::function<void(const Symbol&)>& body);
+  void count(const Symbol& begin, const Symbol& end, const CountedBody& body) {
+    count(begin, end, 1, body);
+  }
+  void count(const Symbol& begin, const Symbol& end, std::int64_t step, const CountedBody& body);
   /// Calls the `bool()` at `address`, and leaves the kernel if it gives false.
   void return_unless(const Symbol& address);
 
@@ -93,6 +103,7 @@ class LlvmWriter : public ir::CodeWriter {
   Symbol call_library(Primitive primitive, Type type, std::span<const Symbol> args);
   Symbol apply_packed(Primitive primitive, std::span<const Symbol> words);
   Symbol cast(Primitive primitive, Type type, const Symbol& x);
+  Symbol tile_word(std::size_t number);
   Symbol from_memory(Type type, const Symbol& stored);
   Symbol to_memory(const Symbol& x);
 

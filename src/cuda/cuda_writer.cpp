@@ -72,6 +72,14 @@ std::string_view cuda_type(Type type) {
   return names[static_cast<std::size_t>(type)];
 }
 
+std::vector<Symbol> fields_of(std::string_view object, std::span<const Type> types) {
+  std::vector<Symbol> fields;
+  for (const Type type : types) {
+    fields.push_back({fmt::format("{}.p{}", object, fields.size()), type});
+  }
+  return fields;
+}
+
 std::string CudaWriter::fresh(std::string_view prefix) {
   return fmt::format("{}{}", prefix, ++names_);
 }
@@ -92,6 +100,15 @@ Symbol CudaWriter::define(Type type, const std::string& expression) {
   Symbol result{fresh("v"), type};
   line(fmt::format("const {} {} = {};", cuda_type(type), result.text, expression));
   return result;
+}
+
+void CudaWriter::declare_struct(const std::string& name, std::span<const Type> types) {
+  const auto declare_fields = [&] {
+    for (std::size_t i = 0; i < types.size(); ++i) {
+      line(fmt::format("{} p{};", cuda_type(types[i]), i));
+    }
+  };
+  scope("struct " + name, declare_fields, "};");
 }
 
 Symbol CudaWriter::constant(Type type, std::uint64_t bits) {

@@ -32,6 +32,8 @@ class CudaWriter : public ir::CodeWriter {
   /// `opening {`, the body, then `closing`.
   void scope(const std::string& opening, const Body& body, std::string_view closing = "}");
   Symbol define(Type type, const std::string& expression);
+  /// A struct with a field of each of `types`, which `fields_of` spells.
+  void declare_struct(const std::string& name, std::span<const Type> types);
 
   /// The parameter that points to a buffer.
   std::string buffer(int number, Type type, bool is_written);
@@ -66,5 +68,8 @@ class CudaWriter : public ir::CodeWriter {
 
 /// "float", "unsigned char".
 std::string_view cuda_type(Type type);
+
+/// The fields of `object`, whose struct was declared with `types`.
+std::vector<Symbol> fields_of(std::string_view object, std::span<const Type> types);
 
 }  // namespace tilery::cuda

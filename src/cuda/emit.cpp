@@ -254,20 +254,12 @@ class Emitter final : public ir::BlockEmitter {
   void reduce(const ir::Pass& pass) override {
     const auto parts = ir::states(kernel_, pass);
     const std::string type = writer_.fresh("State");
-    const auto fields = [&](const std::string& object) {
-      std::vector<Symbol> state;
-      for (const ir::ValueId part : parts) {
-        state.push_back({fmt::format("{}.p{}", object, state.size()), kernel_.values[part].type});
-      }
-      return state;
-    };
+    std::vector<Type> types;
+    types.reserve(parts.size());
+    for (const ir::ValueId part : parts) types.push_back(kernel_.values[part].type);
+    const auto fields = [&](std::string_view object) { return fields_of(object, types); };
     const auto literal = [&](const std::vector<Symbol>& state) {
       return fmt::format("{}{{{}}}", type, fmt::join(texts(state), ", "));
-    };
-    const auto declare_fields = [&] {
-      for (const Symbol& field : fields("")) {
-        writer_.line(fmt::format("{} {};", cuda_type(field.type), field.text.substr(1)));
-      }
     };
     const auto merge = [&] {
       writer_.line("return " + literal(writer_.merge(pass, fields("a"), fields("b"))) + ";");
@@ -286,7 +278,7 @@ class Emitter final : public ir::BlockEmitter {
       writer_.line(padded ? fmt::format("return step < {} ? {} : {};", extent, state, identity)
                           : fmt::format("return {};", state));
     };
-    writer_.scope("struct " + type, declare_fields, "};");
+    writer_.declare_struct(type, types);
     writer_.scope(fmt::format("const auto merge{0} = []({0} a, {0} b)", type), merge, "};");
     writer_.scope(fmt::format("const auto element{} = [&](Index step)", type), element, "};");
 

@@ -1,12 +1,10 @@
 #include <algorithm>
 #include <bit>
-#include <numeric>
 
 #include "core/checked.h"
 #include "cpu/emit.h"
 #include "cpu/jit.h"
 #include "cpu/strided.h"
-#include "runtime/scratch.h"
 #include "runtime/threads.h"
 #include "scan/kernel.h"
 
@@ -39,44 +37,28 @@ class CpuEmitter {
   explicit CpuEmitter(const Form& form) : form_(form), writer_(no_kernel_), steps_(writer_, form) {}
 
   cpu::Code finish() && {
-    writer_.count(tile(0), plus(tile(0), tile(1)), [&](const Symbol& line) {
-      line_ = line;
-      const Symbol row = writer_.binary(divide, line, number(blocks));
-      block_number_ = minus(line, times(row, number(blocks)));
-      const Symbol offset = times(block_number_, number(block));
-      const Symbol begin = plus(times(row, number(length)), offset);
-      const Symbol end = plus(begin, writer_.minimum(number(block), minus(number(length), offset)));
-      form_.is_along ? along(begin, end) : across(begin, end);
-    });
+    writer_.count(writer_.tile_offset(0), plus(writer_.tile_offset(0), writer_.tile_size(0)),
+                  [&](const Symbol& line) {
+                    line_ = line;
+                    const Symbol row = writer_.binary(divide, line, number(blocks));
+                    block_number_ = minus(line, times(row, number(blocks)));
+                    const Symbol offset = times(block_number_, number(block));
+                    const Symbol begin = plus(times(row, number(length)), offset);
+                    const Symbol end =
+                        plus(begin, writer_.minimum(number(block), minus(number(length), offset)));
+                    form_.is_along ? along(begin, end) : across(begin, end);
+                  });
     return {writer_.finish(), std::move(writer_.arguments())};
   }
 
  private:
-  using Cells = std::vector<LlvmWriter::Cell>;
-  using Visit = std::function<void(const Symbol&)>;
+  using Cells = LlvmWriter::Cells;
 
   Symbol plus(const Symbol& a, const Symbol& b) { return writer_.binary(add, a, b); }
   Symbol minus(const Symbol& a, const Symbol& b) { return writer_.binary(subtract, a, b); }
   Symbol times(const Symbol& a, const Symbol& b) { return writer_.binary(multiply, a, b); }
   Symbol number(Number which) {
     return writer_.argument(Type::i64, writer_.arguments().add_scalar(which));
-  }
-  Symbol tile(int field) {
-    return writer_.load(writer_.advance("%tile", Type::i64, writer_.literal(field)), Type::i64, 1);
-  }
-
-  Cells cells(const Symbols& state, int lanes) {
-    Cells made;
-    for (const Symbol& part : state) made.push_back(writer_.cell(part, lanes));
-    return made;
-  }
-  Symbols get(const Cells& state) {
-    Symbols parts;
-    for (const auto& cell : state) parts.push_back(writer_.get(cell));
-    return parts;
-  }
-  void set(const Cells& state, const Symbols& parts) {
-    for (std::size_t i = 0; i < parts.size(); ++i) writer_.set(state[i], parts[i]);
   }
 
   /// Calls `visit` with the parts of each field, and with where they lie from `element` on.
@@ -124,24 +106,13 @@ class CpuEmitter {
 
   /// All that comes before this block.
   Symbols carried(const Symbol& column, int lanes) {
-    const Cells state = cells(steps_.identity(), lanes);
-    if (writes_totals()) return get(state);
+    const Cells state = writer_.cells(steps_.identity(), lanes);
+    if (writes_totals()) return writer_.get(state);
     writer_.branch(writer_.binary(less, writer_.literal(0), block_number_), [&] {
       const Symbol before = total_of(minus(line_, writer_.literal(1)), column);
-      set(state, load(form_.first_total(), form_.state(), before, lanes));
+      writer_.set(state, load(form_.first_total(), form_.state(), before, lanes));
     });
-    return get(state);
-  }
-
-  /// Visits `begin`, `begin + step` and so on below `end`.
-  void stride(const Symbol& begin, const Symbol& end, std::int64_t step, const Visit& visit) {
-    const auto next = writer_.cell(begin);
-    writer_.repeat_while([&] { return writer_.binary(less, writer_.get(next), end); },
-                         [&] {
-                           const Symbol now = writer_.get(next);
-                           visit(now);
-                           writer_.set(next, plus(now, writer_.literal(step)));
-                         });
+    return writer_.get(state);
   }
 
   Symbols shuffled(const Symbols& a, const Symbols& b, const std::function<int(int)>& pick) {
@@ -176,31 +147,32 @@ class CpuEmitter {
               int lanes) {
     const bool is_along = form_.is_along;
     const bool lanes_stay_apart = !is_along || (writes_totals() && form_.operation.commutes);
-    const Cells local = cells(steps_.identity(), lanes_stay_apart ? lanes : 1);
-    stride(begin, end, is_along ? lanes : 1, [&](const Symbol& step) {
+    const Cells local = writer_.cells(steps_.identity(), lanes_stay_apart ? lanes : 1);
+    writer_.count(begin, end, is_along ? lanes : 1, [&](const Symbol& step) {
       const Symbol element = is_along ? step : plus(times(step, number(inner)), column);
       Symbols state = steps_.to_state(load(0, form_.inputs(), element, lanes));
       if (!lanes_stay_apart && lanes > 1) state = scan_lanes(state);
-      const Symbols before = get(local);
+      const Symbols before = writer_.get(local);
       // By itself the last lane makes a shorter chain from step to step.
-      set(local, steps_.merge(before, lanes_stay_apart ? state : last_lane(state)));
+      writer_.set(local, steps_.merge(before, lanes_stay_apart ? state : last_lane(state)));
       if (!writes_totals()) write(steps_.merge(carry, steps_.merge(before, state)), element, lanes);
     });
     const bool joins_lanes = is_along && lanes_stay_apart && lanes > 1;
-    return steps_.merge(carry, joins_lanes ? last_lane(scan_lanes(get(local))) : get(local));
+    return steps_.merge(
+        carry, joins_lanes ? last_lane(scan_lanes(writer_.get(local))) : writer_.get(local));
   }
 
   void along(const Symbol& begin, const Symbol& end) {
     const Symbol zero = writer_.literal(0);
-    const Cells carry = cells(carried(zero, 1), 1);
+    const Cells carry = writer_.cells(carried(zero, 1), 1);
     const Symbol tail =
         minus(end, writer_.binary(bit_and, minus(end, begin), writer_.literal(form_.lanes - 1)));
-    stride(begin, tail, along_run * form_.lanes, [&](const Symbol& first) {
+    writer_.count(begin, tail, along_run * form_.lanes, [&](const Symbol& first) {
       const Symbol last =
           writer_.minimum(plus(first, writer_.literal(along_run * form_.lanes)), tail);
-      set(carry, run(get(carry), first, last, zero, form_.lanes));
+      writer_.set(carry, run(writer_.get(carry), first, last, zero, form_.lanes));
     });
-    const Symbols total = run(get(carry), tail, end, zero, 1);
+    const Symbols total = run(writer_.get(carry), tail, end, zero, 1);
     if (writes_totals()) write(total, line_, 1);
   }
 
@@ -208,15 +180,15 @@ class CpuEmitter {
   /// last one overlaps the one before, so none is ragged.
   template <class VisitVector>
   void each_vector(const VisitVector& visit) {
-    const Symbol last = minus(tile(3), writer_.literal(form_.lanes));
-    stride(writer_.literal(0), tile(3), form_.lanes, [&](const Symbol& place) {
+    const Symbol last = minus(writer_.tile_size(1), writer_.literal(form_.lanes));
+    writer_.count(writer_.literal(0), writer_.tile_size(1), form_.lanes, [&](const Symbol& place) {
       Symbol offset = times(place, writer_.literal(form_.state_bytes()));
       std::vector<std::string> slots;
       for (const Field& part : form_.state()) {
         slots.push_back(writer_.advance("%scratch", Type::u8, offset));
         offset = plus(offset, writer_.literal(std::int64_t{size_of(part.type)} * form_.lanes));
       }
-      visit(plus(tile(2), writer_.minimum(place, last)), slots);
+      visit(plus(writer_.tile_offset(1), writer_.minimum(place, last)), slots);
     });
   }
 
@@ -234,7 +206,7 @@ class CpuEmitter {
     };
     each_vector(
         [&](const Symbol& column, const auto& slots) { keep(slots, carried(column, lanes)); });
-    stride(begin, end, across_run, [&](const Symbol& first) {
+    writer_.count(begin, end, across_run, [&](const Symbol& first) {
       const Symbol last = writer_.minimum(plus(first, writer_.literal(across_run)), end);
       each_vector([&](const Symbol& column, const auto& slots) {
         keep(slots, run(kept(slots), first, last, column, lanes));
@@ -287,9 +259,7 @@ Kernel compile_for_cpu(const Form& form) {
         kernel::tile_count(lines, lines_per_task) * strips, [&](std::int64_t task) {
           const std::array tile{kernel::tile_at(lines, lines_per_task, task / strips),
                                 kernel::partition(extents.inner, strips, task % strips)};
-          reinterpret_cast<cpu::KernelFunction*>(const_cast<void*>(function.get()))(
-              words.data(), tile.data(),
-              scratch_bytes > 0 ? runtime::thread_scratch(scratch_bytes) : nullptr);
+          cpu::run_tile(function.get(), words, tile.data(), scratch_bytes);
         });
   };
 }

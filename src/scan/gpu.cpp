@@ -47,14 +47,7 @@ class GpuEmitter {
       : form_(form), writer_(no_kernel_, ir::Type::i64), steps_(writer_, form) {}
 
   std::pair<std::string, ir::Arguments> finish() && {
-    writer_.scope(
-        "struct State",
-        [&] {
-          for (const ir::Symbol& part : parts_of("")) {
-            writer_.line(fmt::format("{} {};", cuda::cuda_type(part.type), part.text.substr(1)));
-          }
-        },
-        "};");
+    writer_.declare_struct("State", state_types());
     const bool writes_totals = form_.writes == Form::Writes::totals;
     give("merge = [](State a, State b)",
          [&] { return steps_.merge(parts_of("a"), parts_of("b")); });
@@ -87,12 +80,14 @@ class GpuEmitter {
   }
 
  private:
+  std::vector<ir::Type> state_types() const {
+    std::vector<ir::Type> types;
+    for (const Field& part : form_.state()) types.push_back(part.type);
+    return types;
+  }
+
   Steps::Symbols parts_of(std::string_view object) const {
-    Steps::Symbols parts;
-    for (const Field& part : form_.state()) {
-      parts.push_back({fmt::format("{}.p{}", object, parts.size()), part.type});
-    }
-    return parts;
+    return cuda::fields_of(object, state_types());
   }
 
   static std::string literal(const Steps::Symbols& state) {
