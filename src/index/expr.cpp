@@ -132,6 +132,12 @@ Expr dot(const Map& map, std::span<const std::int64_t> strides) {
   return sum;
 }
 
+Expr row_major_position(std::span<const Var> variables, const Extents& extents) {
+  Expr position;
+  for (const Var var : variables) position = position * extents[var] + Expr::variable(var);
+  return position;
+}
+
 std::int64_t evaluate(const Expr& expr, std::span<const std::int64_t> point) {
   std::int64_t sum = expr.constant();
   for (const auto& [coefficient, atom] : expr.terms()) {

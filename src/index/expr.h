@@ -97,6 +97,9 @@ Map identity_map(std::size_t rank);
 /// The sum of `map[i] * strides[i]`.
 Expr dot(const Map& map, std::span<const std::int64_t> strides);
 
+/// Counts the points that the variables span, the last one fastest.
+Expr row_major_position(std::span<const Var> variables, const Extents& extents);
+
 std::int64_t evaluate(const Expr& expr, std::span<const std::int64_t> point);
 
 /// In MLIR's syntax: "d0 * 8 + (d1 + 3) mod 8".

@@ -167,10 +167,7 @@ class KernelWriter {
   Parts reduced(int entry, const Use& use, const scalar::Reducer& reducer) {
     ir::Builder& code = builder(use);
     if (use.inputs[0] < 0) return code.call(reducer.finish, code.call(reducer.identity, {}));
-    Expr position;
-    for (const ir::Var var : use.reduced) {
-      position = position * code.extents()[var] + Expr::variable(var);
-    }
+    const Expr position = index::row_major_position(use.reduced, code.extents());
     Parts args = all_inputs(entry, use);
     args.push_back(code.position(reducer.lift.inputs.back(), position));
     return code.call(reducer.finish,

@@ -5,6 +5,7 @@
 
 #include "core/checked.h"
 #include "index/range.h"
+#include "tile/bisect.h"
 
 namespace tilery::tiles {
 namespace {
@@ -48,17 +49,15 @@ void find_wraps(const index::Expr& expr, index::Var var, const index::Extents& e
     if (!atom->variables[var]) continue;
     find_wraps(atom->operand, var, extents, cuts);
     if (atom->kind != index::Atom::Kind::mod || wrap_count(*atom, extents) > max_wraps) continue;
-    index::Extents shorter = extents;
-    std::int64_t unwrapped = 1;
-    for (auto wrapped = extents[var]; wrapped - unwrapped > 1;) {
-      shorter[var] = unwrapped + (wrapped - unwrapped) / 2;
-      (wrap_count(*atom, shorter) == 0 ? unwrapped : wrapped) = shorter[var];
-    }
+    const auto wraps_in = [&, &wrapping = *atom](std::int64_t steps) {
+      index::Extents shorter = extents;
+      shorter[var] = steps;
+      return wrap_count(wrapping, shorter);
+    };
     // Where another loop wraps it at every step, this would only shave off one sliver after
     // another.
-    index::Extents one_step = extents;
-    one_step[var] = 1;
-    if (wrap_count(*atom, one_step) < wrap_count(*atom, extents)) cuts.insert(unwrapped);
+    if (wraps_in(1) >= wraps_in(extents[var])) continue;
+    cuts.insert(bisect(1, extents[var], [&](std::int64_t steps) { return wraps_in(steps) == 0; }));
   }
 }
 

@@ -14,12 +14,6 @@ using ir::Expr;
 using ir::Kernel;
 using ir::Var;
 
-Expr row_major(std::span<const Var> variables, const index::Extents& extents) {
-  Expr position;
-  for (const Var var : variables) position = position * extents[var] + Expr::variable(var);
-  return position;
-}
-
 Expr add_loop(ir::Builder& builder, std::vector<Var>& loops, std::int64_t extent) {
   if (extent == 1) return 0;
   loops.push_back(builder.add_variable(extent));
@@ -77,7 +71,7 @@ class Extractor {
 
  private:
   Expr state_address(const Expr& block) const {
-    const Expr row = row_major(extraction_.rows, kernel_.extents);
+    const Expr row = index::row_major_position(extraction_.rows, kernel_.extents);
     return extraction_.blocks_are_adjacent ? row * blocks_ + block
                                            : block * kernel_.points(extraction_.rows) + row;
   }
@@ -95,7 +89,8 @@ class Extractor {
     reduced.insert(reduced.end(), inner_.begin(), inner_.end());
 
     const auto new_id = ir::copy_values(kernel_, builder, variables);
-    const Expr address = state_address(row_major(outer_, kernel_.extents) * pieces_ + piece);
+    const Expr address =
+        state_address(index::row_major_position(outer_, kernel_.extents) * pieces_ + piece);
     for (const auto& [number, buffers] : buffers_) {
       const ir::Reduction& old = kernel_.reductions[number];
       const auto state = builder.reduce(*old.reducer, reduced, ir::translate(old.state, new_id));

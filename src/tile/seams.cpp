@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 #include <optional>
 #include <set>
 
 #include "core/checked.h"
 #include "index/range.h"
 #include "index/substitute.h"
+#include "tile/bisect.h"
 
 namespace tilery::tiles {
 namespace {
@@ -30,15 +30,11 @@ void add_cuts(const Atom& atom, std::size_t var, const index::Extents& sizes, st
     return floor_div(index::evaluate(atom.operand, point), atom.bound);
   };
   const auto last = sizes[var] - 1;
-  if (quotient(0) == quotient(last)) return;
-  for (auto [same, other] : {std::pair<std::int64_t, std::int64_t>{0, last}, {last, 0}}) {
-    const auto at_end = quotient(same);
-    while (std::abs(same - other) > 1) {
-      const auto middle = std::midpoint(same, other);
-      (quotient(middle) == at_end ? same : other) = middle;
-    }
-    cuts.emplace(var, std::max(same, other));
-  }
+  const auto at_first = quotient(0);
+  const auto at_last = quotient(last);
+  if (at_first == at_last) return;
+  cuts.emplace(var, bisect(0, last, [&](std::int64_t x) { return quotient(x) == at_first; }) + 1);
+  cuts.emplace(var, bisect(last, 0, [&](std::int64_t x) { return quotient(x) == at_last; }));
 }
 
 std::set<Cut> find_cuts(const index::Map& map, const Box& tile) {
