@@ -20,6 +20,9 @@ Kind kind_of(DType dtype);
 bool is_integer(DType dtype);
 constexpr bool is_half(DType dtype) { return dtype == float16 || dtype == bfloat16; }
 
+/// Halves are summed in float32.
+constexpr DType accumulating_dtype(DType dtype) { return is_half(dtype) ? float32 : dtype; }
+
 /// The dtype of a complex number's parts. Other dtypes are their own.
 DType real_dtype(DType dtype);
 

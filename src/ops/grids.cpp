@@ -7,6 +7,7 @@
 #include "core/shape.h"
 #include "ops/build.h"
 #include "ops/elementwise_apply.h"
+#include "ops/selection.h"
 #include "tilery/operators.h"
 #include "tilery/views.h"
 
@@ -74,9 +75,7 @@ Tensor diff(const Tensor& x, const DiffOptions& options) {
   if (options.append) pieces.push_back(end_piece(*options.append, x, axis));
   Tensor result = concat(pieces, axis);
   const auto part = [&](Slice slice) {
-    std::vector<Index> indices(axis, Slice{});
-    indices.emplace_back(slice);
-    return std::as_const(result)[indices];
+    return std::as_const(result)[ops::index_along(axis, slice)];
   };
   if (options.n >= result.shape()[axis]) return part({.stop = 0});
   const auto difference = result.dtype() == bool_ ? not_equal : subtract;

@@ -63,7 +63,7 @@ Tensor prod(const Tensor& x, const SumOptions& options) {
 Tensor mean(const Tensor& x, const ReduceOptions& options) {
   const Over over("mean", x, options);
   const DType dtype = floating_dtype(x);
-  const Tensor summed = over.reduce(Reduction::sum, astype(x, is_half(dtype) ? float32 : dtype));
+  const Tensor summed = over.reduce(Reduction::sum, astype(x, accumulating_dtype(dtype)));
   return astype(divide(summed, over.count()), dtype);
 }
 

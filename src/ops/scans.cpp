@@ -5,6 +5,7 @@
 #include "ops/build.h"
 #include "ops/call.h"
 #include "ops/reduction_rules.h"
+#include "ops/selection.h"
 #include "ops/traced_reducer.h"
 #include "scalar/casts.h"
 #include "scalar/reducers.h"
@@ -71,9 +72,7 @@ class Along {
     Shape one_step = shape_;
     one_step[axis_] = 1;
     const Tensor all = concat({broadcast_to(identity, one_step), scanned}, axis_);
-    std::vector<Index> indices(axis_, Slice{});
-    indices.emplace_back(options_.exclusive ? Slice{.stop = -1} : Slice{});
-    return all[indices];
+    return all[ops::index_along(axis_, options_.exclusive ? Slice{.stop = -1} : Slice{})];
   }
 
  private:

@@ -94,6 +94,12 @@ bool Selection::is_all_of(const Shape& source) const {
   return shape == source && map == select("index", source, ellipsis).map;
 }
 
+Indices index_along(int axis, const Index& index) {
+  std::vector<Index> list(axis, Slice{});
+  list.push_back(index);
+  return list;
+}
+
 Scalar integer_in(const Tensor& x) {
   return x.dtype() == uint64 ? Scalar(x.item<std::uint64_t>()) : Scalar(x.item<std::int64_t>());
 }

@@ -34,6 +34,9 @@ struct Selection {
   }
 };
 
+/// The subscript that applies `index` to `axis`, and leaves the other axes whole.
+Indices index_along(int axis, const Index& index);
+
 /// The one element of an integer tensor.
 Scalar integer_in(const Tensor& x);
 

@@ -15,7 +15,7 @@ struct BelowPeak {
       : over(operation, x, ReduceOptions{.axes = axes, .keepdims = true}),
         result_dtype(ops::floating_dtype(x)) {
     ops::check_has_order(operation, x.dtype());
-    values = astype(x, is_half(result_dtype) ? float32 : result_dtype);
+    values = astype(x, accumulating_dtype(result_dtype));
     peak = over.reduce(Reduction::max, values);
   }
 

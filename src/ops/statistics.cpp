@@ -81,7 +81,7 @@ Tensor nanprod(const Tensor& x, const SumOptions& options) {
 Tensor nanmean(const Tensor& x, const ReduceOptions& options) {
   const Over over("nanmean", x, options);
   const DType dtype = ops::floating_dtype(x);
-  const Tensor values = astype(x, is_half(dtype) ? float32 : dtype);
+  const Tensor values = astype(x, accumulating_dtype(dtype));
   const Tensor summed = over.reduce(Reduction::sum, nan_replaced(values, 0));
   const Tensor count = astype(count_numbers(over, values), real_dtype(values.dtype()));
   return astype(divide(summed, count), dtype);

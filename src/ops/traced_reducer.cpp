@@ -19,8 +19,6 @@ namespace {
 /// Each field is an input of one node, and a kernel has room for twice as many.
 constexpr std::size_t max_fields = 32;
 
-DType accumulating(DType dtype) { return is_half(dtype) ? float32 : dtype; }
-
 Traced trace_lift(const Reducer& reducer, std::vector<DType> dtypes, Device device) {
   if (!reducer.lift || !reducer.merge) fail<ValueError>("reduce: lift or merge is missing");
   if (reducer.identity.empty() || reducer.identity.size() > max_fields) {
@@ -28,7 +26,7 @@ Traced trace_lift(const Reducer& reducer, std::vector<DType> dtypes, Device devi
                      reducer.identity.size());
   }
   if (dtypes.empty()) fail<ValueError>("reduce: there is no input");
-  for (DType& dtype : dtypes) dtype = accumulating(dtype);
+  for (DType& dtype : dtypes) dtype = accumulating_dtype(dtype);
   dtypes.push_back(int64);
   return {"reduce: lift", dtypes, device, [&](const Fields& args) {
             return reducer.lift(Fields(args.begin(), args.end() - 1), args.back());
@@ -43,8 +41,8 @@ std::vector<DType> promoted(std::vector<DType> state, const Tuple& fields, const
   }
   for (std::size_t i = 0; i < state.size(); ++i) {
     const Tensor* tensor = fields[i].tensor();
-    state[i] = accumulating(tensor != nullptr ? result_type(state[i], tensor->dtype())
-                                              : result_type(state[i], *fields[i].scalar()));
+    state[i] = accumulating_dtype(tensor != nullptr ? result_type(state[i], tensor->dtype())
+                                                    : result_type(state[i], *fields[i].scalar()));
   }
   return state;
 }
@@ -105,7 +103,7 @@ Fields TracedReducer::identity() const { return as_state(identity_of(reducer_));
 
 Fields TracedReducer::lift(const std::vector<Tensor>& inputs, const Tensor& index) const {
   Fields args;
-  for (const Tensor& x : inputs) args.push_back(astype(x, accumulating(x.dtype())));
+  for (const Tensor& x : inputs) args.push_back(astype(x, accumulating_dtype(x.dtype())));
   args.push_back(index);
   return lift_.apply(as_state(lift_.results()), args);
 }

@@ -60,7 +60,7 @@ Labelled without_lone_labels(const Labelled& x, const Labelled& other, const Lab
   };
   if (std::erase_if(kept, is_lone) == 0) return x;
   const DType dtype = x.tensor.dtype();
-  return Labelled{astype(x.tensor, is_half(dtype) ? float32 : dtype), x.labels}.summed_to(kept);
+  return Labelled{astype(x.tensor, accumulating_dtype(dtype)), x.labels}.summed_to(kept);
 }
 
 }  // namespace
@@ -121,7 +121,7 @@ Tensor contract_fused(std::string_view operation, const Labelled& a, const Label
   }
   check_shape(operation, shape);
   const auto factor = [&](const Labelled& x) {
-    return astype(astype(x.arranged(all).tensor, dtype), is_half(dtype) ? float32 : dtype);
+    return astype(astype(x.arranged(all).tensor, dtype), accumulating_dtype(dtype));
   };
   return astype(Labelled{multiply(factor(a), factor(b)), all}.summed_to(result).tensor, dtype);
 }

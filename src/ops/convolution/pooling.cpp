@@ -1,10 +1,11 @@
 #include <limits>
 
 #include "core/dtype.h"
-#include "core/fail.h"
 #include "ops/build.h"
 #include "ops/contraction/labelled.h"
 #include "ops/convolution/window.h"
+#include "ops/over.h"
+#include "ops/reduction_rules.h"
 #include "tilery/creation.h"
 #include "tilery/dtype_info.h"
 #include "tilery/elementwise.h"
@@ -31,13 +32,10 @@ Tensor window_sums(const Tensor& x, const Window& window, const WindowOptions& o
 
 Tensor pool_extremes(std::string_view operation, bool is_max, const Tensor& x, const Shape& taps,
                      const WindowOptions& options) {
-  const Kind kind = kind_of(x.dtype());
-  if (kind == Kind::complex) {
-    fail<TypeError>("{}: not defined for {}, which has no order", operation, name(x.dtype()));
-  }
+  ops::check_has_order(operation, x.dtype());
   constexpr double infinity = std::numeric_limits<double>::infinity();
   Scalar loser = !is_max;
-  if (kind == Kind::real) loser = is_max ? -infinity : infinity;
+  if (kind_of(x.dtype()) == Kind::real) loser = is_max ? -infinity : infinity;
   if (is_integer(x.dtype())) {
     loser = is_max ? Scalar(iinfo(x.dtype()).min) : Scalar(iinfo(x.dtype()).max);
   }
@@ -71,8 +69,8 @@ Tensor sum_pool(const Tensor& x, const Shape& window, const WindowOptions& optio
 
 Tensor avg_pool(const Tensor& x, const Shape& window, const WindowOptions& options) {
   const Window sliding = pooling_window("avg_pool", x, window, options);
-  const DType dtype = kind_of(x.dtype()) < Kind::real ? float64 : x.dtype();
-  const Tensor wide = astype(x, is_half(dtype) ? float32 : dtype);
+  const DType dtype = ops::floating_dtype(x);
+  const Tensor wide = astype(x, accumulating_dtype(dtype));
   const bool counts_padding = options.mode != PadMode::constant || options.value;
   Tensor count = ones({}, {real_dtype(wide.dtype()), x.device()});
   for (const ops::WindowAxis& along : sliding.axes) {

@@ -1,6 +1,7 @@
 #include "ops/fft/stage.h"
 
 #include "core/dtype.h"
+#include "ops/selection.h"
 #include "tilery/elementwise.h"
 #include "tilery/operators.h"
 #include "tilery/views.h"
@@ -16,9 +17,7 @@ ops::ResultType result_of(const Stage& stage, const Tensor& x, int axis) {
 }
 
 Tensor part_of(const Tensor& x, int axis, std::int64_t begin, std::int64_t end) {
-  std::vector<Index> indices(axis, Slice{});
-  indices.emplace_back(Slice{begin, end});
-  return x[indices];
+  return x[ops::index_along(axis, Slice{begin, end})];
 }
 
 Tensor hermitian_part(const Stage& stage, const Tensor& x) {

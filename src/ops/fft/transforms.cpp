@@ -24,7 +24,7 @@ struct Transform {
 };
 
 Tensor with_working_dtype(const Transform& transform, const Tensor& x) {
-  const DType dtype = complex_dtype(is_half(x.dtype()) ? float32 : x.dtype());
+  const DType dtype = complex_dtype(accumulating_dtype(x.dtype()));
   if (transform.sides != Sides::from_real) return astype(x, dtype);
   if (kind_of(x.dtype()) == Kind::complex) {
     fail<TypeError>("{}: the input must be real, not {}", transform.operation, name(x.dtype()));

@@ -65,9 +65,8 @@ Shape ops::shape_along_axis(std::string_view operation, const Tensor& x, const T
 Tensor take(const Tensor& x, const Tensor& indices, std::optional<int> axis) {
   if (!axis) return take(reshape(x, {x.size()}), indices, 0);
   ops::check_integers("take", "indices", indices);
-  std::vector<Index> key(normalize_axis("take", *axis, x.ndim()), Slice{});
-  key.emplace_back(indices);
-  return ops::subscript("take", x, key);
+  const int along = normalize_axis("take", *axis, x.ndim());
+  return ops::subscript("take", x, ops::index_along(along, indices));
 }
 
 Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis) {
