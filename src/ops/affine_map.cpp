@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/checked.h"
+#include "core/fail.h"
 #include "index/monotonicity.h"
 #include "index/parse.h"
 #include "index/substitute.h"

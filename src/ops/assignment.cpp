@@ -1,6 +1,5 @@
 #include "ops/assignment.h"
 
-#include <algorithm>
 #include <optional>
 
 #include "core/fail.h"

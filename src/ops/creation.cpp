@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "core/checked.h"
+#include "core/fail.h"
 #include "core/shape.h"
 #include "exec/devices.h"
 #include "ops/build.h"

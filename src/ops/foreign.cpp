@@ -1,6 +1,6 @@
 #include "ops/foreign.h"
 
-#include "core/checked.h"
+#include "core/fail.h"
 #include "core/shape.h"
 #include "runtime/supervision.h"
 

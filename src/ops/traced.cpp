@@ -1,6 +1,5 @@
 #include "ops/traced.h"
 
-#include <algorithm>
 #include <cstring>
 #include <unordered_map>
 

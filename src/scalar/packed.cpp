@@ -80,6 +80,11 @@ DType dtype_of_lane(Type lane) {
   return static_cast<DType>(dtype);
 }
 
+Primitive primitive_of(const Operation& operation) {
+  return static_cast<Primitive>(static_cast<std::size_t>(Primitive::first_packed) +
+                                index_of(operation));
+}
+
 Function trace(const Operation& operation, int output) {
   Tracer tracer;
   const Primitive primitive = primitive_of(operation);
@@ -99,11 +104,6 @@ Function trace(const Operation& operation, int output) {
 }  // namespace
 
 std::span<const Operation> operations() { return all_operations; }
-
-Primitive primitive_of(const Operation& operation) {
-  return static_cast<Primitive>(static_cast<std::size_t>(Primitive::first_packed) +
-                                index_of(operation));
-}
 
 const Operation& operation_of(Primitive primitive) {
   return all_operations[static_cast<int>(primitive) - static_cast<int>(Primitive::first_packed)];

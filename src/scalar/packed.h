@@ -20,7 +20,6 @@ struct Operation {
 };
 
 std::span<const Operation> operations();
-Primitive primitive_of(const Operation& operation);
 const Operation& operation_of(Primitive primitive);
 
 /// The rule, on one lane of each argument.

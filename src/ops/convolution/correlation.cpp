@@ -1,8 +1,7 @@
 #include <algorithm>
 
-#include "core/checked.h"
 #include "core/dtype.h"
-#include "core/shape.h"
+#include "core/fail.h"
 #include "ops/build.h"
 #include "ops/contraction/labelled.h"
 #include "ops/convolution/window.h"
