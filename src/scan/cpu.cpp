@@ -38,17 +38,17 @@ class CpuEmitter {
   explicit CpuEmitter(const Form& form) : form_(form), writer_(no_kernel_), steps_(writer_, form) {}
 
   cpu::Code finish() && {
+    const auto scan_block = [&](const Symbol& line) {
+      line_ = line;
+      const Symbol row = writer_.binary(divide, line, number(blocks));
+      block_number_ = minus(line, times(row, number(blocks)));
+      const Symbol offset = times(block_number_, number(block));
+      const Symbol begin = plus(times(row, number(length)), offset);
+      const Symbol end = plus(begin, writer_.minimum(number(block), minus(number(length), offset)));
+      form_.is_along ? along(begin, end) : across(begin, end);
+    };
     writer_.count(writer_.tile_offset(0), plus(writer_.tile_offset(0), writer_.tile_size(0)),
-                  [&](const Symbol& line) {
-                    line_ = line;
-                    const Symbol row = writer_.binary(divide, line, number(blocks));
-                    block_number_ = minus(line, times(row, number(blocks)));
-                    const Symbol offset = times(block_number_, number(block));
-                    const Symbol begin = plus(times(row, number(length)), offset);
-                    const Symbol end =
-                        plus(begin, writer_.minimum(number(block), minus(number(length), offset)));
-                    form_.is_along ? along(begin, end) : across(begin, end);
-                  });
+                  scan_block);
     return {writer_.finish(), std::move(writer_.arguments())};
   }
 
