@@ -58,8 +58,19 @@ std::int64_t max_block_size(const Kernel& kernel, const ir::Reduction& reduction
                     : static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(reduced / blocks));
 }
 
+std::int64_t state_bytes_of(const Kernel& kernel, std::span<const Outermost> reductions) {
+  std::int64_t bytes = 0;
+  for (const Outermost& outer : reductions) {
+    for (const ir::ValueId part : outer.reduction->state)
+      bytes += size_of(kernel.values[part].type);
+  }
+  return bytes;
+}
+
 /// The points to reduce in one block; all of them if blocks would not help.
-std::int64_t block_size(const Kernel& kernel, const Outermost& first, const Tuning& tuning) {
+std::int64_t block_size(const Kernel& kernel, std::span<const Outermost> outermost,
+                        const Tuning& tuning) {
+  const Outermost& first = outermost[0];
   const BlockRule& rule = first.is_along() ? tuning.along : tuning.across;
   const auto rows = kernel.points(members(first.reduction->variables));
   const auto reduced = kernel.points(first.reduction->loops);
@@ -71,8 +82,11 @@ std::int64_t block_size(const Kernel& kernel, const Outermost& first, const Tuni
   const bool is_word = state.size() == 1 && size_of(kernel.values[state[0]].type) <= 4;
   const auto blocks = rule.wanted_states / (is_word ? 1 : 2) / rows;
   const auto even_share = std::bit_ceil<std::uint64_t>(reduced / blocks);
-  const auto block = std::max(is_nested ? ceil_div(rule.min_block, inner) : rule.min_block,
-                              static_cast<std::int64_t>(even_share));
+  // The states must stay small beside the elements that they stand for.
+  const auto least = std::max<std::int64_t>(
+      rule.min_block, std::bit_ceil<std::uint64_t>(2 * state_bytes_of(kernel, outermost)));
+  const auto block =
+      std::max(is_nested ? ceil_div(least, inner) : least, static_cast<std::int64_t>(even_share));
   return block > 1 && reduced / 2 >= block ? block : reduced;
 }
 
@@ -117,7 +131,7 @@ std::vector<Schedule> schedule(Kernel kernel, const Tuning& tuning, const Reserv
   const ir::VarSet rows = first.reduction->variables;
   const auto columns = std::ranges::stable_partition(kernel.loops, [&](Var v) { return rows[v]; });
   Extraction extraction{.rows = {kernel.loops.begin(), columns.begin()},
-                        .block = std::min(block_size(kernel, first, tuning),
+                        .block = std::min(block_size(kernel, outermost, tuning),
                                           max_block_size(kernel, *first.reduction)),
                         .blocks_are_adjacent = first.is_along()};
   if (!first.is_along()) {
