@@ -8,6 +8,7 @@
 #include "exec/growth.h"
 #include "graph/node.h"
 #include "graph/strided_view.h"
+#include "tilery/dtype_info.h"
 
 namespace tilery::ops {
 namespace {
@@ -103,6 +104,12 @@ std::vector<Tensor> make_state_reduction(const scalar::Reducer& reducer,
     reduce.first_part += scalar::part_count(field.dtype());
   }
   return results;
+}
+
+DType common_dtype(const std::vector<Tensor>& tensors) {
+  std::vector<DType> dtypes(tensors.size());
+  std::ranges::transform(tensors, dtypes.begin(), &Tensor::dtype);
+  return result_type(dtypes, {});
 }
 
 Tensor make_stored(runtime::BufferPtr buffer, std::int64_t byte_offset, DType dtype, Shape shape,

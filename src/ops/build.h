@@ -46,6 +46,9 @@ std::vector<Tensor> make_state_reduction(const scalar::Reducer& reducer,
                                          std::span<const Tensor> fields,
                                          const std::vector<int>& axes, bool keepdims);
 
+/// What at least one tensor promotes to, in whatever order they come.
+DType common_dtype(const std::vector<Tensor>& tensors);
+
 /// A tensor over `buffer`. The first element is at `byte_offset`; `strides` count elements.
 Tensor make_stored(runtime::BufferPtr buffer, std::int64_t byte_offset, DType dtype, Shape shape,
                    Strides strides);

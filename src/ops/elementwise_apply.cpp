@@ -13,8 +13,14 @@ namespace {
 using scalar::Promotion;
 
 /// The promotion of `start`, the tensors and then the plain numbers.
-DType common_dtype(DType start, Operands operands) {
+DType operands_dtype(DType start, Operands operands) {
   DType dtype = start;
+  // Two integers may need a wider float together than either does alone.
+  for (const Operand* operand : operands) {
+    const Tensor* tensor = operand->tensor();
+    if (tensor && kind_of(tensor->dtype()) >= Kind::real)
+      dtype = result_type(dtype, tensor->dtype());
+  }
   for (const Operand* operand : operands) {
     if (const Tensor* tensor = operand->tensor()) dtype = result_type(dtype, tensor->dtype());
   }
@@ -43,13 +49,13 @@ DType checked_dtype(std::string_view operation, scalar::Op op, Operands operands
 DType computing_dtype(scalar::Op op, Operands operands) {
   const Promotion promotion = scalar::promotion(op);
   if (promotion == Promotion::to_bool) return bool_;
-  const DType common = common_dtype(bool_, operands);
+  const DType common = operands_dtype(bool_, operands);
   if (kind_of(common) >= Kind::real) return common;
   switch (promotion) {
     case Promotion::bool_to_int8: return common == bool_ ? int8 : common;
     case Promotion::to_narrowest_float:
       // Beside bool, a plain integer counts with all its 64 bits.
-      return itemsize(common) == 8 ? float64 : common_dtype(float16, operands);
+      return itemsize(common) == 8 ? float64 : operands_dtype(float16, operands);
     case Promotion::to_float64: return float64;
     default: return common;
   }

@@ -9,8 +9,7 @@ namespace {
 
 std::vector<Tensor> promoted(std::string_view operation, std::vector<Tensor> tensors) {
   if (tensors.empty()) fail<ValueError>("{}: there are no tensors to join", operation);
-  DType dtype = tensors[0].dtype();
-  for (const Tensor& x : tensors) dtype = result_type(dtype, x.dtype());
+  const DType dtype = ops::common_dtype(tensors);
   for (Tensor& x : tensors) x = astype(x, dtype);
   return tensors;
 }

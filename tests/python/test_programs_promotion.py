@@ -42,3 +42,11 @@ def test_binary_dtypes(name):
     for x, number in itertools.product(samples, NUMBERS):
         _check(name, x, number)
         _check(name, number, x)
+
+
+def test_the_order_of_three_operands_does_not_matter():
+    for dtypes in itertools.permutations(["int16", "uint16", "float32"]):
+        xs = [ty.ones(1, dtype=dtype) for dtype in dtypes]
+        assert np.result_type(*dtypes) == np.float32
+        for result in (ty.concat(xs), ty.stack(xs), ty.fma(*xs), ty.einsum("i,i,i", *xs)):
+            assert result.dtype == ty.float32, dtypes

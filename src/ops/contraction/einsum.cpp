@@ -102,10 +102,9 @@ class Pairing {
 
 Tensor einsum(std::string_view subscripts, const std::vector<Tensor>& operands) {
   ops::Equation equation = ops::read_subscripts(subscripts, operands);
-  DType dtype = operands[0].dtype();
+  const DType dtype = ops::common_dtype(operands);
   for (const Tensor& operand : operands) {
     ops::check_same_device("einsum", operands[0].device(), operand.device());
-    dtype = result_type(dtype, operand.dtype());
   }
   // Halves are rounded at the end, and not after each pair.
   const DType working = is_half(dtype) && operands.size() > 2 ? float32 : dtype;
