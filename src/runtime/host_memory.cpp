@@ -1,7 +1,6 @@
 #include "runtime/host_memory.h"
 
 #include <sys/mman.h>
-#include <sys/sysinfo.h>
 
 #include <atomic>
 #include <cstdlib>
@@ -11,7 +10,9 @@
 #include "core/fail.h"
 #include "runtime/counters.h"
 #include "runtime/fork.h"
+#include "runtime/guard_pages.h"
 #include "runtime/immortal.h"
+#include "runtime/machine_memory.h"
 
 namespace tilery::runtime {
 namespace {
@@ -128,21 +129,18 @@ constinit Immortal<BlockCache> cache;
                     cache->live_bytes());
 }
 
-/// Where the system overcommits, mapping more than this succeeds and using it kills the process.
-std::int64_t memory_and_swap_bytes() {
-  struct sysinfo machine{};
-  sysinfo(&machine);
-  return static_cast<std::int64_t>((machine.totalram + machine.totalswap) * machine.mem_unit);
-}
-
 void allocate_large(Buffer& buffer) {
   const std::int64_t bytes = buffer.bytes;
   const std::int64_t most = saturating_add(bytes, stagger_step * (stagger_count - 1));
   Block block{.bytes = saturating_mul(ceil_div(most, page), page)};
   block.start = cache->take(block.bytes);
   if (block.start == nullptr) {
-    if (bytes > memory_and_swap_bytes()) fail_to_allocate(bytes);
+    require_host_memory(bytes);
     cache->make_room(block.bytes);
+    block.start = map_huge_pages(block.bytes);
+  }
+  if (block.start == nullptr) {
+    cache->clear();
     block.start = map_huge_pages(block.bytes);
   }
   if (block.start == nullptr) {
@@ -184,11 +182,28 @@ class SmallBuffer : public Buffer {
   void* memory_;
 };
 
+BufferPtr allocate_guarded(std::int64_t bytes, Guard guard) {
+  require_host_memory(bytes);
+  auto memory = map_between_guard_pages(bytes, guard);
+  if (!memory) fail_to_allocate(bytes);
+  counters().note_allocation(bytes);
+  const auto release = [memory, bytes](const void*) { counters().note_allocation(-bytes); };
+  return std::make_shared<Buffer>(
+      Buffer{.data = memory.get(), .bytes = bytes, .device = {}, .owner = {memory.get(), release}});
+}
+
 }  // namespace
+
+void require_host_memory(std::int64_t bytes) {
+  // Where the system overcommits, mapping more succeeds and using it kills the process.
+  if (bytes > usable_memory_bytes() - cache->live_bytes()) fail_to_allocate(bytes);
+}
 
 void release_cached_host_memory() { cache->clear(); }
 
 BufferPtr allocate_host(std::int64_t bytes) {
+  static const Guard guard = wanted_guard();
+  if (guard != Guard::none) return allocate_guarded(bytes, guard);
   if (bytes < large_bytes) return std::make_shared<SmallBuffer>(bytes);
   auto buffer = std::make_shared<Buffer>();
   buffer->bytes = bytes;

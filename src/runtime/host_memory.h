@@ -8,6 +8,9 @@ namespace tilery::runtime {
 /// bounded cache, because page faults on fresh memory cost more than most kernels.
 BufferPtr allocate_host(std::int64_t bytes);
 
+/// A MemoryError if the machine cannot hold so much beside the buffers that there are.
+void require_host_memory(std::int64_t bytes);
+
 /// Empties that cache.
 void release_cached_host_memory();
 

@@ -4,16 +4,19 @@
 #include <sys/resource.h>
 
 #include <cstring>
-#include <fstream>
 #include <set>
 #include <vector>
 
 #include "support/errors.h"
+#include "support/memory.h"
 #include "support/process.h"
 #include "tilery/evaluation.h"
 
 namespace tilery::runtime {
 namespace {
+
+using test::resident_bytes;
+using HostMemory = test::OfPlainMemory;
 
 constexpr std::int64_t mib = 1 << 20;
 
@@ -23,20 +26,13 @@ BufferPtr filled(std::int64_t bytes) {
   return buffer;
 }
 
-std::int64_t resident_bytes() {
-  std::int64_t mapped = 0;
-  std::int64_t resident = 0;
-  std::ifstream("/proc/self/statm") >> mapped >> resident;
-  return resident * 4096;
-}
-
 std::int64_t page_faults() {
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
   return usage.ru_minflt;
 }
 
-TEST(HostMemory, IsAlignedWritableAndCounted) {
+TEST_F(HostMemory, IsAlignedWritableAndCounted) {
   const std::int64_t before = stats().bytes_in_use;
   for (const std::int64_t bytes : {0L, 1L, 63L, 4096L, mib - 1, mib, 5 * mib + 1, 3 * mib}) {
     reset_peak_bytes();
@@ -50,7 +46,7 @@ TEST(HostMemory, IsAlignedWritableAndCounted) {
   }
 }
 
-TEST(HostMemory, EqualArraysStartOnDifferentCacheSets) {
+TEST_F(HostMemory, EqualArraysStartOnDifferentCacheSets) {
   std::set<std::uintptr_t> offsets;
   for (int i = 0; i < 8; ++i) {
     offsets.insert(reinterpret_cast<std::uintptr_t>(allocate_host(4 * mib)->data) % 4096);
@@ -58,7 +54,7 @@ TEST(HostMemory, EqualArraysStartOnDifferentCacheSets) {
   EXPECT_EQ(offsets.size(), 8);
 }
 
-TEST(HostMemory, ALoopTouchesNoFreshPages) {
+TEST_F(HostMemory, ALoopTouchesNoFreshPages) {
   const auto step = [] { return std::pair(filled(256 * mib), filled(3 * mib)); };
   step();
   step();
@@ -67,7 +63,7 @@ TEST(HostMemory, ALoopTouchesNoFreshPages) {
   EXPECT_LT(page_faults() - before, 32);
 }
 
-TEST(HostMemory, TheCacheDoesNotRaiseThePeak) {
+TEST_F(HostMemory, TheCacheDoesNotRaiseThePeak) {
   if (test::ran_in_new_process()) return;
   const std::int64_t limit = resident_bytes() + (200 + 64) * mib;
   for (const std::int64_t size : {90, 200, 70, 150, 200}) {
@@ -79,7 +75,7 @@ TEST(HostMemory, TheCacheDoesNotRaiseThePeak) {
   EXPECT_LT(resident_bytes(), limit);
 }
 
-TEST(HostMemory, RefusesAbsurdSizesAndCountsNothing) {
+TEST_F(HostMemory, RefusesAbsurdSizesAndCountsNothing) {
   const std::int64_t before = stats().bytes_in_use;
   for (const std::int64_t bytes : {std::int64_t{1} << 46, INT64_MAX - 4096, INT64_MAX}) {
     EXPECT_REFUSED(MemoryError, allocate_host(bytes), std::to_string(bytes), "hold");
