@@ -1,9 +1,16 @@
+# The command only builds expressions, and compiles much sooner at this level.
+add_compile_options($<$<CONFIG:Release>:-O1>)
+
+file(GLOB sources CONFIGURE_DEPENDS language/*.cpp)
+add_library(tilery_language OBJECT ${sources})
+tilery_compile_by_folder(tilery_language)
+target_include_directories(tilery_language PUBLIC . ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(tilery_language PUBLIC fmt::fmt)
+
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(tilery_cli ${sources})
 tilery_compile_by_folder(tilery_cli)
-target_link_libraries(tilery_cli PRIVATE tilery CLI11::CLI11 fmt::fmt)
-# The command only builds expressions, and compiles much sooner at this level.
-target_compile_options(tilery_cli PRIVATE $<$<CONFIG:Release>:-O1>)
+target_link_libraries(tilery_cli PRIVATE tilery tilery_language CLI11::CLI11)
 set_target_properties(tilery_cli PROPERTIES OUTPUT_NAME tilery)
 
 # Only this module links MPI, and the command loads it only under a launcher.

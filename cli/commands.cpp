@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "convert.h"
-#include "evaluator.h"
+#include "files.h"
+#include "language/evaluator.h"
 #include "tilery/tilery.h"
 
 namespace tilery::cli {
@@ -43,31 +43,31 @@ void run_eval(const EvalCommand& command) {
   const Placement placement(command.resources, command.output);
   const Device home = placement.home();
   Variables variables;
-  for (const auto& [name, path] : command.inputs) variables[name] = load(path).to(home);
-
-  auto result = evaluate(command.expression, steps, std::move(variables), home);
-  if (command.output && !std::holds_alternative<Tensor>(result)) {
-    result = to_tensor(result, {.device = home});
+  for (const auto& [name, source] : command.inputs) {
+    variables[name] = read_input(source, command.table).to(home);
   }
-  const auto tensors = tensors_in(result);
+
+  const auto result = evaluate(command.expression, steps, std::move(variables), home);
+  const auto arrays = command.output ? arrays_to_save(*command.output, result, home) : Archive();
+  auto tensors = command.output ? std::vector<Tensor>() : tensors_in(result);
+  for (const auto& array : arrays) tensors.push_back(array.second);
   if (command.explain) {
     const auto plan = explain(tensors);
     fmt::print("{}{}", plan, plan.ends_with('\n') ? "" : "\n");
   }
-  if (command.output) return save(*command.output, tensors.front());
+  if (command.output) return write_output(*command.output, arrays, command.compress);
 
   // Small results share their passes. Of a large one, only what is printed is computed.
   constexpr std::int64_t small = 1000;
-  auto together = tensors;
-  std::erase_if(together, [](const Tensor& x) { return x.size() > small; });
-  eval(together);
+  std::erase_if(tensors, [](const Tensor& x) { return x.size() > small; });
+  eval(tensors);
   fmt::print("{}\n", to_text(result));
 }
 
 void run_eigh(const EighCommand& command) {
   const auto& output = command.vectors ? command.vectors : command.values;
   const Placement placement(command.resources, output);
-  const auto matrices = load(command.input).to(placement.home());
+  const auto matrices = read_input(command.input, command.table).to(placement.home());
   linalg::EighReport report;
   auto options = command.options;
   options.report = &report;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "placement.h"
+#include "tilery/io.h"
 #include "tilery/linalg.h"
 
 namespace tilery::cli {
@@ -14,14 +15,17 @@ struct EvalCommand {
   std::string expression;
   /// Names and their files.
   std::vector<std::pair<std::string, std::string>> inputs;
+  TableOptions table;
   /// Without one, the result is printed.
   std::optional<std::string> output;
+  bool compress = false;
   Resources resources;
   bool explain = false;
 };
 
 struct EighCommand {
   std::string input;
+  TableOptions table;
   /// With neither file, both results are printed.
   std::optional<std::string> values;
   std::optional<std::string> vectors;

@@ -1,21 +1,13 @@
 #include <fmt/core.h>
 
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
-#include <filesystem>
+#include <optional>
 
-#include "commands.h"
-#include "convert.h"
-#include "lexer.h"
+#include "options.h"
 #include "signals.h"
-#include "slices.h"
-#include "slices_options.h"
 #include "tilery/error.h"
-#include "tilery/evaluation.h"
 
 namespace tilery::cli {
 namespace {
@@ -23,179 +15,18 @@ namespace {
 constexpr int exit_failure = 1;
 constexpr int exit_usage = 2;
 
-/// Stands before an expression such as "-x" while CLI11 reads it. No argument can hold it.
-constexpr char not_an_option = '\0';
-
-/// Those of `eval`.
-constexpr std::string_view options_with_values[] = {"-o", "--output", "--device", "--memory-limit",
-                                                    "--scratch"};
-
-/// In reverse, as CLI11 takes them.
-std::vector<std::string> read_arguments(int argc, char** argv) {
-  std::vector<std::string> arguments(argv + 1, argv + argc);
-  const bool is_eval = !arguments.empty() && arguments.front() == "eval";
-  for (std::size_t i = 1; is_eval && i < arguments.size(); ++i) {
-    auto& argument = arguments[i];
-    if (std::ranges::count(options_with_values, argument) != 0) {
-      ++i;
-    } else if (argument != "-h" && !argument.starts_with("--")) {
-      argument.insert(0, 1, not_an_option);
-      break;
-    }
-  }
-  std::ranges::reverse(arguments);
-  return arguments;
-}
-
-/// An option whose word `look_up` turns into `choice`.
-template <class T>
-void add_choice(CLI::App& app, const std::string& option, T& choice,
-                std::optional<T> (*look_up)(std::string_view), const std::string& words) {
-  const auto choose = [=, &choice](const std::string& word) {
-    const auto found = look_up(word);
-    if (!found)
-      throw CLI::ValidationError(option, fmt::format("expected {}, not '{}'", words, word));
-    choice = *found;
-  };
-  app.add_option_function<std::string>(option, choose, words);
-}
-
-void add_resources(CLI::App& app, Resources& resources) {
-  add_choice(app, "--device", resources.device, device_from_name,
-             "cpu (the default), cuda or cuda:N");
-  const auto set_limit = [&](const std::string& size) {
-    try {
-      resources.memory_limit = parse_byte_size(size);
-    } catch (const Error& error) {
-      throw CLI::ValidationError("--memory-limit", error.what());
-    }
-  };
-  app.add_option_function<std::string>("--memory-limit", set_limit,
-                                       "Stream in tiles, within a size such as 512M")
-      ->type_name("SIZE");
-  app.add_option("--scratch", resources.scratch_folder,
-                 "For large intermediate results; by default the output's folder")
-      ->type_name("DIR");
-}
-
-void add_input(EvalCommand& command, const std::string& binding) {
-  const auto equals = binding.find('=');
-  const auto name = binding.substr(0, equals);
-  if (equals == std::string::npos || !is_name(name)) {
-    throw CLI::ValidationError(fmt::format("expected NAME=FILE, not '{}'", binding));
-  }
-  for (const auto& input : command.inputs) {
-    if (input.first == name) throw CLI::ValidationError(fmt::format("'{}' is given twice", name));
-  }
-  command.inputs.emplace_back(name, binding.substr(equals + 1));
-}
-
-void add_eval(CLI::App& app, EvalCommand& command) {
-  using Text = const std::string&;
-  const auto set_expression = [&](Text text) {
-    command.expression = text.substr(text.starts_with(not_an_option) ? 1 : 0);
-  };
-  const auto add_inputs = [&](const std::vector<std::string>& bindings) {
-    for (const auto& binding : bindings) add_input(command, binding);
-  };
-  const auto set_output = [&](Text path) { command.output = path; };
-
-  auto* eval = app.add_subcommand("eval", "Evaluate an expression over .npy files");
-  eval->add_option_function<std::string>("EXPR", set_expression, "Spelled as in Python")
-      ->required();
-  eval->add_option_function<std::vector<std::string>>("INPUTS", add_inputs, "Name a .npy file")
-      ->type_name("NAME=FILE");
-  eval->add_option_function<std::string>("-o,--output", set_output,
-                                         "Save the result; else print it")
-      ->type_name("FILE");
-  add_resources(*eval, command.resources);
-  eval->add_flag("--explain", command.explain, "Print the plan first");
-  eval->callback([&] { run_eval(command); });
-}
-
-bool is_same_path(const std::string& a, const std::string& b) {
-  using namespace std::filesystem;
-  return weakly_canonical(current_path() / a) == weakly_canonical(current_path() / b);
-}
-
-void add_eigh(CLI::App& app, EighCommand& command) {
-  auto& options = command.options;
-  auto* eigh = app.add_subcommand("eigh", "Decompose symmetric or Hermitian matrices");
-  eigh->add_option("FILE", command.input, "A .npy file of shape [..., n, n]")->required();
-  eigh->add_option("--values", command.values, "Save the eigenvalues")->type_name("FILE");
-  eigh->add_option("--vectors", command.vectors, "Save the eigenvectors")->type_name("FILE");
-  add_choice(*eigh, "--method", options.method, linalg::method_from_name,
-             "auto (the default) or jacobi");
-  add_choice(*eigh, "--uplo", options.uplo, linalg::triangle_from_name, "L (the default) or U");
-  eigh->add_option("--tolerance", options.tolerance, "Jacobi's stopping threshold; by default eps");
-  eigh->add_option("--max-sweeps", options.max_sweeps, "Jacobi's limit; by default 200");
-  add_resources(*eigh, command.resources);
-  eigh->callback([&] {
-    if (command.values && command.vectors && is_same_path(*command.values, *command.vectors)) {
-      throw CLI::ValidationError("--values and --vectors name the same file");
-    }
-    run_eigh(command);
-  });
-}
-
-void add_slices(CLI::App& app, SlicesCommand& command) {
-  const auto add_symbols = [&](const std::vector<std::string>& bindings) {
-    for (const auto& binding : bindings) {
-      const auto symbol = read_symbol(binding);
-      if (!symbol)
-        throw CLI::ValidationError(fmt::format("expected NAME=INTEGER, not '{}'", binding));
-      if (!command.symbols.insert(*symbol).second) {
-        throw CLI::ValidationError(fmt::format("'{}' is given twice", symbol->first));
-      }
-    }
-  };
-  auto* slices = app.add_subcommand("slices", "Show what each tile touches through an index map");
-  slices->add_option("MAP", command.map, "An affine map in MLIR's syntax")->required();
-  add_choice(*slices, "--domain", command.domain, read_sizes, "sizes such as 4x128");
-  add_choice(*slices, "--tile", command.tile, read_sizes, "sizes such as 1x16");
-  for (const char* option : {"--domain", "--tile"}) slices->get_option(option)->required();
-  slices
-      ->add_option_function<std::vector<std::string>>("--symbol", add_symbols,
-                                                      "Give a symbol its value")
-      ->type_name("NAME=INTEGER")
-      ->allow_extra_args(false);
-  slices->add_flag("--json", command.json, "Print JSON; else a table");
-  slices->add_option("--svg", command.svg, "Also draw a 1-D or 2-D map")->type_name("FILE");
-  slices->callback([&] {
-    if (command.domain.size() != command.tile.size()) {
-      throw CLI::ValidationError("--domain and --tile need the same number of sizes");
-    }
-    if (std::ranges::count(command.tile, 0) != 0)
-      throw CLI::ValidationError("--tile", "a size is 0");
-    run_slices(command);
-  });
-}
-
 struct Failure {
   std::string message;
   int status = exit_failure;
 };
 
-std::optional<Failure> execute(std::vector<std::string> arguments, std::shared_ptr<Ranks>& ranks) {
-  CLI::App app("Fused tensor expressions on CPU vector units and CUDA GPUs", "tilery");
-  app.set_version_flag("--version", version());
-  app.require_subcommand(0, 1);
-  EvalCommand eval;
-  add_eval(app, eval);
-  EighCommand eigh;
-  add_eigh(app, eigh);
-  SlicesCommand slices;
-  add_slices(app, slices);
-  app.add_subcommand("info", "Show the version, devices, threads and cache")->callback(run_info);
-
+std::optional<Failure> execute(const std::vector<std::string>& arguments,
+                               std::shared_ptr<Ranks>& ranks) {
   try {
-    eval.resources.ranks = eigh.resources.ranks = ranks = Ranks::join(arguments);
-    app.parse(std::move(arguments));
-    if (app.get_subcommands().empty()) throw CLI::RequiredError("A command");
+    ranks = Ranks::join(arguments);
+    run_command(arguments, ranks);
     if (std::fflush(stdout) != 0) throw FileError("cannot write to standard output");
-  } catch (const CLI::Success& request) {
-    app.exit(request);
-  } catch (const CLI::ParseError& error) {
+  } catch (const UsageError& error) {
     return Failure{fmt::format("{} (see tilery --help)", error.what()), exit_usage};
   } catch (const std::bad_alloc&) {
     return Failure{"out of memory"};
@@ -210,7 +41,7 @@ int run(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);
   // It goes last: a launcher kills the other ranks once one has left with an error.
   std::shared_ptr<Ranks> ranks;
-  const auto failure = execute(read_arguments(argc, argv), ranks);
+  const auto failure = execute({argv + 1, argv + argc}, ranks);
   std::fflush(stdout);
   die_if_signalled();
 

@@ -10,6 +10,7 @@ if(CMAKE_CXX_COMPILER)
   find_library(TILERY_VQSORT hwy_contrib)
   find_library(TILERY_XXHASH xxhash)
   find_file(TILERY_KISSFFT kissfft/kissfft.hh)
+  find_library(TILERY_LIBZIP zip)
   find_library(TILERY_ZLIB z)
   find_library(TILERY_ZSTD zstd)
   # LLVM's own CMake package would also demand the headers of terminfo, libxml2, libedit and curl.
@@ -33,7 +34,7 @@ set(needs
   g++=CMAKE_CXX_COMPILER llvm-19-dev=TILERY_LLVM_ARCHIVE libfmt-dev=fmt_FOUND
   libcli11-dev=CLI11_FOUND libsleef-dev=TILERY_SLEEF
   libhwy-dev=TILERY_HIGHWAY libxxhash-dev=TILERY_XXHASH zlib1g-dev=TILERY_ZLIB
-  libzstd-dev=TILERY_ZSTD libkissfft-dev=TILERY_KISSFFT)
+  libzstd-dev=TILERY_ZSTD libkissfft-dev=TILERY_KISSFFT libzip-dev=TILERY_LIBZIP)
 if(TILERY_BUILD_PYTHON)
   find_package(Python 3.10 QUIET COMPONENTS Interpreter Development.Module)
   list(APPEND needs python3-dev=Python_FOUND)
@@ -58,5 +59,5 @@ add_library(tilery_dependencies INTERFACE)
 target_include_directories(tilery_dependencies SYSTEM INTERFACE ${llvm_headers})
 # Of LLVM's system libraries, these archives use only the two compressors.
 target_link_libraries(tilery_dependencies INTERFACE
-  fmt::fmt ${TILERY_SLEEF} ${TILERY_HIGHWAY} ${TILERY_VQSORT}
+  fmt::fmt ${TILERY_SLEEF} ${TILERY_HIGHWAY} ${TILERY_VQSORT} ${TILERY_LIBZIP}
   ${TILERY_XXHASH} ${llvm_archives} ${TILERY_ZLIB} ${TILERY_ZSTD} Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,16 +1,74 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
+#include <utility>
+#include <variant>
+#include <vector>
 
 #include "tilery/tensor.h"
 
+// .npy files, .npz archives and text tables. docs/files.md has the rules and the limits.
 namespace tilery {
 
-/// Maps a .npy file; nothing is read until it is used. While the tensor lives the file may be
-/// replaced or deleted, but not changed in place.
+/// A name in a table's header, or a position from 0. Negative ones count from the end.
+using Column = std::variant<std::int64_t, std::string>;
+
+/// What is not given is worked out from the text.
+struct TableOptions {
+  /// All, if empty. The others may hold anything.
+  std::vector<Column> columns{};
+  /// A space stands for any run of blanks.
+  std::optional<char> delimiter{};
+  /// '.' or ','.
+  std::optional<char> decimal{};
+  /// Whether the first row holds names, even if they are numbers; or data, even if it has words.
+  std::optional<bool> header{};
+  /// Lines at the top to pass over.
+  std::int64_t skip_rows = 0;
+};
+
+/// Reads a .npy file, an archive of one array, or a table. A .npy file is mapped, and not read
+/// until it is used. While its tensor lives it may be replaced or deleted, but not changed in
+/// place.
 TILERY_API Tensor load(const std::string& path);
 
-/// Writes a .npy file. It appears under its name only when whole.
+/// Gives float64 of shape (rows, columns), or (rows,) for one column. An empty cell is NaN.
+TILERY_API Tensor load_table(const std::string& path, const TableOptions& options = {});
+
+/// Arrays and their names, in the order of the file.
+using Archive = std::vector<std::pair<std::string, Tensor>>;
+
+TILERY_API Archive load_archive(const std::string& path);
+/// Unpacks only that array of an archive.
+TILERY_API Tensor load_member(const std::string& path, const std::string& name);
+
+enum class FileFormat : std::uint8_t { npy, npz, table };
+
+/// What `load` takes an existing file for.
+TILERY_API FileFormat file_format(const std::string& path);
+
+/// Writes an archive to .npz, a table to .csv, .tsv, .txt or .dat, and .npy to any other name.
+/// Like all that follow, the file appears under its name only when whole.
 TILERY_API void save(const std::string& path, const Tensor& x);
+
+struct SaveTableOptions {
+  /// A name for each column, or none.
+  std::vector<std::string> header{};
+  /// By default a comma for .csv, a tab for .tsv, and else a space.
+  std::optional<char> delimiter{};
+};
+
+/// Writes a real tensor of rank 2 or less, with the fewest digits that keep each value.
+TILERY_API void save_table(const std::string& path, const Tensor& x,
+                           const SaveTableOptions& options = {});
+
+struct SaveArchiveOptions {
+  bool compressed = false;
+};
+
+TILERY_API void save_archive(const std::string& path, const Archive& arrays,
+                             const SaveArchiveOptions& options = {});
 
 }  // namespace tilery

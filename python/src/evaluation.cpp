@@ -3,7 +3,6 @@
 #include "casters.h"
 #include "module.h"
 #include "tilery/interop.h"
-#include "tilery/io.h"
 
 namespace tilery::python {
 namespace {
@@ -73,13 +72,6 @@ void bind_evaluation(nb::module_& module) {
   module.def("describe", describe, "device"_a, "The processor or GPU, or why it cannot be used.");
   module.def("synchronize", synchronize, "device"_a,
              "Waits for the kernels that were started on `device`.");
-
-  module.def(
-      "load", [](const Path& path) { return load(path.text); }, "path"_a,
-      "Maps a .npy file; nothing is read until it is used.");
-  module.def(
-      "save", [](const Path& path, const Tensor& x) { save(path.text, x); }, "path"_a, "x"_a,
-      "Writes a .npy file, which appears under its name only when whole.");
 }
 
 }  // namespace tilery::python

@@ -62,8 +62,9 @@ NB_MODULE(_core, module) {
        {bind_types,       bind_tensor,     bind_elementwise, bind_creation, bind_views,
         bind_indexing,    bind_reductions, bind_scans,       bind_grids,    bind_contraction,
         bind_convolution, bind_special,    bind_statistics,  bind_random,   bind_reducer,
-        bind_sorting,     bind_evaluation, bind_memory,      bind_linalg,   bind_matrices,
-        bind_streaming,   bind_affine_map, bind_tile_map,    bind_fft,      bind_packed}) {
+        bind_sorting,     bind_evaluation, bind_files,       bind_memory,   bind_linalg,
+        bind_matrices,    bind_streaming,  bind_affine_map,  bind_tile_map, bind_fft,
+        bind_packed}) {
     bind(module);
   }
   offer_signatures(module.attr("sum"));

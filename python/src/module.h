@@ -22,6 +22,7 @@ void bind_convolution(nanobind::module_& module);
 void bind_reducer(nanobind::module_& module);
 void bind_sorting(nanobind::module_& module);
 void bind_evaluation(nanobind::module_& module);
+void bind_files(nanobind::module_& module);
 void bind_memory(nanobind::module_& module);
 void bind_linalg(nanobind::module_& module);
 void bind_matrices(nanobind::module_& module);

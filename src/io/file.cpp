@@ -4,7 +4,8 @@
 #include <sys/stat.h>
 
 #include "core/fail.h"
-#include "runtime/file.h"
+#include "exec/streaming/scope.h"
+#include "exec/streaming/team.h"
 #include "runtime/supervision.h"
 
 namespace tilery::io {
@@ -12,7 +13,7 @@ namespace tilery::io {
 using runtime::File;
 
 runtime::BufferPtr map_file(const std::string& path) {
-  const auto failure = fmt::format("load: cannot read '{}'", path);
+  const auto failure = cannot_read(path);
   // Opening a pipe would otherwise wait for a writer.
   const File file(path, O_RDONLY | O_NONBLOCK, failure);
   struct stat status{};
@@ -22,13 +23,32 @@ runtime::BufferPtr map_file(const std::string& path) {
   return runtime::map_to_read(file, status.st_size);
 }
 
-void write_file(const std::string& path, std::initializer_list<std::string_view> parts) {
+void write_file(const std::string& path, const std::function<void(const File&)>& write) {
   const runtime::Work work;
-  const auto target = replaced_file(path);
-  const auto file = target ? File::temporary(target->parent_path(), false, cannot_write(path))
-                           : std::make_shared<File>(path, O_WRONLY, cannot_write(path));
-  for (const std::string_view part : parts) file->write(part);
-  if (target) file->publish(*target);
+  const auto scope = exec::Scope::current(Device::cpu());
+  Team* const team = scope ? scope->team() : nullptr;
+  exec::together(team, [&] {
+    if (exec::rank_in(team) != 0) return;
+    const auto target = replaced_file(path);
+    const auto file = target ? File::temporary(target->parent_path(), false, cannot_write(path))
+                             : std::make_shared<File>(path, O_WRONLY, cannot_write(path));
+    write(*file);
+    if (target) file->publish(*target);
+  });
+}
+
+std::string extension_of(const std::string& path) {
+  std::string extension = std::filesystem::path(path).extension();
+  for (char& c : extension) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return extension;
+}
+
+FileFormat format_to_write(const std::string& path) {
+  const auto extension = extension_of(path);
+  for (const char* table : {".csv", ".tsv", ".txt", ".dat"}) {
+    if (extension == table) return FileFormat::table;
+  }
+  return extension == ".npz" ? FileFormat::npz : FileFormat::npy;
 }
 
 std::optional<std::filesystem::path> replaced_file(const std::string& path) {
@@ -43,6 +63,10 @@ std::optional<std::filesystem::path> replaced_file(const std::string& path) {
 
 bool is_one_file(const std::string& first, const std::string& second) {
   return replaced_file(first) && replaced_file(first) == replaced_file(second);
+}
+
+std::string cannot_read(const std::string& path) {
+  return fmt::format("load: cannot read '{}'", path);
 }
 
 std::string cannot_write(const std::string& path) {

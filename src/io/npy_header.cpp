@@ -12,8 +12,6 @@
 namespace tilery::io {
 namespace {
 
-constexpr std::string_view magic = "\x93NUMPY";
-
 constexpr std::pair<std::string_view, DType> type_codes[] = {
     {"b1", bool_},   {"i1", int8},    {"i2", int16},     {"i4", int32},       {"i8", int64},
     {"u1", uint8},   {"u2", uint16},  {"u4", uint32},    {"u8", uint64},      {"f2", float16},
@@ -29,13 +27,6 @@ std::string_view describe_foreign(std::string_view code) {
   if (code.starts_with('V')) return "raw records";
   if (code == "f16" || code == "c32") return "long doubles";
   return "elements of an unknown type";
-}
-
-/// Text from a file, made safe to put in a one-line message.
-std::string printable(std::string_view text) {
-  std::string result(text.substr(0, 40));
-  std::ranges::replace_if(result, [](char c) { return c < ' ' || c > '~'; }, '?');
-  return result;
 }
 
 /// Reads the Python dictionary in a header.
@@ -59,11 +50,11 @@ class DictionaryReader {
       } else if (key == "shape") {
         header.shape = read_shape();
       } else {
-        fail<FileError>("its header has the unknown key '{}'", printable(key));
+        fail<BadContents>("its header has the unknown key '{}'", printable(key));
       }
       end_item("}");
     }
-    if (keys.size() != 3) fail<FileError>("its header lacks 'descr', 'fortran_order' or 'shape'");
+    if (keys.size() != 3) fail<BadContents>("its header lacks 'descr', 'fortran_order' or 'shape'");
     return header;
   }
 
@@ -80,7 +71,7 @@ class DictionaryReader {
   }
 
   [[noreturn]] void malformed(std::string_view expected) const {
-    fail<FileError>("its header is malformed: expected {} at \"{}\"", expected, printable(rest_));
+    fail<BadContents>("its header is malformed: expected {} at \"{}\"", expected, printable(rest_));
   }
 
   void expect(std::string_view word) {
@@ -100,7 +91,7 @@ class DictionaryReader {
   }
 
   void read_type(NpyHeader& header) {
-    if (at("[")) fail<FileError>("it holds records (a structured dtype), not numbers");
+    if (at("[")) fail<BadContents>("it holds records (a structured dtype), not numbers");
     const auto descr = read_string();
     header.big_endian = descr.starts_with('>');
     const auto code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
@@ -109,8 +100,8 @@ class DictionaryReader {
       header.dtype = dtype;
       return;
     }
-    fail<FileError>("it holds {} (dtype '{}'), which no tensor can", describe_foreign(code),
-                    printable(descr));
+    fail<BadContents>("it holds {} (dtype '{}'), which no tensor can", describe_foreign(code),
+                      printable(descr));
   }
 
   Shape read_shape() {
@@ -120,7 +111,7 @@ class DictionaryReader {
       const auto [end, error] =
           std::from_chars(rest_.data(), rest_.data() + rest_.size(), shape.emplace_back());
       if (error == std::errc::result_out_of_range) {
-        fail<FileError>("an extent of its shape overflows 64 bits");
+        fail<BadContents>("an extent of its shape overflows 64 bits");
       }
       if (error != std::errc{}) malformed("an extent");
       rest_.remove_prefix(static_cast<std::size_t>(end - rest_.data()));
@@ -133,39 +124,43 @@ class DictionaryReader {
   std::string_view rest_;
 };
 
-NpyHeader parse(std::string_view file) {
-  if (file.starts_with("PK")) fail<FileError>("it is a ZIP archive such as .npz, not a .npy file");
-  if (!file.starts_with(magic)) fail<FileError>("it is not a .npy file");
-  std::size_t position = magic.size();
+NpyHeader parse(std::string_view file, std::int64_t file_bytes) {
+  if (!file.starts_with(npy_magic)) fail<BadContents>("it is not a .npy file");
+  std::size_t position = npy_magic.size();
   const auto take = [&](std::size_t count) {
-    if (count > file.size() - position) fail<FileError>("it is cut short within its header");
+    if (count > file.size() - position) fail<BadContents>("it is cut short within its header");
     return file.substr(std::exchange(position, position + count), count);
   };
 
   const int version = static_cast<unsigned char>(take(2)[0]);
-  if (version < 1 || version > 3) fail<FileError>("its version is {}, not 1, 2 or 3", version);
+  if (version < 1 || version > 3) fail<BadContents>("its version is {}, not 1, 2 or 3", version);
   const auto length_field = take(version == 1 ? 2 : 4);
   std::uint32_t length = 0;
   std::memcpy(&length, length_field.data(), length_field.size());
+  if (std::cmp_greater(position + length, max_npy_header_bytes)) {
+    fail<BadContents>("its header has {} bytes; the limit is {}", position + length,
+                      max_npy_header_bytes);
+  }
 
   auto header = DictionaryReader(take(length)).read();
   header.data_offset = static_cast<std::int64_t>(position);
   check_shape("its header", header.shape);
   const auto needed = byte_count(header.shape, header.dtype);
-  if (std::cmp_greater(needed, file.size() - position)) {
-    fail<FileError>("it is shorter than its header says: {} of shape {} takes {} bytes, not {}",
-                    name(header.dtype), to_string(header.shape), needed, file.size() - position);
+  if (needed > file_bytes - header.data_offset) {
+    fail<BadContents>("it is shorter than its header says: {} of shape {} takes {} bytes, not {}",
+                      name(header.dtype), to_string(header.shape), needed,
+                      file_bytes - header.data_offset);
   }
   return header;
 }
 
 }  // namespace
 
-NpyHeader parse_npy_header(std::string_view file, std::string_view path) {
+NpyHeader parse_npy_header(std::string_view start, std::int64_t file_bytes) {
   try {
-    return parse(file);
+    return parse(start, file_bytes);
   } catch (const Error& error) {
-    fail<FileError>("load: cannot read '{}': {}", path, error.what());
+    throw BadContents(error.what());
   }
 }
 
@@ -179,11 +174,11 @@ std::string format_npy_header(DType dtype, const Shape& shape) {
                           itemsize(dtype) == 1 ? '|' : '<', entry->first, to_string(shape));
   // Spaces and a newline bring the data to a multiple of 64. At rank 32 version 1 is still enough.
   constexpr std::size_t alignment = 64;
-  const auto unpadded = magic.size() + 4 + text.size() + 1;
+  const auto unpadded = npy_magic.size() + 4 + text.size() + 1;
   text.append((alignment - unpadded % alignment) % alignment, ' ');
   text += '\n';
   const char fields[] = {1, 0, static_cast<char>(text.size()), static_cast<char>(text.size() >> 8)};
-  return std::string(magic).append(fields, sizeof fields).append(text);
+  return std::string(npy_magic).append(fields, sizeof fields).append(text);
 }
 
 }  // namespace tilery::io

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "io/contents.h"
 #include "tilery/dtype.h"
 #include "tilery/shape.h"
 
@@ -17,9 +18,12 @@ struct NpyHeader {
   std::int64_t data_offset = 0;
 };
 
-/// Reads the start of a .npy file of version 1, 2 or 3. Its shape is sound and `file` holds all of
-/// its data, or else this throws a FileError that names `path`.
-NpyHeader parse_npy_header(std::string_view file, std::string_view path);
+inline constexpr std::string_view npy_magic = "\x93NUMPY";
+inline constexpr std::int64_t max_npy_header_bytes = 1 << 20;
+
+/// Reads the start of a .npy file of version 1, 2 or 3. Its shape is sound and `file_bytes` hold
+/// all of its data, or else this throws BadContents.
+NpyHeader parse_npy_header(std::string_view start, std::int64_t file_bytes);
 
 /// All that precedes the data of a little-endian, row-major array.
 std::string format_npy_header(DType dtype, const Shape& shape);

@@ -15,7 +15,10 @@ void save_eigh(const Tensor& a, const std::optional<std::string>& values_path,
     fail<ValueError>("save_eigh: the values and the vectors cannot both go to '{}'", *values_path);
   }
   const auto scope = exec::Scope::current(a.device());
-  if (!scope || a.size() == 0) {
+  const auto is_tiled = [](const std::optional<std::string>& path) {
+    return !path || io::format_to_write(*path) == FileFormat::npy;
+  };
+  if (!scope || a.size() == 0 || !is_tiled(values_path) || !is_tiled(vectors_path)) {
     const EighResult result =
         vectors_path ? eigh(a, options) : EighResult{eigvalsh(a, options), {}};
     if (values_path) save(*values_path, result.eigenvalues);

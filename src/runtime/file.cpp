@@ -67,9 +67,14 @@ std::shared_ptr<File> File::temporary(const std::filesystem::path& folder, bool 
 
 void File::publish(const std::filesystem::path& target) {
   if (struct stat existing{}; ::stat(target.c_str(), &existing) == 0) {
+    // Renaming would replace even a file that its owner has made read-only.
+    check(::faccessat(AT_FDCWD, target.c_str(), W_OK, AT_EACCESS) == 0);
     check(::fchmod(descriptor_, existing.st_mode & ACCESSPERMS) == 0);
   }
-  if (temporary_name_.empty()) {
+  if (!temporary_name_.empty()) {
+    // A network file system may report a full disk only now.
+    flush();
+  } else {
     const auto name = new_name(target.parent_path());
     const auto self = fmt::format("/proc/self/fd/{}", descriptor_);
     check(::linkat(AT_FDCWD, self.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0);

@@ -102,6 +102,21 @@ TEST(Command, ReportsWrongUsage) {
   expect_failure({"info", "extra"}, 2, "extra");
 }
 
+TEST(Command, SuggestsTheNearestName) {
+  expect_errors({{"sqtr(2)", "did you mean 'sqrt'?"},
+                 {"Mean([1])", "did you mean 'mean'?"},
+                 {"cumsum([1])", "did you mean 'cumulative_sum'?"},
+                 {"linalg.egih(eye(2))", "did you mean 'eigh'?"},
+                 {"sum([1], keepdim=True)", "did you mean 'keepdims'?"},
+                 {"total = 1; totl", "did you mean 'total'?"},
+                 {"frobnicate(1)", "'frobnicate' (at"}});
+  expect_failure({"evla", "1"}, 2, "did you mean 'eval'?");
+}
+
+TEST(Command, RefusesAnExpressionPastItsLimit) {
+  expect_failure({"eval", std::string(120'001, '1')}, 1, "120001 bytes; the limit is 120000");
+}
+
 TEST(Command, DescribesItself) {
   EXPECT_THAT(run_tilery({"info"}).out,
               AllOf(HasSubstr(version()), HasSubstr(describe(Device::cpu())),

@@ -11,6 +11,7 @@
 namespace tilery {
 namespace {
 
+using namespace std::string_view_literals;
 using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
@@ -47,7 +48,7 @@ class Load : public testing::Test {
  protected:
   Tensor load_bytes(const std::string& bytes) { return load(write(bytes)); }
   std::string write(const std::string& bytes) {
-    const auto path = folder_.path() / std::to_string(++files_);
+    const auto path = folder_.path() / (std::to_string(++files_) + ".npy");
     test::write_file(path, bytes);
     return path;
   }
@@ -122,6 +123,7 @@ TEST_F(Load, SaysWhyItRefusesAFile) {
       {"", "not a .npy file"},
       {"1,2,3\n", "not a .npy file"},
       {"PK\x03\x04", ".npz"},
+      {std::string("\x93NUMPY\2\0\xff\xff\xff\xff"sv), "the limit is 1048576"},
       {npy(dictionary("<f4", "(3,)"), three_floats_, 4), "version is 4"},
       {npy(dictionary("<f4", "(4,)"), three_floats_), "takes 16 bytes, not 12"},
       {npy(dictionary(">f4", "(1099511627776,)"), three_floats_), "shorter than its header says"},

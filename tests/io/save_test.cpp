@@ -81,20 +81,47 @@ TEST_P(Save, WritesIntoAPipe) {
   close(reader);
 }
 
-TEST_P(Save, AFailureLeavesTheOldFileAndNothingElse) {
-  save(path_, put({7}));
-  const auto large = put(std::vector<int>(1000)).to(Device::cpu());
-  eval(large);
-  rlimit usual{};
-  getrlimit(RLIMIT_FSIZE, &usual);
-  const rlimit small{1000, usual.rlim_max};
-  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+/// Writing past 1000 bytes then fails as on a full disk, and raises SIGXFSZ.
+void limit_file_sizes() {
+  const rlimit small{1000, 1000};
+  const rlimit no_core{};
   setrlimit(RLIMIT_FSIZE, &small);
-  EXPECT_THROW(save(path_, large), FileError);
-  setrlimit(RLIMIT_FSIZE, &usual);
-  std::signal(SIGXFSZ, handler);
-  EXPECT_EQ(load(path_).item<int>(), 7);
-  EXPECT_EQ(std::distance(fs::directory_iterator(folder_.path()), {}), 1);
+  setrlimit(RLIMIT_CORE, &no_core);
+}
+
+TEST(Saving, AFullDiskOrAKillLeavesTheOldFileAndNothingElse) {
+  const auto large = asarray(std::vector<double>(1000, 0.125));
+  for (const char* name : {"x.npy", "x.npz", "x.csv"}) {
+    const test::TemporaryFolder folder;
+    const std::string path = folder.path() / name;
+    save(path, asarray({7.0}));
+    EXPECT_TRUE(test::succeeds(test::start_fork([&] {
+      std::signal(SIGXFSZ, SIG_IGN);
+      limit_file_sizes();
+      EXPECT_THAT([&] { save(path, large); }, ThrowsMessage<FileError>(HasSubstr("too large")));
+    })));
+    EXPECT_FALSE(test::succeeds(test::start_fork([&] {
+      std::signal(SIGXFSZ, [](int) { kill(getpid(), SIGKILL); });
+      limit_file_sizes();
+      save(path, large);
+    })));
+    EXPECT_EQ(load(path).item<double>(), 7) << name;
+    EXPECT_EQ(std::distance(fs::directory_iterator(folder.path()), {}), 1) << name;
+  }
+}
+
+TEST(Saving, LeavesAReadOnlyFileAlone) {
+  const test::TemporaryFolder folder;
+  const std::string path = folder.path() / "x.npy";
+  save(path, asarray({1}));
+  fs::permissions(folder.path(), fs::perms::all);
+  fs::permissions(path, fs::perms::owner_read);
+  EXPECT_TRUE(test::succeeds(test::start_fork([&] {
+    constexpr uid_t nobody = 65534;
+    if (geteuid() == 0 && seteuid(nobody) != 0) return;
+    EXPECT_THAT([&] { save(path, asarray({2})); }, ThrowsMessage<FileError>(HasSubstr("denied")));
+  })));
+  EXPECT_EQ(load(path).item<int>(), 1);
 }
 
 TEST_P(Save, SaysWhyItCannot) {

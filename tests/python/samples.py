@@ -1,7 +1,11 @@
-"""Random operands of any dtype, and a comparison whose tolerance follows the dtype."""
+"""Random operands of any dtype, real data, and a comparison whose tolerance follows the dtype."""
+
+import os
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
+import pytest
 
 import tilery as ty
 
@@ -18,6 +22,14 @@ def sample(shape, dtype="float64", seed=0):
     if "complex" in dtype:
         values = values + 1j * rng.standard_normal(shape)
     return np.asarray(values).astype(ml_dtypes.bfloat16 if dtype == "bfloat16" else dtype)
+
+
+def shared_data(name):
+    """A folder of the reference data, which is no part of the project."""
+    folder = Path(os.environ.get("TILERY_DATA_DIR", Path(__file__).parents[3] / "shared/data"))
+    if not (folder / name).exists():
+        pytest.skip("the reference data is missing")
+    return folder / name
 
 
 def wide(a):

@@ -6,6 +6,8 @@
 
 #include "functions.h"
 #include "operators.h"
+#include "suggestion.h"
+#include "tilery/error.h"
 
 namespace tilery::cli {
 namespace {
@@ -14,6 +16,8 @@ using Action = Instruction::Action;
 
 /// Of brackets, signs and powers. It bounds the parser's recursion.
 constexpr int max_nesting = 200;
+/// Just under what Linux allows one argument.
+constexpr std::size_t max_source_bytes = 120'000;
 
 bool is_assignment(const Token& token) {
   return token.kind == Token::Kind::symbol && token.text.ends_with('=') &&
@@ -51,10 +55,10 @@ class Parser {
     syntax_error(source_, peek().offset, problem);
   }
 
-  [[noreturn]] void expected(std::string_view what) const {
+  [[noreturn]] void expected(std::string_view what, std::string_view advice = "") const {
     if (at("and") || at("or") || at("not")) reject("use &, | and ~ for 'and', 'or' and 'not'");
     if (at_end()) reject(fmt::format("expected {}, but the expression ends", what));
-    reject(fmt::format("expected {}, not '{}'", what, peek().text));
+    reject(fmt::format("expected {}, not '{}'{}", what, peek().text, advice));
   }
 
   void emit(Action action, const Token& token, std::size_t count = 0) {
@@ -133,7 +137,9 @@ class Parser {
 
   /// A power binds more tightly than a sign on its left, and less than one on its right.
   void signed_power() {
-    if (++nesting_ > max_nesting) reject("the expression is nested too deeply");
+    if (++nesting_ > max_nesting) {
+      reject(fmt::format("the expression is nested too deeply: the limit is {}", max_nesting));
+    }
     if (at("-") || at("+") || at("~")) {
       const auto& sign = take();
       signed_power();
@@ -154,7 +160,11 @@ class Parser {
   void member_of(const FunctionTable& functions) {
     const std::string module(take().text);
     take();
-    if (!functions.contains(peek().text)) expected("a function of " + module);
+    if (!functions.contains(peek().text)) {
+      const bool has_name = peek().kind == Token::Kind::name;
+      expected("a function of " + module,
+               has_name ? suggestion(peek().text, keys_of(functions)) : "");
+    }
     atom();
   }
 
@@ -214,7 +224,7 @@ class Parser {
       } else if (accept(".")) {
         if (peek().kind != Token::Kind::name) expected("an attribute");
         emit(Action::attribute, take(), 1);
-        if (at("(")) reject("there are no methods; write sum(x) for x.sum()");
+        if (at("(")) reject("there are no methods; write sum(x) for x.sum() or np.sum(x)");
       } else {
         return;
       }
@@ -252,6 +262,12 @@ class Parser {
 
 }  // namespace
 
-std::vector<Step> parse(std::string_view source) { return Parser(source).program(); }
+std::vector<Step> parse(std::string_view source) {
+  if (source.size() > max_source_bytes) {
+    throw ValueError(fmt::format("the expression has {} bytes; the limit is {}", source.size(),
+                                 max_source_bytes));
+  }
+  return Parser(source).program();
+}
 
 }  // namespace tilery::cli

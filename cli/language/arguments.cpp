@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "convert.h"
+#include "suggestion.h"
 #include "tilery/error.h"
 
 namespace tilery::cli {
@@ -62,7 +63,9 @@ Arguments::Arguments(std::string_view function, std::string_view signature,
   }
   for (const auto keyword : keywords) {
     if (std::ranges::count(parameters, keyword, &Parameter::name) == 0) {
-      reject(keyword, "there is no such parameter");
+      std::vector<std::string_view> names;
+      for (const auto& parameter : parameters) names.push_back(parameter.name);
+      reject(keyword, "there is no such parameter" + suggestion(keyword, names));
     }
     if (!values_.emplace(keyword, *next++).second) reject(keyword, "it is given twice");
   }

@@ -9,6 +9,7 @@
 #include "functions.h"
 #include "operators.h"
 #include "subscripts.h"
+#include "suggestion.h"
 #include "tilery/error.h"
 #include "tilery/operators.h"
 
@@ -109,7 +110,8 @@ class Evaluator {
     if (functions_.contains(name.text)) {
       throw TypeError(fmt::format("the function '{}' needs arguments", name.text));
     }
-    throw ValueError(fmt::format("'{0}' is not defined; pass {0}=FILE", name.text));
+    throw ValueError(fmt::format("'{0}' is not defined; pass {0}=FILE{1}", name.text,
+                                 suggestion(name.text, keys_of(variables_))));
   }
 
   Value run(const Code& code) {
@@ -144,7 +146,8 @@ class Evaluator {
     }
     const auto found = functions_.find(token.text);
     if (found == functions_.end()) {
-      throw ValueError(fmt::format("there is no function '{}'", token.text));
+      throw ValueError(fmt::format("there is no function '{}'{}", token.text,
+                                   suggestion(token.text, keys_of(functions_))));
     }
     const auto& [signature, call] = found->second;
     return call(Arguments(token.text, signature, std::move(x), instruction.keywords, device_));

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+
+#include "io/npy_header.h"
+#include "runtime/buffer.h"
+#include "tilery/tensor.h"
+
+namespace tilery::io {
+
+/// The array in a mapped .npy file. An error does not name the file.
+Tensor read_npy(runtime::BufferPtr file);
+
+/// Copies the data of an array, which `fill` gives piece by piece, to host memory or scratch.
+Tensor read_npy_data(const NpyHeader& header, const std::function<void(std::span<char>)>& fill);
+
+void write_npy(const std::string& path, const Tensor& x);
+
+/// The elements of a host tensor in row-major order. They last as long as it does.
+std::string_view bytes_of(const Tensor& x);
+
+}  // namespace tilery::io

@@ -1,0 +1,212 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/fail.h"
+#include "core/shape.h"
+#include "io/contents.h"
+#include "io/table/cells.h"
+#include "io/table/layout.h"
+#include "io/table/table.h"
+#include "ops/build.h"
+#include "runtime/host_memory.h"
+#include "runtime/supervision.h"
+
+namespace tilery::io {
+namespace {
+
+void check_options(const TableOptions& options) {
+  if (options.delimiter) check_delimiter("load", *options.delimiter);
+  if (options.decimal && options.decimal != '.' && options.decimal != ',') {
+    fail<ValueError>("load: the decimal mark must be '.' or ',', not '{}'",
+                     printable({&*options.decimal, 1}));
+  }
+  if (options.skip_rows < 0) fail<ValueError>("load: cannot skip {} rows", options.skip_rows);
+}
+
+std::string with_doubled_quotes(std::string_view name) {
+  std::string text;
+  for (const char c : name) text.append(c == '"' ? 2 : 1, c);
+  return text;
+}
+
+class TableReader {
+ public:
+  TableReader(std::string_view text, const TableOptions& options)
+      : layout_(find_layout(text, options)), reads_all_(options.columns.empty()) {
+    // A delimiter at the end of each row makes no column.
+    const auto width = layout_.width - (has_only_trailing_delimiters() ? 1 : 0);
+    for (const Column& column : options.columns) columns_.push_back(position_of(column, width));
+    if (reads_all_) {
+      columns_.resize(width);
+      std::iota(columns_.begin(), columns_.end(), 0);
+    }
+    decimal_ = options.decimal ? *options.decimal : find_decimal_mark();
+  }
+
+  /// Writes straight into the tensor's memory, which is made for `most_rows`.
+  Tensor read(std::int64_t most_rows) const {
+    const auto width = std::ssize(columns_);
+    auto buffer = runtime::allocate_host(byte_count({most_rows, width}, float64));
+    auto* const values = reinterpret_cast<double*>(buffer->data);
+    std::int64_t count = 0;
+    for_each_cell([&](const Row& row, std::size_t column) {
+      const std::string_view cell = row.cells[column];
+      const auto value = cell.empty() ? NAN : read_number(cell, decimal_);
+      if (!value) refuse_cell(row, column);
+      values[count++] = *value;
+      return true;
+    });
+    const Shape shape = width > 1 ? Shape{count / width, width} : Shape{count};
+    return ops::make_stored(std::move(buffer), 0, float64, shape, row_major_strides(shape));
+  }
+
+  /// A row has a line of its own, and a byte for each cell but the last.
+  std::int64_t most_rows(std::string_view text) const {
+    std::int64_t lines = 1;
+    for (std::size_t i = 1; i < text.size(); ++i) {
+      const bool follows_break = text[i - 1] == '\n' || text[i - 1] == '\r';
+      lines += follows_break && text[i] != '\n' && text[i] != '\r' ? 1 : 0;
+    }
+    return std::min(lines, static_cast<std::int64_t>(text.size() / layout_.width) + 1);
+  }
+
+ private:
+  /// Until `visit` gives false.
+  template <class Visit>
+  void for_each_row(const Visit& visit) const {
+    constexpr int rows_between_checks = 256;
+    RowReader reader = layout_.data;
+    std::int64_t count = 0;
+    for (Row row; reader.next(row);) {
+      if (++count % rows_between_checks == 0) runtime::allow_interruption();
+      if (row.is_comment) continue;
+      if (row.has_open_quote) refuse(row, row.cells.size() - 1, "its quote is never closed");
+      if (row.cells.size() != layout_.width) {
+        refuse(row, std::min(row.cells.size(), layout_.width),
+               fmt::format("the row is ragged: it has {} cells, and the table {}", row.cells.size(),
+                           layout_.width));
+      }
+      if (!visit(row)) return;
+    }
+  }
+
+  template <class Visit>
+  void for_each_cell(const Visit& visit) const {
+    for_each_row([&](const Row& row) {
+      return std::ranges::all_of(columns_, [&](std::size_t column) { return visit(row, column); });
+    });
+  }
+
+  bool has_only_trailing_delimiters() const {
+    if (layout_.width == 1 || !name_of(layout_.width - 1).empty()) return false;
+    bool all_empty = true;
+    for_each_row([&](const Row& row) { return all_empty = row.cells.back().empty(); });
+    return all_empty;
+  }
+
+  std::string_view name_of(std::size_t column) const {
+    const auto& headers = layout_.headers;
+    return headers.empty() || column >= headers[0].cells.size() ? "" : headers[0].cells[column];
+  }
+
+  std::size_t position_of(const Column& column, std::size_t width) const {
+    const auto* position = std::get_if<std::int64_t>(&column);
+    if (position == nullptr) return position_of(std::get<std::string>(column));
+    const auto count = static_cast<std::int64_t>(width);
+    if (*position < -count || *position >= count) {
+      fail<BadContents>("it has columns 0 to {}, and no column {}", count - 1, *position);
+    }
+    return static_cast<std::size_t>(*position + (*position < 0 ? count : 0));
+  }
+
+  std::size_t position_of(const std::string& name) const {
+    const std::string spelled = with_doubled_quotes(name);
+    const auto matches = [&](std::string_view cell) { return cell == name || cell == spelled; };
+    for (const Row& header : layout_.headers) {
+      const auto found = std::ranges::find_if(header.cells, matches);
+      if (found == header.cells.end()) continue;
+      const auto position = static_cast<std::size_t>(found - header.cells.begin());
+      if (std::ranges::count_if(header.cells, matches) > 1) {
+        refuse(header, position, "another column has this name too; choose by number");
+      }
+      if (header.cells.size() == layout_.width ||
+          (position < layout_.width && has_only_trailing_delimiters()))
+        return position;
+      refuse(header, position, "the header does not have a name for each column; choose by number");
+    }
+    if (layout_.headers.empty()) {
+      fail<BadContents>("it has no header, and so no column '{}'", printable(name));
+    }
+    constexpr std::size_t most = 20;
+    const auto& cells = layout_.headers[0].cells;
+    std::vector<std::string> names(std::min(cells.size(), most));
+    std::ranges::transform(std::span(cells).first(names.size()), names.begin(), printable);
+    fail<BadContents>("it has no column '{}', only {}{}", printable(name), fmt::join(names, ", "),
+                      cells.size() > most ? ", ..." : "");
+  }
+
+  /// The first cell that reads in only one way decides.
+  char find_decimal_mark() const {
+    std::optional<char> mark;
+    std::optional<std::pair<Row, std::size_t>> doubtful;
+    for_each_cell([&](const Row& row, std::size_t column) {
+      const std::string_view cell = row.cells[column];
+      if (cell.find_first_of(".,") == std::string_view::npos) return true;
+      const bool with_point = read_number(cell, '.').has_value();
+      const bool with_comma = read_number(cell, ',').has_value();
+      if (with_point != with_comma) mark = with_point ? '.' : ',';
+      if (with_point && !doubtful && cell.find(',') != std::string_view::npos) {
+        doubtful.emplace(row, column);
+      }
+      return !mark;
+    });
+    if (mark || !doubtful) return mark.value_or('.');
+    if (layout_.delimiter == ';') return ',';
+    const auto& [row, column] = *doubtful;
+    refuse(row, column,
+           fmt::format("the comma in '{}' may mark decimals or thousands; give the decimal mark",
+                       printable(row.cells[column])));
+  }
+
+  [[noreturn]] void refuse_cell(const Row& row, std::size_t column) const {
+    const auto text = printable(row.cells[column]);
+    if (is_number(row.cells[column])) {
+      refuse(row, column,
+             fmt::format("'{}' does not have the table's decimal mark, '{}'", text, decimal_));
+    }
+    refuse(row, column,
+           fmt::format("'{}' is not a number{}", text,
+                       reads_all_ && layout_.width > 1 ? "; choose the columns to read" : ""));
+  }
+
+  [[noreturn]] void refuse(const Row& row, std::size_t column, std::string_view reason) const {
+    const auto name = name_of(column);
+    fail<BadContents>("row {}, column {}{}: {}", row.number, column + 1,
+                      name.empty() ? "" : fmt::format(" ('{}')", printable(name)), reason);
+  }
+
+  TableLayout layout_;
+  bool reads_all_;
+  std::vector<std::size_t> columns_;
+  char decimal_ = '.';
+};
+
+}  // namespace
+
+Tensor read_table(std::string_view text, const TableOptions& options) {
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  constexpr std::size_t inspected_bytes = 4096;
+  check_options(options);
+  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  if (text.substr(0, inspected_bytes).find('\0') != std::string_view::npos) {
+    fail<BadContents>("it is not a .npy file, a .npz archive or UTF-8 text");
+  }
+  const runtime::Work work;
+  const TableReader reader(text, options);
+  return reader.read(reader.most_rows(text));
+}
+
+}  // namespace tilery::io

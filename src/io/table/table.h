@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "tilery/io.h"
+
+namespace tilery::io {
+
+/// Throws BadContents, or a ValueError for the options.
+Tensor read_table(std::string_view text, const TableOptions& options);
+
+void write_table(const std::string& path, const Tensor& x, const SaveTableOptions& options);
+
+}  // namespace tilery::io

@@ -1,0 +1,91 @@
+#include <fmt/compile.h>
+#include <fmt/format.h>
+
+#include <cmath>
+#include <cstring>
+
+#include "core/dtype.h"
+#include "core/fail.h"
+#include "io/file.h"
+#include "io/npy.h"
+#include "io/table/rows.h"
+#include "io/table/table.h"
+#include "tilery/elementwise.h"
+
+namespace tilery::io {
+namespace {
+
+std::string header_line(const std::vector<std::string>& names, char delimiter) {
+  std::string line;
+  for (const std::string& name : names) {
+    if (!line.empty()) line += delimiter;
+    if (!name.empty() &&
+        name.find_first_of(std::string("\"#\r\n\t") + delimiter) == std::string::npos) {
+      line += name;
+      continue;
+    }
+    line += '"';
+    for (const char c : name) line.append(c == '"' ? 2 : 1, c);
+    line += '"';
+  }
+  return names.empty() ? line : line + '\n';
+}
+
+template <class T>
+void write_rows(const runtime::File& file, std::string_view bytes, std::int64_t columns,
+                char delimiter) {
+  constexpr std::size_t piece_bytes = 1 << 20;
+  fmt::memory_buffer text;
+  for (std::int64_t count = 1; !bytes.empty(); ++count, bytes.remove_prefix(sizeof(T))) {
+    T value;
+    std::memcpy(&value, bytes.data(), sizeof(T));
+    // Few readers take "-nan".
+    if (std::isnan(value)) value = std::numeric_limits<T>::quiet_NaN();
+    fmt::format_to(fmt::appender(text), FMT_COMPILE("{}"), value);
+    text.push_back(count % columns == 0 ? '\n' : delimiter);
+    if (text.size() < piece_bytes) continue;
+    file.write({text.data(), text.size()});
+    text.clear();
+  }
+  file.write({text.data(), text.size()});
+}
+
+DType printed_dtype(DType dtype) {
+  if (kind_of(dtype) == Kind::real) return dtype == float64 ? float64 : float32;
+  return dtype == uint64 ? uint64 : int64;
+}
+
+auto row_writer(DType dtype) {
+  if (dtype == float32) return write_rows<float>;
+  if (dtype == float64) return write_rows<double>;
+  return dtype == uint64 ? write_rows<std::uint64_t> : write_rows<std::int64_t>;
+}
+
+}  // namespace
+
+void write_table(const std::string& path, const Tensor& x, const SaveTableOptions& options) {
+  if (x.ndim() > 2) {
+    fail<ShapeError>("save: a table has rank 2 or less, not shape {}; reshape it or save .npy",
+                     to_string(x.shape()));
+  }
+  if (kind_of(x.dtype()) == Kind::complex) {
+    fail<TypeError>("save: a table cannot hold {}; stack its parts or save .npy", name(x.dtype()));
+  }
+  const auto columns = x.ndim() == 2 ? x.shape()[1] : 1;
+  if (!options.header.empty() && std::ssize(options.header) != columns) {
+    fail<ValueError>("save: {} names do not fit {} columns", options.header.size(), columns);
+  }
+  const auto extension = extension_of(path);
+  const char usual = extension == ".csv" ? ',' : extension == ".tsv" ? '\t' : blanks;
+  const char delimiter = options.delimiter.value_or(usual);
+  check_delimiter("save", delimiter);
+
+  const Tensor values = astype(x.to(Device::cpu()), printed_dtype(x.dtype()));
+  const auto bytes = bytes_of(values);
+  write_file(path, [&](const runtime::File& file) {
+    file.write(header_line(options.header, delimiter));
+    row_writer(values.dtype())(file, bytes, columns, delimiter);
+  });
+}
+
+}  // namespace tilery::io

@@ -1,0 +1,179 @@
+import csv
+import re
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from samples import shared_data
+
+import tilery as ty
+
+NAN = np.nan
+USUAL = [[1.5, -2], [30, 0.25]]
+
+
+@pytest.fixture(scope="module")
+def path(tmp_path_factory):
+    return tmp_path_factory.mktemp("tables") / "DATA.CSV"
+
+
+@pytest.fixture(scope="module")
+def read(path):
+    def read_text(text, **options):
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return np.asarray(ty.load(path, **options))
+
+    return read_text
+
+
+def same(found, expected):
+    np.testing.assert_array_equal(found, np.array(expected, np.float64), strict=True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1.5,-2\n30,0.25",
+        "\ufeff1.5,-2\r\n30,0.25\r\n",
+        "a,b\r1.5,-2\r30,.25\r",
+        '"a, first","b ""2"""\n"1.5","-2"\n"+30"," 2.5E-1 "\n',
+        '"two\nlines",b\n1.5,-2\n30,0.25\n',
+        "Results of 3 May, run 2, all\n\nx,y\nmm,mm\n1.5, -2\n\n  \n30 , 0.25\n\n",
+        "Results,\n,\nx,y\n1.5,-2\n,\n30,0.25\n,\n",
+        "Run,7\nYear,2020\nx,y\n1.5,-2\n30,0.25\n",
+        "Run 7\nx y\n1.5 -2\n30 0.25\n",
+        "# made by 'a \"tool\n# x,y\n1.5,-2\n# between\n30,0.25\n",
+        "1.5,-2 # first\n30,0.25\t#second, 2\n",
+        "1.5 -2 # first\n30 0.25\n",
+        "sep=;\nx;y\n1,5;-2\n30;0,25\n",
+        "1,5;-2\n30;0,25\n",
+        "1,5\t-2\n30\t0,25\n",
+        '"1,5","-2"\n"30","0,25"\n',
+        "x;y;\n1.5;-2;\n30;0.25;\n",
+        "first column\tsecond column\n1.5\t-2\n30\t0.25\n",
+        "   1.5D+00  -2.0D+00\n   3.0D+01 \t 2.5D-01  \n",
+        "x|y\n1.5|-2\n30|0.25\n",
+        "x1,x2\n1.5,\u22122\n30,0.25\n",
+        "Höhe;µ\n1,5;-2\n30;0,25\n".encode("cp1252"),
+    ],
+)
+def test_as_people_save_them(read, text):
+    same(read(text), USUAL)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "expected"),
+    [
+        ("a,b,c\n1,,3\n,5,\n", {}, [[1, NAN, 3], [NAN, 5, NAN]]),
+        ("1\t\t3\n\t5\t6\n", {}, [[1, NAN, 3], [NAN, 5, 6]]),
+        ("a,b\n1,\n2,\n", {}, [[1, NAN], [2, NAN]]),
+        ('x\n1\n""\n3\n', {}, [1, NAN, 3]),
+        ("nan,inf\n-Infinity,NaN\n1e999,1e-999", {}, [[NAN, np.inf], [-np.inf, NAN], [np.inf, 0]]),
+        ("7", {}, [7]),
+        ("1,2,3", {}, [[1, 2, 3]]),
+        ("1,5\n2,5\n", {}, [[1, 5], [2, 5]]),
+        ("1,5\n2,5\n", {"decimal": ","}, [1.5, 2.5]),
+        ('a,b\n"1,234.5",1\n"2,000",2\n', {}, [[1234.5, 1], [2000, 2]]),
+        ("1.234,5;1\n2.000;2\n", {}, [[1234.5, 1], [2000, 2]]),
+        ("name,a,b\nx,1,2\ny z,3,4\n", {"columns": ["b", 1]}, [[2, 1], [4, 3]]),
+        ("x,1,2\ny,3,4\n", {"columns": -1}, [2, 4]),
+        ("# a b\n1 2\n3 4\n", {"columns": "b"}, [2, 4]),
+        ("a,b\nmm,s\n1,2\n", {"columns": "b"}, [2]),
+        (",a,b\n0,1,2\n1,3,4\n", {"columns": ["a", "b"]}, [[1, 2], [3, 4]]),
+        ("2019,2020\n1,2\n", {"header": True, "columns": "2020"}, [2]),
+        ("2\n1,2\n3,4\n", {"skip_rows": 1}, [[1, 2], [3, 4]]),
+        ("a,b\n#1,5\n#2,6\n7,8\n", {"columns": "b"}, [8]),
+    ],
+)
+def test_cells_and_columns(read, text, options, expected):
+    same(read(text, **options), expected)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("a,b\n1,2\n3\n4,5\n", {}, "row 3, column 2 ('b'): the row is ragged"),
+        ("1,2\n3,4\n5,6,7\n", {}, "row 3, column 3: the row is ragged"),
+        ("1,2\n3,4,5\n6,7,8\n", {}, "row 1, column 3: the row is ragged"),
+        ("a,b\r\n\r\n1,2\r\n3,four\r\n", {}, "row 4, column 2 ('b'): 'four' is not a number"),
+        ("1,two\n3,4\n", {}, "row 1, column 2: 'two' is not a number"),
+        ("a,b\n1,2\nc,d\n3,4\n", {}, "row 3, column 1 ('a'): 'c' is not a number"),
+        ("a,b\nNA,NA\n1,2\n", {}, "row 2, column 1 ('a'): 'NA' is not a number"),
+        ("x\n1.O5\n2\n3\n", {}, "row 2, column 1 ('x'): '1.O5' is not a number"),
+        ("x\n1O\n2\n3\n", {}, "row 2, column 1 ('x'): '1O' is not a number"),
+        ("1.5x,2.5y\n3,4\n", {}, "row 1, column 1: '1.5x' is not a number"),
+        ("1\n#N/A\n3\n", {}, "row 2, column 1: '#N/A' is not a number"),
+        ("x\n1,5\n2,5\n", {}, "row 1, column 1: under 'x' a comma may part two columns"),
+        ("1,234\t5\n", {}, "row 1, column 1: the comma in '1,234' may mark decimals or thousands"),
+        ("1.5;2\n1,5;2\n", {}, "row 2, column 1: '1,5' does not have the table's decimal mark"),
+        ('1,2\n3,4\n5,"6\n', {}, "row 3, column 2: its quote is never closed"),
+        ("a,b\n1,2\n", {"columns": "c"}, "no column 'c', only a, b"),
+        ("a,a\n1,2\n", {"columns": "a"}, "another column has this name too"),
+        ("1,2\n", {"columns": 2}, "columns 0 to 1, and no column 2"),
+        ("", {}, "no rows of numbers"),
+        ("a,b\n", {}, "no rows of numbers"),
+        ("1,2\n".encode("utf-16"), {}, "not a .npy file, a .npz archive or UTF-8 text"),
+    ],
+)
+def test_a_fault_is_named_with_its_place(read, text, options, message):
+    with pytest.raises(OSError, match=f"DATA.CSV': .*{re.escape(message)}"):
+        read(text, **options)
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(
+    st.integers(1, 4).flatmap(
+        lambda n: st.lists(st.lists(st.floats(), min_size=n, max_size=n), min_size=1, max_size=4)
+    ),
+    st.sampled_from(",;\t "),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    st.booleans(),
+)
+def test_reads_what_others_write(path, rows, delimiter, quoting, has_header):
+    expected = np.array(rows)[:, 0] if len(rows[0]) == 1 else rows
+    names = [f"column {i}" for i in range(len(rows[0]))]
+    with path.open("w", newline="") as file:
+        csv.writer(file, delimiter=delimiter, quoting=quoting).writerows(
+            [names] * has_header + rows
+        )
+    same(np.asarray(ty.load(path)), expected)
+    np.savetxt(path, rows, delimiter=delimiter, header=delimiter.join(names) * has_header)
+    same(np.asarray(ty.load(path)), expected)
+
+
+@pytest.mark.parametrize(("name", "delimiter"), [("a.csv", ","), ("a.TSV", "\t"), ("a.txt", " ")])
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "int64", "uint64"])
+def test_numpy_reads_ours_bit_for_bit(name, delimiter, dtype, device, tmp_path):
+    x = np.frombuffer(np.random.default_rng(1).bytes(8 * 3 * 1001), dtype).reshape(-1, 3)
+    ty.save(tmp_path / name, ty.asarray(x, device=device))
+    np.testing.assert_array_equal(np.loadtxt(tmp_path / name, dtype, delimiter=delimiter), x)
+
+
+def test_a_header_comes_back(path):
+    names = ["#", 'b, "2"', "c d"]
+    ty.save(path, [[1, 2, 3]], header=names)
+    assert list(csv.reader(path.open())) == [names, ["1", "2", "3"]]
+    assert ty.load(path, columns=names[::-1]).tolist() == [[3, 2, 1]]
+
+
+@pytest.mark.parametrize(
+    ("x", "options", "error", "message"),
+    [
+        (np.ones((1, 1, 1)), {}, ValueError, "rank 2 or less"),
+        ([1j], {}, TypeError, "cannot hold complex128"),
+        ([[1, 2]], {"header": ["a"]}, ValueError, "1 names do not fit 2 columns"),
+        ([[1, 2]], {"delimiter": "."}, ValueError, "the delimiter must be"),
+    ],
+)
+def test_what_no_table_holds_is_refused(x, options, error, message, tmp_path):
+    with pytest.raises(error, match=message):
+        ty.save(tmp_path / "a.csv", x, **options)
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_covariance_of_iris():
+    x = ty.load(shared_data("tables") / "iris.csv")
+    d = x - ty.mean(x, axis=0)
+    values = np.asarray(ty.linalg.eigvalsh(d.T @ d / 149))
+    np.testing.assert_allclose(values, [0.02383509, 0.0782095, 0.24267075, 4.22824171], atol=1e-8)
