@@ -15,6 +15,17 @@ set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 add_compile_options(-Wall -Wextra $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> -ffp-contract=off)
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 
+# A project that names no build type, and has Tilery inside it, still wants a fast library.
+add_compile_options($<$<CONFIG:>:-O2>)
+
+if(TILERY_SANITIZE)
+  # Generated functions lack the mark that the check of function types reads before each.
+  add_compile_options(-fsanitize=${TILERY_SANITIZE} -fno-sanitize=function
+                      -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  # A shared run-time library can be loaded ahead of Python.
+  add_link_options(-fsanitize=${TILERY_SANITIZE} -shared-libsan -frtlib-add-rpath)
+endif()
+
 find_program(TILERY_CCACHE ccache)
 if(TILERY_CCACHE)
   # Without this, ccache passes over whatever uses a precompiled header.

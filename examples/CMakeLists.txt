@@ -25,5 +25,6 @@ add_executable(kernel_example EXCLUDE_FROM_ALL kernel/compact.cpp)
 target_link_libraries(kernel_example PRIVATE tilery::kernel_cpu)
 
 add_test(NAME package COMMAND ${PROJECT_SOURCE_DIR}/tests/package/check.sh ${PROJECT_BINARY_DIR})
+set_tests_properties(package PROPERTIES LABELS package)
 set_tests_properties(demo normals block_matching bounding_box package PROPERTIES
   ENVIRONMENT TILERY_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache)

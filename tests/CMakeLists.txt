@@ -73,6 +73,8 @@ if(TILERY_NVCC)
 endif()
 add_test(NAME kernel.alone COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/kernel.sh)
 add_test(NAME missing_packages COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/missing.sh)
+add_test(NAME layers COMMAND python3 ${PROJECT_SOURCE_DIR}/scripts/check_layers.py)
+set_tests_properties(kernel.alone missing_packages PROPERTIES LABELS package)
 if(TILERY_BUILD_PYTHON)
   add_test(NAME python COMMAND ${Python_EXECUTABLE} -m pytest --quiet
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
@@ -80,6 +82,7 @@ if(TILERY_BUILD_PYTHON)
            ${PROJECT_BINARY_DIR} ${Python_EXECUTABLE})
   set_property(TEST python wheel PROPERTY ENVIRONMENT
     PYTHONPATH=${PROJECT_BINARY_DIR}/python TILERY_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache)
+  set_tests_properties(wheel PROPERTIES LABELS package)
   # The longest test starts first.
   set_tests_properties(python PROPERTIES COST 1000)
 endif()
