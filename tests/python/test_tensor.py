@@ -128,7 +128,7 @@ def test_limits_and_casts_are_numpys(name):
         (lambda: ty.pad(ty.ones(2), 1, mode="mirror"), ValueError, "mirror"),
         (lambda: ty.linalg.eigh(ty.eye(2), method="qr"), ValueError, "qr"),
         (lambda: ty.load("missing.npy"), FileNotFoundError, "missing.npy"),
-        (lambda: ty.load(__file__), OSError, "npy"),
+        (lambda: ty.load(__file__), OSError, "test_tensor.py.: row"),
         (lambda: ty.Tensor(), TypeError, "constructor"),
         (lambda: ty.ones(1).__array_namespace__(api_version="1999.12"), ValueError, "1999"),
     ],
