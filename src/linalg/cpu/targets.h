@@ -32,10 +32,10 @@ namespace tilery::linalg {
 template <class Function>
 Function* for_host(Function* avx512, Function* avx2, Function* portable) {
   // The engine has a say too, so that one setting narrows all of Tilery.
-  static const auto supported = hwy::SupportedTargets();
+  // Highway is not asked about AVX-512, which the sort may have turned off there.
+  static const bool has_avx2 = (hwy::SupportedTargets() & HWY_AVX2) != 0;
   const int bytes = cpu::host().vector_bytes;
-  if (bytes == 64 && (supported & HWY_AVX3) != 0) return avx512;
-  return bytes >= 32 && (supported & HWY_AVX2) != 0 ? avx2 : portable;
+  return !has_avx2 || bytes < 32 ? portable : bytes < 64 ? avx2 : avx512;
 }
 
 }  // namespace tilery::linalg

@@ -1,6 +1,7 @@
 #include "order/cpu/words.h"
 
 #include <hwy/contrib/sort/vqsort.h>
+#include <hwy/targets.h>
 
 #include <algorithm>
 #include <array>
@@ -56,8 +57,15 @@ void sort_by_network(Word* words, std::int64_t length) {
   }
 }
 
+/// AMD's AVX-512 is so slow at the compressing store in Highway 1.0's partition that AVX2 wins.
+bool choose_vqsort_target() {
+  if (__builtin_cpu_is("amd")) hwy::DisableTargets(HWY_AVX3 | HWY_AVX3_DL);
+  return true;
+}
+
 template <class Word>
 void sort_alone(std::span<Word> words) {
+  [[maybe_unused]] static const bool is_chosen = choose_vqsort_target();
   if (std::ssize(words) < min_vqsort_length) return std::sort(words.begin(), words.end());
   using Fixed = hwy::SignedFromSize<sizeof(Word)>;
   hwy::Sorter()(reinterpret_cast<Fixed*>(words.data()), words.size(), hwy::SortAscending());
