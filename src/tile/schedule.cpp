@@ -84,7 +84,7 @@ std::int64_t block_size(const Kernel& kernel, std::span<const Outermost> outermo
   const auto even_share = std::bit_ceil<std::uint64_t>(reduced / blocks);
   // The states must stay small beside the elements that they stand for.
   const auto least = std::max<std::int64_t>(
-      rule.min_block, std::bit_ceil<std::uint64_t>(2 * state_bytes_of(kernel, outermost)));
+      rule.min_block, std::bit_ceil<std::uint64_t>(4 * state_bytes_of(kernel, outermost)));
   const auto block =
       std::max(is_nested ? ceil_div(least, inner) : least, static_cast<std::int64_t>(even_share));
   return block > 1 && reduced / 2 >= block ? block : reduced;

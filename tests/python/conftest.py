@@ -1,6 +1,11 @@
+import os
+
 import pytest
 
 import tilery as ty
+
+# JAX would take three quarters of a GPU in each process that runs tests.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 
 @pytest.fixture(scope="session", params=["cpu", "cuda"])
