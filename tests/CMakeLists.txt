@@ -83,6 +83,15 @@ if(TILERY_BUILD_PYTHON)
   set_property(TEST python wheel PROPERTY ENVIRONMENT
     PYTHONPATH=${PROJECT_BINARY_DIR}/python TILERY_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache)
   set_tests_properties(wheel PROPERTIES LABELS package)
+  if(TILERY_SANITIZE)
+    # The interpreter has no sanitizer of its own, and frees little at exit.
+    string(REGEX REPLACE "^address.*" asan runtime ${TILERY_SANITIZE})
+    string(REGEX REPLACE "^thread.*" tsan runtime ${runtime})
+    execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libclang_rt.${runtime}-x86_64.so
+                    OUTPUT_VARIABLE runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
+    set_property(TEST python APPEND PROPERTY ENVIRONMENT
+      "LD_PRELOAD=${runtime} libstdc++.so.6" ASAN_OPTIONS=detect_leaks=0)
+  endif()
   # The longest test starts first.
   set_tests_properties(python PROPERTIES COST 1000)
 endif()

@@ -72,9 +72,10 @@ TEST_P(Evaluation, ReductionsOfOneInputShareAPass) {
   for (const Axes& axes : {Axes{}, Axes{0}, Axes{1}}) {
     const std::int64_t alone = launches_for({max(x, {.axes = axes})});
     EXPECT_LE(alone, 3);  // Whole blocks, the last one, and their merge.
-    EXPECT_EQ(launches_for({min(x, {.axes = axes}), max(x, {.axes = axes})}), alone);
     // Larger states make for longer blocks, which may leave no last one.
-    EXPECT_LE(launches_for({mean(x, {.axes = axes}), var(x, {.axes = axes})}), alone == 1 ? 1 : 3);
+    const std::int64_t most = alone == 1 ? 1 : 3;
+    EXPECT_LE(launches_for({min(x, {.axes = axes}), max(x, {.axes = axes})}), most);
+    EXPECT_LE(launches_for({mean(x, {.axes = axes}), var(x, {.axes = axes})}), most);
     EXPECT_EQ(launches_for({sqrt(sum(x * x, {.axes = axes})) + 1}), alone);
   }
 }
