@@ -23,6 +23,12 @@ target_precompile_headers(tilery_core PRIVATE
   <nanobind/nanobind.h> ${PROJECT_SOURCE_DIR}/cmake/precompiled.h)
 set_target_properties(tilery_core PROPERTIES
   OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN/../../lib)
+file(MAKE_DIRECTORY ${package}/_native/bin)
+file(CREATE_LINK ../../../../bin/tilery ${package}/_native/bin/tilery SYMBOLIC)
+if(TILERY_SANITIZE)
+  # A plain interpreter could not import the module for its stubs, and no wheel is wanted.
+  return()
+endif()
 
 # The stubs are read off a package with an empty __init__.py, which needs no NumPy and adds nothing
 # to the module's classes. The signatures refer to _typing.
@@ -45,8 +51,6 @@ foreach(name fft packed)
   list(APPEND stubs ${package}/${name}.pyi)
 endforeach()
 add_dependencies(tilery_python tilery_cli)
-file(MAKE_DIRECTORY ${package}/_native/bin)
-file(CREATE_LINK ../../../../bin/tilery ${package}/_native/bin/tilery SYMBOLIC)
 
 # What a wheel holds beside the Python sources. It can have no links, so the library has one name.
 set(in_wheel COMPONENT wheel EXCLUDE_FROM_ALL)

@@ -5,6 +5,7 @@
 #include "core/checked.h"
 #include "core/dtype.h"
 #include "core/shape.h"
+#include "tilery/creation.h"
 #include "tilery/views.h"
 
 namespace tilery::ops {
@@ -67,9 +68,16 @@ void add_tensor(std::string_view operation, Selection& selection, const Shape& s
     selection.map.emplace_back(check_position(operation, integer_in(tensor), shape, axis));
     return;
   }
-  if (is_mask && !std::equal(tensor.shape().begin(), tensor.shape().end(), shape.begin() + axis)) {
+  const auto fits = [](std::int64_t own, std::int64_t extent) { return own == extent || own == 0; };
+  const auto first = shape.begin() + axis;
+  if (is_mask && !std::equal(tensor.shape().begin(), tensor.shape().end(), first, fits)) {
     fail<IndexError>("{}: a mask of shape {} does not match shape {} from axis {} on", operation,
                      to_string(tensor.shape()), to_string(shape), axis);
+  }
+  if (is_mask && !std::equal(tensor.shape().begin(), tensor.shape().end(), first)) {
+    // An empty mask picks nothing, from axes of any extent.
+    const Tensor nothing = zeros(Shape(first, first + tensor.ndim()), {bool_, tensor.device()});
+    return add_tensor(operation, selection, shape, nothing);
   }
   // A mask of rank 0 keeps or drops the one element of a new axis.
   selection.lookups.push_back({tensor.ndim() == 0 ? reshape(tensor, {1}) : tensor,

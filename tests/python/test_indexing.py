@@ -131,6 +131,15 @@ def test_nonzero_gives_a_vector_for_each_axis(device):
     assert [x.shape for x in ty.nonzero(ty.zeros((3, 0), device=device))] == [(0,), (0,)]
 
 
+@pytest.mark.parametrize("shape", [(0,), (2, 0), (0, 3), (0, 0, 4)])
+def test_an_empty_mask_fits_any_axis(device, shape):
+    a, mask = np.ones((2, 3, 4)), np.zeros(shape, bool)
+    x = ty.asarray(a, device=device)
+    same(x[mask], a[mask])
+    x[mask] = 5
+    same(x, a)
+
+
 def test_any_byte_of_a_borrowed_mask_but_zero_is_set():
     raw = RNG.choice(np.array([0, 1, 2, 128, 255], np.uint8), 1000)
     same(ty.nonzero(ty.borrow(raw.view(bool)))[0], np.flatnonzero(raw))
