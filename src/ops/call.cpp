@@ -1,5 +1,6 @@
 #include "ops/call.h"
 
+#include "core/checked.h"
 #include "core/shape.h"
 #include "exec/devices.h"
 #include "exec/evaluate.h"
@@ -24,14 +25,19 @@ const std::byte* Workspace::read_row_major(const Tensor& x) {
   return is_row_major(x.shape(), input.strides) ? input.first : copy(x).first;
 }
 
-Workspace::Output Workspace::copy(const Tensor& x) {
+Workspace::Output Workspace::copy(const Tensor& x, std::int64_t spare) {
+  if (spare > 0) {
+    Output output = allocate(x.shape(), x.dtype(), spare);
+    exec::write(graph::Handle::node(x), exec::stored(graph::Handle::node(output.tensor)));
+    return output;
+  }
   const graph::Stored stored = exec::copy_of(graph::Handle::node(x));
   buffers_.push_back(stored.buffer);
   return {make_stored(stored.buffer, 0, x.dtype(), x.shape(), stored.strides), stored.first()};
 }
 
-Workspace::Output Workspace::allocate(const Shape& shape, DType dtype) {
-  std::byte* const first = scratch(byte_count(shape, dtype));
+Workspace::Output Workspace::allocate(const Shape& shape, DType dtype, std::int64_t spare) {
+  std::byte* const first = scratch(checked_add(byte_count(shape, dtype), spare * itemsize(dtype)));
   return {make_stored(buffers_.back(), 0, dtype, shape, row_major_strides(shape)), first};
 }
 

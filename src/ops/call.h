@@ -40,9 +40,9 @@ class Workspace {
   Input read(const Tensor& x);
   const std::byte* read_row_major(const Tensor& x);
   /// Computes `x` straight into new memory, for a routine that works in place.
-  Output copy(const Tensor& x);
-  /// Uninitialised.
-  Output allocate(const Shape& shape, DType dtype);
+  Output copy(const Tensor& x, std::int64_t spare = 0);
+  /// Uninitialised. `spare` more elements may be read after its end.
+  Output allocate(const Shape& shape, DType dtype, std::int64_t spare = 0);
 
   std::byte* scratch(std::int64_t bytes);
 

@@ -1,5 +1,6 @@
 """Systems, determinants and factorizations, by each route: one thread, batched, and one by one."""
 
+import os
 import subprocess
 import sys
 
@@ -393,3 +394,18 @@ def test_the_command():
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     values = [float(word) for word in printed.strip("[]\n").split()]
     assert values == [36, 5, 9, 4, 2, 13, 2, 1, 1, 1, 9, 2]
+
+
+def test_openblas_reads_nothing_past_a_complex_operand():
+    program = """if True:
+        import numpy as np, tilery as ty
+        for dtype in "FD":
+            for m in range(33, 41):
+                a = ty.astype(ty.random.normal(m, (m, 35)) + 1j, np.dtype(dtype))
+                u, s, vh = ty.linalg.svd(a, full_matrices=False)
+                assert np.allclose((u * s) @ vh, a, atol=1e-3)
+                a = ty.asarray(np.ones((300, m + 300), dtype)).T
+                assert np.all(a @ ty.asarray(np.ones((300, 2), dtype))[:, 1] == 300)
+    """
+    guarded = os.environ | {"TILERY_GUARD_PAGES": "end"}
+    assert subprocess.run([sys.executable, "-c", program], env=guarded).returncode == 0

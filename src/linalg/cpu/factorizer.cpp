@@ -198,9 +198,11 @@ class CpuFactorizer final : public Factorizer {
     const auto allocate = [&](std::int64_t bytes) {
       return buffers.emplace_back(runtime::allocate_host(std::max<std::int64_t>(bytes, 1)))->data;
     };
+    // Complex `gemv` may read one step past a row of a matrix in the workspace.
+    const std::int64_t spare = is_complex_ ? std::max(a.rows, a.columns) : 0;
     std::vector<LapackWork> work;
     while (std::ssize(work) < openblas_workers(a.count)) {
-      work.push_back({allocate(std::int64_t{size} * bytes_), size, allocate(extra_bytes)});
+      work.push_back({allocate((size + spare) * bytes_), size, allocate(extra_bytes)});
     }
     share_openblas(static_cast<int>(work.size()), a.count, a.size() * std::min(a.rows, a.columns),
                    [&](int worker, std::int64_t i) { task(i, work[worker]); });

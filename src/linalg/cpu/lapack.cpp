@@ -41,7 +41,8 @@ class Worker {
         size_((work.v != nullptr ? 2 * n_ * n_ : 0) + (2 * block_size + 6) * n_ +
               block_size * (block_size + 1)),
         integer_count_(5 * n_ + 3),
-        elements_(runtime::allocate_host(std::int64_t{size_} * itemsize(dtype))),
+        // Complex `gemv` may read one column more.
+        elements_(runtime::allocate_host((std::int64_t{size_} + n_) * itemsize(dtype))),
         integers_(runtime::allocate_host(std::int64_t{integer_count_} * itemsize(int32))) {
     if (dtype != real_dtype(dtype)) {
       reals_ = runtime::allocate_host(std::int64_t{size_} * itemsize(real_dtype(dtype)));

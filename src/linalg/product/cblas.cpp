@@ -6,6 +6,7 @@
 #include "core/checked.h"
 #include "linalg/cpu/openblas.h"
 #include "linalg/product/gemm.h"
+#include "runtime/scratch.h"
 #include "tilery/evaluation.h"
 #include "tilery/kernel/partition.h"
 
@@ -49,6 +50,18 @@ bool is_symmetric_product(const Gemm& g) {
          std::min(g.rows.extent, g.summed.extent) >= min_symmetric_extent;
 }
 
+/// The right operand and its step. OpenBLAS 0.3.21 reads one step past a complex vector, which may
+/// end where a mapped file does, so that gets a copy with room.
+template <class T>
+std::pair<const void*, int> vector_for_gemv(const Gemm& g) {
+  if (std::is_floating_point_v<T>) return {g.b, static_cast<int>(g.summed.b)};
+  auto* copy = reinterpret_cast<T*>(runtime::thread_scratch((g.summed.extent + 1) * sizeof(T)));
+  for (std::int64_t i = 0; i < g.summed.extent; ++i) {
+    copy[i] = reinterpret_cast<const T*>(g.b)[i * g.summed.b];
+  }
+  return {copy, 1};
+}
+
 template <class T, char Letter>
 class Cblas {
  public:
@@ -63,9 +76,9 @@ class Cblas {
     const auto k = static_cast<int>(g.summed.extent);
     for (std::int64_t i = 0; i < count; ++i, g.advance(loop, 1)) {
       if (n == 1) {
+        const auto [x, x_step] = vector_for_gemv<T>(g);
         blas.gemv_(row_major, cblas_choice(a), a.is_transposed ? k : m, a.is_transposed ? m : k,
-                   factor(one), g.a, a.pitch, g.b, static_cast<int>(g.summed.b), factor(zero), g.c,
-                   c_pitch);
+                   factor(one), g.a, a.pitch, x, x_step, factor(zero), g.c, c_pitch);
       } else if (is_symmetric_product(g)) {
         blas.syrk_(row_major, upper, cblas_choice(a), m, k, factor(one), g.a, a.pitch, factor(zero),
                    g.c, c_pitch);

@@ -17,6 +17,12 @@ std::unique_ptr<linalg::Factorizer> factorizer_for(DType dtype, Device device) {
                           : linalg::make_cpu_factorizer(dtype);
 }
 
+/// OpenBLAS 0.3.21's complex `gemv` reads one step past its vector, which may be a matrix's row.
+std::int64_t spare_column(const Shape& shape, DType dtype, Device device) {
+  const bool is_read = !device.is_cuda() && kind_of(dtype) == Kind::complex && !shape.empty();
+  return is_read ? shape.back() : 0;
+}
+
 Factoring::Held hold(const Workspace::Output& output) {
   const Shape& shape = output.tensor.shape();
   const auto columns = shape.size() == 3 ? shape[1] : 1;
@@ -36,10 +42,12 @@ Factoring::Factoring(Workspace& workspace, const Tensor& a)
       count_(a.shape()[0]),
       factorizer_(factorizer_for(a.dtype(), workspace.device())) {}
 
-Factoring::Held Factoring::copy(const Tensor& x) const { return hold(workspace_.copy(x)); }
+Factoring::Held Factoring::copy(const Tensor& x) const {
+  return hold(workspace_.copy(x, spare_column(x.shape(), x.dtype(), workspace_.device())));
+}
 
 Factoring::Held Factoring::allocate(const Shape& shape, DType dtype) const {
-  return hold(workspace_.allocate(shape, dtype));
+  return hold(workspace_.allocate(shape, dtype, spare_column(shape, dtype, workspace_.device())));
 }
 
 Factoring::Held Factoring::screen(const Tensor& x) {
