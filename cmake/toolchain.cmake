@@ -23,7 +23,10 @@ if(TILERY_SANITIZE)
   add_compile_options(-fsanitize=${TILERY_SANITIZE} -fno-sanitize=function
                       -fno-sanitize-recover=all -fno-omit-frame-pointer)
   # A shared run-time library can be loaded ahead of Python.
-  add_link_options(-fsanitize=${TILERY_SANITIZE} -shared-libsan -frtlib-add-rpath)
+  add_link_options(-fsanitize=${TILERY_SANITIZE} -shared-libsan)
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-runtime-dir
+                  OUTPUT_VARIABLE sanitizer_folder OUTPUT_STRIP_TRAILING_WHITESPACE)
+  list(APPEND CMAKE_INSTALL_RPATH ${sanitizer_folder})
 endif()
 
 find_program(TILERY_CCACHE ccache)

@@ -1,7 +1,20 @@
-# Under the `fuzz` preset these link. Under the others they get their flags for the linter.
-foreach(name affine_map expression npy table)
+# Under the `asan` preset these link. Under the others they get their flags for the linter.
+function(tilery_add_fuzzer name folder)
   add_executable(fuzz_${name} ${name}.cpp)
   target_link_libraries(fuzz_${name} PRIVATE tilery_archive)
+  target_include_directories(fuzz_${name} PRIVATE ${PROJECT_SOURCE_DIR}/cli)
+  if(NOT TILERY_SANITIZE)
+    return()
+  endif()
+  # Only the parser reports its coverage: this copy of its folder takes the place of the archive's.
+  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
+  target_sources(fuzz_${name} PRIVATE ${sources})
+  tilery_compile_by_folder(fuzz_${name})
+  target_compile_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
-endforeach()
-target_link_libraries(fuzz_expression PRIVATE tilery_language)
+endfunction()
+
+tilery_add_fuzzer(affine_map src/index)
+tilery_add_fuzzer(expression cli/language)
+tilery_add_fuzzer(npy src/io)
+tilery_add_fuzzer(table src/io/table)

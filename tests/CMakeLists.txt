@@ -85,10 +85,8 @@ if(TILERY_BUILD_PYTHON)
   set_tests_properties(wheel PROPERTIES LABELS package)
   if(TILERY_SANITIZE)
     # The interpreter has no sanitizer of its own, and frees little at exit.
-    string(REGEX REPLACE "^address.*" asan runtime ${TILERY_SANITIZE})
-    string(REGEX REPLACE "^thread.*" tsan runtime ${runtime})
-    execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libclang_rt.${runtime}-x86_64.so
-                    OUTPUT_VARIABLE runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
+    string(SUBSTRING ${TILERY_SANITIZE} 0 1 letter)
+    set(runtime ${sanitizer_folder}/libclang_rt.${letter}san-x86_64.so)
     set_property(TEST python APPEND PROPERTY ENVIRONMENT
       "LD_PRELOAD=${runtime} libstdc++.so.6" ASAN_OPTIONS=detect_leaks=0)
   endif()

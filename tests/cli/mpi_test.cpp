@@ -36,6 +36,8 @@ class Mpi : public testing::Test {
                                       {"odls_base_sigkill_timeout", "0"}}) {
       launcher = launcher + Words{"--mca", name, value};
     }
+    // Open MPI frees little at exit.
+    const ScopedVariable sanitizer("ASAN_OPTIONS", "detect_leaks=0");
     return Child(launcher + job).wait();
   }
   static Words ranks(int count, const Words& arguments) {
