@@ -1,6 +1,6 @@
 # Under the `asan` preset these link. Under the others they get their flags for the linter.
 function(tilery_add_fuzzer name folder)
-  add_executable(fuzz_${name} ${name}.cpp)
+  add_executable(fuzz_${name} ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cpp)
   target_link_libraries(fuzz_${name} PRIVATE tilery_archive)
   target_include_directories(fuzz_${name} PRIVATE ${PROJECT_SOURCE_DIR}/cli)
   if(NOT TILERY_SANITIZE)
@@ -11,7 +11,7 @@ function(tilery_add_fuzzer name folder)
   target_sources(fuzz_${name} PRIVATE ${sources})
   tilery_compile_by_folder(fuzz_${name})
   target_compile_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
-  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer -static-libsan)
 endfunction()
 
 tilery_add_fuzzer(affine_map src/index)
