@@ -74,7 +74,7 @@ void bind_views(nb::module_& module) {
   module.def("repeat", repeated, "x"_a, "repeats"_a, nb::kw_only(), "axis"_a = nb::none(),
              "Repeats each element, by one count or by its own. Without an axis, flattens first.");
   module.def("tile", tile, "x"_a, "repetitions"_a, "Repeats the whole tensor along each axis.");
-  module.def("pad", padded, "x"_a, "widths"_a, "mode"_a = "constant", nb::kw_only(),
+  module.def("pad", padded, "x"_a, "pad_width"_a, "mode"_a = "constant", nb::kw_only(),
              "constant_values"_a = 0,
              "Adds borders as NumPy does. `mode` is 'constant', 'edge', 'reflect' or 'wrap'.");
   module.def(
