@@ -48,6 +48,12 @@ FileFormat format_to_write(const std::string& path) {
   for (const char* table : {".csv", ".tsv", ".txt", ".dat"}) {
     if (extension == table) return FileFormat::table;
   }
+  for (const char* other : {".gz", ".bz2", ".xz", ".zst", ".xls", ".xlsx", ".json", ".mat", ".h5",
+                            ".parquet", ".png", ".jpg", ".tif", ".tiff"}) {
+    if (extension != other) continue;
+    fail<ValueError>("save: '{}' names a {} file; save .npy, .npz, .csv, .tsv or .txt", path,
+                     other);
+  }
   return extension == ".npz" ? FileFormat::npz : FileFormat::npy;
 }
 

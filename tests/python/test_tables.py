@@ -83,6 +83,24 @@ def test_as_people_save_them(read, text):
         (",a,b\n0,1,2\n1,3,4\n", {"columns": ["a", "b"]}, [[1, 2], [3, 4]]),
         ("2019,2020\n1,2\n", {"header": True, "columns": "2020"}, [2]),
         ("2\n1,2\n3,4\n", {"skip_rows": 1}, [[1, 2], [3, 4]]),
+        ("name,v\noak,\nelm,2\n", {"columns": "v"}, [NAN, 2]),
+        ("oak,\nelm,2\n", {"columns": 1}, [NAN, 2]),
+        ("Trees,\nname,v\nelm,2\n", {"columns": 1}, [2]),
+        ("Site,North\nname,v\nelm,2\n", {"columns": "v"}, [2]),
+        ("time,v\nUTC,mm\n2020-01-01,2\n", {"columns": 1}, [2]),
+        ("a,b\n-,mm\n1,2\n", {}, [[1, 2]]),
+        ("400nm,500nm\n1,2\n", {}, [[1, 2]]),
+        ("1.5,ok\n2.5,ok\n,failed\n3.5,\n", {"columns": 0}, [1.5, 2.5, NAN, 3.5]),
+        ("name\tv\nPlot 1\t1.5\nPlot 2\t2.5\n", {"columns": 1}, [1.5, 2.5]),
+        ("Plot 1 2;1.5\nPlot 2 3;2.5\n", {"columns": 1}, [1.5, 2.5]),
+        ("1 2\t3\n4 5\t6\n", {}, [[1, 2, 3], [4, 5, 6]]),
+        ("name,2019,2020\noak,1,2\n", {"columns": "2020"}, [2]),
+        (",0,1\n0,1.5,2\n1,3,4\n", {"columns": [1, 2]}, [[1.5, 2], [3, 4]]),
+        (",name\n0,oak\n1,elm\n", {"columns": 0}, [0, 1]),
+        ('"","2019"\n"1",5\n', {"columns": 1}, [5]),
+        ('"1,5","2,5"\n3,"4,5"\n', {}, [[1.5, 2.5], [3, 4.5]]),
+        ("a,b\nmm,s\n1,2\n", {"header": True}, [[1, 2]]),
+        ("# a b\n1 2\n3 4\n", {"header": True, "columns": "a"}, [1, 3]),
         ("a,b\n#1,5\n#2,6\n7,8\n", {"columns": "b"}, [8]),
     ],
 )
@@ -100,6 +118,18 @@ def test_cells_and_columns(read, text, options, expected):
         ("1,two\n3,4\n", {}, "row 1, column 2: 'two' is not a number"),
         ("a,b\n1,2\nc,d\n3,4\n", {}, "row 3, column 1 ('a'): 'c' is not a number"),
         ("a,b\nNA,NA\n1,2\n", {}, "row 2, column 1 ('a'): 'NA' is not a number"),
+        (
+            '"n","v"\n"a",NA\n"b",2\n',
+            {"columns": "v"},
+            "row 2, column 2 ('v'): 'NA' is not a number",
+        ),
+        ("n,v\noak,OVER\nelm,2\n", {"columns": 1}, "row 2, column 2 ('v'): 'OVER' is not a number"),
+        ("a,b\nOVER,OVER\nOVER,OVER\n1,2\n", {}, "'OVER' is not a number"),
+        ("x\n1,5E-03\n+2,5\n1.234,56\n", {}, "under 'x' a comma may part two columns"),
+        ("a\tb\n1 234\t2\n3 456\t4\n", {}, "row 2, column 1 ('a'): '1 234' is not a number"),
+        ("c,v\n#ff0000,5\nred,7\n", {"columns": "v"}, "row 2, column 1 ('c'): it may be a comment"),
+        ("1;2\n####;3\n", {}, "row 2, column 1: it may be a comment or data"),
+        ("# a b\n1 2\n3 4\n", {"header": True}, "it or the comment in row 1 may be the header"),
         ("x\n1.O5\n2\n3\n", {}, "row 2, column 1 ('x'): '1.O5' is not a number"),
         ("x\n1O\n2\n3\n", {}, "row 2, column 1 ('x'): '1O' is not a number"),
         ("1.5x,2.5y\n3,4\n", {}, "row 1, column 1: '1.5x' is not a number"),
@@ -119,6 +149,13 @@ def test_cells_and_columns(read, text, options, expected):
 def test_a_fault_is_named_with_its_place(read, text, options, message):
     with pytest.raises(OSError, match=f"DATA.CSV': .*{re.escape(message)}"):
         read(text, **options)
+
+
+@pytest.mark.parametrize("cell", ["<0.1", "$5", "5%", "(1.5)", "<NA>", "-", "True", "#DIV/0!"])
+@pytest.mark.parametrize("text", ["a,b\n{0},{0}\n1,2\n", "a\n{0}\n1\n", "{0},{0}\n1,2\n"])
+def test_a_first_row_without_numbers_is_not_lost(read, text, cell):
+    with pytest.raises(OSError, match=re.escape(f"'{cell}' is not a number")):
+        read(text.format(cell))
 
 
 @settings(max_examples=150, derandomize=True, deadline=None)
@@ -155,6 +192,19 @@ def test_a_header_comes_back(path):
     ty.save(path, [[1, 2, 3]], header=names)
     assert list(csv.reader(path.open())) == [names, ["1", "2", "3"]]
     assert ty.load(path, columns=names[::-1]).tolist() == [[3, 2, 1]]
+
+
+@pytest.mark.parametrize("names", [["2019", "2020"], ["year", "2020"]])
+def test_a_header_of_numbers_is_no_data(path, names):
+    ty.save(path, [[1, 2]], header=names)
+    assert ty.load(path).tolist() == [[1, 2]]
+
+
+@pytest.mark.parametrize("name", ["a.csv.gz", "a.XLSX"])
+def test_the_name_of_another_format_is_refused(name, tmp_path):
+    with pytest.raises(ValueError, match="names a .* file"):
+        ty.save(tmp_path / name, [1])
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(

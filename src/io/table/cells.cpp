@@ -61,19 +61,21 @@ std::optional<double> read_number(std::string_view cell, char decimal) {
   return read_plain_number(plain);
 }
 
-bool starts_as_number(std::string_view cell) {
-  const auto start = cell.substr(0, cell.find_first_not_of("+-0123456789.,"));
-  return is_number(start) && (!is_digit(start[0]) || start.find_first_of(".,") < start.size() - 1);
-}
-
 bool starts_with_spreadsheet_error(std::string_view text) {
-  constexpr std::array errors{"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"};
+  constexpr std::array errors{"#N/A",   "#DIV/0!", "#VALUE!", "#REF!",  "#NAME?",  "#NUM!",
+                              "#NULL!", "#SPILL!", "#CALC!",  "#WERT!", "#BEZUG!", "#ZAHL!"};
   return std::ranges::any_of(errors, [&](const char* error) { return text.starts_with(error); });
 }
 
-bool is_placeholder(std::string_view cell) {
-  constexpr std::array words{"NA", "N/A", "n/a", "null", "NULL", "None", "?"};
-  return starts_with_spreadsheet_error(cell) || std::ranges::count(words, cell) > 0;
+bool stands_for_value(std::string_view cell) {
+  constexpr std::array words{"NA", "N/A", "n/a",  "<NA>",  "null", "NULL",  "None", "?",    "-",
+                             "--", ".",   "True", "False", "TRUE", "FALSE", "true", "false"};
+  if (starts_with_spreadsheet_error(cell) || std::ranges::count(words, cell) > 0) return true;
+  const auto first = cell.find_first_not_of("<>=~$( ");
+  if (first == std::string_view::npos) return false;
+  if (is_number(cell.substr(first, cell.find_last_not_of("%) ") + 1 - first))) return true;
+  const auto start = cell.substr(0, cell.find_first_not_of("+-0123456789.,"));
+  return is_number(start) && (!is_digit(start[0]) || start.find_first_of(".,") < start.size() - 1);
 }
 
 }  // namespace tilery::io

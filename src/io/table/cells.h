@@ -13,13 +13,10 @@ inline bool is_number(std::string_view cell) {
   return read_number(cell, '.') || read_number(cell, ',');
 }
 
-/// Such as "1.5x" or "-3 V", but not "2nd" or "400nm", which may well name columns.
-bool starts_as_number(std::string_view cell);
-
 /// Such as "#N/A", which starts no comment.
 bool starts_with_spreadsheet_error(std::string_view text);
 
-/// Such as "NA": a word, but one that stands in for a number and is no column's name.
-bool is_placeholder(std::string_view cell);
+/// Such as "NA", "<0.1" or "1.5x": no number, but no column's name either, as "400nm" may be.
+bool stands_for_value(std::string_view cell);
 
 }  // namespace tilery::io

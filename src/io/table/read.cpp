@@ -37,10 +37,10 @@ class TableReader {
   TableReader(std::string_view text, const TableOptions& options)
       : layout_(find_layout(text, options)), reads_all_(options.columns.empty()) {
     // A delimiter at the end of each row makes no column.
-    const auto width = layout_.width - (has_only_trailing_delimiters() ? 1 : 0);
-    for (const Column& column : options.columns) columns_.push_back(position_of(column, width));
+    width_ = layout_.width - (has_only_trailing_delimiters() ? 1 : 0);
+    for (const Column& column : options.columns) columns_.push_back(position_of(column));
     if (reads_all_) {
-      columns_.resize(width);
+      columns_.resize(width_);
       std::iota(columns_.begin(), columns_.end(), 0);
     }
     decimal_ = options.decimal ? *options.decimal : find_decimal_mark();
@@ -82,7 +82,10 @@ class TableReader {
     std::int64_t count = 0;
     for (Row row; reader.next(row);) {
       if (++count % rows_between_checks == 0) runtime::allow_interruption();
-      if (row.is_comment) continue;
+      if (row.is_comment) {
+        if (!may_be_data(row)) continue;
+        refuse(row, 0, "it may be a comment or data; put a space after the '#', or quote the cell");
+      }
       if (row.has_open_quote) refuse(row, row.cells.size() - 1, "its quote is never closed");
       if (row.cells.size() != layout_.width) {
         refuse(row, std::min(row.cells.size(), layout_.width),
@@ -91,6 +94,13 @@ class TableReader {
       }
       if (!visit(row)) return;
     }
+  }
+
+  /// Such as "#ff0000,5". A row such as "#1,5" is one that was commented out.
+  bool may_be_data(const Row& comment) const {
+    return comment.has_no_blank_after_mark && layout_.delimiter != blanks &&
+           comment.cells.size() == layout_.width && !is_number(comment.cells[0]) &&
+           std::ranges::any_of(comment.cells, is_number);
   }
 
   template <class Visit>
@@ -112,10 +122,10 @@ class TableReader {
     return headers.empty() || column >= headers[0].cells.size() ? "" : headers[0].cells[column];
   }
 
-  std::size_t position_of(const Column& column, std::size_t width) const {
+  std::size_t position_of(const Column& column) const {
     const auto* position = std::get_if<std::int64_t>(&column);
     if (position == nullptr) return position_of(std::get<std::string>(column));
-    const auto count = static_cast<std::int64_t>(width);
+    const auto count = static_cast<std::int64_t>(width_);
     if (*position < -count || *position >= count) {
       fail<BadContents>("it has columns 0 to {}, and no column {}", count - 1, *position);
     }
@@ -132,9 +142,7 @@ class TableReader {
       if (std::ranges::count_if(header.cells, matches) > 1) {
         refuse(header, position, "another column has this name too; choose by number");
       }
-      if (header.cells.size() == layout_.width ||
-          (position < layout_.width && has_only_trailing_delimiters()))
-        return position;
+      if (header.cells.size() == layout_.width || header.cells.size() == width_) return position;
       refuse(header, position, "the header does not have a name for each column; choose by number");
     }
     if (layout_.headers.empty()) {
@@ -179,7 +187,7 @@ class TableReader {
     }
     refuse(row, column,
            fmt::format("'{}' is not a number{}", text,
-                       reads_all_ && layout_.width > 1 ? "; choose the columns to read" : ""));
+                       reads_all_ && width_ > 1 ? "; choose the columns to read" : ""));
   }
 
   [[noreturn]] void refuse(const Row& row, std::size_t column, std::string_view reason) const {
@@ -189,6 +197,7 @@ class TableReader {
   }
 
   TableLayout layout_;
+  std::size_t width_ = 0;
   bool reads_all_;
   std::vector<std::size_t> columns_;
   char decimal_ = '.';

@@ -32,10 +32,12 @@ bool RowReader::next(Row& row) {
   while (!rest_.empty()) {
     row.number = line_;
     row.cells.clear();
+    row.quoted_cells = 0;
     row.has_open_quote = false;
     skip_blanks();
     row.is_comment = rest_.starts_with('#') && !starts_with_spreadsheet_error(rest_);
     if (row.is_comment) rest_.remove_prefix(1);
+    row.has_no_blank_after_mark = row.is_comment && !rest_.starts_with(' ');
     const bool has_text = read_cells(row);
     end_line();
     if (has_text) return true;
@@ -73,6 +75,7 @@ bool RowReader::read_cells(Row& row) {
     }
     const bool is_quoted = rest_.starts_with('"') && !row.is_comment;
     row.cells.push_back(is_quoted ? read_quoted(row) : read_plain());
+    row.quoted_cells += is_quoted ? 1 : 0;
     has_text |= is_quoted || !row.cells.back().empty();
     if (at_line_end()) break;
     rest_.remove_prefix(1);

@@ -14,8 +14,11 @@ struct Row {
   std::int64_t number = 0;
   /// Without blanks or quotes around them. A quote inside is still doubled.
   std::vector<std::string_view> cells;
+  std::size_t quoted_cells = 0;
   /// Its cells are then those after the '#'.
   bool is_comment = false;
+  /// As in "#ff0000", which may be a cell.
+  bool has_no_blank_after_mark = false;
   /// Its last cell then runs to the end of the text.
   bool has_open_quote = false;
 };

@@ -1,6 +1,7 @@
 #include <fmt/compile.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 
@@ -8,6 +9,7 @@
 #include "core/fail.h"
 #include "io/file.h"
 #include "io/npy.h"
+#include "io/table/cells.h"
 #include "io/table/rows.h"
 #include "io/table/table.h"
 #include "tilery/elementwise.h"
@@ -16,10 +18,12 @@ namespace tilery::io {
 namespace {
 
 std::string header_line(const std::vector<std::string>& names, char delimiter) {
+  // Quotes tell a row of such names from a row of data.
+  const bool has_numbers = std::ranges::any_of(names, is_number);
   std::string line;
   for (const std::string& name : names) {
     if (!line.empty()) line += delimiter;
-    if (!name.empty() &&
+    if (!name.empty() && !has_numbers &&
         name.find_first_of(std::string("\"#\r\n\t") + delimiter) == std::string::npos) {
       line += name;
       continue;
