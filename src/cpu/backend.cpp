@@ -22,7 +22,8 @@ constexpr tiles::Tuning cpu_tuning{
                .wanted_states = 1 << 20,
                .min_block = 256,
                .min_work = 1 << 16},
-    .min_inner_bytes = 32};
+    .min_inner_bytes = 32,
+    .max_run_as_block = 1 << 12};
 
 void copy(void* to, const void* from, std::int64_t bytes) {
   constexpr std::int64_t not_worth_supervising = 1 << 16;

@@ -11,6 +11,8 @@
 namespace tilery::tiles {
 namespace {
 
+constexpr std::int64_t max_run_reduced_last = 256;
+
 /// A reduction that stands outside all others.
 struct Outermost {
   int number;
@@ -91,8 +93,7 @@ std::int64_t block_size(const Kernel& kernel, std::span<const Outermost> outermo
 }
 
 /// Whether the reduced elements lie in many short runs, with those of other results between them.
-bool has_short_runs(const Kernel& kernel, const Outermost& first) {
-  constexpr std::int64_t max_run = 256;
+bool has_short_runs(const Kernel& kernel, const Outermost& first, std::int64_t max_run) {
   constexpr std::int64_t min_runs = 32;
   const auto& loops = first.reduction->loops;
   const auto run = kernel.extents[first.lane];
@@ -151,8 +152,13 @@ std::vector<Schedule> schedule(Kernel kernel, const Tuning& tuning, const Reserv
       row_count < tuning.along.enough_rows &&
       kernel.points(kernel.loops) / row_count >= 2 * tuning.along.min_block;
   const bool has_stages = all_alike && first.is_along() && !columns_need_workers;
-  if (is_one_pass && work(kernel) >= tuning.along.min_work && has_short_runs(kernel, first)) {
-    reduce_runs_last(kernel, extraction);
+  if (is_one_pass && work(kernel) >= tuning.along.min_work) {
+    if (has_short_runs(kernel, first, max_run_reduced_last)) {
+      reduce_runs_last(kernel, extraction);
+    } else if (has_short_runs(kernel, first, tuning.max_run_as_block)) {
+      extraction.block = std::min(extraction.block, kernel.extents[first.lane]);
+      extraction.blocks_are_adjacent = false;
+    }
   }
   if (extraction.block >= kernel.points(first.reduction->loops) && (is_one_pass || has_stages)) {
     std::ranges::copy(extraction.rows, kernel.loops.begin());

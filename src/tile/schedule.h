@@ -27,6 +27,9 @@ struct Tuning {
   BlockRule across;
   /// See `unroll_tiny_loops`.
   int min_inner_bytes;
+  /// Runs up to this long, with those of other results between them, are each a block. Memory is
+  /// then read in order.
+  std::int64_t max_run_as_block = 0;
 };
 
 /// The choices of a device that shape its merge trees.

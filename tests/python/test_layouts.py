@@ -39,7 +39,11 @@ def test_short_rows_too_costly_to_spell_out(device):
     np.testing.assert_allclose(on_host(result), costly(np, values), rtol=1e-14)
 
 
-@pytest.mark.parametrize("shape", [(33, 101, 29), (64, 5, 256), (3, 47, 9, 61), (4099, 2, 17)])
+@pytest.mark.parametrize(
+    "shape",
+    [(33, 101, 29), (3, 47, 9, 61), (4099, 2, 17), (2, 37, 3, 301)]
+    + [(67, 5, run) for run in (256, 257, 1031, 4096, 4097)],
+)
 def test_reductions_over_short_runs(device, shape):
     values = integers(shape, np.float32)
     x = ty.asarray(values, device=device)
