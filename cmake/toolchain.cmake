@@ -24,6 +24,8 @@ if(TILERY_SANITIZE)
                       -fno-sanitize-recover=all -fno-omit-frame-pointer)
   # A shared run-time library can be loaded ahead of Python.
   add_link_options(-fsanitize=${TILERY_SANITIZE} -shared-libsan)
+  # It calls dlopen for the program, and would not search that one's RUNPATH.
+  add_link_options(LINKER:--disable-new-dtags)
   execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-runtime-dir
                   OUTPUT_VARIABLE sanitizer_folder OUTPUT_STRIP_TRAILING_WHITESPACE)
   list(APPEND CMAKE_INSTALL_RPATH ${sanitizer_folder})

@@ -1,3 +1,4 @@
+import os
 import pathlib
 
 import numpy as np
@@ -46,6 +47,7 @@ def test_other_dtypes_are_refused():
         ty.packed.vadd2(ty.zeros(2), 1)
 
 
+@pytest.mark.skipif("clang_rt" in os.getenv("LD_PRELOAD", ""), reason="this build has no stubs")
 def test_every_function_has_a_docstring_and_a_stub():
     names = [name for name in dir(ty.packed) if not name.startswith("_")]
     stub = (pathlib.Path(ty.__file__).parent / "packed.pyi").read_text()
