@@ -23,6 +23,13 @@ list(TRANSFORM all_sources REPLACE "/.*" "" OUTPUT_VARIABLE folders)
 list(REMOVE_DUPLICATES folders)
 list(REMOVE_ITEM folders support)
 
+set(left_out Huge*:*/Huge*)
+if(TILERY_SANITIZE STREQUAL thread)
+  # TSan cannot follow the fork of a process with threads.
+  string(APPEND left_out :*Fork*)
+  set(pytest_options -k "not fork")
+endif()
+
 foreach(folder IN LISTS folders)
   file(GLOB sources ${folder}/*.cpp)
   add_library(test_${folder}_objects OBJECT ${sources})
@@ -40,7 +47,7 @@ foreach(folder IN LISTS folders)
   endif()
 
   # A process a folder, not a case: cases share the compiler's start-up and its kernels.
-  add_test(NAME ${folder} COMMAND test_${folder} --gtest_brief=1 --gtest_filter=-Huge*:*/Huge*)
+  add_test(NAME ${folder} COMMAND test_${folder} --gtest_brief=1 --gtest_filter=-${left_out})
   add_test(NAME ${folder}.huge COMMAND test_${folder} --gtest_filter=Huge*:*/Huge*)
   set_tests_properties(${folder}.huge PROPERTIES LABELS huge RUN_SERIAL ON)
 endforeach()
@@ -76,7 +83,7 @@ add_test(NAME missing_packages COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/missi
 add_test(NAME layers COMMAND python3 ${PROJECT_SOURCE_DIR}/scripts/check_layers.py)
 set_tests_properties(kernel.alone missing_packages PROPERTIES LABELS package)
 if(TILERY_BUILD_PYTHON)
-  add_test(NAME python COMMAND ${Python_EXECUTABLE} -m pytest --quiet
+  add_test(NAME python COMMAND ${Python_EXECUTABLE} -m pytest --quiet ${pytest_options}
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   add_test(NAME wheel COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/wheel.sh
            ${PROJECT_BINARY_DIR} ${Python_EXECUTABLE})
