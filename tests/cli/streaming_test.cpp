@@ -20,10 +20,11 @@ const std::string erase_line = "\r\x1b[K";
 /// A pseudo-terminal, and all that has been written to it.
 class Terminal {
  public:
-  Terminal() { EXPECT_TRUE(grantpt(master_) == 0 && unlockpt(master_) == 0); }
+  Terminal() = default;
   Terminal(const Terminal&) = delete;
   ~Terminal() { close(master_); }
 
+  bool is_open() const { return is_open_; }
   std::string path() const { return ptsname(master_); }
 
   /// Reads until the text holds `mark`, or the writer has gone.
@@ -39,6 +40,7 @@ class Terminal {
 
  private:
   int master_ = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
+  bool is_open_ = grantpt(master_) == 0 && unlockpt(master_) == 0;
   std::string text_;
 };
 
@@ -136,7 +138,14 @@ TEST_P(StreamingCommand, KeepsEarlierOutputsWhenTheDiskIsFull) {
   }
 }
 
-TEST(StreamingOnATerminal, ShowsABarAndErasesIt) {
+class StreamingOnATerminal : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (!Terminal().is_open()) GTEST_SKIP() << "there are no terminals, as in a bare chroot";
+  }
+};
+
+TEST_F(StreamingOnATerminal, ShowsABarAndErasesIt) {
   const Files files;
   files.fill("x.npy", "1201, 997");
   const Words command = Words{built("bin/tilery")} + files.command("x + 1", "out");
@@ -147,7 +156,7 @@ TEST(StreamingOnATerminal, ShowsABarAndErasesIt) {
   EXPECT_EQ(child.wait().status, 0);
 }
 
-TEST(StreamingOnATerminal, ErasesTheBarBeforeAnError) {
+TEST_F(StreamingOnATerminal, ErasesTheBarBeforeAnError) {
   Terminal terminal;
   Child child({built("bin/tilery"), "eval", "arange(3e6)", "-o", "/dev/full", "--memory-limit=1M"},
               terminal.path());
@@ -155,7 +164,7 @@ TEST(StreamingOnATerminal, ErasesTheBarBeforeAnError) {
   EXPECT_EQ(child.wait().status, 1);
 }
 
-TEST(StreamingOnATerminal, ASignalLeavesTheEarlierOutput) {
+TEST_F(StreamingOnATerminal, ASignalLeavesTheEarlierOutput) {
   // A shell makes its background jobs ignore it.
   std::signal(SIGINT, SIG_DFL);
   for (const int signal : {SIGINT, SIGTERM, SIGKILL}) {
