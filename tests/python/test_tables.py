@@ -100,6 +100,10 @@ def test_as_people_save_them(read, text):
         ('"","2019"\n"1",5\n', {"columns": 1}, [5]),
         ('"1,5","2,5"\n3,"4,5"\n', {}, [[1.5, 2.5], [3, 4.5]]),
         ("a,b\nmm,s\n1,2\n", {"header": True}, [[1, 2]]),
+        ('"1.5","2"\n"3",\n', {}, [[1.5, 2], [3, NAN]]),
+        ("Model,TDS\nPoints,2\nx,y\n1,2\n", {"columns": "y"}, [2]),
+        ("Rate,10\nt,v\n10:00,1\n10:01,2\n", {"columns": "v"}, [1, 2]),
+        ("#NVIDIA\n#Look!\n1\n2\n", {}, [1, 2]),
         ("# a b\n1 2\n3 4\n", {"header": True, "columns": "a"}, [1, 3]),
         ("a,b\n#1,5\n#2,6\n7,8\n", {"columns": "b"}, [8]),
     ],
@@ -151,10 +155,15 @@ def test_a_fault_is_named_with_its_place(read, text, options, message):
         read(text, **options)
 
 
-@pytest.mark.parametrize("cell", ["<0.1", "$5", "5%", "(1.5)", "<NA>", "-", "True", "#DIV/0!"])
+@pytest.mark.parametrize(
+    "cell",
+    ["<0.1", "$5", "€5", "5%", "(1.5)", "1'234", "1\u00a0234", "1.#INF", "<NA>", "-", "True"]
+    + ["#DIV/0!", "#NV", "#VALEUR!", "#¿NOMBRE?", "#Н/Д"],
+)
 @pytest.mark.parametrize("text", ["a,b\n{0},{0}\n1,2\n", "a\n{0}\n1\n", "{0},{0}\n1,2\n"])
 def test_a_first_row_without_numbers_is_not_lost(read, text, cell):
-    with pytest.raises(OSError, match=re.escape(f"'{cell}' is not a number")):
+    shown = cell.replace("\u00a0", r"\xa0")
+    with pytest.raises(OSError, match=re.escape(f"'{shown}' is not a number")):
         read(text.format(cell))
 
 
@@ -194,7 +203,7 @@ def test_a_header_comes_back(path):
     assert ty.load(path, columns=names[::-1]).tolist() == [[3, 2, 1]]
 
 
-@pytest.mark.parametrize("names", [["2019", "2020"], ["year", "2020"]])
+@pytest.mark.parametrize("names", [["2019", "2020"], ["year", "2020"], ["25%", "0.5mg"]])
 def test_a_header_of_numbers_is_no_data(path, names):
     ty.save(path, [[1, 2]], header=names)
     assert ty.load(path).tolist() == [[1, 2]]

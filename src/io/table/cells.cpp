@@ -62,18 +62,24 @@ std::optional<double> read_number(std::string_view cell, char decimal) {
 }
 
 bool starts_with_spreadsheet_error(std::string_view text) {
-  constexpr std::array errors{"#N/A",   "#DIV/0!", "#VALUE!", "#REF!",  "#NAME?",  "#NUM!",
-                              "#NULL!", "#SPILL!", "#CALC!",  "#WERT!", "#BEZUG!", "#ZAHL!"};
-  return std::ranges::any_of(errors, [&](const char* error) { return text.starts_with(error); });
+  if (!text.starts_with('#')) return false;
+  const auto word = text.substr(0, text.find_first_of(" \t,;:|\r\n"));
+  // In every language the others are capitals with a mark at the end, as in #REF! and #NAME?.
+  constexpr std::array missing{"#N/A", "#NV", "#N/D", "#N/B", "#I/T", "#Н/Д"};
+  return std::ranges::count(missing, word) > 0 ||
+         (word.size() > 2 && (word.ends_with('!') || word.ends_with('?')) &&
+          std::ranges::none_of(word, [](char c) { return c >= 'a' && c <= 'z'; }));
 }
 
 bool stands_for_value(std::string_view cell) {
   constexpr std::array words{"NA", "N/A", "n/a",  "<NA>",  "null", "NULL",  "None", "?",    "-",
                              "--", ".",   "True", "False", "TRUE", "FALSE", "true", "false"};
   if (starts_with_spreadsheet_error(cell) || std::ranges::count(words, cell) > 0) return true;
-  const auto first = cell.find_first_not_of("<>=~$( ");
-  if (first == std::string_view::npos) return false;
-  if (is_number(cell.substr(first, cell.find_last_not_of("%) ") + 1 - first))) return true;
+  // Bounds, amounts and groups of digits. The last two marks are no-break spaces.
+  constexpr std::string_view marks = "<>=~()%$€£¥' \u00a0\u202f";
+  std::string bare(cell);
+  std::erase_if(bare, [&](char c) { return marks.find(c) != marks.npos; });
+  if (is_number(bare) || cell.starts_with("1.#") || cell.starts_with("-1.#")) return true;
   const auto start = cell.substr(0, cell.find_first_not_of("+-0123456789.,"));
   return is_number(start) && (!is_digit(start[0]) || start.find_first_of(".,") < start.size() - 1);
 }

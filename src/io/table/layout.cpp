@@ -45,7 +45,9 @@ std::int64_t line_of_plain_header(RowReader reader, std::size_t width) {
 /// Names that are numbers give themselves away by their quotes, or as pandas' ",0,1" over "0,...".
 bool has_numbers_as_names(const Row& row, const Row& below) {
   const auto has_comma = [](std::string_view cell) { return cell.find(',') != cell.npos; };
-  if (row.quoted_cells == row.cells.size() && below.quoted_cells < below.cells.size()) {
+  const std::size_t empty_below = std::ranges::count_if(below.cells, &std::string_view::empty);
+  if (row.quoted_cells == row.cells.size() &&
+      below.quoted_cells + empty_below < below.cells.size()) {
     return std::ranges::none_of(row.cells, has_comma) &&
            !std::ranges::all_of(row.cells, &std::string_view::empty);
   }
@@ -89,6 +91,7 @@ class Headings {
   }
 
   TableLayout find() && {
+    skip_to_chosen_name();
     RowReader reader = layout_.data;
     for (Row row; reader.next(row) && !row.has_open_quote;) {
       if (!row.is_comment) {
@@ -116,6 +119,22 @@ class Headings {
     });
     return name != options_.columns.end() &&
            std::ranges::count(row.cells, std::get<std::string>(*name)) > 0;
+  }
+
+  /// All above the header are titles, even pairs such as "Model,TDS" and "Rate,10".
+  void skip_to_chosen_name() {
+    if (options_.header.has_value()) return;
+    RowReader reader = layout_.data;
+    Row row;
+    for (std::int64_t i = 0; i < sampled_rows; ++i) {
+      const RowReader before = reader;
+      if (!reader.next(row)) return;
+      if (has_a_chosen_name(row)) {
+        if (!row.is_comment && is_whole(row)) layout_.data = before;
+        return;
+      }
+      if (!row.is_comment && is_number(row.cells[0])) return;
+    }
   }
 
   bool is_known_header(const Row& row, RowReader rest) const {

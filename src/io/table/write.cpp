@@ -19,7 +19,8 @@ namespace {
 
 std::string header_line(const std::vector<std::string>& names, char delimiter) {
   // Quotes tell a row of such names from a row of data.
-  const bool has_numbers = std::ranges::any_of(names, is_number);
+  const bool has_numbers =
+      std::ranges::any_of(names, is_number) || std::ranges::any_of(names, stands_for_value);
   std::string line;
   for (const std::string& name : names) {
     if (!line.empty()) line += delimiter;
