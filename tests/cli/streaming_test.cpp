@@ -6,7 +6,6 @@
 #include "cli/streaming_files.h"
 #include "support/devices.h"
 #include "support/files.h"
-#include "support/memory.h"
 
 namespace tilery::test {
 namespace {
@@ -71,9 +70,9 @@ class StreamingCommand : public OnDevice {
           run_tilery(files_.command(work, "streamed") + limited(std::to_string(limit)));
       ASSERT_EQ(plain.status + streamed.status, 0) << plain.err << streamed.err;
       files_.expect_same_results(work, "plain", "streamed");
-      if (has_plain_memory()) {
-        EXPECT_LT(streamed.peak_bytes, allowed);
-      }
+#ifndef __SANITIZE_THREAD__  // Its shadow memory is several times the limit.
+      EXPECT_LT(streamed.peak_bytes, allowed);
+#endif
       EXPECT_TRUE(device().is_cuda() || plain.peak_bytes > allowed);
       // Replacing a file would make the file system write the new one out.
       for (const char* name : {"plain", "streamed"}) std::filesystem::remove(files_[name]);
