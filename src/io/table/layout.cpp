@@ -82,12 +82,7 @@ class Headings {
       if (model_.number > plain_header_ && is_whole(model_) && Census(model_).numbers > 0) break;
     }
     model_.cells.resize(grid.width);
-    Row row;
-    for (RowReader reader = grid.top; next_uncommented(reader, row) && Census(row).numbers == 0;) {
-      if (!is_whole(row) || !std::ranges::all_of(row.cells, is_name) || is_data(row)) continue;
-      full_header_ = row.number;
-      break;
-    }
+    full_header_ = line_of_full_header(grid.top);
   }
 
   TableLayout find() && {
@@ -112,6 +107,16 @@ class Headings {
 
  private:
   bool is_whole(const Row& row) const { return row.cells.size() == layout_.width; }
+
+  /// Of the first row that names every column. 0 if a number stands above it.
+  std::int64_t line_of_full_header(RowReader reader) const {
+    for (Row row; next_uncommented(reader, row) && Census(row).numbers == 0;) {
+      if (is_whole(row) && std::ranges::all_of(row.cells, is_name) && !is_data(row)) {
+        return row.number;
+      }
+    }
+    return 0;
+  }
 
   bool has_a_chosen_name(const Row& row) const {
     const auto name = std::ranges::find_if(options_.columns, [](const Column& column) {
@@ -205,7 +210,6 @@ class Headings {
   TableLayout layout_;
   const TableOptions& options_;
   std::int64_t plain_header_;
-  /// The line of the first row that names every column, if no number stands above it.
   std::int64_t full_header_ = 0;
   /// The first row with numbers, which shows what each column holds.
   Row model_;
