@@ -208,3 +208,8 @@ def test_functions_show_their_signatures():
         for value in vars(module).values():
             if type(value) is type(ty.sum):
                 assert isinstance(inspect.signature(value), inspect.Signature)
+
+
+def test_pad_takes_numpys_keywords():
+    keywords = {"pad_width": (1, 2), "mode": "constant", "constant_values": 7}
+    assert ty.pad(ty.arange(3), **keywords).tolist() == np.pad(np.arange(3), **keywords).tolist()
