@@ -23,7 +23,7 @@ std::int64_t Accumulator::bytes(const ir::Kernel& kernel, const ir::Pass& pass, 
 Accumulator::State Accumulator::get() { return writer_.get(cells_); }
 
 // Register by register, since LLVM packs and unpacks the booleans of a wider vector at every step.
-Accumulator::State Accumulator::merge(const State& a, const State& b) {
+Accumulator::State Accumulator::merge(const State& a, const State& b, bool is_step) {
   int width = cells_[0].lanes;
   for (const auto& cell : cells_) width = std::min(width, host().vector_bytes / size_of(cell.type));
   std::vector<State> pieces(cells_.size());
@@ -35,7 +35,7 @@ Accumulator::State Accumulator::merge(const State& a, const State& b) {
       return state;
     };
     const State earlier = piece_of(a);
-    const State merged = writer_.merge(pass_, earlier, piece_of(b));
+    const State merged = writer_.merge(pass_, earlier, piece_of(b), is_step);
     for (std::size_t i = 0; i < merged.size(); ++i)
       pieces[i].push_back(writer_.spread(merged[i], width));
   }
@@ -46,7 +46,7 @@ Accumulator::State Accumulator::merge(const State& a, const State& b) {
 
 void Accumulator::add(const State& next, const Symbol* mask) {
   const State before = get();
-  const State after = merge(before, next);
+  const State after = merge(before, next, true);
   for (std::size_t i = 0; i < cells_.size(); ++i) {
     writer_.set(cells_[i], mask != nullptr ? writer_.select(*mask, after[i], before[i]) : after[i]);
   }
@@ -85,7 +85,7 @@ void Accumulator::carry(const std::string& stack, const Symbol& level_bytes, con
             const auto& cell = cells_[earlier.size()];
             earlier.push_back(writer_.load(place, cell.type, cell.lanes));
           }
-          add(earlier);
+          writer_.set(cells_, merge(get(), earlier, false));
         });
         writer_.set(bits, writer_.binary(shift_right, writer_.get(bits), one));
         writer_.set(level, writer_.binary(Primitive::add, writer_.get(level), level_bytes));

@@ -21,7 +21,7 @@ class Accumulator {
 
   void reset();
   State get();
-  /// Merges `next` in, in the lanes of `mask` if there is one.
+  /// Merges the next step in, in the lanes of `mask` if there is one.
   void add(const State& next, const Symbol* mask = nullptr);
 
   /// Merges runs pairwise, as a binary counter carries. This holds run number `run`; `stack` has a
@@ -33,7 +33,7 @@ class Accumulator {
   State merge_lanes();
 
  private:
-  State merge(const State& a, const State& b);
+  State merge(const State& a, const State& b, bool is_step);
   /// Where each part lies in the state at `pointer`.
   std::vector<std::string> places(const std::string& pointer);
 

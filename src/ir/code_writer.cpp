@@ -19,6 +19,15 @@ constexpr int extent_place = -3;
 /// Distances up to this between the offsets of like expressions are compiled in, as in a stencil.
 constexpr std::int64_t max_literal_distance = 4;
 
+/// Whether the last part of the state is a position that grows with each step. It need not: loops
+/// are reordered, and a state that is loaded or merged already may hold any position.
+bool positions_ascend(const Kernel& kernel, const Reduction& reduction) {
+  const Value& last = kernel.values[reduction.state.back()];
+  const Var var = reduction.loops.back();
+  return reduction.loops.size() == 1 && last.kind == Value::Kind::position &&
+         !(last.access.address - Expr::variable(var)).variables()[var];
+}
+
 }  // namespace
 
 Symbol CodeWriter::binary(Primitive primitive, const Symbol& a, const Symbol& b) {
@@ -85,7 +94,7 @@ std::vector<Symbol> CodeWriter::identity(const Pass& pass) {
 }
 
 std::vector<Symbol> CodeWriter::merge(const Pass& pass, std::span<const Symbol> a,
-                                      std::span<const Symbol> b) {
+                                      std::span<const Symbol> b, bool is_step) {
   std::vector<Symbol> state;
   for (const int number : pass.reductions) {
     const Reduction& reduction = kernel_.reductions[number];
@@ -94,7 +103,11 @@ std::vector<Symbol> CodeWriter::merge(const Pass& pass, std::span<const Symbol> 
       std::ranges::copy(side.subspan(state.size(), reduction.state.size()),
                         std::back_inserter(both));
     }
-    std::ranges::copy(call(reduction.reducer->merge, both), std::back_inserter(state));
+    const scalar::Reducer& reducer = *reduction.reducer;
+    const bool is_later =
+        is_step && !reducer.merge_later.code.empty() && positions_ascend(kernel_, reduction);
+    std::ranges::copy(call(is_later ? reducer.merge_later : reducer.merge, both),
+                      std::back_inserter(state));
   }
   return state;
 }

@@ -85,6 +85,9 @@ struct Reducer {
   Program merge;
   /// state -> the parts of the result
   Program finish;
+  /// If it has code: a cheaper `merge`, for when the second state's elements have later positions.
+  /// The position is then the last part of a state.
+  Program merge_later{};
 };
 
 }  // namespace tilery::scalar

@@ -62,16 +62,19 @@ ReducerRules position_rules(DType dtype, bool is_max, Type position_type) {
     const Value ordered = is_max ? a >= b : a <= b;
     return is_float(type) ? ordered | is_nan(a) : ordered;
   };
-  return {.identity = {is_max ? lowest(type) : highest(type), highest(position_type)},
-          .lift = [=](const Values& parts,
-                      Value position) { return Values{convert(parts[0], type), position}; },
-          .merge =
-              [=](const Values& a, const Values& b) {
-                const Value takes_b =
-                    (!holds_against(a[0], b[0])) | (holds_against(b[0], a[0]) & (b[1] < a[1]));
-                return Values{select(takes_b, b[0], a[0]), select(takes_b, b[1], a[1])};
-              },
-          .finish = [](const Values& state) { return Values{convert(state[1], Type::i64)}; }};
+  const auto merge = [=](const Values& a, const Values& b, Value b_ties) {
+    const Value takes_b = (!holds_against(a[0], b[0])) | (b_ties & (b[1] < a[1]));
+    return Values{select(takes_b, b[0], a[0]), select(takes_b, b[1], a[1])};
+  };
+  return {
+      .identity = {is_max ? lowest(type) : highest(type), highest(position_type)},
+      .lift = [=](const Values& parts,
+                  Value position) { return Values{convert(parts[0], type), position}; },
+      .merge = [=](const Values& a,
+                   const Values& b) { return merge(a, b, holds_against(b[0], a[0])); },
+      .finish = [](const Values& state) { return Values{convert(state[1], Type::i64)}; },
+      // A later element has the lower position only beside the identity, which it ties at least.
+      .merge_later = [=](const Values& a, const Values& b) { return merge(a, b, true); }};
 }
 
 /// Chan's update of (count, sum of squared deviations, the parts of the mean).
@@ -138,9 +141,11 @@ Reducer trace_reducer(std::string name, const ReducerRules& rules, DType input, 
   for (std::size_t i = 0; i < state.size(); ++i)
     start[i] = identity.constant(state[i].type(), start[i]);
 
-  Tracer merge;
-  const Values first = state_input(merge);
-  const Values merged = rules.merge(first, state_input(merge));
+  const auto trace_merge = [&](const auto& rule) {
+    Tracer merge;
+    const Values first = state_input(merge);
+    return merge.finish(rule(first, state_input(merge)));
+  };
 
   Tracer finish;
   Values outputs = rules.finish(state_input(finish));
@@ -150,8 +155,9 @@ Reducer trace_reducer(std::string name, const ReducerRules& rules, DType input, 
           .result = result,
           .identity = identity.finish(start),
           .lift = lift.finish(state),
-          .merge = merge.finish(merged),
-          .finish = finish.finish(outputs)};
+          .merge = trace_merge(rules.merge),
+          .finish = finish.finish(outputs),
+          .merge_later = rules.merge_later ? trace_merge(rules.merge_later) : Program()};
 }
 
 const Reducer& reducer(Reduction reduction, DType dtype, std::int64_t count) {

@@ -8,13 +8,15 @@
 
 namespace tilery::scalar {
 
-/// A reducer's four functions on traced values. Halves arrive as f32, and `finish` is rounded.
+/// A reducer's functions on traced values. Halves arrive as f32, and `finish` is rounded.
 struct ReducerRules {
   /// Literals; they take the types of the state that `lift` gives.
   Values identity;
   std::function<Values(const Values& parts, Value position)> lift;
   std::function<Values(const Values& a, const Values& b)> merge;
   std::function<Values(const Values& state)> finish;
+  /// Optional.
+  decltype(merge) merge_later{};
 };
 
 Reducer trace_reducer(std::string name, const ReducerRules& rules, DType input, Type position,
