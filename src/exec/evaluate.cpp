@@ -5,10 +5,9 @@
 #include "core/shape.h"
 #include "exec/calls.h"
 #include "exec/devices.h"
-#include "exec/loans.h"
-#include "exec/plan_cache.h"
+#include "exec/run.h"
 #include "exec/streaming/evaluate.h"
-#include "runtime/counters.h"
+#include "plan/plan.h"
 #include "runtime/supervision.h"
 
 namespace tilery::exec {
@@ -16,43 +15,6 @@ namespace {
 
 using graph::NodePtr;
 using graph::Stored;
-
-void run_steps(const plan::Plan& plan, plan::Job& job, const runtime::Backend& backend) {
-  const auto first_temporary = job.buffers.size();
-  plan::Job::List<runtime::BufferPtr> temporaries;
-  temporaries.resize(plan.temporaries.size());
-  job.buffers.resize(first_temporary + temporaries.size());
-  for (const plan::Step& step : plan.steps) {
-    for (const int number : step.allocated) {
-      temporaries[number] = backend.allocate(plan.temporaries[number]);
-      job.buffers[first_temporary + number] = temporaries[number]->data;
-    }
-    for (const auto& launch : step.launches) {
-      runtime::allow_interruption();
-      launch->run(job.buffers, job.scalars);
-    }
-    runtime::counters().launches += std::ssize(step.launches);
-    for (const int number : step.released) temporaries[number].reset();
-  }
-  for (const auto& entry : job.trace.entries) {
-    if (entry.definition->depth == 0) continue;
-    entry.definition->was_computed.store(true, std::memory_order_relaxed);
-  }
-}
-
-void run(plan::Job& job, const runtime::Backend& backend, std::span<const Stored> destinations) {
-  const auto plan = loaded_plan(job, backend);
-  const bool is_queued = job.trace.entries[0].node->device.is_cuda();
-  if (!is_queued || (!job.reads_borrowed_memory && destinations.empty())) {
-    return run_steps(*plan, job, backend);
-  }
-  std::vector<runtime::BufferPtr> buffers;
-  for (const Stored& destination : destinations) buffers.push_back(destination.buffer);
-  for (const auto& entry : job.trace.entries) {
-    if (const auto* stored = entry.definition->as<Stored>()) buffers.push_back(stored->buffer);
-  }
-  use_buffers(backend, std::move(buffers), [&] { run_steps(*plan, job, backend); });
-}
 
 const runtime::Backend& running_backend(const Scope* scope, std::span<const NodePtr> roots) {
   return scope != nullptr ? scope->backend() : backend_of(roots[0]->device);
