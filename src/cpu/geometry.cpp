@@ -27,11 +27,16 @@ constexpr std::int64_t min_chain_per_access = 12;
 constexpr int chains_in_flight = 4;
 /// Longer code has enough chains of its own, and would compile slowly.
 constexpr std::size_t max_chained_values = 400;
+/// Rows are read out of order within one step. A prefetcher follows that over only so many bytes.
+constexpr std::int64_t max_shuffled_bytes = 512;
 /// Gathering gains nothing from many lanes, and LLVM takes seconds over hundreds of single bytes.
 constexpr std::int64_t max_gathered = 64;
 constexpr std::int64_t min_gathered_lanes = 16;
 /// In values computed. A task of this size dwarfs the cost of handing it to a thread.
-constexpr std::int64_t task_cost = 1 << 17;
+constexpr std::int64_t min_task_cost = 1 << 17;
+/// Larger ones wait less often for their streamed stores. They are taken while there are plenty.
+constexpr std::int64_t max_task_cost = 1 << 20;
+constexpr std::int64_t plenty_of_tasks = 1 << 9;
 /// Some milliseconds.
 constexpr std::int64_t long_task_cost = 1 << 24;
 constexpr std::int64_t strip_state_bytes = 32 << 10;
@@ -41,22 +46,28 @@ constexpr std::int64_t min_prefetched_bytes = 4 << 20;
 /// Within the second cache, beside the row itself.
 constexpr std::int64_t max_kept_row_bytes = 256 << 10;
 constexpr std::int64_t min_streamed_row_bytes = 4096;
-/// A transposition's tile is so many elements wide and at least so many squares high.
-constexpr std::int64_t transposed_width = 256;
-constexpr std::int64_t min_transposed_squares = 8;
+/// Wide tiles read memory faster, but not by enough to leave threads idle for.
+constexpr std::int64_t enough_tasks = 32;
+constexpr std::int64_t min_split_strip_width = 512;
 
-int widest_value(const Kernel& kernel) {
+/// A transposition's tile: so many elements wide and at least so many squares high.
+struct Squares {
+  std::int64_t width;
+  std::int64_t count;
+};
+constexpr Squares small_squares{256, 8};
+constexpr Squares large_squares{1024, 16};
+
+/// What lanes along a reduction leave to one lane, such as argmax's int64, does not count.
+int widest_value(const tiles::Schedule& schedule) {
+  const Kernel& kernel = schedule.kernel;
+  const ir::VarSet rows = index::set_of(schedule.rows());
   int widest = 1;
-  for (const ir::Value& value : kernel.values) widest = std::max(widest, size_of(value.type));
-  return widest;
-}
-
-int state_bytes(const Kernel& kernel) {
-  int bytes = 0;
-  for (const ir::Reduction& reduction : kernel.reductions) {
-    for (const ir::ValueId part : reduction.state) bytes += size_of(kernel.values[part].type);
+  for (const ir::Value& value : kernel.values) {
+    if (schedule.along && index::is_subset(value.variables, rows)) continue;
+    widest = std::max(widest, size_of(value.type));
   }
-  return bytes;
+  return widest;
 }
 
 /// The loads that each lane does for itself, because its neighbours' elements lie far away.
@@ -70,26 +81,42 @@ std::int64_t gathered_loads(const Kernel& kernel, Var lane) {
   return count;
 }
 
-bool is_long_chain(const Kernel& kernel) {
+bool computes_much(const Kernel& kernel) {
   std::int64_t accesses = std::ssize(kernel.stores);
   std::int64_t cost = 0;
   for (const ir::Value& value : kernel.values) {
     accesses += value.reads_memory() ? 1 : 0;
     if (value.kind == ir::Value::Kind::apply) cost += scalar::cost(value.primitive, value.type);
   }
-  return cost >= min_chain_per_access * accesses && kernel.stores.size() < chains_in_flight &&
+  return cost >= min_chain_per_access * accesses;
+}
+
+bool is_long_chain(const Kernel& kernel) {
+  return computes_much(kernel) && kernel.stores.size() < chains_in_flight &&
          kernel.values.size() <= max_chained_values && tiles::is_worth_tuning(kernel);
+}
+
+/// The bytes of the longest row that each lane reads whole, right after its neighbour's.
+std::int64_t lane_row_bytes(const Kernel& kernel) {
+  std::int64_t bytes = 0;
+  for (const ir::AccessGroup& group : ir::load_groups(kernel)) {
+    const auto step = std::abs(tiles::stride(kernel, group.first, kernel.loops.back()));
+    if (step == std::ssize(group.members)) bytes = std::max(bytes, step * size_of(group.type));
+  }
+  return bytes;
 }
 
 int choose_lanes(const tiles::Schedule& schedule) {
   const Kernel& kernel = schedule.kernel;
   if (!schedule.along && kernel.loops.empty()) return 1;
-  const int widest = widest_value(kernel);
+  const int widest = widest_value(schedule);
   std::int64_t lanes = line_bytes / widest;
   if (!kernel.reductions.empty()) {
-    lanes = std::min(max_lane_bytes / widest, state_register_bytes / state_bytes(kernel));
+    lanes = std::min(max_lane_bytes / widest, state_register_bytes / tiles::state_bytes(kernel));
   } else if (is_long_chain(kernel)) {
     lanes = chains_in_flight * host().vector_bytes / widest;
+  } else if (!computes_much(kernel) && lanes * lane_row_bytes(kernel) > max_shuffled_bytes) {
+    lanes /= 2;
   }
   if (tiles::is_worth_tuning(kernel)) {
     // Merging lanes at the end of a short row costs more than fewer lanes lose.
@@ -145,41 +172,52 @@ std::int64_t row_cost(const tiles::Schedule& schedule) {
   return saturating_mul(tiles::work(kernel) / schedule.row_count(), std::ssize(kernel.values));
 }
 
-/// Fills a task from the innermost loop outwards. `width` caps the innermost.
-tiles::Tiling choose_tiling(const Geometry& geometry, std::int64_t width) {
+std::int64_t strip_width(const tiles::Schedule& schedule) {
+  const Kernel& kernel = schedule.kernel;
+  const auto share = std::max({schedule.row_count() / enough_tasks, min_split_strip_width,
+                               min_task_cost / row_cost(schedule)});
+  const auto most = std::min(share, ceil_div(strip_state_bytes, tiles::state_bytes(kernel)));
+  const auto columns = kernel.extents[kernel.loops.back()];
+  return ceil_div(columns, ceil_div(columns, most));
+}
+
+/// Fills a task from the innermost loop outwards.
+tiles::Tiling choose_tiling(const Geometry& geometry, const std::optional<Squares>& squares) {
   const Kernel& kernel = geometry.schedule.kernel;
   const auto rows = geometry.schedule.rows();
-  auto room = ceil_div(task_cost, row_cost(geometry.schedule));
+  const auto cost = row_cost(geometry.schedule);
+  const auto share = saturating_mul(cost, geometry.schedule.row_count()) / plenty_of_tasks;
+  auto room = ceil_div(std::clamp(share, min_task_cost, max_task_cost), cost);
   tiles::Tiling tiling;
   for (const Var var : rows) tiling.domain.push_back(kernel.extents[var]);
   tiling.tile = tiling.domain;
   for (auto i = rows.size(); i-- > 0;) {
     auto size = room;
     if (i + 1 == rows.size() && !geometry.schedule.along) {
+      if (geometry.in_strips) size = strip_width(geometry.schedule);
+      if (squares) size = std::min(size, squares->width);
       // Whole vectors, and whole cache lines for each thread.
-      size = geometry.in_strips ? width : std::min(size, width);
       const std::int64_t unit = std::max(line_bytes, geometry.lanes);
       size = ceil_div(size, unit) * unit;
     }
     tiling.tile[i] = std::min(size, tiling.domain[i]);
     room = ceil_div(room, tiling.tile[i]);
-    if (i + 1 == rows.size() && !geometry.in_strips && width < tiling.domain[i]) {
-      room = std::max(room, min_transposed_squares);
+    if (i + 1 == rows.size() && squares && squares->width < tiling.domain[i]) {
+      room = std::max(room, squares->count);
     }
   }
   return tiling;
 }
 
-Geometry geometry_of(tiles::Schedule schedule, std::int64_t width = INT64_MAX) {
+Geometry geometry_of(tiles::Schedule schedule, const std::optional<Squares>& squares = {}) {
   Geometry geometry{std::move(schedule)};
   const Kernel& kernel = geometry.schedule.kernel;
   const auto& order = geometry.schedule.order;
   geometry.lanes = order ? order->lanes : choose_lanes(geometry.schedule);
   geometry.in_strips = order ? order->in_batches : reads_long_rows(geometry.schedule);
   geometry.streams_stores = has_large_output(kernel) && rows_suit_streaming(kernel);
-  geometry.prefetches = has_large_input(kernel) && width == INT64_MAX;
-  if (geometry.in_strips) width = ceil_div(strip_state_bytes, state_bytes(kernel));
-  geometry.tiling = choose_tiling(geometry, width);
+  geometry.prefetches = has_large_input(kernel) && !squares;
+  geometry.tiling = choose_tiling(geometry, squares);
   const auto& tile = geometry.tiling.tile;
   geometry.is_long = std::accumulate(tile.begin(), tile.end(), row_cost(geometry.schedule),
                                      saturating_mul) > long_task_cost;
@@ -200,7 +238,10 @@ std::vector<Geometry> transposed(Kernel kernel, const tiles::Transposition& tran
 
   std::vector<Geometry> parts;
   const auto add = [&](Kernel part) {
-    parts.push_back(geometry_of(tiles::schedule_across(std::move(part)), transposed_width));
+    const bool is_large =
+        part.points(part.loops) / enough_tasks >= large_squares.width * large_squares.count;
+    parts.push_back(geometry_of(tiles::schedule_across(std::move(part)),
+                                is_large ? large_squares : small_squares));
   };
   const auto covered = extent - extent % side;
   add(ir::unroll(ir::restrict_to(kernel, along, 0, covered), along, side));

@@ -7,7 +7,9 @@
 namespace tilery::cpu {
 namespace {
 
-constexpr std::int64_t prefetch_bytes = 2048;
+/// For all streams together.
+constexpr std::int64_t prefetch_bytes = 3584;
+constexpr std::int64_t min_prefetch_bytes = 1024;
 constexpr std::int64_t strip_prefetch_bytes = 512;
 constexpr std::int64_t max_narrow_strip_bytes = 4096;
 /// Smaller operands stay in a cache.
@@ -21,6 +23,13 @@ bool follows(const ir::Access& own, const ir::Access& other) {
          other.address.without_constant() == own.address.without_constant();
 }
 
+bool is_stream(const ir::Kernel& kernel, std::span<const ir::AccessGroup> groups,
+               const ir::AccessGroup& group) {
+  return tiles::footprint(kernel, group.first) >= min_prefetched_values &&
+         std::ranges::none_of(groups,
+                              [&](const auto& other) { return follows(group.first, other.first); });
+}
+
 }  // namespace
 
 std::optional<Ahead> prefetch_distance(const Geometry& geometry,
@@ -28,12 +37,7 @@ std::optional<Ahead> prefetch_distance(const Geometry& geometry,
                                        bool has_walked_row) {
   const tiles::Schedule& schedule = geometry.schedule;
   const ir::AccessGroup& group = groups[number];
-  if (!geometry.prefetches ||
-      tiles::footprint(schedule.kernel, group.first) < min_prefetched_values ||
-      std::ranges::any_of(groups,
-                          [&](const auto& other) { return follows(group.first, other.first); })) {
-    return std::nullopt;
-  }
+  if (!geometry.prefetches || !is_stream(schedule.kernel, groups, group)) return std::nullopt;
   if (geometry.in_strips) {
     if (geometry.tiling.tile.back() * size_of(group.type) > max_narrow_strip_bytes) {
       return Ahead{strip_prefetch_bytes};
@@ -41,9 +45,12 @@ std::optional<Ahead> prefetch_distance(const Geometry& geometry,
     const ir::Pass& pass = geometry.nest.blocks.back()[0].passes[0];
     return Ahead{strip_prefetch_bytes, pass.loops.back(), strip_run_steps};
   }
+  const auto streams = std::ranges::count_if(
+      groups, [&](const auto& each) { return is_stream(schedule.kernel, groups, each); });
+  const auto bytes = std::max(prefetch_bytes / streams, min_prefetch_bytes);
   // A later walk over a row finds it in the cache, and so has time to fetch the next.
-  if (!has_walked_row || schedule.row_loops == 0) return Ahead{prefetch_bytes};
-  return Ahead{prefetch_bytes, schedule.kernel.loops[schedule.row_loops - 1]};
+  if (!has_walked_row || schedule.row_loops == 0) return Ahead{bytes};
+  return Ahead{bytes, schedule.kernel.loops[schedule.row_loops - 1]};
 }
 
 }  // namespace tilery::cpu

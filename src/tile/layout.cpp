@@ -75,6 +75,14 @@ std::int64_t work(const Kernel& kernel) {
   return most;
 }
 
+int state_bytes(const Kernel& kernel) {
+  int bytes = 0;
+  for (const ir::Reduction& reduction : kernel.reductions) {
+    for (const ir::ValueId part : reduction.state) bytes += size_of(kernel.values[part].type);
+  }
+  return bytes;
+}
+
 bool is_worth_tuning(const Kernel& kernel) { return work(kernel) >= min_tuned_work; }
 
 Var best_lane_variable(const Kernel& kernel, const ir::Reduction& reduction) {

@@ -25,6 +25,9 @@ std::int64_t footprint(const Kernel& kernel, const ir::Access& access);
 /// The steps of the most deeply nested loop.
 std::int64_t work(const Kernel& kernel);
 
+/// Of all its reductions, for one result each.
+int state_bytes(const Kernel& kernel);
+
 /// With little work, a kernel gets no code of its own for its extents, which would only cost
 /// compiles.
 bool is_worth_tuning(const Kernel& kernel);
