@@ -12,14 +12,14 @@
 namespace tilery::cuda {
 namespace {
 
-constexpr tiles::Tuning gpu_tuning{.along = {.enough_rows = 1 << 10,
+constexpr tiles::Tuning gpu_tuning{.along = {.enough_rows = 1 << 9,
                                              .wanted_states = 1 << 13,
                                              .min_block = 1 << 12,
-                                             .min_work = 1 << 15},
-                                   .across = {.enough_rows = 1 << 18,
-                                              .wanted_states = 1 << 20,
-                                              .min_block = 16,
-                                              .min_work = 1 << 13},
+                                             .min_work = 1 << 17},
+                                   .across = {.enough_rows = 1 << 15,
+                                              .wanted_states = 1 << 16,
+                                              .min_block = 256,
+                                              .min_work = 1 << 15},
                                    .min_inner_bytes = 0};
 
 class GpuLaunch final : public runtime::Launch {

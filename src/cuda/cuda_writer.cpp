@@ -28,6 +28,11 @@ __device__ inline unsigned short float_to_half(float x) {
   asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x));
   return bits;
 }
+#define IN_HALVES(name, op) __device__ inline unsigned short name(unsigned short a, unsigned short b) { \
+  asm(op ".rn.f16 %0, %0, %1;" : "+h"(a) : "h"(b)); \
+  return a; \
+}
+IN_HALVES(half_add, "add") IN_HALVES(half_subtract, "sub") IN_HALVES(half_multiply, "mul")
 )";
 
 /// Empty unless the primitive is an infix operator.
@@ -119,7 +124,20 @@ Symbol CudaWriter::argument(Type type, int slot) {
   return {from_bits(type, fmt::format("a{}", slot)), type};
 }
 
+// Conversions are slow, and a float has enough digits that rounding twice is the same as once.
 Symbol CudaWriter::apply(Primitive primitive, Type type, std::span<const Symbol> args) {
+  if (primitive == float_to_half && in_halves_.contains(args[0].text))
+    return define(type, in_halves_[args[0].text]);
+  Symbol result = spell(primitive, type, args);
+  if (primitive == half_to_float) widened_[result.text] = args[0].text;
+  if (primitive <= multiply && widened_.contains(args[0].text) && widened_.contains(args[1].text)) {
+    in_halves_[result.text] = fmt::format("half_{}({}, {})", name(primitive),
+                                          widened_[args[0].text], widened_[args[1].text]);
+  }
+  return result;
+}
+
+Symbol CudaWriter::spell(Primitive primitive, Type type, std::span<const Symbol> args) {
   const std::string& first = args[0].text;
   if (const auto symbol = infix(primitive); !symbol.empty()) {
     // Signed overflow is undefined in C++, and small unsigned types promote to signed.

@@ -55,6 +55,7 @@ class CudaWriter : public ir::CodeWriter {
 
  private:
   Symbol quotient(const Symbol& dividend, const index::Atom& atom) override;
+  Symbol spell(Primitive primitive, Type type, std::span<const Symbol> args);
   std::string pointer(const ir::AccessGroup& group, bool is_written);
 
   std::string body_;
@@ -64,6 +65,10 @@ class CudaWriter : public ir::CodeWriter {
   /// The type of each parameter that is a pointer, by slot.
   std::map<int, std::string> pointer_types_;
   std::map<ir::Expr, std::string> dividers_;
+  /// By the name of a float: the half that it was widened from.
+  std::map<std::string, std::string> widened_;
+  /// By the name of a float: an operation on halves that gives it, rounded.
+  std::map<std::string, std::string> in_halves_;
 };
 
 /// "float", "unsigned char".

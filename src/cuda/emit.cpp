@@ -46,7 +46,9 @@ class Emitter final : public ir::BlockEmitter {
         writer_(kernel_, index_type(kernel_)) {}
 
   Code finish() && {
-    if (geometry_.transposition.loads.empty()) {
+    if (geometry_.down) {
+      shared_columns();
+    } else if (geometry_.transposition.loads.empty()) {
       rows();
     } else {
       tiles();
@@ -98,6 +100,24 @@ class Emitter final : public ir::BlockEmitter {
         if (group == 1) return stores();
         writer_.scope("if (group.rank() == 0)", [&] { stores(); });
       });
+    });
+  }
+
+  /// A `Column` of threads for each result.
+  void shared_columns() {
+    const auto width = geometry_.threads / geometry_.order.lanes;
+    const auto count = geometry_.schedule.row_count();
+    writer_.include("cuda/columns.cuh");
+    writer_.line(fmt::format("const tilery::cuda::Column<{}, {}> group{{}};", geometry_.order.lanes,
+                             geometry_.threads));
+    for_each_unit(kernel::tile_count<std::int64_t>(count, width), [&] {
+      writer_.line(fmt::format("const auto rows = tile_at<Index>({}, {}, unit);",
+                               writer_.lifted(count).text, width));
+      writer_.line(fmt::format("const Index row = threadIdx.x % {};", width));
+      // Past the end a thread does the last result again, so that all come to the barriers.
+      if (!kernel_.loops.empty()) bind(kernel_.loops[0], "rows.offset + min(row, rows.size - 1)");
+      for (const ir::Block& each : blocks_) block(each);
+      writer_.scope("if (threadIdx.x < rows.size)", [&] { stores(); });
     });
   }
 
@@ -265,7 +285,7 @@ class Emitter final : public ir::BlockEmitter {
       writer_.line("return " + literal(writer_.merge(pass, fields("a"), fields("b"))) + ";");
     };
     const ir::Var var = pass.loops[0];
-    const bool is_shared = geometry_.schedule.along == var;
+    const bool is_shared = geometry_.schedule.along == var || geometry_.down == var;
     const int batch = pass.body.size() == 1 && geometry_.order.in_batches ? batch_steps : 1;
     const std::string extent = writer_.extent(var).text;
     const auto padded = is_shared ? padded_steps(kernel_.extents[var], batch) : std::nullopt;
@@ -283,10 +303,11 @@ class Emitter final : public ir::BlockEmitter {
     writer_.scope(fmt::format("const auto element{} = [&](Index step)", type), element, "};");
 
     const auto total = writer_.fresh("total");
-    writer_.line(fmt::format(
-        "const auto {0} = joint_transform_reduce<{1}>({2}, {3}, {4}, merge{5}, element{5});", total,
-        batch, is_shared ? "group" : "Solo{}", padded ? writer_.lifted(*padded).text : extent,
-        identity, type));
+    const auto call = geometry_.down == var ? fmt::format("group.reduce<{}>(", batch)
+                                            : fmt::format("joint_transform_reduce<{}>({}, ", batch,
+                                                          is_shared ? "group" : "Solo{}");
+    writer_.line(fmt::format("const auto {0} = {1}{2}, {3}, merge{4}, element{4});", total, call,
+                             padded ? writer_.lifted(*padded).text : extent, identity, type));
     writer_.set_results(pass, fields(total));
   }
 

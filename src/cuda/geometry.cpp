@@ -22,10 +22,21 @@ constexpr std::int64_t wide_steps_per_thread = 4;
 constexpr std::int64_t narrow_steps_per_thread = 8;
 constexpr std::int64_t min_row_threads = 4;
 constexpr std::int64_t max_widened_stride = 64;
+/// Batches of wider steps would push each other out of the first cache.
+constexpr std::int64_t max_widened_reduced_stride = 4;
 constexpr int shared_bytes = 40 << 10;
 /// More would leave room for fewer threads on a multiprocessor.
 constexpr int kept_bytes_per_thread = 160;
 constexpr int min_transposed_extent = 16;
+/// To keep a GPU busy with reductions.
+constexpr std::int64_t enough_threads = 1 << 17;
+constexpr std::int64_t max_sharing_rows = 4;
+/// Columns are shared until there are so many threads, before each takes several.
+constexpr std::int64_t wanted_column_threads = 1 << 20;
+constexpr std::int64_t max_column_lanes = 16;
+constexpr std::int64_t min_column_steps = 8;
+/// Half the threads of a block put their states in shared memory, and padding can add 7/9.
+constexpr int max_column_state_bytes = 96;
 
 Kernel flattened(const Kernel& kernel, const std::vector<Var>& loops) {
   return loops.size() > 1 ? ir::flatten(kernel, loops) : kernel;
@@ -45,11 +56,12 @@ void flatten_loops(tiles::Schedule& schedule) {
 }
 
 /// The steps of `var` that fill the widest access of the operand that needs the fewest.
-std::int64_t steps_per_access(const Kernel& kernel, Var var) {
+std::int64_t steps_per_access(const Kernel& kernel, Var var,
+                              std::int64_t max_stride = max_widened_stride) {
   std::int64_t steps = 0;
   const auto consider = [&](const ir::Access& access, ir::Type type) {
     const auto stride = std::abs(tiles::stride(kernel, access, var));
-    if (stride == 0 || stride > max_widened_stride) return;
+    if (stride == 0 || stride > max_stride) return;
     const auto wanted = access_bytes / std::gcd<std::int64_t>(stride * size_of(type), access_bytes);
     steps = steps == 0 ? wanted : std::min(steps, wanted);
   };
@@ -109,9 +121,10 @@ bool widen(Kernel& kernel, Var var, std::int64_t steps) {
 
 /// Gives each thread neighbouring steps of the reduced loop, and chooses the threads of a row.
 tiles::MergeOrder share_rows(Kernel& kernel, Var& along, std::int64_t rows) {
-  if (!tiles::is_worth_tuning(kernel)) return {warp_threads};
+  if (!tiles::is_worth_tuning(kernel))
+    return {kernel.extents[along] < usual_threads ? warp_threads : usual_threads};
   tiles::MergeOrder order;
-  const auto steps = steps_per_access(kernel, along);
+  const auto steps = steps_per_access(kernel, along, max_widened_reduced_stride);
   if (kernel.extents[along] > steps && widen(kernel, along, steps)) {
     along = ir::newest_variable(kernel);
     order.neighbours = steps;
@@ -156,35 +169,40 @@ Geometry across_rows(Kernel kernel) {
           .short_row_bytes = bytes};
 }
 
-/// Where all rows reduce over one operand, a thread takes several, and loads it once for them.
-std::int64_t rows_per_thread(const Kernel& kernel, Var row) {
-  constexpr std::int64_t most = 4;
-  constexpr std::int64_t enough_threads = 1 << 17;
+/// Whether all rows reduce over one operand, which a thread then loads once for several.
+bool shares_an_operand(const Kernel& kernel, Var row) {
   bool shares = false;
   for (const ir::Value& value : kernel.values) {
     if (!value.reads_memory() || index::is_subset(value.variables, index::set_of(kernel.loops)))
       continue;
-    if (value.variables[row]) return 1;
+    if (value.variables[row]) return false;
     shares = true;
   }
-  auto rows = shares ? most : 1;
-  while (rows > 1 &&
-         (kernel.extents[row] / rows < enough_threads || !tiles::can_unroll(kernel, row, rows))) {
-    rows /= 2;
-  }
-  return rows;
+  return shares;
 }
 
-std::vector<Geometry> widened_across_rows(const Kernel& kernel) {
+/// The most rows, up to `wanted`, that a reducing thread can take without leaving too few threads.
+std::int64_t rows_per_thread(const Kernel& kernel, Var row, int lanes, std::int64_t wanted) {
+  const auto is_too_many = [&](std::int64_t rows) {
+    return kernel.extents[row] / rows < enough_threads / lanes ||
+           !tiles::can_unroll(kernel, row, rows) ||
+           (lanes > 1 && rows * tiles::state_bytes(kernel) > max_column_state_bytes);
+  };
+  while (wanted > 1 && is_too_many(wanted)) wanted /= 2;
+  return wanted;
+}
+
+std::vector<Geometry> widened_across_rows(const Kernel& kernel, int lanes) {
   if (kernel.loops.empty() || !tiles::is_worth_tuning(kernel) || short_row_bytes(kernel) > 0)
     return {across_rows(kernel)};
   const Var var = kernel.loops[0];
-  const auto sharing = rows_per_thread(kernel, var);
-  const auto steps = sharing > 1 ? sharing : steps_per_access(kernel, var);
+  const bool shares = shares_an_operand(kernel, var);
+  auto steps = shares ? max_sharing_rows : steps_per_access(kernel, var);
+  if (!kernel.reductions.empty()) steps = rows_per_thread(kernel, var, lanes, steps);
   const auto remainder = kernel.extents[var] % steps;
   const auto covered = kernel.extents[var] - remainder;
   Kernel main = remainder == 0 ? kernel : ir::restrict_to(kernel, var, 0, covered);
-  if (sharing > 1) {
+  if (shares && steps > 1) {
     main = ir::unroll(main, var, steps);
   } else if (!widen(main, var, steps)) {
     return {across_rows(kernel)};
@@ -194,13 +212,68 @@ std::vector<Geometry> widened_across_rows(const Kernel& kernel) {
   return parts;
 }
 
+/// The threads that share the loop `down` for one result.
+int column_lanes(const Kernel& kernel, Var down) {
+  if (tiles::state_bytes(kernel) > max_column_state_bytes) return 1;
+  if (!tiles::is_worth_tuning(kernel)) {
+    constexpr int usual_lanes = usual_threads / warp_threads;
+    return kernel.extents[down] < usual_lanes * min_column_steps ? 1 : usual_lanes;
+  }
+  const auto lanes = std::min(ceil_div(wanted_column_threads, kernel.points(kernel.loops)),
+                              kernel.extents[down] / min_column_steps);
+  return static_cast<int>(
+      std::bit_floor<std::uint64_t>(std::clamp<std::int64_t>(lanes, 1, max_column_lanes)));
+}
+
+std::vector<Geometry> down_columns(const tiles::Schedule& schedule, Var down) {
+  const int lanes = schedule.order ? schedule.order->lanes : column_lanes(schedule.kernel, down);
+  auto parts = widened_across_rows(schedule.kernel, lanes);
+  if (lanes == 1) return parts;
+  for (Geometry& part : parts) {
+    part.threads = std::max(usual_threads, lanes * warp_threads);
+    part.order.lanes = lanes;
+    part.down = down;
+  }
+  return parts;
+}
+
+std::vector<Geometry> flat_geometries(tiles::Schedule schedule) {
+  const bool is_along = schedule.along.has_value();
+  // An inner reduction comes before the one that uses it.
+  if (!is_along && !schedule.kernel.reductions.empty())
+    schedule.along = schedule.kernel.reductions.back().loops.back();
+  flatten_loops(schedule);
+  if (!schedule.along) return widened_across_rows(schedule.kernel, 1);
+  return is_along ? std::vector{along_rows(schedule, *schedule.along)}
+                  : down_columns(schedule, *schedule.along);
+}
+
+/// Makes each step a square of narrow elements, so that a thread moves whole words each way.
+void widen_both_ways(Kernel& kernel, Var& along, ir::Type type) {
+  constexpr int word_bytes = 4;
+  const std::int64_t steps = word_bytes / size_of(type);
+  const Var lane = kernel.loops.back();
+  if (steps < 2 || std::min(kernel.extents[along], kernel.extents[lane]) < steps * warp_threads ||
+      !tiles::can_unroll(kernel, lane, steps * steps) ||
+      !tiles::can_unroll(kernel, along, steps * steps)) {
+    return;
+  }
+  Kernel wide = kernel;
+  if (!widen(wide, along, steps)) return;
+  const Var wide_along = ir::newest_variable(wide);
+  if (!widen(wide, lane, steps)) return;
+  kernel = std::move(wide);
+  along = wide_along;
+}
+
 std::optional<Geometry> transposed(Kernel kernel) {
   const auto found = tiles::find_transposition(kernel);
   if (found.loads.empty()) return std::nullopt;
-  const Var along = found.along;
+  Var along = found.along;
   const auto shorter = std::min(kernel.extents[along], kernel.extents[kernel.loops.back()]);
   if (shorter < min_transposed_extent || !tiles::is_worth_tuning(kernel)) return std::nullopt;
   tiles::move_beside_innermost(kernel, along);
+  widen_both_ways(kernel, along, kernel.values[found.loads[0]].type);
   const std::vector<Var> others(kernel.loops.begin(), kernel.loops.end() - 2);
 
   Geometry geometry = across_rows(flattened(kernel, others));
@@ -246,10 +319,7 @@ std::vector<Geometry> choose_geometry(const tiles::Schedule& schedule) {
     geometry->nest = {ir::nest(geometry->schedule.kernel)};
     return {std::move(*geometry)};
   }
-  tiles::Schedule flat = schedule;
-  flatten_loops(flat);
-  auto parts =
-      flat.along ? std::vector{along_rows(flat, *flat.along)} : widened_across_rows(flat.kernel);
+  auto parts = flat_geometries(schedule);
   const bool in_batches =
       schedule.order ? schedule.order->in_batches
                      : std::ranges::all_of(ir::nest(parts[0].schedule.kernel), suits_batches);

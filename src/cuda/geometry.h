@@ -16,6 +16,8 @@ struct Geometry {
   int threads = 256;
   /// Its lanes are the threads that work on one row.
   tiles::MergeOrder order{};
+  /// For lanes across results: a reduced loop that the threads of a row share, a warp apart.
+  std::optional<ir::Var> down{};
   /// If it has loads, they go through square tiles of shared memory, of this side. The kernel's
   /// last two loops then are `transposition.along` and the one that the stores run along.
   tiles::Transposition transposition{};

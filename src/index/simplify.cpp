@@ -70,11 +70,7 @@ bool can_unwrap(const Term& term, const Extents& extents) {
 
 /// Terms that nearly cancel have a range far wider than their values, which later steps multiply.
 bool loses_range(const Expr& before, const Expr& after, const Extents& extents) {
-  const auto reach = [&](const Expr& x) {
-    const auto [low, high] = range(x, extents);
-    return std::max(-low, high);
-  };
-  return reach(after) > std::max<std::int64_t>(reach(before), INT32_MAX);
+  return magnitude(after, extents) > std::max<std::int64_t>(magnitude(before, extents), INT32_MAX);
 }
 
 Expr simplify_mod(const Expr& x, std::int64_t c, const Extents& extents);

@@ -48,6 +48,21 @@ TEST_F(CudaEmit, TransposedReadsGoThroughSharedMemory) {
               HasSubstr("__shared__"));
 }
 
+TEST_F(CudaEmit, NarrowElementsAreTransposedInWords) {
+  const Tensor x = placeholder({3, 132, 132}, uint8);
+  EXPECT_THAT(compiled({x + matrix_transpose(x)}), Not(HasSubstr("*(const Wide<unsigned char")));
+}
+
+TEST_F(CudaEmit, HalvesAreNotConvertedForArithmetic) {
+  const Tensor x = placeholder({50}, float16);
+  EXPECT_THAT(compiled({x * x - 1}), Not(HasSubstr("= float_to_half(")));
+}
+
+TEST_F(CudaEmit, TheWidestStatesOfColumnsFitSharedMemory) {
+  const Tensor bytes = placeholder({std::int64_t{1} << 32, 64}, uint8);
+  EXPECT_THAT(compiled({argmax(bytes, {0}), argmin(bytes, {0})}), HasSubstr("Column<16,"));
+}
+
 TEST_F(CudaEmit, ShortRowsGoThroughSharedMemory) {
   const Tensor x = placeholder({9999, 19});
   EXPECT_THAT(compiled({x - max(x, {.axes = 1, .keepdims = true})}), HasSubstr("ShortRows<19,"));
@@ -85,7 +100,8 @@ TEST_F(CudaEmit, EachFormOfReductionCompiles) {
   const Tensor e = exp(x - max(x, {.axes = 1, .keepdims = true}));
   EXPECT_THAT(compiled({e / sum(e, {.axes = 1, .keepdims = true})}), HasSubstr("WorkGroupOf<64>"));
   EXPECT_THAT(compiled({any(placeholder({999, 40}, bool_), {1})}), HasSubstr("SubGroup<"));
-  EXPECT_THAT(compiled({var(x, {0}), argmin(x, {0})}), HasSubstr("Solo{}"));
+  EXPECT_THAT(compiled({var(x, {0}), argmin(x, {0})}), HasSubstr("Column<16,"));
+  EXPECT_THAT(compiled({sum(placeholder({40, 1 << 20}), {0})}), HasSubstr("Solo{}"));
   EXPECT_THAT(compiled({sum(placeholder({777, 333}, complex128)[{Slice{}, Slice{1}}])}),
               HasSubstr("Divider<"));
   const Tensor distances = sum(square(placeholder({5000, 1, 200}) - placeholder({999, 200})), {-1});

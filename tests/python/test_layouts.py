@@ -73,3 +73,36 @@ def test_large_outputs_at_every_alignment(dtype, columns):
     np.testing.assert_array_equal(result, np.roll(values, 5, axis=1) + values[:, :1])
     result = on_host(x.max(axis=1, keepdims=True) - x)
     np.testing.assert_array_equal(result, values.max(axis=1, keepdims=True) - values)
+
+
+@pytest.mark.parametrize("columns", [17, 33, 36, 1028, 4101])
+def test_threads_share_columns_of_any_length(device, columns):
+    for rows in [28, 63, 65, 127, 129, 257, 1031]:
+        values = integers((rows, columns), np.float32)
+        x = ty.asarray(values, device=device)
+        np.testing.assert_array_equal(on_host(x.sum(axis=0)), values.sum(axis=0))
+        np.testing.assert_array_equal(on_host(x.argmin(axis=0)), values.argmin(axis=0))
+        spread = values.var(axis=0, dtype=np.float64)
+        np.testing.assert_allclose(on_host(x.var(axis=0)), spread, rtol=1e-5)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int16"])
+def test_narrow_elements_are_transposed_in_words(device, dtype):
+    for rows, columns in [(128, 128), (132, 260), (260, 130), (129, 132)]:
+        a, b = integers((2, rows, columns), dtype), integers((2, columns, rows), dtype)[::-1]
+        x, y = ty.asarray(a, device=device), ty.asarray(b, device=device)
+        np.testing.assert_array_equal(on_host(ty.maximum(x, y.mT)), np.maximum(a, b.mT))
+        np.testing.assert_array_equal(on_host(y.mT * 1.5), b.mT * 1.5)
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_the_first_of_tied_extremes_wins_in_any_order_of_loops(device, order):
+    for background, peak in [(-np.inf, -np.inf), (0, 1), (np.inf, np.nan)]:
+        values = np.full((301, 523), background, np.float32)
+        values[[299, 150, 7], [2, 3, 500]] = peak
+        x = ty.permute_dims(ty.asarray(values, device=device), order)
+        values = values.transpose(order)
+        for axis in [None, 0, 1]:
+            np.testing.assert_array_equal(on_host(x.argmax(axis=axis)), values.argmax(axis=axis))
+            backwards = ty.flip(x).argmax(axis=axis)
+            np.testing.assert_array_equal(on_host(backwards), np.flip(values).argmax(axis=axis))
