@@ -91,18 +91,10 @@ Value tanh_by_addition(Value x) {
   return copysign(fma(power + 1, of_rest, power - 1) / fma(power - 1, of_rest, power + 1), x);
 }
 
-Value hypot_by_scaling(Value a, Value b) {
-  // Between them these two keep a NaN.
-  const Value major = larger(abs(a), abs(b));
-  const Value minor = smaller(abs(b), abs(a));
-  // A power of two near the major part, such that its reciprocal is a normal number too.
-  const Value normal = larger(by_width(a, 0x1p-126, 0x1p-1022), major);
-  const Value unit =
-      bits_of(smaller(normal, by_width(a, 0x1p126, 0x1p1022))) & bits_of(a.like(infinity));
-  const Value reciprocal = bitcast((bits_of(a.like(1)) << 1) - unit, a.type());
-  const Value x = major * reciprocal;
-  const Value y = minor * reciprocal;
-  const Value length = sqrt(fma(x, x, y * y)) * bitcast(unit, a.type());
+Value hypot_f32(Value a, Value b) {
+  const Value x = convert(a, Type::f64);
+  const Value y = convert(b, Type::f64);
+  const Value length = convert(sqrt(fma(x, x, y * y)), Type::f32);
   return select(is_infinite(a) | is_infinite(b), infinity, length);
 }
 
@@ -162,7 +154,7 @@ constexpr auto rewrites = std::to_array<Rewrite>({
     {Primitive::exp, {}, exp_by_polynomial},
     {Primitive::log, Type::f32, log_f32},
     {Primitive::tanh, {}, tanh_by_addition},
-    {Primitive::hypot, {}, hypot_by_scaling},
+    {Primitive::hypot, Type::f32, hypot_f32},
     {Primitive::pow, Type::f64, pow_f64},
     {Primitive::tan, {}, [](Value x) { return keeping_tiny(x, tan(x)); }},
     {Primitive::sinh, {}, [](Value x) { return hyperbolic(x, sinh(x), x); }},

@@ -85,6 +85,22 @@ TEST_P(Accuracy, BinaryFunctionsHoldTheirBoundsOverTheWholeRange) {
   }
 }
 
+TEST(Hypot, IsExactOnTheCpuForWholeLengths) {
+  Numbers a;
+  Numbers b;
+  Numbers lengths;
+  for (Wide m = 2; m < 2800; m += 13) {
+    for (Wide n = 1; n < m; n += 37) {
+      a.push_back(m * m - n * n);
+      b.push_back(2 * m * n);
+      lengths.push_back(m * m + n * n);
+    }
+  }
+  for (const DType dtype : {float32, float64}) {
+    EXPECT_TRUE(matches(hypot(store(a, dtype, {}), store(b, dtype, {})), lengths));
+  }
+}
+
 TEST_P(Accuracy, SmallPlainExponentsKeepTheBoundAndTheSpecialCases) {
   for (const DType dtype : float_dtypes) {
     const Numbers values = samples(dtype, 30000);
