@@ -25,11 +25,15 @@ struct SlopeFinder {
     if (atom.kind == Atom::Kind::variable) return 1;
     const auto inner = step(atom.operand);
     if (inner == 0) return 0;
-    const auto travel = checked_mul(inner, length - 1);
-    if (atom.kind == Atom::Kind::clamp) return clamp_is_flat(atom, travel) ? 0 : inner;
-    const Expr phase_at_end = mod(atom.operand, atom.bound) + travel;
-    conditions.push_back(inner > 0 ? atom.bound - 1 - phase_at_end : phase_at_end);
-    return atom.kind == Atom::Kind::mod ? inner : 0;
+    if (atom.kind == Atom::Kind::clamp)
+      return clamp_is_flat(atom, checked_mul(inner, length - 1)) ? 0 : inner;
+    // Whole periods move only the quotient. So no step outgrows its atom, however deep they nest.
+    const auto phase = inner % atom.bound;
+    if (phase != 0) {
+      const Expr phase_at_end = mod(atom.operand, atom.bound) + checked_mul(phase, length - 1);
+      conditions.push_back(phase > 0 ? atom.bound - 1 - phase_at_end : phase_at_end);
+    }
+    return atom.kind == Atom::Kind::mod ? phase : inner / atom.bound;
   }
 
   bool clamp_is_flat(const Atom& atom, std::int64_t travel) {

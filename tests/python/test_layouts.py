@@ -106,3 +106,12 @@ def test_the_first_of_tied_extremes_wins_in_any_order_of_loops(device, order):
             np.testing.assert_array_equal(on_host(x.argmax(axis=axis)), values.argmax(axis=axis))
             backwards = ty.flip(x).argmax(axis=axis)
             np.testing.assert_array_equal(on_host(backwards), np.flip(values).argmax(axis=axis))
+
+
+@pytest.mark.parametrize("heights", [[168, 18, 462, 99, 1260, 252], [468, 520, 4095, 180, 130] * 3])
+def test_chains_of_reshapes_and_transposes(device, heights):
+    values = np.arange(720720, dtype=np.int32)
+    x = ty.asarray(values, device=device)
+    for height in heights:
+        x, values = ty.reshape(x, (height, -1)).T, values.reshape(height, -1).T
+    np.testing.assert_array_equal(on_host(x + 1), values + 1)
