@@ -15,7 +15,7 @@ namespace {
 constexpr tiles::Tuning gpu_tuning{.along = {.enough_rows = 1 << 9,
                                              .wanted_states = 1 << 13,
                                              .min_block = 1 << 12,
-                                             .min_work = 1 << 17},
+                                             .min_work = 1 << 16},
                                    .across = {.enough_rows = 1 << 15,
                                               .wanted_states = 1 << 16,
                                               .min_block = 256,

@@ -12,8 +12,8 @@ namespace {
 using graph::Stored;
 using Temporaries = plan::Job::List<runtime::BufferPtr>;
 
-/// On a GPU, where an allocation takes microseconds, the small ones of a step share one. A
-/// reduction has a temporary for each part of each state.
+/// A reduction has a temporary for each part of each state. On a GPU, where an allocation takes
+/// microseconds, the small ones of a step share one, and are freed with the last.
 void allocate_temporaries(const plan::Plan& plan, const plan::Step& step, bool is_queued,
                           const runtime::Backend& backend, Temporaries& temporaries,
                           std::span<std::byte*> pointers) {
