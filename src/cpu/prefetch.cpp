@@ -1,13 +1,14 @@
 #include "cpu/prefetch.h"
 
 #include <algorithm>
+#include <set>
 
 #include "tile/layout.h"
 
 namespace tilery::cpu {
 namespace {
 
-/// For all streams together.
+/// For all operands together. Just under a page: further, plain sums slow down.
 constexpr std::int64_t prefetch_bytes = 3584;
 constexpr std::int64_t min_prefetch_bytes = 1024;
 constexpr std::int64_t strip_prefetch_bytes = 512;
@@ -45,9 +46,11 @@ std::optional<Ahead> prefetch_distance(const Geometry& geometry,
     const ir::Pass& pass = geometry.nest.blocks.back()[0].passes[0];
     return Ahead{strip_prefetch_bytes, pass.loops.back(), strip_run_steps};
   }
-  const auto streams = std::ranges::count_if(
-      groups, [&](const auto& each) { return is_stream(schedule.kernel, groups, each); });
-  const auto bytes = std::max(prefetch_bytes / streams, min_prefetch_bytes);
+  std::set<int> streamed;
+  for (const ir::AccessGroup& each : groups) {
+    if (is_stream(schedule.kernel, groups, each)) streamed.insert(each.first.buffer);
+  }
+  const auto bytes = std::max(prefetch_bytes / std::ssize(streamed), min_prefetch_bytes);
   // A later walk over a row finds it in the cache, and so has time to fetch the next.
   if (!has_walked_row || schedule.row_loops == 0) return Ahead{bytes};
   return Ahead{bytes, schedule.kernel.loops[schedule.row_loops - 1]};
