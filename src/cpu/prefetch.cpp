@@ -46,6 +46,11 @@ std::optional<Ahead> prefetch_distance(const Geometry& geometry,
     const ir::Pass& pass = geometry.nest.blocks.back()[0].passes[0];
     return Ahead{strip_prefetch_bytes, pass.loops.back(), strip_run_steps};
   }
+  // The hardware keeps up with a plain reduction, and is only disturbed from further ahead.
+  if (schedule.along &&
+      std::ranges::count(schedule.kernel.values, ir::Value::Kind::apply, &ir::Value::kind) == 0) {
+    return Ahead{min_prefetch_bytes};
+  }
   std::set<int> streamed;
   for (const ir::AccessGroup& each : groups) {
     if (is_stream(schedule.kernel, groups, each)) streamed.insert(each.first.buffer);
