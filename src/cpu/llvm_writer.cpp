@@ -216,15 +216,25 @@ void LlvmWriter::store_streaming(const std::string& pointer, const Symbol& x) {
   const int bytes = x.lanes * size_of(x.type);
   const int alignment = std::gcd(bytes, host().vector_bytes);
   const Symbol misalignment = binary(Primitive::bit_and, address(pointer), literal(alignment - 1));
+  // A vector of three registers, say, would cross the branch element by element.
+  const int width = alignment / size_of(x.type);
+  std::vector<std::pair<std::string, std::string>> pieces;
+  for (int first = 0; first < x.lanes; first += width) {
+    pieces.emplace_back(typed(slice(stored, first, width)),
+                        advance(pointer, x.type, literal(first)));
+  }
   has_streamed_ = true;
   branch(
       binary(Primitive::equal, misalignment, literal(0)),
       [&] {
-        line("store {}, ptr {}, align {}, !nontemporal !{{i32 1}}", typed(stored), pointer,
-             alignment);
+        for (const auto& [piece, place] : pieces)
+          line("store {}, ptr {}, align {}, !nontemporal !{{i32 1}}", piece, place, alignment);
       },
-      // Were it not volatile, LLVM would merge the two stores into a plain one.
-      [&] { line("store volatile {}, ptr {}, align 1", typed(stored), pointer); });
+      [&] {
+        // Were it not volatile, LLVM would merge the two stores into a plain one.
+        for (const auto& [piece, place] : pieces)
+          line("store volatile {}, ptr {}, align 1", piece, place);
+      });
 }
 
 LlvmWriter::Cell LlvmWriter::cell(const Symbol& initial, int lanes) {
