@@ -44,9 +44,9 @@ Accumulator::State Accumulator::merge(const State& a, const State& b, bool is_st
   return whole;
 }
 
-void Accumulator::add(const State& next, const Symbol* mask) {
+void Accumulator::add(const State& next, bool is_in_order, const Symbol* mask) {
   const State before = get();
-  const State after = merge(before, next, true);
+  const State after = merge(before, next, is_in_order);
   for (std::size_t i = 0; i < cells_.size(); ++i) {
     writer_.set(cells_[i], mask != nullptr ? writer_.select(*mask, after[i], before[i]) : after[i]);
   }

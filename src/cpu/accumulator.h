@@ -21,8 +21,9 @@ class Accumulator {
 
   void reset();
   State get();
-  /// Merges the next step in, in the lanes of `mask` if there is one.
-  void add(const State& next, const Symbol* mask = nullptr);
+  /// Merges a step in, in the lanes of `mask` if there is one. `is_in_order` says that it lies
+  /// past all that were added before.
+  void add(const State& next, bool is_in_order, const Symbol* mask = nullptr);
 
   /// Merges runs pairwise, as a binary counter carries. This holds run number `run`; `stack` has a
   /// state for each level, `level_bytes` apart. After the last run this holds the whole result.

@@ -40,14 +40,18 @@ class CpuLaunch final : public runtime::Launch {
   explicit CpuLaunch(const Geometry& geometry)
       : code_(emit(geometry)),
         tiling_(geometry.tiling),
-        order_{.lanes = geometry.lanes, .in_batches = geometry.in_strips},
+        order_{.lanes = geometry.lanes,
+               .in_batches = geometry.in_strips,
+               .sections = geometry.sections},
         lanes_are_along_(geometry.schedule.along.has_value()) {}
 
   const std::string& source() const override { return code_.source; }
 
   std::string geometry() const override {
-    return fmt::format("{} lanes{}, {} tiles of {}", order_.lanes,
-                       lanes_are_along_ ? " along the reduction" : "", tiling_.count(),
+    const auto sections =
+        order_.sections > 1 ? fmt::format(" in {} sections", order_.sections) : "";
+    return fmt::format("{} lanes{}{}, {} tiles of {}", order_.lanes,
+                       lanes_are_along_ ? " along the reduction" : "", sections, tiling_.count(),
                        to_string(tiling_.tile));
   }
 

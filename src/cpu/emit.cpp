@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <bit>
 #include <map>
+#include <utility>
 
 #include "core/checked.h"
 #include "cpu/accumulator.h"
 #include "cpu/jit.h"
 #include "cpu/lane_access.h"
 #include "cpu/prefetch.h"
+#include "cpu/sections.h"
 #include "ir/block_emitter.h"
 #include "runtime/threads.h"
 #include "tile/layout.h"
@@ -71,8 +73,21 @@ class Emitter final : public ir::BlockEmitter {
     } else if (geometry_.in_strips) {
       strips(var, steps);
     } else {
-      lane_loop(var, steps, blocks_.back(), inside, aligned_stores(var));
+      const auto aligned = aligned_stores(var);
+      lane_loop(var, steps, blocks_.back(), inside,
+                is_row ? sections(var, steps, aligned) : std::nullopt, aligned);
     }
+  }
+
+  std::optional<Sections> sections(ir::Var var, const Interval& steps,
+                                   const std::optional<ir::AccessGroup>& aligned = {}) {
+    if (geometry_.sections == 1) return std::nullopt;
+    Symbol begin = steps.begin;
+    if (aligned) {
+      writer_.bind(var, begin);
+      begin = writer_.binary(add, begin, access_.lanes_to_line(*aligned));
+    }
+    return Sections(writer_, geometry_.sections, geometry_.lanes, begin, steps.end);
   }
 
   Interval whole(ir::Var var) { return {writer_.literal(0), writer_.extent(var)}; }
@@ -83,10 +98,12 @@ class Emitter final : public ir::BlockEmitter {
   }
 
   void loop(ir::Var var, const Interval& steps, const Body& body) {
+    const auto outside = std::exchange(innermost_loop_, var);
     writer_.count(steps.begin, steps.end, [&](const Symbol& step) {
       writer_.bind(var, step);
       body();
     });
+    innermost_loop_ = outside;
   }
 
   void loops(std::span<const ir::Var> variables, const Body& body) {
@@ -107,17 +124,19 @@ class Emitter final : public ir::BlockEmitter {
   /// ragged vector that interrupts or ends it. So the domain is split at wraps as the loop runs.
   /// Whole vectors of `aligned` start a cache line.
   void lane_loop(ir::Var var, const Interval& steps, const ir::Block& inside, const Body& body,
+                 std::optional<Sections> sections = {},
                  const std::optional<ir::AccessGroup>& aligned = {}) {
     const Symbol width = writer_.literal(geometry_.lanes);
     const auto next = writer_.cell(steps.begin);
     const auto left = [&] {
-      writer_.bind(var, writer_.get(next));
-      return writer_.binary(subtract, steps.end, writer_.variable(var));
+      const Symbol step = writer_.get(next);
+      writer_.bind(var, sections ? sections->visit(step) : step);
+      return writer_.binary(subtract, steps.end, step);
     };
     const auto any_left = [&] { return writer_.binary(less, writer_.literal(0), left()); };
     const auto step = [&](const Symbol& lanes) {
       body();
-      writer_.set(next, writer_.binary(add, writer_.variable(var), lanes));
+      writer_.set(next, writer_.binary(add, writer_.get(next), lanes));
     };
     const auto room = [&] {
       Symbol most = writer_.minimum(left(), width);
@@ -131,14 +150,17 @@ class Emitter final : public ir::BlockEmitter {
       const auto is_even = access_.is_even(inside);
       return is_even ? writer_.binary(bit_and, is_full, *is_even) : is_full;
     };
-    lanes_ = Lanes{var, geometry_.lanes};
+    lanes_ = Lanes{.var = var,
+                   .count = geometry_.lanes,
+                   .sections = sections ? &*sections : nullptr,
+                   .row = innermost_loop_};
     writer_.repeat_while(any_left, [&] {
       writer_.repeat_while(next_is_whole, [&] { step(width); });
       writer_.branch(
           writer_.binary(less_equal, left(), writer_.literal(0)), [] {},
           [&] {
             const Symbol count = room();
-            lanes_ = Lanes{var, geometry_.lanes, count};
+            lanes_->ragged = count;
             step(count);
           });
     });
@@ -260,15 +282,18 @@ class Emitter final : public ir::BlockEmitter {
   void add_step(const ir::Pass& pass, Accumulator& accumulator) {
     block(pass.body);
     const auto state = writer_.values(ir::states(kernel_, pass));
-    if (!is_along(pass) || !lanes_ || !lanes_->ragged) return accumulator.add(state);
+    const bool is_in_order = !is_along(pass) || !lanes_ || lanes_->sections == nullptr;
+    if (!is_along(pass) || !lanes_ || !lanes_->ragged) return accumulator.add(state, is_in_order);
     const Symbol mask = access_.mask();
-    accumulator.add(state, &mask);
+    accumulator.add(state, is_in_order, &mask);
   }
 
   void accumulate(const ir::Pass& pass, const Interval& steps, Accumulator& accumulator) {
     const auto step = [&] { add_step(pass, accumulator); };
-    if (is_along(pass)) return lane_loop(pass.loops.back(), steps, pass.body, step);
-    loop(pass.loops.back(), steps, [&] { whole_or_ragged(pass.body, step); });
+    const ir::Var var = pass.loops.back();
+    if (!is_along(pass)) return loop(var, steps, [&] { whole_or_ragged(pass.body, step); });
+    lane_loop(var, steps, pass.body, step,
+              has_walked_row_ ? std::nullopt : sections(var, whole(var)));
   }
 
   /// A whole run of a small body is spelled out. Counts in its state are then constants, so that
@@ -344,6 +369,7 @@ class Emitter final : public ir::BlockEmitter {
   const std::vector<ir::Block>& blocks_;
   LlvmWriter writer_;
   std::optional<Lanes> lanes_;
+  std::optional<ir::Var> innermost_loop_;
   LaneAccess access_;
   std::int64_t scratch_bytes_ = 0;
   std::map<ir::ValueId, std::string> kept_rows_;

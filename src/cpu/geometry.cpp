@@ -6,6 +6,7 @@
 
 #include "core/checked.h"
 #include "cpu/jit.h"
+#include "cpu/prefetch.h"
 #include "cpu/strided.h"
 #include "ir/rewrite.h"
 #include "tile/layout.h"
@@ -81,14 +82,17 @@ std::int64_t gathered_loads(const Kernel& kernel, Var lane) {
   return count;
 }
 
-bool computes_much(const Kernel& kernel) {
-  std::int64_t accesses = std::ssize(kernel.stores);
+/// Whether the arithmetic outweighs the stores and so many loads.
+bool outweighs(const Kernel& kernel, std::int64_t loads) {
   std::int64_t cost = 0;
   for (const ir::Value& value : kernel.values) {
-    accesses += value.reads_memory() ? 1 : 0;
     if (value.kind == ir::Value::Kind::apply) cost += scalar::cost(value.primitive, value.type);
   }
-  return cost >= min_chain_per_access * accesses;
+  return cost >= min_chain_per_access * (loads + std::ssize(kernel.stores));
+}
+
+bool computes_much(const Kernel& kernel) {
+  return outweighs(kernel, std::ranges::count_if(kernel.values, &ir::Value::reads_memory));
 }
 
 bool is_long_chain(const Kernel& kernel) {
@@ -149,8 +153,8 @@ bool has_large_output(const Kernel& kernel) {
   return saturating_mul(bytes, kernel.points(kernel.loops)) >= min_streamed_bytes;
 }
 
-bool has_large_input(const Kernel& kernel) {
-  return std::ranges::any_of(kernel.values, [&](const ir::Value& value) {
+std::int64_t large_loads(const Kernel& kernel) {
+  return std::ranges::count_if(kernel.values, [&](const ir::Value& value) {
     return value.kind == ir::Value::Kind::load &&
            tiles::footprint(kernel, value.access) >= min_prefetched_bytes / size_of(value.type);
   });
@@ -216,8 +220,13 @@ Geometry geometry_of(tiles::Schedule schedule, const std::optional<Squares>& squ
   geometry.lanes = order ? order->lanes : choose_lanes(geometry.schedule);
   geometry.in_strips = order ? order->in_batches : reads_long_rows(geometry.schedule);
   geometry.streams_stores = has_large_output(kernel) && rows_suit_streaming(kernel);
-  geometry.prefetches = has_large_input(kernel) && !squares;
+  geometry.prefetches = large_loads(kernel) > 0 && !squares;
   geometry.tiling = choose_tiling(geometry, squares);
+  if (order && geometry.schedule.along) {
+    geometry.sections = order->sections;
+  } else if (!outweighs(kernel, large_loads(kernel))) {
+    geometry.sections = section_count(geometry);
+  }
   const auto& tile = geometry.tiling.tile;
   geometry.is_long = std::accumulate(tile.begin(), tile.end(), row_cost(geometry.schedule),
                                      saturating_mul) > long_task_cost;

@@ -19,6 +19,8 @@ struct Geometry {
   /// For lanes across results: take a few reduced steps over the whole width of a tile at a time,
   /// with the states in scratch memory, so that memory is read in long rows.
   bool in_strips = false;
+  /// Of the lane loop that first reads memory; see `Sections`.
+  int sections = 1;
   /// The output is too large to be found in a cache later.
   bool streams_stores = false;
   /// The input is too large to be in a cache now.

@@ -205,18 +205,28 @@ void LaneAccess::prefetch(const ir::AccessGroup& group, const Ahead& ahead) {
   const auto lane_step = step(group.first.address);
   if (lane_step == 0 || std::abs(lane_step) > max_lines * line_bytes / size / lanes_->count) return;
   const auto direction = lane_step > 0 ? 1 : -1;
-  auto distance = direction * bytes / size;
+  const auto near = direction * bytes / size;
+  const auto row_step = [&](ir::Var var) {
+    return index::slope(group.first.address, var, 2, kernel_.extents).step;
+  };
+  const Sections* sections = lanes_->sections;
+  Symbol distance = writer_.literal(near);
   if (outer) {
-    const auto row = steps * index::slope(group.first.address, *outer, 2, kernel_.extents).step;
-    if (std::abs(row) > std::abs(distance)) distance = row;
+    const auto far = steps * row_step(*outer);
+    distance = writer_.lifted(std::abs(far) > std::abs(near) ? far : near);
+  } else if (sections != nullptr && lanes_->row) {
+    // A section goes on in the same one of the next row.
+    const Symbol back = writer_.binary(multiply, sections->length(), writer_.lifted(lane_step));
+    const Symbol next =
+        writer_.binary(subtract, writer_.lifted(row_step(*lanes_->row) + near), back);
+    distance = writer_.select(sections->ends_within(near / lane_step), next, distance);
   }
-  const auto first = writer_.advance(pointer(group), group.type,
-                                     outer ? writer_.lifted(distance) : writer_.literal(distance));
+  const auto first = writer_.advance(pointer(group), group.type, distance);
   for (std::int64_t done = 0; done < std::abs(lane_step) * size * lanes_->count;
        done += line_bytes) {
-    // A plain load can wait for the second cache; a series of shuffles had better not.
+    // A plain load can wait for the second cache; sections and shuffles had better not.
     writer_.prefetch(writer_.advance(first, Type::u8, writer_.literal(direction * done)),
-                     std::abs(lane_step) == 1 ? 2 : 1);
+                     std::abs(lane_step) == 1 && sections == nullptr ? 2 : 1);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "cpu/llvm_writer.h"
+#include "cpu/sections.h"
 #include "ir/access_group.h"
 #include "ir/nest.h"
 
@@ -17,6 +18,10 @@ struct Lanes {
   /// many lanes count, and each finds its own address. Other vectors are whole, and in them every
   /// index moves in even steps and every guard is the same for all lanes.
   std::optional<Symbol> ragged{};
+  /// Set if whole vectors come out of order.
+  const Sections* sections = nullptr;
+  /// The loop around the lane loop.
+  std::optional<ir::Var> row{};
 };
 
 /// So many bytes further along the lanes, or `steps` of `outer` later if that is further.

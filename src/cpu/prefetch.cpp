@@ -1,8 +1,11 @@
 #include "cpu/prefetch.h"
 
 #include <algorithm>
+#include <bit>
 #include <set>
 
+#include "core/checked.h"
+#include "cpu/jit.h"
 #include "tile/layout.h"
 
 namespace tilery::cpu {
@@ -16,6 +19,10 @@ constexpr std::int64_t max_narrow_strip_bytes = 4096;
 /// Smaller operands stay in a cache.
 constexpr std::int64_t min_prefetched_values = 1 << 16;
 constexpr std::int64_t max_cached_distance = 1 << 13;
+/// Of all operands together.
+constexpr std::int64_t max_streams = 8;
+/// About a page, since a prefetcher follows one stream in each.
+constexpr std::int64_t min_section_bytes = 4000;
 
 /// Whether `other` has just read what `own` will, as the rows of a stencil do.
 bool follows(const ir::Access& own, const ir::Access& other) {
@@ -33,6 +40,38 @@ bool is_stream(const ir::Kernel& kernel, std::span<const ir::AccessGroup> groups
 
 }  // namespace
 
+int section_count(const Geometry& geometry) {
+  const tiles::Schedule& schedule = geometry.schedule;
+  const ir::Kernel& kernel = schedule.kernel;
+  if (!geometry.prefetches || (!schedule.along && !kernel.reductions.empty())) return 1;
+  const ir::Var lane = schedule.along ? *schedule.along : kernel.loops.back();
+  const auto turn_bytes = [&](const ir::AccessGroup& group) {
+    return std::abs(tiles::stride(kernel, group.first, lane)) * size_of(group.type) *
+           geometry.lanes;
+  };
+  std::int64_t reads = 0;
+  std::int64_t widest = 0;
+  const auto groups = ir::load_groups(kernel);
+  for (const ir::AccessGroup& group : groups) {
+    if (turn_bytes(group) == 0 || !is_stream(kernel, groups, group)) continue;
+    widest = std::max(widest, turn_bytes(group));
+    ++reads;
+  }
+  if (widest < line_bytes) return 1;
+  std::int64_t writes = 0;
+  if (!schedule.along) {
+    for (const ir::AccessGroup& group : ir::store_groups(kernel)) {
+      // A half-streamed line would go to memory before its section's next turn.
+      if (geometry.streams_stores && turn_bytes(group) % line_bytes != 0) return 1;
+      ++writes;
+    }
+  }
+  const auto steps = schedule.along ? kernel.extents[lane] : geometry.tiling.tile.back();
+  const auto pages = saturating_mul(widest, steps / geometry.lanes) / min_section_bytes;
+  const auto most = std::min(max_streams / std::max(reads, writes), pages);
+  return static_cast<int>(std::bit_floor<std::uint64_t>(std::max<std::int64_t>(most, 1)));
+}
+
 std::optional<Ahead> prefetch_distance(const Geometry& geometry,
                                        std::span<const ir::AccessGroup> groups, std::size_t number,
                                        bool has_walked_row) {
@@ -46,6 +85,7 @@ std::optional<Ahead> prefetch_distance(const Geometry& geometry,
     const ir::Pass& pass = geometry.nest.blocks.back()[0].passes[0];
     return Ahead{strip_prefetch_bytes, pass.loops.back(), strip_run_steps};
   }
+  if (geometry.sections > 1 && !has_walked_row) return Ahead{min_prefetch_bytes};
   // The hardware keeps up with a plain reduction, and is only disturbed from further ahead.
   if (schedule.along &&
       std::ranges::count(schedule.kernel.values, ir::Value::Kind::apply, &ir::Value::kind) == 0) {

@@ -8,6 +8,9 @@
 
 namespace tilery::cpu {
 
+/// How many `Sections` suit the first lane loop, given the rest of `geometry`.
+int section_count(const Geometry& geometry);
+
 /// How far ahead of `groups[number]` to ask for memory, if at all: the hardware's prefetcher falls
 /// behind a loop that computes much. `has_walked_row` says that an earlier pass has read the row.
 std::optional<Ahead> prefetch_distance(const Geometry& geometry,

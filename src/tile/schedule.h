@@ -40,6 +40,8 @@ struct MergeOrder {
   std::int64_t neighbours = 1;
   /// Whether a lane takes a few steps at a time: the CPU's strips, a GPU's batches.
   bool in_batches = false;
+  /// Equal parts of the reduced loop, from which the CPU takes its vectors in turn.
+  int sections = 1;
 };
 
 /// A kernel in one of the two forms that the emitters know.

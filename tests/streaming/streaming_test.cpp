@@ -43,6 +43,8 @@ class Streamed : public OnDevice {
 TEST_P(Streamed, SquareHasTheBitsOfTheRunInMemory) { expect_same_bits({1031, 1013}, 400'000); }
 TEST_P(Streamed, NarrowHasTheBitsOfTheRunInMemory) { expect_same_bits({300'007, 3}, 1 << 20); }
 TEST_P(Streamed, WideHasTheBitsOfTheRunInMemory) { expect_same_bits({5, 200'003}, 1 << 20); }
+// Only the whole is large enough for the CPU to read it in sections.
+TEST_P(Streamed, LongRowsHaveTheBitsOfTheRunInMemory) { expect_same_bits({131, 8209}, 1 << 20); }
 
 TEST_P(Streamed, ReadsLongRunsWhereTheyLieAndCutsLongRowsIntoBlocks) {
   const Tensor x = mapped_noise(folder / "x.npy", {(1 << 23) + 5});
