@@ -23,7 +23,7 @@ std::int64_t Accumulator::bytes(const ir::Kernel& kernel, const ir::Pass& pass, 
 Accumulator::State Accumulator::get() { return writer_.get(cells_); }
 
 // Register by register, since LLVM packs and unpacks the booleans of a wider vector at every step.
-Accumulator::State Accumulator::merge(const State& a, const State& b, bool is_step) {
+Accumulator::State Accumulator::merge(const State& a, const State& b, bool is_in_order) {
   int width = cells_[0].lanes;
   for (const auto& cell : cells_) width = std::min(width, host().vector_bytes / size_of(cell.type));
   std::vector<State> pieces(cells_.size());
@@ -35,7 +35,7 @@ Accumulator::State Accumulator::merge(const State& a, const State& b, bool is_st
       return state;
     };
     const State earlier = piece_of(a);
-    const State merged = writer_.merge(pass_, earlier, piece_of(b), is_step);
+    const State merged = writer_.merge(pass_, earlier, piece_of(b), is_in_order);
     for (std::size_t i = 0; i < merged.size(); ++i)
       pieces[i].push_back(writer_.spread(merged[i], width));
   }

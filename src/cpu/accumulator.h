@@ -34,7 +34,7 @@ class Accumulator {
   State merge_lanes();
 
  private:
-  State merge(const State& a, const State& b, bool is_step);
+  State merge(const State& a, const State& b, bool is_in_order);
   /// Where each part lies in the state at `pointer`.
   std::vector<std::string> places(const std::string& pointer);
 

@@ -129,9 +129,9 @@ class Emitter final : public ir::BlockEmitter {
     const Symbol width = writer_.literal(geometry_.lanes);
     const auto next = writer_.cell(steps.begin);
     const auto left = [&] {
-      const Symbol step = writer_.get(next);
-      writer_.bind(var, sections ? sections->visit(step) : step);
-      return writer_.binary(subtract, steps.end, step);
+      const Symbol turn = writer_.get(next);
+      writer_.bind(var, sections ? sections->visit(turn) : turn);
+      return writer_.binary(subtract, steps.end, turn);
     };
     const auto any_left = [&] { return writer_.binary(less, writer_.literal(0), left()); };
     const auto step = [&](const Symbol& lanes) {

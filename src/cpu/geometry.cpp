@@ -82,7 +82,7 @@ std::int64_t gathered_loads(const Kernel& kernel, Var lane) {
   return count;
 }
 
-/// Whether the arithmetic outweighs the stores and so many loads.
+/// Whether the kernel's arithmetic takes longer than its stores and `loads` loads.
 bool outweighs(const Kernel& kernel, std::int64_t loads) {
   std::int64_t cost = 0;
   for (const ir::Value& value : kernel.values) {

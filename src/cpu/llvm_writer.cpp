@@ -216,7 +216,7 @@ void LlvmWriter::store_streaming(const std::string& pointer, const Symbol& x) {
   const int bytes = x.lanes * size_of(x.type);
   const int alignment = std::gcd(bytes, host().vector_bytes);
   const Symbol misalignment = binary(Primitive::bit_and, address(pointer), literal(alignment - 1));
-  // A vector of three registers, say, would cross the branch element by element.
+  // LLVM would carry a vector of three registers, say, across the branch element by element.
   const int width = alignment / size_of(x.type);
   std::vector<std::pair<std::string, std::string>> pieces;
   for (int first = 0; first < x.lanes; first += width) {

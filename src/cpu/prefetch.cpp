@@ -19,7 +19,7 @@ constexpr std::int64_t max_narrow_strip_bytes = 4096;
 /// Smaller operands stay in a cache.
 constexpr std::int64_t min_prefetched_values = 1 << 16;
 constexpr std::int64_t max_cached_distance = 1 << 13;
-/// Of all operands together.
+/// Sections times the operands that are read, or those that are written.
 constexpr std::int64_t max_streams = 8;
 /// About a page, since a prefetcher follows one stream in each.
 constexpr std::int64_t min_section_bytes = 4000;

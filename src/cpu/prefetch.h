@@ -8,7 +8,8 @@
 
 namespace tilery::cpu {
 
-/// How many `Sections` suit the first lane loop, given the rest of `geometry`.
+/// How many `Sections` suit the first lane loop, given the rest of `geometry`. The count orders
+/// sums, so it must not depend on the host.
 int section_count(const Geometry& geometry);
 
 /// How far ahead of `groups[number]` to ask for memory, if at all: the hardware's prefetcher falls

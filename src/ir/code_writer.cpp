@@ -94,7 +94,7 @@ std::vector<Symbol> CodeWriter::identity(const Pass& pass) {
 }
 
 std::vector<Symbol> CodeWriter::merge(const Pass& pass, std::span<const Symbol> a,
-                                      std::span<const Symbol> b, bool is_step) {
+                                      std::span<const Symbol> b, bool is_in_order) {
   std::vector<Symbol> state;
   for (const int number : pass.reductions) {
     const Reduction& reduction = kernel_.reductions[number];
@@ -105,7 +105,7 @@ std::vector<Symbol> CodeWriter::merge(const Pass& pass, std::span<const Symbol> 
     }
     const scalar::Reducer& reducer = *reduction.reducer;
     const bool is_later =
-        is_step && !reducer.merge_later.code.empty() && positions_ascend(kernel_, reduction);
+        is_in_order && !reducer.merge_later.code.empty() && positions_ascend(kernel_, reduction);
     std::ranges::copy(call(is_later ? reducer.merge_later : reducer.merge, both),
                       std::back_inserter(state));
   }

@@ -51,9 +51,9 @@ class CodeWriter {
 
   // The states of all the reductions of a pass, part after part.
   std::vector<Symbol> identity(const Pass& pass);
-  /// `is_step` says that `b` is the latest step of the pass, and `a` holds only earlier ones.
+  /// `is_in_order` says that `b` is one step of the pass, and `a` holds only earlier ones.
   std::vector<Symbol> merge(const Pass& pass, std::span<const Symbol> a, std::span<const Symbol> b,
-                            bool is_step = false);
+                            bool is_in_order = false);
   void set_results(const Pass& pass, std::span<const Symbol> state);
 
   /// An index that is compiled in.
