@@ -2,16 +2,13 @@
 
 #include <fmt/format.h>
 
-#include <array>
 #include <cstring>
 
-#include "cpu/emit.h"
 #include "cpu/jit.h"
+#include "cpu/launch.h"
 #include "runtime/host_memory.h"
 #include "runtime/immortal.h"
 #include "runtime/supervision.h"
-#include "runtime/threads.h"
-#include "tilery/shape.h"
 
 namespace tilery::cpu {
 namespace {
@@ -35,49 +32,6 @@ void copy(void* to, const void* from, std::int64_t bytes) {
   runtime::copy_in_pieces(bytes, copy_piece);
 }
 
-class CpuLaunch final : public runtime::Launch {
- public:
-  explicit CpuLaunch(const Geometry& geometry)
-      : code_(emit(geometry)),
-        tiling_(geometry.tiling),
-        order_{.lanes = geometry.lanes,
-               .in_batches = geometry.in_strips,
-               .sections = geometry.sections},
-        lanes_are_along_(geometry.schedule.along.has_value()) {}
-
-  const std::string& source() const override { return code_.source; }
-
-  std::string geometry() const override {
-    const auto sections =
-        order_.sections > 1 ? fmt::format(" in {} sections", order_.sections) : "";
-    return fmt::format("{} lanes{}{}, {} tiles of {}", order_.lanes,
-                       lanes_are_along_ ? " along the reduction" : "", sections, tiling_.count(),
-                       to_string(tiling_.tile));
-  }
-
-  tiles::MergeOrder merge_order() const override { return order_; }
-
-  void load() override { function_ = load_kernel(code_.source); }
-
-  void run(std::span<std::byte* const> buffers,
-           std::span<const std::uint64_t> scalars) const override {
-    const auto words = code_.arguments.bind(buffers, scalars);
-    runtime::parallel_for(tiling_.count(), [this, &words](std::int64_t number) {
-      // Every loop has two steps or more, so 64 bits count the points of no more than this.
-      std::array<tiles::Piece, 64> box;
-      tiling_.locate(number, box);
-      run_tile(function_.get(), words, box.data(), code_.scratch_bytes);
-    });
-  }
-
- private:
-  Code code_;
-  tiles::Tiling tiling_;
-  tiles::MergeOrder order_;
-  bool lanes_are_along_;
-  std::shared_ptr<const void> function_;
-};
-
 class HostStage final : public runtime::Stage {
  public:
   explicit HostStage(std::int64_t bytes) : memory_(runtime::allocate_host(bytes)) {}
@@ -97,7 +51,7 @@ class CpuBackend final : public runtime::Backend {
       const tiles::Schedule& schedule) const override {
     std::vector<std::unique_ptr<runtime::Launch>> launches;
     for (const Geometry& geometry : choose_geometry(schedule)) {
-      launches.push_back(std::make_unique<CpuLaunch>(geometry));
+      launches.push_back(make_launch(geometry));
     }
     return launches;
   }

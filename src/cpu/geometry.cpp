@@ -234,27 +234,52 @@ Geometry geometry_of(tiles::Schedule schedule, const std::optional<Squares>& squ
   return geometry;
 }
 
-/// Works on squares of a cache line each way, so that no line is fetched twice.
+/// A square has a cache line of `load` each way, so that no line is fetched twice.
+std::int64_t square_side(const Kernel& kernel, const ir::Value& load, Var along) {
+  const auto bytes = std::abs(tiles::stride(kernel, load.access, along)) * size_of(load.type);
+  auto side = static_cast<std::int64_t>(
+      std::bit_floor<std::uint64_t>(std::min(ceil_div(line_bytes, bytes), kernel.extents[along])));
+  while (side > 1 && !tiles::can_unroll(kernel, along, side)) side /= 2;
+  return side;
+}
+
+Geometry in_squares(Kernel kernel) {
+  const bool is_large =
+      kernel.points(kernel.loops) / enough_tasks >= large_squares.width * large_squares.count;
+  return geometry_of(tiles::schedule_across(std::move(kernel)),
+                     is_large ? large_squares : small_squares);
+}
+
+Geometry through_panels(Kernel rest, Kernel squares, const Panels& panels) {
+  Geometry fill = in_squares(std::move(squares));
+  fill.streams_stores = false;
+  Geometry geometry = geometry_of(tiles::schedule_across(std::move(rest)));
+  geometry.tiling = panels.tiling(geometry.schedule.kernel);
+  geometry.sections = 1;
+  geometry.panels = panels;
+  geometry.fill = std::make_shared<const Geometry>(std::move(fill));
+  return geometry;
+}
+
 std::vector<Geometry> transposed(Kernel kernel, const tiles::Transposition& transposition) {
   const Var along = transposition.along;
   tiles::move_beside_innermost(kernel, along);
-  const ir::Value& load = kernel.values[transposition.loads[0]];
-  const auto bytes = std::abs(tiles::stride(kernel, load.access, along)) * size_of(load.type);
+  const auto panels = Panels::choose(kernel, transposition);
+  const Kernel turning = panels ? panels->fill(kernel) : kernel;
+  const auto side = square_side(turning, kernel.values[transposition.loads[0]], along);
   const auto extent = kernel.extents[along];
-  auto side = static_cast<std::int64_t>(
-      std::bit_floor<std::uint64_t>(std::min(ceil_div(line_bytes, bytes), extent)));
-  while (side > 1 && !tiles::can_unroll(kernel, along, side)) side /= 2;
-
-  std::vector<Geometry> parts;
-  const auto add = [&](Kernel part) {
-    const bool is_large =
-        part.points(part.loops) / enough_tasks >= large_squares.width * large_squares.count;
-    parts.push_back(geometry_of(tiles::schedule_across(std::move(part)),
-                                is_large ? large_squares : small_squares));
-  };
   const auto covered = extent - extent % side;
-  add(ir::unroll(ir::restrict_to(kernel, along, 0, covered), along, side));
-  if (covered < extent) add(ir::restrict_to(kernel, along, covered, extent - covered));
+  const auto covered_part = [&](const Kernel& whole) {
+    return ir::restrict_to(whole, along, 0, covered);
+  };
+  Kernel squares = ir::unroll(covered_part(turning), along, side);
+  std::vector<Geometry> parts;
+  parts.push_back(
+      panels ? through_panels(covered_part(panels->rest(kernel)), std::move(squares), *panels)
+             : in_squares(std::move(squares)));
+  if (covered < extent) {
+    parts.push_back(in_squares(ir::restrict_to(kernel, along, covered, extent - covered)));
+  }
   return parts;
 }
 

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <memory>
+#include <optional>
 #include <vector>
 
+#include "cpu/panels.h"
 #include "tile/kept_rows.h"
 #include "tile/tiling.h"
 
@@ -28,6 +31,9 @@ struct Geometry {
   /// A tile is so long that it must ask now and then whether to go on.
   bool is_long = false;
   tiles::Nest nest{};
+  /// If there are panels, `fill` runs before each tile. Its last loop but one counts squares.
+  std::optional<Panels> panels{};
+  std::shared_ptr<const Geometry> fill{};
 };
 
 /// One geometry, or two where a transposition leaves a remainder.

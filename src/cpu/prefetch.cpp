@@ -16,6 +16,7 @@ constexpr std::int64_t prefetch_bytes = 3584;
 constexpr std::int64_t min_prefetch_bytes = 1024;
 constexpr std::int64_t strip_prefetch_bytes = 512;
 constexpr std::int64_t max_narrow_strip_bytes = 4096;
+constexpr std::int64_t panel_prefetch_rows = 3;
 /// Smaller operands stay in a cache.
 constexpr std::int64_t min_prefetched_values = 1 << 16;
 constexpr std::int64_t max_cached_distance = 1 << 13;
@@ -78,6 +79,10 @@ std::optional<Ahead> prefetch_distance(const Geometry& geometry,
   const tiles::Schedule& schedule = geometry.schedule;
   const ir::AccessGroup& group = groups[number];
   if (!geometry.prefetches || !is_stream(schedule.kernel, groups, group)) return std::nullopt;
+  if (geometry.panels) {
+    if (geometry.panels->holds(group.first)) return std::nullopt;
+    return Ahead{0, schedule.kernel.loops[schedule.row_loops - 2], panel_prefetch_rows};
+  }
   if (geometry.in_strips) {
     if (geometry.tiling.tile.back() * size_of(group.type) > max_narrow_strip_bytes) {
       return Ahead{strip_prefetch_bytes};

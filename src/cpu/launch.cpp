@@ -1,0 +1,128 @@
+#include "cpu/launch.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "cpu/emit.h"
+#include "cpu/jit.h"
+#include "runtime/threads.h"
+#include "tilery/shape.h"
+
+namespace tilery::cpu {
+namespace {
+
+class CpuLaunch final : public runtime::Launch {
+ public:
+  explicit CpuLaunch(const Geometry& geometry)
+      : code_(emit(geometry)),
+        tiling_(geometry.tiling),
+        order_{.lanes = geometry.lanes,
+               .in_batches = geometry.in_strips,
+               .sections = geometry.sections},
+        lanes_are_along_(geometry.schedule.along.has_value()) {}
+
+  const std::string& source() const override { return code_.source; }
+
+  std::string geometry() const override {
+    const auto sections =
+        order_.sections > 1 ? fmt::format(" in {} sections", order_.sections) : "";
+    return fmt::format("{} lanes{}{}, {} tiles of {}", order_.lanes,
+                       lanes_are_along_ ? " along the reduction" : "", sections, tiling_.count(),
+                       to_string(tiling_.tile));
+  }
+
+  tiles::MergeOrder merge_order() const override { return order_; }
+
+  void load() override { function_ = load_kernel(code_.source); }
+
+  void run(std::span<std::byte* const> buffers,
+           std::span<const std::uint64_t> scalars) const override {
+    const auto words = code_.arguments.bind(buffers, scalars);
+    runtime::parallel_for(tiling_.count(), [this, &words](std::int64_t number) {
+      // Every loop has two steps or more, so 64 bits count the points of no more than this.
+      std::array<tiles::Piece, 64> box;
+      tiling_.locate(number, box);
+      run_tile(function_.get(), words, box.data(), code_.scratch_bytes);
+    });
+  }
+
+ private:
+  Code code_;
+  tiles::Tiling tiling_;
+  tiles::MergeOrder order_;
+  bool lanes_are_along_;
+  std::shared_ptr<const void> function_;
+};
+
+/// Fills the panels of each tile, and then does the tile.
+class PanelLaunch final : public runtime::Launch {
+ public:
+  PanelLaunch(const Geometry& geometry, Panels panels)
+      : fill_(emit(*geometry.fill)),
+        rest_(emit(geometry)),
+        source_(fill_.source + rest_.source),
+        panels_(std::move(panels)),
+        tiling_(geometry.tiling),
+        lanes_(geometry.lanes),
+        square_width_(geometry.fill->lanes),
+        square_height_(tiling_.domain.end()[-2] / geometry.fill->tiling.domain.end()[-2]) {}
+
+  const std::string& source() const override { return source_; }
+
+  std::string geometry() const override {
+    return fmt::format("{} lanes, {} tiles of {} through panels", lanes_, tiling_.count(),
+                       to_string(tiling_.tile));
+  }
+
+  tiles::MergeOrder merge_order() const override { return {.lanes = lanes_}; }
+
+  void load() override {
+    fill_function_ = load_kernel(fill_.source);
+    rest_function_ = load_kernel(rest_.source);
+  }
+
+  void run(std::span<std::byte* const> buffers,
+           std::span<const std::uint64_t> scalars) const override {
+    runtime::parallel_for(tiling_.count(), [&](std::int64_t number) {
+      tiles::Box tile(tiling_.tile.size());
+      tiling_.locate(number, tile);
+      const auto all = panels_.buffers_for(tile, buffers);
+      fill(tile, fill_.arguments.bind(all, scalars));
+      run_tile(rest_function_.get(), rest_.arguments.bind(all, scalars), tile.data(), 0);
+    });
+  }
+
+ private:
+  /// One column of squares after another, which is along the rows of the operands.
+  void fill(tiles::Box box, const ir::Arguments::Words& words) const {
+    tiles::Piece& rows = box.end()[-2];
+    rows = {rows.offset / square_height_, rows.size / square_height_};
+    const auto end = box.back().offset + box.back().size;
+    for (auto column = box.back().offset; column < end; column += square_width_) {
+      box.back() = {column, std::min(square_width_, end - column)};
+      run_tile(fill_function_.get(), words, box.data(), 0);
+    }
+  }
+
+  Code fill_;
+  Code rest_;
+  std::string source_;
+  Panels panels_;
+  tiles::Tiling tiling_;
+  int lanes_;
+  std::int64_t square_width_;
+  std::int64_t square_height_;
+  std::shared_ptr<const void> fill_function_;
+  std::shared_ptr<const void> rest_function_;
+};
+
+}  // namespace
+
+std::unique_ptr<runtime::Launch> make_launch(const Geometry& geometry) {
+  if (geometry.panels) return std::make_unique<PanelLaunch>(geometry, *geometry.panels);
+  return std::make_unique<CpuLaunch>(geometry);
+}
+
+}  // namespace tilery::cpu
