@@ -265,14 +265,14 @@ std::vector<Geometry> transposed(Kernel kernel, const tiles::Transposition& tran
   const Var along = transposition.along;
   tiles::move_beside_innermost(kernel, along);
   const auto panels = Panels::choose(kernel, transposition);
-  const Kernel turning = panels ? panels->fill(kernel) : kernel;
-  const auto side = square_side(turning, kernel.values[transposition.loads[0]], along);
+  const Kernel squared = panels ? panels->fill(kernel) : kernel;
+  const auto side = square_side(squared, kernel.values[transposition.loads[0]], along);
   const auto extent = kernel.extents[along];
   const auto covered = extent - extent % side;
   const auto covered_part = [&](const Kernel& whole) {
     return ir::restrict_to(whole, along, 0, covered);
   };
-  Kernel squares = ir::unroll(covered_part(turning), along, side);
+  Kernel squares = ir::unroll(covered_part(squared), along, side);
   std::vector<Geometry> parts;
   parts.push_back(
       panels ? through_panels(covered_part(panels->rest(kernel)), std::move(squares), *panels)

@@ -56,7 +56,8 @@ class CpuLaunch final : public runtime::Launch {
   std::shared_ptr<const void> function_;
 };
 
-/// Fills the panels of each tile, and then does the tile.
+/// Fills the panels of each tile, and then does the tile. A transposition has no reduction, so the
+/// panels have the scratch memory to themselves.
 class PanelLaunch final : public runtime::Launch {
  public:
   PanelLaunch(const Geometry& geometry, Panels panels)
@@ -89,14 +90,14 @@ class PanelLaunch final : public runtime::Launch {
       tiles::Box tile(tiling_.tile.size());
       tiling_.locate(number, tile);
       const auto all = panels_.buffers_for(tile, buffers);
-      fill(tile, fill_.arguments.bind(all, scalars));
+      fill_panels(tile, fill_.arguments.bind(all, scalars));
       run_tile(rest_function_.get(), rest_.arguments.bind(all, scalars), tile.data(), 0);
     });
   }
 
  private:
   /// One column of squares after another, which is along the rows of the operands.
-  void fill(tiles::Box box, const ir::Arguments::Words& words) const {
+  void fill_panels(tiles::Box box, const ir::Arguments::Words& words) const {
     tiles::Piece& rows = box.end()[-2];
     rows = {rows.offset / square_height_, rows.size / square_height_};
     const auto end = box.back().offset + box.back().size;

@@ -11,7 +11,7 @@
 namespace tilery::cpu {
 namespace {
 
-/// Together, half of a small second cache.
+/// For all panels of a tile, less their padding: half of a small second cache.
 constexpr std::int64_t panel_bytes = 256 << 10;
 /// Smaller operands come from a cache, where the extra copy costs more than it saves.
 constexpr std::int64_t min_panelled_bytes = 12 << 20;
@@ -40,11 +40,13 @@ std::optional<Panels> Panels::choose(const ir::Kernel& kernel,
   const ir::Var along = transposition.along;
   const ir::Var last = kernel.loops.back();
   const auto points = std::bit_floor<std::uint64_t>(panel_bytes / point_bytes);
-  const bool is_large = kernel.points(kernel.loops) >= min_panelled_bytes / point_bytes &&
-                        kernel.extents[along] >= 2 * min_panel_edge &&
-                        kernel.extents[last] >= min_panel_edge;
+  const bool is_large = tiles::footprint(kernel, first.access) >= min_panelled_bytes / point_bytes;
   const bool has_far_rows = step_bytes(along) < line_bytes && step_bytes(last) >= min_row_distance;
-  if (!is_large || !has_far_rows || points < min_panel_edge * min_panel_edge) return std::nullopt;
+  // With fewer than two squares, the fill would have no loop along them.
+  const bool fits = points >= min_panel_edge * min_panel_edge &&
+                    kernel.extents[along] >= 2 * min_panel_edge &&
+                    kernel.extents[last] >= min_panel_edge;
+  if (!is_large || !has_far_rows || !fits) return std::nullopt;
   Panels result;
   result.first_buffer_ = unused_buffer(kernel);
   result.height_ = std::int64_t{1} << (std::countr_zero(points) / 2);

@@ -23,7 +23,7 @@ class Panels {
   ir::Kernel fill(ir::Kernel kernel) const;
   /// All the rest of `kernel`, which reads them.
   ir::Kernel rest(ir::Kernel kernel) const;
-  /// Of the rest.
+  /// Tiles of the size of a panel.
   tiles::Tiling tiling(const ir::Kernel& kernel) const;
 
   bool holds(const ir::Access& access) const { return access.buffer >= first_buffer_; }
