@@ -76,6 +76,15 @@ int widest_vector_bytes(const std::string& features) {
   return has("avx2") && has("fma") ? 32 : 16;
 }
 
+/// These have microcode against the Downfall flaw. Among streamed stores, a gather then takes ten
+/// times as long as single loads.
+bool has_slow_gathers(std::string_view processor) {
+  const auto families = {"skylake", "cascadelake", "cooperlake",
+                         "icelake", "tigerlake",   "rocketlake"};
+  return std::ranges::any_of(families,
+                             [&](const char* name) { return processor.starts_with(name); });
+}
+
 /// TILERY_VECTOR_BYTES stands in an older processor for this one.
 Target detect_target() {
   const auto limit = runtime::environment_variable("TILERY_VECTOR_BYTES").value_or("64");
@@ -86,7 +95,8 @@ Target detect_target() {
   const int widest = widest_vector_bytes(features);
   const int bytes = std::min(widest, std::stoi(limit));
   if (bytes < widest) return {{bytes == 32 ? "x86-64-v3" : "x86-64", bytes}, ""};
-  return {{take_text(LLVMGetHostCPUName()), bytes}, features};
+  const std::string name = take_text(LLVMGetHostCPUName());
+  return {{name, bytes}, has_slow_gathers(name) ? features + ",+prefer-no-gather" : features};
 }
 
 const Target& target() {
