@@ -220,11 +220,12 @@ Geometry geometry_of(tiles::Schedule schedule, const std::optional<Squares>& squ
   geometry.lanes = order ? order->lanes : choose_lanes(geometry.schedule);
   geometry.in_strips = order ? order->in_batches : reads_long_rows(geometry.schedule);
   geometry.streams_stores = has_large_output(kernel) && rows_suit_streaming(kernel);
-  geometry.prefetches = large_loads(kernel) > 0 && !squares;
+  const auto loads_from_memory = large_loads(kernel);
+  geometry.prefetches = loads_from_memory > 0 && !squares;
   geometry.tiling = choose_tiling(geometry, squares);
   if (order && geometry.schedule.along) {
     geometry.sections = order->sections;
-  } else if (!outweighs(kernel, large_loads(kernel))) {
+  } else if (!outweighs(kernel, loads_from_memory)) {
     geometry.sections = section_count(geometry);
   }
   const auto& tile = geometry.tiling.tile;
