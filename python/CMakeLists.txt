@@ -19,6 +19,10 @@ file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(tilery_core NB_DOMAIN tilery NB_SUPPRESS_WARNINGS ${sources})
 tilery_compile_by_folder(tilery_core)
 target_link_libraries(tilery_core PRIVATE tilery fmt::fmt)
+# src/exit.cpp has the wrappers.
+foreach(symbol PyObject_Vectorcall PyObject_VectorcallMethod _ZN8nanobind6detail8is_aliveEv)
+  target_link_options(tilery_core PRIVATE LINKER:--wrap=${symbol})
+endforeach()
 target_precompile_headers(tilery_core PRIVATE
   <nanobind/nanobind.h> ${PROJECT_SOURCE_DIR}/cmake/precompiled.h)
 set_target_properties(tilery_core PROPERTIES

@@ -67,8 +67,8 @@ struct Stats {
 TILERY_API Stats stats();
 TILERY_API void reset_peak_bytes();
 
-/// CPU threads that a kernel may use: at first TILERY_THREADS, or else the cores of this process.
-/// Results do not depend on it.
+/// CPU threads that a kernel may use: at first TILERY_THREADS, or else the least of this process's
+/// cores, its container's CPU quota and OMP_NUM_THREADS. Results do not depend on it.
 TILERY_API int thread_count();
 TILERY_API void set_thread_count(int count);
 

@@ -19,4 +19,9 @@ struct Supervisor {
 /// For the whole process. Call it while no other thread uses Tilery.
 TILERY_API void set_supervisor(const Supervisor& supervisor);
 
+/// For a program that exits while threads that it cannot join may be using Tilery. It waits for
+/// their compiles and calls of vendors' libraries, and each sleeps for good before its next one.
+/// Afterwards tensors may only be destroyed.
+TILERY_API void halt_other_threads();
+
 }  // namespace tilery

@@ -1,25 +1,14 @@
 #include "interpreter.h"
 
 #include <nanobind/nanobind.h>
-#include <unistd.h>
 
 namespace tilery::python {
 namespace {
 
 void* release() { return PyEval_SaveThread(); }
 
-void retake(void* state) {
-  // Before 3.14, an exiting Python ends a daemon thread here by unwinding, which a destructor
-  // further out would turn into an abort. Later versions make it sleep, and so does this.
-  struct Sleeper {
-    bool is_unwinding = true;
-    ~Sleeper() {
-      while (is_unwinding) pause();
-    }
-  } sleeper;
-  PyEval_RestoreThread(static_cast<PyThreadState*>(state));
-  sleeper.is_unwinding = false;
-}
+/// An exiting Python may end the thread here: see exit.cpp.
+void retake(void* state) noexcept { PyEval_RestoreThread(static_cast<PyThreadState*>(state)); }
 
 void run_signal_handlers(void* state) {
   retake(state);

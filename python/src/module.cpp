@@ -1,5 +1,6 @@
 #include "module.h"
 
+#include "exit.h"
 #include "interpreter.h"
 #include "objects.h"
 #include "tilery/error.h"
@@ -15,6 +16,8 @@ nb::object message_of(const Error& error) {
 }
 
 void raise_built_in(const std::exception_ptr& thrown, void* /*payload*/) {
+  // No exception, but an exiting Python that ends this thread: see exit.cpp.
+  if (!thrown) std::terminate();
   const auto raise = [](PyObject* type, const Error& error) {
     PyErr_SetObject(type, message_of(error).ptr());
   };
@@ -58,6 +61,7 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);
   nb::register_exception_translator(raise_built_in);
   tilery::set_supervisor(interpreter);
+  prepare_for_exit();
   for (const auto bind :
        {bind_types,       bind_tensor,     bind_elementwise, bind_creation, bind_views,
         bind_indexing,    bind_reductions, bind_scans,       bind_grids,    bind_contraction,

@@ -1,7 +1,5 @@
 #include "tilery/tile_map.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "casters.h"
@@ -92,24 +90,8 @@ nb::tuple describe(const UntypedView& slice) {
   return nb::make_tuple(to_python(tensor), nb::tuple(core));
 }
 
-/// Calls a C function of Python's. As in interpreter.cpp, a thread that an exiting Python ends by
-/// unwinding sleeps instead.
-template <class Call>
-auto or_sleep(const Call& call) {
-  try {
-    return call();
-  } catch (...) {
-    while (true) pause();
-  }
-}
-
 void call_for_tile(nb::handle function, const HostTile& tile) {
-  struct Lock {
-    PyGILState_STATE state = or_sleep(PyGILState_Ensure);
-    ~Lock() {
-      or_sleep([this] { PyGILState_Release(state); });
-    }
-  } const lock;
+  const nb::gil_scoped_acquire gil;
   Shape offsets;
   Shape sizes;
   for (const auto& [offset, size] : tile.pieces) {
@@ -121,9 +103,9 @@ void call_for_tile(nb::handle function, const HostTile& tile) {
   for (const UntypedView& slice : tile.inputs) inputs.append(describe(slice));
   for (const UntypedView& slice : tile.outputs) outputs.append(describe(slice));
   const nb::tuple arguments = nb::make_tuple(to_python(offsets), to_python(sizes), inputs, outputs);
-  const nb::object result =
-      nb::steal(or_sleep([&] { return PyObject_CallObject(function.ptr(), arguments.ptr()); }));
-  if (!result.is_valid()) throw nb::python_error();
+  // An exiting Python may end the thread here: see exit.cpp.
+  const auto call = [&]() noexcept { return PyObject_CallObject(function.ptr(), arguments.ptr()); };
+  if (!nb::steal(call()).is_valid()) throw nb::python_error();
 }
 
 }  // namespace

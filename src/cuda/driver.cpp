@@ -3,7 +3,10 @@
 #include <pthread.h>
 
 #include <atomic>
+#include <chrono>
+#include <cstdlib>
 #include <string>
+#include <thread>
 
 #include "core/fail.h"
 #include "runtime/fork.h"
@@ -14,6 +17,11 @@ namespace {
 constinit std::atomic<const Driver*> started = nullptr;
 constinit std::atomic<bool> lost_to_fork = false;
 constinit runtime::Mutex starting;
+constinit thread_local bool runs_exit_handlers = false;
+
+/// How long a thread that has outlived the driver waits for the process to end, before it throws
+/// what nobody may catch. It cannot be for ever: a static destructor may be joining the thread.
+constexpr std::chrono::seconds time_to_exit{10};
 
 [[maybe_unused]] const int registered =
     pthread_atfork(nullptr, nullptr, [] { lost_to_fork = started != nullptr; });
@@ -37,6 +45,7 @@ std::string explain(const Driver& api, Status status) {
 
 void check(Status status, const char* call) {
   if (status == Status::success) return;
+  if (status == Status::shut_down && !runs_exit_handlers) std::this_thread::sleep_for(time_to_exit);
   const std::string message = fmt::format("{} failed: {}", call, explain(driver(), status));
   if (status == Status::out_of_memory) throw MemoryError(message);
   throw DeviceError(message);
@@ -54,6 +63,7 @@ const Driver& driver() {
     if (const Status status = api.init.attempt(0); status != Status::success) {
       fail<DeviceError>("no GPU can be used: the NVIDIA driver reports: {}", explain(api, status));
     }
+    std::atexit([] { runs_exit_handlers = true; });
     started = new Driver(api);
   }
   return *started;

@@ -17,7 +17,13 @@ using MemoryPool = struct OpaqueMemoryPool*;
 using Module = struct OpaqueModule*;
 using Entry = struct OpaqueFunction*;
 
-enum class Status : int { success = 0, out_of_memory = 2, not_initialized = 3, not_ready = 600 };
+enum class Status : int {
+  success = 0,
+  out_of_memory = 2,
+  not_initialized = 3,
+  shut_down = 4,
+  not_ready = 600,
+};
 
 enum class EventFlags : unsigned { disable_timing = 2 };
 enum class CaptureMode : int { relaxed = 2 };

@@ -23,7 +23,7 @@ constinit std::atomic<bool> is_exiting = false;
 constinit std::atomic<int> busy_watchers = 0;
 
 /// Keeps watchers from the driver and from owners while the process takes itself apart. The wait
-/// is bounded, since an owner may be stuck on an interpreter that has already shut down.
+/// is bounded, since a watcher may have been halted, or put to sleep by an exiting interpreter.
 void stop_watchers() {
   is_exiting = true;
   for (int waited = 0; busy_watchers > 0 && waited < 200; ++waited) {

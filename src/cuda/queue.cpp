@@ -3,6 +3,7 @@
 #include <chrono>
 #include <thread>
 
+#include "runtime/fork.h"
 #include "runtime/supervision.h"
 
 namespace tilery::cuda {
@@ -17,7 +18,14 @@ constexpr auto nap = 200us;
 /// Asking the stream is cheaper than an event, but other threads could keep it busy for ever.
 constexpr auto time_without_event = 1ms;
 
+Status push(Context context) {
+  const runtime::ForkGuard halted_threads_stop_here;
+  return driver().push_context.attempt(context);
+}
+
 }  // namespace
+
+ContextScope::ContextScope(Context context) { check(push(context), "cuCtxPushCurrent"); }
 
 ContextScope::~ContextScope() {
   Context popped = nullptr;
@@ -25,7 +33,7 @@ ContextScope::~ContextScope() {
 }
 
 void release_in(Context context, const std::function<void(const Driver&)>& release) {
-  if (driver_lost_to_fork() || driver().push_context.attempt(context) != Status::success) return;
+  if (driver_lost_to_fork() || push(context) != Status::success) return;
   release(driver());
   driver().pop_context.attempt(&context);
 }

@@ -10,7 +10,7 @@ namespace tilery::cuda {
 /// Makes a context current, and then gives the thread its own back.
 class ContextScope {
  public:
-  explicit ContextScope(Context context) { driver().push_context(context); }
+  explicit ContextScope(Context context);
   ~ContextScope();
   ContextScope(const ContextScope&) = delete;
   ContextScope& operator=(const ContextScope&) = delete;

@@ -7,6 +7,7 @@ namespace tilery::runtime {
 /// While one exists, `fork` in another thread waits, so a child never inherits a lock that was
 /// taken in its scope, be it ours, a library's or that of a static variable. Guards nest, and do
 /// not exclude each other. Their scope must not wait for a thread that has yet to take one.
+/// `halt_other_threads` waits for them likewise, and lets no other thread take one again.
 class ForkGuard {
  public:
   ForkGuard() { enter(); }
@@ -16,6 +17,10 @@ class ForkGuard {
 
   /// Whether the calling thread is in the scope of one, or holds a Mutex.
   static bool is_held();
+
+  /// Makes `fork` wait for guards before it runs any handler that is registered by now. That of
+  /// OpenBLAS, for one, ends the threads that a guarded call is waiting for.
+  static void precede_fork_handlers();
 
  private:
   friend class Mutex;

@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "runtime/environment.h"
+#include "runtime/fork.h"
 
 namespace tilery::runtime {
 namespace {
@@ -43,7 +44,10 @@ Library::Library(const std::vector<std::string>& paths, std::string_view missing
   for (const std::string& path : paths) {
     std::string reason;
     handle_ = load(path, reason);
-    if (handle_ != nullptr) return;
+    if (handle_ != nullptr) {
+      ForkGuard::precede_fork_handlers();
+      return;
+    }
     if (first_reason.empty()) first_reason = reason;
   }
   fail<DeviceError>("{} ({})", missing, first_reason);

@@ -93,6 +93,7 @@ static_assert(declares(&Driver::launch, cuLaunchKernel));
 static_assert(is_numbered_alike(Status::success, CUDA_SUCCESS));
 static_assert(is_numbered_alike(Status::out_of_memory, CUDA_ERROR_OUT_OF_MEMORY));
 static_assert(is_numbered_alike(Status::not_initialized, CUDA_ERROR_NOT_INITIALIZED));
+static_assert(is_numbered_alike(Status::shut_down, CUDA_ERROR_DEINITIALIZED));
 static_assert(is_numbered_alike(Status::not_ready, CUDA_ERROR_NOT_READY));
 static_assert(is_numbered_alike(EventFlags::disable_timing, CU_EVENT_DISABLE_TIMING));
 static_assert(is_numbered_alike(CaptureMode::relaxed, CU_STREAM_CAPTURE_MODE_RELAXED));

@@ -1,0 +1,61 @@
+#include "exit.h"
+
+#include <nanobind/nanobind.h>
+#include <unistd.h>
+
+#include <exception>
+#include <thread>
+
+#include "tilery/supervisor.h"
+
+// Before 3.14, an exiting Python ends any other thread that wants the GIL by unwinding its stack.
+// That would release objects without the GIL, and abort at the first `noexcept`. So each way from
+// here into Python is `noexcept` itself, and the abort becomes the sleep of later versions.
+namespace tilery::python {
+namespace {
+
+std::thread::id exiting_thread;
+std::terminate_handler earlier_handler = nullptr;
+
+void sleep_if_ended_by_python() {
+  const bool is_ended = Py_IsInitialized() == 0 && !std::current_exception() &&
+                        std::this_thread::get_id() != exiting_thread;
+  if (!is_ended) return earlier_handler();
+  while (true) pause();
+}
+
+void begin_exit() {
+  exiting_thread = std::this_thread::get_id();
+  earlier_handler = std::set_terminate(sleep_if_ended_by_python);
+}
+
+}  // namespace
+
+void prepare_for_exit() {
+  nanobind::module_::import_("atexit").attr("register")(nanobind::cpp_function(begin_exit));
+  Py_AtExit(halt_other_threads);
+}
+
+}  // namespace tilery::python
+
+// The linker's --wrap puts these in the place of functions that nanobind calls.
+extern "C" {
+
+/// `nanobind::is_alive`, which decides whether an array is released or left to the system. Its own
+/// answer is yes until the exit is over, so another library's thread would sleep, and never join.
+bool __wrap__ZN8nanobind6detail8is_aliveEv() noexcept { return Py_IsInitialized() != 0; }
+
+decltype(PyObject_VectorcallMethod) __real_PyObject_VectorcallMethod;
+PyObject* __wrap_PyObject_VectorcallMethod(PyObject* name, PyObject* const* arguments,
+                                           std::size_t count, PyObject* keywords) noexcept {
+  return __real_PyObject_VectorcallMethod(name, arguments, count, keywords);
+}
+
+#if PY_VERSION_HEX >= 0x030B0000  // It is inline in 3.10.
+decltype(PyObject_Vectorcall) __real_PyObject_Vectorcall;
+PyObject* __wrap_PyObject_Vectorcall(PyObject* function, PyObject* const* arguments,
+                                     std::size_t count, PyObject* keywords) noexcept {
+  return __real_PyObject_Vectorcall(function, arguments, count, keywords);
+}
+#endif
+}
