@@ -36,7 +36,13 @@ endforeach()
 add_executable(compile_time_eigen compile_time/eigen.cpp)
 
 file(GLOB sources CONFIGURE_DEPENDS eigh/*.cpp)
-add_executable(tilery-bench-eigh ${sources})
+add_executable(tilery-bench-eigh ${sources} ${PROJECT_SOURCE_DIR}/tests/linalg/matrices.cpp)
+target_include_directories(tilery-bench-eigh PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+# `./dev bench eigh` puts Eigen 5 here, which is newer than Debian's.
+set(newer_eigen ${PROJECT_SOURCE_DIR}/build/eigen/include/eigen3)
+if(EXISTS ${newer_eigen})
+  target_include_directories(tilery-bench-eigh SYSTEM BEFORE PRIVATE ${newer_eigen})
+endif()
 target_link_libraries(tilery-bench-eigh PRIVATE tilery_bench_host openblas pthreadpool)
 
 add_executable(tilery-bench-reducer reducer/main.cpp)

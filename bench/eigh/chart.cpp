@@ -68,7 +68,8 @@ Panel read_panel(const std::string& path) {
     const int n = std::atoi(row["n"].c_str());
     const double speed_up = std::atof(row["speed_up"].c_str());
     if (n <= 0 || !(speed_up > 0)) continue;
-    panel.speed_ups[row["dtype"]][n] = speed_up;
+    // The first row of a size has its main batch.
+    panel.speed_ups[row["dtype"]].emplace(n, speed_up);
     // Details that would overrun the panel go.
     constexpr std::size_t room = 40;
     const std::string& hardware = row["hardware"];

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "cuda_driver.h"
+#include "inputs.h"
 
 namespace tilery::bench {
 namespace {
@@ -30,69 +31,80 @@ Numbers read(const void* start, DType dtype, std::int64_t index, std::int64_t si
   return read_as<std::complex<double>>(start, index, size, device);
 }
 
-void require(std::string_view what, double error, const Matrices& input, double allowed) {
-  const double units = error / (input.n * (input.is_single() ? 0x1p-23 : 0x1p-52));
-  if (!(units <= allowed)) throw std::runtime_error(fmt::format("{} is {:.3g} n·eps", what, units));
+std::vector<std::int64_t> sample_of(const Matrices& input) {
+  std::vector<std::int64_t> sample;
+  for (std::int64_t i = 0; i < std::min(input.count, std::ssize(spectra)); ++i) sample.push_back(i);
+  const std::int64_t others = std::clamp(128 / input.n, 1, 32);
+  for (std::int64_t i = 1; i <= others; ++i) sample.push_back((input.count - 1) * i / others);
+  return sample;
 }
 
-std::vector<double> check_matrix(const Matrices& input, const Outputs& outputs, Device device,
-                                 std::int64_t index, double allowed) {
-  const std::int64_t n = input.n;
-  const auto a = read(input.data, input.dtype, index, n * n, Device::cpu());
-  const auto stored = read(outputs.vectors, input.dtype, index, n * n, device);
-  std::vector<double> w;
-  for (const auto& value : read(outputs.values, input.real_dtype(), index, n, device)) {
-    w.push_back(value.real());
-  }
-  if (!std::ranges::is_sorted(w)) throw std::runtime_error("the eigenvalues do not ascend");
-
-  Numbers v(n * n);  // a vector in each row
-  for (std::int64_t k = 0; k < n; ++k) {
-    for (std::int64_t i = 0; i < n; ++i) {
-      v[k * n + i] = outputs.column_major ? std::conj(stored[k * n + i]) : stored[i * n + k];
-    }
-  }
-  double norm = 0;
-  double residual = 0;
-  double overlap = 0;
-  for (std::int64_t k = 0; k < n; ++k) {
-    for (std::int64_t i = 0; i < n; ++i) {
-      std::complex<double> image = -w[k] * v[k * n + i];
-      std::complex<double> dot = i == k ? -1 : 0;
-      for (std::int64_t j = 0; j < n; ++j) {
-        image += a[i * n + j] * v[k * n + j];
-        dot += std::conj(v[i * n + j]) * v[k * n + j];
-      }
-      norm += std::norm(a[k * n + i]);
-      residual += std::norm(image);
-      overlap += std::norm(dot);
-    }
-  }
-  require(fmt::format("the residual of matrix {}", index), std::sqrt(residual / norm), input,
-          allowed);
-  require(fmt::format("the loss of orthogonality of matrix {}", index), std::sqrt(overlap), input,
-          allowed);
-  return w;
+/// The larger of `worst` and an `error` that is not in units yet. NaN is the worst of all.
+double worse(double worst, double error, const Matrices& input) {
+  const double units = error / (input.n * (input.is_single() ? 0x1p-23 : 0x1p-52));
+  return std::isnan(units) ? INFINITY : std::max(worst, units);
 }
 
 }  // namespace
 
-std::vector<double> check_sample(const Matrices& input, const Outputs& outputs, Device device,
-                                 double allowed) {
-  const std::int64_t samples = std::clamp(128 / input.n, 1, 32);
-  for (std::int64_t i = 1; i <= samples; ++i) {
-    check_matrix(input, outputs, device, (input.count - 1) * i / samples, allowed);
+double error_of_vectors(const Matrices& input, const Outputs& outputs, Device device) {
+  const std::int64_t n = input.n;
+  // Of a large matrix, each vector that is checked stands for so many.
+  const std::int64_t step = n / 32 + 1;
+  double worst = 0;
+  for (const std::int64_t index : sample_of(input)) {
+    const auto a = read(input.data, input.dtype, index, n * n, Device::cpu());
+    const auto stored = read(outputs.vectors, input.dtype, index, n * n, device);
+    const auto w = read(outputs.values, input.real_dtype(), index, n, device);
+    Numbers v(n * n);  // a vector in each row
+    double norm = 0;
+    for (std::int64_t k = 0; k < n; ++k) {
+      for (std::int64_t i = 0; i < n; ++i) {
+        v[k * n + i] = outputs.column_major ? std::conj(stored[k * n + i]) : stored[i * n + k];
+        norm += std::norm(a[k * n + i]);
+      }
+    }
+    double residual = 0;
+    double overlap = 0;
+    for (std::int64_t k = (n - 1) % step; k < n; k += step) {
+      for (std::int64_t i = 0; i < n; ++i) {
+        std::complex<double> image = -w[k] * v[k * n + i];
+        std::complex<double> dot = i == k ? -1 : 0;
+        for (std::int64_t j = 0; j < n; ++j) {
+          image += a[i * n + j] * v[k * n + j];
+          dot += std::conj(v[i * n + j]) * v[k * n + j];
+        }
+        residual += std::norm(image) * static_cast<double>(step);
+        overlap += std::norm(dot) * static_cast<double>(step);
+      }
+    }
+    worst = worse(worst, std::sqrt(residual / (norm > 0 ? norm : 1)), input);
+    worst = worse(worst, std::sqrt(overlap), input);
   }
-  return check_matrix(input, outputs, device, 0, allowed);
+  return worst;
 }
 
-void check_agreement(const Matrices& input, const std::vector<double>& ours,
-                     const std::vector<double>& theirs, double allowed) {
-  const double largest = std::max(-ours.front(), ours.back());
-  for (int k = 0; k < input.n; ++k) {
-    require("the gap to Tilery's eigenvalues", std::abs(ours[k] - theirs[k]) / largest, input,
-            allowed);
+Spectra sample_values(const Matrices& input, const Outputs& outputs, Device device) {
+  Spectra all;
+  for (const std::int64_t index : sample_of(input)) {
+    auto& values = all.emplace_back();
+    for (const auto& value : read(outputs.values, input.real_dtype(), index, input.n, device)) {
+      values.push_back(value.real());
+    }
   }
+  return all;
+}
+
+double error_of_values(const Matrices& input, const Spectra& expected, const Spectra& found) {
+  double worst = 0;
+  for (std::size_t i = 0; i < expected.size(); ++i) {
+    const double largest = std::max(-expected[i].front(), expected[i].back());
+    for (int k = 0; k < input.n; ++k) {
+      const double gap = std::abs(expected[i][k] - found[i][k]);
+      worst = worse(worst, gap / (largest > 0 ? largest : 1), input);
+    }
+  }
+  return worst;
 }
 
 }  // namespace tilery::bench

@@ -5,15 +5,17 @@
 #include "solver.h"
 #include "tilery/device.h"
 
+// Errors are in units of n·eps. They are of a sample of the matrices that has every spectrum.
 namespace tilery::bench {
 
-/// Checks the residual and the orthogonality of a sample of the results, to `allowed` times n·eps,
-/// and throws if one is wrong. `input` is on the host. Returns the eigenvalues of the first matrix.
-std::vector<double> check_sample(const Matrices& input, const Outputs& outputs, Device device,
-                                 double allowed);
+/// The worst residual or loss of orthogonality. `input` is on the host.
+double error_of_vectors(const Matrices& input, const Outputs& outputs, Device device);
 
-/// Throws unless two solvers' eigenvalues agree to `allowed` times n·eps of the largest.
-void check_agreement(const Matrices& input, const std::vector<double>& ours,
-                     const std::vector<double>& theirs, double allowed);
+/// The eigenvalues of each matrix of the sample.
+using Spectra = std::vector<std::vector<double>>;
+Spectra sample_values(const Matrices& input, const Outputs& outputs, Device device);
+
+/// The worst difference, relative to the largest eigenvalue of its matrix.
+double error_of_values(const Matrices& input, const Spectra& expected, const Spectra& found);
 
 }  // namespace tilery::bench

@@ -8,6 +8,7 @@
 
 #include "check.h"
 #include "host.h"
+#include "inputs.h"
 #include "tilery/creation.h"
 #include "tilery/evaluation.h"
 
@@ -21,51 +22,50 @@ constexpr double peer_tolerance = 200;
 constexpr double hopeless_ratio = 4;
 constexpr double unlimited = std::numeric_limits<double>::infinity();
 
-/// Entries are uniform in [-1, 1).
-template <class Real>
-Tensor random_matrices(const Matrices& kind, Device device, std::shared_ptr<void>& host) {
-  const std::int64_t n = kind.n;
-  const int parts = kind.is_complex() ? 2 : 1;
-  host = allocate_pages(kind.count * kind.matrix_bytes());
-  std::uint64_t state = 1;
-  for (std::int64_t m = 0; m < kind.count; ++m) {
-    Real* a = static_cast<Real*>(host.get()) + m * n * n * parts;
-    for (std::int64_t i = 0; i < n; ++i) {
-      for (std::int64_t j = 0; j <= i; ++j) {
-        for (int part = 0; part < parts; ++part) {
-          state = state * 6364136223846793005U + 1442695040888963407U;
-          const auto x = static_cast<Real>(static_cast<std::int64_t>(state) * 0x1p-63);
-          a[(i * n + j) * parts + part] = x;
-          a[(j * n + i) * parts + part] = part == 0 ? x : i == j ? 0 : -x;
-        }
-      }
-    }
-  }
-  return asarray(host.get(), kind.count * n * n, kind.dtype, {kind.count, n, n},
-                 {.device = device});
-}
-
 class Ours final : public Solver {
  public:
-  Ours(Tensor input, linalg::EighMethod method) : input_(std::move(input)), method_(method) {}
+  Ours(Tensor input, linalg::EighMethod method, bool wants_vectors)
+      : input_(std::move(input)), options_{.method = method}, wants_vectors_(wants_vectors) {}
 
   void run(int calls) override {
     for (int i = 0; i < calls; ++i) {
       result_ = {};
-      result_ = linalg::eigh(input_, {.method = method_});
+      if (wants_vectors_) {
+        result_ = linalg::eigh(input_, options_);
+      } else {
+        result_.eigenvalues = linalg::eigvalsh(input_, options_);
+      }
     }
     synchronize(input_.device());
   }
 
   Outputs outputs() const override {
-    return {result_.eigenvalues.data(), result_.eigenvectors.data(), false};
+    return {result_.eigenvalues.data(), wants_vectors_ ? result_.eigenvectors.data() : nullptr,
+            false};
   }
 
  private:
   Tensor input_;
-  linalg::EighMethod method_;
+  linalg::EighOptions options_;
+  bool wants_vectors_;
   linalg::EighResult result_;
 };
+
+double require(double error, double allowed) {
+  if (error > allowed) throw std::runtime_error(fmt::format("the error is {:.3g} n·eps", error));
+  return error;
+}
+
+/// Tilery's eigenvalues, for which its vectors vouch.
+Spectra proven_values(const Matrices& kind, const Tensor& input, linalg::EighMethod method) {
+  Ours ours(input, method, true);
+  ours.run(1);
+  require(error_of_vectors(kind, ours.outputs(), input.device()), tolerance);
+  Spectra values = sample_values(kind, ours.outputs(), input.device());
+  if (!std::ranges::all_of(values, std::ranges::is_sorted))
+    throw std::runtime_error("the eigenvalues do not ascend");
+  return values;
+}
 
 double time_one_warm_call(Solver& solver) {
   solver.prepare(1);
@@ -106,31 +106,42 @@ std::optional<double> time_if_hopeless(const Peer& peer, Matrices input, double 
 
 Comparison compare(Matrices kind, Device device, linalg::EighMethod method,
                    const std::vector<Peer>& peers) {
-  std::shared_ptr<void> host;
-  const Tensor input = kind.is_single() ? random_matrices<float>(kind, device, host)
-                                        : random_matrices<double>(kind, device, host);
+  const auto host = make_matrices(kind);
   kind.data = host.get();
+  const Tensor input = asarray(host.get(), kind.count * kind.n * kind.n, kind.dtype,
+                               {kind.count, kind.n, kind.n}, {.device = device});
   Matrices on_device = kind;
   on_device.data = input.data();
+  const Spectra values = proven_values(kind, input, method);
+  const auto measure = [&](Solver& solver, double hopeless_seconds, double allowed) -> Measurement {
+    const double seconds = time_solver(solver, device, hopeless_seconds);
+    const Outputs outputs = solver.outputs();
+    const double error =
+        std::max(error_of_values(kind, values, sample_values(kind, outputs, device)),
+                 kind.wants_vectors ? error_of_vectors(kind, outputs, device) : 0);
+    return {seconds, require(error, allowed)};
+  };
 
   Comparison result;
-  Ours ours(input, method);
-  result.seconds = time_solver(ours, device, unlimited);
-  const auto values = check_sample(kind, ours.outputs(), device, tolerance);
+  Ours ours(input, method, kind.wants_vectors);
+  result.ours = measure(ours, unlimited, tolerance);
 
   double best = unlimited;
   for (const Peer& peer : peers) {
-    auto& seconds = result.peer_seconds.emplace_back();
+    auto& theirs = result.peers.emplace_back();
+    if (!peer.takes(kind)) continue;
     try {
-      if (!device.is_cuda()) seconds = time_if_hopeless(peer, on_device, hopeless_ratio * best);
-      if (seconds) continue;
-      const auto solver = peer.set_up(on_device);
-      const double taken = time_solver(*solver, device, hopeless_ratio * best);
-      const auto theirs = check_sample(kind, solver->outputs(), device, peer_tolerance);
-      check_agreement(kind, values, theirs, peer_tolerance);
-      seconds = taken;
-      best = std::min(best, taken);
-      result.speed_up = best / result.seconds;
+      const double hopeless = peer.is_rough ? unlimited : hopeless_ratio * best;
+      if (const auto seconds =
+              device.is_cuda() ? std::nullopt : time_if_hopeless(peer, on_device, hopeless)) {
+        theirs = {*seconds};
+        continue;
+      }
+      theirs =
+          measure(*peer.set_up(on_device), hopeless, peer.is_rough ? unlimited : peer_tolerance);
+      if (peer.is_rough) continue;
+      best = std::min(best, theirs->seconds);
+      result.speed_up = best / result.ours.seconds;
     } catch (const std::runtime_error& error) {
       fmt::print(stderr, "{} is left out for n = {}, {}: {}\n", peer.name, kind.n, name(kind.dtype),
                  error.what());

@@ -8,16 +8,22 @@
 
 namespace tilery::bench {
 
-/// Median seconds for the whole batch.
-struct Comparison {
+struct Measurement {
+  /// The median for the whole batch.
   double seconds = 0;
-  /// Nothing for a peer that refused the matrices or got them wrong; stderr says which.
-  std::vector<std::optional<double>> peer_seconds;
-  /// Over the best peer.
+  /// In units of n·eps. A peer that is far behind another is not checked.
+  std::optional<double> error{};
+};
+
+struct Comparison {
+  Measurement ours;
+  /// Nothing for a peer that does not take the matrices, or that failed, as stderr then says.
+  std::vector<std::optional<Measurement>> peers;
+  /// Over the best peer that is not rough.
   std::optional<double> speed_up;
 };
 
-/// Times all sides on the same random matrices of this kind. Throws if Tilery's result is wrong.
+/// Times all sides on the same matrices of this kind. Throws if Tilery's result is wrong.
 Comparison compare(Matrices kind, Device device, linalg::EighMethod method,
                    const std::vector<Peer>& peers);
 

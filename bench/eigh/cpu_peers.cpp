@@ -3,79 +3,38 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
+#include <utility>
 
 #include "eigen.h"
 #include "host.h"
+#include "lapack.h"
 #include "peers.h"
 #include "tilery/evaluation.h"
-
-// Fortran passes the lengths of its strings last.
-#define TILERY_DRIVER(...)                                                                         \
-  void(const char* job, const char* triangle, const int* n, void* a, const int* lda, void* values, \
-       void* work, const int* work_size, __VA_ARGS__, std::size_t, std::size_t)
-using Syev = TILERY_DRIVER(int* info);
-using Heev = TILERY_DRIVER(void* reals, int* info);
-using Syevd = TILERY_DRIVER(int* integers, const int* integer_count, int* info);
-using Heevd = TILERY_DRIVER(void* reals, const int* real_count, int* integers,
-                            const int* integer_count, int* info);
-
-extern "C" {
-Syev ssyev_, dsyev_;
-Heev cheev_, zheev_;
-Syevd ssyevd_, dsyevd_;
-Heevd cheevd_, zheevd_;
-const char* openblas_get_config();
-const char* openblas_get_corename();
-void openblas_set_num_threads(int);
-}
 
 namespace tilery::bench {
 namespace {
 
-/// Decomposes some matrices on the calling thread.
-using Loop = void(const Matrices& matrices, void* values, void* vectors);
-
-/// In place, on the copy of the matrices that is in `vectors`.
-template <bool divide_and_conquer>
-void solve_with_lapack(const Matrices& matrices, void* values, void* vectors) {
-  const int n = matrices.n;
-  // The documented least, and room for the blocked reduction.
-  const int size = 2 * n * n + 134 * n + 4200;
-  const int integer_count = 5 * n + 3;
-  thread_local std::vector<std::complex<double>> work;
-  thread_local std::vector<double> reals;
-  thread_local std::vector<int> integers;
-  work.resize(size);
-  reals.resize(size);
-  integers.resize(integer_count);
-
-  const bool single = matrices.is_single();
-  const auto matrix_bytes = matrices.matrix_bytes();
-  const auto value_bytes = matrices.value_bytes();
-  for (std::int64_t i = 0; i < matrices.count; ++i) {
-    const auto call = [&](auto* driver, auto... more_work) {
-      int info = 0;
-      driver("V", "L", &n, static_cast<std::byte*>(vectors) + i * matrix_bytes, &n,
-             static_cast<std::byte*>(values) + i * value_bytes, work.data(), &size, more_work...,
-             &info, 1, 1);
-    };
-    if (divide_and_conquer && matrices.is_complex()) {
-      call(single ? cheevd_ : zheevd_, reals.data(), &size, integers.data(), &integer_count);
-    } else if (divide_and_conquer) {
-      call(single ? ssyevd_ : dsyevd_, integers.data(), &integer_count);
-    } else if (matrices.is_complex()) {
-      call(single ? cheev_ : zheev_, reals.data());
-    } else {
-      call(single ? ssyev_ : dsyev_);
-    }
-  }
-}
+std::optional<Lapack> loaded_mkl;
 
 class Threaded final : public Solver {
  public:
-  Threaded(const Matrices& matrices, Loop* loop, bool in_place)
-      : matrices_(matrices), loop_(loop), in_place_(in_place) {
-    openblas_set_num_threads(1);
+  Threaded(const Matrices& matrices, Loop loop) : matrices_(matrices), loop_(std::move(loop)) {}
+
+  /// With fewer matrices than threads, the library gets the threads if that is faster.
+  Threaded(const Matrices& matrices, const Lapack& lapack, bool divide_and_conquer)
+      : matrices_(matrices), loop_(lapack.loop(matrices, divide_and_conquer, 1)), in_place_(true) {
+    if (!divide_and_conquer || matrices.count >= thread_count()) return;
+    const auto time = [&] {
+      return median_seconds([&] { run(1); },
+                            {.prepare = [&] { prepare(1); }, .enough_seconds = 0.02});
+    };
+    const double side_by_side = time();
+    const Loop alone = std::exchange(loop_, lapack.loop(matrices, true, thread_count()));
+    in_turn_ = true;
+    if (time() < side_by_side) return;
+    loop_ = alone;
+    in_turn_ = false;
   }
 
   void prepare(int /*calls*/) override {
@@ -89,7 +48,8 @@ class Threaded final : public Solver {
 
  private:
   /// In several parts a thread, so that a thread that falls behind is helped out.
-  void share_out(Loop* loop) const {
+  void share_out(const Loop& loop) const {
+    if (in_turn_ || matrices_.count == 1) return loop(matrices_, values_.get(), vectors_.get());
     static pthreadpool* const pool = pthreadpool_create(thread_count());
     auto task = [&](std::size_t first, std::size_t count) {
       Matrices part = matrices_;
@@ -108,35 +68,52 @@ class Threaded final : public Solver {
   }
 
   Matrices matrices_;
-  Loop* loop_;
-  bool in_place_;
+  Loop loop_;
+  bool in_place_ = false;
+  bool in_turn_ = false;
   std::shared_ptr<void> values_ = allocate_pages(matrices_.count * matrices_.value_bytes());
   std::shared_ptr<void> vectors_ = allocate_pages(matrices_.count * matrices_.matrix_bytes());
 };
 
-template <Loop* loop, bool in_place>
-std::unique_ptr<Solver> threaded(const Matrices& matrices) {
-  return std::make_unique<Threaded>(matrices, loop, in_place);
+template <auto* loop>
+std::unique_ptr<Solver> by_eigen(const Matrices& matrices) {
+  return std::make_unique<Threaded>(matrices, loop);
 }
+
+template <bool divide_and_conquer>
+std::unique_ptr<Solver> by_openblas(const Matrices& matrices) {
+  return std::make_unique<Threaded>(matrices, Lapack::openblas(), divide_and_conquer);
+}
+
+template <bool divide_and_conquer>
+std::unique_ptr<Solver> by_mkl(const Matrices& matrices) {
+  return std::make_unique<Threaded>(matrices, *loaded_mkl, divide_and_conquer);
+}
+
+/// Beyond this, rotations take many times as long as divide and conquer.
+bool suits_rotations(const Matrices& matrices) { return matrices.n <= 256; }
 
 }  // namespace
 
-std::vector<Peer> cpu_peers() {
-  return {{"Eigen", threaded<solve_with_eigen, false>},
-          {"syevd", threaded<solve_with_lapack<true>, true>},
-          {"syev", threaded<solve_with_lapack<false>, true>}};
+std::vector<Peer> cpu_peers(const std::string& mkl) {
+  std::vector<Peer> peers{{"syevd", by_openblas<true>},
+                          {"syev", by_openblas<false>, suits_rotations},
+                          {"Eigen", by_eigen<solve_with_eigen>, suits_rotations}};
+  try {
+    loaded_mkl = Lapack::mkl(mkl);
+    peers.push_back({"MKL_syevd", by_mkl<true>});
+    peers.push_back({"MKL_syev", by_mkl<false>, suits_rotations});
+  } catch (const std::runtime_error& error) {
+    fmt::print(stderr, "MKL is left out: {}\n", error.what());
+  }
+  peers.push_back({"direct", by_eigen<solve_by_closed_form>, has_closed_form, true});
+  return peers;
 }
 
 std::string describe_cpu_peers() {
-  const std::string_view config = openblas_get_config();
-  const std::string_view core = openblas_get_corename();
-  if (core == "Prescott") {
-    fmt::print(
-        stderr,
-        "OpenBLAS does not know this processor: set OPENBLAS_CORETYPE to Haswell or SkylakeX\n");
-  }
-  return fmt::format("Eigen {} and {} ({} kernels)", eigen_version(),
-                     config.substr(0, config.find(' ', config.find(' ') + 1)), core);
+  return fmt::format("Eigen {}{} and {}", eigen_version(),
+                     loaded_mkl ? ", " + loaded_mkl->description() : "",
+                     Lapack::openblas().description());
 }
 
 }  // namespace tilery::bench

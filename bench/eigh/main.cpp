@@ -18,10 +18,12 @@ namespace {
 
 struct Settings {
   std::string device = "cpu";
-  std::vector<int> sizes{2, 3, 5, 6, 8, 10, 13, 16, 20, 32, 33, 48, 64, 128, 256};
+  std::vector<int> sizes{2, 3, 5, 6, 8, 10, 13, 16, 20, 32, 33, 48, 64, 128, 256, 512, 1024};
   std::vector<std::string> dtypes{"float32", "float64", "complex64", "complex128"};
   std::string method = "auto";
-  std::optional<std::int64_t> batch;
+  std::vector<std::int64_t> batches;
+  bool only_values = false;
+  std::string mkl = "libmkl_rt.so.3";
   bool no_peers = false;
   std::string csv = "/dev/null";
 };
@@ -33,8 +35,8 @@ std::ofstream create(const std::string& path) {
   return file;
 }
 
-std::string figure(std::optional<double> value) {
-  return value ? fmt::format("{:.4g}", *value) : "";
+std::string figure(std::optional<double> value, int digits = 4) {
+  return value ? fmt::format("{:.{}g}", *value, digits) : "";
 }
 
 void print_row(const std::vector<std::string>& cells) {
@@ -50,9 +52,13 @@ std::vector<std::string> measure_row(const Matrices& kind, Device device, const 
   const auto result = compare(kind, device, settings.method == "auto" ? automatic : jacobi, peers);
   const double unit = device.is_cuda() ? 1e3 : 1e6 / static_cast<double>(kind.count);
   std::vector<std::string> cells{std::to_string(kind.n), std::string(name(kind.dtype)),
-                                 std::to_string(kind.count), figure(result.seconds * unit)};
-  for (const auto seconds : result.peer_seconds)
-    cells.push_back(seconds ? figure(*seconds * unit) : "");
+                                 std::to_string(kind.count), figure(result.ours.seconds * unit),
+                                 figure(result.ours.error, 2)};
+  for (std::size_t i = 0; i < peers.size(); ++i) {
+    const auto& theirs = result.peers[i];
+    cells.push_back(theirs ? figure(theirs->seconds * unit) : "");
+    if (peers[i].is_rough) cells.push_back(theirs ? figure(theirs->error, 2) : "");
+  }
   cells.push_back(result.speed_up ? fmt::format("{:.2f}", *result.speed_up) : "");
   cells.push_back(figure(settings.method == "auto" ? target_speed_up(kind, device) : std::nullopt));
   return cells;
@@ -68,15 +74,19 @@ int run(const Settings& settings) {
   std::vector<Peer> peers;
   std::string about_peers = "none";
   if (!settings.no_peers) {
-    peers = device.is_cuda() ? gpu_peers() : cpu_peers();
+    peers = device.is_cuda() ? gpu_peers() : cpu_peers(settings.mkl);
     about_peers = device.is_cuda() ? describe_gpu_peers() : describe_cpu_peers();
   }
 
   auto csv = create(settings.csv);
-  std::vector<std::string> columns{"n", "dtype", "batch", "Tilery"};
-  for (const Peer& peer : peers) columns.emplace_back(peer.name);
+  std::vector<std::string> columns{"n", "dtype", "batch", "Tilery", "error"};
+  for (const Peer& peer : peers) {
+    columns.emplace_back(peer.name);
+    if (peer.is_rough) columns.push_back(columns.back() + "_error");
+  }
   columns.insert(columns.end(), {"speed_up", "target"});
-  fmt::print("{}\nPeers: {}\neigh with vectors, in {}\n\n", hardware, about_peers, unit);
+  fmt::print("{}\nPeers: {}\n{}, in {}; errors in n·eps\n\n", hardware, about_peers,
+             settings.only_values ? "eigvalsh" : "eigh with vectors", unit);
   print_row(columns);
   csv << fmt::format("{},unit,hardware,peers\n", fmt::join(columns, ","));
 
@@ -86,16 +96,20 @@ int run(const Settings& settings) {
   for (const int n : settings.sizes) {
     for (const auto& dtype : settings.dtypes) {
       Matrices kind{dtype_from_name(dtype).value(), n};
-      kind.count = settings.batch.value_or(default_batch(kind, device));
-      try {
-        const auto cells = measure_row(kind, device, settings, peers);
-        print_row(cells);
-        csv << fmt::format("{},{},\"{}\",\"{}\"\n", fmt::join(cells, ","), unit, hardware,
-                           about_peers)
-            << std::flush;
-      } catch (const std::exception& error) {
-        fmt::print(stderr, "n = {}, {} failed: {}\n", n, dtype, error.what());
-        status = 1;
+      kind.wants_vectors = !settings.only_values;
+      for (const auto batch :
+           settings.batches.empty() ? default_batches(kind, device) : settings.batches) {
+        kind.count = batch;
+        try {
+          const auto cells = measure_row(kind, device, settings, peers);
+          print_row(cells);
+          csv << fmt::format("{},{},\"{}\",\"{}\"\n", fmt::join(cells, ","), unit, hardware,
+                             about_peers)
+              << std::flush;
+        } catch (const std::exception& error) {
+          fmt::print(stderr, "n = {}, {} failed: {}\n", n, dtype, error.what());
+          status = 1;
+        }
       }
     }
   }
@@ -107,7 +121,7 @@ int run(const Settings& settings) {
 
 int main(int argc, char** argv) {
   namespace bench = tilery::bench;
-  CLI::App app("Times eigh beside Eigen and LAPACK, or beside cuSOLVER");
+  CLI::App app("Times eigh beside Eigen, OpenBLAS and MKL, or beside cuSOLVER");
   bench::Settings settings;
   std::vector<std::string> chart;
   app.add_option("--device", settings.device)->check(CLI::IsMember({"cpu", "cuda"}));
@@ -118,7 +132,12 @@ int main(int argc, char** argv) {
       ->delimiter(',')
       ->check(CLI::IsMember(bench::Settings().dtypes));
   app.add_option("--method", settings.method)->check(CLI::IsMember({"auto", "jacobi"}));
-  app.add_option("--batch", settings.batch, "Matrices in each row")->check(CLI::Range(1, 1 << 30));
+  app.add_option("--batch", settings.batches, "Matrices in each row, such as 1,40")
+      ->delimiter(',')
+      ->check(CLI::Range(1, 1 << 30));
+  app.add_flag("--values", settings.only_values, "Time eigvalsh");
+  app.add_option("--mkl", settings.mkl, "MKL's library, as `pip install mkl` brings it")
+      ->capture_default_str();
   app.add_flag("--no-peers", settings.no_peers, "Time Tilery alone");
   app.add_option("--csv", settings.csv, "Write the table to this file too");
   app.add_option("--chart", chart, "Measure nothing; draw these tables")

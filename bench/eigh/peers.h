@@ -13,10 +13,15 @@ struct Peer {
   std::string_view name;
   /// The matrices are in the memory of the device. Throws if the peer does not take them.
   std::unique_ptr<Solver> (*set_up)(const Matrices&);
+  /// Whether it is worth asking.
+  bool (*takes)(const Matrices&) = [](const Matrices&) { return true; };
+  /// Gives up accuracy, so its error is shown and the speed-up is not over it.
+  bool is_rough = false;
 };
 
-/// Loops over the matrices on as many threads as Tilery has.
-std::vector<Peer> cpu_peers();
+/// Loops over the matrices on as many threads as Tilery has. MKL is among them if the library
+/// `mkl` loads.
+std::vector<Peer> cpu_peers(const std::string& mkl);
 std::string describe_cpu_peers();
 
 std::vector<Peer> gpu_peers();

@@ -13,6 +13,7 @@ struct Matrices {
   int n = 0;
   std::int64_t count = 0;
   const void* data = nullptr;
+  bool wants_vectors = true;
 
   bool is_complex() const { return dtype == complex64 || dtype == complex128; }
   bool is_single() const { return dtype == float32 || dtype == complex64; }

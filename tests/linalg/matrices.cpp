@@ -5,6 +5,7 @@
 #include <cmath>
 #include <functional>
 #include <span>
+#include <stdexcept>
 
 namespace tilery::test {
 namespace {
@@ -100,33 +101,48 @@ Matrix with_spectrum(const std::vector<double>& values, DType dtype, std::mt1993
   return a;
 }
 
-Matrices hard_matrices(int n, DType dtype) {
-  std::mt19937 random(n);
+Matrix of_kind(std::string_view kind, int n, DType dtype, std::mt19937& random) {
   const double eps = eps_of(dtype);
   const double huge = eps > 1e-10 ? 1e35 : 1e304;
-  Matrices all{n};
-  const auto add_spectrum = [&](const char* kind, const std::function<double(int)>& value) {
+  const auto spectrum = [&](const std::function<double(int)>& value) {
     std::vector<double> values(n);
     for (int i = 0; i < n; ++i) values[i] = value(i);
-    all.add(kind, with_spectrum(values, dtype, random));
+    return with_spectrum(values, dtype, random);
   };
-  all.add("random", random_hermitian(n, dtype, random));
-  add_spectrum("clustered", [&](int i) { return 1 + i % 2 + 3 * eps * i; });
-  add_spectrum("repeated", [](int i) { return i % 3 - 1.5; });
-  add_spectrum("rank-deficient", [](int i) { return i % 4 == 0 ? i + 1 : 0; });
-  add_spectrum("graded", [&](int i) { return std::pow(eps, 1.5 * i / n); });
-  add_spectrum("huge", [&](int i) { return (i - n / 3.0 + 0.1) / n * huge; });
-  add_spectrum("tiny", [&](int i) { return (i + 1.0) / huge; });
-  all.add("ones", from_function(n, [](int, int) { return 1; }));
-  all.add("graded rows", from_function(n, [&](int i, int j) {
-            return random_number(dtype, random) * std::pow(eps, 1.0 * (2 * n - i - j) / n);
-          }));
-  all.add("Wilkinson", from_function(n, [&](int i, int j) {
-            return i == j ? std::abs(i - (n - 1) / 2.0) : static_cast<double>(i == j + 1);
-          }));
-  all.add("blocks", from_function(n, [&](int i, int j) {
-            return i / 3 == j / 3 && i != j ? random_number(dtype, random) : 0;
-          }));
+  // Wilkinson's matrices of one size, each joined to the next by `glue`.
+  const auto wilkinson = [&](int size, double glue) {
+    return from_function(n, [&](int i, int j) {
+      if (i == j) return std::abs(i % size - (size - 1) / 2.0);
+      return i != j + 1 ? 0 : i % size == 0 ? glue : 1;
+    });
+  };
+  if (kind == "random") return random_hermitian(n, dtype, random);
+  if (kind == "clustered") return spectrum([&](int i) { return 1 + i % 2 + 3 * eps * i; });
+  if (kind == "repeated") return spectrum([](int i) { return i % 3 - 1.5; });
+  if (kind == "rank-deficient") return spectrum([](int i) { return i % 4 == 0 ? i + 1 : 0; });
+  if (kind == "graded") return spectrum([&](int i) { return std::pow(eps, 1.5 * i / n); });
+  if (kind == "huge") return spectrum([&](int i) { return (i - n / 3.0 + 0.1) / n * huge; });
+  if (kind == "tiny") return spectrum([&](int i) { return (i + 1.0) / huge; });
+  if (kind == "ones") return from_function(n, [](int, int) { return 1; });
+  if (kind == "graded rows") {
+    return from_function(n, [&](int i, int j) {
+      return random_number(dtype, random) * std::pow(eps, 1.0 * (2 * n - i - j) / n);
+    });
+  }
+  if (kind == "Wilkinson") return wilkinson(n, 0);
+  if (kind == "glued") return wilkinson(std::min(n / 3 | 1, 21), std::sqrt(eps));
+  if (kind != "blocks") throw std::invalid_argument("no such kind of matrix");
+  return from_function(
+      n, [&](int i, int j) { return i / 3 == j / 3 && i != j ? random_number(dtype, random) : 0; });
+}
+
+Matrices hard_matrices(int n, DType dtype) {
+  std::mt19937 random(n);
+  Matrices all{n};
+  for (const char* kind : {"random", "clustered", "repeated", "rank-deficient", "graded", "huge",
+                           "tiny", "ones", "graded rows", "Wilkinson", "glued", "blocks"}) {
+    all.add(kind, of_kind(kind, n, dtype, random));
+  }
   return all;
 }
 

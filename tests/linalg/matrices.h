@@ -4,6 +4,7 @@
 #include <functional>
 #include <random>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "tilery/tilery.h"
@@ -37,7 +38,10 @@ std::vector<Number> random_hermitian(int n, DType dtype, std::mt19937& random);
 std::vector<Number> with_spectrum(const std::vector<double>& values, DType dtype,
                                   std::mt19937& random);
 
-/// Random, clustered, repeated, rank-deficient, graded, huge and tiny spectra, and more.
+/// "random", "clustered", "repeated", "rank-deficient", "graded", "glued" and more.
+std::vector<Number> of_kind(std::string_view kind, int n, DType dtype, std::mt19937& random);
+
+/// One of each kind.
 Matrices hard_matrices(int n, DType dtype);
 
 /// The worst over a batch, in units of n eps.
