@@ -12,10 +12,28 @@
 namespace tilery::io {
 namespace {
 
-constexpr std::pair<std::string_view, DType> type_codes[] = {
-    {"b1", bool_},   {"i1", int8},    {"i2", int16},     {"i4", int32},       {"i8", int64},
-    {"u1", uint8},   {"u2", uint16},  {"u4", uint32},    {"u8", uint64},      {"f2", float16},
-    {"f4", float32}, {"f8", float64}, {"c8", complex64}, {"c16", complex128},
+struct NumPyType {
+  DType dtype;
+  std::string_view code;
+  /// What else NumPy calls it on 64-bit Linux, besides its name, between blanks.
+  std::string_view aliases;
+};
+
+constexpr NumPyType numpy_types[] = {
+    {bool_, "b1", " ? bool_ bool8 "},
+    {int8, "i1", " b byte "},
+    {int16, "i2", " h short "},
+    {int32, "i4", " i intc "},
+    {int64, "i8", " l q n p int int_ int0 intp long longlong "},
+    {uint8, "u1", " B ubyte "},
+    {uint16, "u2", " H ushort "},
+    {uint32, "u4", " I uintc "},
+    {uint64, "u8", " L Q N P uint uint0 uintp ulong ulonglong "},
+    {float16, "f2", " e half "},
+    {float32, "f4", " f single "},
+    {float64, "f8", " d double float float_ "},
+    {complex64, "c8", " F csingle singlecomplex "},
+    {complex128, "c16", " D cdouble cfloat complex complex_ "},
 };
 
 /// What NumPy means by a type code that has no dtype here.
@@ -25,7 +43,7 @@ std::string_view describe_foreign(std::string_view code) {
   if (code.starts_with('M')) return "datetimes";
   if (code.starts_with('m')) return "time differences";
   if (code.starts_with('V')) return "raw records";
-  if (code == "f16" || code == "c32") return "long doubles";
+  if (code == "f16" || code == "c32" || code == "g" || code == "G") return "long doubles";
   return "elements of an unknown type";
 }
 
@@ -83,6 +101,7 @@ class DictionaryReader {
   }
 
   std::string_view read_string() {
+    accept("u");  // Python 2's Unicode strings
     const auto end = at("'") || at("\"") ? rest_.find(rest_[0], 1) : std::string_view::npos;
     if (end == std::string_view::npos) malformed("a string");
     const auto text = rest_.substr(1, end - 1);
@@ -95,8 +114,10 @@ class DictionaryReader {
     const auto descr = read_string();
     header.big_endian = descr.starts_with('>');
     const auto code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
-    for (const auto& [known, dtype] : type_codes) {
-      if (code != known) continue;
+    const std::string word = fmt::format(" {} ", code);
+    for (const auto& [dtype, known, aliases] : numpy_types) {
+      const bool is_alias = code.find(' ') == code.npos && aliases.find(word) != aliases.npos;
+      if (code != known && code != name(dtype) && !is_alias) continue;
       header.dtype = dtype;
       return;
     }
@@ -165,13 +186,12 @@ NpyHeader parse_npy_header(std::string_view start, std::int64_t file_bytes) {
 }
 
 std::string format_npy_header(DType dtype, const Shape& shape) {
-  const auto* entry =
-      std::ranges::find(type_codes, dtype, &std::pair<std::string_view, DType>::second);
-  if (entry == std::end(type_codes)) {
+  const auto* entry = std::ranges::find(numpy_types, dtype, &NumPyType::dtype);
+  if (entry == std::end(numpy_types)) {
     fail<TypeError>("save: .npy has no {}; convert to float32 with astype first", name(dtype));
   }
   auto text = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': {}, }}",
-                          itemsize(dtype) == 1 ? '|' : '<', entry->first, to_string(shape));
+                          itemsize(dtype) == 1 ? '|' : '<', entry->code, to_string(shape));
   // Spaces and a newline bring the data to a multiple of 64. At rank 32 version 1 is still enough.
   constexpr std::size_t alignment = 64;
   const auto unpadded = npy_magic.size() + 4 + text.size() + 1;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
 
 #include "core/checked.h"
 #include "core/fail.h"
@@ -35,6 +36,7 @@ class ArchiveReader {
       fail<BadContents>("it is cut short, damaged or no .npz archive ({})",
                         zip_error_strerror(&error));
     }
+    std::map<std::string_view, std::size_t> places;
     for (zip_int64_t index = 0; index < zip_get_num_entries(zip_.get(), 0); ++index) {
       zip_stat_t entry;
       if (zip_stat_index(zip_.get(), index, 0, &entry) != 0) damaged(zip_get_error(zip_.get()));
@@ -43,7 +45,10 @@ class ArchiveReader {
       if (!name.ends_with(member_suffix) || name.starts_with("__MACOSX/")) continue;
       name.remove_suffix(member_suffix.size());
       const auto bytes = static_cast<std::int64_t>(std::min<zip_uint64_t>(entry.size, INT64_MAX));
-      members_.push_back({std::string(name), entry.index, bytes});
+      // Of two with one name, the later was added to take the other's place.
+      const auto [place, is_new] = places.try_emplace(name, members_.size());
+      if (is_new) members_.emplace_back();
+      members_[place->second] = {std::string(name), entry.index, bytes};
     }
     if (members_.empty() && zip_get_num_entries(zip_.get(), 0) > 0) {
       fail<BadContents>("it is a ZIP archive without .npy files; save a spreadsheet as CSV");

@@ -67,6 +67,15 @@ def test_other_files_in_an_archive_are_passed_over(version, tmp_path):
     assert_holds(ty.load(packed(tmp_path / "a.zip", members)), {"x": np.array([4])})
 
 
+@pytest.mark.filterwarnings("ignore:Duplicate name")
+def test_the_last_of_two_members_with_one_name_counts(tmp_path):
+    path = packed(tmp_path / "a.npz", {"x.npy": npy_bytes([1]), "y.npy": npy_bytes([2])})
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("x.npy", npy_bytes([3]))
+    assert_holds(ty.load(path), dict(np.load(path)))
+    assert ty.load(path, "x").tolist() == [3]
+
+
 def test_real_archives():
     for name in ("carex_19_data.npz", "carex_20_data.npz"):
         path = shared_data("npy") / name
