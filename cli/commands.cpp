@@ -44,7 +44,7 @@ void run_eval(const EvalCommand& command) {
   const Device home = placement.home();
   Variables variables;
   for (const auto& [name, source] : command.inputs) {
-    variables[name] = read_input(source, command.table).to(home);
+    variables[name] = read_input(source, command.reading).to(home);
   }
 
   const auto result = evaluate(command.expression, steps, std::move(variables), home);
@@ -67,7 +67,7 @@ void run_eval(const EvalCommand& command) {
 void run_eigh(const EighCommand& command) {
   const auto& output = command.vectors ? command.vectors : command.values;
   const Placement placement(command.resources, output);
-  const auto matrices = read_input(command.input, command.table).to(placement.home());
+  const auto matrices = read_input(command.input, command.reading).to(placement.home());
   linalg::EighReport report;
   auto options = command.options;
   options.report = &report;

@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "files.h"
 #include "placement.h"
-#include "tilery/io.h"
 #include "tilery/linalg.h"
 
 namespace tilery::cli {
@@ -15,7 +15,7 @@ struct EvalCommand {
   std::string expression;
   /// Names and their files.
   std::vector<std::pair<std::string, std::string>> inputs;
-  TableOptions table;
+  InputOptions reading;
   /// Without one, the result is printed.
   std::optional<std::string> output;
   bool compress = false;
@@ -25,7 +25,7 @@ struct EvalCommand {
 
 struct EighCommand {
   std::string input;
-  TableOptions table;
+  InputOptions reading;
   /// With neither file, both results are printed.
   std::optional<std::string> values;
   std::optional<std::string> vectors;

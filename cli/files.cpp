@@ -49,12 +49,13 @@ std::vector<Column> read_columns(std::string_view selection) {
 
 }  // namespace
 
-Tensor read_input(const std::string& source, TableOptions options) {
+Tensor read_input(const std::string& source, InputOptions options) {
   const auto colon = find_selection(source);
   const std::string path = source.substr(0, colon);
   const FileFormat format = file_format(path);
   if (colon == std::string::npos) {
-    return format == FileFormat::table ? load_table(path, options) : load(path);
+    return format == FileFormat::table ? load_table(path, options.table)
+                                       : load(path, options.array);
   }
   const std::string selection = source.substr(colon + 1);
   if (format == FileFormat::npy) {
@@ -62,8 +63,8 @@ Tensor read_input(const std::string& source, TableOptions options) {
                                 path, selection));
   }
   if (format == FileFormat::npz) return load_member(path, selection);
-  options.columns = read_columns(selection);
-  return load_table(path, options);
+  options.table.columns = read_columns(selection);
+  return load_table(path, options.table);
 }
 
 Archive arrays_to_save(const std::string& path, const Value& result, Device device) {

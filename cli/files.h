@@ -7,8 +7,14 @@
 
 namespace tilery::cli {
 
-/// `source` is FILE, FILE.npz:member or TABLE:column,column. Only a table heeds `options`.
-Tensor read_input(const std::string& source, TableOptions options);
+/// How each kind of input is read.
+struct InputOptions {
+  LoadOptions array;
+  TableOptions table;
+};
+
+/// `source` is FILE, FILE.npz:member or TABLE:column,column.
+Tensor read_input(const std::string& source, InputOptions options);
 
 /// What `write_output` stores of a result: in an archive each item of a tuple, else one tensor.
 Archive arrays_to_save(const std::string& path, const Value& result, Device device);

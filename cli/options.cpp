@@ -27,8 +27,8 @@ constexpr char not_an_option = '\0';
 
 /// Those of `eval`.
 constexpr std::string_view options_with_values[] = {
-    "-o",        "--output",    "--device",  "--memory-limit",
-    "--scratch", "--delimiter", "--decimal", "--skip-rows"};
+    "-o",          "--output",  "--device",    "--memory-limit", "--scratch",
+    "--delimiter", "--decimal", "--skip-rows", "--dtype"};
 
 /// In reverse, as CLI11 takes them.
 std::vector<std::string> prepared(std::vector<std::string> arguments) {
@@ -85,7 +85,16 @@ std::optional<std::optional<char>> character_among(std::string_view word) {
   return word[0];
 }
 
-void add_table_options(CLI::App& app, TableOptions& options) {
+std::optional<std::optional<DType>> dtype_named(std::string_view word) {
+  const auto dtype = dtype_from_name(word);
+  if (!dtype) return std::nullopt;
+  return dtype;
+}
+
+void add_input_options(CLI::App& app, InputOptions& reading) {
+  app.add_flag("--mmap", reading.array.mmap, "Leave .npy inputs on disk, and read what is used");
+  TableOptions& options = reading.table;
+  add_choice(app, "--dtype", options.dtype, dtype_named, "a dtype such as int64 or float32");
   static constexpr char delimiters[] = ",;:| \t";
   static constexpr char decimal_marks[] = ".,";
   add_choice(app, "--delimiter", options.delimiter, character_among<delimiters>,
@@ -95,8 +104,9 @@ void add_table_options(CLI::App& app, TableOptions& options) {
   app.add_flag_callback("--no-header", [&] { options.header = false; }, "The first row holds data");
   app.add_option("--skip-rows", options.skip_rows, "Pass over lines at the top")
       ->check(CLI::Range(std::int64_t{0}, INT64_MAX).description(""));
-  for (const char* name : {"--delimiter", "--decimal", "--header", "--no-header", "--skip-rows"}) {
-    app.get_option(name)->group("Reading tables, where the layout is not plain");
+  for (const char* name :
+       {"--dtype", "--delimiter", "--decimal", "--header", "--no-header", "--skip-rows"}) {
+    app.get_option(name)->group("Reading tables");
   }
 }
 
@@ -136,7 +146,7 @@ void add_eval(CLI::App& app, EvalCommand& command) {
   eval->add_flag("--compress", command.compress, "Deflate a .npz output");
   add_resources(*eval, command.resources);
   eval->add_flag("--explain", command.explain, "Print the plan first");
-  add_table_options(*eval, command.table);
+  add_input_options(*eval, command.reading);
   eval->callback([&] {
     if (command.compress && !is_archive_name(command.output.value_or(""))) {
       throw CLI::ValidationError("--compress needs -o FILE.npz");
@@ -163,7 +173,7 @@ void add_eigh(CLI::App& app, EighCommand& command) {
   eigh->add_option("--tolerance", options.tolerance, "Jacobi's stopping threshold; by default eps");
   eigh->add_option("--max-sweeps", options.max_sweeps, "Jacobi's limit; by default 200");
   add_resources(*eigh, command.resources);
-  add_table_options(*eigh, command.table);
+  add_input_options(*eigh, command.reading);
   eigh->callback([&] {
     if (command.values && command.vectors && is_same_path(*command.values, *command.vectors)) {
       throw CLI::ValidationError("--values and --vectors name the same file");

@@ -18,7 +18,7 @@ void try_input(std::string_view text) {
       io::read_npz(*file);
       return;
     }
-    const Tensor x = io::read_npy(file);
+    const Tensor x = io::view_npy(file);
     const auto bytes = byte_count(x.shape(), x.dtype());
     require(bytes < file->bytes);
     const auto header = io::format_npy_header(x.dtype(), x.shape());

@@ -72,7 +72,7 @@ class Bench {
   void write_input(const Workload& work) const {
     const auto side = static_cast<std::int64_t>(std::ceil(std::sqrt(bytes_ / 4.0)));
     const Shape shape = work.expression ? Shape{side, side} : Shape{side * side / 9 + 1, 3, 3};
-    if (fs::exists(input()) && load(input()).shape() == shape) return;
+    if (fs::exists(input()) && load(input(), {.mmap = true}).shape() == shape) return;
     apart([&] {
       const auto i = reshape(arange(zeros(shape).size()), shape);
       save(input(), astype(i * 48271 % 65521, float32) / 65521);
@@ -87,7 +87,7 @@ class Bench {
       std::optional<Streaming> scope;
       if (is_streamed) scope.emplace(streaming_);
       return best_of([&] {
-        const auto x = load(input()).to(is_streamed ? Device::cpu() : device_);
+        const auto x = load(input(), {.mmap = true}).to(is_streamed ? Device::cpu() : device_);
         if (work.expression) return save(output(0), work.expression(x));
         linalg::save_eigh(x, output(0), output(1));
       });
@@ -97,7 +97,7 @@ class Bench {
   /// Borrowed memory at both ends, which is not pinned.
   Run memory_to_memory(const Workload& work) const {
     return apart([&] {
-      const Tensor file = load(input());
+      const Tensor file = load(input(), {.mmap = true});
       const auto size = static_cast<std::size_t>(file.size());
       const auto pages = allocate_pages(sizeof(float) * (2 * size + size / 3));
       auto* const in = static_cast<float*>(pages.get());

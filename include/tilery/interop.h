@@ -20,9 +20,9 @@ struct SharedMemory {
   std::shared_ptr<const void> owner;
 };
 
-/// Evaluates `x` if it is pending, and copies nothing: a borrowed tensor gives back the lender's
-/// memory. Other tensors may hold it too, so it is for reading. A GPU may still be at work on
-/// return: see `make_stream_wait`.
+/// Evaluates `x` if it is pending, and copies only what `load` left on disk: a borrowed tensor
+/// gives back the lender's memory. Other tensors may hold it too, so it is for reading. A GPU may
+/// still be at work on return: see `make_stream_wait`.
 TILERY_API SharedMemory share(const Tensor& x);
 
 /// Evaluates the tensors together, each into row-major memory that nothing else holds, so that

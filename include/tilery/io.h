@@ -27,14 +27,22 @@ struct TableOptions {
   std::optional<bool> header{};
   /// Lines at the top to pass over.
   std::int64_t skip_rows = 0;
+  /// Of the result. Without one it is float64, and an integer that this would round is an error.
+  std::optional<DType> dtype{};
 };
 
-/// Reads a .npy file, an archive of one array, or a table. A .npy file is mapped, and not read
-/// until it is used. While its tensor lives it may be replaced or deleted, but not changed in
-/// place.
-TILERY_API Tensor load(const std::string& path);
+struct LoadOptions {
+  /// Leaves the data of a .npy file on disk, to be read as it is used.
+  bool mmap = false;
+};
 
-/// Gives float64 of shape (rows, columns), or (rows,) for one column. An empty cell is NaN.
+/// Reads a .npy file, an archive of one array, or a table. The data of a .npy file stays on disk
+/// if `options` ask for that, under a memory limit, or if it is too large to hold. Using it is then
+/// a FileError once the file has been changed in place; replacing or deleting it does no harm.
+TILERY_API Tensor load(const std::string& path, const LoadOptions& options = {});
+
+/// Gives shape (rows, columns), or (rows,) for one column. An empty cell, or one such as NA, is
+/// NaN.
 TILERY_API Tensor load_table(const std::string& path, const TableOptions& options = {});
 
 /// Arrays and their names, in the order of the file.

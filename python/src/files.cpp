@@ -32,8 +32,10 @@ std::vector<Column> to_columns(nb::handle value) {
 
 nb::object load_file(const Path& path, const MaybeText& member, nb::handle columns,
                      const MaybeText& delimiter, const MaybeText& decimal,
-                     std::optional<bool> header, std::int64_t skip_rows) {
-  const bool is_for_table = !columns.is_none() || delimiter || decimal || header || skip_rows != 0;
+                     std::optional<bool> header, std::int64_t skip_rows, MaybeDType dtype,
+                     bool mmap) {
+  const bool is_for_table =
+      !columns.is_none() || delimiter || decimal || header || skip_rows != 0 || dtype;
   if (member && is_for_table) {
     throw ValueError("load: member is for archives, and the other options for tables");
   }
@@ -41,9 +43,9 @@ nb::object load_file(const Path& path, const MaybeText& member, nb::handle colum
   if (is_for_table) {
     return to_python(
         load_table(path.text, {to_columns(columns), to_character(delimiter, "load: delimiter"),
-                               to_character(decimal, "load: decimal"), header, skip_rows}));
+                               to_character(decimal, "load: decimal"), header, skip_rows, dtype}));
   }
-  if (file_format(path.text) != FileFormat::npz) return to_python(load(path.text));
+  if (file_format(path.text) != FileFormat::npz) return to_python(load(path.text, {mmap}));
   nb::dict arrays;
   for (auto& [name, array] : load_archive(path.text))
     arrays[nb::cast(name)] = to_python(std::move(array));
@@ -87,14 +89,17 @@ void bind_files(nb::module_& module) {
   module.def(
       "load", load_file, "path"_a, "member"_a = nb::none(), nb::kw_only(), "columns"_a = nb::none(),
       "delimiter"_a = nb::none(), "decimal"_a = nb::none(), "header"_a = nb::none(),
-      "skip_rows"_a = 0,
+      "skip_rows"_a = 0, "dtype"_a = nb::none(), "mmap"_a = false,
       nb::sig("def load(path: Path, member: str | None = None, *, columns: int | str | "
               "collections.abc.Sequence[int | str] | None = None, delimiter: str | None = "
               "None, decimal: str | None = None, header: bool | None = None, skip_rows: int "
-              "= 0) -> typing.Any"),
-      "Maps a .npy file, reads a text table as float64, or reads a .npz archive as a dict.\n\n"
+              "= 0, dtype: DTypeLike | None = None, mmap: bool = False) -> typing.Any"),
+      "Reads a .npy file or a text table as a tensor, or a .npz archive as a dict.\n\n"
       "`member` picks one array of an archive. `columns` picks those of a table, by name or "
-      "from 0. A table's layout is worked out from its text, unless the other options give it.");
+      "from 0, and `dtype` is by default float64. A table's layout is worked out from its text, "
+      "unless the other options give it.\n\n"
+      "The data of a .npy file stays on disk with `mmap`, under a memory limit, or if it is too "
+      "large to hold. Using it is then an OSError once the file has been changed in place.");
   module.def(
       "save", save_file, "path"_a, "x"_a, nb::kw_only(), "header"_a = nb::none(),
       "delimiter"_a = nb::none(), "compressed"_a = false,

@@ -8,6 +8,7 @@
 #include "exec/run.h"
 #include "exec/streaming/evaluate.h"
 #include "plan/plan.h"
+#include "runtime/mapping.h"
 #include "runtime/supervision.h"
 
 namespace tilery::exec {
@@ -121,19 +122,25 @@ void evaluate(std::span<const NodePtr> nodes) {
   }
 }
 
-Stored stored(NodePtr node) {
+Stored stored_in_place(NodePtr node) {
   if (node->definition()->as<Stored>() == nullptr) evaluate({&node, 1});
   return *node->definition()->as<Stored>();
 }
 
+Stored stored(NodePtr node) {
+  Stored values = stored_in_place(node);
+  if (runtime::is_users_file(*values.buffer)) return copy_of(std::move(node));
+  return values;
+}
+
 Stored stored_row_major(NodePtr node) {
+  const auto will_do = [&](const Stored& values) {
+    return is_row_major(node->shape, values.strides) && !runtime::is_users_file(*values.buffer);
+  };
   while (true) {
-    Stored now = stored(node);
-    if (is_row_major(node->shape, now.strides)) return now;
+    if (Stored now = stored_in_place(node); will_do(now)) return now;
     auto [definition, values] = std::move(compute({&node, 1})[0]);
-    if (!is_row_major(node->shape, definition->as<Stored>()->strides)) {
-      node->redefine(definition, std::move(values));
-    }
+    if (!will_do(*definition->as<Stored>())) node->redefine(definition, std::move(values));
   }
 }
 

@@ -11,10 +11,14 @@ namespace tilery::exec {
 /// Makes every node a stored one that borrows nothing. Empty nodes stay as they are.
 void evaluate(std::span<const graph::NodePtr> nodes);
 
-/// Where the values of a node that is not empty lie, evaluating it if it is pending.
+/// Where the values of a node that is not empty lie, evaluating it if it is pending. Those in a
+/// user's file are copied, since that may change.
 graph::Stored stored(graph::NodePtr node);
 
-/// Likewise, but in row-major order. The node holds on to the buffer.
+/// Likewise without a copy, for a caller that reads them inside `runtime::read_unchanged`.
+graph::Stored stored_in_place(graph::NodePtr node);
+
+/// As `stored`, but in row-major order. The node holds on to the buffer.
 graph::Stored stored_row_major(graph::NodePtr node);
 
 /// The values of a node that is not empty, row-major in a buffer that nobody else holds.

@@ -1,9 +1,12 @@
 #include "exec/run.h"
 
+#include <algorithm>
+
 #include "core/checked.h"
 #include "exec/loans.h"
 #include "exec/plan_cache.h"
 #include "runtime/counters.h"
+#include "runtime/mapping.h"
 #include "runtime/supervision.h"
 
 namespace tilery::exec {
@@ -36,6 +39,13 @@ void allocate_temporaries(const plan::Plan& plan, const plan::Step& step, bool i
 
 bool is_queued(const plan::Job& job) { return job.trace.entries[0].node->device.is_cuda(); }
 
+bool reads_users_file(const plan::Job& job) {
+  return std::ranges::any_of(job.trace.entries, [](const graph::Trace::Entry& entry) {
+    const auto* stored = entry.definition->as<Stored>();
+    return stored != nullptr && runtime::is_users_file(*stored->buffer);
+  });
+}
+
 void run_steps(const plan::Plan& plan, plan::Job& job, const runtime::Backend& backend) {
   const auto first_temporary = job.buffers.size();
   Temporaries temporaries;
@@ -61,6 +71,9 @@ void run_steps(const plan::Plan& plan, plan::Job& job, const runtime::Backend& b
 
 void run(plan::Job& job, const runtime::Backend& backend, std::span<const Stored> destinations) {
   const auto plan = loaded_plan(job, backend);
+  if (reads_users_file(job)) {
+    return runtime::read_unchanged(job.trace.buffers(), [&] { run_steps(*plan, job, backend); });
+  }
   if (!is_queued(job) || (!job.reads_borrowed_memory && destinations.empty())) {
     return run_steps(*plan, job, backend);
   }

@@ -7,6 +7,7 @@
 #include "core/interned.h"
 #include "core/shape.h"
 #include "runtime/fork.h"
+#include "runtime/mapping.h"
 
 namespace tilery::graph {
 
@@ -63,6 +64,7 @@ void Node::redefine(const DefinitionPtr& old, Stored stored) {
   const auto* place = old->as<Stored>();
   const bool must_stay = is_pinned_ && place != nullptr &&
                          place->buffer->origin != runtime::Buffer::Origin::borrowed &&
+                         !runtime::is_users_file(*place->buffer) &&
                          is_row_major(shape, place->strides);
   if (definition_ == old && !must_stay) definition_.swap(other);
 }

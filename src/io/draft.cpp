@@ -8,6 +8,7 @@
 #include "exec/streaming/transfer.h"
 #include "io/file.h"
 #include "io/npy_header.h"
+#include "runtime/mapping.h"
 
 namespace tilery::io {
 

@@ -15,12 +15,11 @@ using runtime::File;
 runtime::BufferPtr map_file(const std::string& path) {
   const auto failure = cannot_read(path);
   // Opening a pipe would otherwise wait for a writer.
-  const File file(path, O_RDONLY | O_NONBLOCK, failure);
+  const auto file = std::make_shared<File>(path, O_RDONLY | O_NONBLOCK, failure);
   struct stat status{};
-  file.check(::fstat(file.descriptor(), &status) == 0);
+  file->check(::fstat(file->descriptor(), &status) == 0);
   if (!S_ISREG(status.st_mode)) fail<FileError>("{}: it is not a regular file", failure);
-  if (status.st_size == 0) return std::make_shared<runtime::Buffer>();
-  return runtime::map_to_read(file, status.st_size);
+  return runtime::map_to_read(file);
 }
 
 void write_file(const std::string& path, const std::function<void(const File&)>& write) {

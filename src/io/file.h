@@ -6,12 +6,12 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/file.h"
+#include "runtime/mapping.h"
 #include "tilery/io.h"
 
 namespace tilery::io {
 
-/// The whole of a regular file, read-only. An empty file gives a null pointer.
+/// The whole of a regular file, to be read inside `runtime::read_unchanged`.
 runtime::BufferPtr map_file(const std::string& path);
 
 inline std::string_view text_of(const runtime::Buffer& file) {

@@ -1,10 +1,12 @@
 // The public functions, and which format each name or file stands for.
 
 #include "core/fail.h"
+#include "exec/streaming/scope.h"
 #include "io/file.h"
 #include "io/npy.h"
 #include "io/npz.h"
 #include "io/table/table.h"
+#include "runtime/host_memory.h"
 #include "tilery/io.h"
 
 namespace tilery {
@@ -24,11 +26,22 @@ FileFormat stored_format(const std::string& path, const runtime::Buffer& file) {
 template <class Read>
 auto read_file(const std::string& path, const Read& read) {
   const auto file = io::map_file(path);
+  decltype(read(file, FileFormat::npy)) contents{};
   try {
-    return read(file, stored_format(path, *file));
+    runtime::read_unchanged(*file, [&] { contents = read(file, stored_format(path, *file)); });
   } catch (const io::BadContents& error) {
     fail<FileError>("{}: {}", io::cannot_read(path), error.what());
   }
+  return contents;
+}
+
+/// Whether the caller's limit or the machine's speaks against reading so many bytes.
+bool is_better_left_on_disk(std::int64_t bytes) {
+  const auto scope = exec::Scope::current(Device::cpu());
+  if (scope && (scope->options().memory_limit || scope->team() != nullptr)) return true;
+  // Asking the system takes longer than reading a small file.
+  constexpr std::int64_t small = 1 << 20;
+  return bytes > small && bytes > runtime::spare_host_memory() / 2;
 }
 
 void require_archive(FileFormat format) {
@@ -45,11 +58,13 @@ void check_name(const std::string& path, FileFormat format, std::string_view con
 
 }  // namespace
 
-Tensor load(const std::string& path) {
-  return read_file(path, [](const runtime::BufferPtr& file, FileFormat format) {
-    if (format == FileFormat::npy) return io::read_npy(file);
+Tensor load(const std::string& path, const LoadOptions& options) {
+  return read_file(path, [&](const runtime::BufferPtr& file, FileFormat format) {
+    if (format == FileFormat::table) return io::read_table(io::text_of(*file), {});
     if (format == FileFormat::npz) return io::read_npz_member(*file, std::nullopt);
-    return io::read_table(io::text_of(*file), {});
+    if (!options.mmap && !is_better_left_on_disk(file->bytes)) return io::read_npy(*file);
+    runtime::prepare_to_hold(*file);
+    return io::view_npy(file);
   });
 }
 
@@ -74,7 +89,10 @@ Tensor load_member(const std::string& path, const std::string& name) {
   });
 }
 
-FileFormat file_format(const std::string& path) { return stored_format(path, *io::map_file(path)); }
+FileFormat file_format(const std::string& path) {
+  return read_file(path,
+                   [](const runtime::BufferPtr& /*file*/, FileFormat format) { return format; });
+}
 
 void save(const std::string& path, const Tensor& x) {
   switch (io::format_to_write(path)) {

@@ -31,21 +31,30 @@ void swap_byte_order(std::span<char> bytes, DType dtype) {
   for (auto at = bytes.begin(); at != bytes.end(); at += word) std::reverse(at, at + word);
 }
 
+bool is_on_disk(const Tensor& x) {
+  const graph::DefinitionPtr definition = graph::Handle::node(x)->definition();
+  const auto* stored = definition->as<graph::Stored>();
+  return stored != nullptr && runtime::is_users_file(*stored->buffer);
+}
+
 }  // namespace
 
-Tensor read_npy(runtime::BufferPtr file) {
-  const auto header = parse_npy_header(text_of(*file), file->bytes);
+Tensor read_npy(const runtime::Buffer& file) {
+  const auto header = parse_npy_header(text_of(file), file.bytes);
   auto offset = header.data_offset;
-  if (!header.big_endian && offset % itemsize(header.dtype) == 0) {
-    return ops::make_stored(std::move(file), offset, header.dtype, header.shape,
-                            strides_of(header));
-  }
-  // Kernels read aligned, little-endian elements.
   return read_npy_data(header, [&](std::span<char> piece) {
-    std::memcpy(piece.data(), file->data + offset, piece.size());
-    exec::release_pages(*file, offset, std::ssize(piece));
+    std::memcpy(piece.data(), file.data + offset, piece.size());
+    exec::release_pages(file, offset, std::ssize(piece));
     offset += std::ssize(piece);
   });
+}
+
+Tensor view_npy(runtime::BufferPtr file) {
+  const auto header = parse_npy_header(text_of(*file), file->bytes);
+  // Kernels read aligned, little-endian elements.
+  if (header.big_endian || header.data_offset % itemsize(header.dtype) != 0) return read_npy(*file);
+  return ops::make_stored(std::move(file), header.data_offset, header.dtype, header.shape,
+                          strides_of(header));
 }
 
 Tensor read_npy_data(const NpyHeader& header, const std::function<void(std::span<char>)>& fill) {
@@ -67,7 +76,10 @@ Tensor read_npy_data(const NpyHeader& header, const std::function<void(std::span
 }
 
 void write_npy(const std::string& path, const Tensor& x) {
-  if (const auto scope = exec::Scope::current(x.device())) {
+  auto scope = exec::Scope::current(x.device());
+  // What was left on disk may not fit in memory.
+  if (!scope && is_on_disk(x)) scope = exec::Scope::open({});
+  if (scope) {
     const graph::NodePtr node = graph::Handle::node(x);
     const runtime::Work work;
     Draft draft(*scope, path, node->dtype, node->shape);

@@ -10,8 +10,11 @@
 
 namespace tilery::io {
 
-/// The array in a mapped .npy file. An error does not name the file.
-Tensor read_npy(runtime::BufferPtr file);
+/// A copy of the array in a mapped .npy file. An error does not name the file.
+Tensor read_npy(const runtime::Buffer& file);
+
+/// Likewise without a copy, if kernels can read it where it lies.
+Tensor view_npy(runtime::BufferPtr file);
 
 /// Copies the data of an array, which `fill` gives piece by piece, to host memory or scratch.
 Tensor read_npy_data(const NpyHeader& header, const std::function<void(std::span<char>)>& fill);

@@ -26,7 +26,7 @@ Tensor private_copy(const Tensor& x) {
 /// `x[i] = x[i - 1] + 1` only the value holds on to x.
 bool pins(const Tensor& x, const Tensor& target) {
   return x.size() > 0 && x.size() <= target.size() / 2 &&
-         graph::reads(Handle::node(x), *exec::stored(Handle::node(target)).buffer);
+         graph::reads(Handle::node(x), *exec::stored_in_place(Handle::node(target)).buffer);
 }
 
 /// `fitted`, but no longer holding on to `target` if that is cheap.
@@ -44,7 +44,7 @@ Tensor fitted_apart(std::string_view operation, Operand value, const Tensor& tar
 void assign_view(std::string_view operation, Tensor& target, const Selection& view, Operand value) {
   const Tensor source = fitted_apart(operation, std::move(value), target, view.shape);
   if (element_count(view.shape) == 0) return;
-  exec::stored(Handle::node(target));
+  exec::stored_in_place(Handle::node(target));
   if (!exec::is_sole_holder(Handle::node(target))) target = private_copy(target);
   const Tensor part = make_view(target, view.shape, view.map);
   exec::write(Handle::node(broadcast_to(source, view.shape)), exec::stored(Handle::node(part)));

@@ -1,5 +1,7 @@
 #include "ops/call.h"
 
+#include <algorithm>
+
 #include "core/checked.h"
 #include "core/shape.h"
 #include "exec/devices.h"
@@ -7,15 +9,33 @@
 #include "exec/growth.h"
 #include "exec/loans.h"
 #include "ops/build.h"
+#include "runtime/mapping.h"
 
 namespace tilery::ops {
 
 Workspace::Workspace(Device device) : device_(device) {}
 
+void Workspace::read_files_in_place(const std::vector<Tensor>& inputs,
+                                    const std::function<void()>& work) {
+  for (const Tensor& x : inputs) {
+    const graph::DefinitionPtr definition = graph::Handle::node(x)->definition();
+    const auto* stored = definition->as<graph::Stored>();
+    // A routine trusts the indices and masks that it has checked or counted, so those are copied.
+    if (stored == nullptr || kind_of(x.dtype()) < Kind::real) continue;
+    if (!runtime::is_users_file(*stored->buffer)) continue;
+    files_.push_back(buffers_.emplace_back(stored->buffer).get());
+  }
+  runtime::read_unchanged(files_, work);
+}
+
 const runtime::Backend& Workspace::backend() const { return exec::backend_of(device_); }
 
 Workspace::Input Workspace::read(const Tensor& x) {
-  graph::Stored stored = exec::stored(graph::Handle::node(x));
+  graph::Stored stored = exec::stored_in_place(graph::Handle::node(x));
+  if (runtime::is_users_file(*stored.buffer) &&
+      std::ranges::count(files_, stored.buffer.get()) == 0) {
+    stored = exec::copy_of(graph::Handle::node(x));
+  }
   buffers_.push_back(stored.buffer);
   return {stored.first(), std::move(stored.strides)};
 }
@@ -58,7 +78,9 @@ std::vector<Tensor> make_call(std::string_view operation, const std::vector<Tens
   shared->operation = operation;
   shared->run = [device, routine = std::move(routine)](const std::vector<Tensor>& operands) {
     Workspace workspace(device);
-    return routine(workspace, operands);
+    std::vector<Tensor> given;
+    workspace.read_files_in_place(operands, [&] { given = routine(workspace, operands); });
+    return given;
   };
   std::vector<Tensor> tensors;
   for (const auto& [shape, dtype] : results) {

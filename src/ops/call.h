@@ -35,8 +35,11 @@ class Workspace {
   Device device() const { return device_; }
   const runtime::Backend& backend() const;
 
+  /// Calls `work`, in which `read` need not copy the inputs that were left on disk.
+  void read_files_in_place(const std::vector<Tensor>& inputs, const std::function<void()>& work);
+
   // These four take no empty tensor.
-  /// Evaluates `x` if it is pending, and copies nothing otherwise.
+  /// Evaluates `x` if it is pending, and copies nothing that is in memory.
   Input read(const Tensor& x);
   const std::byte* read_row_major(const Tensor& x);
   /// Computes `x` straight into new memory, for a routine that works in place.
@@ -53,6 +56,7 @@ class Workspace {
  private:
   Device device_;
   std::vector<runtime::BufferPtr> buffers_;
+  std::vector<const runtime::Buffer*> files_;
 };
 
 /// Gives tensors of the announced types, stored or pending, with any strides. Inputs may be empty.

@@ -10,6 +10,7 @@
 #include "graph/trace.h"
 #include "ops/build.h"
 #include "ops/eigh_problem.h"
+#include "runtime/mapping.h"
 #include "runtime/supervision.h"
 #include "tilery/creation.h"
 #include "tilery/kernel/partition.h"
@@ -34,8 +35,10 @@ Tensor allocated(const Shape& shape, DType dtype, Device device, T*& pointer) {
 
 void solve_stored(const Eigensolver& solver, const EighProblem& problem, const Batch& batch,
                   const graph::Stored& input) {
-  exec::use_buffers(exec::backend_of(input.buffer->device), {input.buffer},
-                    [&] { solver.solve(problem.reading(batch, input.first(), input.strides)); });
+  runtime::read_unchanged(*input.buffer, [&] {
+    exec::use_buffers(exec::backend_of(input.buffer->device), {input.buffer},
+                      [&] { solver.solve(problem.reading(batch, input.first(), input.strides)); });
+  });
 }
 
 bool has_reduction(const graph::NodePtr& node) {

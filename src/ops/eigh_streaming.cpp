@@ -61,7 +61,7 @@ tiles::Footprint footprint_of(const EighProblem& problem, const Strides& strides
 void stream_eigh(exec::Scope& scope, const EighProblem& problem, const Home& values_home,
                  const Home& vectors_home, linalg::EighReport* report) {
   const runtime::Work work;
-  const graph::Stored matrices = exec::stored(graph::Handle::node(problem.matrices));
+  const graph::Stored matrices = exec::stored_in_place(graph::Handle::node(problem.matrices));
   const std::int64_t count = problem.batch.count;
   const int n = problem.batch.n;
   std::array<Home, part_total> homes{Home{matrices.buffer, matrices.byte_offset}, values_home,

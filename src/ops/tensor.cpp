@@ -5,6 +5,7 @@
 #include "exec/devices.h"
 #include "exec/evaluate.h"
 #include "ops/build.h"
+#include "runtime/mapping.h"
 #include "tilery/elementwise.h"
 
 namespace tilery {
@@ -29,14 +30,15 @@ Tensor Tensor::to(Device target) const {
   there.require();
 
   // A view travels with its strides, so a broadcast stays small, unless it is mostly gaps.
-  graph::Stored source = exec::stored(node);
+  graph::Stored source = exec::stored_in_place(node);
   if (byte_span(shape(), source.strides, dtype()).bytes / itemsize(dtype()) / 2 > size()) {
     source = exec::copy_of(node);
   }
   const auto [before, bytes] = byte_span(shape(), source.strides, dtype());
   auto buffer = there.allocate(bytes);
   if (target.is_cuda()) {
-    there.upload(buffer->data, source.first() - before, bytes);
+    runtime::read_unchanged(*source.buffer,
+                            [&] { there.upload(buffer->data, source.first() - before, bytes); });
   } else {
     exec::backend_of(device()).download(buffer->data, source.first() - before, bytes);
   }
@@ -54,11 +56,13 @@ const void* Tensor::data() const {
 void Tensor::read(void* destination, DType as) const {
   if (size() == 0) return;
   // Values are kept, so that a second read costs no second evaluation.
-  graph::Stored source = exec::stored(Handle::node(*this));
+  graph::Stored source = exec::stored_in_place(Handle::node(*this));
   if (as != dtype() || !is_row_major(shape(), source.strides)) {
     source = exec::copy_of(Handle::node(astype(*this, as)));
   }
-  exec::backend_of(device()).download(destination, source.first(), byte_count(shape(), as));
+  runtime::read_unchanged(*source.buffer, [&] {
+    exec::backend_of(device()).download(destination, source.first(), byte_count(shape(), as));
+  });
 }
 
 void Tensor::read_item(void* destination, DType as) const {

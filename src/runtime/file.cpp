@@ -2,14 +2,16 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/mman.h>
+#include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <random>
 #include <system_error>
+#include <utility>
 
 #include "runtime/supervision.h"
 #include "tilery/error.h"
@@ -24,20 +26,35 @@ int open_file(const std::filesystem::path& path, int flags) {
   return ::open(path.c_str(), flags | O_CLOEXEC, 0666);
 }
 
-std::filesystem::path new_name(const std::filesystem::path& folder) {
-  std::random_device random;
-  return folder / fmt::format(".tilery-{:08x}{:08x}", random(), random());
+/// Some network file systems show a lock only to the host that took it, so each minds its own.
+std::string hosts_prefix() {
+  utsname host{};
+  ::uname(&host);
+  return fmt::format(".tilery-{:016x}-", std::hash<std::string_view>()(host.nodename));
 }
 
-// A library that is handed this memory may write to it, although it is told not to.
-std::shared_ptr<Buffer> map(const File& file, std::int64_t bytes, int sharing) {
-  const auto length = static_cast<std::size_t>(bytes);
-  void* address = ::mmap(nullptr, length, PROT_READ | PROT_WRITE, sharing | MAP_NORESERVE,
-                         file.descriptor(), 0);
-  file.check(address != MAP_FAILED);
-  return std::make_shared<Buffer>(
-      Buffer{static_cast<std::byte*>(address), bytes, Device::cpu(), Buffer::Origin::mapped,
-             std::shared_ptr<void>(address, [length](void* start) { ::munmap(start, length); })});
+std::filesystem::path new_name(const std::filesystem::path& folder) {
+  std::random_device random;
+  return folder / fmt::format("{}{:08x}{:08x}", hosts_prefix(), random(), random());
+}
+
+/// The maker of a temporary file locks it before it fills it, and until it closes it or dies.
+void remove_leftovers(const std::filesystem::path& folder) {
+  // A folder may be long to list.
+  thread_local std::filesystem::path cleared;
+  if (std::exchange(cleared, folder) == folder) return;
+  const std::string prefix = hosts_prefix();
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder, error); entry != end(entry);
+       entry.increment(error)) {
+    if (!entry->path().filename().string().starts_with(prefix)) continue;
+    const int descriptor = open_file(entry->path(), O_RDWR | O_NONBLOCK | O_NOFOLLOW);
+    if (descriptor < 0) continue;
+    if (::lseek(descriptor, 0, SEEK_END) > 0 && ::flock(descriptor, LOCK_EX | LOCK_NB) == 0) {
+      ::unlink(entry->path().c_str());
+    }
+    ::close(descriptor);
+  }
 }
 
 }  // namespace
@@ -57,11 +74,15 @@ std::shared_ptr<File> File::temporary(const std::filesystem::path& folder, bool 
   std::shared_ptr<File> file(new File(std::move(failure)));
   // Network file systems have no unnamed files.
   if (!needs_name) file->descriptor_ = open_file(folder / ".", O_RDWR | O_TMPFILE);
-  if (file->descriptor_ >= 0) return file;
-  const auto name = new_name(folder);
-  file->descriptor_ = open_file(name, O_RDWR | O_CREAT | O_EXCL);
-  file->check(file->descriptor_ >= 0);
-  file->temporary_name_ = name;
+  if (file->descriptor_ < 0) {
+    remove_leftovers(folder);
+    const auto name = new_name(folder);
+    file->descriptor_ = open_file(name, O_RDWR | O_CREAT | O_EXCL);
+    file->check(file->descriptor_ >= 0);
+    file->temporary_name_ = name;
+  }
+  // Where there are no locks, nobody else gets one either.
+  ::flock(file->descriptor_, LOCK_EX | LOCK_NB);
   return file;
 }
 
@@ -82,12 +103,19 @@ void File::publish(const std::filesystem::path& target) {
   }
   check(::rename(temporary_name_.c_str(), target.c_str()) == 0);
   temporary_name_.clear();
+  ::flock(descriptor_, LOCK_UN);
 }
 
 void File::check(bool succeeded) const {
   if (succeeded) return;
   const int cause = errno;
   throw FileError(fmt::format("{}: {}", failure_, std::generic_category().message(cause)), cause);
+}
+
+File::Version File::version() const {
+  struct stat status{};
+  check(::fstat(descriptor_, &status) == 0);
+  return {status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
 }
 
 void File::write(std::string_view bytes, std::optional<std::int64_t> offset) const {
@@ -116,15 +144,5 @@ void File::read(std::span<char> bytes, std::int64_t offset) const {
 
 void File::resize(std::int64_t bytes) const { check(::ftruncate(descriptor_, bytes) == 0); }
 void File::flush() const { check(::fdatasync(descriptor_) == 0); }
-
-BufferPtr map_to_read(const File& file, std::int64_t bytes) {
-  return map(file, bytes, MAP_PRIVATE);
-}
-
-BufferPtr map_to_fill(std::shared_ptr<const File> file, std::int64_t bytes) {
-  const auto buffer = map(*file, bytes, MAP_SHARED);
-  buffer->file = std::move(file);
-  return buffer;
-}
 
 }  // namespace tilery::runtime

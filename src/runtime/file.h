@@ -8,20 +8,29 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/buffer.h"
-
 namespace tilery::runtime {
 
 /// An open file. A FileError from it is `failure`, followed by the system's reason.
 class File {
  public:
+  /// A write changes it. Renaming, replacing or deleting the file does not.
+  struct Version {
+    std::int64_t bytes = 0;
+    /// The time of the last write.
+    std::int64_t seconds = 0;
+    std::int64_t nanoseconds = 0;
+
+    bool operator==(const Version&) const = default;
+  };
+
   File(const std::filesystem::path& path, int flags, std::string failure);
   File(const File&) = delete;
   File& operator=(const File&) = delete;
   ~File();
 
   /// A new file in `folder` that goes when it is closed, unless it is published. Without a name it
-  /// goes even if the process is killed; with one, other processes can open it.
+  /// goes even if the process is killed. With one, other processes can open it, and after a kill
+  /// the next process of this host that makes one there removes it.
   static std::shared_ptr<File> temporary(const std::filesystem::path& folder, bool needs_name,
                                          std::string failure);
   /// Empty if it has none.
@@ -31,7 +40,9 @@ class File {
   void publish(const std::filesystem::path& target);
 
   int descriptor() const { return descriptor_; }
+  const std::string& failure() const { return failure_; }
   void check(bool succeeded) const;
+  Version version() const;
 
   /// At `offset`, or else where the last write ended.
   void write(std::string_view bytes, std::optional<std::int64_t> offset = {}) const;
@@ -48,11 +59,5 @@ class File {
   int descriptor_ = -1;
   std::filesystem::path temporary_name_;
 };
-
-/// The first `bytes` of a file, more than none. Writes to the memory never reach the file.
-BufferPtr map_to_read(const File& file, std::int64_t bytes);
-
-/// Likewise, but the buffer keeps the file, and shows what is written to that.
-BufferPtr map_to_fill(std::shared_ptr<const File> file, std::int64_t bytes);
 
 }  // namespace tilery::runtime

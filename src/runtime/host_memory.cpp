@@ -2,8 +2,11 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdlib>
+#include <fstream>
+#include <string>
 #include <vector>
 
 #include "core/checked.h"
@@ -197,6 +200,16 @@ BufferPtr allocate_guarded(std::int64_t bytes, Guard guard) {
 void require_host_memory(std::int64_t bytes) {
   // Where the system overcommits, mapping more succeeds and using it kills the process.
   if (bytes > usable_memory_bytes() - cache->live_bytes()) fail_to_allocate(bytes);
+}
+
+std::int64_t spare_host_memory() {
+  const std::int64_t unused = usable_memory_bytes() - cache->live_bytes();
+  std::ifstream figures("/proc/meminfo");
+  for (std::string word; figures >> word;) {
+    std::int64_t kib = 0;
+    if (word == "MemAvailable:" && figures >> kib) return std::min(unused, kib * 1024);
+  }
+  return unused;
 }
 
 void release_cached_host_memory() { cache->clear(); }

@@ -11,6 +11,9 @@ BufferPtr allocate_host(std::int64_t bytes);
 /// A MemoryError if the machine cannot hold so much beside the buffers that there are.
 void require_host_memory(std::int64_t bytes);
 
+/// What buffers could still take, beside all that the machine's programs hold, without swapping.
+std::int64_t spare_host_memory();
+
 /// Empties that cache.
 void release_cached_host_memory();
 

@@ -117,7 +117,7 @@ RandomProgram::Value RandomProgram::input(const Shape& shape) {
   if (kind >= 2) tensor = reference::to_tensor(array, dtype_, device_);
   if (kind >= 2 && !file_.empty()) {
     save(file_, tensor);
-    tensor = load(file_);
+    tensor = load(file_, {.mmap = true});
   }
   const char* source = kind == 0 ? "full of 3" : kind == 1 ? "arange % 7" : "stored";
   values_.push_back({fmt::format("v{}", values_.size()), tensor, std::make_shared<Array>(array)});

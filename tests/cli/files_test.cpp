@@ -48,6 +48,20 @@ TEST_F(CommandFiles, TakesATablesLayout) {
   expect_failure({"eval", "1", "--delimiter", "x"}, 2, "tab, space or one of");
 }
 
+TEST_F(CommandFiles, TakesATablesDType) {
+  const auto file = written("t.csv", "time\n1700000000000000001\n");
+  EXPECT_EQ(printed(file, {"--dtype", "int64"}), "[1700000000000000001]\n");
+  expect_failure({"eval", "x", "x=" + file}, 1, "float64 would round 1700000000000000001");
+  expect_failure({"eval", "1", "--dtype", "long"}, 2, "a dtype such as");
+}
+
+TEST_F(CommandFiles, WritesOverAnInputThatItLeftOnDisk) {
+  save(path("x.npy"), asarray({1, 2}));
+  EXPECT_EQ(
+      run_tilery({"eval", "x[::-1]", "x=" + path("x.npy"), "--mmap", "-o", path("x.npy")}).err, "");
+  EXPECT_EQ(printed(path("x.npy")), "[2 1]\n");
+}
+
 TEST_F(CommandFiles, SavesByExtension) {
   const auto matrix = written("m.txt", "2 0\n0 0.5\n");
   EXPECT_EQ(run_tilery({"eigh", matrix, "--values", path("w.CSV")}).err, "");

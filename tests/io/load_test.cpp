@@ -73,7 +73,8 @@ TEST_F(Load, ReadsEveryVersionAndSpelling) {
 TEST_F(Load, MapsFortranOrderWithoutACopy) {
   const auto before = stats().bytes_in_use;
   const auto x =
-      load_bytes(npy(dictionary("<i4", "(2, 3)", true), bytes_of<int>({1, 4, 2, 5, 3, 6})));
+      load(write(npy(dictionary("<i4", "(2, 3)", true), bytes_of<int>({1, 4, 2, 5, 3, 6}))),
+           {.mmap = true});
   EXPECT_EQ(stats().bytes_in_use, before);
   EXPECT_EQ(x.shape(), (Shape{2, 3}));
   EXPECT_THAT(x.to_vector<int>(), ElementsAre(1, 2, 3, 4, 5, 6));
@@ -91,7 +92,8 @@ TEST_F(Load, ConvertsBigEndianNumbers) {
 
 TEST_F(Load, ReadsDataAtAnyOffset) {
   for (int offset = 80; offset <= 96; ++offset) {
-    const auto x = load_bytes(npy(dictionary("<f4", "(3,)"), three_floats_, 1, offset));
+    const auto x =
+        load(write(npy(dictionary("<f4", "(3,)"), three_floats_, 1, offset)), {.mmap = true});
     EXPECT_THAT((x * 2).to_vector<float>(), ElementsAre(3, -4, 6)) << offset;
   }
 }
@@ -104,14 +106,14 @@ TEST_F(Load, ReadsEmptyArrays) {
 
 TEST_F(Load, OutlivesItsFile) {
   const auto path = write(npy(dictionary("<f4", "(3,)"), three_floats_));
-  const auto x = load(path);
+  const auto x = load(path, {.mmap = true});
   std::filesystem::remove(path);
   EXPECT_THAT(x.to_vector<float>(), ElementsAre(1.5, -2, 3));
 }
 
 TEST_F(Load, NeverWritesToItsFile) {
   const auto path = write(npy(dictionary("<f4", "(3,)"), three_floats_));
-  auto x = load(path);
+  auto x = load(path, {.mmap = true});
   x[0] = 7;
   x += 1;
   EXPECT_THAT(x.to_vector<float>(), ElementsAre(8, -1, 4));

@@ -54,9 +54,9 @@ TEST_P(Save, KeepsEveryDTypeAndShape) {
 
 TEST_P(Save, ReplacesTheFileThatItReads) {
   save(path_, put({1, 2, 3}));
-  const auto old = load(path_);
+  const auto old = load(path_, {.mmap = true});
   save(path_, flip(old.to(device())));
-  save(path_, load(path_));
+  save(path_, load(path_, {.mmap = true}));
   EXPECT_THAT(load(path_).to_vector<int>(), ElementsAre(3, 2, 1));
   EXPECT_THAT(old.to_vector<int>(), ElementsAre(1, 2, 3));
 }

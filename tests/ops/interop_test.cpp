@@ -153,7 +153,7 @@ TEST(SharedFile, AWriteToItsMemoryLeavesTheFileAlone) {
   const TemporaryFolder folder;
   const std::string path = folder.path() / "x.npy";
   save(path, asarray({1, 2}));
-  const SharedMemory shared = share(load(path));
+  const SharedMemory shared = share(load(path, {.mmap = true}));
   *static_cast<int*>(const_cast<void*>(shared.data)) = 9;
   EXPECT_THAT(load(path).to_vector<int>(), ElementsAre(1, 2));
 }

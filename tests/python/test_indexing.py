@@ -200,7 +200,7 @@ def test_a_narrow_dtype_needs_no_check(device):
 def test_streams_on_the_cpu(tmp_path):
     a, picks = sample((700, 500), "float32"), RNG.integers(-500, 500, 900)
     np.save(tmp_path / "x.npy", a)
-    x = ty.load(tmp_path / "x.npy")
+    x = ty.load(tmp_path / "x.npy", mmap=True)
     with ty.streaming("1M", scratch_folder=tmp_path):
         ty.save(tmp_path / "y.npy", ty.pad(x[picks], 1) + 1)
         sums = ty.sum((x * 2)[:, picks] + x[:, :1], axis=0)

@@ -17,7 +17,7 @@ def work():
 @pytest.mark.parametrize("limit", ["1M", 1_500_001])
 def test_saves_tile_by_tile_with_the_same_bits(device, limit, tmp_path):
     np.save(tmp_path / "x.npy", X)
-    x = ty.load(tmp_path / "x.npy")
+    x = ty.load(tmp_path / "x.npy", mmap=True)
     done = []
     with ty.streaming(limit, device=device, scratch_folder=tmp_path, progress=done.append):
         ty.save(tmp_path / "y.npy", ty.roll(x, 5, axis=0).T * 2)

@@ -58,7 +58,7 @@ Tensor mapped_noise(const std::filesystem::path& path, const Shape& shape) {
   std::mt19937 random(values.size());
   std::ranges::generate(values, [&] { return std::normal_distribution<float>()(random); });
   save(path, asarray(values, shape));
-  return load(path);
+  return load(path, {.mmap = true});
 }
 
 std::string bytes_of(const Tensor& x) {

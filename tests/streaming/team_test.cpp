@@ -1,7 +1,9 @@
 #include <barrier>
+#include <csignal>
 #include <thread>
 
 #include "programs.h"
+#include "support/process.h"
 
 namespace tilery::test {
 namespace {
@@ -69,6 +71,17 @@ TEST_F(Teamwork, EveryMemberGetsTheBitsOfTheRunInMemory) {
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder), {}), 2);
 }
 
+TEST_F(Teamwork, OneMemberMayHaveReadWhatTheOthersLeftOnDisk) {
+  const Tensor on_disk = mapped_noise(folder / "x.npy", {1031, 1013});
+  const Tensor read = load(folder / "x.npy");
+  const std::string expected = bytes_of(flip(read) + read);
+  run(3, [&](const StreamingOptions& options, int rank) {
+    const Tensor x = rank == 1 ? read : on_disk;
+    const Streaming scope(options);
+    EXPECT_TRUE(bytes_of(flip(x) + x) == expected) << rank;
+  });
+}
+
 TEST_F(Teamwork, MayHaveMoreMembersThanTilesAndAssignToItsOwnMemory) {
   run(5, [&](const StreamingOptions& options, int /*rank*/) {
     const Streaming scope(options);
@@ -76,6 +89,26 @@ TEST_F(Teamwork, MayHaveMoreMembersThanTilesAndAssignToItsOwnMemory) {
     x[0] = sum(x);
     EXPECT_EQ(x.to_vector<int>(), (std::vector{11, 6}));
   });
+}
+
+TEST_F(Teamwork, RemovesWhatAKilledTeamLeftButNotWhatALiveOneUses) {
+  const auto file_count = [&] {
+    return std::distance(std::filesystem::directory_iterator(folder), {});
+  };
+  const auto save_with = [&](const char* name, const std::function<void(double)>& progress) {
+    run(2, [&](StreamingOptions options, int rank) {
+      if (rank == 0) options.progress = progress;
+      const Streaming scope(options);
+      save(folder / name, arange(100'000));
+    });
+  };
+  EXPECT_FALSE(succeeds(start_fork([&] { save_with("a.npy", [](double) { raise(SIGKILL); }); })));
+  EXPECT_EQ(file_count(), 1);
+  save_with("b.npy", [&](double done) {
+    if (done == 0) save_with("c.npy", {});
+  });
+  EXPECT_EQ(file_count(), 2);
+  EXPECT_EQ(load(folder / "b.npy")[-1].item<int>(), 99'999);
 }
 
 TEST_F(Teamwork, OneMembersFailureReachesAllAndLeavesNoFile) {

@@ -95,9 +95,7 @@ std::vector<Home> homes_of(const plan::Job& job, const plan::Plan& plan,
 /// Refuses a step that does not fit before any has run.
 std::vector<Sweep> sweeps_of(const Scope& scope, const plan::Job& job, const plan::Plan& plan,
                              std::span<const Home> homes) {
-  std::vector<bool> is_staged;
-  for (const Home& home : homes.first(job.buffers.size()))
-    is_staged.push_back(scope.must_stage(*home.buffer));
+  std::vector<bool> is_staged = scope.must_stage(homes.first(job.buffers.size()));
   for (const std::int64_t bytes : plan.temporaries) is_staged.push_back(scope.must_stage(bytes));
 
   std::vector<Sweep> sweeps;

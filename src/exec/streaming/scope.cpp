@@ -8,6 +8,7 @@
 #include "exec/streaming/team.h"
 #include "runtime/environment.h"
 #include "runtime/host_memory.h"
+#include "runtime/mapping.h"
 #include "runtime/supervision.h"
 
 namespace tilery::exec {
@@ -77,8 +78,15 @@ Home Scope::allocate(std::int64_t bytes, Team* team) {
   return home;
 }
 
-bool Scope::must_stage(const runtime::Buffer& buffer) const {
-  return options_.device.is_cuda() || buffer.origin == runtime::Buffer::Origin::mapped;
+std::vector<bool> Scope::must_stage(std::span<const Home> homes) const {
+  std::vector<std::uint8_t> is_staged;
+  for (const Home& home : homes) {
+    is_staged.push_back(home.buffer && (options_.device.is_cuda() ||
+                                        home.buffer->origin == runtime::Buffer::Origin::mapped));
+  }
+  // One member may have read a file that another had to leave on disk.
+  if (team() != nullptr) team()->combine(std::as_writable_bytes(std::span(is_staged)));
+  return {is_staged.begin(), is_staged.end()};
 }
 
 bool Scope::must_stage(std::int64_t bytes) const {

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "runtime/backend.h"
@@ -50,8 +51,9 @@ class Scope {
   /// The same for this process alone.
   runtime::BufferPtr allocate_alone(std::int64_t bytes) { return allocate(bytes, nullptr).buffer; }
 
-  /// Whether kernels cannot use it where it lies.
-  bool must_stage(const runtime::Buffer& buffer) const;
+  /// For each, whether kernels cannot use it where it lies. The whole team must call it, and gets
+  /// one answer, since its members must cut the same tiles.
+  std::vector<bool> must_stage(std::span<const Home> homes) const;
   /// Whether that is certain for what `allocate` would give.
   bool must_stage(std::int64_t bytes) const;
 

@@ -8,8 +8,8 @@
 #include "core/checked.h"
 #include "exec/streaming/team.h"
 #include "exec/streaming/transfer.h"
-#include "runtime/file.h"
 #include "runtime/host_memory.h"
+#include "runtime/mapping.h"
 #include "runtime/supervision.h"
 
 namespace tilery::exec {
@@ -123,6 +123,10 @@ void run_share(Scope& scope, const Sweep& sweep, std::span<const Home> homes, in
   if (ranks > 1) limits.max_points = ceil_div(points, ranks * tiles_per_rank);
   tiles::Cutter cutter(sweep.footprint, limits);
   Conveyor conveyor(scope, sweep, homes);
+  std::vector<const runtime::Buffer*> buffers;
+  for (const Home& home : homes) {
+    if (home.buffer) buffers.push_back(home.buffer.get());
+  }
   std::int64_t points_done = 0;
   for (std::int64_t number = 0; auto tile = cutter.next(); ++number) {
     runtime::allow_interruption();
@@ -131,7 +135,7 @@ void run_share(Scope& scope, const Sweep& sweep, std::span<const Home> homes, in
     points_done += tiles::point_count(tile->box);
     if (number % ranks != rank) continue;
     report(scope, sweep, done);
-    conveyor.add(*tile);
+    runtime::read_unchanged(buffers, [&] { conveyor.add(*tile); });
   }
   conveyor.finish();
   report(scope, sweep, 1);
@@ -145,10 +149,7 @@ void check_fits(const Scope& scope, const Sweep& sweep) {
 
 void run(Scope& scope, Sweep sweep, std::span<const Home> homes) {
   const Scope::Pause inside_tiles(scope);
-  sweep.footprint.is_staged.clear();
-  for (const Home& home : homes) {
-    sweep.footprint.is_staged.push_back(home.buffer && scope.must_stage(*home.buffer));
-  }
+  sweep.footprint.is_staged = scope.must_stage(homes);
   std::set<const Home*> written;
   for (const tiles::Touch& touch : sweep.footprint.touches) {
     if (touch.is_store) written.insert(&homes[touch.buffer]);
