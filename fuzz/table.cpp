@@ -14,6 +14,8 @@ void try_input(std::string_view text) {
       {.columns = {std::int64_t{1}}, .delimiter = ';', .decimal = ','},
       {.header = true, .skip_rows = 1},
       {.delimiter = ' ', .header = false},
+      {.dtype = int16},
+      {.dtype = float16},
   };
   for (const TableOptions& options : choices) {
     try {

@@ -53,6 +53,9 @@ def same(found, expected):
         "x;y;\n1.5;-2;\n30;0.25;\n",
         "first column\tsecond column\n1.5\t-2\n30\t0.25\n",
         "   1.5D+00  -2.0D+00\n   3.0D+01 \t 2.5D-01  \n",
+        "0,1\n1.5,-2.0\n30.0,0.25\n",
+        "% made by a tool, 2\nx,y\n%,mm\n1.5,-2\n% between\n%1,2\n30,0.25\n",
+        "% 3 4\n1.5 -2\n% between\n30 0.25\n",
         "x|y\n1.5|-2\n30|0.25\n",
         "x1,x2\n1.5,\u22122\n30,0.25\n",
         "Höhe;µ\n1,5;-2\n30;0,25\n".encode("cp1252"),
@@ -106,6 +109,30 @@ def test_as_people_save_them(read, text):
         ("#NVIDIA\n#Look!\n1\n2\n", {}, [1, 2]),
         ("# a b\n1 2\n3 4\n", {"header": True, "columns": "a"}, [1, 3]),
         ("a,b\n#1,5\n#2,6\n7,8\n", {"columns": "b"}, [8]),
+        ("% change,b\n1,2\n", {"columns": "% change"}, [1]),
+        ('"n","v"\n"a",NA\n"b",2\n', {"columns": "v"}, [NAN, 2]),
+        ("NA,EU\n1,2\n", {}, [[1, 2]]),
+        ("1 NA # lost\n2 3\n", {}, [[1, NAN], [2, 3]]),
+        ("a;b\n1\u00a0200,5;1\u202f234\u202f567\n3 400;5\n", {}, [[1200.5, 1234567], [3400, 5]]),
+        ("1\u00a0200,5\n3,25\n", {}, [1200.5, 3.25]),
+        ("a\tb\n1 234\t2\n3 456,500\t4\n", {}, [[1234, 2], [3456.5, 4]]),
+        ("a,b\n", {}, np.zeros((0, 2))),
+        ("first name;b;c", {"columns": ["c", "first name"]}, np.zeros((0, 2))),
+        ("# a b c\n", {}, np.zeros((0, 3))),
+        ("a\n", {}, []),
+        (",0,1\n7,1.5,2.0\n", {}, [[7, 1.5, 2]]),
+        ("0,1\n2,3\n", {"header": True}, [[2, 3]]),
+        ("0,1\n1.5,2.5\n", {"header": False}, [[0, 1], [1.5, 2.5]]),
+        ("0 1\n1 0\n", {}, [[0, 1], [1, 0]]),
+        ("0\n1\n2\n", {}, [0, 1, 2]),
+        (",v\n0,1\n1,2\n", {}, [[0, 1], [1, 2]]),
+        ("a;b\n1.234;2.500\n", {"decimal": ","}, [[1234, 2500]]),
+        ("a;b\n1.234;2.500\n", {"decimal": "."}, [[1.234, 2.5]]),
+        ("a;b\n1,234;2,500\n", {}, [[1.234, 2.5]]),
+        ("Voltage, V\n1,5\n2,5\n", {"decimal": ","}, [1.5, 2.5]),
+        ("Voltage, V\n1,5\n2,5\n", {"delimiter": ","}, [[1, 5], [2, 5]]),
+        ("x, y\n1, 5\n", {}, [[1, 5]]),
+        ("9007199254740994\n1.2345678901234567891e19\n", {}, [2**53 + 2, 1.2345678901234567e19]),
     ],
 )
 def test_cells_and_columns(read, text, options, expected):
@@ -121,23 +148,35 @@ def test_cells_and_columns(read, text, options, expected):
         ("a,b\r\n\r\n1,2\r\n3,four\r\n", {}, "row 4, column 2 ('b'): 'four' is not a number"),
         ("1,two\n3,4\n", {}, "row 1, column 2: 'two' is not a number"),
         ("a,b\n1,2\nc,d\n3,4\n", {}, "row 3, column 1 ('a'): 'c' is not a number"),
-        ("a,b\nNA,NA\n1,2\n", {}, "row 2, column 1 ('a'): 'NA' is not a number"),
-        (
-            '"n","v"\n"a",NA\n"b",2\n',
-            {"columns": "v"},
-            "row 2, column 2 ('v'): 'NA' is not a number",
-        ),
         ("n,v\noak,OVER\nelm,2\n", {"columns": 1}, "row 2, column 2 ('v'): 'OVER' is not a number"),
         ("a,b\nOVER,OVER\nOVER,OVER\n1,2\n", {}, "'OVER' is not a number"),
         ("x\n1,5E-03\n+2,5\n1.234,56\n", {}, "under 'x' a comma may part two columns"),
-        ("a\tb\n1 234\t2\n3 456\t4\n", {}, "row 2, column 1 ('a'): '1 234' is not a number"),
+        ("a;b\n1 23;2\n3;4\n", {}, "row 2, column 1 ('a'): '1 23' is not a number"),
         ("c,v\n#ff0000,5\nred,7\n", {"columns": "v"}, "row 2, column 1 ('c'): it may be a comment"),
         ("1;2\n####;3\n", {}, "row 2, column 1: it may be a comment or data"),
         ("# a b\n1 2\n3 4\n", {"header": True}, "it or the comment in row 1 may be the header"),
         ("x\n1.O5\n2\n3\n", {}, "row 2, column 1 ('x'): '1.O5' is not a number"),
         ("x\n1O\n2\n3\n", {}, "row 2, column 1 ('x'): '1O' is not a number"),
         ("1.5x,2.5y\n3,4\n", {}, "row 1, column 1: '1.5x' is not a number"),
-        ("1\n#N/A\n3\n", {}, "row 2, column 1: '#N/A' is not a number"),
+        ("1\n#REF!\n3\n", {}, "row 2, column 1: '#REF!' is not a number"),
+        ("a,b\nERROR,ERROR\n1,2\n", {}, "row 2, column 1 ('a'): 'ERROR' is not a number"),
+        ("v\nabout 1.5\n2\n", {}, "row 2, column 2: the row is ragged"),
+        ("0,1\n2,3\n", {}, "row 1, column 1: its numbers may name the columns or be data"),
+        (",0,1\n7,2,3\n", {}, "row 1, column 2: its numbers may name the columns or be data"),
+        ("0\n1.5\n", {}, "with header=True or False"),
+        ("# t,cos\n0,1\n0.1,0.995\n", {}, "with header=True or False"),
+        ("400,410,420\n0.1,0.2,0.3\n", {}, "with header=True or False"),
+        ("a;b\n1.234;2.500\n3.100;12.000\n", {}, "'1.234' may mark decimals or thousands"),
+        ("Voltage, V\n1,5\n2,5\n", {}, "under 'Voltage, V' a comma may part two columns or mark"),
+        ("t\n1700000000000000001\n", {}, "row 2, column 1 ('t'): float64 would round 17000"),
+        ("1\n-9007199254740993\n", {}, "float64 would round -9007199254740993; give dtype"),
+        ("1\n1.5\n", {"dtype": ty.int32}, "row 2, column 1: '1.5' does not fit int32"),
+        ("1\n1700000000000000001.01\n", {"dtype": ty.int64}, "does not fit int64"),
+        ("1\n256\n", {"dtype": ty.uint8}, "'256' does not fit uint8"),
+        ("1\n-1\n", {"dtype": ty.uint64}, "'-1' does not fit uint64"),
+        ("1\n1e20\n", {"dtype": ty.uint64}, "'1e20' does not fit uint64"),
+        ("1\nNA\n", {"dtype": ty.int64}, "'NA' does not fit int64"),
+        ("1\nnan\n", {"dtype": ty.int64}, "'nan' does not fit int64"),
         ("x\n1,5\n2,5\n", {}, "row 1, column 1: under 'x' a comma may part two columns"),
         ("1,234\t5\n", {}, "row 1, column 1: the comma in '1,234' may mark decimals or thousands"),
         ("1.5;2\n1,5;2\n", {}, "row 2, column 1: '1,5' does not have the table's decimal mark"),
@@ -146,7 +185,8 @@ def test_cells_and_columns(read, text, options, expected):
         ("a,a\n1,2\n", {"columns": "a"}, "another column has this name too"),
         ("1,2\n", {"columns": 2}, "columns 0 to 1, and no column 2"),
         ("", {}, "no rows of numbers"),
-        ("a,b\n", {}, "no rows of numbers"),
+        ("a,b\nc,d\n", {}, "no rows of numbers"),
+        ("[1:2:3]\n", {}, "no rows of numbers"),
         ("1,2\n".encode("utf-16"), {}, "not a .npy file, a .npz archive or UTF-8 text"),
     ],
 )
@@ -157,14 +197,42 @@ def test_a_fault_is_named_with_its_place(read, text, options, message):
 
 @pytest.mark.parametrize(
     "cell",
-    ["<0.1", "$5", "€5", "5%", "(1.5)", "1'234", "1\u00a0234", "1.#INF", "<NA>", "-", "True"]
-    + ["#DIV/0!", "#NV", "#VALEUR!", "#¿NOMBRE?", "#Н/Д"],
+    ["<0.1", "$5", "€5", "5%", "(1.5)", "1'234", "1.#INF", "\uff11", "-", "True"]
+    + ["#DIV/0!", "#VALEUR!", "#¿NOMBRE?"],
 )
 @pytest.mark.parametrize("text", ["a,b\n{0},{0}\n1,2\n", "a\n{0}\n1\n", "{0},{0}\n1,2\n"])
 def test_a_first_row_without_numbers_is_not_lost(read, text, cell):
-    shown = cell.replace("\u00a0", r"\xa0")
-    with pytest.raises(OSError, match=re.escape(f"'{shown}' is not a number")):
+    with pytest.raises(OSError, match=re.escape(f"'{cell}' is not a number")):
         read(text.format(cell))
+
+
+@pytest.mark.parametrize("cell", ["NA", "n/a", "#N/A", "<NA>", "NULL", "None", "#NV", "#Н/Д", "?"])
+def test_a_marker_of_a_missing_value_is_nan(read, cell):
+    same(read(f"a,b\n{cell},{cell}\n1,{cell}\n"), [[NAN, NAN], [1, NAN]])
+    same(read(f"a b\n1 {cell}\n{cell} 2\n"), [[1, NAN], [NAN, 2]])
+    same(read(f"{cell};1,5\n2;3\n"), [[NAN, 1.5], [2, 3]])
+    same(read(f"a\n{cell}\n1\n"), [NAN, 1])
+    same(read(f"{cell},{cell}\n"), [[NAN, NAN]])
+
+
+def test_integers_are_exact_however_they_are_written(read):
+    text = "t\n1700000000000000001\n+1.700000000000000003e+18\n-30.00\n1500e-2\n-0.0\n1 200\n"
+    expected = [1700000000000000001, 1700000000000000003, -30, 15, 0, 1200]
+    assert read(text, dtype=ty.int64, delimiter=";").tolist() == expected
+    assert read(text, dtype=ty.float64, delimiter=";").tolist() == [float(n) for n in expected]
+    with pytest.raises(TypeError, match="not complex64"):
+        read(text, dtype=ty.complex64)
+
+
+@pytest.mark.parametrize("dtype", ["int32", "float64"])
+@pytest.mark.parametrize("name", ["a.csv", "a.tsv", "a.txt"])
+def test_our_first_row_is_never_taken_for_names(name, dtype, tmp_path):
+    for rows in [[0, 1], [1.5, 2.5]], [[0, 1], [2, 3]], [[400, 410], [0.5, 0.5]], [0, 0.5]:
+        x = np.array(rows).astype(dtype)
+        ty.save(tmp_path / name, x)
+        np.testing.assert_array_equal(ty.load(tmp_path / name), x)
+        delimiter = {"a.csv": ",", "a.tsv": "\t"}.get(name)
+        np.testing.assert_array_equal(np.loadtxt(tmp_path / name, dtype, delimiter=delimiter), x)
 
 
 @settings(max_examples=150, derandomize=True, deadline=None)
@@ -189,11 +257,12 @@ def test_reads_what_others_write(path, rows, delimiter, quoting, has_header):
 
 
 @pytest.mark.parametrize(("name", "delimiter"), [("a.csv", ","), ("a.TSV", "\t"), ("a.txt", " ")])
-@pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "int64", "uint64"])
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "int8", "int64", "uint64"])
 def test_numpy_reads_ours_bit_for_bit(name, delimiter, dtype, device, tmp_path):
     x = np.frombuffer(np.random.default_rng(1).bytes(8 * 3 * 1001), dtype).reshape(-1, 3)
     ty.save(tmp_path / name, ty.asarray(x, device=device))
     np.testing.assert_array_equal(np.loadtxt(tmp_path / name, dtype, delimiter=delimiter), x)
+    np.testing.assert_array_equal(np.asarray(ty.load(tmp_path / name, dtype=dtype)), x, strict=True)
 
 
 def test_a_header_comes_back(path):

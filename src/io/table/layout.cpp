@@ -1,6 +1,10 @@
 #include "io/table/layout.h"
 
+#include <strings.h>
+
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <string>
 
 #include "core/fail.h"
@@ -20,9 +24,17 @@ bool next_uncommented(RowReader& reader, Row& row) {
   return false;
 }
 
-bool is_word(std::string_view cell) { return !cell.empty() && !is_number(cell); }
 bool is_name(std::string_view cell) { return is_word(cell) && !stands_for_value(cell); }
 bool is_led_by_digit(std::string_view cell) { return cell.find_first_of("0123456789") == 0; }
+
+/// Such as "ERROR" or "about 1.5": a column may be named so, but has no such unit.
+bool is_failed_reading(std::string_view cell) {
+  const auto is_start = [&](std::string_view word) {
+    return cell.size() >= word.size() && strncasecmp(cell.data(), word.data(), word.size()) == 0;
+  };
+  return is_number(cell.substr(cell.rfind(' ') + 1)) ||
+         std::ranges::any_of(std::array{"err", "fail", "inval", "miss", "over", "under"}, is_start);
+}
 
 /// The line of a row of names that stands right above plain numbers, with only rows that start with
 /// words above it. Those are titles, such as "Run,7", whatever numbers they hold. 0 if there is
@@ -33,7 +45,7 @@ std::int64_t line_of_plain_header(RowReader reader, std::size_t width) {
   for (std::int64_t i = 0; i < sampled_rows && next_uncommented(reader, row); ++i, above = row) {
     if (Census(row).words > 0 && !is_number(row.cells[0])) continue;
     const auto fits = [](std::string_view name, std::string_view cell) {
-      return is_number(cell) ? is_name(name) : name.empty() && cell.empty();
+      return cell.empty() ? name.empty() : !is_word(cell) && is_name(name);
     };
     const bool is_header =
         row.cells.size() == width && std::ranges::equal(above.cells, row.cells, fits);
@@ -42,33 +54,61 @@ std::int64_t line_of_plain_header(RowReader reader, std::size_t width) {
   return 0;
 }
 
-/// Names that are numbers give themselves away by their quotes, or as pandas' ",0,1" over "0,...".
-bool has_numbers_as_names(const Row& row, const Row& below) {
-  const auto has_comma = [](std::string_view cell) { return cell.find(',') != cell.npos; };
-  const std::size_t empty_below = std::ranges::count_if(below.cells, &std::string_view::empty);
-  if (row.quoted_cells == row.cells.size() &&
-      below.quoted_cells + empty_below < below.cells.size()) {
-    return std::ranges::none_of(row.cells, has_comma) &&
-           !std::ranges::all_of(row.cells, &std::string_view::empty);
-  }
-  for (std::size_t i = 1; i < row.cells.size(); ++i) {
-    if (row.cells[i] != std::to_string(i - 1)) return false;
-  }
-  return row.cells[0].empty() && below.cells[0] == "0";
+bool has_comma(std::string_view cell) { return cell.find(',') != cell.npos; }
+bool is_all_digits(std::string_view cell) {
+  return !cell.empty() && cell.find_first_not_of("-0123456789") == cell.npos;
 }
 
-/// Under a header of one cell, 1,5 may as well be one number as two.
-bool may_be_one_column(RowReader data) {
+/// Whether `holds` for each of the first rows that are no comments.
+template <class Predicate>
+bool holds_for_rows(RowReader reader, const Predicate& holds) {
   Row row;
-  for (std::int64_t i = 0; i < sampled_rows && next_uncommented(data, row); ++i) {
-    if (row.cells.size() == 1) continue;
-    std::string line(row.cells[0]);
-    std::erase(line, ' ');
-    (line += ',') += row.cells[1];
-    const bool are_adjacent = row.cells[0].end() + 1 == row.cells[1].begin();
-    if (!are_adjacent || !read_number(line, ',')) return false;
+  for (std::int64_t i = 0; i < sampled_rows && next_uncommented(reader, row); ++i) {
+    if (!holds(row)) return false;
   }
   return true;
+}
+
+/// Names that are numbers give themselves away by their quotes.
+bool is_quoted_alone(const Row& row, const Row& below) {
+  const std::size_t empty_below = std::ranges::count_if(below.cells, &std::string_view::empty);
+  return row.quoted_cells == row.cells.size() &&
+         below.quoted_cells + empty_below < below.cells.size() &&
+         std::ranges::none_of(row.cells, has_comma) &&
+         !std::ranges::all_of(row.cells, &std::string_view::empty);
+}
+
+/// Whether `row` is pandas' 0,1,2 over fractions or an index. Other rows that count up are refused
+/// where they may be names, and so is this one if a comment may be the header instead.
+bool counts_columns(const Row& row, const Row& below, RowReader rest, bool has_rival) {
+  // The first column may be one of labels, such as the index that pandas leaves unnamed.
+  const std::size_t first = is_number(row.cells[0]) ? 0 : 1;
+  std::vector<double> names;
+  for (const std::string_view cell : std::span(row.cells).subspan(first)) {
+    names.push_back(is_all_digits(cell) ? read_number(cell, '.').value_or(NAN) : NAN);
+  }
+  if (!may_be_names(names)) return false;
+  const bool is_over_fractions = holds_for_rows(rest, [&](const Row& data) {
+    return std::ranges::none_of(std::span(data.cells).subspan(first), is_all_digits);
+  });
+  const bool is_like_pandas =
+      names[0] == 0 && (first == 0 ? names.size() > 1 : row.cells[0].empty());
+  const bool is_over_index = first == 1 && below.cells[0] == "0";
+  if (is_like_pandas && (is_over_index || (is_over_fractions && !has_rival))) return true;
+  if (!is_like_pandas && (!is_over_fractions || (first == 1 && names.size() == 1))) return false;
+  fail<BadContents>(
+      "row {}, column {}: its numbers may name the columns or be data; say which with header=True "
+      "or False (--header, --no-header)",
+      row.number, first + 1);
+}
+
+/// Whether all rows read as one number too, with the comma between their cells as its mark.
+bool may_be_one_column(RowReader data) {
+  return holds_for_rows(data, [](const Row& row) {
+    const auto& cells = row.cells;
+    return cells.size() == 1 || (cells[0].end() + 1 == cells[1].begin() &&
+                                 read_number({cells[0].begin(), cells[1].end()}, ','));
+  });
 }
 
 /// Tells the titles, names and units at the top from the first rows of data.
@@ -78,8 +118,9 @@ class Headings {
       : layout_{grid.delimiter, grid.width, {}, grid.top},
         options_(options),
         plain_header_(line_of_plain_header(grid.top, grid.width)) {
-    for (RowReader reader = grid.top; next_uncommented(reader, model_);) {
-      if (model_.number > plain_header_ && is_whole(model_) && Census(model_).numbers > 0) break;
+    RowReader reader = grid.top;
+    for (Row row; model_.cells.empty() && next_uncommented(reader, row);) {
+      if (row.number > plain_header_ && is_whole(row) && Census(row).numbers > 0) model_ = row;
     }
     model_.cells.resize(grid.width);
     full_header_ = line_of_full_header(grid.top);
@@ -155,23 +196,27 @@ class Headings {
                         "skip the comment, or do not say that there is a header");
     }
     Row below;
-    return !has_header_ && is_whole(row) && next_uncommented(rest, below) &&
-           has_numbers_as_names(row, below);
+    RowReader further = rest;
+    if (has_header_ || !is_whole(row) || !next_uncommented(further, below)) return false;
+    return is_quoted_alone(row, below) ||
+           (layout_.delimiter != blanks && !(last_ && is_whole(*last_)) &&
+            counts_columns(row, below, rest, !layout_.headers.empty()));
   }
 
   /// In doubt it is data: a word there is an error, but a row that is passed over goes unnoticed.
   bool is_data(const Row& row) const {
     const Census census(row);
+    const bool is_below_names = has_header_ || (last_ && layout_.width == 1);
     if (census.numbers > 0) {
-      return has_header_ || (row.number > plain_header_ && (is_whole(row) || census.words == 0));
+      const bool is_title = !is_whole(row) && census.words > 0 && !is_below_names;
+      return has_header_ || (row.number > plain_header_ && !is_title);
     }
     if (!is_whole(row) || row.number < full_header_) {
       return std::ranges::none_of(row.cells, is_name);
     }
     // pandas leaves the name of its index empty.
     if (!has_header_ && row.cells[0].empty() && model_.cells[0] == "0") return false;
-
-    const bool is_below_names = has_header_ || (last_ && layout_.width == 1);
+    if (is_below_names && std::ranges::all_of(row.cells, is_failed_reading)) return true;
     bool names_numbers = false;
     for (std::size_t i = 0; i < layout_.width; ++i) {
       const std::string_view cell = row.cells[i];
@@ -196,15 +241,22 @@ class Headings {
     headers.insert(headers.begin(), row);
   }
 
+  /// Rows such as 1,5 are two columns, unless the header may be one name, such as "Voltage, V".
   void refuse_doubtful_comma() const {
-    if (!options_.delimiter && !options_.decimal && layout_.delimiter == ',' &&
-        layout_.width == 2 && last_ && last_->cells.size() == 1 &&
-        may_be_one_column(layout_.data)) {
-      fail<BadContents>(
-          "row {}, column 1: under '{}' a comma may part two columns or mark decimals; give the "
-          "delimiter or the decimal mark",
-          last_->number, printable(last_->cells[0]));
+    if (options_.delimiter || options_.decimal || layout_.delimiter != ',' || layout_.width != 2 ||
+        !last_ || Census(model_).numbers == 0) {
+      return;
     }
+    const auto& names = last_->cells;
+    const auto has_no_blank_before = [](std::string_view name) {
+      return name.empty() || *std::prev(name.data()) != ' ';
+    };
+    if (std::any_of(names.begin() + 1, names.end(), has_no_blank_before)) return;
+    if (!may_be_one_column(layout_.data)) return;
+    fail<BadContents>(
+        "row {}, column 1: under '{}' a comma may part two columns or mark decimals; say which "
+        "with delimiter=',' or decimal=',' (--delimiter, --decimal)",
+        last_->number, printable({names.front().begin(), names.back().end()}));
   }
 
   TableLayout layout_;

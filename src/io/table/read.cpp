@@ -1,9 +1,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <cstring>
 #include <numeric>
 
+#include "core/dtype.h"
 #include "core/fail.h"
 #include "core/shape.h"
 #include "io/contents.h"
@@ -24,6 +27,9 @@ void check_options(const TableOptions& options) {
                      printable({&*options.decimal, 1}));
   }
   if (options.skip_rows < 0) fail<ValueError>("load: cannot skip {} rows", options.skip_rows);
+  if (options.dtype && !is_integer(*options.dtype) && kind_of(*options.dtype) != Kind::real) {
+    fail<TypeError>("load: a table holds integers or real numbers, not {}", name(*options.dtype));
+  }
 }
 
 std::string with_doubled_quotes(std::string_view name) {
@@ -35,7 +41,9 @@ std::string with_doubled_quotes(std::string_view name) {
 class TableReader {
  public:
   TableReader(std::string_view text, const TableOptions& options)
-      : layout_(find_layout(text, options)), reads_all_(options.columns.empty()) {
+      : layout_(find_layout(text, options)),
+        reads_all_(options.columns.empty()),
+        dtype_(options.dtype) {
     // A delimiter at the end of each row makes no column.
     width_ = layout_.width - (has_only_trailing_delimiters() ? 1 : 0);
     for (const Column& column : options.columns) columns_.push_back(position_of(column));
@@ -49,18 +57,18 @@ class TableReader {
   /// Writes straight into the tensor's memory, which is made for `most_rows`.
   Tensor read(std::int64_t most_rows) const {
     const auto width = std::ssize(columns_);
-    auto buffer = runtime::allocate_host(byte_count({most_rows, width}, float64));
-    auto* const values = reinterpret_cast<double*>(buffer->data);
+    const DType dtype = dtype_.value_or(float64);
+    const int size = itemsize(dtype);
+    auto buffer = runtime::allocate_host(byte_count({most_rows, width}, dtype));
     std::int64_t count = 0;
     for_each_cell([&](const Row& row, std::size_t column) {
-      const std::string_view cell = row.cells[column];
-      const auto value = cell.empty() ? NAN : read_number(cell, decimal_);
-      if (!value) refuse_cell(row, column);
-      values[count++] = *value;
+      if (count == most_rows * width) fail<BadContents>("it was changed while it was read");
+      const std::uint64_t bits = bits_of(row, column);
+      std::memcpy(buffer->data + size * count++, &bits, size);
       return true;
     });
     const Shape shape = width > 1 ? Shape{count / width, width} : Shape{count};
-    return ops::make_stored(std::move(buffer), 0, float64, shape, row_major_strides(shape));
+    return ops::make_stored(std::move(buffer), 0, dtype, shape, row_major_strides(shape));
   }
 
   /// A row has a line of its own, and a byte for each cell but the last.
@@ -74,6 +82,26 @@ class TableReader {
   }
 
  private:
+  std::uint64_t bits_of(const Row& row, std::size_t column) const {
+    const std::string_view cell = row.cells[column];
+    if (dtype_ && is_integer(*dtype_)) {
+      const auto value = read_integer(cell, decimal_);
+      if (!value || side_of_range(*value, *dtype_) != 0) refuse_cell(row, column);
+      return to_bits("load", *value, *dtype_)[0];
+    }
+    auto value = read_number(cell, decimal_);
+    if (!value && is_missing(cell)) value = NAN;
+    if (!value) refuse_cell(row, column);
+    if (dtype_) return to_bits("load", *value, *dtype_)[0];
+    if (is_rounded_integer(cell, *value, decimal_)) {
+      refuse(row, column,
+             fmt::format("float64 would round {}; give dtype=int64 or uint64 (--dtype) to keep it, "
+                         "or float64 to round it",
+                         printable(cell)));
+    }
+    return std::bit_cast<std::uint64_t>(*value);
+  }
+
   /// Until `visit` gives false.
   template <class Visit>
   void for_each_row(const Visit& visit) const {
@@ -84,7 +112,8 @@ class TableReader {
       if (++count % rows_between_checks == 0) runtime::allow_interruption();
       if (row.is_comment) {
         if (!may_be_data(row)) continue;
-        refuse(row, 0, "it may be a comment or data; put a space after the '#', or quote the cell");
+        refuse(row, 0,
+               "it may be a comment or data; put a space after the mark, or quote the cell");
       }
       if (row.has_open_quote) refuse(row, row.cells.size() - 1, "its quote is never closed");
       if (row.cells.size() != layout_.width) {
@@ -134,8 +163,13 @@ class TableReader {
 
   std::size_t position_of(const std::string& name) const {
     const std::string spelled = with_doubled_quotes(name);
-    const auto matches = [&](std::string_view cell) { return cell == name || cell == spelled; };
     for (const Row& header : layout_.headers) {
+      // The mark of a comment may have been part of the first name, as in "% change".
+      const auto matches = [&](const std::string_view& cell) {
+        return cell == name || cell == spelled ||
+               (header.is_comment && &cell == header.cells.data() && name.ends_with(cell) &&
+                name.find_first_not_of("#% ") == name.size() - cell.size());
+      };
       const auto found = std::ranges::find_if(header.cells, matches);
       if (found == header.cells.end()) continue;
       const auto position = static_cast<std::size_t>(found - header.cells.begin());
@@ -156,8 +190,11 @@ class TableReader {
                       cells.size() > most ? ", ..." : "");
   }
 
-  /// The first cell that reads in only one way decides.
+  /// The first cell that reads in only one way decides. If none does, a comma between semicolons
+  /// marks decimals, and so does a point between other delimiters.
   char find_decimal_mark() const {
+    const char usual = layout_.delimiter == ';' ? ',' : '.';
+    const char other = usual == ',' ? '.' : ',';
     std::optional<char> mark;
     std::optional<std::pair<Row, std::size_t>> doubtful;
     for_each_cell([&](const Row& row, std::size_t column) {
@@ -166,28 +203,28 @@ class TableReader {
       const bool with_point = read_number(cell, '.').has_value();
       const bool with_comma = read_number(cell, ',').has_value();
       if (with_point != with_comma) mark = with_point ? '.' : ',';
-      if (with_point && !doubtful && cell.find(',') != std::string_view::npos) {
-        doubtful.emplace(row, column);
-      }
+      if (with_point && !doubtful && cell.find(other) != cell.npos) doubtful.emplace(row, column);
       return !mark;
     });
-    if (mark || !doubtful) return mark.value_or('.');
-    if (layout_.delimiter == ';') return ',';
+    if (mark || !doubtful) return mark.value_or(usual);
     const auto& [row, column] = *doubtful;
-    refuse(row, column,
-           fmt::format("the comma in '{}' may mark decimals or thousands; give the decimal mark",
-                       printable(row.cells[column])));
+    refuse(
+        row, column,
+        fmt::format("the {} in '{}' may mark decimals or thousands; say which with decimal='{}' "
+                    "or '{}' (--decimal)",
+                    other == ',' ? "comma" : "point", printable(row.cells[column]), other, usual));
   }
 
   [[noreturn]] void refuse_cell(const Row& row, std::size_t column) const {
-    const auto text = printable(row.cells[column]);
-    if (is_number(row.cells[column])) {
-      refuse(row, column,
-             fmt::format("'{}' does not have the table's decimal mark, '{}'", text, decimal_));
+    const std::string_view cell = row.cells[column];
+    std::string reason = "is not a number";
+    if (reads_all_ && width_ > 1) reason += "; choose the columns to read";
+    if (is_number(cell))
+      reason = fmt::format("does not have the table's decimal mark, '{}'", decimal_);
+    if (read_number(cell, decimal_) || is_missing(cell)) {
+      reason = fmt::format("does not fit {}", name(dtype_.value_or(float64)));
     }
-    refuse(row, column,
-           fmt::format("'{}' is not a number{}", text,
-                       reads_all_ && width_ > 1 ? "; choose the columns to read" : ""));
+    refuse(row, column, fmt::format("'{}' {}", printable(cell), reason));
   }
 
   [[noreturn]] void refuse(const Row& row, std::size_t column, std::string_view reason) const {
@@ -199,6 +236,7 @@ class TableReader {
   TableLayout layout_;
   std::size_t width_ = 0;
   bool reads_all_;
+  std::optional<DType> dtype_;
   std::vector<std::size_t> columns_;
   char decimal_ = '.';
 };

@@ -16,7 +16,7 @@ std::size_t comment_after_number(std::string_view cell) {
   const auto mark = cell.find('#');
   if (mark == std::string_view::npos || mark == 0) return std::string_view::npos;
   const auto end = cell.find_last_not_of(" \t", mark - 1) + 1;
-  return end < mark && is_number(cell.substr(0, end)) ? end : std::string_view::npos;
+  return end < mark && !is_word(cell.substr(0, end)) ? end : std::string_view::npos;
 }
 
 }  // namespace
@@ -35,7 +35,8 @@ bool RowReader::next(Row& row) {
     row.quoted_cells = 0;
     row.has_open_quote = false;
     skip_blanks();
-    row.is_comment = rest_.starts_with('#') && !starts_with_spreadsheet_error(rest_);
+    row.is_comment =
+        rest_.starts_with('%') || (rest_.starts_with('#') && !starts_with_spreadsheet_error(rest_));
     if (row.is_comment) rest_.remove_prefix(1);
     row.has_no_blank_after_mark = row.is_comment && !rest_.starts_with(' ');
     const bool has_text = read_cells(row);
@@ -69,7 +70,7 @@ bool RowReader::read_cells(Row& row) {
       fail<BadContents>("row {}: it has more than {} columns", row.number, max_cells);
     }
     if (delimiter_ == blanks && rest_.starts_with('#') && !row.cells.empty() &&
-        is_number(row.cells.back()) && !starts_with_spreadsheet_error(rest_)) {
+        !is_word(row.cells.back()) && !starts_with_spreadsheet_error(rest_)) {
       skip_rest_of_line();
       break;
     }

@@ -15,7 +15,7 @@ struct Row {
   /// Without blanks or quotes around them. A quote inside is still doubled.
   std::vector<std::string_view> cells;
   std::size_t quoted_cells = 0;
-  /// Its cells are then those after the '#'.
+  /// Its cells are then those after the '#' or '%'.
   bool is_comment = false;
   /// As in "#ff0000", which may be a cell.
   bool has_no_blank_after_mark = false;

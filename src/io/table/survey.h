@@ -11,7 +11,8 @@ namespace tilery::io {
 /// A table is judged by so many rows with numbers.
 inline constexpr std::int64_t sampled_rows = 1000;
 
-/// What the cells of a row hold, apart from the empty ones.
+/// What the cells of a row hold, apart from the empty ones. Such as "NA" count as numbers, unless
+/// there are words beside them: it may be a name too.
 struct Census {
   explicit Census(const Row& row);
 
@@ -28,7 +29,8 @@ struct Grid {
   RowReader top;
 };
 
-/// How the text is best cut into cells. Throws BadContents if no way gives numbers.
+/// How the text is best cut into cells. Throws BadContents if no way gives numbers or a lone
+/// header.
 Grid find_grid(std::string_view text, const TableOptions& options);
 
 }  // namespace tilery::io

@@ -25,7 +25,7 @@ std::string header_line(const std::vector<std::string>& names, char delimiter) {
   for (const std::string& name : names) {
     if (!line.empty()) line += delimiter;
     if (!name.empty() && !has_numbers &&
-        name.find_first_of(std::string("\"#\r\n\t") + delimiter) == std::string::npos) {
+        name.find_first_of(std::string("\"#%\r\n\t") + delimiter) == std::string::npos) {
       line += name;
       continue;
     }
@@ -36,17 +36,25 @@ std::string header_line(const std::vector<std::string>& names, char delimiter) {
   return names.empty() ? line : line + '\n';
 }
 
+/// A first row such as 0,1,2 starts with +0 or 0.0, which tells it from a header.
 template <class T>
 void write_rows(const runtime::File& file, std::string_view bytes, std::int64_t columns,
-                char delimiter) {
+                char delimiter, bool has_header) {
   constexpr std::size_t piece_bytes = 1 << 20;
   fmt::memory_buffer text;
+  const auto* const first = reinterpret_cast<const T*>(bytes.data());
+  // One row alone is never taken for a header, nor is the top of one column of integers.
+  const bool needs_mark = !has_header && bytes.size() > columns * sizeof(T) &&
+                          (columns > 1 ? delimiter != blanks : std::floating_point<T>) &&
+                          may_be_names(std::vector<double>(first, first + columns));
+  if (needs_mark && std::integral<T>) text.push_back('+');
   for (std::int64_t count = 1; !bytes.empty(); ++count, bytes.remove_prefix(sizeof(T))) {
     T value;
     std::memcpy(&value, bytes.data(), sizeof(T));
     // Few readers take "-nan".
     if (std::isnan(value)) value = std::numeric_limits<T>::quiet_NaN();
     fmt::format_to(fmt::appender(text), FMT_COMPILE("{}"), value);
+    if (needs_mark && std::floating_point<T> && count == 1) text.append(std::string_view(".0"));
     text.push_back(count % columns == 0 ? '\n' : delimiter);
     if (text.size() < piece_bytes) continue;
     file.write({text.data(), text.size()});
@@ -89,7 +97,7 @@ void write_table(const std::string& path, const Tensor& x, const SaveTableOption
   const auto bytes = bytes_of(values);
   write_file(path, [&](const runtime::File& file) {
     file.write(header_line(options.header, delimiter));
-    row_writer(values.dtype())(file, bytes, columns, delimiter);
+    row_writer(values.dtype())(file, bytes, columns, delimiter, !options.header.empty());
   });
 }
 
