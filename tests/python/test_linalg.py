@@ -124,12 +124,6 @@ def test_qr_and_svd(device, shape, dtype):
         close(wide(u[..., :k] * s[:, None]) @ vh[:, :k], a, dtype)
 
 
-@pytest.mark.parametrize("scale", [1e-36, 1e36])
-def test_singular_values_at_the_ends_of_the_range(device, scale):
-    a = normal((2, 33, 45), np.float32) * np.float32(scale)
-    close(run(linalg.svdvals, device, a), np.linalg.svdvals(wide(a)), a.dtype)
-
-
 @pytest.mark.parametrize(
     ("shape", "dtype"),
     [

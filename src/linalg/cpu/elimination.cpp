@@ -10,6 +10,7 @@
 
 #define TILERY_SOLVER inline
 #define TILERY_SOLVER_LOOP
+#define TILERY_SOLVER_RARE_LOOP
 
 namespace tilery::linalg {
 namespace {
@@ -43,6 +44,7 @@ E load_element(const E* place) {
 
 // clang-format off
 #include "linalg/portable/number.h"
+#include "linalg/portable/equilibration.h"
 #include "linalg/portable/elimination.h"
 // clang-format on
 
@@ -90,3 +92,4 @@ void eliminate_on_cpu(Elimination kind, DType dtype, Eliminations work) {
 
 #undef TILERY_SOLVER
 #undef TILERY_SOLVER_LOOP
+#undef TILERY_SOLVER_RARE_LOOP

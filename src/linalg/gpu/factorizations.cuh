@@ -4,9 +4,14 @@
 #include "linalg/gpu/solvers.cuh"
 #include "linalg/portable/matrices.h"
 
+#define TILERY_SOLVER_RARE_LOOP _Pragma("unroll 1")
+
 namespace tilery::linalg {
 
+// clang-format off
+#include "linalg/portable/equilibration.h"
 #include "linalg/portable/elimination.h"
+// clang-format on
 
 template <int Threads>
 TILERY_SOLVER long long thread_number() {

@@ -15,12 +15,6 @@ TILERY_SOLVER E quotient(E a, E b) {
 }
 
 template <class E>
-TILERY_SOLVER E element_at(const Strided& x, long long matrix, long long row, long long column) {
-  return load_element(static_cast<const E*>(x.first) + matrix * x.matrix_stride +
-                      row * x.row_stride + column * x.column_stride);
-}
-
-template <class E>
 TILERY_SOLVER bool is_finite_element(E x) {
   return real(x) * 0 + imag(x) * 0 == 0;
 }
@@ -47,15 +41,34 @@ struct TinyLu {
   bool is_odd = false;
   bool is_finite = true;
   bool is_singular = false;
+  bool is_scaled;
 
-  TILERY_SOLVER TinyLu(const Strided& input, long long matrix, int n) {
+  /// Scales the matrix if it needs that or `must_scale`, to 2^`lift`, and then sets `scales`.
+  TILERY_SOLVER TinyLu(const Strided& input, long long matrix, int n, bool must_scale, int lift,
+                       Equilibration<E, Room>& scales)
+      : is_scaled(must_scale) {
     TILERY_SOLVER_LOOP
     for (int i = 0; i < n; ++i) {
       order[i] = i;
+      RealOf<E> row = 0;
+      RealOf<E> column = 0;
       TILERY_SOLVER_LOOP
       for (int j = 0; j < n; ++j) {
         a[i][j] = element_at<E>(input, matrix, i, j);
-        is_finite &= is_finite_element(a[i][j]);
+        row += sum_of_parts(a[i][j]);
+        column += sum_of_parts(element_at<E>(input, matrix, j, i));
+      }
+      is_scaled |= !is_ordinary(row) || !is_ordinary(column);
+    }
+    if (is_scaled) {
+      scales.find(input, matrix, n);
+      TILERY_SOLVER_LOOP
+      for (int i = 0; i < n; ++i) {
+        TILERY_SOLVER_LOOP
+        for (int j = 0; j < n; ++j) {
+          is_finite &= is_finite_element(a[i][j]);
+          a[i][j] = times_two_to(a[i][j], lift - scales.rows[i] - scales.columns[j]);
+        }
       }
     }
     TILERY_SOLVER_LOOP
@@ -102,15 +115,30 @@ template <class E, int Room>
 TILERY_SOLVER void solve_tiny(const Eliminations& work, long long item, int n) {
   const long long matrix = work.groups == 1 ? item : item / work.groups;
   const long long first = (item - matrix * work.groups) * work.group_size;
-  const TinyLu<E, Room> lu(work.a, matrix, n);
+  const long long end =
+      first + work.group_size < work.columns ? first + work.group_size : work.columns;
+  const bool inverts = work.b.first == nullptr;
+  bool must_scale = false;
+  for (long long c = first; c < end && !inverts; ++c) {
+    RealOf<E> size = 0;
+    TILERY_SOLVER_LOOP
+    for (int i = 0; i < n; ++i) size += sum_of_parts(element_at<E>(work.b, matrix, i, c));
+    must_scale |= !is_ordinary(size) && size != 0;
+  }
+  Equilibration<E, Room> scales;
+  const TinyLu<E, Room> lu(work.a, matrix, n, must_scale, 0, scales);
   if (first == 0) work.failed[matrix] = lu.is_finite && lu.is_singular;
   E* const solutions = static_cast<E*>(work.results) + matrix * n * work.columns;
-  for (long long c = first; c < first + work.group_size && c < work.columns; ++c) {
+  for (long long c = first; c < end; ++c) {
+    const auto side = [&](int i) {
+      return inverts ? element<E>(RealOf<E>(i == c)) : element_at<E>(work.b, matrix, i, c);
+    };
+    const int centre = lu.is_scaled ? scales.centre_of(side, n) : 0;
     E x[Room];
     TILERY_SOLVER_LOOP
     for (int i = 0; i < n; ++i) {
-      E rest = work.b.first != nullptr ? element_at<E>(work.b, matrix, lu.order[i], c)
-                                       : element<E>(RealOf<E>(lu.order[i] == c));
+      E rest = side(lu.order[i]);
+      if (lu.is_scaled) rest = times_two_to(rest, -scales.rows[lu.order[i]] - centre);
       TILERY_SOLVER_LOOP
       for (int j = 0; j < i; ++j) rest = add_product(negative(lu.a[i][j]), x[j], rest);
       x[i] = rest;
@@ -121,25 +149,33 @@ TILERY_SOLVER void solve_tiny(const Eliminations& work, long long item, int n) {
       TILERY_SOLVER_LOOP
       for (int j = i + 1; j < n; ++j) rest = add_product(negative(lu.a[i][j]), x[j], rest);
       x[i] = quotient(rest, lu.a[i][i]);
-      solutions[i * work.columns + c] = or_nan(lu.is_finite && !lu.is_singular, x[i]);
+      const E solution = lu.is_scaled ? times_two_to(x[i], centre - scales.columns[i]) : x[i];
+      solutions[i * work.columns + c] = or_nan(lu.is_finite && !lu.is_singular, solution);
     }
   }
 }
 
-/// Reads the lower triangle.
+/// Reads the lower triangle. Nothing on the way exceeds the diagonal, so only its tiny elements
+/// need a scale, for their row and their column.
 template <class E, int Room>
 TILERY_SOLVER void cholesky_tiny(const Eliminations& work, long long matrix, int n) {
+  using Real = RealOf<E>;
+  constexpr Real bound = ordinary_bound<Real>;
   E l[Room][Room];
+  Real lifts[Room];
   bool is_finite = true;
   bool is_definite = true;
   TILERY_SOLVER_LOOP
   for (int i = 0; i < n; ++i) {
     auto rest = real(element_at<E>(work.a, matrix, i, i));
     is_finite &= is_finite_element(rest);
+    lifts[i] = rest < 1 / (bound * bound) ? bound : 1;
+    rest *= lifts[i] * lifts[i];
     TILERY_SOLVER_LOOP
     for (int j = 0; j < i; ++j) {
       E x = element_at<E>(work.a, matrix, i, j);
       is_finite &= is_finite_element(x);
+      x = scaled(x, lifts[i] * lifts[j]);
       TILERY_SOLVER_LOOP
       for (int k = 0; k < j; ++k) x = add_product(negative(l[i][k]), conj(l[j][k]), x);
       l[i][j] = element<E>(real(x) / real(l[j][j]), imag(x) / real(l[j][j]));
@@ -152,10 +188,11 @@ TILERY_SOLVER void cholesky_tiny(const Eliminations& work, long long matrix, int
   E* const factor = static_cast<E*>(work.results) + matrix * n * n;
   TILERY_SOLVER_LOOP
   for (int i = 0; i < n; ++i) {
+    const Real drop = inverse_of_exponent(lifts[i]);
     TILERY_SOLVER_LOOP
     for (int j = 0; j < n; ++j) {
       factor[i * n + j] =
-          or_nan(is_finite && is_definite, j <= i ? l[i][j] : element<E>(RealOf<E>(0)));
+          or_nan(is_finite && is_definite, j <= i ? scaled(l[i][j], drop) : element<E>(Real(0)));
     }
   }
 }
@@ -181,10 +218,9 @@ struct Determinant {
   TILERY_SOLVER Wide tamed(Wide x) {
     const double size = rough_magnitude(x);
     if (size > 0x1p-400 && size < 0x1p400) return x;
-    int power = 0;
-    frexp(size, &power);
+    const int power = exponent_of(x);
     exponent += power;
-    return element<Wide>(ldexp(real(x), -power), ldexp(imag(x), -power));
+    return times_two_to(x, -power);
   }
 
   template <class E>
@@ -192,13 +228,15 @@ struct Determinant {
                            bool is_finite) const {
     using Real = RealOf<E>;
     Complex<double> x = is_odd ? negative(value) : value;
+    // Where the two logarithms could cancel, there is only one.
+    int apart = work.logarithms != nullptr ? exponent : 0;
+    if (apart != 0 && fabs(1.0 * (exponent_of(x) + apart)) < 400) apart = 0;
+    if (apart != exponent) x = times_two_to(x, exponent);
     if (work.logarithms != nullptr) {
       const double magnitude = is_zero ? 0 : sqrt(add_dot(x, x, 0.0));
       static_cast<Real*>(work.logarithms)[matrix] =
-          or_nan(is_finite, Real(log(magnitude) + exponent * 0.6931471805599453));
+          or_nan(is_finite, Real(log(magnitude) + apart * 0.6931471805599453));
       x = {x.re / magnitude, x.im / magnitude};
-    } else if (exponent != 0) {
-      x = {ldexp(x.re, exponent), ldexp(x.im, exponent)};
     }
     if (is_zero) x = {0, 0};
     static_cast<E*>(work.results)[matrix] = or_nan(is_finite, element<E>(Real(x.re), Real(x.im)));
@@ -212,13 +250,20 @@ TILERY_SOLVER void eliminate(const Eliminations& work, long long item, int n) {
   } else if constexpr (Kind == Elimination::cholesky) {
     cholesky_tiny<E, Room>(work, item, n);
   } else if constexpr (Kind == Elimination::determinant) {
-    const TinyLu<E, Room> lu(work.a, item, n);
+    constexpr int lift = determinant_lift(exponent_range<RealOf<E>>);
+    Equilibration<E, Room> scales;
+    const TinyLu<E, Room> lu(work.a, item, n, false, lift, scales);
     Determinant determinant;
+    TILERY_SOLVER_RARE_LOOP
+    for (int i = 0; i < n && lu.is_scaled; ++i) {
+      determinant.exponent += scales.rows[i] + scales.columns[i] - lift;
+    }
     TILERY_SOLVER_LOOP
     for (int i = 0; i < n; ++i) determinant.multiply(lu.a[i][i]);
     determinant.store<E>(work, item, lu.is_odd, lu.is_finite);
   } else {
     Determinant determinant;
+    if (work.exponents != nullptr) determinant.exponent = work.exponents[item];
     bool is_odd = false;
     for (int i = 0; i < n; ++i) {
       determinant.multiply(element_at<E>(work.a, item, i, i));

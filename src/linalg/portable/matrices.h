@@ -30,6 +30,13 @@ enum class Elimination { solve, cholesky, determinant, determinant_of_lu };
 
 inline constexpr int max_tiny = 8;
 
+/// A scaled right side stays so many powers of two below overflow, for the sums of a substitution.
+inline constexpr int solution_headroom = 16;
+
+/// The exponent at which a determinant's scaled rows are put: high, to keep their tiny elements,
+/// and yet their squares do not pass 2^`range`.
+constexpr int determinant_lift(int range) { return range / 8 * 3; }
+
 struct Eliminations {
   long long count{};
   long long n{};
@@ -41,6 +48,8 @@ struct Eliminations {
   bool* failed{};
   /// From LAPACK's `getrf`.
   const int* pivots{};
+  /// Unless null: beside those, the power of two that was taken out of each determinant.
+  const int* exponents{};
 
   /// The right sides; those of the identity if `first` is null.
   Strided b{};

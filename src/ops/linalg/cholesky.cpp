@@ -5,10 +5,25 @@
 #include "tilery/decompositions.h"
 #include "tilery/elementwise.h"
 #include "tilery/grids.h"
+#include "tilery/reductions.h"
 #include "tilery/views.h"
 
 namespace tilery::linalg {
 namespace {
+
+/// Nothing on the way exceeds the diagonal, so only its tiny elements need a scale: half of it for
+/// their row and half for their column. Gives the scaling of the factor's rows.
+ops::Scaling lift_tiny_pivots(const ops::Factoring& factoring, ops::Factoring::Held& a) {
+  const Tensor pivots = expand_dims(diagonal(a.tensor), 1);
+  const Tensor halves = minimum(ops::excess_exponents(pivots, 1), 0) >> 1;
+  ops::Scaling scaling(halves);
+  if (scaling.is_needed()) {
+    // An element that overflows is far too large for a definite matrix, with or without its scale.
+    const Tensor lifted = ops::times_two_to(a.tensor, -halves - matrix_transpose(halves));
+    a = factoring.copy(where(isfinite(lifted), lifted, a.tensor));
+  }
+  return scaling;
+}
 
 /// L from the lower triangle, and which matrices are not positive definite.
 std::vector<Tensor> cholesky_routine(ops::Workspace& workspace, const std::vector<Tensor>& inputs) {
@@ -27,8 +42,13 @@ std::vector<Tensor> cholesky_routine(ops::Workspace& workspace, const std::vecto
     triangle = where(eye(n, n, {0, bool_, a.device()}), real(triangle), triangle);
   }
   auto factor = factoring.screen(triangle);
+  const auto scaling =
+      factoring.is_ordinary() ? ops::Scaling() : lift_tiny_pivots(factoring, factor);
   factoring->potrf(factor.matrices, factoring.infos());
+  // OpenBLAS takes a pivot of NaN for positive.
+  factoring.fail_where(any(isnan(diagonal(factor.tensor)), {.axes = 1}));
   if (a.device().is_cuda()) factor = factoring.copy(triu(factor.tensor));
+  factor = factoring.unscaled(factor, scaling);
   factoring.blank(factor);
   return {matrix_transpose(factor.tensor), factoring.failed()};
 }

@@ -52,11 +52,25 @@ Factoring::Held Factoring::allocate(const Shape& shape, DType dtype) const {
 
 Factoring::Held Factoring::screen(const Tensor& x) {
   Held held = copy(x);
+  is_ordinary_ = all(ops::is_ordinary(held.tensor)).item<bool>();
+  if (is_ordinary_) return held;
   const Held flags = copy(!all(isfinite(held.tensor), {.axes = {1, 2}}));
   not_finite_ = flags.tensor;
   blanked_ = static_cast<const bool*>(flags.matrices.first);
   factorizer_->fill(held.matrices, blanked_, 0);
   return held;
+}
+
+Scaling Factoring::scaling_along(const Held& held, const Axes& axes) const {
+  return is_ordinary_ ? Scaling() : Scaling(excess_exponents(held.tensor, axes));
+}
+
+Factoring::Held Factoring::scaled(const Held& held, const Scaling& scaling) const {
+  return scaling.is_needed() ? copy(scaling.apply(held.tensor)) : held;
+}
+
+Factoring::Held Factoring::unscaled(const Held& held, const Scaling& scaling) const {
+  return scaling.is_needed() ? copy(scaling.undo(held.tensor)) : held;
 }
 
 int* Factoring::infos() {
@@ -66,11 +80,20 @@ int* Factoring::infos() {
   return static_cast<int*>(held.matrices.first);
 }
 
-Tensor Factoring::failed() const { return (infos_ != 0) & !not_finite_; }
+void Factoring::fail_where(const Tensor& has_failed) {
+  infos_ = where(has_failed, 1, *infos_);
+  blanked_ = nullptr;
+}
+
+Tensor Factoring::failed() const {
+  return is_ordinary_ ? *infos_ != 0 : (*infos_ != 0) & !not_finite_;
+}
 
 void Factoring::blank(const Held& result) {
+  if (is_ordinary_ && !infos_) return;
   if (blanked_ == nullptr) {
-    blanked_ = static_cast<const bool*>(copy((infos_ != 0) | not_finite_).matrices.first);
+    const Tensor chosen = is_ordinary_ ? failed() : failed() | not_finite_;
+    blanked_ = static_cast<const bool*>(copy(chosen).matrices.first);
   }
   factorizer_for(result.tensor.dtype(), workspace_.device())->fill(result.matrices, blanked_, NAN);
 }

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "linalg/factorizer.h"
 #include "ops/call.h"
+#include "ops/scaling.h"
 
 namespace tilery::ops {
 
@@ -29,9 +31,18 @@ class Factoring {
   Held allocate(const Shape& shape, DType dtype) const;
   /// A copy in which matrices that are not finite are zero, since they could hang a vendor.
   Held screen(const Tensor& x);
+  /// Whether all that `screen` saw was ordinary, so that nothing needs a scale.
+  bool is_ordinary() const { return is_ordinary_; }
+  /// What takes the largest elements of a screened tensor along `axes` to the ordinary numbers.
+  Scaling scaling_along(const Held& held, const Axes& axes) const;
+  /// `held` after `scaling.apply`, or after `scaling.undo`. It is copied only if it changes.
+  Held scaled(const Held& held, const Scaling& scaling) const;
+  Held unscaled(const Held& held, const Scaling& scaling) const;
 
   /// For the factorizer to write.
   int* infos();
+  /// For a failure that the factorizer does not report.
+  void fail_where(const Tensor& has_failed);
   /// For each matrix, whether it was finite and its info is not 0.
   Tensor failed() const;
   /// NaN for the matrices that were not finite or have failed.
@@ -45,8 +56,9 @@ class Factoring {
   Workspace& workspace_;
   std::int64_t count_;
   std::unique_ptr<linalg::Factorizer> factorizer_;
+  bool is_ordinary_ = true;
   Tensor not_finite_;
-  Tensor infos_;
+  std::optional<Tensor> infos_;
   const bool* blanked_ = nullptr;
 };
 

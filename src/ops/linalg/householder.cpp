@@ -30,11 +30,14 @@ std::vector<Tensor> qr_routine(ops::Workspace& workspace, const Tensor& a, QrPar
   const std::int64_t inner = parts == QrParts::complete ? m : reflectors;
   ops::Factoring factoring(workspace, a);
   auto turned = factoring.screen(matrix_transpose(a));
+  // Scaling a column scales that of R, and leaves Q as it is.
+  const ops::Scaling scaling = factoring.scaling_along(turned, 2);
+  turned = factoring.scaled(turned, scaling);
   void* const taus = factoring.allocate({count, reflectors}, a.dtype()).matrices.first;
   factoring->geqrf(turned.matrices, taus);
   factoring.blank(turned);
-  const Tensor r =
-      matrix_transpose(workspace.copy(tril(turned.tensor[{ellipsis, Slice{0, inner}}])).tensor);
+  const Tensor triangle = scaling.undo(tril(turned.tensor[{ellipsis, Slice{0, inner}}]));
+  const Tensor r = matrix_transpose(workspace.copy(triangle).tensor);
   if (parts == QrParts::r_alone) return {r};
 
   if (inner < n) turned = factoring.copy(turned.tensor[{Slice{}, Slice{0, inner}}]);
@@ -101,15 +104,16 @@ HessenbergResult hessenberg(const Tensor& a) {
     return {batch.unflatten(flat) * q, q};
   }
   batch.check_fits_vendor(n, n);
+  const auto [ordinary, exponents] = ops::scaled_to_ordinary("hessenberg", flat, {1, 2});
   const auto reduced = ops::make_call(
-      "hessenberg", {flat}, {{flat.shape(), batch.dtype}, {{batch.count, n - 1}, batch.dtype}},
+      "hessenberg", {ordinary}, {{flat.shape(), batch.dtype}, {{batch.count, n - 1}, batch.dtype}},
       hessenberg_routine);
   const Tensor inner = ops::make_call(
       "hessenberg", reduced, {{{batch.count, n - 1, n - 1}, batch.dtype}}, hessenberg_q_routine)[0];
   const Tensor corner = pad(ones({1, 1}, {bool_, a.device()}), {{0, n - 1}});
   const Tensor q = where(corner, 1, pad(inner, {{0, 0}, {1, 0}, {1, 0}}));
-  return {batch.unflatten(triu(matrix_transpose(reduced[0]), -1)),
-          batch.unflatten(matrix_transpose(q))};
+  const Tensor h = ops::times_two_to(triu(matrix_transpose(reduced[0]), -1), exponents);
+  return {batch.unflatten(h), batch.unflatten(matrix_transpose(q))};
 }
 
 }  // namespace tilery::linalg

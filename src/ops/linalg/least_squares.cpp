@@ -103,14 +103,18 @@ Fit fit(const ops::MatrixBatch& a, const ops::MatrixBatch& b, const Tensor& rtol
 }  // namespace
 
 Tensor matrix_rank(const Tensor& a, const RankOptions& options) {
-  const Tensor rtol = tolerances({"matrix_rank", a}, options);
-  return sum(significant(svdvals(a), rtol), {.axes = -1});
+  const ops::MatrixBatch batch("matrix_rank", a);
+  const Tensor rtol = tolerances(batch, options);
+  return sum(significant(svdvals(batch.ordinary().x), rtol), {.axes = -1});
 }
 
 Tensor pinv(const Tensor& a, const RankOptions& options) {
-  const Tensor rtol = tolerances({"pinv", a}, options);
-  const SvdResult factors = svd(a, {.full_matrices = false});
-  return divided_by_values(factors, significant(factors.s, rtol), ops::adjoint(factors.u));
+  const ops::MatrixBatch batch("pinv", a);
+  const Tensor rtol = tolerances(batch, options);
+  const auto [ordinary, exponents] = batch.ordinary();
+  const SvdResult factors = svd(ordinary, {.full_matrices = false});
+  const Tensor kept = significant(factors.s, rtol);
+  return ops::times_two_to(divided_by_values(factors, kept, ops::adjoint(factors.u)), -exponents);
 }
 
 LstsqResult lstsq(const Tensor& a, const Tensor& b, const RankOptions& options) {
@@ -120,10 +124,11 @@ LstsqResult lstsq(const Tensor& a, const Tensor& b, const RankOptions& options) 
   // As in NumPy, whose default was once -1.
   if (options.rtol) rtol = where(rtol < 0, finfo(batch.dtype).eps, rtol);
   const std::int64_t n = batch.columns;
-  Tensor left = system.a;
+  auto [left, left_exponents] = batch.ordinary();
   // The columns are factored and scaled together, so one that is not finite would spoil all.
   const Tensor is_sound = all(isfinite(system.b), {.axes = -2, .keepdims = true});
-  Tensor right = where(is_sound, system.b, 0);
+  auto [right, right_exponents] =
+      ops::scaled_to_ordinary("lstsq", where(is_sound, system.b, 0), -2);
   if (batch.batch_shape == system.batch_shape && batch.rows / 2 >= n + right.shape().back()) {
     // The R of [a b] has the same solution, values and residuals, and needs no tall U.
     const Tensor r = ops::triangular_factor(
@@ -133,8 +138,11 @@ LstsqResult lstsq(const Tensor& a, const Tensor& b, const RankOptions& options) 
   }
   const auto [fitted, s] = fit({"lstsq", left}, {"lstsq", right}, rtol);
   const Tensor x = where(is_sound, fitted, NAN);
-  const Tensor residuals = sum(square(abs(matmul(left, x) - right)), {.axes = -2});
-  return {system.like_b(x), system.like_b(residuals), sum(significant(s, rtol), {.axes = -1}), s};
+  const Tensor misses = ops::times_two_to(matmul(left, x) - right, right_exponents);
+  return {system.like_b(ops::times_two_to(x, right_exponents - left_exponents)),
+          system.like_b(sum(square(abs(misses)), {.axes = -2})),
+          sum(significant(s, rtol), {.axes = -1}),
+          ops::times_two_to(s, squeeze(left_exponents, -1))};
 }
 
 }  // namespace tilery::linalg

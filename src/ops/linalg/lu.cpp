@@ -2,10 +2,13 @@
 #include "core/checked.h"
 #include "core/dtype.h"
 #include "core/shape.h"
+#include "ops/linalg/equilibration.h"
 #include "ops/linalg/factoring.h"
 #include "ops/linalg/matrix_batch.h"
 #include "tilery/creation.h"
 #include "tilery/matrices.h"
+#include "tilery/reductions.h"
+#include "tilery/views.h"
 
 namespace tilery::linalg {
 namespace {
@@ -34,13 +37,29 @@ std::vector<Tensor> solve_routine(ops::Workspace& workspace, const std::vector<T
                         a, b);
     return {x.tensor, failed.tensor};
   }
-  const auto lu = factoring.screen(a);
-  const auto x =
+  auto lu = factoring.screen(a);
+  auto x =
       factoring.copy(b != nullptr ? matrix_transpose(*b) : MatrixBatch("inv", a).identities(n, n));
+  const auto sides = b != nullptr ? std::optional(matrix_transpose(x.tensor)) : std::nullopt;
+  const bool is_ordinary =
+      factoring.is_ordinary() && (!sides || all(ops::is_ordinary(x.tensor)).item<bool>());
+  const auto scales = is_ordinary ? std::nullopt : ops::equilibrate(lu.tensor, sides);
+  Tensor solution_exponents;
+  if (scales) {
+    const auto& [rows, columns] = *scales;
+    lu = factoring.copy(ops::times_two_to(lu.tensor, -rows - columns));
+    solution_exponents = matrix_transpose(-rows - columns);
+    if (sides) {
+      const Tensor centres = factoring.copy(scales->centres_of(*sides)).tensor;
+      x = factoring.copy(matrix_transpose(ops::times_two_to(*sides, -rows - centres)));
+      solution_exponents = matrix_transpose(centres) - columns;
+    }
+  }
   int* const pivots = allocate_pivots(factoring, a);
   factoring->getrf(lu.matrices, pivots, factoring.infos());
   // The inverse of the transpose is the transpose of the inverse.
   factoring->getrs(lu.matrices, pivots, x.matrices, b != nullptr);
+  if (scales) x = factoring.copy(ops::times_two_to(x.tensor, solution_exponents));
   factoring.blank(x);
   return {b != nullptr ? matrix_transpose(x.tensor) : x.tensor, factoring.failed()};
 }
@@ -65,7 +84,14 @@ std::vector<Tensor> determinant_routine(ops::Workspace& workspace, const Tensor&
   if (ops::is_tiny(a.shape()[1], a.dtype())) {
     factoring.eliminate(Elimination::determinant, work, a);
   } else {
-    const auto lu = factoring.screen(a);
+    auto lu = factoring.screen(a);
+    if (const auto scales = factoring.is_ordinary() ? std::nullopt : ops::equilibrate(lu.tensor)) {
+      const Tensor rows = scales->rows - determinant_lift(ops::exponent_range(a.dtype()));
+      lu = factoring.copy(ops::times_two_to(lu.tensor, -rows - scales->columns));
+      const Tensor taken_out = rows + matrix_transpose(scales->columns);
+      work.exponents = static_cast<const int*>(
+          factoring.copy(sum(taken_out, {.axes = {1, 2}, .dtype = int32})).matrices.first);
+    }
     int* const pivots = allocate_pivots(factoring, a);
     // A singular matrix is no failure here.
     auto* const infos = static_cast<int*>(factoring.allocate(shape, int32).matrices.first);

@@ -42,6 +42,10 @@ MatrixBatch MatrixBatch::square(std::string_view operation, const Tensor& a) {
 
 Tensor MatrixBatch::flat() const { return reshape(astype(tensor, dtype), {count, rows, columns}); }
 
+Scaled MatrixBatch::ordinary() const {
+  return scaled_to_ordinary(operation, astype(tensor, dtype), {-2, -1});
+}
+
 Tensor MatrixBatch::unflatten(const Tensor& x) const {
   return reshape(x, shape_with({x.shape().begin() + 1, x.shape().end()}));
 }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "ops/scaling.h"
 #include "tilery/tensor.h"
 
 namespace tilery::ops {
@@ -17,6 +18,9 @@ struct MatrixBatch {
 
   /// [count, rows, columns], in the factored dtype.
   Tensor flat() const;
+  /// Each matrix in the factored dtype, scaled so that its singular values are far from the ends of
+  /// the range.
+  Scaled ordinary() const;
   /// `x`, with the batch's axes in place of its first.
   Tensor unflatten(const Tensor& x) const;
   /// The batch's shape, and then `extents`.

@@ -8,7 +8,6 @@
 #include "ops/linalg/matrix_batch.h"
 #include "tilery/creation.h"
 #include "tilery/decompositions.h"
-#include "tilery/dtype_info.h"
 #include "tilery/matrices.h"
 #include "tilery/operators.h"
 #include "tilery/reductions.h"
@@ -36,7 +35,7 @@ Tensor euclidean_norm(const Tensor& x, const ReduceOptions& over) {
                   float32);
   }
   // Blue's method: one pass sums the squares at three scales, of which one is always in range.
-  const int range = std::ilogb(finfo(x.dtype()).max) + 1;
+  const int range = ops::exponent_range(x.dtype());
   const double scale = std::ldexp(1.0, range * 7 / 10);
   // Beside a sum that overflows this is nothing, and it keeps out subnormals, which are slow.
   const double least = std::ldexp(scale, 1 - range / 2);
@@ -136,13 +135,14 @@ Tensor cond(const Tensor& a, const NormOrder& ord) {
   if (batch.rows == 0 || batch.columns == 0) {
     fail<ShapeError>("cond: the matrices of shape {} are empty", to_string(a.shape()));
   }
+  const Tensor x = batch.ordinary().x;
   Tensor result;
   if (by_values) {
-    const Tensor s = svdvals(a);
+    const Tensor s = svdvals(x);
     result = s[{ellipsis, *p > 0 ? 0 : -1}] / s[{ellipsis, *p > 0 ? -1 : 0}];
   } else {
     result =
-        norm_of_matrices("cond", a, ord) * norm_of_matrices("cond", inv(a, {.check = false}), ord);
+        norm_of_matrices("cond", x, ord) * norm_of_matrices("cond", inv(x, {.check = false}), ord);
   }
   // From a finite matrix, NaN means that it is singular.
   return where(isnan(result) & all(isfinite(a), {.axes = {-2, -1}}), INFINITY, result);

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 
 #include "core/dtype.h"
 #include "core/fail.h"
@@ -8,9 +7,6 @@
 #include "ops/linalg/matrix_batch.h"
 #include "tilery/creation.h"
 #include "tilery/decompositions.h"
-#include "tilery/dtype_info.h"
-#include "tilery/operators.h"
-#include "tilery/reductions.h"
 #include "tilery/views.h"
 
 namespace tilery::linalg {
@@ -21,13 +17,6 @@ using ops::SingularVectors;
 /// LAPACK counts the workspace for the vectors, about 5 min(m, n)^2, in 32 bits.
 constexpr std::int64_t max_singular_vectors = 1 << 14;
 
-/// A power of two for each matrix, [count, 1], near the inverse of its largest element.
-Tensor balancing_scales(const Tensor& a) {
-  const double limit = -std::log2(finfo(a.dtype()).smallest_normal);
-  const Tensor largest = expand_dims(max(abs(a), {.axes = {1, 2}}), 1);
-  return exp2(clip(-floor(log2(largest)), -limit, limit));
-}
-
 /// For matrices that are not tall, so that the vendor sees tall ones. Its factors of the transpose
 /// are then ours, in the other order.
 std::vector<Tensor> svd_of_wide(ops::Workspace& workspace, const Tensor& a,
@@ -36,10 +25,9 @@ std::vector<Tensor> svd_of_wide(ops::Workspace& workspace, const Tensor& a,
   const std::int64_t m = a.shape()[1];
   const std::int64_t n = a.shape()[2];
   ops::Factoring factoring(workspace, a);
-  // LAPACK scales by itself, and cuSOLVER does not promise to.
-  const bool is_scaled = a.device().is_cuda();
-  const Tensor scales = is_scaled ? workspace.copy(balancing_scales(a)).tensor : Tensor();
-  const auto input = factoring.screen(is_scaled ? a * expand_dims(scales, 2) : a);
+  auto input = factoring.screen(a);
+  const ops::Scaling scaling = factoring.scaling_along(input, {1, 2});
+  input = factoring.scaled(input, scaling);
   const auto s = factoring.allocate({count, m}, real_dtype(a.dtype()));
   ops::Factoring::Held u{};
   ops::Factoring::Held vh{};
@@ -49,7 +37,8 @@ std::vector<Tensor> svd_of_wide(ops::Workspace& workspace, const Tensor& a,
   }
   factoring->gesvd(input.matrices, s.matrices.first, vh.matrices, u.matrices, factoring.infos());
   factoring.blank(s);
-  const Tensor values = is_scaled ? s.tensor / scales : s.tensor;
+  const Tensor values =
+      scaling.is_needed() ? squeeze(scaling.undo(expand_dims(s.tensor, 1)), 1) : s.tensor;
   if (vectors == SingularVectors::none) return {values};
   factoring.blank(u);
   factoring.blank(vh);
