@@ -214,3 +214,17 @@ def test_command(device, tmp_path):
     subprocess.run([*command, "-o", tmp_path / "y.npy", "--device", device], check=True)
     expected = np.fft.ifft(a, 5, 0, "ortho") + np.fft.fftshift(np.fft.fftfreq(8, 2))
     np.testing.assert_allclose(np.load(tmp_path / "y.npy"), expected, atol=1e-13)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("name", [*LINE, *MANY])
+def test_a_divided_transform_has_the_range_of_its_result(device, name, dtype):
+    info = np.finfo(dtype)
+    norm = "backward" if name[0] == "i" else "forward"
+    for n in (12, 83, 4100):
+        a = signal(name, (3, n), dtype) / 8 + 1
+        sizes = np.array([[info.max / 2], [1], [info.smallest_normal * 4]], dtype)
+        for scales in [sizes] if name in LINE else sizes:
+            ours = host(getattr(ty.fft, name)(ty.asarray(a * scales, device=device), norm=norm))
+            exact = getattr(np.fft, name)(widened(a * scales), norm=norm)
+            assert np.all(np.abs(widened(ours) - exact) / scales <= 20 * info.eps)

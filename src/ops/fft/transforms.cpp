@@ -7,6 +7,7 @@
 #include "core/shape.h"
 #include "fft/gpu/cufft.h"
 #include "ops/fft/stage.h"
+#include "ops/scaling.h"
 #include "tilery/elementwise.h"
 #include "tilery/fft.h"
 #include "tilery/operators.h"
@@ -98,13 +99,17 @@ Tensor apply(const Transform& transform, const Tensor& input, const std::vector<
     size *= static_cast<double>(n);
   }
 
-  if (transform.is_conjugate && transform.sides == Sides::to_real) x = conj(x);
-  x = unscaled(transform, x, axes, n);
-  if (transform.is_conjugate && transform.sides == Sides::from_real) x = conj(x);
-
+  const auto sums_of = [&](const Tensor& terms) {
+    if (!transform.is_conjugate) return unscaled(transform, terms, axes, n);
+    return transform.sides == Sides::to_real ? unscaled(transform, conj(terms), axes, n)
+                                             : conj(unscaled(transform, terms, axes, n));
+  };
   const bool is_backward = transform.is_inverse != transform.is_conjugate;
-  if (size == 1 || norm == (is_backward ? Norm::forward : Norm::backward)) return x;
-  return x * (1 / (norm == Norm::ortho ? std::sqrt(size) : size));
+  if (size == 1 || norm == (is_backward ? Norm::forward : Norm::backward)) return sums_of(x);
+  // The sums may overflow before they are divided, and the terms underflow if they are first.
+  const auto [terms, exponents] = ops::scaled_to_ordinary(transform.operation, x, axes);
+  const double factor = 1 / (norm == Norm::ortho ? std::sqrt(size) : size);
+  return ops::times_two_to(sums_of(terms) * factor, exponents);
 }
 
 Tensor along_one(const Transform& transform, const Tensor& x, const Options& options) {
