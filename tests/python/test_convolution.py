@@ -45,6 +45,47 @@ def test_more_dimensions(device, shape, window, padding):
         assert_close(getattr(ty, name)(*on(device, a, w), padding=padding), expected)
 
 
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+@pytest.mark.parametrize("weight", [np.nan, np.inf])
+@pytest.mark.parametrize(("n", "taps"), [(9, 4), (301, 70), (1500, 1100), (4, 9)])
+def test_a_weight_that_is_not_finite_skips_the_padding(device, n, taps, weight, dtype):
+    a, w = np.sign(sample((n,), dtype)), np.sign(sample((taps,), dtype, 1))
+    a[1], a[2] = 0.0, -0.0
+    for spoilt in (w, a):
+        spoilt[0] = weight
+        x, kernel = on(device, a, w)
+        for padding in ("full", "same")[: 1 + (n >= taps)]:
+            for name in ("convolve", "correlate"):
+                ours = getattr(ty, name)(x, kernel, padding=padding).to_device("cpu")
+                with np.errstate(invalid="ignore"):
+                    np.testing.assert_array_equal(ours, getattr(np, name)(a, w, padding))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+@pytest.mark.parametrize("outputs", [1, 9])
+def test_weights_that_are_not_finite_in_more_dimensions(device, outputs, dtype):
+    a, w = sample((2, 1, 6, 7), dtype), sample((outputs, 1, 3, 4), dtype)
+    w[0, 0, 0, 0], w[0, 0, 1, 2], w[0, 0, 2, 0] = np.inf, -np.inf, np.nan
+    windows, inside = (
+        patches(np.pad(x, [(0, 0), (0, 0), (2, 2), (3, 3)]), (3, 4), (1, 1), (1, 1))
+        for x in (a, np.ones(a.shape, bool))
+    )
+    with np.errstate(invalid="ignore"):
+        expected = np.where(inside, windows * w[:, :, None], 0).sum(axis=(-1, -2))
+    x, filters = on(device, a, w)
+    ours = np.asarray(ty.conv(x, filters, padding="full").to_device("cpu"))
+    np.testing.assert_allclose(ours, expected, atol=1e-5)
+    ours = np.asarray(ty.convolve(x, ty.flip(filters[0, 0]), padding="full").to_device("cpu"))
+    np.testing.assert_allclose(ours, expected[:, :1], atol=1e-5)
+
+
+def test_padding_with_a_value_meets_every_weight(device):
+    a, w = sample((6, 7)), sample((3, 4))
+    w[0, 0] = np.inf
+    ours = ty.convolve(*on(device, a, w), padding="full", constant_values=0)
+    np.testing.assert_allclose(ours.to_device("cpu"), signal.convolve2d(a, w))
+
+
 def test_a_long_filter_with_wide_borders(device):
     a, w = sample((50, 2)), sample((1100,))
     result = ty.correlate(*on(device, a, w), padding=(3000, 10), axis=0)

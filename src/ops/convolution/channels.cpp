@@ -6,9 +6,12 @@
 #include "ops/build.h"
 #include "ops/call.h"
 #include "ops/contraction/labelled.h"
+#include "ops/convolution/weighting.h"
 #include "ops/convolution/window.h"
 #include "tilery/elementwise.h"
+#include "tilery/evaluation.h"
 #include "tilery/kernel/partition.h"
+#include "tilery/reductions.h"
 
 namespace tilery {
 namespace {
@@ -54,14 +57,6 @@ Tensor split_in_groups(const Tensor& x, int axis, std::int64_t groups) {
   return reshape(x, shape);
 }
 
-/// Each piece is evaluated by itself, and would compute a pending `x` anew.
-Tensor computed_once(const Tensor& x) {
-  const auto evaluate = [](ops::Workspace& /*workspace*/, const std::vector<Tensor>& inputs) {
-    return inputs;
-  };
-  return ops::make_call("conv", {x}, {{x.shape(), x.dtype()}}, evaluate)[0];
-}
-
 /// Cuts the patches along the labels of `result`, outermost first, until a piece fits `room`.
 Tensor multiply_in_pieces(const Labelled& weights, const Labelled& patches, const Labels& result,
                           std::int64_t room) {
@@ -88,7 +83,7 @@ Tensor conv(const Tensor& x, const Tensor& weights, const WindowOptions& options
             std::int64_t groups) {
   check_channels(x, weights, options, groups);
   const DType dtype = result_type(x.dtype(), weights.dtype());
-  const Tensor input = split_in_groups(astype(x, dtype), 1, groups);
+  const Tensor input = split_in_groups(x, 1, groups);
   const Shape taps(weights.shape().begin() + 2, weights.shape().end());
   // It is checked against the caller's shape, and slides over the one with groups.
   ops::Window window("conv", x.shape(), taps, options);
@@ -103,29 +98,41 @@ Tensor conv(const Tensor& x, const Tensor& weights, const WindowOptions& options
   const Labels summed =
       ops::join_labels({input_label}, ops::count_labels(rank, first_position + rank));
   const Labels result = ops::join_labels({batch_label, group_label, output_label}, positions);
-  const auto patches_of = [&](const Tensor& padded) {
+  const auto patches_of = [=](const Tensor& padded) {
     return Labelled{window.view_of(padded), ops::count_labels(3 + 2 * rank, batch_label)};
   };
-  const auto filters_of = [&](const Tensor& all) {
+  const auto filters_of = [=](const Tensor& all) {
     return Labelled{split_in_groups(all, 0, groups),
                     ops::join_labels({group_label, output_label}, summed)};
   };
-  const Tensor padded = window.padded(input, options.value.value_or(0));
+  const ops::Weighting weighting(window, options, dtype);
+  const auto fused = [=](const Tensor& padded, const Tensor& filters) {
+    return reshape(weighting.sums(patches_of(padded), filters_of(filters), result), shape);
+  };
   const auto patch_size = weights.shape()[1] * element_count(taps);
   if (kind_of(dtype) < Kind::real || shape[1] / groups < min_multiplied_channels ||
       patch_size < min_multiplied_taps) {
-    return reshape(ops::contract_fused("conv", patches_of(padded), filters_of(weights), result),
-                   shape);
+    return fused(weighting.padded(input), weights);
   }
   // In this order, the patches of one image and group are a matrix with a column for each position.
   const Labels order = ops::join_labels(ops::join_labels({group_label}, summed),
                                         ops::join_labels({batch_label}, positions));
-  const Labelled patches = patches_of(computed_once(padded)).arranged(order);
-  const auto room =
-      std::max({x.device().is_cuda() ? gpu_patch_room : cpu_patch_room,
-                saturating_mul(patch_size, min_patches), patches.tensor.size() / max_pieces});
-  const Labelled filters = filters_of(computed_once(astype(weights, dtype)));
-  return reshape(multiply_in_pieces(filters, patches, result, room), shape);
+  const auto by_products = [=](ops::Workspace& workspace, const std::vector<Tensor>& inputs) {
+    // Each piece is evaluated by itself, and would compute pending operands anew.
+    eval(inputs);
+    // Matrix kernels multiply the padding too, which only a finite weight forgives.
+    if (weighting.marks_padding() && !all(isfinite(inputs[1])).item<bool>()) {
+      return std::vector{fused(inputs[0], inputs[1])};
+    }
+    const Labelled patches = patches_of(inputs[0]).arranged(order);
+    const auto room =
+        std::max({workspace.device().is_cuda() ? gpu_patch_room : cpu_patch_room,
+                  saturating_mul(patch_size, min_patches), patches.tensor.size() / max_pieces});
+    return std::vector{
+        reshape(multiply_in_pieces(filters_of(inputs[1]), patches, result, room), shape)};
+  };
+  return ops::make_call("conv", {weighting.padded(input), astype(weights, dtype)}, {{shape, dtype}},
+                        by_products)[0];
 }
 
 }  // namespace tilery

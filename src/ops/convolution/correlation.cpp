@@ -4,6 +4,7 @@
 #include "core/fail.h"
 #include "ops/build.h"
 #include "ops/contraction/labelled.h"
+#include "ops/convolution/weighting.h"
 #include "ops/convolution/window.h"
 #include "tilery/elementwise.h"
 #include "tilery/kernel/partition.h"
@@ -17,11 +18,12 @@ using ops::Window;
 constexpr std::int64_t filter_bands = 8;
 constexpr std::int64_t min_banded_taps = 1024;
 
-Tensor weighted_sums(const Window& window, const Tensor& patches, const Tensor& weights) {
+Tensor weighted_sums(const ops::Weighting& weighting, const Tensor& patches,
+                     const Tensor& weights) {
   const int rank = patches.ndim() - weights.ndim();
-  return ops::contract_fused(window.operation, {patches, ops::count_labels(patches.ndim())},
-                             {weights, ops::count_labels(weights.ndim(), rank)},
-                             ops::count_labels(rank));
+  return weighting.sums({patches, ops::count_labels(patches.ndim())},
+                        {weights, ops::count_labels(weights.ndim(), rank)},
+                        ops::count_labels(rank));
 }
 
 bool is_mostly_overhang(const Window& window) {
@@ -33,8 +35,8 @@ bool is_mostly_overhang(const Window& window) {
 }
 
 /// For padding with zeros.
-Tensor sums_in_bands(const Window& window, std::int64_t extent, const Tensor& patches,
-                     const Tensor& weights) {
+Tensor sums_in_bands(const Window& window, const ops::Weighting& weighting, std::int64_t extent,
+                     const Tensor& patches, const Tensor& weights) {
   const ops::WindowAxis& along = window.axes[0];
   std::vector<Tensor> bands;
   for (std::int64_t band = 0; band < filter_bands; ++band) {
@@ -44,7 +46,7 @@ Tensor sums_in_bands(const Window& window, std::int64_t extent, const Tensor& pa
     std::vector<Index> key(patches.ndim(), Slice{});
     key[along.axis] = Slice{first, first + size};
     key.back() = taps;
-    bands.push_back(weighted_sums(window, patches[key], weights[taps]));
+    bands.push_back(weighted_sums(weighting, patches[key], weights[taps]));
   }
   return ops::make_concat(window.operation, bands, along.axis);
 }
@@ -71,12 +73,12 @@ Tensor slide(std::string_view operation, const Tensor& x, const Tensor& weights,
   if (pads_zeros && x.size() > 0 && x.size() < weights.size() && commutes(x, weights, options)) {
     return slide(operation, flip(weights), flip(x), options);
   }
-  const Tensor promoted = astype(x, result_type(x.dtype(), weights.dtype()));
-  const Tensor patches = window.view_of(window.padded(promoted, options.value.value_or(0)));
+  const ops::Weighting weighting(window, options, result_type(x.dtype(), weights.dtype()));
+  const Tensor patches = window.view_of(weighting.padded(x));
   if (pads_zeros && is_mostly_overhang(window)) {
-    return sums_in_bands(window, x.shape()[window.axes[0].axis], patches, weights);
+    return sums_in_bands(window, weighting, x.shape()[window.axes[0].axis], patches, weights);
   }
-  return weighted_sums(window, patches, weights);
+  return weighted_sums(weighting, patches, weights);
 }
 
 }  // namespace
