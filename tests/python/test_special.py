@@ -168,6 +168,21 @@ def test_betainc(device):
     assert_close(run("betainc", device, huge, huge, np.full(50, 0.5)), 0.5, 1000)
 
 
+def test_betainc_up_to_the_largest_parameters(device):
+    top = np.finfo(float).max
+    # The mass is all at the mean: a half, a quarter, or three quarters.
+    for a, b in [(top, top), (2.0**1022, 1.5 * 2.0**1023), (1.5 * 2.0**1023, 2.0**1022)]:
+        mean = 1 / (1 + b / a)
+        x = np.array([0, 1e-300, 0.1, np.nextafter(mean, 0), mean, np.nextafter(mean, 1), 0.9, 1])
+        ours = run("betainc", device, np.full(8, a), np.full(8, b), x)
+        assert_close(ours, (1 + np.sign(x - mean)) / 2, 2000)
+    # Beside a huge b, the distribution of b x is a gamma distribution.
+    a, b, share = grid([0.5, 3, 100], [1e30, 1e300, top], [0.5, 1, 2])
+    x = 8 * a * share / b
+    expected = special.gammainc(a, b * x)
+    assert_close(run("betainc", device, a, b, x), expected, tail_tolerance(expected, 2000))
+
+
 @pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16"])
 def test_narrow_floats_round_once(device, dtype):
     x = ty.astype(ty.linspace(-9, 30, 1001, device=device), dtype)

@@ -188,6 +188,10 @@ Value igamma(Value a, Value x) { return gamma_tails(a, x).lower; }
 Value igammac(Value a, Value x) { return gamma_tails(a, x).upper; }
 
 Value betainc(Value a, Value b, Value x) {
+  // Such parameters could overflow. They put all the mass at the mean, as smaller ones still do.
+  const Value shrink = select(smaller(a, b) > 0x1p960, 0x1p-32, a.like(1));
+  a = a * shrink;
+  b = b * shrink;
   const Value past_mean = fma(sum_error(a, b), x, fma(a + b, x, -a));
   const Value swaps = past_mean > 0;
   const Value outer =
