@@ -349,3 +349,25 @@ def test_errors(call, message):
 def test_command(expression, expected):
     text = subprocess.check_output([sys.executable, "-m", "tilery", "eval", expression], text=True)
     assert text.strip() == expected
+
+
+@pytest.mark.parametrize(
+    ("m", "n", "k"),
+    [
+        (1, 9, 2048),
+        (1, 9, 2049),
+        (9, 1, 12_301),
+        (1, 9, 1_000_003),
+        (5, 6, 2**19 + 1),
+        (9, 9, 2**20),
+    ],
+)
+def test_a_long_sum_keeps_its_digits(device, m, n, k):
+    rng = np.random.default_rng(k)
+    a = np.tile(rng.random((2, m, 1), np.float32), k)
+    b = np.tile(rng.random(n, np.float32), (k, 1))
+    a[..., -1], b[0] = 1000, 500
+    exact = a.astype(float) @ b
+    x, y = (ty.asarray(operand, device=device) for operand in (a, b))
+    for ours in (x @ y, (y.T @ x.mT).mT, ty.stack([x[0] @ y, x[1] @ y])):
+        np.testing.assert_allclose(ours.to_device("cpu"), exact, rtol=max(k**0.5, 150) * 2.0**-23)

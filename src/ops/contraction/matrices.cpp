@@ -7,6 +7,8 @@
 #include "linalg/product/gemm.h"
 #include "ops/call.h"
 #include "ops/contraction/labelled.h"
+#include "tilery/reductions.h"
+#include "tilery/views.h"
 
 namespace tilery::ops {
 namespace {
@@ -19,6 +21,10 @@ using linalg::ProductLoop;
 constexpr std::int64_t min_partial_extent = 16;
 /// Likewise for a GPU that needs several launches: some 10 microseconds of multiplications.
 constexpr std::int64_t min_launch_cost = 1 << 27;
+/// OpenBLAS adds term after term with a vector, and block after block otherwise. Longer sums are
+/// cut into runs of this length, past which their error then hardly grows.
+constexpr std::int64_t vector_run = 1 << 10;
+constexpr std::int64_t matrix_run = 1 << 18;
 
 /// Where the elements of an operand lie.
 struct Placed {
@@ -64,10 +70,8 @@ class MatrixProduct {
     }
     gemm->a = a_.first != nullptr ? a_.first : pack(operands_[0], a_);
     gemm->b = b_.first != nullptr ? b_.first : pack(operands_[1], b_);
-    const Workspace::Output output = workspace_.allocate(c_.shape, dtype_);
-    gemm->c = output.first;
-    multiply(gemm->c_layout()->is_transposed ? gemm->transposed() : *gemm);
-    return Labelled{output.tensor, c_.labels}.arranged(result).tensor;
+    if (gemm->c_layout()->is_transposed) gemm = gemm->transposed();
+    return Labelled{product(*gemm), c_.labels}.arranged(result).tensor;
   }
 
  private:
@@ -135,6 +139,31 @@ class MatrixProduct {
                           find_side(roles_.columns, gemm.columns, gemm) && gemm.a_layout() &&
                           gemm.b_layout() && gemm.c_layout() && suits_device(gemm);
     return is_found ? std::optional(std::move(gemm)) : std::nullopt;
+  }
+
+  Tensor product(Gemm gemm) {
+    const bool has_vector = gemm.rows.extent == 1 || gemm.columns.extent == 1;
+    const std::int64_t run = has_vector ? vector_run : matrix_run;
+    const std::int64_t terms = gemm.summed.extent;
+    if (workspace_.device().is_cuda() || terms < 2 * run) {
+      const Workspace::Output output = workspace_.allocate(c_.shape, dtype_);
+      gemm.c = output.first;
+      multiply(gemm);
+      return output.tensor;
+    }
+    const ProductLoop runs{terms / run, gemm.summed.a * run, gemm.summed.b * run,
+                           element_count(c_.shape)};
+    const Workspace::Output sums = workspace_.allocate({ceil_div(terms, run), runs.c}, dtype_);
+    gemm.c = sums.first;
+    Gemm rest = gemm;
+    rest.advance(runs, runs.extent);
+    rest.summed.extent = terms % run;
+    gemm.summed.extent = run;
+    gemm.batches.push_back(runs);
+    multiply(gemm);
+    // The kernels for small batches could not write to the middle of a buffer.
+    if (rest.summed.extent > 0) linalg::multiply_with_openblas(rest);
+    return reshape(sum(sums.tensor, {.axes = 0}), c_.shape);
   }
 
   void multiply(const Gemm& gemm) {
