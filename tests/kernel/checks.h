@@ -89,7 +89,7 @@ class Checker {
     TILERY_CHECK(inclusive_scan_over_group(group_, own, times_, init_) == after_init(rank_ + 1));
     TILERY_CHECK(exclusive_scan_over_group(group_, own, init_, times_) == after_init(rank_));
     const T before = exclusive_scan_over_group(group_, own, times_);
-    TILERY_CHECK(rank_ == 0 || before == products_[rank_ - 1]);
+    TILERY_CHECK(before == before_element(rank_));
     TILERY_CHECK(group_broadcast(group_, own) == values_[0]);
     TILERY_CHECK(group_broadcast(group_, own, size_ - 1) == values_[size_ - 1]);
     TILERY_CHECK(group_broadcast(group_, own, size_ / 2) == values_[size_ / 2]);
@@ -143,8 +143,21 @@ class Checker {
     TILERY_DEVICE int operator-(Guarded other) const { return position - other.position; }
   };
 
+  struct Sum : Plus {
+    template <class>
+    TILERY_DEVICE static T identity() {
+      return detail::zero_bytes<T>();
+    }
+  };
+
   struct Times {
     TILERY_DEVICE T operator()(const T& a, const T& b) const { return a * b; }
+    template <class>
+    TILERY_DEVICE static T identity() {
+      T one = detail::zero_bytes<T>();
+      *reinterpret_cast<unsigned char*>(&one) = 1;
+      return one;
+    }
   };
 
   TILERY_DEVICE void fill_serially() {
@@ -163,8 +176,8 @@ class Checker {
     const T with_init = n_ == 0 ? init_ : init_ + sums_[n_ - 1];
     TILERY_CHECK(joint_reduce(group_, first, first + n_, init_, Plus{}) == with_init);
     TILERY_CHECK(joint_reduce(group_, copy_anew(), work() + n_, init_, Plus{}) == with_init);
-    const T sum = joint_reduce(group_, copy_anew(), work() + n_, Plus{});
-    TILERY_CHECK(n_ == 0 || sum == sums_[n_ - 1]);
+    const T sum = joint_reduce(group_, copy_anew(), work() + n_, Sum{});
+    TILERY_CHECK(sum == (n_ == 0 ? Sum::template identity<T>() : sums_[n_ - 1]));
 
     const T last = values_[n_ == 0 ? 0 : n_ - 1];
     const auto is_last = [&](const T& value) { return value == last; };
@@ -179,13 +192,13 @@ class Checker {
     const Guarded first{this, 0};
     T* const end = copy_to_work() + n_;
     TILERY_CHECK(joint_inclusive_scan(group_, work(), end, work(), times_) == end);
-    check_work(0, [&](int i) { return products_[i]; });
+    check_work([&](int i) { return products_[i]; });
     TILERY_CHECK(joint_inclusive_scan(group_, first, first + n_, work(), times_, init_) == end);
-    check_work(0, [&](int i) { return after_init(i + 1); });
+    check_work([&](int i) { return after_init(i + 1); });
     TILERY_CHECK(joint_exclusive_scan(group_, first, first + n_, work(), times_) == end);
-    check_work(1, [&](int i) { return products_[i - 1]; });
+    check_work([&](int i) { return before_element(i); });
     TILERY_CHECK(joint_exclusive_scan(group_, copy_to_work(), end, work(), init_, times_) == end);
-    check_work(0, [&](int i) { return after_init(i); });
+    check_work([&](int i) { return after_init(i); });
   }
 
   /// One length in three starts off the alignment of wide accesses.
@@ -206,10 +219,14 @@ class Checker {
   }
 
   template <class Expected>
-  TILERY_DEVICE void check_work(int from, Expected expected) {
-    for (int i = n_ - rank_; i >= from; i -= size_) {
+  TILERY_DEVICE void check_work(Expected expected) {
+    for (int i = n_ - rank_; i >= 0; i -= size_) {
       TILERY_CHECK(work()[i] == (i < n_ ? expected(i) : init_));
     }
+  }
+
+  TILERY_DEVICE T before_element(int i) const {
+    return i == 0 ? Times::template identity<T>() : products_[i - 1];
   }
 
   TILERY_DEVICE T after_init(int count) const {

@@ -19,6 +19,7 @@ using Words = std::vector<std::uint64_t>;
 // Each kernel takes an array of words, which it reads and overwrites.
 constexpr const char* prelude = R"(
 #include "tilery/kernel/divide.h"
+#include "tilery/kernel/operators.h"
 #include "tilery/kernel/partition.h"
 #include "tilery/kernel/reduce.h"
 using namespace tilery::kernel;
@@ -78,7 +79,7 @@ constexpr const char* sub_groups = R"(
 
 constexpr const char* minimum_of_eight = R"(
   const auto least = [](Word a, Word b) { return a < b ? a : b; };
-  words[16 + threadIdx.x] = joint_reduce(WorkGroup{}, words, words + 8, least);
+  words[16 + threadIdx.x] = joint_reduce(WorkGroup{}, words, words + 8, Minimum{});
   words[32 + threadIdx.x] = joint_reduce(SubGroup<16>{}, words, words + 8, Word{99}, least);)";
 
 constexpr const char* longest_range = R"(
@@ -112,6 +113,18 @@ TEST(KernelHeaders, CompileWithNvrtc) {
     bodies.append("{").append(body).append("}");
   }
   EXPECT_THAT(cuda::compile_to_cubin(source_of(bodies), 90), testing::StartsWith("\177ELF"));
+}
+
+TEST(KernelHeaders, RefuseTheMergeOfNothingWithoutAnIdentity) {
+  if (!cuda::has_compiler()) GTEST_SKIP() << "NVRTC is not installed";
+  for (const char* body : {"exclusive_scan_over_group(WorkGroup{}, words[0], add);",
+                           "joint_exclusive_scan(WorkGroup{}, words, words + 8, words, add);",
+                           "joint_reduce(WorkGroup{}, words, words + 8, add);"}) {
+    const std::string source = "#include \"tilery/kernel/scan.h\"\n" + source_of(body);
+    EXPECT_THAT([&] { cuda::compile_to_cubin(source, 90); },
+                testing::Throws<cuda::CompileError>(
+                    testing::Field(&cuda::CompileError::log, testing::HasSubstr("pass an init"))));
+  }
 }
 
 class KernelHeadersOnGpu : public testing::Test {

@@ -150,6 +150,27 @@ TEST(Launch, AnExceptionReachesTheCallerAndUnwindsEveryWorkItem) {
   EXPECT_EQ(token.use_count(), 1);
 }
 
+TEST(Launch, GroupsOutsideItAreRefused) {
+  const auto refused = ThrowsMessage<CollectiveError>(HasSubstr("only inside launch_on_cpu"));
+  EXPECT_THAT([] { WorkGroup{}.rank(); }, refused);
+  EXPECT_THAT([] { work_group_count(); }, refused);
+  EXPECT_THAT([] { group_barrier(WorkGroupOf<8>{}); }, refused);
+  EXPECT_THAT([] { reduce_over_group(SubGroup<4>{}, 1, Plus{}); }, refused);
+}
+
+TEST(Launch, AWorkItemHoldsAsMuchAsOnAGpu) {
+  constexpr int count = (512 << 10) / sizeof(int);
+  std::vector<int> sums(8);
+  launch_on_cpu({.group_size = 8}, [&] {
+    const int rank = WorkGroup{}.rank();
+    volatile int own[count];
+    for (volatile int& value : own) value = rank;
+    group_barrier(WorkGroup{});
+    for (const volatile int& value : own) sums[rank] += value;
+  });
+  for (int rank = 0; rank < 8; ++rank) EXPECT_EQ(sums[rank], rank * count);
+}
+
 TEST(Launch, ChecksItsShape) {
   const auto never = [] { ADD_FAILURE(); };
   launch_on_cpu({.groups = 0}, never);

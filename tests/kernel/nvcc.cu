@@ -9,7 +9,7 @@ TILERY_KERNEL void scan_records(OverAligned* x, int n) {
   joint_inclusive_scan(WorkGroup{}, x, x + n, x, Multiplies{});
 }
 
-TILERY_KERNEL void check_integers(Sweep sweep) {
+TILERY_KERNEL __launch_bounds__(256) void check_integers(Sweep sweep) {
   Checker<unsigned, SubGroup<>> checker(sweep);
   checker.over_group();
   checker.shuffles();

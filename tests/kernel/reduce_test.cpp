@@ -32,8 +32,8 @@ TEST(SoloReduce, MergesInitAndEachElementOnce) {
 TEST(SoloReduce, NeedsNoIdentityAndConvertsToTheTypeOfInit) {
   const std::vector<signed char> values{100, 90, 120, 95, 110};
   const auto least = [](auto a, auto b) { return a < b ? a : b; };
-  EXPECT_EQ(joint_reduce(Solo{}, values.begin(), values.end(), least), 90);
-  EXPECT_EQ(joint_reduce(Solo{}, values.begin(), values.begin() + 1, least), 100);
+  EXPECT_EQ(joint_reduce(Solo{}, values.begin(), values.end(), 127, least), 90);
+  EXPECT_EQ(joint_reduce(Solo{}, values.begin(), values.begin() + 1, 127, least), 100);
   EXPECT_EQ(joint_reduce(Solo{}, values.begin(), values.end(), 0, std::plus{}), 515);
   EXPECT_EQ(joint_reduce(Solo{}, values.begin(), values.begin(), 7, least), 7);
   EXPECT_EQ(reduce_over_group(Solo{}, 5, least), 5);

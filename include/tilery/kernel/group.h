@@ -8,7 +8,7 @@
 
 // A group names the work-items (threads) that take part in a collective. `rank()` is the caller's
 // place in [0, size()). Work-groups (blocks) and their grid must be one-dimensional. On a host, all
-// here but `Solo` works only inside `launch_on_cpu`.
+// here but `Solo` throws a CollectiveError outside `launch_on_cpu`.
 namespace tilery::kernel {
 
 namespace detail {

@@ -97,7 +97,7 @@ TILERY_DEVICE void enter([[maybe_unused]] Group group, [[maybe_unused]] CallSite
                          [[maybe_unused]] const char* name) {
   if constexpr (!is_alone<Group>) note_call(site, name);
 #if TILERY_EMULATES_GROUPS
-  if constexpr (is_work_group<Group>) running_item->require_group_size(group.size());
+  if constexpr (is_work_group<Group>) current_item().require_group_size(group.size());
 #endif
 }
 

@@ -5,7 +5,7 @@
 
 #if defined(__CUDACC__)
 #define TILERY_EMULATES_GROUPS 0
-#define TILERY_KERNEL __global__
+#define TILERY_KERNEL __global__ __launch_bounds__(1024)  // registers for any work-group
 #define TILERY_HOST_DEVICE __host__ __device__ __forceinline__
 #define TILERY_DEVICE __device__ __forceinline__
 #else

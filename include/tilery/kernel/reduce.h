@@ -150,15 +150,15 @@ TILERY_DEVICE T joint_reduce(Group group, Iterator first, Iterator last, T init,
   return op(init, detail::merge_range<T>(group, first, last - first, op));
 }
 
-/// The same without `init`. An empty range gives the identity of an operator that states one
-/// (operators.h), and otherwise zero bytes.
+/// The same without `init`. The operator must state its identity (operators.h), which an empty
+/// range gives.
 template <class Group, class Iterator, class Op>
 TILERY_DEVICE auto joint_reduce(Group group, Iterator first, Iterator last, Op op,
                                 detail::CallSite site = {}) {
   using T = detail::ValueOf<Iterator>;
   detail::enter(group, site, "joint_reduce");
   detail::barrier(group);
-  if (last - first <= 0) return detail::identity_or_zero<T, Op>();
+  if (last - first <= 0) return detail::identity_of<T, Op>();
   return detail::merge_range<T>(group, first, last - first, op);
 }
 

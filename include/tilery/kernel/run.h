@@ -41,14 +41,14 @@ TILERY_DEVICE T zero_bytes() {
   return Run<T, 1>().at[0];
 }
 
-/// Stands in for the merge of no values.
+/// The merge of no values.
 template <class T, class Op>
-TILERY_DEVICE T identity_or_zero() {
-  if constexpr (requires { Op::template identity<T>(); }) {
-    return Op::template identity<T>();
-  } else {
-    return zero_bytes<T>();
-  }
+TILERY_DEVICE T identity_of() {
+  constexpr bool states_one = requires { Op::template identity<T>(); };
+  static_assert(states_one,
+                "the operator states no identity for this type, so the merge of no values is "
+                "unknown: pass an init");
+  if constexpr (states_one) return Op::template identity<T>();
 }
 
 template <class Iterator>

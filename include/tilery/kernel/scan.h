@@ -12,16 +12,21 @@
 // Every work-item of the group must call, all with the same arguments but `value`. Values are of
 // any trivially copyable, assignable type, and are converted to that of `init` if there is one.
 // `op(a, b)` is associative, up to rounding. It need not be commutative and needs no identity: `a`
-// and `b` are always the merges of neighbouring stretches, in that order. Without `init`, the first
-// result of an exclusive scan is the identity of an operator that states one (operators.h), and
-// otherwise zero bytes. Calls may follow each other with no barrier between them: the shared memory
+// and `b` are always the merges of neighbouring stretches, in that order. An exclusive scan without
+// `init` starts from the identity that the operator must then state (operators.h).
+// Calls may follow each other with no barrier between them: the shared memory
 // that a work-group needs, up to 64 values, is internal.
 namespace tilery::kernel {
 
 namespace detail {
-template <class T, class Op>
+/// Its value is the first result of an exclusive scan, and is never merged.
+template <bool Inclusive, class T, class Op>
 TILERY_DEVICE Prefix<T> no_init() {
-  return {identity_or_zero<T, Op>(), true};
+  if constexpr (Inclusive) {
+    return {zero_bytes<T>(), true};
+  } else {
+    return {identity_of<T, Op>(), true};
+  }
 }
 }  // namespace detail
 
@@ -29,7 +34,7 @@ TILERY_DEVICE Prefix<T> no_init() {
 template <class Group, class T, class Op>
 TILERY_DEVICE T inclusive_scan_over_group(Group group, T value, Op op, detail::CallSite site = {}) {
   detail::enter(group, site, "inclusive_scan_over_group");
-  return detail::scan_across<true>(group, value, detail::no_init<T, Op>(), op);
+  return detail::scan_across<true>(group, value, detail::no_init<true, T, Op>(), op);
 }
 
 template <class Group, class V, class Op, class T>
@@ -43,7 +48,7 @@ TILERY_DEVICE T inclusive_scan_over_group(Group group, V value, Op op, T init,
 template <class Group, class T, class Op>
 TILERY_DEVICE T exclusive_scan_over_group(Group group, T value, Op op, detail::CallSite site = {}) {
   detail::enter(group, site, "exclusive_scan_over_group");
-  return detail::scan_across<false>(group, value, detail::no_init<T, Op>(), op);
+  return detail::scan_across<false>(group, value, detail::no_init<false, T, Op>(), op);
 }
 
 template <class Group, class V, class T, class Op>
@@ -64,7 +69,7 @@ TILERY_DEVICE Out joint_inclusive_scan(Group group, In first, In last, Out resul
                                        detail::CallSite site = {}) {
   detail::enter(group, site, "joint_inclusive_scan");
   return detail::scan_range<true>(group, first, last, result,
-                                  detail::no_init<detail::ValueOf<Out>, Op>(), op);
+                                  detail::no_init<true, detail::ValueOf<Out>, Op>(), op);
 }
 
 template <class Group, class In, class Out, class Op, class T>
@@ -80,7 +85,7 @@ TILERY_DEVICE Out joint_exclusive_scan(Group group, In first, In last, Out resul
                                        detail::CallSite site = {}) {
   detail::enter(group, site, "joint_exclusive_scan");
   return detail::scan_range<false>(group, first, last, result,
-                                   detail::no_init<detail::ValueOf<Out>, Op>(), op);
+                                   detail::no_init<false, detail::ValueOf<Out>, Op>(), op);
 }
 
 template <class Group, class In, class Out, class T, class Op>

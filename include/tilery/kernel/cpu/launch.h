@@ -31,8 +31,8 @@ struct CpuLaunch {
   std::optional<std::uint64_t> seed = std::nullopt;
   /// The most that run groups. 0 is one for each core.
   int threads = 0;
-  /// Of each work-item.
-  std::size_t stack_bytes = std::size_t{128} << 10;
+  /// Of each work-item: twice the most that a GPU gives one. Only pages that are used take memory.
+  std::size_t stack_bytes = std::size_t{1} << 20;
 };
 
 namespace detail {

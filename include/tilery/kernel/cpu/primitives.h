@@ -1,6 +1,18 @@
 #pragma once
 
+#include <stdexcept>
+
 #include "tilery/kernel/platform.h"
+
+namespace tilery::kernel {
+
+/// A kernel has broken the contract of a group or a collective.
+class CollectiveError : public std::logic_error {
+ public:
+  using std::logic_error::logic_error;
+};
+
+}  // namespace tilery::kernel
 
 // A GPU's barriers, shuffles and shared memory, as platform.h names them, for work-items that are
 // fibres. The collectives above them are the same code on both devices.
@@ -42,16 +54,22 @@ struct WorkItem {
 [[gnu::visibility("default")]] inline thread_local WorkItem* running_item = nullptr;
 [[gnu::visibility("default")]] inline thread_local unsigned long long groups_started = 0;
 
-inline void note_call(CallSite site, const char* name) {
-  running_item->site = site;
-  running_item->call = name;
+inline WorkItem& current_item() {
+  if (running_item != nullptr) return *running_item;
+  throw CollectiveError(
+      "on a host, work-groups and sub-groups exist only inside launch_on_cpu: elsewhere use Solo");
 }
 
-inline unsigned work_item_index() { return running_item->index; }
-inline unsigned work_group_size() { return running_item->group_size; }
-inline unsigned grid_index() { return running_item->group; }
-inline unsigned grid_size() { return running_item->groups; }
-inline bool work_group_any(bool flag) { return running_item->meet_group(flag); }
+inline void note_call(CallSite site, const char* name) {
+  current_item().site = site;
+  current_item().call = name;
+}
+
+inline unsigned work_item_index() { return current_item().index; }
+inline unsigned work_group_size() { return current_item().group_size; }
+inline unsigned grid_index() { return current_item().group; }
+inline unsigned grid_size() { return current_item().groups; }
+inline bool work_group_any(bool flag) { return current_item().meet_group(flag); }
 inline void work_group_barrier() { work_group_any(false); }
 
 /// Makes a use of unspecified bytes show: as NaN, or as -1.
@@ -86,7 +104,7 @@ T exchange(unsigned mask, const T& value, T start, int first, int last, Take tak
     int last;
     Take& take;
   } taker(start, first, last, take);
-  running_item->meet_lanes(mask, &value, taker);
+  current_item().meet_lanes(mask, &value, taker);
   return taker.result;
 }
 

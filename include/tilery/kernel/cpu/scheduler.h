@@ -9,7 +9,6 @@
 #include <numeric>
 #include <optional>
 #include <random>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -17,15 +16,7 @@
 #include "tilery/kernel/cpu/primitives.h"
 #include "tilery/kernel/cpu/stall.h"
 
-namespace tilery::kernel {
-
-/// A kernel has broken the contract of a collective.
-class CollectiveError : public std::logic_error {
- public:
-  using std::logic_error::logic_error;
-};
-
-namespace detail {
+namespace tilery::kernel::detail {
 
 /// Runs work-groups on the calling thread, one after another. Each warp runs all the way to the
 /// next barrier before another starts, and so does each lane to its next meeting: the order in
@@ -180,5 +171,4 @@ class Scheduler {
   std::deque<Item> items_;
 };
 
-}  // namespace detail
-}  // namespace tilery::kernel
+}  // namespace tilery::kernel::detail
