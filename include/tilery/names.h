@@ -21,7 +21,7 @@ namespace linalg {
 /// "L" or "U".
 TILERY_API std::optional<Triangle> triangle_from_name(std::string_view name);
 
-/// "auto" or "jacobi".
+/// "automatic" (or "auto" for short) or "jacobi".
 TILERY_API std::optional<EighMethod> method_from_name(std::string_view name);
 
 }  // namespace linalg

@@ -15,7 +15,7 @@ Tensors decompose(const Tensor& a, const char* uplo, const char* method, nb::han
   linalg::EighReport report;
   linalg::EighOptions options{
       .uplo = to_choice(linalg::triangle_from_name, uplo, "eigh: uplo", "L or U"),
-      .method = to_choice(linalg::method_from_name, method, "eigh: method", "auto or jacobi"),
+      .method = to_choice(linalg::method_from_name, method, "eigh: method", "automatic or jacobi"),
       .report = wants_report ? &report : nullptr};
   if (!tolerance.is_none()) options.tolerance = static_cast<double>(nb::float_(tolerance));
   if (!max_sweeps.is_none()) {

@@ -31,7 +31,7 @@ std::optional<linalg::Triangle> linalg::triangle_from_name(std::string_view name
 }
 
 std::optional<linalg::EighMethod> linalg::method_from_name(std::string_view name) {
-  if (name == "auto") return EighMethod::automatic;
+  if (name == "automatic" || name == "auto") return EighMethod::automatic;
   if (name == "jacobi") return EighMethod::jacobi;
   return std::nullopt;
 }
