@@ -12,7 +12,7 @@ struct Supervisor {
   void* (*begin_work)() = nullptr;
   void (*end_work)(void* state) = nullptr;
   /// Between those two, about 20 times a second. If it throws, the work stops and the exception
-  /// leaves the call. Pending tensors stay pending; an assignment may be half done.
+  /// leaves the call. Pending tensors stay pending; an assignment is done wholly or not at all.
   void (*check)(void* state) = nullptr;
 };
 

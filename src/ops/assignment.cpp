@@ -1,14 +1,17 @@
 #include "ops/assignment.h"
 
+#include <algorithm>
 #include <optional>
 
 #include "core/fail.h"
 #include "core/shape.h"
+#include "exec/calls.h"
 #include "exec/evaluate.h"
 #include "exec/streaming/scope.h"
 #include "graph/trace.h"
 #include "ops/build.h"
 #include "ops/indexing/scatter.h"
+#include "runtime/supervision.h"
 #include "tilery/elementwise.h"
 #include "tilery/evaluation.h"
 #include "tilery/views.h"
@@ -41,13 +44,41 @@ Tensor fitted_apart(std::string_view operation, Operand value, const Tensor& tar
   return pins(source, target) ? private_copy(source) : source;
 }
 
+/// Whether writing `x` takes one short pass that cannot fail half way, once its calls have run.
+bool is_one_pass(const Tensor& x) {
+  const graph::Trace trace({&Handle::node(x), 1});
+  return std::ranges::none_of(trace.entries, [](const graph::Trace::Entry& entry) {
+    const graph::Definition& definition = *entry.definition;
+    const auto* stored = definition.as<graph::Stored>();
+    return definition.as<graph::Reduce>() != nullptr || definition.as<graph::Concat>() != nullptr ||
+           (stored != nullptr && stored->buffer->origin == runtime::Buffer::Origin::mapped);
+  });
+}
+
+void write_view(const Tensor& target, const Selection& view, const Tensor& source) {
+  const Tensor part = make_view(target, view.shape, view.map);
+  exec::write(Handle::node(broadcast_to(source, view.shape)), exec::stored(Handle::node(part)));
+}
+
+/// What may fail or take long comes before the first element is written.
+void write_view_whole(const Tensor& target, const Selection& view, Tensor source) {
+  exec::run_calls({&Handle::node(source), 1});
+  const auto scope = exec::Scope::current(target.device());
+  if (scope || !is_one_pass(source)) source = private_copy(source);
+  std::optional<exec::Scope::Pause> in_memory;
+  if (scope) in_memory.emplace(*scope);
+  const runtime::Uninterrupted uninterrupted;
+  write_view(target, view, source);
+}
+
 void assign_view(std::string_view operation, Tensor& target, const Selection& view, Operand value) {
   const Tensor source = fitted_apart(operation, std::move(value), target, view.shape);
   if (element_count(view.shape) == 0) return;
   exec::stored_in_place(Handle::node(target));
-  if (!exec::is_sole_holder(Handle::node(target))) target = private_copy(target);
-  const Tensor part = make_view(target, view.shape, view.map);
-  exec::write(Handle::node(broadcast_to(source, view.shape)), exec::stored(Handle::node(part)));
+  if (exec::is_sole_holder(Handle::node(target))) return write_view_whole(target, view, source);
+  Tensor copy = private_copy(target);
+  write_view(copy, view, source);
+  target = std::move(copy);
 }
 
 /// The view with `value` under its lone mask, if that is the same for all set elements.
@@ -96,6 +127,8 @@ void assign_places(std::string_view operation, Tensor& target, const Selection& 
                                   : fitted(operation, value, target, shape);
   if (element_count(shape) == 0) return;
   if (is_stored && exec::is_sole_holder(Handle::node(target))) {
+    exec::stored(Handle::node(source));
+    const runtime::Uninterrupted uninterrupted;
     return scatter_in_place(make_view(target, view.shape, view.map), places, source);
   }
   Tensor result = scattered(operation, target, view, places, source, indexing::Combine::assign);

@@ -8,6 +8,7 @@
 #include "graph/trace.h"
 #include "ops/foreign.h"
 #include "ops/overlap.h"
+#include "runtime/supervision.h"
 
 namespace tilery {
 namespace {
@@ -31,20 +32,21 @@ graph::Stored checked_memory(const Destination& destination) {
   return target;
 }
 
-/// Makes every source one that reads none of the targets.
-void detach(std::vector<graph::NodePtr>& sources, const std::vector<graph::Stored>& targets) {
+/// Makes every source one that reads none of the targets, and says whether any did.
+bool detach(std::vector<graph::NodePtr>& sources, const std::vector<graph::Stored>& targets) {
   const auto reads_a_target = [&](const graph::NodePtr& source) {
     return std::ranges::any_of(
         targets, [&](const graph::Stored& target) { return graph::reads(source, *target.buffer); });
   };
   std::vector<graph::NodePtr> readers;
   std::ranges::copy_if(sources, std::back_inserter(readers), reads_a_target);
-  if (readers.empty()) return;
+  if (readers.empty()) return false;
   // Evaluating also keeps a tensor's value once the memory that it borrows has changed.
   exec::evaluate(readers);
   for (graph::NodePtr& source : sources) {
     if (reads_a_target(source)) source = exec::copies_of({&source, 1})[0];
   }
+  return true;
 }
 
 }  // namespace
@@ -78,7 +80,9 @@ void eval_into(const std::vector<Destination>& destinations) {
     sources.push_back(source);
     targets.push_back(std::move(target));
   }
-  detach(sources, targets);
+  // An update in place that stopped half way would lose both the old values and the new.
+  std::optional<runtime::Uninterrupted> in_place;
+  if (detach(sources, targets)) in_place.emplace();
   exec::write(sources, targets);
 }
 

@@ -22,6 +22,7 @@ struct ThreadState {
   /// What `begin_work` gave.
   void* state = nullptr;
   std::int64_t next_check = 0;
+  int uninterrupted = 0;
 };
 constinit thread_local ThreadState this_thread;
 
@@ -63,8 +64,12 @@ OutsideWork::~OutsideWork() {
   this_thread.state = state_;
 }
 
+Uninterrupted::Uninterrupted() { ++this_thread.uninterrupted; }
+Uninterrupted::~Uninterrupted() { --this_thread.uninterrupted; }
+
 bool is_interruptible() {
-  return hooks.check != nullptr && this_thread.is_working && !ForkGuard::is_held();
+  return hooks.check != nullptr && this_thread.is_working && this_thread.uninterrupted == 0 &&
+         !ForkGuard::is_held();
 }
 
 void allow_interruption() {

@@ -32,6 +32,15 @@ class OutsideWork {
   void* state_;
 };
 
+/// Surrounds what must not stop half done, and takes a few passes over memory at most.
+class Uninterrupted {
+ public:
+  Uninterrupted();
+  ~Uninterrupted();
+  Uninterrupted(const Uninterrupted&) = delete;
+  Uninterrupted& operator=(const Uninterrupted&) = delete;
+};
+
 /// Whether `allow_interruption` could ever throw here.
 bool is_interruptible();
 

@@ -87,6 +87,30 @@ TEST(Interruption, StopsEighAndFreesItsMemory) {
   EXPECT_EQ(stats().bytes_in_use, bytes);
 }
 
+TEST(Interruption, LeavesNoAssignmentHalfDone) {
+  constexpr std::int64_t n = 1 << 22;
+  Tensor costly = arange(n) * 1.0;
+  for (int i = 0; i < 40; ++i) costly = sin(costly);
+  const Tensor endless_half = concat({ones({n / 2}), broadcast_to(endless(), {n / 2})});
+  const std::vector<std::pair<Indices, Tensor>> assignments{
+      {ellipsis, costly + 2}, {ellipsis, endless_half}, {arange(n), costly + 2}};
+  for (const auto& [indices, value] : assignments) {
+    Tensor x = zeros({n});
+    eval(x);
+    bool is_done = false;
+    try {
+      const Supervised supervised([&, checks = 0]() mutable {
+        if (++checks == 2) throw Interrupted();
+      });
+      assign(x, indices, value);
+      is_done = true;
+    } catch (const Interrupted&) {
+      is_done = false;
+    }
+    EXPECT_EQ(count_nonzero(x).item<std::int64_t>(), is_done ? n : 0);
+  }
+}
+
 TEST(Interruption, ACheckMayEvaluateInTheMiddleOfAKernel) {
   const ScopedThreadCount count(2);
   const auto expected = long_sums(1 << 23).to_vector<double>();
