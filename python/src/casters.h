@@ -12,6 +12,7 @@ using namespace nb::literals;
 /// An argument that the function converts by itself, since the meaning depends on another one.
 struct OperandArgument : nb::handle {};
 struct NumberArgument : nb::handle {};
+struct Key : nb::handle {};
 
 /// An `int` argument that takes any integer, and names the fault of one that is too large.
 struct Axis {
@@ -88,6 +89,7 @@ TILERY_CASTER(python::Axis, "int", "", axis_argument);
 TILERY_CASTER(python::Path, "Path", "", path_argument);
 TILERY_CASTER(python::OperandArgument, "ArrayLike", "",
               unconverted<tilery::python::OperandArgument>);
+TILERY_CASTER(python::Key, "Key", "", unconverted<tilery::python::Key>);
 TILERY_CASTER(python::NumberArgument, "complex", "", unconverted<tilery::python::NumberArgument>);
 TILERY_CASTER(python::MaybeDType, "DTypeLike", "",
               unless_none<tilery::DType, tilery::python::to_dtype>);

@@ -71,9 +71,14 @@ Index to_index(nb::handle entry) {
 
 }  // namespace
 
-Tensor to_tensor(nb::handle value) {
-  if (const TensorObject* object = as_tensor_object(value)) return object->tensor;
+TensorObject& to_tensor_object(nb::handle value) {
+  if (TensorObject* object = as_tensor_object(value)) return *object;
   if (value.type().is(tensor_class)) throw TypeError("the Tensor was never initialised");
+  refuse("a Tensor", value);
+}
+
+Tensor to_tensor(nb::handle value) {
+  if (value.type().is(tensor_class)) return to_tensor_object(value).shared.value();
   return to_tensor(python_function("tilery._arrays", "asarray")(value));
 }
 
@@ -106,14 +111,15 @@ Scalar to_scalar(nb::handle value, std::optional<DType> target) {
 }
 
 Operand to_operand(nb::handle value, nb::handle partner) {
-  if (const TensorObject* object = as_tensor_object(value)) return object->tensor;
+  if (TensorObject* object = as_tensor_object(value)) return object->shared.value();
   const TensorObject* other = as_tensor_object(partner);
   if (is_plain_number(value)) {
-    return to_scalar(value, other != nullptr ? std::optional(other->tensor.dtype()) : std::nullopt);
+    return to_scalar(value,
+                     other != nullptr ? std::optional(other->shared.peek().dtype()) : std::nullopt);
   }
   // A NumPy scalar has a dtype of its own, but no device.
   const Tensor copy = to_tensor(value);
-  return copy.ndim() == 0 && other != nullptr ? copy.to(other->tensor.device()) : copy;
+  return copy.ndim() == 0 && other != nullptr ? copy.to(other->shared.peek().device()) : copy;
 }
 
 std::optional<DType> try_dtype(nb::handle value) {

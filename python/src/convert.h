@@ -12,7 +12,8 @@
 // From Python's values to the library's. What does not fit gets an error that says what would.
 namespace tilery::python {
 
-/// Anything that `asarray` takes. Only a Tensor is not copied.
+TensorObject& to_tensor_object(nb::handle value);
+/// Anything that `asarray` takes. Only a Tensor whose memory is not lent is not copied.
 Tensor to_tensor(nb::handle value);
 std::vector<Tensor> to_tensors(nb::handle sequence);
 

@@ -4,8 +4,8 @@
 
 namespace tilery::python {
 
-/// What gives operators and `size` their meaning in another library while `fuse` runs code that was
-/// written for it. Null otherwise. See _dialects.py.
+/// What gives operators, subscripts and `size` their meaning in another library while `fuse` runs
+/// code that was written for it. Null otherwise. See _dialects.py.
 nanobind::object current_dialect();
 
 /// Adds the context variable that holds it.

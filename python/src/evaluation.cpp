@@ -12,7 +12,7 @@ void gather(nb::handle values, Tensors& tensors, int depth = 0) {
   constexpr int max_depth = 8;
   for (const nb::handle value : values) {
     if (const TensorObject* object = as_tensor_object(value)) {
-      tensors.push_back(object->tensor);
+      tensors.push_back(object->shared.peek());
     } else if (depth < max_depth && (PyTuple_Check(value.ptr()) || PyList_Check(value.ptr()))) {
       gather(value, tensors, depth + 1);
     } else {

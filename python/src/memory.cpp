@@ -80,7 +80,7 @@ Strides strides_of(const Foreign& array) {
 
 /// `source` is a DLPack capsule or a host array. None if it cannot be read where it lies.
 /// `dtype` is what its bits mean, for a type that NumPy cannot hand over.
-nb::object borrowed(nb::handle source, MaybeDType dtype, bool stream_ordered) {
+nb::object borrowed(nb::handle source, MaybeDType dtype, bool stream_ordered, bool writable) {
   // Another major version has another layout, and nanobind does not look.
   if (const VersionedHead* head = head_of(source); head != nullptr && head->major != 1) {
     const std::string message =
@@ -89,9 +89,9 @@ nb::object borrowed(nb::handle source, MaybeDType dtype, bool stream_ordered) {
   }
   const auto array = std::make_shared<Foreign>();
   if (!nb::try_cast(source, *array, false)) return nb::none();
-  return to_python(borrow(array->data(), dtype ? *dtype : dtype_of_foreign(*array),
-                          shape_of(*array),
-                          {strides_of(*array), device_of_foreign(*array), array, stream_ordered}));
+  Tensor tensor = borrow(array->data(), dtype ? *dtype : dtype_of_foreign(*array), shape_of(*array),
+                         {strides_of(*array), device_of_foreign(*array), array, stream_ordered});
+  return to_python(SharedTensor(std::move(tensor), writable));
 }
 
 /// Each target is a borrowed tensor that the Python side has found to be writable.
@@ -111,28 +111,11 @@ void write(const Tensors& sources, const Tensors& targets) {
   eval_into(destinations);
 }
 
-/// The usual arguments of a fused function, in one step: arrays of exactly `array_type`, at least
-/// one, and plain numbers. None for any others.
-nb::object borrowed_arguments(const nb::tuple& arguments, nb::handle array_type) {
-  nb::list tensors;
-  bool has_array = false;
-  for (const nb::handle argument : arguments) {
-    if (is_plain_number(argument)) {
-      tensors.append(argument);
-      continue;
-    }
-    const nb::object tensor =
-        argument.type().is(array_type) ? borrowed(argument, {}, false) : nb::none();
-    if (tensor.is_none()) return tensor;
-    tensors.append(tensor);
-    has_array = true;
-  }
-  return has_array ? nb::object(tensors) : nb::none();
-}
-
+/// An object with the buffer protocol and `__dlpack__`, which knows nothing of streams. `x` gives
+/// the shape and device.
 template <class... Traits>
-nb::object exported_as(const Tensor& x, DType dtype) {
-  auto memory = std::make_unique<SharedMemory>(share(x));
+nb::object array_over(SharedMemory place, const Tensor& x, MaybeDType bits_as) {
+  auto memory = std::make_unique<SharedMemory>(std::move(place));
   const SharedMemory& held = *memory;
   const nb::capsule owner(memory.release(),
                           [](void* spent) noexcept { delete static_cast<SharedMemory*>(spent); });
@@ -143,15 +126,20 @@ nb::object exported_as(const Tensor& x, DType dtype) {
   const std::vector<std::size_t> shape(x.shape().begin(), x.shape().end());
   return nb::ndarray<nb::array_api, Traits...>(
              data, shape.size(), shape.data(), owner, held.strides.data(),
-             dlpack_dtypes()[static_cast<std::size_t>(dtype)],
+             dlpack_dtypes()[static_cast<std::size_t>(bits_as.value_or(x.dtype()))],
              is_cuda ? nb::device::cuda::value : nb::device::cpu::value, x.device().index())
       .cast();
 }
 
-/// An object with the buffer protocol and `__dlpack__`, which knows nothing of streams.
+/// The memory where it lies. Only a caller that knows all its holders may ask to write.
 nb::object exported(const Tensor& x, bool writable, MaybeDType bits_as) {
-  const DType dtype = bits_as.value_or(x.dtype());
-  return writable ? exported_as<>(x, dtype) : exported_as<nb::ro>(x, dtype);
+  return writable ? array_over<>(share(x), x, bits_as) : array_over<nb::ro>(share(x), x, bits_as);
+}
+
+nb::object lent(TensorObject& x, MaybeDType bits_as) {
+  auto [data, strides, owner] = x.lend();
+  return array_over<>({data, std::move(strides), std::move(owner)}, Tensor(x.shared.peek()),
+                      bits_as);
 }
 
 void mark_as_copy(const nb::capsule& capsule) {
@@ -164,35 +152,93 @@ bool is_unwritable(nb::handle capsule) {
   return head != nullptr && (head->flags & (read_only_flag | is_copied_flag)) != 0;
 }
 
-/// Empties the list first, so that a result which only it holds need not be copied.
-Tensors taken(nb::list tensors) {
-  Tensors handles = to_tensors(tensors);
-  tensors.clear();
-  return unshared(std::move(handles));
+/// Empties the list, so that a tensor which only it holds has no other holder.
+Tensors taken_from(nb::list list) {
+  Tensors tensors = to_tensors(list);
+  list.clear();
+  return tensors;
 }
 
-/// The usual result of a fused function, in one step: the list's one tensor, as a writable buffer.
-/// None, with the list as it was, unless that is a host tensor of a dtype that NumPy has.
-nb::object host_result(const nb::list& result) {
-  const TensorObject* object = as_tensor_object(result[0]);
-  if (object == nullptr || object->tensor.device().is_cuda() ||
-      object->tensor.dtype() == bfloat16) {
-    return nb::none();
+/// The arguments of one call of a fused function. Tensors that outlive it are found by their age.
+class CallLoan {
+ public:
+  /// No write to the tensor will reach the caller's array.
+  void add(TensorObject& argument) {
+    loan_.add(argument.shared.peek());
+    argument.shared = SharedTensor(argument.shared.peek());
   }
-  return exported(taken(result)[0], true, {});
+
+  /// The usual arguments, in one step: arrays of exactly `array_type`, at least one, and plain
+  /// numbers. None for any others.
+  nb::object add_plain(const nb::tuple& arguments, nb::handle array_type) {
+    nb::list tensors;
+    bool has_array = false;
+    for (const nb::handle argument : arguments) {
+      if (is_plain_number(argument)) {
+        tensors.append(argument);
+        continue;
+      }
+      const nb::object tensor =
+          argument.type().is(array_type) ? borrowed(argument, {}, false, false) : nb::none();
+      if (tensor.is_none()) return tensor;
+      loan_.add(to_tensor_object(tensor).shared.peek());
+      tensors.append(tensor);
+      has_array = true;
+    }
+    return has_array ? nb::object(tensors) : nb::none();
+  }
+
+  /// Takes the results out of their list. They alone still read the arguments afterwards.
+  Tensors end(const nb::list& results) {
+    Tensors tensors = taken_from(results);
+    loan_.end(TensorObject::newer_than(start_));
+    return tensors;
+  }
+
+  /// The usual result, in one step: the list's one tensor, as a writable buffer. None, with both
+  /// lists as they were, unless that is a host tensor of a dtype that NumPy has.
+  nb::object end_plain(const nb::list& result, nb::list arguments) {
+    const TensorObject* object = as_tensor_object(result[0]);
+    if (object == nullptr || object->shared.peek().device().is_cuda() ||
+        object->shared.peek().dtype() == bfloat16) {
+      return nb::none();
+    }
+    arguments.clear();
+    return exported(unshared(end(result))[0], true, {});
+  }
+
+  void abandon() { loan_.abandon(TensorObject::newer_than(start_)); }
+
+ private:
+  Loan loan_;
+  std::uint64_t start_ = TensorObject::clock();
+};
+
+void bind_loan(nb::module_& module) {
+  nb::class_<CallLoan>(module, "_Loan")
+      .def(nb::init())
+      .def("add", &CallLoan::add)
+      .def("add_plain", &CallLoan::add_plain,
+           nb::sig("def add_plain(self, arguments: tuple[object, ...], array_type: type, /) -> "
+                   "list[typing.Any] | None"))
+      .def("end", &CallLoan::end,
+           nb::sig("def end(self, results: list[Tensor], /) -> list[Tensor]"))
+      .def("end_plain", &CallLoan::end_plain,
+           nb::sig("def end_plain(self, result: list[Tensor], arguments: list[typing.Any], /) -> "
+                   "typing.Any"))
+      .def("abandon", &CallLoan::abandon);
 }
 
 }  // namespace
 
 void bind_memory(nb::module_& module) {
+  bind_loan(module);
   module.def("_borrow", borrowed, "source"_a, "dtype"_a = nb::none(), "stream_ordered"_a = false,
+             "writable"_a = false,
              nb::sig("def _borrow(source: object, dtype: DType | None = None, stream_ordered: bool "
-                     "= False) -> Tensor | None"));
-  module.def("_borrow_arguments", borrowed_arguments,
-             nb::sig("def _borrow_arguments(arguments: tuple[object, ...], array_type: type, /) -> "
-                     "list[typing.Any] | None"));
-  module.def("_host_result", host_result,
-             nb::sig("def _host_result(result: list[Tensor], /) -> typing.Any"));
+                     "= False, writable: bool = False) -> Tensor | None"));
+  module.def("_lend", lent, "x"_a, "bits_as"_a = nb::none(),
+             nb::sig("def _lend(x: Tensor, bits_as: DType | None = None) -> typing.Any"));
   module.def("_write", write);
   module.def(
       "_export", exported, "x"_a, "writable"_a, "bits_as"_a = nb::none(),
@@ -202,9 +248,17 @@ void bind_memory(nb::module_& module) {
              nb::sig("def _mark_as_copy(capsule: object, /) -> None"));
   module.def("_is_unwritable", is_unwritable);
   module.def("_was_assigned", [](const TensorObject& x) { return x.was_assigned; });
-  module.def("_take_unshared", taken,
-             nb::sig("def _take_unshared(tensors: list[Tensor], /) -> list[Tensor]"));
-  module.def("_strides", [](const Tensor& x) { return share(x).strides; });
+  module.def("_was_lent", [](const TensorObject& x) { return x.was_lent; });
+  module.def(
+      "_take_unshared", [](const nb::list& tensors) { return unshared(taken_from(tensors)); },
+      nb::sig("def _take_unshared(tensors: list[Tensor], /) -> list[Tensor]"));
+  module.def(
+      "_axis_order",
+      [](const Tensor& x) {
+        const auto order = borrowed_axis_order(x);
+        return order ? to_python(Shape(order->begin(), order->end())) : nb::none();
+      },
+      nb::sig("def _axis_order(x: Tensor, /) -> tuple[int, ...] | None"));
   module.def("_stream_of",
              [](Device gpu) { return reinterpret_cast<std::uintptr_t>(stream_of(gpu)); });
   module.def("_make_stream_wait", [](std::uintptr_t stream, Device gpu) {

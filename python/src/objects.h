@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "interpreter.h"
-#include "tilery/tensor.h"
+#include "tilery/interop.h"
 
 // What Python's Tensor, DType and Device hold. The library's own types are converted, not bound, so
 // that a function which takes a dtype also takes NumPy's, or its name.
@@ -14,25 +14,45 @@ namespace tilery::python {
 
 namespace nb = nanobind;
 
-struct TensorObject {
-  /// Read it by copying, under the GIL: another thread may rebind it while the GIL is released.
-  Tensor tensor;
-  /// Threads that assign to parts of one tensor take turns, so that no part is lost.
-  std::mutex assigning{};
-  bool was_assigned = false;
+/// All of it is used under the GIL, which any evaluation releases.
+class TensorObject {
+ public:
+  explicit TensorObject(SharedTensor shared) : shared(std::move(shared)) { enlist(); }
+  TensorObject(const TensorObject&) = delete;
+  TensorObject& operator=(const TensorObject&) = delete;
+  ~TensorObject() { delist(); }
 
   /// Calls `change` with the tensor, which it may rebind.
   template <class Change>
   void modify(Change change) {
-    std::unique_lock turn(assigning, std::try_to_lock);
-    if (!turn) {
-      void* const state = interpreter.begin_work();
-      turn.lock();
-      interpreter.end_work(state);
-    }
-    change(tensor);
+    const auto turn = take_turn();
+    change(shared.withdraw());
     was_assigned = true;
+    delist();
+    enlist();
   }
+
+  WritableMemory lend();
+
+  /// Counts the objects that have been made or modified.
+  static std::uint64_t clock();
+  /// The tensors of the living objects that were made or modified after `time`.
+  static std::vector<Tensor> newer_than(std::uint64_t time);
+
+  SharedTensor shared;
+  bool was_assigned = false;
+  bool was_lent = false;
+
+ private:
+  /// Threads that assign to parts of one tensor take turns, so that no part is lost.
+  std::unique_lock<std::mutex> take_turn();
+  void enlist();
+  void delist();
+
+  std::mutex assigning_;
+  std::uint64_t time_ = 0;
+  TensorObject* older_ = nullptr;
+  TensorObject* newer_ = nullptr;
 };
 
 inline constexpr std::size_t dtype_count = static_cast<std::size_t>(complex128) + 1;
@@ -55,6 +75,7 @@ inline TensorObject* as_tensor_object(nb::handle value) {
 }
 
 nb::object to_python(Tensor tensor);
+nb::object to_python(SharedTensor tensor);
 nb::object to_python(DType dtype);
 nb::object to_python(Device device);
 /// A tuple.

@@ -45,37 +45,39 @@ constexpr Operator comparisons[] = {
     {"ge", greater_equal},
 };
 
-/// For any other value, Python gives that value's class its turn.
-bool is_operand(nb::handle value) {
-  if (as_tensor_object(value) != nullptr || is_plain_number(value)) return true;
-  if (nb::getattr(value, "__array_ufunc__", value).is_none()) return false;
-  return PyList_Check(value.ptr()) || PyTuple_Check(value.ptr()) ||
-         nb::hasattr(value, "__dlpack__") || nb::hasattr(value, "__array__");
+/// Any other value's class does the operation itself.
+bool is_operand(nb::handle value, bool in_place = false) {
+  return as_tensor_object(value) != nullptr || is_plain_number(value) ||
+         nb::bool_(python_function("tilery._operands", "is_operand")(value, in_place));
 }
 
-std::pair<Operand, Operand> operands(Binary function, nb::handle self, nb::handle other) {
+/// Null if there is no dialect, and so the operator has NumPy's meaning.
+nb::object in_dialect(const Operator& op, nb::handle left, nb::handle right) {
   const nb::object dialect = current_dialect();
-  if (!dialect) return {to_tensor(self), to_operand(other, self)};
-  const nb::object both =
-      dialect.attr("promoted")(self, other, "to_floating"_a = function == Binary{divide});
-  return {to_tensor(both[0]), to_operand(both[1], both[0])};
+  return dialect ? dialect.attr("operate")(op.name, left, right) : dialect;
 }
 
-auto method(Binary function, bool is_reflected = false) {
+auto method(Operator op, bool is_reflected = false) {
   return [=](Self self, OperandArgument other) -> Result {
-    if (!is_operand(other)) return nb::not_implemented();
-    const auto [own, theirs] = operands(function, self, other);
-    return to_python(is_reflected ? function(theirs, own) : function(own, theirs));
+    const nb::handle left = is_reflected ? nb::handle(other) : self;
+    const nb::handle right = is_reflected ? nb::handle(self) : other;
+    if (!is_operand(other))
+      return python_function("tilery._handover", "operate")(op.name, left, right);
+    if (auto result = in_dialect(op, left, right)) return result;
+    const Operand own = to_tensor(self);
+    const Operand theirs = to_operand(other, self);
+    return to_python(is_reflected ? op.function(theirs, own) : op.function(own, theirs));
   };
 }
 
-auto in_place_method(Binary function) {
+auto in_place_method(Operator op) {
   return [=](Self self, OperandArgument other) -> Result {
-    if (!is_operand(other)) return nb::not_implemented();
-    const Operand theirs = to_operand(other, self);
-    nb::cast<TensorObject&>(self).modify([&](Tensor& x) {
+    if (!is_operand(other, true)) return nb::not_implemented();
+    const nb::object result = in_dialect(op, self, other);
+    const Operand given = to_operand(result ? nb::handle(result) : nb::handle(other), self);
+    to_tensor_object(self).modify([&](Tensor& x) {
       Tensor target = x;
-      x = update(target, function(target, theirs));
+      x = update(target, result ? *given.tensor() : op.function(target, given));
     });
     return nb::borrow(self);
   };
@@ -87,17 +89,17 @@ void bind_operators(nb::class_<TensorObject>& tensor) {
   const auto dunder = [](const char* prefix, const char* name) {
     return std::string("__") + prefix + name + "__";
   };
-  for (const auto& [name, function] : arithmetic) {
-    tensor.def(dunder("", name).c_str(), method(function), nb::is_operator());
-    tensor.def(dunder("r", name).c_str(), method(function, true), nb::is_operator());
-    tensor.def(dunder("i", name).c_str(), in_place_method(function), nb::is_operator());
+  for (const Operator& op : arithmetic) {
+    tensor.def(dunder("", op.name).c_str(), method(op), nb::is_operator());
+    tensor.def(dunder("r", op.name).c_str(), method(op, true), nb::is_operator());
+    tensor.def(dunder("i", op.name).c_str(), in_place_method(op), nb::is_operator());
   }
-  for (const auto& [name, function] : comparisons) {
-    tensor.def(dunder("", name).c_str(), method(function), nb::is_operator());
+  for (const Operator& op : comparisons) {
+    tensor.def(dunder("", op.name).c_str(), method(op), nb::is_operator());
   }
-  tensor.def("__eq__", method(equal), nb::is_operator(),
+  tensor.def("__eq__", method({"eq", equal}), nb::is_operator(),
              nb::sig("def __eq__(self, other: object, /) -> typing.Any"));
-  tensor.def("__ne__", method(not_equal), nb::is_operator(),
+  tensor.def("__ne__", method({"ne", not_equal}), nb::is_operator(),
              nb::sig("def __ne__(self, other: object, /) -> typing.Any"));
   tensor.attr("__hash__") = nb::none();
   tensor.def("__neg__", negative)

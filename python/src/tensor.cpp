@@ -11,6 +11,7 @@ namespace tilery::python {
 namespace {
 
 using Class = nb::class_<TensorObject>;
+using Self = nb::handle_t<TensorObject>;
 using Any = nb::typed<nb::object, nb::any>;
 
 constexpr const char* tensor_doc =
@@ -66,22 +67,42 @@ std::string representation(const Tensor& x) {
   return text + ")";
 }
 
-void set_item(nb::handle_t<TensorObject> self, const Indices& key, OperandArgument value) {
-  Operand source = to_operand(value, self);
-  nb::cast<TensorObject&>(self).modify([&](Tensor& x) { assign(x, key, std::move(source)); });
+/// For what needs no values, and so no copy of memory that is lent.
+const Tensor& peek(Self self) { return to_tensor_object(self).shared.peek(); }
+
+/// The dialect, if it reads `key` otherwise than NumPy does.
+nb::object dialect_for(Key key) {
+  const nb::object dialect = current_dialect();
+  return dialect && nb::bool_(dialect.attr("reads_otherwise")(key)) ? dialect : nb::object();
 }
 
-nb::int_ size_attribute(const Tensor& x) {
+nb::typed<nb::object, TensorObject> get_item(Self self, Key key) {
+  if (const nb::object dialect = dialect_for(key)) return dialect.attr("get_item")(self, key);
+  return to_python(to_tensor_object(self).shared.value(to_indices(key)));
+}
+
+void set_item(Self self, Key key, OperandArgument value) {
+  if (const nb::object dialect = dialect_for(key)) {
+    dialect.attr("set_item")(self, key, value);
+    return;
+  }
+  const Indices indices = to_indices(key);
+  Operand source = to_operand(value, self);
+  to_tensor_object(self).modify([&](Tensor& x) { assign(x, indices, std::move(source)); });
+}
+
+nb::int_ size_attribute(Self self) {
+  const Tensor x = peek(self);
   const nb::object dialect = current_dialect();
   return dialect ? nb::borrow<nb::int_>(dialect.attr("Size")(x.shape())) : nb::int_(x.size());
 }
 
 void bind_attributes(Class& tensor) {
-  tensor.def_prop_ro("shape", [](const Tensor& x) { return x.shape(); })
-      .def_prop_ro("ndim", [](const Tensor& x) { return x.ndim(); })
+  tensor.def_prop_ro("shape", [](Self x) { return peek(x).shape(); })
+      .def_prop_ro("ndim", [](Self x) { return peek(x).ndim(); })
       .def_prop_ro("size", size_attribute)
-      .def_prop_ro("dtype", [](const Tensor& x) { return x.dtype(); })
-      .def_prop_ro("device", [](const Tensor& x) { return x.device(); })
+      .def_prop_ro("dtype", [](Self x) { return peek(x).dtype(); })
+      .def_prop_ro("device", [](Self x) { return peek(x).device(); })
       .def_prop_ro(
           "T", [](const Tensor& x) { return permute_dims(x); }, "With the axes reversed.")
       .def_prop_ro("mT", matrix_transpose, "With the last two axes swapped.")
@@ -116,9 +137,9 @@ void bind_conversions(Class& tensor) {
              return nb::str(
                  built_in("format")(x.ndim() == 0 ? item(x) : nb::cast(to_string(x)), style));
            })
-      .def("__len__", length)
+      .def("__len__", [](Self x) { return length(peek(x)); })
       .def("__contains__",
-           [](nb::handle_t<TensorObject> self, OperandArgument value) {
+           [](Self self, OperandArgument value) {
              return any(equal(to_tensor(self), to_operand(value, self))).item<bool>();
            })
       .def("__iter__",
@@ -126,9 +147,7 @@ void bind_conversions(Class& tensor) {
              return nb::iter(
                  built_in("map")(to_python(x).attr("__getitem__"), built_in("range")(length(x))));
            })
-      .def(
-          "__getitem__", [](const Tensor& x, const Indices& key) { return x[key]; },
-          nb::arg().none())
+      .def("__getitem__", get_item, nb::arg().none())
       .def("__setitem__", set_item, nb::arg().none(), nb::arg());
 }
 

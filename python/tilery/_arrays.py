@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -54,6 +54,8 @@ def borrow(array: Any, /) -> Tensor:
     The tensor keeps the array alive. The values must stay unchanged until what reads them has been
     evaluated.
     """
+    if isinstance(array, Tensor):
+        return array[...]
     if _speaks_dlpack(array):
         return _dlpack.borrow(array)
     if not isinstance(array, np.ndarray):
@@ -76,7 +78,10 @@ def from_dlpack(
     """A tensor over the memory of any array that speaks DLPack. See `borrow`."""
     if not hasattr(x, "__dlpack__"):
         raise AttributeError(f"from_dlpack: a {type(x).__name__} has no __dlpack__")
-    tensor = x[...] if isinstance(x, Tensor) else borrow(x) if copy is False else read(x)
+    if _speaks_dlpack(x) and not isinstance(x, Tensor):
+        tensor = _dlpack.borrow(x, device=None if device is None else Device(device), copy=copy)
+    else:
+        tensor = borrow(x) if copy is False or isinstance(x, Tensor) else read(x)
     return _converted(tensor, None, device, copy)
 
 
@@ -103,21 +108,28 @@ def read(array: Any, stream_ordered: bool = False) -> Tensor:
 
 
 def to_numpy(x: Tensor, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-    """Read-only unless it is a copy, as other tensors may share the memory."""
+    """The tensor's own memory, which may be written, unless a copy is asked for or needed."""
+    if copy or (dtype is not None and np.dtype(dtype) != _dtypes.to_numpy(x.dtype)):
+        return np.array(numpy_view(x), dtype, copy=copy)
+    return _numpy_array(_core._lend, x)
+
+
+def numpy_view(x: Tensor, writable: bool = False) -> NDArray[Any]:
+    """The memory where it lies, which other tensors may hold: write only if none does."""
+    return _numpy_array(lambda x, bits_as: _core._export(x, writable, bits_as), x)
+
+
+def _numpy_array(export: Callable[[Tensor, DType | None], Any], x: Tensor) -> NDArray[Any]:
     if x.device.is_cuda:
         raise TypeError(f"a tensor on {x.device} is no NumPy array; call to_device('cpu') first")
-    return np.array(numpy_view(x, False), dtype, copy=copy)
-
-
-def numpy_view(x: Tensor, writable: bool) -> NDArray[Any]:
     if x.dtype is not _BFLOAT16:
-        return np.asarray(_core._export(x, writable))
-    return np.asarray(_core._export(x, writable, _UINT16)).view(_dtypes.to_numpy(_BFLOAT16))
+        return np.asarray(export(x, None))
+    return np.asarray(export(x, _UINT16)).view(_dtypes.to_numpy(_BFLOAT16))
 
 
 def to_list(x: Tensor) -> Any:
     widened = _core.astype(x, "float32") if x.dtype is _BFLOAT16 else x
-    return numpy_view(widened.to_device("cpu"), False).tolist()
+    return numpy_view(widened.to_device("cpu")).tolist()
 
 
 def _speaks_dlpack(array: object) -> bool:
@@ -130,14 +142,14 @@ def _borrow_numpy(array: NDArray[Any]) -> Tensor | None:
         raise TypeError("a masked array would lose its mask; pass array.filled(value)")
     dtype = _core._dtype(array.dtype)
     if dtype is _BFLOAT16:
-        return _core._borrow(array.view(np.uint16), dtype)
-    return _core._borrow(array)
+        return _core._borrow(array.view(np.uint16), dtype, writable=array.flags.writeable)
+    return _core._borrow(array, writable=array.flags.writeable)
 
 
 def _borrow_to_write(array: Any) -> Tensor:
     if _speaks_dlpack(array):
         library = _dlpack.library_of(array)
-        if library in ("tilery", "jax", "jaxlib"):
+        if library in _dlpack.IMMUTABLE_LIBRARIES:
             raise TypeError(f"out: an array of {library} is a value, and cannot be written into")
         return _dlpack.borrow(array, to_write=True)
     tensor = borrow(array)

@@ -7,19 +7,18 @@ on evaluated arrays, so it is right but starts a new pass.
 import functools
 import inspect
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from tilery import _arrays, _core, _numpy, _numpy_library, _torch
-from tilery._core import Device, DType, Tensor
-from tilery._nesting import map_items
+from tilery import _core, _handover, _numpy, _numpy_library, _operands, _torch, _torch_operators
+from tilery._core import Tensor
 
 Function = Callable[..., Any]
 
 # `x.var()`, `x.size` and `x / 2` mean one thing in NumPy and another in PyTorch. While PyTorch is
-# spoken this holds the module `_torch`, in which the bindings look up `promoted` and `Size`.
+# spoken this holds the module `_torch_operators`, whose functions the bindings call.
 _dialect = _core._dialect_variable()
 
 
@@ -38,7 +37,7 @@ def install() -> None:
 
 def call_as_torch(function: Function, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
     """Calls `function` with the methods and operators of tensors meaning what PyTorch's do."""
-    token = _dialect.set(_torch)
+    token = _dialect.set(_torch_operators)
     try:
         return function(*args, **kwargs)
     finally:
@@ -53,7 +52,7 @@ def method(x: Tensor, name: str) -> Function:
     def call(*args: Any, **kwargs: Any) -> Any:
         result = _translated(_numpy.METHODS[name], (x, *args), kwargs)
         if result is NotImplemented:
-            return _run_in_numpy(getattr(np.ndarray, name), (x, *args), kwargs)
+            return _handover.run_in_numpy(getattr(np.ndarray, name), (x, *args), kwargs)
         return result
 
     return call
@@ -67,12 +66,23 @@ def _torch_attribute(x: Tensor, name: str) -> Function:
 
 
 def _numpy_ufunc(_: Tensor, ufunc: np.ufunc, how: str, *args: Any, **kwargs: Any) -> Any:
+    foreign = _foreign(map(type, (*args, *kwargs.get("out", ()))))
+    if _takes_over(foreign, "__array_ufunc__", np.ndarray):
+        return NotImplemented
+    if _dialect.get(None) and how == "__call__" and not kwargs and _is_numpy_scalar(args[0]):
+        # `np.sqrt(2) * x` comes here, where NumPy would have left it to a tensor of PyTorch.
+        if operator := _torch_operators.OPERATOR_OF_UFUNC.get(ufunc):
+            return _torch_operators.operate(operator, args[0].item(), args[1])
     name = ufunc.__name__
-    is_numpys = vars(np).get(name) is ufunc
-    function = (_numpy.UFUNCS if is_numpys else _numpy_library.SPECIAL_UFUNCS).get(name)
+    function = None
+    if _is_at(ufunc, "numpy", name):
+        function = _numpy.UFUNCS.get(name)
+    elif _is_at(ufunc, "scipy.special", name):
+        function = _numpy_library.SPECIAL_UFUNCS.get(name)
     target = kwargs.get("out", [None])[0]
     is_plain = not kwargs or (list(kwargs) == ["out"] and isinstance(target, Tensor))
-    result = function(*args) if function and how == "__call__" and is_plain else NotImplemented
+    is_translated = how == "__call__" and is_plain and not foreign
+    result = function(*args) if function and is_translated else NotImplemented
     if result is not NotImplemented:
         if target is None:
             return result
@@ -80,39 +90,75 @@ def _numpy_ufunc(_: Tensor, ufunc: np.ufunc, how: str, *args: Any, **kwargs: Any
             target[...] = result
             return target
     written = args[:1] if how == "at" else ()
-    return _run_in_numpy(getattr(ufunc, how), args, kwargs, written)
+    return _handover.run_in_numpy(getattr(ufunc, how), args, kwargs, written)
 
 
 def _numpy_function(
-    _: Tensor, function: Function, _types: Any, args: Sequence[Any], kwargs: Mapping[str, Any]
+    _: Tensor, function: Function, types: Any, args: Sequence[Any], kwargs: Mapping[str, Any]
 ) -> Any:
-    name = f"{function.__module__}.{function.__name__}".removeprefix("numpy.")
-    result = _translated(_numpy.FUNCTIONS.get(name), args, kwargs)
-    return _run_in_numpy(function, args, kwargs) if result is NotImplemented else result
+    if _takes_over(_foreign(types), "__array_function__", np.ndarray):
+        return NotImplemented
+    module, name = str(function.__module__), function.__name__
+    is_numpys = module.partition(".")[0] == "numpy" and _is_at(function, module, name)
+    key = f"{module}.{name}".removeprefix("numpy.")
+    result = _translated(_numpy.FUNCTIONS.get(key) if is_numpys else None, args, kwargs)
+    return _handover.run_in_numpy(function, args, kwargs) if result is NotImplemented else result
 
 
 def _cupy_ufunc(_: Tensor, ufunc: Any, *args: Any, **kwargs: Any) -> Any:
-    function = _numpy.UFUNCS.get(ufunc.name.removeprefix("cupy_"))
+    name = ufunc.name.removeprefix("cupy_")
+    function = _numpy.UFUNCS.get(name) if _is_at(ufunc, "cupy", name) else None
     if function is not None and not kwargs and len(args) == ufunc.nin:
-        return function(*args)
-    from_dlpack = sys.modules["cupy"].from_dlpack
-    outs = (*args[ufunc.nin :], kwargs.get("out"))
-    return _run_on_arrays(
-        ufunc, args, kwargs, outs, from_dlpack, lambda x: from_dlpack(_arrays.asarray(x, copy=True))
-    )
+        if (result := function(*args)) is not NotImplemented:
+            return result
+    return _handover.run_in_cupy(ufunc, args, kwargs, (*args[ufunc.nin :], kwargs.get("out")))
 
 
 def _torch_function(
     _: type,
     function: Function,
-    _types: Any,
+    types: Any,
     args: Sequence[Any] = (),
     kwargs: Mapping[str, Any] | None = None,
 ) -> Any:
-    is_method = function is getattr(sys.modules["torch"].Tensor, function.__name__, None)
-    translations = _torch.METHODS if is_method else _torch.FUNCTIONS
-    result = _translated(translations.get(function.__name__), args, kwargs or {})
-    return _run_in_torch(function, args, kwargs or {}) if result is NotImplemented else result
+    torch = sys.modules["torch"]
+    if _takes_over(_foreign(types), "__torch_function__", torch.Tensor):
+        return NotImplemented
+    name = getattr(function, "__name__", "")
+    translation = None
+    if function is getattr(torch.Tensor, name, None):
+        translation = _torch.METHODS.get(name)
+    elif any(_is_at(function, module, name) for module in ("torch", "torch.nn.functional")):
+        translation = _torch.FUNCTIONS.get(name)
+    elif _is_at(function, "torch.linalg", name := name.removeprefix("linalg_")):
+        translation = _torch.LINALG.get(name)
+    kwargs = kwargs or {}
+    result = _translated(translation, args, kwargs)
+    return _handover.run_in_torch(function, args, kwargs) if result is NotImplemented else result
+
+
+def _is_numpy_scalar(value: Any) -> bool:
+    return isinstance(value, (np.generic, np.ndarray)) and value.ndim == 0
+
+
+def _is_at(function: object, module: str, name: str) -> bool:
+    """Whether it is the library's own function of that name, and no namesake of a user's."""
+    return getattr(sys.modules.get(module), name, None) is function
+
+
+def _foreign(kinds: Iterable[type]) -> list[type]:
+    return [kind for kind in kinds if not _operands.is_plain(kind)]
+
+
+def _takes_over(kinds: list[type], hook: str, array_type: type) -> bool:
+    """Whether a class has the hook too. A library's own subclasses expect its arrays instead."""
+    return any(hasattr(kind, hook) and not issubclass(kind, array_type) for kind in kinds)
+
+
+def _has_foreign(values: Iterable[Any]) -> bool:
+    """Looks one level into sequences, as those of `concatenate` and `cat`."""
+    groups = (value if isinstance(value, (list, tuple)) else [value] for value in values)
+    return any(_foreign(map(type, group)) for group in groups)
 
 
 _signature = functools.cache(inspect.signature)
@@ -122,71 +168,10 @@ def _translated(
     translation: Function | None, args: Sequence[Any], kwargs: Mapping[str, Any]
 ) -> Any:
     """NotImplemented if there is none, or if it does not take these arguments."""
-    if translation is None:
+    if translation is None or _has_foreign((*args, *kwargs.values())):
         return NotImplemented
     try:
         _signature(translation).bind(*args, **kwargs)
     except TypeError:
         return NotImplemented
     return translation(*args, **kwargs)
-
-
-def _run_in_numpy(
-    function: Function, args: Sequence[Any], kwargs: Mapping[str, Any], written: Sequence[Any] = ()
-) -> Any:
-    out = kwargs.get("out")
-    outs = (*written, *(out if isinstance(out, tuple) else [out]))
-    return _run_on_arrays(function, args, kwargs, outs, _arrays.to_numpy, np.array)
-
-
-def _run_on_arrays(
-    function: Function,
-    args: Sequence[Any],
-    kwargs: Mapping[str, Any],
-    outs: Sequence[Any],
-    view: Callable[[Tensor], Any],
-    copy: Callable[[Tensor], Any],
-) -> Any:
-    """The tensors among `outs` are handed over as copies, and then take the copies' values."""
-    copies = {id(x): (x, copy(x)) for x in outs if isinstance(x, Tensor)}
-
-    def converted(value: Any) -> Any:
-        if not isinstance(value, Tensor):
-            return map_items(converted, value)
-        return copies[id(value)][1] if id(value) in copies else view(value)
-
-    result = function(*converted(tuple(args)), **converted(dict(kwargs)))
-    return _written_back(list(copies.values()), result)
-
-
-def _run_in_torch(function: Function, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
-    """PyTorch has no read-only tensors, so it gets copies. It counts the writes to each."""
-    torch = sys.modules["torch"]
-    copies: dict[int, tuple[Tensor, Any]] = {}
-
-    def converted(value: Any) -> Any:
-        if isinstance(value, DType):
-            return getattr(torch, value.name)
-        if isinstance(value, Device):
-            return str(value)
-        if not isinstance(value, Tensor):
-            return map_items(converted, value)
-        if id(value) not in copies:
-            # An inference tensor has no such count.
-            with torch.inference_mode(False):
-                copies[id(value)] = value, torch.from_dlpack(_arrays.asarray(value, copy=True))
-        return copies[id(value)][1]
-
-    result = function(*converted(tuple(args)), **converted(dict(kwargs)))
-    return _written_back([pair for pair in copies.values() if pair[1]._version > 0], result)
-
-
-def _written_back(copies: Sequence[tuple[Tensor, Any]], result: Any) -> Any:
-    """Gives each tensor the values of its copy, and puts it in the copy's place in `result`."""
-    for x, array in copies:
-        if tuple(array.shape) != x.shape:
-            raise ValueError(f"a tensor of shape {x.shape} cannot become {tuple(array.shape)}")
-        x[...] = array
-        if result is array:
-            result = x
-    return result

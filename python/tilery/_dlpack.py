@@ -1,5 +1,7 @@
 """Both sides of the DLPack protocol."""
 
+import contextlib
+import sys
 from typing import Any
 
 from tilery import _core
@@ -7,44 +9,93 @@ from tilery._core import Device, Tensor
 
 CPU = 1
 CUDA = 2
+CUDA_HOST = 3
 CUDA_MANAGED = 13
 
 LEGACY_DEFAULT_STREAM = 1
 NO_SYNCHRONIZATION = -1
 
+KNOWN_LIBRARIES = ("numpy", "torch", "cupy", "jax", "jaxlib")
+#: Their arrays are values, which nothing may write to.
+IMMUTABLE_LIBRARIES = ("tilery", "jax", "jaxlib")
+
 
 def device_of(x: Tensor) -> tuple[int, int]:
-    device = x.device
-    return (CUDA if device.is_cuda else CPU, device.index)
+    return _numbered(x.device)
 
 
 def library_of(array: object) -> str:
+    return library_of_type(type(array))
+
+
+def library_of_type(kind: type) -> str:
     """The package of the first class in its ancestry to speak DLPack, as users subclass arrays."""
-    speakers = [base for base in type(array).__mro__ if "__dlpack__" in vars(base)]
-    return (speakers[-1] if speakers else type(array)).__module__.partition(".")[0]
+    speakers = [base for base in kind.__mro__ if "__dlpack__" in vars(base)]
+    return (speakers[-1] if speakers else kind).__module__.partition(".")[0]
 
 
-def borrow(array: Any, stream_ordered: bool = False, *, to_write: bool = False) -> Tensor:
-    """A tensor over the memory of `array`, whose pending work goes before Tilery's."""
+def borrow(
+    array: Any,
+    stream_ordered: bool = False,
+    *,
+    to_write: bool = False,
+    device: Device | None = None,
+    copy: bool | None = None,
+) -> Tensor:
+    """A tensor over the memory of `array`, whose pending work goes before Tilery's.
+
+    The producer is asked for `device` and `copy`; the caller does what it leaves undone.
+    """
     if not hasattr(array, "__dlpack_device__"):
         raise TypeError(f"a {type(array).__name__} has no memory to borrow; is it being traced?")
+    library = library_of(array)
     # PyTorch hands over the memory of these two as it lies, without their sign.
-    if library_of(array) == "torch" and (array.is_conj() or array.is_neg()):
-        if to_write:
-            raise ValueError("out: the tensor is a lazily conjugated or negated view")
+    if library == "torch" and (array.is_conj() or array.is_neg()):
+        if to_write or copy is False:
+            raise ValueError("a lazily conjugated or negated view cannot be used without a copy")
         array = array.resolve_conj().resolve_neg()
     kind, index = array.__dlpack_device__()
-    stream = _core._stream_of(f"cuda:{index}") if kind in (CUDA, CUDA_MANAGED) else None
-    try:
-        capsule = array.__dlpack__(stream=stream, max_version=(1, 0))
-    except TypeError:  # As the standard prescribes for producers from before version 1.
-        capsule = array.__dlpack__(stream=stream)
-    if to_write and _core._is_unwritable(capsule):
+    with _made_current(library, index if kind in (CUDA, CUDA_MANAGED) else None):
+        capsule = _requested(array, kind, index, device, copy)
+    is_writable = not _core._is_unwritable(capsule) and library not in IMMUTABLE_LIBRARIES
+    if to_write and not is_writable:
         raise ValueError("out: the array is read-only")
-    tensor = _core._borrow(capsule, None, stream_ordered)
+    tensor = _core._borrow(capsule, None, stream_ordered, is_writable)
     if tensor is None:
         raise BufferError(f"{type(array).__name__}.__dlpack__ gave no unused DLPack capsule")
     return tensor
+
+
+def _made_current(library: str, gpu: int | None) -> Any:
+    """These two order an export by the stream of the current GPU, whichever holds the array."""
+    if gpu is not None and library == "torch":
+        return sys.modules["torch"].cuda.device(gpu)
+    if gpu is not None and library == "cupy":
+        return sys.modules["cupy"].cuda.Device(gpu)
+    return contextlib.nullcontext()
+
+
+def _requested(array: Any, kind: int, index: int, device: Device | None, copy: bool | None) -> Any:
+    def stream_at(kind: int, index: int) -> int | None:
+        return _core._stream_of(f"cuda:{index}") if kind in (CUDA, CUDA_MANAGED) else None
+
+    place = kind, index
+    wishes: dict[str, Any] = {}
+    if device is not None and kind not in (CPU, CUDA_HOST):
+        # A copy that a producer makes on a GPU may come after its signal to our stream.
+        if not device.is_cuda or kind not in (CUDA, CUDA_MANAGED):
+            place = wishes["dl_device"] = _numbered(device)
+    stream = stream_at(*place)
+    if copy is False or (copy and stream is None):
+        wishes["copy"] = copy
+    try:
+        return array.__dlpack__(stream=stream, max_version=(1, 0), **wishes)
+    except TypeError:  # As the standard prescribes for producers from before version 1.
+        return array.__dlpack__(stream=stream_at(kind, index))
+    except BufferError:
+        if "dl_device" not in wishes or copy is False or kind not in (CUDA, CUDA_MANAGED):
+            raise
+        return _requested(array, kind, index, None, None)  # Tilery can move it.
 
 
 def export(
@@ -60,27 +111,9 @@ def export(
         if copy is False:
             raise BufferError(f"a tensor on {x.device} cannot reach {target} without a copy")
         x, copy = x.to_device(target), True
-    # PyTorch ends the process at a negative stride, and CuPy reads outside the array.
-    if copy is None and min(_core._strides(x), default=0) < 0:
-        copy = True
-    if copy:
+    elif copy:
         [x] = _core._take_unshared([x])
-    return capsule_of(x, stream, max_version, is_private=bool(copy))
-
-
-def capsule_of(
-    x: Tensor, stream: int | None, max_version: tuple[int, int] | None, *, is_private: bool
-) -> Any:
-    """`is_private` says that no other tensor shares the memory, so that it may be written."""
-    if stream is not None and not x.device.is_cuda:
-        raise ValueError(f"a tensor on the CPU takes no stream, but got {stream}")
-    has_flags = max_version is not None and max_version[0] >= 1
-    capsule = _core._export(x, is_private or not has_flags).__dlpack__(max_version=max_version)
-    if is_private and has_flags:
-        _core._mark_as_copy(capsule)
-    if x.device.is_cuda and stream != NO_SYNCHRONIZATION:
-        _core._make_stream_wait(LEGACY_DEFAULT_STREAM if stream is None else stream, x.device)
-    return capsule
+    return _capsule_of(_core._lend(x), x.device, stream, max_version, is_copy=bool(copy))
 
 
 class Result:
@@ -95,7 +128,30 @@ class Result:
     def __dlpack__(
         self, *, stream: int | None = None, max_version: tuple[int, int] | None = None, **_: object
     ) -> Any:
-        return capsule_of(self._tensor, stream, max_version, is_private=True)
+        memory = _core._export(self._tensor, True)
+        return _capsule_of(memory, self._tensor.device, stream, max_version, is_copy=True)
+
+
+def _capsule_of(
+    memory: Any,
+    device: Device,
+    stream: int | None,
+    max_version: tuple[int, int] | None,
+    *,
+    is_copy: bool,
+) -> Any:
+    if stream is not None and not device.is_cuda:
+        raise ValueError(f"a tensor on the CPU takes no stream, but got {stream}")
+    capsule = memory.__dlpack__(max_version=max_version)
+    if is_copy and max_version is not None and max_version[0] >= 1:
+        _core._mark_as_copy(capsule)
+    if device.is_cuda and stream != NO_SYNCHRONIZATION:
+        _core._make_stream_wait(LEGACY_DEFAULT_STREAM if stream is None else stream, device)
+    return capsule
+
+
+def _numbered(device: Device) -> tuple[int, int]:
+    return (CUDA if device.is_cuda else CPU, device.index)
 
 
 def _device_at(kind: int, index: int) -> Device:

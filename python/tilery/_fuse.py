@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tilery import _arrays, _core, _dialects, _dlpack
+from tilery import _arrays, _core, _dialects, _dlpack, _operands
 from tilery._core import Tensor
 from tilery._nesting import map_items
 
@@ -20,7 +20,8 @@ def fuse(function: Callable[..., Any], /) -> Callable[..., Any]:
     Each array among the arguments is borrowed for the call, and reaches `function` as a Tensor.
     The tensors in its result are evaluated together and become arrays of the arguments' library.
     Nothing is copied. Arrays and results may be nested in tuples, lists and dicts, and results in
-    dataclasses too. Tensors are values: assigning to an argument or a view changes nothing else.
+    dataclasses too. Tensors are values: assigning to an argument or a view changes nothing else,
+    and one that outlives the call keeps its value when the arguments change.
 
     With `out=`, an array or one for each result, results are written there and `out` is returned.
     Without foreign arrays, as when one fused function calls another, tensors stay pending.
@@ -28,27 +29,28 @@ def fuse(function: Callable[..., Any], /) -> Callable[..., Any]:
 
     @functools.wraps(function)
     def fused(*args: Any, out: Any = None, **kwargs: Any) -> Any:
-        # A warm call on small arrays is mostly overhead, so the commonest kind takes few steps.
-        if out is None and not kwargs and (tensors := _core._borrow_arguments(args, np.ndarray)):
-            result = [function(*tensors)]
-            if (buffer := _core._host_result(result)) is not None:
-                return np.asarray(buffer)
-            return _Call("numpy").finish(result, tensors, None)
-
-        call = _Call()
-        tensors = [call.lend(arg) for arg in args]
-        kwargs = {name: call.lend(arg) for name, arg in kwargs.items()}
+        loan = _core._Loan()
+        call = None
         try:
-            if call.library == "torch":
-                result = [_dialects.call_as_torch(function, tensors, kwargs)]
-            else:
-                result = [function(*tensors, **kwargs)]
-            if out is None and call.library is None:
-                return result[0]
-            return call.finish(result, (tensors, kwargs), out)
+            # A warm call on small arrays is mostly overhead, so the commonest kind takes few steps.
+            if out is None and not kwargs and (tensors := loan.add_plain(args, np.ndarray)):
+                result = [function(*tensors)]
+                if (buffer := loan.end_plain(result, tensors)) is not None:
+                    return np.asarray(buffer)
+                call = _Call(loan, "numpy")
+                call.lent += zip(args, tensors, strict=True)
+                tensors.clear()
+                return call.finish(result, None)
+
+            call = _Call(loan)
+            result = [call.run(function, args, kwargs)]
+            return result[0] if out is None and call.library is None else call.finish(result, out)
+        except BaseException:
+            loan.abandon()
+            raise
         finally:
             # No result has made the caller's stream wait for the kernels that read its arrays.
-            for gpu in call.unordered_gpus:
+            for gpu in call.unordered_gpus if call else ():
                 _core.synchronize(gpu)
 
     return fused
@@ -61,51 +63,72 @@ class _Slot(int):
 class _Call:
     """The arrays that go into one call and the tensors that come out."""
 
-    __slots__ = ("example", "library", "results", "unordered_gpus")
+    __slots__ = ("example", "lent", "library", "loan", "results", "unordered_gpus")
 
-    def __init__(self, library: str | None = None) -> None:
+    def __init__(self, loan: _core._Loan, library: str | None = None) -> None:
+        self.loan = loan
         self.library = library
         self.example: Any = None
+        #: Each argument, and what the function got for it.
+        self.lent: list[tuple[Any, Any]] = []
         self.results: list[Tensor] = []
         self.unordered_gpus: set[_core.Device] = set()
 
-    def lend(self, value: Any) -> Any:
+    def run(self, function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
+        args = [self._lend(arg) for arg in args]
+        kwargs = {name: self._lend(arg) for name, arg in kwargs.items()}
+        if self.library == "torch":
+            return _dialects.call_as_torch(function, args, kwargs)
+        return function(*args, **kwargs)
+
+    def finish(self, result: list[Any], out: Any) -> Any:
+        """Empties the list round the result: another holder of a tensor would force a copy."""
+        if result[0] is None:
+            _check_unchanged(self.lent)
+        self.lent.clear()
+        # What another library had to compute is already an array of its own.
+        layout = self._collect(result.pop() if out is None else _as_tensors(result.pop()))
+        self.results = self.loan.end(self.results)
+        if out is not None:
+            _arrays.eval_into(self.results, out)
+            return out
+        self.results = _core._take_unshared(self.results)
+        return self._fill(layout)
+
+    def _lend(self, value: Any) -> Any:
         if type(value) is np.ndarray and (tensor := _core._borrow(value)) is not None:
-            if self.library is None:
-                self.library = "numpy"
-            return tensor
-        if isinstance(value, Tensor) or not hasattr(type(value), "__dlpack__"):
-            return map_items(self.lend, value)
-        if isinstance(value, np.ndarray):
-            _check_operators(value)
-        library = _dlpack.library_of(value)
+            self.library = self.library or "numpy"
+        elif isinstance(value, Tensor) or not hasattr(type(value), "__dlpack__"):
+            return map_items(self._lend, value)
+        else:
+            tensor = self._read(value)
+        self.loan.add(tensor)
+        self.lent.append((value, tensor))
+        return tensor
+
+    def _read(self, array: Any) -> Tensor:
+        if _operands.has_own_arithmetic(type(array)):
+            raise TypeError(
+                f"fuse: a {type(array).__name__} has arithmetic of its own, which a tensor would "
+                "not follow; pass a plain array"
+            )
+        library = _dlpack.library_of(array)
         if self.library in (None, "numpy"):
-            self.library, self.example = library, value
+            self.library, self.example = library, array
         # Only the library that gets the results is made to wait for them.
         is_ordered = library == self.library
-        tensor = _arrays.read(value, is_ordered)
+        tensor = _arrays.read(array, is_ordered)
         if is_ordered and tensor.device.is_cuda:
             self.unordered_gpus.add(tensor.device)
         return tensor
 
-    def collect(self, value: Any) -> Any:
+    def _collect(self, value: Any) -> Any:
+        if type(value) is np.ndarray and not value.flags.writeable:
+            return value.copy()  # NumPy's view of a tensor, as from `atleast_2d`.
         if not isinstance(value, Tensor):
-            return _map_results(self.collect, value)
+            return _map_results(self._collect, value)
         self.results.append(value)
         return _Slot(len(self.results) - 1)
-
-    def finish(self, result: list[Any], arguments: Any, out: Any) -> Any:
-        """Empties the list round the result: another holder of a tensor would force a copy."""
-        if result[0] is None:
-            _check_unassigned(arguments)
-        if out is not None:
-            # What another library had to compute is already an array of its own.
-            self.collect(_as_tensors(result.pop()))
-            _arrays.eval_into(self.results, out)
-            return out
-        layout = self.collect(result.pop())
-        self.results = _core._take_unshared(self.results)
-        return self._fill(layout)
 
     def _fill(self, layout: Any) -> Any:
         if type(layout) is not _Slot:
@@ -149,21 +172,19 @@ def _as_tensors(value: Any) -> Any:
     return _map_results(_as_tensors, value)
 
 
-def _check_unassigned(value: Any) -> Any:
+def _check_unchanged(lent: list[tuple[Any, Any]]) -> None:
     """A function whose only effect is on its arguments would silently have none."""
-    if isinstance(value, Tensor) and _core._was_assigned(value):
-        raise TypeError(
-            "fuse: the function assigned to an argument and returned None, but the caller's array "
-            "does not change; return the new values, and call it with out="
-        )
-    return map_items(_check_unassigned, value)
-
-
-def _check_operators(array: np.ndarray[Any, Any]) -> None:
-    """A matrix, or an array with units, would lose its meaning as a tensor."""
-    for name in ("__mul__", "__array_ufunc__"):
-        if getattr(type(array), name) is not getattr(np.ndarray, name):
+    for array, x in lent:
+        if isinstance(x, Tensor) and (_core._was_assigned(x) or _was_written_to(x, array)):
             raise TypeError(
-                f"fuse: a {type(array).__name__} has arithmetic of its own, which a tensor would "
-                "not follow; pass a plain array"
+                "fuse: the function assigned to an argument and returned None, but the caller's "
+                "array does not change; return the new values, and call it with out="
             )
+
+
+def _was_written_to(x: Tensor, array: Any) -> bool:
+    """Through an export, by another library."""
+    if not _core._was_lent(x):
+        return False
+    old = _arrays.read(array)
+    return not _core.all((x == old) | (_core.isnan(x) & _core.isnan(old)))

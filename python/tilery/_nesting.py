@@ -25,3 +25,10 @@ def map_items(function: Callable[[Any], Any], value: Any) -> Any:
     if isinstance(value, tuple) and hasattr(value, "_make"):
         return value._make(map(function, value))
     return value
+
+
+def map_leaves(function: Callable[[Any], Any], value: Any) -> Any:
+    """`map_items` at any depth. A closure that called itself would keep its tensors in a cycle."""
+    if isinstance(value, (tuple, list, dict)):
+        return map_items(lambda item: map_leaves(function, item), value)
+    return function(value)

@@ -44,6 +44,11 @@ def _mean(a: Any, axis: Any, dtype: Any, keepdims: bool) -> Any:
     return _core.mean(_core.astype(a, dtype), axis=axis, keepdims=keepdims)
 
 
+def divides_by_zero(x: Tensor, variance: Tensor, correction: float) -> bool:
+    """Of several elements, the libraries then give infinity where the standard gives NaN."""
+    return variance.size < x.size <= correction * variance.size
+
+
 def _var_like(reduce: Function) -> Function:
     def call(
         a: Any,
@@ -55,7 +60,8 @@ def _var_like(reduce: Function) -> Function:
     ) -> Any:
         if dtype is not None or out is not None:
             return NotImplemented
-        return reduce(a, axis=axis, correction=ddof, keepdims=bool(keepdims))
+        result = reduce(a, axis=axis, correction=ddof, keepdims=bool(keepdims))
+        return NotImplemented if divides_by_zero(a, result, ddof) else result
 
     return call
 
@@ -73,7 +79,55 @@ def clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: 
 def _pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: Any = 0) -> Any:
     if mode not in ("constant", "edge", "reflect", "wrap") or np.ndim(constant_values) > 0:
         return NotImplemented
+    if mode != "constant" and constant_values != 0:
+        return NotImplemented
     return _core.pad(array, pad_width, mode, constant_values=constant_values)
+
+
+def _concatenate(arrays: Any, /, axis: Any = 0) -> Any:
+    # Plain numbers take the dtype of the arrays here, though not in `stack`.
+    if axis is None and any(isinstance(piece, (int, float, complex)) for piece in arrays):
+        return NotImplemented
+    return _core.concat(arrays, axis=axis)
+
+
+def _memory_order(a: Tensor, order: str) -> tuple[int, ...]:
+    """The axes, slowest first, of the array that NumPy would have in the place of `a`."""
+    axes = _core._axis_order(a)
+    if axes is None:
+        raise TypeError(
+            f"order={order!r} depends on how NumPy would have laid out this result, which a tensor "
+            "does not record; pass order='C' or 'F'"
+        )
+    return axes
+
+
+def _is_fortran_contiguous(a: Tensor) -> bool:
+    axes = [axis for axis in _memory_order(a, "A") if a.shape[axis] > 1]
+    is_reversed = len(axes) > 1 and axes == sorted(axes, reverse=True)
+    return is_reversed and _arrays.numpy_view(a.T).flags.c_contiguous
+
+
+def _reshape(a: Tensor, /, shape: Any, order: Any = "C") -> Any:
+    if order in ("A", "a"):
+        order = "F" if _is_fortran_contiguous(a) else "C"
+    if order in ("F", "f"):
+        return _core.reshape(a.T, shape[::-1] if np.ndim(shape) else shape).T
+    return _core.reshape(a, shape) if order in ("C", "c", None) else NotImplemented
+
+
+def _ravel(a: Tensor, order: Any = "C") -> Any:
+    if order in ("K", "k"):
+        return _core.reshape(_core.permute_dims(a, _memory_order(a, "K")), -1)
+    return _reshape(a, -1, order)
+
+
+def _copy(a: Tensor) -> Tensor:
+    """The method's copy is row-major, so it must not show the order of memory that `a` borrows."""
+    axes = _core._axis_order(a)
+    if axes is None or list(axes) == sorted(axes):
+        return a[...]
+    return _core.reshape(_core.reshape(a, -1), a.shape)
 
 
 def swapaxes(a: Tensor, axis1: int, axis2: int) -> Tensor:
@@ -131,9 +185,10 @@ _SHARED: dict[str, Function] = {
     **{name: _var_like(getattr(_core, name)) for name in ("var", "std")},
     "mean": _sum_like(_mean),
     "clip": clip,
-    "copy": lambda a: a[...],
-    "ravel": lambda a: _core.reshape(a, -1),
-    "round": lambda a, decimals=0: _core.round(a) if decimals == 0 else NotImplemented,
+    "ravel": _ravel,
+    "round": lambda a, decimals=0: (
+        _core.round(a) if decimals == 0 and a.dtype != "bool" else NotImplemented
+    ),
     "squeeze": lambda a, axis=None: _core.squeeze(a, axis),
     "swapaxes": swapaxes,
 }
@@ -141,9 +196,10 @@ _SHARED: dict[str, Function] = {
 METHODS: dict[str, Function] = {
     **_SHARED,
     "astype": lambda a, dtype, *, copy=True: _core.astype(a, dtype, copy=copy),
-    "conj": lambda a: _core.conj(a),
+    "conj": lambda a: a[...] if a.dtype == "bool" else _core.conj(a),
+    "copy": _copy,
     "flatten": _SHARED["ravel"],
-    "reshape": lambda a, *shape: _core.reshape(a, unpacked(shape)),
+    "reshape": lambda a, *shape, order="C": _reshape(a, unpacked(shape), order),
     "transpose": lambda a, *axes: _core.permute_dims(a, unpacked(axes) if axes else None),
 }
 
@@ -154,7 +210,8 @@ FUNCTIONS: dict[str, Function] = {
     "amin": _SHARED["min"],
     "astype": METHODS["astype"],
     "broadcast_to": lambda array, shape: _core.broadcast_to(array, shape),
-    "concatenate": lambda arrays, /, axis=0: _core.concat(arrays, axis=axis),
+    "concatenate": _concatenate,
+    "copy": lambda a: a[...],
     "diagonal": lambda a, offset=0, axis1=0, axis2=1: _core.diagonal(
         a, offset=offset, axis1=axis1, axis2=axis2
     ),
@@ -172,7 +229,7 @@ FUNCTIONS: dict[str, Function] = {
     "ones_like": lambda a, dtype=None: _core.ones_like(a, dtype=dtype),
     "pad": _pad,
     "real": lambda val: _core.real(val),
-    "reshape": lambda a, shape: _core.reshape(a, shape),
+    "reshape": _reshape,
     "roll": lambda a, shift, axis=None: (
         _core.roll(a, shift, axis=axis) if np.ndim(shift) <= np.ndim(axis) else NotImplemented
     ),

@@ -72,6 +72,12 @@ def _sliding(slide: Function, default_mode: str) -> Function:
     return call
 
 
+def _searchsorted(a: Any, v: Any, side: Any = "left", sorter: Any = None) -> Any:
+    # NumPy does not round a plain number to the dtype of `a`.
+    value = np.float64(v) if type(v) is float else v
+    return _core.searchsorted(a, value, side=side, sorter=sorter)
+
+
 def _einsum(subscripts: Any, /, *operands: Any, optimize: Any = False) -> Any:
     return _core.einsum(subscripts, *operands) if isinstance(subscripts, str) else NotImplemented
 
@@ -197,9 +203,7 @@ FUNCTIONS: dict[str, Function] = {
     "nan_to_num": _core.nan_to_num,
     "nonzero": lambda a: _core.nonzero(a),
     "outer": lambda a, b: _core.outer(a, b),
-    "searchsorted": lambda a, v, side="left", sorter=None: _core.searchsorted(
-        a, v, side=side, sorter=sorter
-    ),
+    "searchsorted": _searchsorted,
     "sort": _ordering(_core.sort),
     "take_along_axis": lambda arr, indices, axis=-1: (
         NotImplemented if axis is None else _core.take_along_axis(arr, indices, axis=axis)

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tilery import _arrays, _core, _numpy, _numpy_library
-from tilery._core import DType, Tensor
+from tilery._core import Device, DType, Tensor
 
 Function = Callable[..., Any]
 
@@ -22,20 +22,6 @@ Function = Callable[..., Any]
 class Extremes(NamedTuple):
     values: Tensor
     indices: Tensor
-
-
-class Size(int):
-    """`x.size` is the number of elements to Tilery, and a method to PyTorch."""
-
-    shape: tuple[int, ...]
-
-    def __new__(cls, shape: tuple[int, ...]) -> "Size":
-        size = super().__new__(cls, math.prod(shape))
-        size.shape = shape
-        return size
-
-    def __call__(self, dim: int | None = None) -> Any:
-        return sys.modules["torch"].Size(self.shape) if dim is None else self.shape[dim]
 
 
 def promoted(*operands: Any, to_floating: bool = False) -> list[Any]:
@@ -90,6 +76,16 @@ def _axes(dim: Any) -> Any:
     return None if isinstance(dim, (tuple, list)) and not dim else dim
 
 
+def _truth(reduce: Function) -> Function:
+    """Unlike other reductions, these take no axes for none, and keep uint8."""
+
+    def call(input: Any, dim: Any = None, keepdim: bool = False) -> Any:
+        result = reduce(input, axis=dim, keepdims=keepdim)
+        return _core.astype(result, "uint8") if input.dtype == "uint8" else result
+
+    return call
+
+
 def _reduction(reduce: Function) -> Function:
     return lambda input, dim=None, keepdim=False: reduce(input, axis=_axes(dim), keepdims=keepdim)
 
@@ -115,7 +111,8 @@ def _variance(reduce: Function) -> Function:
         if isinstance(dim, bool):
             dim, unbiased = None, dim
         correction = int(unbiased) if correction is None else correction
-        return reduce(input, axis=_axes(dim), correction=correction, keepdims=keepdim)
+        result = reduce(input, axis=_axes(dim), correction=correction, keepdims=keepdim)
+        return NotImplemented if _numpy.divides_by_zero(input, result, correction) else result
 
     return call
 
@@ -123,7 +120,7 @@ def _variance(reduce: Function) -> Function:
 def _extreme(reduce: Function, locate: Function, of_two: Function) -> Function:
     def call(input: Any, dim: Any = None, keepdim: bool = False) -> Any:
         if dim is None:
-            return reduce(input)
+            return NotImplemented if keepdim else reduce(input)
         if not isinstance(dim, numbers.Integral):
             return of_two(*promoted(input, dim))
         return Extremes(*(each(input, axis=dim, keepdims=keepdim) for each in (reduce, locate)))
@@ -178,6 +175,8 @@ def _einsum(equation: Any, *operands: Any) -> Any:
 
 def _clamp(input: Any, min: Any = None, max: Any = None) -> Any:
     x, *bounds = promoted(input, *(bound for bound in (min, max) if bound is not None))
+    if _overflows(bounds, x.dtype) or any(type(b) is float and math.isnan(b) for b in bounds):
+        return NotImplemented
     return _numpy.clip(x, None if min is None else bounds[0], None if max is None else bounds[-1])
 
 
@@ -186,7 +185,10 @@ def _where(condition: Any, input: Any, other: Any) -> Any:
         kinds: tuple[Any, ...] = type(input), type(_operand(other))
         dtype = _result_type(kinds, False, _default_dtype())
         input = _core.full((), input, dtype=dtype, device=_arrays.asarray(condition).device)
-    return _core.where(condition, *promoted(input, other))
+    choices = promoted(input, other)
+    if _overflows(choices, _first_tensor(choices).dtype):
+        return NotImplemented
+    return _core.where(condition, *choices)
 
 
 def _to(input: Any, dtype: Any) -> Any:
@@ -201,12 +203,71 @@ def _default_dtype() -> Any:
 
 def _unary(name: str) -> Function:
     function, to_floating = getattr(_core, name), name in _FLOATING.split()
-    return lambda input: function(*promoted(input, to_floating=True) if to_floating else [input])
+
+    def call(input: Any) -> Any:
+        [x] = promoted(input, to_floating=True) if to_floating else [input]
+        return _unless_counted(x, function(x))
+
+    return call
 
 
-def _binary(name: str) -> Function:
-    function, to_floating = getattr(_core, name), name in _FLOATING.split()
-    return lambda input, other: function(*promoted(input, other, to_floating=to_floating))
+def binary(name: str) -> Function:
+    function = _pow if name == "pow" else getattr(_core, name)
+    to_floating = name in _FLOATING.split()
+
+    def call(input: Any, other: Any) -> Any:
+        given = _operand(input), _operand(other)
+        operands = promoted(*given, to_floating=to_floating)
+        tensor = _first_tensor(operands)
+        if _overflows(operands, tensor.dtype):
+            return NotImplemented
+        if tensor.dtype.name not in ("float16", "bfloat16"):
+            return _unless_counted(tensor, function(*operands))
+        kept = [_stays_wide(name, side, given[side], tensor.device) for side in (0, 1)]
+        if not any(kept):
+            return function(*operands)
+        wide = (
+            _core.astype(x, "float32", device=tensor.device) if isinstance(x, Tensor) else x
+            for x in (given[side] if kept[side] else operands[side] for side in (0, 1))
+        )
+        return _core.astype(function(*wide), tensor.dtype)
+
+    return call
+
+
+def _pow(base: Any, exponent: Any) -> Tensor:
+    """PyTorch takes square roots, which differ from powers at -0 and -inf."""
+    if type(exponent) is float and abs(exponent) == 0.5:
+        return _core.sqrt(base) if exponent > 0 else _core.rsqrt(base)
+    return _core.pow(base, exponent)
+
+
+def _first_tensor(operands: Sequence[Any]) -> Tensor:
+    return next(x for x in operands if isinstance(x, Tensor))
+
+
+def _unless_counted(operand: Tensor, result: Tensor) -> Any:
+    """Where NumPy computes with booleans as int8, PyTorch has other rules."""
+    is_counted = operand.dtype.name == "bool" and result.dtype.name == "int8"
+    return NotImplemented if is_counted else result
+
+
+def _overflows(operands: Sequence[Any], dtype: DType) -> bool:
+    """PyTorch wraps such an integer in some functions, and refuses it in others."""
+    integers = [x for x in operands if type(x) is int]
+    if not integers or not _core.isdtype(dtype, "integral"):
+        return False
+    limits = np.iinfo(dtype.name)
+    return not all(limits.min <= x <= limits.max for x in integers)
+
+
+def _stays_wide(name: str, side: int, operand: Any, device: Device) -> bool:
+    """Whether PyTorch keeps an operand of halves in float32: some kernels do, for a host scalar."""
+    if isinstance(operand, Tensor) and (operand.ndim > 0 or operand.device.is_cuda):
+        return False
+    if device.is_cuda and name in ("add", "subtract", "multiply", "divide"):
+        return True
+    return side == 1 and name in ("multiply", "divide", "floor_divide")
 
 
 def _cast(dtype: str) -> Function:
@@ -247,6 +308,7 @@ _LIBRARY: dict[str, Function] = {
     "tril": _triangle(_core.tril),
     "triu": _triangle(_core.triu),
     "matmul": _product(None),
+    "cat": lambda tensors, dim=0: _core.concat(promoted(*tensors), axis=operator.index(dim)),
     "mm": _product(2),
     "bmm": _product(3),
 }
@@ -254,12 +316,11 @@ _LIBRARY: dict[str, Function] = {
 FUNCTIONS: dict[str, Function] = {
     **_numpy_library.deferring(_LIBRARY, has_gpu=True),
     **{name: _unary(name) for name in _SAME_UNARY.split()},
-    **{name: _binary(name) for name in _SAME_BINARY.split()},
-    **{name: _binary(ours) for name, ours in _RENAMED_BINARY.items()},
-    **{
-        name: _reduction(getattr(_core, name))
-        for name in ("mean", "argmin", "argmax", "any", "all")
-    },
+    **{name: binary(name) for name in _SAME_BINARY.split()},
+    **{name: binary(ours) for name, ours in _RENAMED_BINARY.items()},
+    **{name: _reduction(getattr(_core, name)) for name in ("mean", "argmin", "argmax")},
+    "any": _truth(_core.any),
+    "all": _truth(_core.all),
     "sum": _accumulation(_core.sum),
     "prod": _accumulation(_core.prod),
     "amax": _reduction(_core.max),
@@ -282,18 +343,19 @@ FUNCTIONS: dict[str, Function] = {
     "contiguous": lambda input: input,
     "dim": lambda input: input.ndim,
     "numel": lambda input: int(input.size),
-    "cat": lambda tensors, dim=0: _core.concat(promoted(*tensors), axis=dim),
     "stack": lambda tensors, dim=0: _core.stack(promoted(*tensors), axis=dim),
     "flip": lambda input, *dims: _core.flip(input, axis=_numpy.unpacked(dims)),
     "permute": lambda input, *dims: _core.permute_dims(input, _numpy.unpacked(dims)),
-    "reshape": _numpy.METHODS["reshape"],
+    "reshape": lambda input, *shape: _core.reshape(input, _numpy.unpacked(shape)),
     "roll": lambda input, shifts, dims=None: _core.roll(input, shifts, axis=_axes(dims)),
     "transpose": lambda input, dim0, dim1: _numpy.swapaxes(input, dim0, dim1),
     "unsqueeze": lambda input, dim: _core.expand_dims(input, dim),
     "ones_like": _unary("ones_like"),
     "zeros_like": _unary("zeros_like"),
-    "linalg_eigh": _numpy.FUNCTIONS["linalg.eigh"],
-    "linalg_eigvalsh": _numpy.FUNCTIONS["linalg.eigvalsh"],
+}
+
+LINALG: dict[str, Function] = {
+    name: _numpy.FUNCTIONS[f"linalg.{name}"] for name in ("eigh", "eigvalsh")
 }
 
 METHODS: dict[str, Function] = {

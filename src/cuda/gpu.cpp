@@ -181,6 +181,11 @@ void Gpu::make_wait(void* other_stream) {
   state_->queue.make_wait(static_cast<Stream>(other_stream));
 }
 
+void Gpu::follow_all_streams() {
+  if (!state_->queue.follow_all_streams())
+    fail<DeviceError>("cannot wait for the other streams of the GPU");
+}
+
 std::shared_ptr<const Function> Gpu::load_kernel(const std::string& source) {
   return std::static_pointer_cast<const Function>(state_->kernels.get(source));
 }

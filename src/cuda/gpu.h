@@ -56,6 +56,8 @@ class Gpu {
   void* stream() const;
   /// Makes later work on another stream wait for all that is queued on ours.
   void make_wait(void* other_stream);
+  /// Makes later work on our stream wait for all that is queued on any other.
+  void follow_all_streams();
 
   /// Of every GPU that has been used. It waits for them.
   static void release_cached_memory();

@@ -25,6 +25,10 @@ const runtime::Backend& exec::backend_of(Device device) {
   return device.is_cuda() ? cuda::backend(device.index()) : cpu::backend();
 }
 
+void exec::follow_other_libraries(Device device) {
+  if (device.is_cuda()) cuda::Gpu::get(device.index()).follow_all_streams();
+}
+
 std::string to_string(Device device) {
   return device.is_cuda() ? fmt::format("cuda:{}", device.index()) : "cpu";
 }

@@ -38,6 +38,47 @@ TEST_P(Interop, SharedMemoryOutlivesItsTensorAndKeepsItsValues) {
   EXPECT_THAT(seen.to_vector<int>(), ElementsAre(2, 3, 4));
 }
 
+TEST_P(Interop, NoTensorSeesWritesToLentMemory) {
+  SharedTensor x(put({1, 2, 3}));
+  const Tensor before = x.value() + 10;
+  WritableMemory memory = x.lend();
+  const auto write = [&](int value) { eval_into(put({value, value, value}), memory.data, int32); };
+  write(4);
+  const Tensor during = x.value() + 10;
+  const Tensor part = x.value(Slice{1});
+  write(5);
+  EXPECT_EQ(x.lend().data, memory.data);
+  x.withdraw()[0] = 9;
+  write(6);
+  EXPECT_THAT(before.to_vector<int>(), ElementsAre(11, 12, 13));
+  EXPECT_THAT(during.to_vector<int>(), ElementsAre(14, 14, 14));
+  EXPECT_THAT(part.to_vector<int>(), ElementsAre(4, 4));
+  EXPECT_THAT(x.value().to_vector<int>(), ElementsAre(9, 5, 5));
+}
+
+TEST_P(Interop, LendingCopiesNothingThatHasOneHolder) {
+  SharedTensor x(put({1, 2, 3}));
+  const void* place = x.peek().data();
+  EXPECT_EQ(x.lend().data, place);
+  EXPECT_EQ(x.value().data(), place);
+}
+
+TEST_P(Interop, TensorsOutliveALoan) {
+  for (const bool is_abandoned : {false, true}) {
+    for (const std::int64_t rows : {0, 100}) {
+      const ForeignMemory<int> lender({1, 2, 3, 4}, device());
+      const Tensor x = lender.view({4});
+      Loan loan;
+      loan.add(x);
+      const std::vector survivors{sum(x), broadcast_to(flip(x), {rows, 4}) * 2};
+      is_abandoned ? loan.abandon(survivors) : loan.end(survivors);
+      eval_into(zeros({4}, as(int32)), lender.data(), int32);
+      EXPECT_EQ(survivors[0].item<int>(), 10);
+      EXPECT_EQ(sum(survivors[1] * put({1, 0, 0, 0})).item<int>(), 8 * rows);
+    }
+  }
+}
+
 TEST_P(Interop, AssignmentIsInPlaceWhileTheCallerHoldsTheValue) {
   Tensor x = put({1, 2, 3, 4, 5, 6}, {3, 2});
   const void* place = x.data();

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import gc
 import pickle
 import weakref
 
@@ -40,6 +41,7 @@ def test_a_function_is_one_kernel_and_returns_a_writable_array():
 def test_nothing_is_copied():
     stack = np.tile(np.eye(3), (10_000, 1, 1))
     for function, result_bytes in ((lambda x: x + 1, 720_000), (ty.linalg.eigh, 960_000)):
+        gc.collect()
         ty.reset_peak_bytes()
         before = ty.stats()["bytes_in_use"]
         ty.fuse(function)(stack)
@@ -177,6 +179,7 @@ NUMPY_CODE = [
     lambda x: np.sum(x, 0, np.float32) + x.mean(0, np.float32) + np.amax(x, axis=0),
     lambda x: x.var(ddof=1) + np.std(x, 1, keepdims=True) + x.argmin(1)[:, None],
     lambda x: x.reshape(7, 5).transpose(1, 0).ravel().astype(np.float32).copy(),
+    lambda x: x.reshape(7, 5, order="F") + x.T.ravel("F")[:5],
     lambda x: np.roll(x, (1, 2), (0, 1)) + np.flip(x, 1) + np.swapaxes(x.T, 0, -1),
     lambda x: np.concatenate([np.pad(x, ((1, 0), (0, 0)), "reflect"), np.ones_like(x)]),
     lambda x: np.stack([np.diagonal(x, 1), np.repeat(x[0, :1], 5), np.tile(x[1, :1], 5)], 1),
@@ -213,7 +216,6 @@ UNFUSED_NUMPY_CODE = [
     lambda x: np.pad(x, 2, "symmetric") + np.round(x, 2).sum(initial=1),
     lambda x: np.add.reduce(x) + np.cbrt(x) + np.where(x > 0)[0].sum(),
     lambda x: np.reciprocal((x * 3).astype(int) | 1),
-    lambda x: x.reshape(7, 5, order="F"),
     lambda x: (y := x * 2, np.clip(y, 0, 1, out=y), np.exp(y, out=y, where=x > 0))[0],
     lambda x: (y := x * 2, np.add.at(y, [0, 0], 1), np.cumsum(y, 0, out=y))[0],
 ]

@@ -41,7 +41,7 @@ ONLY_COPYABLE = {"big-endian": GRID.astype(">f4"), "field": field_of_records()}
 def test_borrowing_copies_nothing(name, borrow):
     values = BORROWABLE[name]
     x = borrow(values)
-    assert np.shares_memory(np.asarray(x), values)
+    assert np.shares_memory(np.atleast_1d(x), values)
     assert_array_equal(x + 1, values + 1)
 
 
@@ -80,17 +80,6 @@ def test_the_lender_lives_until_it_has_been_read():
     ty.eval(pending)
     assert alive() is None
     assert pending.tolist() == [0, 2, 4, 6]
-
-
-@pytest.mark.parametrize("export", [np.asarray, np.from_dlpack])
-def test_an_export_is_a_read_only_view_that_keeps_its_values(export):
-    x = ty.arange(4) + 1
-    view = export(x)
-    assert np.shares_memory(view, export(x))
-    assert not view.flags.writeable
-    x[0] = 9
-    del x
-    assert_array_equal(view, [1, 2, 3, 4])
 
 
 @pytest.mark.parametrize("export", [np.array, lambda x: np.from_dlpack(x, copy=True)])
@@ -146,6 +135,40 @@ def test_another_major_version_of_dlpack_is_refused():
     producer.__dlpack__ = lambda **_: capsule
     with pytest.raises(BufferError, match="version 2 of DLPack"):
         ty.from_dlpack(producer)
+
+
+class Accelerated:
+    """An array on a device that Tilery cannot reach, which can copy itself to the host."""
+
+    def __init__(self):
+        self.requests = []
+
+    def __dlpack_device__(self):
+        return 8, 0
+
+    def __dlpack__(self, *, stream=None, max_version=None, dl_device=None, copy=None):
+        self.requests.append((dl_device, copy))
+        if dl_device != (1, 0) or copy is False:
+            raise BufferError("that needs a copy")
+        return GRID.copy().__dlpack__(stream=stream, max_version=max_version)
+
+
+def test_from_dlpack_passes_device_and_copy_to_the_producer():
+    producer = Accelerated()
+    for copy in (None, True):
+        assert_array_equal(ty.from_dlpack(producer, device="cpu", copy=copy), GRID)
+    with pytest.raises(BufferError, match="needs a copy"):
+        ty.from_dlpack(producer, device="cpu", copy=False)
+    assert producer.requests == [((1, 0), None), ((1, 0), True), ((1, 0), False)]
+
+
+def test_from_dlpack_does_what_an_old_producer_cannot(device):
+    values = GRID.copy()
+    producer = Producer(values)
+    producer.__dlpack__ = lambda stream=None: values.__dlpack__(stream=stream)
+    x = ty.from_dlpack(producer, device=device, copy=True)
+    values[:] = 0
+    assert (x.device, x.tolist()) == (device, GRID.tolist())
 
 
 @pytest.mark.parametrize(

@@ -90,7 +90,51 @@ def test_a_round_trip_copies_nothing(peer, dtype, device):
     x = ty.from_dlpack(array)
     assert (x.dtype, x.device) == (dtype, device)
     assert x.tolist() == peer.get(array).tolist()
-    assert peer.address(peer.xp.from_dlpack(x)) == peer.address(array)
+    # JAX's arrays never change, and the consumer might write.
+    is_same = peer.address(peer.xp.from_dlpack(x)) == peer.address(array)
+    assert is_same != isinstance(peer, Jax)
+
+
+@pytest.mark.parametrize("copy", [None, True])
+def test_from_dlpack_brings_an_array_to_the_host(peer, copy):
+    x = ty.from_dlpack(peer.put(X), device="cpu", copy=copy)
+    assert (x.device, x.tolist()) == ("cpu", X.tolist())
+
+
+@pytest.mark.parametrize("kind", [Torch, CuPy])
+def test_an_array_need_not_be_on_the_current_gpu(kind):
+    if not ty.is_available("cuda:1"):
+        pytest.skip(ty.describe("cuda:1"))
+    peer = kind("cuda:1")
+    with peer.xp.cuda.device(1) if kind is Torch else peer.xp.cuda.Device(1):
+        array = peer.put(X)
+    result = ty.fuse(lambda x: x * 2)(array)
+    assert result.device == array.device
+    assert_array_equal(peer.get(result), 2 * X)
+
+
+def test_a_tensor_that_outlives_a_call_keeps_its_value(streamed):
+    for value in (1, 2, 3):
+        array, log = streamed.put(np.full(1000, value)), []
+        ty.fuse(lambda x, log=log: log.extend([slowly(x).sum(), x[:2]]) or x + 1)(array)
+        ty.fuse(lambda x, log=log: log.append(x))(array)
+        array *= 0
+        assert [int(ty.sum(x)) for x in log] == [1000 * (value + 1), 2 * value, 1000 * value]
+
+
+@pytest.mark.parametrize("keeps_export", [False, True])
+def test_writes_through_an_export_are_ordered_with_expressions(streamed, keeps_export):
+    for value in (1, 2, 3):
+        x = ty.full(1000, value, device="cuda")
+        array = streamed.xp.from_dlpack(x)
+        streamed.stall()
+        array *= 10
+        if not keeps_export:
+            del array
+        pending = slowly(x)
+        if keeps_export:
+            array *= 0
+        assert int(ty.sum(pending)) == 1000 * (10 * value + 1)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,91 @@
+"""Has another library run a function that Tilery cannot, on evaluated arrays."""
+
+import operator
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from tilery import _arrays
+from tilery._core import Device, DType, Tensor
+from tilery._nesting import map_leaves
+
+Function = Callable[..., Any]
+
+
+def run_in_numpy(
+    function: Function, args: Sequence[Any], kwargs: Mapping[str, Any], written: Sequence[Any] = ()
+) -> Any:
+    out = kwargs.get("out")
+    outs = (*written, *(out if isinstance(out, tuple) else [out]))
+    return _run_on_arrays(function, args, kwargs, outs, _arrays.numpy_view, np.array)
+
+
+def operate(name: str, left: Any, right: Any) -> Any:
+    """An operator between a tensor and what is no plain operand. NumPy's subclasses need arrays."""
+    if isinstance(left, np.ndarray) or isinstance(right, np.ndarray):
+        return run_in_numpy(getattr(operator, f"__{name}__"), (left, right), {})
+    return NotImplemented
+
+
+def run_in_cupy(
+    function: Function, args: Sequence[Any], kwargs: Mapping[str, Any], outs: Sequence[Any]
+) -> Any:
+    view = sys.modules["cupy"].from_dlpack
+    return _run_on_arrays(
+        function, args, kwargs, outs, view, lambda x: view(_arrays.asarray(x, copy=True))
+    )
+
+
+def _run_on_arrays(
+    function: Function,
+    args: Sequence[Any],
+    kwargs: Mapping[str, Any],
+    outs: Sequence[Any],
+    view: Callable[[Tensor], Any],
+    copy: Callable[[Tensor], Any],
+) -> Any:
+    """The tensors among `outs` are handed over as copies, and then take the copies' values."""
+    copies = {id(x): (x, copy(x)) for x in outs if isinstance(x, Tensor)}
+
+    def converted(value: Any) -> Any:
+        if not isinstance(value, Tensor):
+            return value
+        return copies[id(value)][1] if id(value) in copies else view(value)
+
+    result = function(*map_leaves(converted, tuple(args)), **map_leaves(converted, dict(kwargs)))
+    return _written_back(list(copies.values()), result)
+
+
+def run_in_torch(function: Function, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+    """PyTorch has no read-only tensors, so it gets copies. It counts the writes to each."""
+    torch = sys.modules["torch"]
+    copies: dict[int, tuple[Tensor, Any]] = {}
+
+    def converted(value: Any) -> Any:
+        if isinstance(value, DType):
+            return getattr(torch, value.name)
+        if isinstance(value, Device):
+            return str(value)
+        if not isinstance(value, Tensor):
+            return value
+        if id(value) not in copies:
+            # An inference tensor has no such count.
+            with torch.inference_mode(False):
+                copies[id(value)] = value, torch.from_dlpack(_arrays.asarray(value, copy=True))
+        return copies[id(value)][1]
+
+    result = function(*map_leaves(converted, tuple(args)), **map_leaves(converted, dict(kwargs)))
+    return _written_back([pair for pair in copies.values() if pair[1]._version > 0], result)
+
+
+def _written_back(copies: Sequence[tuple[Tensor, Any]], result: Any) -> Any:
+    """Gives each tensor the values of its copy, and puts it in the copy's place in `result`."""
+    for x, array in copies:
+        if tuple(array.shape) != x.shape:
+            raise ValueError(f"a tensor of shape {x.shape} cannot become {tuple(array.shape)}")
+        x[...] = array
+        if result is array:
+            result = x
+    return result
