@@ -67,7 +67,7 @@ def _torch_attribute(x: Tensor, name: str) -> Function:
 
 def _numpy_ufunc(_: Tensor, ufunc: np.ufunc, how: str, *args: Any, **kwargs: Any) -> Any:
     foreign = _foreign(map(type, (*args, *kwargs.get("out", ()))))
-    if _takes_over(foreign, "__array_ufunc__", np.ndarray):
+    if foreign and _takes_over(foreign, "__array_ufunc__", np.ndarray):
         return NotImplemented
     if _dialect.get(None) and how == "__call__" and not kwargs and _is_numpy_scalar(args[0]):
         # `np.sqrt(2) * x` comes here, where NumPy would have left it to a tensor of PyTorch.
@@ -157,8 +157,13 @@ def _takes_over(kinds: list[type], hook: str, array_type: type) -> bool:
 
 def _has_foreign(values: Iterable[Any]) -> bool:
     """Looks one level into sequences, as those of `concatenate` and `cat`."""
-    groups = (value if isinstance(value, (list, tuple)) else [value] for value in values)
-    return any(_foreign(map(type, group)) for group in groups)
+    for value in values:
+        if type(value) in (list, tuple):
+            if _foreign(map(type, value)):
+                return True
+        elif not _operands.is_plain(type(value)):
+            return True
+    return False
 
 
 _signature = functools.cache(inspect.signature)

@@ -2,7 +2,8 @@
 
 import functools
 import inspect
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 import numpy as np
 
@@ -15,8 +16,11 @@ _ARITHMETIC = frozenset(
     | {f"__{name}__" for name in "eq ne lt le gt ge".split()}
     | {"__array_ufunc__", "__array_function__", "__torch_function__", "__torch_dispatch__"}
 )
-# Classes may be made in a loop.
-_remembered = functools.lru_cache(maxsize=256)
+
+
+def _remembered(question: Callable[[type], bool]) -> Callable[[type], bool]:
+    """For a bounded number of classes, as a loop may make them."""
+    return cast("Callable[[type], bool]", functools.lru_cache(maxsize=256)(question))
 
 
 @_remembered

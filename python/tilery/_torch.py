@@ -173,6 +173,10 @@ def _einsum(equation: Any, *operands: Any) -> Any:
     return _core.einsum(equation, *arrays)
 
 
+def _cat(tensors: Any, dim: Any = 0) -> Any:
+    return _core.concat(promoted(*tensors), axis=operator.index(dim))
+
+
 def _clamp(input: Any, min: Any = None, max: Any = None) -> Any:
     x, *bounds = promoted(input, *(bound for bound in (min, max) if bound is not None))
     if _overflows(bounds, x.dtype) or any(type(b) is float and math.isnan(b) for b in bounds):
@@ -308,7 +312,7 @@ _LIBRARY: dict[str, Function] = {
     "tril": _triangle(_core.tril),
     "triu": _triangle(_core.triu),
     "matmul": _product(None),
-    "cat": lambda tensors, dim=0: _core.concat(promoted(*tensors), axis=operator.index(dim)),
+    "cat": _cat,
     "mm": _product(2),
     "bmm": _product(3),
 }

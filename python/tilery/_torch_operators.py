@@ -22,7 +22,7 @@ _FUNCTIONS = {
 }
 
 #: The ufunc that each operator of a NumPy scalar calls.
-OPERATOR_OF_UFUNC = {
+OPERATOR_OF_UFUNC: dict[np.ufunc, str] = {
     np.add: "add",
     np.subtract: "sub",
     np.multiply: "mul",
