@@ -173,8 +173,8 @@ def _einsum(equation: Any, *operands: Any) -> Any:
     return _core.einsum(equation, *arrays)
 
 
-def _cat(tensors: Any, dim: Any = 0) -> Any:
-    return _core.concat(promoted(*tensors), axis=operator.index(dim))
+def _joining(join: Function) -> Function:
+    return lambda tensors, dim=0: join(promoted(*tensors), axis=operator.index(dim))
 
 
 def _clamp(input: Any, min: Any = None, max: Any = None) -> Any:
@@ -312,9 +312,10 @@ _LIBRARY: dict[str, Function] = {
     "tril": _triangle(_core.tril),
     "triu": _triangle(_core.triu),
     "matmul": _product(None),
-    "cat": _cat,
     "mm": _product(2),
     "bmm": _product(3),
+    "cat": _joining(_core.concat),
+    "stack": _joining(_core.stack),
 }
 
 FUNCTIONS: dict[str, Function] = {
@@ -347,7 +348,6 @@ FUNCTIONS: dict[str, Function] = {
     "contiguous": lambda input: input,
     "dim": lambda input: input.ndim,
     "numel": lambda input: int(input.size),
-    "stack": lambda tensors, dim=0: _core.stack(promoted(*tensors), axis=dim),
     "flip": lambda input, *dims: _core.flip(input, axis=_numpy.unpacked(dims)),
     "permute": lambda input, *dims: _core.permute_dims(input, _numpy.unpacked(dims)),
     "reshape": lambda input, *shape: _core.reshape(input, _numpy.unpacked(shape)),

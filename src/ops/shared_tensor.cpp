@@ -42,8 +42,8 @@ Tensor SharedTensor::value(const Indices& indices) {
 
 WritableMemory SharedTensor::lend() {
   if (tensor_.size() == 0) return {nullptr, row_major_strides(tensor_.shape()), nullptr};
-  if (lent_ == nullptr || lent_->data != exec::stored(Handle::node(tensor_)).first()) {
-    exec::stored(Handle::node(tensor_));
+  if (lent_ == nullptr || lent_->data != exec::stored_in_place(Handle::node(tensor_)).first()) {
+    exec::stored_in_place(Handle::node(tensor_));
     // Dropping a borrowed tensor runs the user's code, which must find the new memory lent.
     Tensor old;
     if (!may_lend(Handle::node(tensor_), lender_allows_writes_))
