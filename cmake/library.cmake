@@ -30,6 +30,7 @@ tilery_compile_by_folder(tilery_objects)
 
 # The lanes are explicit, and GCC 12's vectoriser miscompiles the complex solver for scalar targets.
 set_source_files_properties(${PROJECT_SOURCE_DIR}/src/linalg/cpu/kernels.cpp
+  ${PROJECT_SOURCE_DIR}/src/linalg/cpu/medium.cpp
   ${PROJECT_SOURCE_DIR}/src/linalg/cpu/small_factors.cpp PROPERTIES
   COMPILE_OPTIONS -fno-tree-vectorize SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
 

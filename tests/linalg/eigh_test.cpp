@@ -178,6 +178,24 @@ TEST_P(Eigh, AResultDependsNeitherOnTheBatchNorOnThreads) {
   }
 }
 
+/// On the CPU, the threads share a matrix that comes alone.
+TEST_P(Eigh, NorDoesThatOfALargeMatrix) {
+  for (const DType dtype : {float32, complex128}) {
+    for (const int n : {131, 333}) {
+      const Tensor a = random_batch(3, n, dtype);
+      const ScopedThreadCount one(1);
+      const auto together = linalg::eigh(a);
+      const Tensor values = linalg::eigvalsh(a);
+      const ScopedThreadCount three(3);
+      EXPECT_TRUE(same_bits(linalg::eigh(a), together)) << n;
+      EXPECT_TRUE(same_bits(linalg::eigh(a[2]), part(together, 2))) << n;
+      EXPECT_TRUE(same_bits(linalg::eigvalsh(a[2]), values[2])) << n;
+      EXPECT_LE(measure(a[2], part(together, 2)).residual, 4) << n;
+      EXPECT_LT(max(abs(values - together.eigenvalues)).item<double>(), 100 * n * eps_of(dtype));
+    }
+  }
+}
+
 TEST_P(Eigh, StopsAtTheToleranceOrTheSweepLimit) {
   for (const int n : {4, 9, 40}) {
     const Tensor a = concat(

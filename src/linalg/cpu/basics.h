@@ -27,6 +27,11 @@ HWY_INLINE Real quick_divide(Real a, Real b) {
 }
 
 template <class Real>
+HWY_INLINE Real quick_inverse(Real x) {
+  return Real(1) / x;
+}
+
+template <class Real>
 HWY_INLINE Real inverse_sqrt(Real x) {
   return Real(1) / sqrt(x);
 }

@@ -1,6 +1,7 @@
 #include "linalg/cpu/kernels.h"
 
 #include "linalg/cpu/targets.h"
+#include "tilery/evaluation.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "linalg/cpu/kernels.cpp"
@@ -13,6 +14,7 @@ namespace {
 
 // clang-format off
 #include "linalg/cpu/basics.h"
+#include "linalg/cpu/tuning.h"
 #include "linalg/portable/number.h"
 #include "linalg/cpu/lanes.h"
 #include "linalg/portable/edges.h"

@@ -7,7 +7,8 @@ struct Lanes {
   using Tag = hn::ScalableTag<T>;
   static constexpr int count = Ways * static_cast<int>(hn::MaxLanes(Tag()));
 
-  hn::Vec<Tag> way[Ways];
+  // GCC 12 keeps a const struct in memory, unless a member is mutable.
+  mutable hn::Vec<Tag> way[Ways];
 
   Lanes() = default;
   ~Lanes() = default;
@@ -70,6 +71,8 @@ TILERY_LANEWISE(Lanes, operator/(TILERY_LANES a, TILERY_LANES b), hn::Div(a.way[
 TILERY_LANEWISE(Lanes, operator-(TILERY_LANES a), negated(a.way[w]))
 TILERY_LANEWISE(Lanes, fma(TILERY_LANES a, TILERY_LANES b, TILERY_LANES c),
                 hn::MulAdd(a.way[w], b.way[w], c.way[w]))
+TILERY_LANEWISE(Lanes, subtract_product(TILERY_LANES a, TILERY_LANES b, TILERY_LANES c),
+                hn::NegMulAdd(a.way[w], b.way[w], c.way[w]))
 TILERY_LANEWISE(Lanes, fabs(TILERY_LANES a), hn::Abs(a.way[w]))
 TILERY_LANEWISE(Lanes, sqrt(TILERY_LANES a), hn::Sqrt(a.way[w]))
 TILERY_LANEWISE(Lanes, fmin(TILERY_LANES a, TILERY_LANES b), hn::Min(a.way[w], b.way[w]))
@@ -91,6 +94,40 @@ TILERY_LANEWISE(Lanes, rough_geometric_mean(TILERY_LANES a, TILERY_LANES b),
                             hn::ShiftRight<1>(hn::Add(hn::BitCast(BitsTag<T>(), a.way[w]),
                                                       hn::BitCast(BitsTag<T>(), b.way[w])))))
 
+#if HWY_TARGET == HWY_AVX3
+// Its divider takes half a vector at a time, and Newton's method from 14 bits is twice as fast.
+HWY_INLINE hn::Vec512<float> guess_inverse(hn::Vec512<float> x) {
+  return hn::ApproximateReciprocal(x);
+}
+HWY_INLINE hn::Vec512<double> guess_inverse(hn::Vec512<double> x) {
+  return {_mm512_maskz_rcp14_pd(0xff, x.raw)};
+}
+HWY_INLINE hn::Vec512<float> guess_inverse_sqrt(hn::Vec512<float> x) {
+  return hn::ApproximateReciprocalSqrt(x);
+}
+HWY_INLINE hn::Vec512<double> guess_inverse_sqrt(hn::Vec512<double> x) {
+  return {_mm512_maskz_rsqrt14_pd(0xff, x.raw)};
+}
+TILERY_LANEWISE(Lanes, guess_inverse(TILERY_LANES a), guess_inverse(a.way[w]))
+TILERY_LANEWISE(Lanes, guess_inverse_sqrt(TILERY_LANES a), guess_inverse_sqrt(a.way[w]))
+
+template <class T, int Ways>
+HWY_INLINE Lanes<T, Ways> quick_inverse(Lanes<T, Ways> x) {
+  using Real = Lanes<T, Ways>;
+  const auto refined = [&](Real y) { return fma(y, subtract_product(x, y, Real(1)), y); };
+  return sizeof(T) == 4 ? refined(guess_inverse(x)) : refined(refined(guess_inverse(x)));
+}
+
+template <class T, int Ways>
+HWY_INLINE Lanes<T, Ways> inverse_sqrt(Lanes<T, Ways> x) {
+  using Real = Lanes<T, Ways>;
+  const auto refined = [&](Real y) {
+    return fma(y * Real(0.5), subtract_product(x * y, y, Real(1)), y);
+  };
+  return sizeof(T) == 4 ? refined(guess_inverse_sqrt(x)) : refined(refined(guess_inverse_sqrt(x)));
+}
+#endif
+
 #undef TILERY_LANEWISE
 #undef TILERY_LANES
 #undef TILERY_MASK
@@ -98,6 +135,21 @@ TILERY_LANEWISE(Lanes, rough_geometric_mean(TILERY_LANES a, TILERY_LANES b),
 template <class T, int Ways>
 HWY_INLINE bool any(const LaneMask<T, Ways>& mask) {
   return !hn::AllFalse(hn::ScalableTag<T>(), hn::Or(mask.way[0], mask.way[Ways - 1]));
+}
+
+// These two leave a compiler no negation to keep in a register.
+template <class T, int Ways>
+HWY_INLINE Complex<Lanes<T, Ways>> add_product(Complex<Lanes<T, Ways>> a, Complex<Lanes<T, Ways>> b,
+                                               Complex<Lanes<T, Ways>> sum) {
+  return add_scaled(a, b.re, {subtract_product(a.im, b.im, sum.re), fma(a.re, b.im, sum.im)});
+}
+
+/// a * conj(b) + sum
+template <class W>
+HWY_INLINE W add_conjugate_product(W a, W b, W sum) {
+  if constexpr (is_complex<W>)
+    sum = {fma(a.im, b.im, sum.re), subtract_product(a.re, b.im, sum.im)};
+  return add_scaled(a, real(b), sum);
 }
 
 /// The scalar element `E` in each of `Ways` vectors' lanes.

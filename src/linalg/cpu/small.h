@@ -46,13 +46,13 @@ void solve_all_in_lanes(const Batch& batch, SmallForm form) {
 
 template <class E>
 void solve_small_batch(const Batch& batch, SmallForm form) {
-  // Up to this size the time goes to chains of square roots and divisions, and all fits the cache.
-  constexpr int max_two_way = 24;
   if constexpr (HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3) {
     if constexpr (!is_complex<E>) {
       if (batch.n == 3) return solve_all_in_lanes<E, 2, 3>(batch, form);
     }
-    if (batch.n <= max_two_way) return solve_all_in_lanes<E, 2>(batch, form);
+    // Two ways would only leave threads idle in a small batch.
+    const bool is_plenty = batch.count > std::int64_t{thread_count()} * Lanes<RealOf<E>, 1>::count;
+    if (batch.n <= tuning::max_two_way && is_plenty) return solve_all_in_lanes<E, 2>(batch, form);
   }
   solve_all_in_lanes<E, 1>(batch, form);
 }

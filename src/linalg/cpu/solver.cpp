@@ -2,19 +2,27 @@
 
 #include "linalg/cpu/kernels.h"
 #include "linalg/cpu/lapack.h"
+#include "linalg/cpu/medium.h"
 #include "runtime/counters.h"
 
 namespace tilery::linalg {
 namespace {
 
+/// Lanes stop paying when their matrices outgrow the first cache.
+constexpr int max_in_lanes(DType dtype) { return dtype == float32 ? 32 : 24; }
+/// Beyond this, LAPACK gains by sharing the reduction of one matrix among the cores.
+constexpr int max_medium = 1024;
+
 class CpuSolver final : public Solver {
  public:
   explicit CpuSolver(DType dtype) : dtype_(dtype), kernels_(cpu_kernels(dtype)) {}
 
-  int max_ql() const override { return 128; }
+  int max_ql() const override { return max_medium; }
 
   void solve_small(const Batch& batch, SmallForm form) const override {
     ++runtime::counters().launches;
+    if (!form.by_jacobi && batch.n > max_in_lanes(dtype_))
+      return solve_medium_on_cpu(dtype_, batch);
     kernels_.solve_small(batch, form);
   }
   void prepare(const Dense& work) const override { run(kernels_.prepare, work); }

@@ -21,7 +21,8 @@
 
 #define TILERY_SOLVER HWY_INLINE
 #define TILERY_SOLVER_LOOP
-#define TILERY_UNROLL_BUNDLE _Pragma("GCC unroll 8")
+#define TILERY_UNROLL_BUNDLE _Pragma("GCC unroll 16")
+#define TILERY_UNROLL_TERMS
 
 /// The version of a function for the best instruction set of this processor.
 #define TILERY_FOR_HOST(function) \

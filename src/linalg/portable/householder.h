@@ -46,6 +46,15 @@ struct Reflector {
   }
 };
 
+/// For a column of a scaled matrix. `rest` is the sum of the squares of all of it but its `head`.
+template <class E>
+TILERY_SOLVER Reflector<E> reflector_of_scaled(E head, RealOf<E> rest) {
+  using Real = RealOf<E>;
+  if constexpr (is_complex<E>) rest = fma(head.im, head.im, rest);
+  // Squares that are smaller have lost digits, and are nothing beside the matrix.
+  return {head, rest, Real(Traits<Real>::min_normal / Traits<Real>::eps) < rest};
+}
+
 /// Finds the reflector I - tau u u^H that takes column k, below the diagonal, to a real multiple of
 /// the first axis. Leaves u in row k, and gives the multiple.
 template <class Team, class E>
@@ -54,11 +63,7 @@ TILERY_SOLVER RealOf<E> find_reflector(Team team, int n, int k, Matrix<E> a, E& 
   Real rest(0);
   TILERY_SOLVER_LOOP
   for (int i = k + 2 + team.rank(); i < n; i += team.size()) rest = add_dot(a(i, k), a(i, k), rest);
-  const E head = a(k + 1, k);
-  rest = fma(imag(head), imag(head), team.sum(rest));
-  // Squares that are smaller have lost digits, and are nothing beside a scaled matrix.
-  const auto reflects = Real(Traits<Real>::min_normal / Traits<Real>::eps) < rest;
-  const Reflector<E> reflector(head, rest, reflects);
+  const auto reflector = reflector_of_scaled(a(k + 1, k), team.sum(rest));
   tau = reflector.tau;
   TILERY_SOLVER_LOOP
   for (int i = k + 1 + team.rank(); i < n; i += team.size()) {

@@ -152,6 +152,11 @@ TILERY_SOLVER E scaled(E x, RealOf<E> factor) {
   return element<E>(real(x) * factor, imag(x) * factor);
 }
 
+template <class E>
+TILERY_SOLVER E added(E a, E b) {
+  return element<E>(real(a) + real(b), imag(a) + imag(b));
+}
+
 /// x * factor + sum
 template <class E>
 TILERY_SOLVER E add_scaled(E x, RealOf<E> factor, E sum) {
@@ -235,6 +240,11 @@ struct Alone {
     return x;
   }
 };
+
+template <class Team, class E>
+TILERY_SOLVER E sum_of_elements(Team team, E x) {
+  return element<E>(team.sum(real(x)), is_complex<E> ? team.sum(imag(x)) : RealOf<E>(0));
+}
 
 /// Both start at 0.
 template <class Real>

@@ -23,21 +23,23 @@ TILERY_SOLVER void chase_bulge(int n, int top, Real shift, Real negligible, Real
     const Real above = d[i > top ? i - 1 : i];
     const Real link_above = e[i > top ? i - 1 : i];
     const auto live = negligible < fabs(link);
-    const Real neighbour = select(live, link, zero);
-    const Real f = s * neighbour;
-    const Real b = c * neighbour;
+    const Real f = s * link;
+    const Real b = c * link;
     const Real length_squared = fma(f, f, g * g);
     const auto turns = live & (Real(Traits<Real>::min_normal / Traits<Real>::eps) < length_squared);
     const Real inverse = inverse_sqrt(length_squared);
     e[i + 1] = select(below_is_live, select(turns, length_squared * inverse, g), link_below);
-    sines[i] = s = select(turns, f * inverse, zero);
-    cosines[i] = c = select(turns, g * inverse, one);
     below = below - change;
-    const Real r = fma(here - below, s, c * (b + b));
-    change = s * r;
+    // Lanes would wait for the square root, and a division runs beside it.
+    const Real twist = fma(here - below, f, g * (b + b));
+    const Real ratio =
+        in_registers ? twist * inverse * inverse : quick_divide(twist, length_squared);
+    change = select(turns, f * ratio, zero);
     d[i + 1] = below + change;
-    g = select(live, fma(c, r, -b), here - shift);
-    s = select(live, s, one);
+    sines[i] = select(turns, f * inverse, zero);
+    cosines[i] = c = select(turns, g * inverse, one);
+    s = select(turns, f * inverse, select(live, zero, one));
+    g = select(turns, fma(g, ratio, -b), select(live, b, here - shift));
     below = here;
     here = above;
     link_below = link;

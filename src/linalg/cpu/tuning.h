@@ -1,0 +1,27 @@
+// The numbers that suit the eigensolvers to an instruction set. Included as lanes.h is.
+namespace tuning {
+
+/// With 32 vector registers, and not 16.
+inline constexpr bool is_roomy = HWY_TARGET == HWY_AVX3;
+
+/// Up to this size lanes wait for chains of square roots and divisions, and all fits the cache.
+inline constexpr int max_two_way = 24;
+
+/// Two vectors of sums stay in registers for each of these reflectors, and for each of these rows.
+inline constexpr int reflectors_in_block = is_roomy ? 8 : 4;
+inline constexpr int rows_in_tile = is_roomy ? 8 : 4;
+
+/// Divide and conquer starts from parts of this size.
+inline constexpr int leaf_size = 8;
+
+/// How many vectors of columns are found together. Few stay in the first cache. Many share what
+/// they read, once that outgrows the second.
+constexpr int vectors_in_strip(int n) { return n < 320 ? 2 : 8; }
+
+/// Matrices up to this size are fetched ahead. Larger ones would push the work out of the cache.
+inline constexpr std::size_t max_fetched_bytes = 1 << 17;
+
+/// The vector operations that are worth waking another thread for.
+inline constexpr std::int64_t cost_of_a_share = 1 << 16;
+
+}  // namespace tuning
