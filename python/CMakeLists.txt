@@ -20,7 +20,9 @@ nanobind_add_module(tilery_core NB_DOMAIN tilery NB_SUPPRESS_WARNINGS ${sources}
 tilery_compile_by_folder(tilery_core)
 target_link_libraries(tilery_core PRIVATE tilery fmt::fmt)
 # src/exit.cpp has the wrappers.
-foreach(symbol PyObject_Vectorcall PyObject_VectorcallMethod _ZN8nanobind6detail8is_aliveEv)
+foreach(symbol _ZN8nanobind6detail8is_aliveEv PyObject_Vectorcall PyObject_VectorcallMethod
+        PyObject_CallObject PyObject_GetAttr PyObject_GetIter PyIter_Next PyNumber_Index
+        PyNumber_AsSsize_t PyUnicode_FSConverter)
   target_link_options(tilery_core PRIVATE LINKER:--wrap=${symbol})
 endforeach()
 target_precompile_headers(tilery_core PRIVATE

@@ -103,9 +103,8 @@ void call_for_tile(nb::handle function, const HostTile& tile) {
   for (const UntypedView& slice : tile.inputs) inputs.append(describe(slice));
   for (const UntypedView& slice : tile.outputs) outputs.append(describe(slice));
   const nb::tuple arguments = nb::make_tuple(to_python(offsets), to_python(sizes), inputs, outputs);
-  // An exiting Python may end the thread here: see exit.cpp.
-  const auto call = [&]() noexcept { return PyObject_CallObject(function.ptr(), arguments.ptr()); };
-  if (!nb::steal(call()).is_valid()) throw nb::python_error();
+  const nb::object result = nb::steal(PyObject_CallObject(function.ptr(), arguments.ptr()));
+  if (!result.is_valid()) throw nb::python_error();
 }
 
 }  // namespace

@@ -112,6 +112,7 @@ STEPS = {
     "OpenBLAS": "ty.eval(ty.linalg.inv(matrix) @ matrix)",
     "a method written in Python": "np.sin(x).__array__()",
     "the user's conversion": "x[Late()]",
+    "the user's path": "ty.load(Late())",
     "a reducer": "ty.reduce(x, ty.Reducer((0.0,), lambda v, i: (Late().get(v),), lambda a, b: a))",
     "a tile's function": "ty.tile_map(Late().get, [], [], domain=9, tile=1)",
 }
@@ -125,6 +126,9 @@ class Late:
     def __index__(self):
         time.sleep(0.005)
         return 0
+    def __fspath__(self):
+        time.sleep(0.005)
+        return os.environ["SAVED"]
 """
 
 
@@ -204,7 +208,8 @@ def test_while_a_daemon_thread_is_at_work(tmp_path):
         name: (3, PRELUDE, GIVENS, f"in_background(lambda: {step}); sys.exit(3)")
         for name, step in STEPS.items()
     }
-    check_statuses(programs, TILERY_CACHE_DIR=str(tmp_path))
+    np.save(tmp_path / "x.npy", 1)
+    check_statuses(programs, TILERY_CACHE_DIR=str(tmp_path), SAVED=str(tmp_path / "x.npy"))
 
 
 def test_while_jax_computes_with_a_result():
