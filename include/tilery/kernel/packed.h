@@ -74,14 +74,16 @@ TILERY_HOST_DEVICE constexpr auto each_lane(Rule rule, Words... words) {
     return detail::lane_rules::sum_of_fields(TILERY_LANES(rule, lane, a, b),        \
                                              8 * sizeof(detail::lane_rules::lane)); \
   }
-#define TILERY_DEFINE_THREE(name, intrinsic, rule, lane, Word)          \
-  Word name(Word a, Word b, Word c) {                                   \
-    TILERY_WITH_INTRINSIC(return TILERY_INTRINSIC(intrinsic)(a, b, c)); \
-    return TILERY_LANES(rule, lane, a, b, c);                           \
+#define TILERY_DEFINE_ternary(name, rule, lane, Word)              \
+  Word name(Word a, Word b, Word c) {                              \
+    TILERY_WITH_INTRINSIC(return TILERY_INTRINSIC(name)(a, b, c)); \
+    return TILERY_LANES(rule, lane, a, b, c);                      \
   }
-#define TILERY_DEFINE_ternary(name, rule, lane, Word) \
-  TILERY_DEFINE_THREE(name, name, rule, lane, Word)
-#define TILERY_DEFINE_dot(name, rule, lane, Word) TILERY_DEFINE_THREE(name, rule, rule, lane, Word)
+#define TILERY_DEFINE_dot(name, rule, lane, Word)                      \
+  Word name(Word a, Word b, Word c) {                                  \
+    TILERY_WITH_DOT_INTRINSIC(return TILERY_INTRINSIC(rule)(a, b, c)); \
+    return TILERY_LANES(rule, lane, a, b, c);                          \
+  }
 #define TILERY_DEFINE_choice(name, rule, lane, Word)                                      \
   Choice<Word> name(Word a, Word b) {                                                     \
     Choice<Word> r;                                                                       \
@@ -107,7 +109,6 @@ TILERY_PACKED_OPERATIONS(TILERY_DEFINE)
 #undef TILERY_DEFINE_choice
 #undef TILERY_DEFINE_dot
 #undef TILERY_DEFINE_ternary
-#undef TILERY_DEFINE_THREE
 #undef TILERY_DEFINE_sum
 #undef TILERY_DEFINE_binary
 #undef TILERY_DEFINE_unary

@@ -127,3 +127,11 @@ inline constexpr bool has_warp_reduce = false;
 #else
 #define TILERY_WITH_INTRINSIC(...)
 #endif
+
+// GPUs before sm_61 have no `dp4a` or `dp2a`, and early releases of NVRTC 12 cannot link them.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 610 && \
+    (!defined(__CUDACC_RTC__) || __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1204)
+#define TILERY_WITH_DOT_INTRINSIC TILERY_WITH_INTRINSIC
+#else
+#define TILERY_WITH_DOT_INTRINSIC(...)
+#endif
