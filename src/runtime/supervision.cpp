@@ -67,6 +67,15 @@ OutsideWork::~OutsideWork() {
 Uninterrupted::Uninterrupted() { ++this_thread.uninterrupted; }
 Uninterrupted::~Uninterrupted() { --this_thread.uninterrupted; }
 
+PausedWork::PausedWork()
+    : has_paused_(hooks.end_work != nullptr && this_thread.is_working && !ForkGuard::is_held()) {
+  if (has_paused_) hooks.end_work(this_thread.state);
+}
+
+PausedWork::~PausedWork() {
+  if (has_paused_) this_thread.state = hooks.begin_work();
+}
+
 bool is_interruptible() {
   return hooks.check != nullptr && this_thread.is_working && this_thread.uninterrupted == 0 &&
          !ForkGuard::is_held();

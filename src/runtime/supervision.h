@@ -41,6 +41,18 @@ class Uninterrupted {
   Uninterrupted& operator=(const Uninterrupted&) = delete;
 };
 
+/// Ends this thread's Work for a while, so that an interpreter holds its lock and does not fork.
+class PausedWork {
+ public:
+  PausedWork();
+  ~PausedWork();
+  PausedWork(const PausedWork&) = delete;
+  PausedWork& operator=(const PausedWork&) = delete;
+
+ private:
+  bool has_paused_;
+};
+
 /// Whether `allow_interruption` could ever throw here.
 bool is_interruptible();
 
