@@ -31,6 +31,8 @@ constexpr std::int64_t cache_capacity = 1024 * mib;
 constexpr std::int64_t cache_kept_on_growth = 32 * mib;
 /// How far the buffers and the cache together may exceed the buffers' peak.
 constexpr std::int64_t peak_allowance = 64 * mib;
+/// Asking the system what is free costs little beside the page faults of so much fresh memory.
+constexpr std::int64_t bytes_between_measurements = 64 * mib;
 
 // Arrays that all start on a huge page would compete for the same cache sets, element by element.
 constexpr std::int64_t stagger_step = page + std::int64_t{17} * buffer_alignment;
@@ -200,6 +202,17 @@ BufferPtr allocate_guarded(std::int64_t bytes, Guard guard) {
 void require_host_memory(std::int64_t bytes) {
   // Where the system overcommits, mapping more succeeds and using it kills the process.
   if (bytes > usable_memory_bytes() - cache->live_bytes()) fail_to_allocate(bytes);
+
+  static constinit std::atomic<std::int64_t> unmeasured = 0;
+  if ((unmeasured += bytes) < bytes_between_measurements) return;
+  unmeasured = 0;
+  if (bytes <= MachineMemory::get().free_bytes()) return;
+  cache->clear();
+  if (const std::int64_t free = MachineMemory::get().free_bytes(); bytes > free) {
+    fail<MemoryError>(
+        "cannot allocate {} bytes of host memory; tensors hold {} bytes of it, and {} are free",
+        bytes, cache->live_bytes(), free);
+  }
 }
 
 std::int64_t spare_host_memory() {

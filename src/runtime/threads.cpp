@@ -8,11 +8,13 @@
 #include <charconv>
 #include <cstdint>
 #include <exception>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
 
 #include "core/fail.h"
+#include "runtime/control_groups.h"
 #include "runtime/crew.h"
 #include "runtime/environment.h"
 #include "runtime/supervision.h"
@@ -33,16 +35,26 @@ int core_count() {
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : max_threads;
 }
 
-int default_count() {
-  const auto text = runtime::environment_variable("TILERY_THREADS");
-  if (!text) return core_count();
+std::optional<int> parse_thread_count(std::string_view text) {
   int count = 0;
-  const char* end = text->data() + text->size();
-  if (std::from_chars(text->data(), end, count).ptr != end || count < 1 || count > max_threads) {
+  const char* end = text.data() + text.size();
+  if (std::from_chars(text.data(), end, count).ptr != end || count < 1 || count > max_threads) {
+    return std::nullopt;
+  }
+  return count;
+}
+
+int default_count() {
+  if (const auto text = runtime::environment_variable("TILERY_THREADS")) {
+    if (const auto count = parse_thread_count(*text)) return *count;
     fail<ValueError>("TILERY_THREADS must be a whole number from 1 to {}, not '{}'", max_threads,
                      *text);
   }
-  return count;
+  // It lists a count for each level of nesting. Its faults are for OpenMP to report.
+  const std::string levels = runtime::environment_variable("OMP_NUM_THREADS").value_or("");
+  const int wanted = parse_thread_count(levels.substr(0, levels.find(','))).value_or(max_threads);
+  return static_cast<int>(
+      std::min<std::int64_t>({core_count(), wanted, runtime::cpu_quota().value_or(max_threads)}));
 }
 
 /// Consecutive tasks. A thread does those of its own share first, so that it reads on in memory.

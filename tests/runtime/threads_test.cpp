@@ -8,6 +8,7 @@
 #include <thread>
 #include <vector>
 
+#include "runtime/control_groups.h"
 #include "runtime/fork.h"
 #include "support/errors.h"
 #include "support/process.h"
@@ -87,6 +88,22 @@ TEST(Threads, TheirNumberComesFromTheEnvironment) {
   const test::ScopedVariable variable("TILERY_THREADS", "7");
   EXPECT_EQ(thread_count(), 7);
   EXPECT_REFUSED(ValueError, set_thread_count(-3), "set_thread_count", "-3");
+}
+
+TEST(Threads, AForkOfAFreshProcessFollowsOpenMpUnlessToldOtherwise) {
+  if (test::ran_in_new_process()) return;
+  const auto expect_count = [](const char* ours, const char* open_mp, std::int64_t count) {
+    const test::ScopedVariable first("TILERY_THREADS", ours);
+    const test::ScopedVariable second("OMP_NUM_THREADS", open_mp);
+    EXPECT_TRUE(test::succeeds(test::start_fork([&] { EXPECT_EQ(thread_count(), count); })));
+  };
+  cpu_set_t cores;
+  ASSERT_EQ(sched_getaffinity(0, sizeof cores, &cores), 0);
+  const auto all = std::min<std::int64_t>(CPU_COUNT(&cores), cpu_quota().value_or(CPU_SETSIZE));
+  expect_count("", "1", 1);
+  expect_count("", "1,4", 1);
+  expect_count("5", "1", 5);
+  for (const char* no_limit : {"", "1000", "0", "many"}) expect_count("", no_limit, all);
 }
 
 }  // namespace
