@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "cuda/geometry.h"
+#include "cuda/gpu.h"
 #include "scalar/packed.h"
 #include "tilery/kernel/divide.h"
 
@@ -266,16 +267,28 @@ void CudaWriter::store_with(const std::string& mover, const ir::AccessGroup& gro
 std::string CudaWriter::finish(int threads) {
   std::string includes;
   for (const std::string& header : headers_) includes += fmt::format("#include \"{}\"\n", header);
+  // As `Gpu::launch` passes them.
+  const int count = static_cast<int>(arguments().size());
+  const int direct = count > max_parameters ? max_parameters - 1 : count;
   std::vector<std::string> parameters;
-  for (int slot = 0; slot < std::ssize(arguments()); ++slot) {
+  std::string spilled;
+  for (int slot = 0; slot < count; ++slot) {
     const auto pointer = pointer_types_.find(slot);
-    parameters.push_back(
-        fmt::format("{} a{}", pointer != pointer_types_.end() ? pointer->second : "Word", slot));
+    const std::string type = pointer != pointer_types_.end() ? pointer->second : "Word";
+    if (slot < direct) {
+      parameters.push_back(fmt::format("{} a{}", type, slot));
+    } else {
+      // A reference is read where it is used, and so takes no register until then.
+      spilled +=
+          fmt::format("  {0} const& a{1} = (({0} const*)rest)[{2}];\n", type, slot, slot - direct);
+    }
   }
+  if (direct < count) parameters.emplace_back("const Word* __restrict__ rest");
   return fmt::format(
       "{}{}using Index = {};\nextern \"C\" __global__ void __launch_bounds__({}) kernel({}) "
-      "{{\n{}}}\n",
-      includes, prelude, cuda_type(index_type()), threads, fmt::join(parameters, ", "), body_);
+      "{{\n{}{}}}\n",
+      includes, prelude, cuda_type(index_type()), threads, fmt::join(parameters, ", "), spilled,
+      body_);
 }
 
 }  // namespace tilery::cuda

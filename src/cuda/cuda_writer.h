@@ -15,8 +15,8 @@ using ir::Primitive;
 using ir::Symbol;
 using ir::Type;
 
-/// Writes `extern "C" __global__ void kernel(...)` as CUDA C++, with a parameter for each argument.
-/// The index type is called `Index`.
+/// Writes `extern "C" __global__ void kernel(...)` as CUDA C++, with a parameter for each argument
+/// that there is room for. The index type is called `Index`.
 class CudaWriter : public ir::CodeWriter {
  public:
   using Body = std::function<void()>;

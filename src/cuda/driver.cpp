@@ -69,6 +69,17 @@ const Driver& driver() {
   return *started;
 }
 
+int attribute_of(int device, DeviceAttribute which) {
+  int value = 0;
+  driver().device_attribute(&value, which, device);
+  return value;
+}
+
+int architecture_of(int device) {
+  return 10 * attribute_of(device, DeviceAttribute::capability_major) +
+         attribute_of(device, DeviceAttribute::capability_minor);
+}
+
 int driver_version() {
   void* const library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) return 0;

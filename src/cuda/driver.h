@@ -33,6 +33,7 @@ enum class DeviceAttribute : int {
   capability_major = 75,
   capability_minor = 76,
   max_shared_bytes = 97,  ///< of a block that opts in
+  has_memory_pools = 115,
 };
 
 enum class FunctionAttribute : int { static_shared_bytes = 1, max_dynamic_shared_bytes = 8 };
@@ -90,6 +91,8 @@ struct Driver {
   Call<Stream> synchronize{library, "cuStreamSynchronize"};
   Call<Stream> query_stream{library, "cuStreamQuery"};
   Call<> synchronize_context{library, "cuCtxSynchronize"};
+  /// Gives 0 unless the stream is being captured into a graph.
+  Call<Stream, int*> capture_status{library, "cuStreamIsCapturing"};
   Call<CaptureMode*> exchange_capture_mode{library, "cuThreadExchangeStreamCaptureMode"};
 
   Call<Event*, EventFlags> create_event{library, "cuEventCreate"};
@@ -105,6 +108,8 @@ struct Driver {
   Call<MemoryPool, PoolAttribute, void*> set_pool_attribute{library, "cuMemPoolSetAttribute"};
   Call<MemoryPool, std::size_t> trim_pool{library, "cuMemPoolTrimTo"};
   Call<void**, std::size_t, MemoryPool, Stream> allocate{library, "cuMemAllocFromPoolAsync"};
+  Call<void**, std::size_t> allocate_plain{library, "cuMemAlloc_v2"};
+  Call<void*> free_plain{library, "cuMemFree_v2"};
   Call<void**, std::size_t, unsigned> allocate_pinned{library, "cuMemHostAlloc"};
   Call<void*> free_pinned{library, "cuMemFreeHost"};
   Call<void*, Stream> free{library, "cuMemFreeAsync"};
@@ -126,6 +131,10 @@ struct Driver {
 
 /// Loaded and initialised on first use. A DeviceError says what is missing.
 const Driver& driver();
+
+int attribute_of(int device, DeviceAttribute which);
+/// Such as 90 for sm_90.
+int architecture_of(int device);
 
 /// The latest CUDA that the driver runs, such as 12040 for 12.4, or 0 if there is no driver. Asking
 /// does not start it.

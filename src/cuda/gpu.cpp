@@ -43,9 +43,8 @@ int find_device(int index) {
 struct Gpu::State {
   int index;
   int device = find_device(index);
-  int architecture = 10 * attribute(DeviceAttribute::capability_major) +
-                     attribute(DeviceAttribute::capability_minor);
-  int max_shared_bytes = attribute(DeviceAttribute::max_shared_bytes);
+  int architecture = architecture_of(device);
+  int max_shared_bytes = attribute_of(device, DeviceAttribute::max_shared_bytes);
   runtime::KernelCache kernels{
       {.identity = compiler_identity(architecture),
        .compile =
@@ -56,12 +55,6 @@ struct Gpu::State {
   Memory memory{index, device, queue, held};
 
   explicit State(int its_index) : index(its_index) {}
-
-  int attribute(DeviceAttribute which) const {
-    int value = 0;
-    driver().device_attribute(&value, which, device);
-    return value;
-  }
 
   std::shared_ptr<const Function> load(const std::string& cubin) const {
     const Driver& api = driver();
@@ -126,7 +119,7 @@ std::string Gpu::description() const {
   std::size_t bytes = 0;
   driver().total_memory(&bytes, state_->device);
   return fmt::format("{}, sm_{}, {} multiprocessors, {:.1f} GiB", name.data(), state_->architecture,
-                     state_->attribute(DeviceAttribute::multiprocessor_count),
+                     attribute_of(state_->device, DeviceAttribute::multiprocessor_count),
                      static_cast<double>(bytes) / (1 << 30));
 }
 
@@ -192,7 +185,16 @@ std::shared_ptr<const Function> Gpu::load_kernel(const std::string& source) {
 
 void Gpu::launch(const Function& function, LaunchShape shape,
                  std::span<const std::uint64_t> arguments) {
+  if (arguments.size() > max_parameters) {
+    const auto rest = arguments.subspan(max_parameters - 1);
+    const runtime::BufferPtr spilled = allocate(static_cast<std::int64_t>(rest.size_bytes()));
+    upload(spilled->data, rest.data(), spilled->bytes);
+    std::vector parameters(arguments.begin(), rest.begin());
+    parameters.push_back(reinterpret_cast<std::uintptr_t>(spilled->data));
+    return launch(function, shape, parameters);
+  }
   const ContextScope scope(state_->queue.context);
+  state_->queue.refuse_capture();
   std::size_t bytes = arguments.size_bytes();
   // Tags and their values: 1 for the address of the parameters, 2 for that of their size.
   std::array<void*, 5> extra{reinterpret_cast<void*>(1),

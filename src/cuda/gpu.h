@@ -18,6 +18,8 @@ struct Function;
 inline constexpr int max_gpus = 64;
 inline constexpr int warp_threads = 32;
 inline constexpr int max_block_threads = 1024;
+/// In words of 64 bits: the 4 KiB that every GPU, driver and NVRTC allow.
+inline constexpr int max_parameters = 512;
 
 struct LaunchShape {
   unsigned blocks = 1;
@@ -66,7 +68,8 @@ class Gpu {
   /// caches.
   std::shared_ptr<const Function> load_kernel(const std::string& source);
 
-  /// `arguments` are the bytes of all the kernel's parameters, no more and no fewer.
+  /// `arguments` are the bytes of all the kernel's parameters, no more and no fewer. If there are
+  /// more than `max_parameters`, the last parameter is a pointer to all those that find no room.
   void launch(const Function& function, LaunchShape shape,
               std::span<const std::uint64_t> arguments);
 

@@ -13,6 +13,7 @@ namespace tilery::cuda {
 template <class Work>
 void launch_work(Gpu& gpu, const Function& function, std::int64_t blocks, int threads,
                  const Work& work, int shared_bytes = 0) {
+  static_assert(sizeof(Work) <= max_parameters * sizeof(std::uint64_t));
   ++runtime::counters().launches;
   const LaunchShape shape{static_cast<unsigned>(blocks), static_cast<unsigned>(threads),
                           static_cast<unsigned>(shared_bytes)};

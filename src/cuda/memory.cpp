@@ -25,17 +25,24 @@ Memory::Memory(int index, int device, const Queue& queue, HeldBuffers& held)
     : index_(index), queue_(queue), held_(held) {
   const ContextScope scope(queue.context);
   const PoolProperties properties{.device = device};
-  driver().create_pool(&pool_, &properties);
+  if (attribute_of(device, DeviceAttribute::has_memory_pools) != 0) {
+    driver().create_pool(&pool_, &properties);
+  }
   driver().total_memory(&total_bytes_, device);
 }
 
 runtime::BufferPtr Memory::allocate(std::int64_t bytes) {
   if (driver().record_context != nullptr) take_back(returned_bytes_worth_reusing);
-  void* data = take_from_pool(bytes);
+  void* data = take(bytes);
   std::shared_ptr<void> owner(data, [this, bytes](void* spent) {
     runtime::counters().note_allocation(-bytes);
     release_in(queue_.context, [&](const Driver& api) {
-      api.free.attempt(spent, queue_.stream);
+      if (pool_ != nullptr) {
+        api.free.attempt(spent, queue_.stream);
+      } else {
+        api.synchronize.attempt(queue_.stream);
+        api.free_plain.attempt(spent);
+      }
       note_allocation(-bytes);
     });
   });
@@ -46,12 +53,15 @@ runtime::BufferPtr Memory::allocate(std::int64_t bytes) {
                                                            .owner = std::move(owner)});
 }
 
-void* Memory::take_from_pool(std::int64_t bytes) {
+void* Memory::take(std::int64_t bytes) {
   const auto size = static_cast<std::size_t>(std::max<std::int64_t>(bytes, 1));
   void* data = nullptr;
   const auto attempt = [&] {
     const ContextScope scope(queue_.context);
-    const Status status = driver().allocate.attempt(&data, size, pool_, queue_.stream);
+    queue_.refuse_capture();
+    const Status status = pool_ != nullptr
+                              ? driver().allocate.attempt(&data, size, pool_, queue_.stream)
+                              : driver().allocate_plain.attempt(&data, size);
     if (status == Status::success) note_allocation(bytes);
     return status;
   };
@@ -67,7 +77,7 @@ void* Memory::take_from_pool(std::int64_t bytes) {
   std::size_t total = 0;
   driver().free_and_total_memory(&free, &total);
   // The driver may call an absurd size an invalid value.
-  if (status != Status::out_of_memory && size <= total) check(status, "cuMemAllocFromPoolAsync");
+  if (status != Status::out_of_memory && size <= total) check(status, "allocating GPU memory");
   fail<MemoryError>(
       "cannot allocate {} bytes on cuda:{}; tensors hold {} bytes there, and {} of {} are free",
       bytes, index_, bytes_in_use_.load(), free, total);
@@ -77,7 +87,7 @@ void Memory::note_allocation(std::int64_t bytes) {
   const std::uint64_t step = total_bytes_ / steps_in_gpu;
   const auto in_use = static_cast<std::uint64_t>(bytes_in_use_ += bytes);
   std::uint64_t threshold = (in_use / step + spare_steps) * step;
-  if (release_threshold_.exchange(threshold) == threshold) return;
+  if (pool_ == nullptr || release_threshold_.exchange(threshold) == threshold) return;
   driver().set_pool_attribute.attempt(pool_, PoolAttribute::release_threshold, &threshold);
 }
 
@@ -118,7 +128,7 @@ void Memory::release_cached() {
   take_back_returned();
   queue_.wait();
   const ContextScope scope(queue_.context);
-  driver().trim_pool(pool_, 0);
+  if (pool_ != nullptr) driver().trim_pool(pool_, 0);
 }
 
 }  // namespace tilery::cuda

@@ -27,7 +27,7 @@ class Memory {
   void release_cached();
 
  private:
-  void* take_from_pool(std::int64_t bytes);
+  void* take(std::int64_t bytes);
   /// With the context current.
   void note_allocation(std::int64_t bytes);
   void note_return(runtime::BufferPtr buffer);
@@ -36,6 +36,7 @@ class Memory {
   int index_;
   const Queue& queue_;
   HeldBuffers& held_;
+  /// Null on a GPU without pools, such as some virtual ones. Each free then waits for the stream.
   MemoryPool pool_ = nullptr;
   std::size_t total_bytes_ = 0;
   std::atomic<std::int64_t> bytes_in_use_ = 0;

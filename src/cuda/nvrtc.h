@@ -19,8 +19,9 @@ struct CompileError : DeviceError {
 };
 
 /// Compiles CUDA C++20 to a cubin for `architecture` (90 for sm_90), with IEEE arithmetic and no
-/// FMA contraction. The source may include "tilery/kernel/*.h". Needs NVRTC but no GPU; a
-/// DeviceError says that it is missing.
+/// FMA contraction. If that is later than any NVRTC here knows, it gives PTX, which the driver
+/// loads alike. The source may include "tilery/kernel/*.h". Needs NVRTC but no GPU; a DeviceError
+/// says that it is missing.
 std::string compile_to_cubin(const std::string& source, int architecture);
 
 /// All that decides what `compile_to_cubin` makes of a source: version, options and headers.

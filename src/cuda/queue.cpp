@@ -70,6 +70,12 @@ bool Queue::has_passed(const Mark& mark) const {
   return status != Status::not_ready;
 }
 
+void Queue::refuse_capture() const {
+  int status = 0;
+  driver().capture_status(stream, &status);
+  if (status != 0) fail<DeviceError>("a CUDA graph cannot capture Tilery's work");
+}
+
 void Queue::wait() const {
   const runtime::Work waiting;
   Mark end;
@@ -83,6 +89,7 @@ void Queue::wait() const {
   }
   // Even when all is done, this reports a kernel's failure and lets the pool shrink.
   const ContextScope scope(context);
+  refuse_capture();
   if (end) return driver().synchronize_event(end.get());
   driver().synchronize(stream);
 }

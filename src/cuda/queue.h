@@ -36,6 +36,10 @@ struct Queue {
   /// Also true if the GPU has failed, since nothing runs then.
   bool has_passed(const Mark& mark) const;
 
+  /// A DeviceError if another library has drawn the stream into a graph that it is capturing: a
+  /// replay would use memory that is long freed. The context must be current.
+  void refuse_capture() const;
+
   /// The host waits for the stream, as long as the supervisor lets it.
   void wait() const;
   /// Later work on `other` waits for the stream.

@@ -23,7 +23,7 @@ using Words = std::vector<std::uint64_t>;
 constexpr ops::DefaultTile gpu_tile{.elements = 1 << 11, .row = 1 << 6};
 /// Enough to fill any GPU many times over. Each takes further tiles in turn.
 constexpr std::int64_t max_groups = 1 << 16;
-constexpr std::size_t max_parameter_bytes = 4096;
+constexpr std::size_t max_parameter_bytes = cuda::max_parameters * sizeof(std::uint64_t);
 
 /// The leading axes that the function does not see.
 int hidden_axes(const TileJob& job, const TileOperand& operand) {

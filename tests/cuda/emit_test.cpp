@@ -1,6 +1,10 @@
 // Every kind of generated kernel goes through NVRTC here, which needs no GPU.
 #include <gmock/gmock.h>
 
+#include <algorithm>
+#include <numeric>
+#include <random>
+
 #include "cuda/backend.h"
 #include "cuda/nvrtc.h"
 #include "support/planning.h"
@@ -84,6 +88,19 @@ TEST_F(CudaEmit, IndicesAreNarrowOnlyWhereEveryOneFits) {
 
 TEST_F(CudaEmit, TheBlockCountIsCapped) {
   EXPECT_THAT(compiled({placeholder({std::int64_t{1} << 45}) + 1}), HasSubstr("2147483647 blocks"));
+}
+
+TEST_F(CudaEmit, ArgumentsPastFourKibibytesComeFromMemory) {
+  const Shape shape(9, 3);
+  std::vector<int> order(shape.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::mt19937 random(1);
+  Tensor total = placeholder(shape);
+  for (int i = 1; i < 60; ++i) {
+    std::ranges::shuffle(order, random);
+    total = total + permute_dims(placeholder(shape), order);
+  }
+  EXPECT_THAT(compiled({total}), HasSubstr(" a510, const Word* __restrict__ rest)"));
 }
 
 TEST_F(CudaEmit, GathersCompile) {

@@ -54,6 +54,25 @@ TEST_F(GpuRuntime, RunsAKernelWithMuchSharedMemory) {
   EXPECT_TRUE(std::equal(values.rbegin(), values.rend(), reversed.begin()));
 }
 
+TEST_F(GpuRuntime, PassesArgumentsPastTheParametersThroughMemory) {
+  Gpu& gpu = Gpu::get(0);
+  const auto add_up = gpu.load_kernel(R"(
+    struct Direct { long long* sum; long long count; long long at[509]; };
+    extern "C" __global__ void kernel(Direct direct, const long long* rest) {
+      *direct.sum = 0;
+      for (int i = 0; i < direct.count; ++i) *direct.sum += i < 509 ? direct.at[i] : rest[i - 509];
+    })");
+  const auto buffer = gpu.allocate(sizeof(std::uint64_t));
+  for (const std::uint64_t count : {511, 512, 9000}) {
+    std::vector<std::uint64_t> arguments{reinterpret_cast<std::uint64_t>(buffer->data), count};
+    for (std::uint64_t i = 1; i <= count; ++i) arguments.push_back(i);
+    gpu.launch(*add_up, {}, arguments);
+    std::uint64_t sum = 0;
+    gpu.download(&sum, buffer->data, sizeof sum);
+    EXPECT_EQ(sum, count * (count + 1) / 2);
+  }
+}
+
 TEST_F(GpuRuntime, CountsMemoryAndSurvivesRunningOut) {
   const std::int64_t before = stats().bytes_in_use;
   EXPECT_REFUSED(MemoryError, Gpu::get(0).allocate(std::int64_t{1} << 50), "1125899906842624",

@@ -65,6 +65,7 @@ static_assert(declares(&Driver::destroy_stream, cuStreamDestroy_v2));
 static_assert(declares(&Driver::synchronize, cuStreamSynchronize));
 static_assert(declares(&Driver::query_stream, cuStreamQuery));
 static_assert(declares(&Driver::synchronize_context, cuCtxSynchronize));
+static_assert(declares(&Driver::capture_status, cuStreamIsCapturing));
 static_assert(declares(&Driver::exchange_capture_mode, cuThreadExchangeStreamCaptureMode));
 static_assert(declares(&Driver::create_event, cuEventCreate));
 static_assert(declares(&Driver::destroy_event, cuEventDestroy_v2));
@@ -76,6 +77,8 @@ static_assert(declares(&Driver::create_pool, cuMemPoolCreate));
 static_assert(declares(&Driver::set_pool_attribute, cuMemPoolSetAttribute));
 static_assert(declares(&Driver::trim_pool, cuMemPoolTrimTo));
 static_assert(declares(&Driver::allocate, cuMemAllocFromPoolAsync));
+static_assert(declares(&Driver::allocate_plain, cuMemAlloc_v2));
+static_assert(declares(&Driver::free_plain, cuMemFree_v2));
 static_assert(declares(&Driver::allocate_pinned, cuMemHostAlloc));
 static_assert(declares(&Driver::free_pinned, cuMemFreeHost));
 static_assert(declares(&Driver::free, cuMemFreeAsync));
@@ -105,6 +108,8 @@ static_assert(is_numbered_alike(DeviceAttribute::capability_minor,
                                 CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
 static_assert(is_numbered_alike(DeviceAttribute::max_shared_bytes,
                                 CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN));
+static_assert(is_numbered_alike(DeviceAttribute::has_memory_pools,
+                                CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED));
 static_assert(is_numbered_alike(FunctionAttribute::static_shared_bytes,
                                 CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES));
 static_assert(is_numbered_alike(FunctionAttribute::max_dynamic_shared_bytes,

@@ -107,6 +107,61 @@ def test_a_forked_child_says_why_it_has_no_gpu(starter):
     assert (on_cpu, in_parent) == ("6", "3")
 
 
+@pytest.mark.parametrize("delay", [0, 0.001, 0.003, 0.01, 0.2])
+def test_a_fork_returns_while_another_thread_loads_or_runs_openblas(delay):
+    assert run(f"""
+        import os, signal, threading, time, numpy as np, tilery as ty
+        a = ty.asarray(np.ones((1000, 1000)))
+        def multiply():
+            while True:
+                ty.eval(a @ a)
+        threading.Thread(target=multiply, daemon=True).start()
+        time.sleep({delay})
+        for _ in range(2):
+            if os.fork() == 0:
+                signal.alarm(60)
+                os._exit(int(np.asarray(a @ a).min() != 1000))
+            print(os.wait()[1])
+    """) == ["0"] * 2
+
+
+def test_openblas_has_no_more_callers_than_it_has_room_for():
+    assert run("""
+        import os, numpy as np, tilery as ty
+        os.dup2(1, 2)
+        ty.set_thread_count(768)
+        a = ty.broadcast_to(np.ones((260, 260), np.float32), (1536, 260, 260))
+        products = np.asarray(a @ (2 * a[0] + ty.zeros((1536, 1, 1), dtype=ty.float32)))
+        print(products.min(), products.max())
+    """) == ["520.0 520.0"]
+
+
+def test_a_kernel_may_have_any_number_of_arguments(device):
+    random = np.random.default_rng(0)
+    arrays = [random.integers(9, size=(3,) * 9).astype(np.float32) for _ in range(60)]
+    orders = [tuple(random.permutation(9).tolist()) for _ in arrays]
+    tensors = [ty.asarray(array, device=device) for array in arrays]
+    total = sum(map(ty.permute_dims, tensors, orders))
+    assert total.tolist() == sum(map(np.transpose, arrays, orders)).tolist()
+
+
+def test_a_cuda_graph_cannot_capture_a_fused_function():
+    if not ty.is_available("cuda"):
+        pytest.skip(ty.describe("cuda"))
+    pytest.importorskip("torch")
+    assert run("""
+        import traceback, torch, tilery as ty
+        increment, x = ty.fuse(lambda x: x + 1), torch.ones(9, device="cuda")
+        increment(x)
+        ty.synchronize("cuda")
+        try:
+            with torch.cuda.graph(torch.cuda.CUDAGraph()):
+                increment(x)
+        except RuntimeError:
+            print("cannot capture Tilery" in traceback.format_exc())
+    """) == ["True"]
+
+
 def test_importing_starts_nothing():
     assert run("""
         import os, numpy
