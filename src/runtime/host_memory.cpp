@@ -216,7 +216,8 @@ void require_host_memory(std::int64_t bytes) {
 }
 
 std::int64_t spare_host_memory() {
-  const std::int64_t unused = usable_memory_bytes() - cache->live_bytes();
+  const std::int64_t unused =
+      std::min(usable_memory_bytes() - cache->live_bytes(), MachineMemory::get().free_bytes());
   std::ifstream figures("/proc/meminfo");
   for (std::string word; figures >> word;) {
     std::int64_t kib = 0;

@@ -7,6 +7,7 @@
 #include <set>
 #include <vector>
 
+#include "runtime/machine_memory.h"
 #include "support/errors.h"
 #include "support/memory.h"
 #include "support/process.h"
@@ -73,6 +74,12 @@ TEST_F(HostMemory, TheCacheDoesNotRaiseThePeak) {
   std::vector<BufferPtr> small;
   for (int i = 0; i < 400; ++i) small.push_back(filled(mib / 2));
   EXPECT_LT(resident_bytes(), limit);
+}
+
+TEST_F(HostMemory, CountsWhatOtherCodeHolds) {
+  const std::vector<char> foreign(200 * mib, 1);
+  EXPECT_REFUSED(MemoryError, allocate_host(usable_memory_bytes() - 100 * mib), "are free");
+  EXPECT_EQ(foreign.back(), 1);
 }
 
 TEST_F(HostMemory, RefusesAbsurdSizesAndCountsNothing) {
