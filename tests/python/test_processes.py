@@ -109,7 +109,8 @@ def test_a_forked_child_says_why_it_has_no_gpu(starter):
 
 @pytest.mark.parametrize("delay", [0, 0.001, 0.003, 0.01, 0.2])
 def test_a_fork_returns_while_another_thread_loads_or_runs_openblas(delay):
-    assert run(f"""
+    assert (
+        run(f"""
         import os, signal, threading, time, numpy as np, tilery as ty
         a = ty.asarray(np.ones((1000, 1000)))
         def multiply():
@@ -122,7 +123,9 @@ def test_a_fork_returns_while_another_thread_loads_or_runs_openblas(delay):
                 signal.alarm(60)
                 os._exit(int(np.asarray(a @ a).min() != 1000))
             print(os.wait()[1])
-    """) == ["0"] * 2
+    """)
+        == ["0"] * 2
+    )
 
 
 def test_openblas_has_no_more_callers_than_it_has_room_for():
