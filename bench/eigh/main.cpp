@@ -121,7 +121,7 @@ int run(const Settings& settings) {
 
 int main(int argc, char** argv) {
   namespace bench = tilery::bench;
-  CLI::App app("Times eigh beside Eigen, OpenBLAS and MKL, or beside cuSOLVER");
+  CLI::App app("Times eigh beside Eigen, OpenBLAS and MKL, or beside cuSOLVER and cuSolverDx");
   bench::Settings settings;
   std::vector<std::string> chart;
   app.add_option("--device", settings.device)->check(CLI::IsMember({"cpu", "cuda"}));
