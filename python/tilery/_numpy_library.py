@@ -64,9 +64,6 @@ def _sliding(slide: Function, default_mode: str) -> Function:
         is_plain = (np.ndim(a), np.ndim(v)) == (1, 1) and np.size(v) <= np.size(a)
         if mode not in ("valid", "same", "full") or not is_plain:
             return NotImplemented
-        # NumPy leaves out the weights that hang over an end, and Tilery multiplies them by zero.
-        if mode != "valid" and not _core.all(_core.isfinite(v)):
-            return NotImplemented
         return slide(a, v, padding=mode)
 
     return call

@@ -195,6 +195,8 @@ NUMPY_CODE = [
     lambda x: np.take_along_axis(x, np.argsort(x, 0), 0) + x[:1].repeat([5], 0),
     lambda x: np.bincount(np.searchsorted(np.sort(x[0]), x[1], "right"), minlength=9),
     lambda x: np.convolve(x[0], x[1, :4], "same") + np.correlate(x[0], x[1, :4], "same"),
+    lambda x: np.convolve(x[0], [np.nan, 1, 2]),
+    lambda x: np.correlate(x[0], [np.inf, 1, 2], "same"),
     lambda x: np.diff(x, 2, 0) + np.count_nonzero(x > 0, 0) + np.nan_to_num(x[0] * np.nan, nan=2),
     lambda x: np.nansum(x, 0) + np.nanstd(x, 0, ddof=1) + np.nanmean(x) + np.nanargmax(x, 0),
     lambda x: np.fft.irfft(np.fft.rfft(x), 7) + np.fft.fftshift(np.fft.fft2(x, norm="ortho")),
@@ -207,7 +209,6 @@ NUMPY_CODE = [
 UNFUSED_NUMPY_CODE = [
     lambda x: special.gammaln((x * x * 9 + 1).astype("uint8")),
     lambda x: special.erfc(x * 1j) + np.nanmax(x * 1j),
-    lambda x: np.convolve(x[0], [np.nan, 1, 2]),
     lambda x: (
         x[0, 0].cumsum(0) + x.take([True]) + np.nan_to_num(x, nan=X) + np.fft.fftn(x, axes=())
     ),
