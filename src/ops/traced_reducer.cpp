@@ -1,8 +1,10 @@
 #include "ops/traced_reducer.h"
 
+#include <cmath>
 #include <map>
 #include <mutex>
 
+#include "core/dtype.h"
 #include "core/fail.h"
 #include "core/interned.h"
 #include "core/shape.h"
@@ -10,6 +12,7 @@
 #include "ops/elementwise_apply.h"
 #include "runtime/fork.h"
 #include "scalar/tracer.h"
+#include "tilery/dtype_info.h"
 #include "tilery/elementwise.h"
 #include "tilery/views.h"
 
@@ -51,6 +54,28 @@ Tuple identity_of(const Reducer& reducer) {
   return {reducer.identity.begin(), reducer.identity.end()};
 }
 
+bool is_infinite(const Scalar& number) {
+  const auto* real = std::get_if<double>(&number.value());
+  return real != nullptr && std::isinf(*real);
+}
+
+/// Whether `program` does nothing with the marked inputs but compare them with each other and
+/// select among them.
+bool only_chooses(const scalar::Program& program, const std::vector<bool>& marked) {
+  using scalar::Primitive;
+  bool chooses = true;
+  const std::vector<int> inputs(marked.begin(), marked.end());
+  scalar::replay<int>(
+      program, inputs, [](scalar::Type, std::uint64_t) { return 0; },
+      [&](Primitive primitive, scalar::Type, std::span<const int> args) {
+        const auto count = std::ranges::count(args, 1);
+        chooses &= count == 0 ||
+                   (count == 2 && primitive >= Primitive::equal && primitive <= Primitive::select);
+        return primitive == Primitive::select && count > 0 ? 1 : 0;
+      });
+  return chooses;
+}
+
 Fields joined(Fields first, const Fields& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
@@ -75,7 +100,28 @@ TracedReducer::TracedReducer(const Reducer& reducer, const std::vector<DType>& i
       state_(
           promoted(promoted(std::vector(reducer.identity.size(), bool_), lift_.results(), "lift"),
                    identity_of(reducer), "identity")),
-      merge_(settled_merge()) {}
+      merge_(settled_merge()) {
+  keep_integers_exact();
+}
+
+void TracedReducer::keep_integers_exact() {
+  std::vector<DType> exact = state_;
+  std::vector<bool> marked;
+  for (std::size_t i = 0; i < state_.size(); ++i) {
+    const Tensor* lifted = lift_.results()[i].tensor();
+    const bool is_rounded = lifted != nullptr && state_[i] == float64 &&
+                            (lifted->dtype() == int64 || lifted->dtype() == uint64) &&
+                            is_infinite(reducer_.identity[i]);
+    if (is_rounded) exact[i] = lifted->dtype();
+    marked.insert(marked.end(), scalar::part_count(state_[i]), is_rounded);
+  }
+  if (exact == state_) return;
+  const std::vector<bool> first = marked;
+  marked.insert(marked.end(), first.begin(), first.end());
+  if (!only_chooses(merge_.program(as_state(merge_.results())), marked)) return;
+  state_ = exact;
+  merge_ = settled_merge();
+}
 
 Traced TracedReducer::settled_merge() {
   while (true) {
@@ -99,7 +145,16 @@ Fields TracedReducer::as_state(const Tuple& fields) const {
   return state;
 }
 
-Fields TracedReducer::identity() const { return as_state(identity_of(reducer_)); }
+Fields TracedReducer::identity() const {
+  Tuple fields = identity_of(reducer_);
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    if (!is_integer(state_[i]) || !is_infinite(reducer_.identity[i])) continue;
+    const auto limits = iinfo(state_[i]);
+    const bool is_highest = std::get<double>(reducer_.identity[i].value()) > 0;
+    fields[i] = is_highest ? Scalar(limits.max) : Scalar(limits.min);
+  }
+  return as_state(fields);
+}
 
 Fields TracedReducer::lift(const std::vector<Tensor>& inputs, const Tensor& index) const {
   Fields args;

@@ -34,6 +34,9 @@ class TracedReducer {
  private:
   /// Traces `merge` on ever wider states, until it gives what it takes.
   Traced settled_merge();
+  /// Infinite identities make fields of 64-bit integers float64, which rounds them. If `merge` only
+  /// chooses among such fields, the integers' extremes serve instead.
+  void keep_integers_exact();
   Fields as_state(const Tuple& fields) const;
 
   const Reducer& reducer_;

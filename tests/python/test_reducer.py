@@ -47,6 +47,27 @@ def test_several_results_share_a_pass_inside_fuse():
     assert_allclose(high, 2 * x.max(0, keepdims=True), strict=True)
 
 
+@pytest.mark.parametrize("dtype", ["int64", "uint64"])
+def test_an_infinite_identity_rounds_no_integer_that_is_only_chosen(device, dtype):
+    times = 2**62 + np.arange(1, 1000, dtype=dtype)
+    x = ty.asarray(times, device=device)
+    low, high = ty.reduce(x, RANGE)
+    assert (low.item(), high.item(), low.dtype) == (times[0], times[-1], x.dtype)
+    low, high = ty.scan(x, RANGE, exclusive=True)
+    assert (low[0].item(), high[0].item()) == (np.iinfo(dtype).max, np.iinfo(dtype).min)
+    ty.check_reducer(RANGE, dtype)
+
+
+def test_an_infinite_identity_that_is_computed_with_stays_infinite(device):
+    total = ty.Reducer((-math.inf,), lambda x, _: (x,), lambda a, b: (ty.logaddexp(*a, *b),))
+    first = ty.Reducer(
+        (math.inf,), lambda x, _: (x,), lambda a, b: (ty.where(ty.isinf(*a), *b, *a),)
+    )
+    x = ty.asarray([3, 1, 2], device=device)
+    assert ty.scan(x, total)[0].tolist() == pytest.approx(np.logaddexp.accumulate([3, 1, 2]))
+    assert ty.scan(x, first)[0].tolist() == [3, 3, 3]
+
+
 def test_no_elements_give_the_finished_identity(device):
     low, high = ty.reduce(ty.zeros((0, 2), device=device), RANGE, axis=0)
     assert (low.tolist(), high.tolist()) == ([math.inf] * 2, [-math.inf] * 2)
