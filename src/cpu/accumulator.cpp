@@ -62,6 +62,21 @@ std::vector<std::string> Accumulator::places(const std::string& pointer) {
   return result;
 }
 
+Accumulator::State Accumulator::load(const std::string& pointer) {
+  State state;
+  for (const auto& place : places(pointer)) {
+    const auto& cell = cells_[state.size()];
+    state.push_back(writer_.load(place, cell.type, cell.lanes));
+  }
+  return state;
+}
+
+void Accumulator::store(const std::string& pointer) {
+  const State state = get();
+  const auto destinations = places(pointer);
+  for (std::size_t i = 0; i < state.size(); ++i) writer_.store(destinations[i], state[i]);
+}
+
 void Accumulator::carry(const std::string& stack, const Symbol& level_bytes, const Symbol& run,
                         const Symbol& is_last) {
   const Symbol zero = writer_.literal(0);
@@ -72,41 +87,40 @@ void Accumulator::carry(const std::string& stack, const Symbol& level_bytes, con
   const auto any_of = [&](const Symbol& mask) {
     return writer_.binary(not_equal, writer_.binary(bit_and, writer_.get(bits), mask), zero);
   };
-  const auto level_places = [&] {
-    return places(writer_.advance(stack, Type::u8, writer_.get(level)));
-  };
+  const auto at_level = [&] { return writer_.advance(stack, Type::u8, writer_.get(level)); };
   const Symbol bits_to_clear = writer_.select(is_last, writer_.literal(-1), one);
   writer_.repeat_while(
       [&] { return any_of(bits_to_clear); },
       [&] {
         writer_.branch(any_of(one), [&] {
-          State earlier;
-          for (const auto& place : level_places()) {
-            const auto& cell = cells_[earlier.size()];
-            earlier.push_back(writer_.load(place, cell.type, cell.lanes));
-          }
+          const State earlier = load(at_level());
           writer_.set(cells_, merge(get(), earlier, false));
         });
         writer_.set(bits, writer_.binary(shift_right, writer_.get(bits), one));
         writer_.set(level, writer_.binary(Primitive::add, writer_.get(level), level_bytes));
       });
-  const State merged = get();
-  const auto destinations = level_places();
-  for (std::size_t i = 0; i < merged.size(); ++i) writer_.store(destinations[i], merged[i]);
+  store(at_level());
 }
 
 Accumulator::State Accumulator::merge_lanes() {
-  State state = get();
-  for (int half = cells_[0].lanes / 2; half >= 1; half /= 2) {
-    State low;
-    State high;
+  return fold_lanes(writer_, get(),
+                    [&](const State& a, const State& b) { return writer_.merge(pass_, a, b); });
+}
+
+Accumulator::State fold_lanes(
+    LlvmWriter& writer, Accumulator::State state,
+    const std::function<Accumulator::State(const Accumulator::State&, const Accumulator::State&)>&
+        merge) {
+  for (int half = state[0].lanes / 2; half >= 1; half /= 2) {
+    Accumulator::State low;
+    Accumulator::State high;
     for (const Symbol& part : state) {
       // A part that `merge` sets to a constant is a scalar.
-      const Symbol lanes = writer_.spread(part, 2 * half);
-      low.push_back(writer_.slice(lanes, 0, half));
-      high.push_back(writer_.slice(lanes, half, half));
+      const Symbol lanes = writer.spread(part, 2 * half);
+      low.push_back(writer.slice(lanes, 0, half));
+      high.push_back(writer.slice(lanes, half, half));
     }
-    state = writer_.merge(pass_, low, high);
+    state = merge(low, high);
   }
   return state;
 }

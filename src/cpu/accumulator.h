@@ -8,6 +8,9 @@
 
 namespace tilery::cpu {
 
+/// A lane merges this many elements one after another; such runs are then merged pairwise.
+inline constexpr std::int64_t run_steps = 32;
+
 /// Writes the handling of the states of one pass, each part of each state in `lanes` lanes.
 class Accumulator {
  public:
@@ -21,6 +24,10 @@ class Accumulator {
 
   void reset();
   State get();
+  void set(const State& state) { writer_.set(cells_, state); }
+  /// A state in scratch memory.
+  State load(const std::string& pointer);
+  void store(const std::string& pointer);
   /// Merges a step in, in the lanes of `mask` if there is one. `is_in_order` says that it lies
   /// past all that were added before.
   void add(const State& next, bool is_in_order, const Symbol* mask = nullptr);
@@ -42,5 +49,11 @@ class Accumulator {
   const ir::Pass& pass_;
   LlvmWriter::Cells cells_;
 };
+
+/// Merges the lanes of `state`, pairwise.
+Accumulator::State fold_lanes(
+    LlvmWriter& writer, Accumulator::State state,
+    const std::function<Accumulator::State(const Accumulator::State&, const Accumulator::State&)>&
+        merge);
 
 }  // namespace tilery::cpu

@@ -11,6 +11,7 @@
 #include "cpu/lane_access.h"
 #include "cpu/prefetch.h"
 #include "cpu/sections.h"
+#include "cpu/swept_run.h"
 #include "ir/block_emitter.h"
 #include "runtime/threads.h"
 #include "tile/layout.h"
@@ -21,8 +22,8 @@ namespace {
 using enum Primitive;
 using Body = LlvmWriter::Body;
 
-/// A lane merges this many elements one after another; such runs are then merged pairwise.
-constexpr std::int64_t run_steps = 32;
+/// Runs with sweeps are added one after another in series of so many, which are merged pairwise.
+constexpr std::int64_t series_runs = 32;
 constexpr std::size_t max_spelled_values = 8;
 /// In a long tile. A run takes from some nanoseconds to some hundred microseconds.
 constexpr std::int64_t runs_between_polls = 512;
@@ -279,25 +280,66 @@ class Emitter final : public ir::BlockEmitter {
         });
   }
 
-  void add_step(const ir::Pass& pass, Accumulator& accumulator) {
+  /// Computes one step of `pass`, and calls `add(is_in_order, mask)`.
+  template <class Add>
+  void take_step(const ir::Pass& pass, const Add& add) {
     block(pass.body);
-    const auto state = writer_.values(ir::states(kernel_, pass));
     const bool is_in_order = !is_along(pass) || !lanes_ || lanes_->sections == nullptr;
-    if (!is_along(pass) || !lanes_ || !lanes_->ragged) return accumulator.add(state, is_in_order);
+    if (!is_along(pass) || !lanes_ || !lanes_->ragged) return add(is_in_order, nullptr);
     const Symbol mask = access_.mask();
-    accumulator.add(state, is_in_order, &mask);
+    add(is_in_order, &mask);
   }
 
-  void accumulate(const ir::Pass& pass, const Interval& steps, Accumulator& accumulator) {
-    const auto step = [&] { add_step(pass, accumulator); };
+  void add_step(const ir::Pass& pass, Accumulator& accumulator) {
+    take_step(pass, [&](bool is_in_order, const Symbol* mask) {
+      accumulator.add(writer_.values(ir::states(kernel_, pass)), is_in_order, mask);
+    });
+  }
+
+  void walk(const ir::Pass& pass, const Interval& steps, const Body& step) {
     const ir::Var var = pass.loops.back();
     if (!is_along(pass)) return loop(var, steps, [&] { whole_or_ragged(pass.body, step); });
     lane_loop(var, steps, pass.body, step,
               has_walked_row_ ? std::nullopt : sections(var, whole(var)));
   }
 
-  /// A whole run of a small body is spelled out. Counts in its state are then constants, so that
-  /// a variance needs no division.
+  void accumulate(const ir::Pass& pass, const Interval& steps, Accumulator& accumulator) {
+    walk(pass, steps, [&] { add_step(pass, accumulator); });
+  }
+
+  /// Adds `run` to `total`, which holds the earlier runs of its series unless there are none.
+  void sweep(const ir::Pass& pass, const Run& run, int lanes, Accumulator& total) {
+    const auto walk_run = [&](const SweptRun::Add& add) {
+      walk(pass, run.steps, [&] { take_step(pass, add); });
+    };
+    SweptRun(writer_, kernel_, pass, lanes, is_along(pass), walk_run, [&](std::int64_t bytes) {
+      return reserve(bytes);
+    }).add_to(total, starts_series(run), writer_.binary(subtract, run.steps.end, run.steps.begin));
+  }
+
+  Symbol place_in_series(const Run& run) {
+    return writer_.binary(bit_and, run.number, writer_.literal(series_runs - 1));
+  }
+
+  Symbol starts_series(const Run& run) {
+    return writer_.binary(equal, place_in_series(run), writer_.literal(0));
+  }
+
+  /// Calls `ended` with the series as a run, if `run` is its last.
+  void after_series(const Run& run, const std::function<void(const Run&)>& ended,
+                    const Body& otherwise) {
+    const Symbol is_full =
+        writer_.binary(equal, place_in_series(run), writer_.literal(series_runs - 1));
+    const Symbol goes_on = writer_.binary(bit_xor, writer_.binary(bit_or, is_full, run.is_last),
+                                          writer_.constant(Type::boolean, 1));
+    writer_.branch(goes_on, otherwise, [&] {
+      ended({run.steps, writer_.binary(divide, run.number, writer_.literal(series_runs)),
+             run.is_last});
+    });
+  }
+
+  /// A whole run of a small body is spelled out. Counts in a user's state are then constants, so
+  /// that it needs no division.
   void accumulate_short_run(const ir::Pass& pass, const Interval& steps, Accumulator& accumulator) {
     const auto in_a_loop = [&] { accumulate(pass, steps, accumulator); };
     if (lanes_->ragged || pass.body.size() > 1 || pass.body[0].values.size() > max_spelled_values)
@@ -316,19 +358,28 @@ class Emitter final : public ir::BlockEmitter {
   void reduce(const ir::Pass& pass) override {
     const int lanes = is_along(pass) || lanes_ ? geometry_.lanes : 1;
     const std::int64_t step_length = is_along(pass) ? lanes : 1;
-    Accumulator total(writer_, pass, lanes);
-    if (run_count(pass, step_length) <= 2 * run_steps) {
+    const bool has_sweeps = ir::has_sweeps(kernel_, pass);
+    const int state_lanes = has_sweeps && is_along(pass) ? 1 : lanes;
+    Accumulator total(writer_, pass, state_lanes);
+    if (!has_sweeps && run_count(pass, step_length) <= 2 * run_steps) {
       poll();
       loops(std::span(pass.loops).first(pass.loops.size() - 1),
             [&] { accumulate(pass, whole(pass.loops.back()), total); });
     } else {
-      const auto bytes = Accumulator::bytes(kernel_, pass, lanes);
+      const auto bytes = Accumulator::bytes(kernel_, pass, state_lanes);
       const auto stack = reserve_stack(bytes, run_count(pass, run_steps * step_length));
+      const auto carry = [&](const Run& run) {
+        total.carry(stack, writer_.literal(bytes), run.number, run.is_last);
+      };
       runs(pass, run_steps * step_length, [&](const Run& run) {
         poll();
+        if (has_sweeps) {
+          sweep(pass, run, lanes, total);
+          return after_series(run, carry, [] {});
+        }
         total.reset();
         accumulate(pass, run.steps, total);
-        total.carry(stack, writer_.literal(bytes), run.number, run.is_last);
+        carry(run);
       });
     }
     writer_.set_results(pass, is_along(pass) ? total.merge_lanes() : total.get());
@@ -342,6 +393,8 @@ class Emitter final : public ir::BlockEmitter {
     const auto lane_bytes = Accumulator::bytes(kernel_, pass, 1);
     const auto level_bytes =
         ceil_div(geometry_.tiling.tile.back(), geometry_.lanes) * geometry_.lanes * lane_bytes;
+    const bool has_sweeps = ir::has_sweeps(kernel_, pass);
+    const auto series = has_sweeps ? reserve(level_bytes) : "";
     const auto stack = reserve_stack(level_bytes, run_count(pass, strip_run_steps));
     const Symbol level_distance = writer_.lifted(level_bytes);
     runs(pass, strip_run_steps, [&](const Run& run) {
@@ -351,14 +404,23 @@ class Emitter final : public ir::BlockEmitter {
         const Symbol offset = writer_.binary(multiply, column, writer_.literal(lane_bytes));
         values(inside[0].values);
         Accumulator total(writer_, pass, geometry_.lanes);
-        accumulate_short_run(pass, run.steps, total);
-        total.carry(writer_.advance(stack, Type::u8, offset), level_distance, run.number,
-                    run.is_last);
-        writer_.branch(run.is_last, [&] {
-          writer_.set_results(pass, total.get());
-          values(inside[1].values);
-          stores();
-        });
+        const auto carry = [&](const Run& done) {
+          total.carry(writer_.advance(stack, Type::u8, offset), level_distance, done.number,
+                      done.is_last);
+          writer_.branch(done.is_last, [&] {
+            writer_.set_results(pass, total.get());
+            values(inside[1].values);
+            stores();
+          });
+        };
+        if (!has_sweeps) {
+          accumulate_short_run(pass, run.steps, total);
+          return carry(run);
+        }
+        const auto so_far = writer_.advance(series, Type::u8, offset);
+        total.set(total.load(so_far));
+        sweep(pass, run, geometry_.lanes, total);
+        after_series(run, carry, [&] { total.store(so_far); });
       });
     });
   }

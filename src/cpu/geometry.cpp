@@ -110,12 +110,20 @@ std::int64_t lane_row_bytes(const Kernel& kernel) {
   return bytes;
 }
 
+std::int64_t swept_count(const Kernel& kernel) {
+  return std::ranges::count_if(kernel.reductions,
+                               [&](const auto& each) { return kernel.is_swept(each); });
+}
+
 int choose_lanes(const tiles::Schedule& schedule) {
   const Kernel& kernel = schedule.kernel;
   if (!schedule.along && kernel.loops.empty()) return 1;
   const int widest = widest_value(schedule);
   std::int64_t lanes = line_bytes / widest;
-  if (!kernel.reductions.empty()) {
+  if (kernel.has_sweeps()) {
+    // A sweep has several totals for each lane, in place of a state.
+    lanes /= swept_count(kernel);
+  } else if (!kernel.reductions.empty()) {
     lanes = std::min(max_lane_bytes / widest, state_register_bytes / tiles::state_bytes(kernel));
   } else if (is_long_chain(kernel)) {
     lanes = chains_in_flight * host().vector_bytes / widest;
@@ -124,8 +132,9 @@ int choose_lanes(const tiles::Schedule& schedule) {
   }
   if (tiles::is_worth_tuning(kernel)) {
     // Merging lanes at the end of a short row costs more than fewer lanes lose.
-    const auto useful =
-        schedule.along ? kernel.extents[*schedule.along] / 2 : kernel.extents[kernel.loops.back()];
+    const int min_steps = kernel.has_sweeps() ? 4 : 2;
+    const auto useful = schedule.along ? kernel.extents[*schedule.along] / min_steps
+                                       : kernel.extents[kernel.loops.back()];
     lanes = std::min(lanes, useful);
   }
   lanes = std::max<std::int64_t>(lanes, min_lane_bytes / widest);

@@ -114,6 +114,13 @@ Symbol LlvmWriter::slice(const Symbol& x, int first, int count, int step) {
   return shuffle(x, {"poison", x.type, x.lanes}, sequence(first, count, step));
 }
 
+Symbol LlvmWriter::in_all_lanes(const Symbol& x) {
+  if (x.lanes == 1) return x;
+  const auto bits = fresh();
+  line("{} = bitcast {} to i{}", bits, typed(x), x.lanes);
+  return define(Type::boolean, 1, fmt::format("icmp eq i{} {}, -1", x.lanes, bits));
+}
+
 Symbol LlvmWriter::join(std::span<const Symbol> parts) {
   if (parts.size() == 1) return parts[0];
   if (parts[0].lanes == 1) {

@@ -46,6 +46,8 @@ class LlvmWriter : public ir::CodeWriter {
   Symbol slice(const Symbol& x, int first, int count, int step = 1);
   /// The lanes of all `parts`, which are alike, in order.
   Symbol join(std::span<const Symbol> parts);
+  /// Whether a boolean holds in every lane.
+  Symbol in_all_lanes(const Symbol& x);
 
   // Memory. A boolean is a byte there.
   std::string buffer(int number);

@@ -92,10 +92,12 @@ std::optional<Ahead> prefetch_distance(const Geometry& geometry,
   }
   if (geometry.sections > 1 && !has_walked_row) return Ahead{min_prefetch_bytes};
   // The hardware keeps up with a plain reduction, and is only disturbed from further ahead.
-  if (schedule.along &&
-      std::ranges::count(schedule.kernel.values, ir::Value::Kind::apply, &ir::Value::kind) == 0) {
+  const auto computes_along = [&](const ir::Value& value) {
+    return value.kind == ir::Value::Kind::apply && value.variables[*schedule.along];
+  };
+  if (schedule.along && !schedule.has_columns() &&
+      std::ranges::none_of(schedule.kernel.values, computes_along))
     return Ahead{min_prefetch_bytes};
-  }
   std::set<int> streamed;
   for (const ir::AccessGroup& each : groups) {
     if (is_stream(schedule.kernel, groups, each)) streamed.insert(each.first.buffer);

@@ -16,6 +16,8 @@ using Body = CudaWriter::Body;
 
 constexpr std::int64_t max_blocks = INT32_MAX;
 constexpr int batch_steps = 4;
+/// The state of a swept batch costs as much as several elements.
+constexpr int swept_batch_steps = 8;
 constexpr std::int64_t max_padded_batches = 8;
 
 /// Loops count down what is left, and so need no room past an extent.
@@ -286,7 +288,9 @@ class Emitter final : public ir::BlockEmitter {
     };
     const ir::Var var = pass.loops[0];
     const bool is_shared = geometry_.schedule.along == var || geometry_.down == var;
-    const int batch = pass.body.size() == 1 && geometry_.order.in_batches ? batch_steps : 1;
+    const bool in_batches = pass.body.size() == 1 && geometry_.order.in_batches;
+    const bool sweeps_batches = in_batches && ir::has_sweeps(kernel_, pass);
+    const int batch = sweeps_batches ? swept_batch_steps : (in_batches ? batch_steps : 1);
     const std::string extent = writer_.extent(var).text;
     const auto padded = is_shared ? padded_steps(kernel_.extents[var], batch) : std::nullopt;
     const auto identity = literal(writer_.identity(pass));
@@ -301,13 +305,24 @@ class Emitter final : public ir::BlockEmitter {
     writer_.declare_struct(type, types);
     writer_.scope(fmt::format("const auto merge{0} = []({0} a, {0} b)", type), merge, "};");
     writer_.scope(fmt::format("const auto element{} = [&](Index step)", type), element, "};");
+    std::string op = "merge" + type;
+    if (sweeps_batches) {
+      std::vector<std::vector<Symbol>> steps;
+      while (std::ssize(steps) < batch)
+        steps.push_back(fields(fmt::format("steps[{}]", steps.size())));
+      writer_.scope(
+          fmt::format("const auto merge_batch{0} = [](const {0}* steps)", type),
+          [&] { writer_.line("return " + literal(writer_.merge_batch(pass, steps)) + ";"); }, "};");
+      writer_.include("cuda/batches.cuh");
+      op = fmt::format("tilery::cuda::batched({}, merge_batch{})", op, type);
+    }
 
     const auto total = writer_.fresh("total");
     const auto call = geometry_.down == var ? fmt::format("group.reduce<{}>(", batch)
                                             : fmt::format("joint_transform_reduce<{}>({}, ", batch,
                                                           is_shared ? "group" : "Solo{}");
-    writer_.line(fmt::format("const auto {0} = {1}{2}, {3}, merge{4}, element{4});", total, call,
-                             padded ? writer_.lifted(*padded).text : extent, identity, type));
+    writer_.line(fmt::format("const auto {0} = {1}{2}, {3}, {4}, element{5});", total, call,
+                             padded ? writer_.lifted(*padded).text : extent, identity, op, type));
     writer_.set_results(pass, fields(total));
   }
 

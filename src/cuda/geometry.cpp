@@ -38,6 +38,13 @@ constexpr std::int64_t min_column_steps = 8;
 /// Half the threads of a block put their states in shared memory, and padding can add 7/9.
 constexpr int max_column_state_bytes = 96;
 
+/// Where states cost as much to merge as several elements, a thread takes up to so many neighbours,
+/// and so many times the usual elements.
+constexpr std::int64_t swept_neighbours = 8;
+constexpr std::int64_t swept_share = 4;
+/// Such merges make a step's values many, though its loads are few.
+constexpr std::size_t max_batched_merging_values = 5 * max_batched_values;
+
 Kernel flattened(const Kernel& kernel, const std::vector<Var>& loops) {
   return loops.size() > 1 ? ir::flatten(kernel, loops) : kernel;
 }
@@ -124,12 +131,19 @@ tiles::MergeOrder share_rows(Kernel& kernel, Var& along, std::int64_t rows) {
   if (!tiles::is_worth_tuning(kernel))
     return {kernel.extents[along] < usual_threads ? warp_threads : usual_threads};
   tiles::MergeOrder order;
-  const auto steps = steps_per_access(kernel, along, max_widened_reduced_stride);
+  const bool has_sweeps = kernel.has_sweeps();
+  auto steps = steps_per_access(kernel, along, max_widened_reduced_stride);
+  if (has_sweeps && steps > 1 && steps < swept_neighbours &&
+      kernel.extents[along] % (2 * steps) == 0 && tiles::can_unroll(kernel, along, 2 * steps)) {
+    steps *= 2;
+  }
   if (kernel.extents[along] > steps && widen(kernel, along, steps)) {
     along = ir::newest_variable(kernel);
     order.neighbours = steps;
   }
-  const auto share = order.neighbours > 1 ? wide_steps_per_thread : narrow_steps_per_thread;
+  auto share = order.neighbours > 1 ? wide_steps_per_thread : narrow_steps_per_thread;
+  if (has_sweeps && rows >= plenty_of_rows)
+    share *= order.neighbours > 1 ? swept_share / 2 : swept_share;
   const auto wanted =
       std::clamp<std::int64_t>(ceil_div(kernel.extents[along], share), min_row_threads,
                                rows < plenty_of_rows ? max_block_threads : usual_threads);
@@ -152,13 +166,20 @@ Geometry along_rows(tiles::Schedule schedule, Var along) {
   return {std::move(schedule), order.lanes > warp_threads ? order.lanes : usual_threads, order};
 }
 
-/// Whether the passes that have no others inside them are all small.
-bool suits_batches(const ir::Block& block) {
-  return std::ranges::all_of(block, [](const ir::Stage& stage) {
-    return std::ranges::all_of(stage.passes, [](const ir::Pass& pass) {
-      return pass.body.size() == 1 ? pass.body[0].values.size() <= max_batched_values
-                                   : suits_batches(pass.body);
+/// Whether the passes that have no others inside them have at most `most` values each.
+bool suits_batches(const ir::Block& block, std::size_t most) {
+  return std::ranges::all_of(block, [&](const ir::Stage& stage) {
+    return std::ranges::all_of(stage.passes, [&](const ir::Pass& pass) {
+      return pass.body.size() == 1 ? pass.body[0].values.size() <= most
+                                   : suits_batches(pass.body, most);
     });
+  });
+}
+
+bool has_long_merges(const Kernel& kernel) {
+  constexpr std::size_t max_short_merge = 16;
+  return std::ranges::any_of(kernel.reductions, [](const ir::Reduction& reduction) {
+    return reduction.reducer->merge.code.size() > max_short_merge;
   });
 }
 
@@ -198,6 +219,8 @@ std::vector<Geometry> widened_across_rows(const Kernel& kernel, int lanes) {
   const Var var = kernel.loops[0];
   const bool shares = shares_an_operand(kernel, var);
   auto steps = shares ? max_sharing_rows : steps_per_access(kernel, var);
+  // A swept batch is twice as long, and its states take more registers.
+  if (kernel.has_sweeps()) steps = ceil_div(steps, 2);
   if (!kernel.reductions.empty()) steps = rows_per_thread(kernel, var, lanes, steps);
   const auto remainder = kernel.extents[var] % steps;
   const auto covered = kernel.extents[var] - remainder;
@@ -219,8 +242,9 @@ int column_lanes(const Kernel& kernel, Var down) {
     constexpr int usual_lanes = usual_threads / warp_threads;
     return kernel.extents[down] < usual_lanes * min_column_steps ? 1 : usual_lanes;
   }
+  const auto least_steps = min_column_steps * (kernel.has_sweeps() ? swept_share : 1);
   const auto lanes = std::min(ceil_div(wanted_column_threads, kernel.points(kernel.loops)),
-                              kernel.extents[down] / min_column_steps);
+                              kernel.extents[down] / least_steps);
   return static_cast<int>(
       std::bit_floor<std::uint64_t>(std::clamp<std::int64_t>(lanes, 1, max_column_lanes)));
 }
@@ -320,9 +344,15 @@ std::vector<Geometry> choose_geometry(const tiles::Schedule& schedule) {
     return {std::move(*geometry)};
   }
   auto parts = flat_geometries(schedule);
-  const bool in_batches =
-      schedule.order ? schedule.order->in_batches
-                     : std::ranges::all_of(ir::nest(parts[0].schedule.kernel), suits_batches);
+  const auto is_small = [&](const ir::Block& block) {
+    const bool merges_neighbours =
+        parts[0].order.neighbours > 1 && has_long_merges(schedule.kernel);
+    return suits_batches(block,
+                         merges_neighbours ? max_batched_merging_values : max_batched_values);
+  };
+  const bool in_batches = schedule.order
+                              ? schedule.order->in_batches
+                              : std::ranges::all_of(ir::nest(parts[0].schedule.kernel), is_small);
   for (Geometry& part : parts) {
     part.order.in_batches = in_batches;
     part.nest = tiles::nest_keeping_rows(

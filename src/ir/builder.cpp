@@ -72,6 +72,7 @@ ValueId Builder::apply(Primitive primitive, Type type, std::span<const ValueId> 
   if (primitive == Primitive::select && first.kind == Value::Kind::constant) {
     return args[first.bits != 0 ? 1 : 2];
   }
+  if (primitive == Primitive::select && args[1] == args[2]) return args[1];
   Value value{.kind = Value::Kind::apply, .type = type, .primitive = primitive};
   std::ranges::copy(args, value.args.begin());
   for (const ValueId arg : args) value.variables |= kernel_.values[arg].variables;

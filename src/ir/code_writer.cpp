@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "index/range.h"
+#include "scalar/merging.h"
 
 namespace tilery::ir {
 namespace {
@@ -110,6 +111,27 @@ std::vector<Symbol> CodeWriter::merge(const Pass& pass, std::span<const Symbol> 
                       std::back_inserter(state));
   }
   return state;
+}
+
+std::vector<Symbol> CodeWriter::merge_batch(const Pass& pass,
+                                            std::span<const std::vector<Symbol>> steps) {
+  using State = std::vector<Symbol>;
+  const auto write = [&](const scalar::Program& program, const State& inputs) {
+    return call(program, inputs);
+  };
+  State all;
+  for (const int number : pass.reductions) {
+    const Reduction& reduction = kernel_.reductions[number];
+    std::vector<State> own;
+    for (const State& step : steps) {
+      const auto parts = std::span(step).subspan(all.size(), reduction.state.size());
+      own.emplace_back(parts.begin(), parts.end());
+    }
+    all = scalar::joined(all, kernel_.is_swept(reduction)
+                                  ? scalar::merge_in_sweeps<State>(*reduction.reducer, own, write)
+                                  : scalar::merge_pairwise<State>(*reduction.reducer, own, write));
+  }
+  return all;
 }
 
 void CodeWriter::set_results(const Pass& pass, std::span<const Symbol> state) {

@@ -54,6 +54,8 @@ class CodeWriter {
   /// `is_in_order` says that `b` is one step of the pass, and `a` holds only earlier ones.
   std::vector<Symbol> merge(const Pass& pass, std::span<const Symbol> a, std::span<const Symbol> b,
                             bool is_in_order = false);
+  /// The state of several `steps` of the pass.
+  std::vector<Symbol> merge_batch(const Pass& pass, std::span<const std::vector<Symbol>> steps);
   void set_results(const Pass& pass, std::span<const Symbol> state);
 
   /// An index that is compiled in.

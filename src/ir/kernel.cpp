@@ -10,6 +10,15 @@ VarSet Access::variables() const {
   return set;
 }
 
+bool Kernel::is_swept(const Reduction& reduction) const {
+  return !reduction.reducer->sweeps.empty() &&
+         values[reduction.state.back()].kind == Value::Kind::constant;
+}
+
+bool Kernel::has_sweeps() const {
+  return std::ranges::any_of(reductions, [&](const Reduction& each) { return is_swept(each); });
+}
+
 std::span<const ValueId> Kernel::operands(const Value& value) const {
   if (value.kind == Value::Kind::reduced) return reductions[value.reduction].state;
   if (value.kind == Value::Kind::gather) return std::span(value.args).first(1);

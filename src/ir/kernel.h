@@ -82,6 +82,9 @@ struct Kernel {
   std::int64_t points(std::span<const Var> variables) const {
     return index::point_count(variables, extents);
   }
+  /// Whether its reducer has sweeps, and its states are those of single elements.
+  bool is_swept(const Reduction& reduction) const;
+  bool has_sweeps() const;
   /// The values that `value` is computed from.
   std::span<const ValueId> operands(const Value& value) const;
   /// Marks `targets` and all that they are computed from.

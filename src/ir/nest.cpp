@@ -50,6 +50,11 @@ std::vector<ValueId> states(const Kernel& kernel, const Pass& pass) {
   return parts;
 }
 
+bool has_sweeps(const Kernel& kernel, const Pass& pass) {
+  return std::ranges::any_of(
+      pass.reductions, [&](int number) { return kernel.is_swept(kernel.reductions[number]); });
+}
+
 std::vector<Block> nest(const Kernel& kernel) {
   const auto targets = kernel.stored_values();
   std::vector<bool> placed(kernel.values.size());

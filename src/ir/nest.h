@@ -30,6 +30,9 @@ struct Pass {
 /// The parts of the states of all its reductions, in order.
 std::vector<ValueId> states(const Kernel& kernel, const Pass& pass);
 
+/// Whether any of its reductions is swept.
+bool has_sweeps(const Kernel& kernel, const Pass& pass);
+
 /// Places each value in the outermost loop that binds its variables. Block i runs inside the first
 /// i of the kernel's loops; the stores follow the last block. A reduced value is listed in the
 /// stage after its pass.

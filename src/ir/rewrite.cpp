@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "index/simplify.h"
+#include "scalar/merging.h"
 
 namespace tilery::ir {
 namespace {
@@ -45,25 +46,14 @@ bool is_sum_of_products(const Builder& builder, const scalar::Reducer& reducer,
          });
 }
 
-State merge_pairwise(Builder& builder, const scalar::Reducer& reducer,
-                     std::span<const State> states, bool contracts) {
-  // Longer chains would wait on their own latency, and round more.
-  constexpr std::size_t max_chain = 8;
-  if (states.size() == 1) return states[0];
-  if (contracts && states.size() <= max_chain && is_sum_of_products(builder, reducer, states)) {
-    ValueId sum = states[0][0];
-    for (const State& state : states.subspan(1)) {
-      const Value& product = builder.value(state[0]);
-      sum = builder.apply(Primitive::fma, product.type,
-                          std::array{product.args[0], product.args[1], sum});
-    }
-    return {sum};
+State contracted_sum(Builder& builder, std::span<const State> products) {
+  ValueId sum = products[0][0];
+  for (const State& state : products.subspan(1)) {
+    const Value& product = builder.value(state[0]);
+    sum = builder.apply(Primitive::fma, product.type,
+                        std::array{product.args[0], product.args[1], sum});
   }
-  State both = merge_pairwise(builder, reducer, states.first(states.size() / 2), contracts);
-  const State right =
-      merge_pairwise(builder, reducer, states.subspan(states.size() / 2), contracts);
-  both.insert(both.end(), right.begin(), right.end());
-  return builder.call(reducer.merge, both);
+  return {sum};
 }
 
 /// Puts new loops in place of old ones, and does each of several copies of the body in each step.
@@ -142,7 +132,22 @@ class LoopChange {
       states.push_back(translate(old.state, each.new_id));
     }
     return builder_.reduce(*old.reducer, with_new_loops(old.loops),
-                           merge_pairwise(builder_, *old.reducer, states, contracts_))[value.bits];
+                           merged(old, states))[value.bits];
+  }
+
+  State merged(const Reduction& old, std::span<const State> states) {
+    const scalar::Reducer& reducer = *old.reducer;
+    const auto call = [&](const scalar::Program& program, const State& inputs) {
+      return builder_.call(program, inputs);
+    };
+    if (states.size() > 1 && kernel_.is_swept(old))
+      return scalar::merge_in_sweeps(reducer, states, call);
+    // Longer chains would wait on their own latency, and round more.
+    constexpr std::size_t max_chain = 8;
+    return scalar::merge_halves(reducer.merge, states, max_chain, call, [&](auto few) {
+      const bool contracts = contracts_ && is_sum_of_products(builder_, reducer, few);
+      return contracts ? contracted_sum(builder_, few) : scalar::merge_pairwise(reducer, few, call);
+    });
   }
 
   const Kernel& kernel_;

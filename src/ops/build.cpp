@@ -90,8 +90,9 @@ Tensor make_elementwise(std::string_view operation, const scalar::Function& func
 }
 
 Tensor make_reduction(const scalar::Reducer& reducer, const Tensor& x, const std::vector<int>& axes,
-                      bool keepdims) {
-  return reduction({&reducer}, reducer.result, {&x, 1}, axes, keepdims);
+                      bool keepdims, int first_part) {
+  return reduction({.reducer = &reducer, .first_part = first_part}, reducer.result, {&x, 1}, axes,
+                   keepdims);
 }
 
 std::vector<Tensor> make_state_reduction(const scalar::Reducer& reducer,

@@ -37,8 +37,9 @@ Tensor make_elementwise(std::string_view operation, const scalar::Function& func
                         graph::Nodes&& inputs);
 
 /// Reduces `x` over `axes`, which are distinct and in [0, rank). No elements give the identity.
+/// Of a reducer that finishes with several results, it gives the one from `first_part` on.
 Tensor make_reduction(const scalar::Reducer& reducer, const Tensor& x, const std::vector<int>& axes,
-                      bool keepdims);
+                      bool keepdims, int first_part = 0);
 
 /// Likewise for the fields of a state, which have one shape, and a reducer that finishes with that
 /// state: a tensor for each field.

@@ -5,6 +5,7 @@
 
 #include "core/shape.h"
 #include "scalar/reducers.h"
+#include "tilery/elementwise.h"
 #include "tilery/reductions.h"
 
 namespace tilery::ops {
@@ -14,7 +15,9 @@ class Over {
  public:
   template <class Options>
   Over(std::string_view operation, const Tensor& x, const Options& options)
-      : axes_(normalize_axes(operation, options.axes, x.ndim())), keepdims_(options.keepdims) {
+      : operation_(operation),
+        axes_(normalize_axes(operation, options.axes, x.ndim())),
+        keepdims_(options.keepdims) {
     for (const int axis : axes_) count_ *= x.shape()[axis];
   }
 
@@ -29,7 +32,22 @@ class Over {
   /// Passes over NaN. `x` has a floating dtype.
   Tensor reduce_numbers(scalar::Reduction reduction, const Tensor& x) const;
 
+  /// Of `values`, which are floats but no halves and came as `source`, over `count` of them.
+  Tensor mean(const Tensor& values, DType source, const Operand& count) const;
+
+  /// The variance is `scaled * unit * unit`. Both are float32 for halves.
+  struct Spread {
+    Tensor variance() const;
+    Tensor deviation() const;
+
+    Tensor scaled;
+    Tensor unit;
+  };
+  /// `x` has a floating dtype.
+  Spread spread(const Tensor& x, const Operand& freedom, bool skips_nan) const;
+
  private:
+  std::string_view operation_;
   std::vector<int> axes_;
   bool keepdims_;
   std::int64_t count_ = 1;

@@ -26,12 +26,10 @@ Tensor extreme(std::string_view operation, Reduction reduction, const Tensor& x,
   return Over::choosing(operation, x, options).reduce(reduction, x);
 }
 
-/// In float32 for halves, so that the caller rounds once.
-Tensor variance(std::string_view operation, const Tensor& x, const VarianceOptions& options) {
+Over::Spread spread(std::string_view operation, const Tensor& x, const VarianceOptions& options) {
   const Over over(operation, x, options);
   const double freedom = static_cast<double>(over.count()) - options.correction;
-  return divide(over.reduce(Reduction::squared_deviations, astype(x, floating_dtype(x))),
-                freedom > 0 ? freedom : std::nan(""));
+  return over.spread(astype(x, floating_dtype(x)), freedom > 0 ? freedom : std::nan(""), false);
 }
 
 }  // namespace
@@ -63,16 +61,15 @@ Tensor prod(const Tensor& x, const SumOptions& options) {
 Tensor mean(const Tensor& x, const ReduceOptions& options) {
   const Over over("mean", x, options);
   const DType dtype = floating_dtype(x);
-  const Tensor summed = over.reduce(Reduction::sum, astype(x, accumulating_dtype(dtype)));
-  return astype(divide(summed, over.count()), dtype);
+  return astype(over.mean(astype(x, accumulating_dtype(dtype)), x.dtype(), over.count()), dtype);
 }
 
 Tensor var(const Tensor& x, const VarianceOptions& options) {
-  return astype(variance("var", x, options), real_dtype(floating_dtype(x)));
+  return astype(spread("var", x, options).variance(), real_dtype(floating_dtype(x)));
 }
 
 Tensor stddev(const Tensor& x, const VarianceOptions& options) {
-  return astype(sqrt(variance("std", x, options)), real_dtype(floating_dtype(x)));
+  return astype(spread("std", x, options).deviation(), real_dtype(floating_dtype(x)));
 }
 
 Tensor min(const Tensor& x, const ReduceOptions& options) {

@@ -85,15 +85,18 @@ class Along {
 Tensor cumulate(std::string_view operation, scalar::Reduction reduction, const Tensor& x,
                 DType dtype, const ScanOptions& options) {
   const Along along(operation, x.shape(), options);
-  const scalar::Reducer& reducer = scalar::reducer(reduction, dtype, 1);
+  const bool adds = reduction == scalar::Reduction::sum;
+  const scalar::Reducer& reducer = scalar::reducer(
+      adds ? scalar::Reduction::running_sum : reduction, dtype, along.shape()[along.axis()]);
   const auto* cast = dtype != x.dtype() ? &scalar::cast_function(x.dtype(), dtype) : nullptr;
   const Tensor input = x.shape() == along.shape() ? x : reshape(x, along.shape());
-  // Every other factor of 16, 1/16, 16, ... overflows, though no running product does.
-  const bool commutes = reduction != scalar::Reduction::prod || is_integer(dtype);
+  // The sum of every other term of 1e38, -1e38, 1e38, ... overflows, though no running sum does.
+  const bool commutes = !adds || kind_of(dtype) < Kind::real;
   Tensor scanned = along.inclusive({&reducer, cast, {}, {}, commutes}, {input}, {dtype})[0];
   if (!along.needs_identity()) return scanned;
   const Tensor nothing = zeros({0}, {dtype, x.device()});
-  return along.after_identity(ops::make_reduction(reducer, nothing, {0}, false), scanned);
+  return along.after_identity(
+      ops::make_reduction(scalar::reducer(reduction, dtype, 0), nothing, {0}, false), scanned);
 }
 
 Tensor running_total(std::string_view operation, scalar::Reduction reduction, const Tensor& x,

@@ -39,14 +39,12 @@ Tensor nan_total(std::string_view operation, Reduction reduction, const Tensor& 
   return Over(operation, x, options).reduce(reduction, astype(numbers, dtype));
 }
 
-/// In float32 for halves, so that the caller rounds once.
-Tensor nan_variance(std::string_view operation, const Tensor& x, const VarianceOptions& options) {
+Over::Spread nan_spread(std::string_view operation, const Tensor& x,
+                        const VarianceOptions& options) {
   const Over over(operation, x, options);
   const Tensor values = astype(x, ops::floating_dtype(x));
-  const Tensor squares = over.reduce_numbers(Reduction::squared_deviations, values);
-  const Tensor count = count_numbers(over, values);
-  const Tensor freedom = subtract(count, options.correction);
-  return divide(squares, astype(where(greater(freedom, 0), freedom, NAN), squares.dtype()));
+  const Tensor freedom = subtract(count_numbers(over, values), options.correction);
+  return over.spread(values, where(greater(freedom, 0), freedom, NAN), true);
 }
 
 Tensor nan_extreme(std::string_view operation, Reduction reduction, const Tensor& x,
@@ -82,17 +80,15 @@ Tensor nanmean(const Tensor& x, const ReduceOptions& options) {
   const Over over("nanmean", x, options);
   const DType dtype = ops::floating_dtype(x);
   const Tensor values = astype(x, accumulating_dtype(dtype));
-  const Tensor summed = over.reduce(Reduction::sum, nan_replaced(values, 0));
-  const Tensor count = astype(count_numbers(over, values), real_dtype(values.dtype()));
-  return astype(divide(summed, count), dtype);
+  return astype(over.mean(nan_replaced(values, 0), x.dtype(), count_numbers(over, values)), dtype);
 }
 
 Tensor nanvar(const Tensor& x, const VarianceOptions& options) {
-  return astype(nan_variance("nanvar", x, options), real_dtype(ops::floating_dtype(x)));
+  return astype(nan_spread("nanvar", x, options).variance(), real_dtype(ops::floating_dtype(x)));
 }
 
 Tensor nanstd(const Tensor& x, const VarianceOptions& options) {
-  return astype(sqrt(nan_variance("nanstd", x, options)), real_dtype(ops::floating_dtype(x)));
+  return astype(nan_spread("nanstd", x, options).deviation(), real_dtype(ops::floating_dtype(x)));
 }
 
 Tensor nanmin(const Tensor& x, const ReduceOptions& options) {

@@ -73,6 +73,18 @@ struct Function {
   int cost = 0;
 };
 
+inline constexpr int max_swept_elements = 1 << 11;
+
+/// A walk over some elements, which gathers a few totals.
+struct Sweep {
+  /// () -> its totals
+  Program start;
+  /// (the totals of earlier sweeps, its own, the state of one element or of none) -> its own
+  Program step;
+  /// (its totals, its totals) -> its totals
+  Program merge;
+};
+
 /// A reduction over a tuple state. Reducers, too, live as long as the process.
 struct Reducer {
   std::string name;
@@ -88,6 +100,15 @@ struct Reducer {
   /// If it has code: a cheaper `merge`, for when the second state's elements have later positions.
   /// The position is then the last part of a state.
   Program merge_later{};
+  /// If there are any: a cheaper way than `merge` to the state of up to `max_swept_elements` that
+  /// are at hand. The last part of an element's state is then a constant.
+  std::vector<Sweep> sweeps{};
+  /// the totals of all sweeps -> state
+  Program from_totals{};
+  /// With sweeps: one that takes a state in place of earlier totals, and so needs no others.
+  Sweep onward{};
+  /// (that state, the totals of `onward`) -> (the state of all, whether that is accurate)
+  Program absorb{};
 };
 
 }  // namespace tilery::scalar

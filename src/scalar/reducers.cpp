@@ -3,14 +3,13 @@
 #include "core/dtype.h"
 #include "core/interned.h"
 #include "scalar/casts.h"
-#include "scalar/complex.h"
+#include "scalar/moments.h"
+#include "scalar/products.h"
 #include "scalar/real.h"
 #include "scalar/value_ops.h"
 
 namespace tilery::scalar {
 namespace {
-
-using complex::Complex;
 
 Type computing_type(DType dtype) { return is_half(dtype) ? Type::f32 : part_type(dtype); }
 
@@ -27,28 +26,32 @@ ReducerRules fold(Value identity, Value (*merge)(Value, Value)) {
               [merge](const Values& a, const Values& b) { return Values{merge(a[0], b[0])}; });
 }
 
-ReducerRules sum_rules(DType dtype) {
+ReducerRules addition_rules(DType dtype, Value zero) {
   if (dtype == bool_) return fold(false, operator|);
-  if (part_count(dtype) == 1) return fold(0, operator+);
-  return fold(Values{0, 0},
+  if (part_count(dtype) == 1) return fold(zero, operator+);
+  return fold(Values{zero, zero},
               [](const Values& a, const Values& b) { return Values{a[0] + b[0], a[1] + b[1]}; });
 }
 
-ReducerRules product_rules(DType dtype) {
+/// NumPy's sums start from 0, so none is -0. A short one may be spelled out, with no identity.
+ReducerRules sum_rules(DType dtype, bool is_short) {
+  ReducerRules rules = addition_rules(dtype, 0);
+  if (!is_short) return rules;
+  rules.finish = [](Values state) {
+    for (Value& part : state) part = part + 0;
+    return state;
+  };
+  return rules;
+}
+
+ReducerRules product_rules(DType dtype, Type position) {
   if (dtype == bool_) return fold(true, operator&);
-  if (part_count(dtype) == 1) return fold(1, operator*);
-  return fold(Values{1, 0}, [](const Values& first, const Values& second) {
-    const Complex a{first[0], first[1]};
-    const Complex b{second[0], second[1]};
-    // Multiplying by 1 + 0i would turn an infinity's other part into NaN.
-    const Complex product =
-        choose(equal(a, {1, 0}), b, choose(equal(b, {1, 0}), a, multiply(a, b)));
-    return Values{product.re, product.im};
-  });
+  if (kind_of(dtype) < Kind::real) return fold(1, operator*);
+  return float_product_rules(dtype, position);
 }
 
 ReducerRules extreme_rules(DType dtype, bool is_max) {
-  if (dtype == bool_) return is_max ? sum_rules(dtype) : product_rules(dtype);
+  if (dtype == bool_) return is_max ? fold(false, operator|) : fold(true, operator&);
   const Type type = computing_type(dtype);
   if (is_max) return fold(lowest(type), is_float(type) ? real::maximum : larger);
   return fold(highest(type), is_float(type) ? real::minimum : smaller);
@@ -77,49 +80,68 @@ ReducerRules position_rules(DType dtype, bool is_max, Type position_type) {
       .merge_later = [=](const Values& a, const Values& b) { return merge(a, b, true); }};
 }
 
-/// Chan's update of (count, sum of squared deviations, the parts of the mean).
-Values merge_moments(const Values& a, const Values& b) {
-  const Value count = a[0] + b[0];
-  const Value b_share = b[0] / larger(count, 1);
-  Values merged{count, a[1] + b[1]};
-  for (std::size_t part = 2; part < a.size(); ++part) {
-    const Value gap = b[part] - a[part];
-    // If either count is 0, so is the first factor, before the gap's square can overflow.
-    merged[1] = fma(gap * (b_share * a[0]), gap, merged[1]);
-    merged.push_back(fma(gap, b_share, a[part]));
-  }
-  return merged;
-}
-
-ReducerRules deviation_rules(DType dtype) {
-  const auto lift = [](const Values& parts, Value /*position*/) {
-    // An element's deviation from itself: 0, or NaN if it is not finite.
-    const Value none = parts.size() == 1 ? parts[0] * 0 : parts[0] * 0 + parts[1] * 0;
-    Values state{none.like(1), none};
-    state.insert(state.end(), parts.begin(), parts.end());
-    return state;
-  };
-  return {.identity = Values(2 + part_count(dtype), 0),
-          .lift = lift,
-          .merge = merge_moments,
-          .finish = [](const Values& state) { return Values{abs(state[1])}; }};
-}
-
 Reducer trace_built_in(Reduction reduction, DType dtype, Type position) {
   const auto trace = [&](const char* name, const ReducerRules& rules, DType result) {
     return trace_reducer(name, rules, dtype, position, result);
   };
   switch (reduction) {
-    case Reduction::sum: return trace(dtype == bool_ ? "any" : "sum", sum_rules(dtype), dtype);
+    case Reduction::sum:
+      return trace(dtype == bool_ ? "any" : "sum", sum_rules(dtype, position == Type::i32), dtype);
     case Reduction::prod:
-      return trace(dtype == bool_ ? "all" : "prod", product_rules(dtype), dtype);
+      return trace(dtype == bool_ ? "all" : "prod", product_rules(dtype, position), dtype);
     case Reduction::min: return trace("min", extreme_rules(dtype, false), dtype);
     case Reduction::max: return trace("max", extreme_rules(dtype, true), dtype);
     case Reduction::argmin: return trace("argmin", position_rules(dtype, false, position), int64);
     case Reduction::argmax: return trace("argmax", position_rules(dtype, true, position), int64);
+    case Reduction::running_sum: return trace("sum", addition_rules(dtype, -0.0), dtype);
     case Reduction::squared_deviations: break;
   }
   return trace("variance", deviation_rules(dtype), is_half(dtype) ? float32 : real_dtype(dtype));
+}
+
+Values inputs_of(Tracer& tracer, Type type, std::size_t count) {
+  Values values;
+  while (values.size() < count) values.push_back(tracer.input(type));
+  return values;
+}
+
+void trace_sweeps(const ReducerRules& rules, Reducer& reducer) {
+  const Type type = reducer.identity.output_type(0);
+  const std::size_t parts = rules.identity.size();
+  const auto trace_pair = [&](const auto& rule, std::size_t first_size, std::size_t second_size) {
+    Tracer tracer;
+    const Values first = inputs_of(tracer, type, first_size);
+    return tracer.finish(rule(first, inputs_of(tracer, type, second_size)));
+  };
+  const auto trace_sweep = [&](const SweepRules& sweep, std::size_t earlier_size) {
+    Tracer start;
+    Values constants;
+    for (const Value& literal : sweep.start) constants.push_back(start.constant(type, literal));
+    Tracer step;
+    const Values earlier = inputs_of(step, type, earlier_size);
+    const Values own = inputs_of(step, type, constants.size());
+    return Sweep{start.finish(constants),
+                 step.finish(sweep.step(earlier, own, inputs_of(step, type, parts))),
+                 trace_pair(sweep.merge, own.size(), own.size())};
+  };
+  std::size_t totals = 0;
+  for (const SweepRules& sweep : rules.sweeps) {
+    reducer.sweeps.push_back(trace_sweep(sweep, totals));
+    totals += sweep.start.size();
+  }
+  Tracer last;
+  reducer.from_totals = last.finish(rules.from_totals(inputs_of(last, type, totals)));
+  reducer.onward = trace_sweep(rules.onward, parts);
+  reducer.absorb = trace_pair(rules.absorb, parts, rules.onward.start.size());
+}
+
+/// Whether the reducer's variant for few elements serves. Its positions or exponents have 32 bits,
+/// which fill twice the lanes.
+bool is_narrow(Reduction reduction, DType dtype, std::int64_t count) {
+  if (reduction == Reduction::sum) return kind_of(dtype) >= Kind::real && count <= 1 << 11;
+  // Each factor brings less than 2^8 to the exponent.
+  if (reduction == Reduction::prod) return computing_type(dtype) == Type::f32 && count < 1 << 23;
+  return (reduction == Reduction::argmin || reduction == Reduction::argmax) && count <= INT32_MAX;
 }
 
 }  // namespace
@@ -151,22 +173,22 @@ Reducer trace_reducer(std::string name, const ReducerRules& rules, DType input, 
   Values outputs = rules.finish(state_input(finish));
   for (Value& part : outputs) part = narrow(part, result);
 
-  return {.name = std::move(name),
-          .result = result,
-          .identity = identity.finish(start),
-          .lift = lift.finish(state),
-          .merge = trace_merge(rules.merge),
-          .finish = finish.finish(outputs),
-          .merge_later = rules.merge_later ? trace_merge(rules.merge_later) : Program()};
+  Reducer reducer{.name = std::move(name),
+                  .result = result,
+                  .identity = identity.finish(start),
+                  .lift = lift.finish(state),
+                  .merge = trace_merge(rules.merge),
+                  .finish = finish.finish(outputs),
+                  .merge_later = rules.merge_later ? trace_merge(rules.merge_later) : Program()};
+  if (!rules.sweeps.empty()) trace_sweeps(rules, reducer);
+  return reducer;
 }
 
 const Reducer& reducer(Reduction reduction, DType dtype, std::int64_t count) {
   static std::array<std::array<std::array<Interned<Reducer>, 2>, dtype_count>, reduction_count> all;
-  // Positions in 32 bits fill twice the lanes. Reducers that ignore them need only one variant.
-  const bool is_narrow =
-      (reduction == Reduction::argmin || reduction == Reduction::argmax) && count <= INT32_MAX;
-  return all[static_cast<std::size_t>(reduction)][static_cast<std::size_t>(dtype)][is_narrow].get(
-      [&] { return trace_built_in(reduction, dtype, is_narrow ? Type::i32 : Type::i64); });
+  const bool narrow = is_narrow(reduction, dtype, count);
+  return all[static_cast<std::size_t>(reduction)][static_cast<std::size_t>(dtype)][narrow].get(
+      [&] { return trace_built_in(reduction, dtype, narrow ? Type::i32 : Type::i64); });
 }
 
 }  // namespace tilery::scalar

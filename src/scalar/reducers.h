@@ -8,6 +8,13 @@
 
 namespace tilery::scalar {
 
+/// See `Sweep`. Totals and the parts of the state all have one type.
+struct SweepRules {
+  Values start;
+  std::function<Values(const Values& earlier, const Values& own, const Values& element)> step;
+  std::function<Values(const Values& a, const Values& b)> merge;
+};
+
 /// A reducer's functions on traced values. Halves arrive as f32, and `finish` is rounded.
 struct ReducerRules {
   /// Literals; they take the types of the state that `lift` gives.
@@ -15,8 +22,12 @@ struct ReducerRules {
   std::function<Values(const Values& parts, Value position)> lift;
   std::function<Values(const Values& a, const Values& b)> merge;
   std::function<Values(const Values& state)> finish;
-  /// Optional.
+  /// These are optional.
   decltype(merge) merge_later{};
+  std::vector<SweepRules> sweeps{};
+  decltype(finish) from_totals{};
+  SweepRules onward{};
+  decltype(merge) absorb{};
 };
 
 Reducer trace_reducer(std::string name, const ReducerRules& rules, DType input, Type position,
@@ -29,7 +40,8 @@ enum class Reduction : std::uint8_t {
   max,
   argmin,
   argmax,
-  squared_deviations,  // the sum of |x - mean|^2, of floats; halves give float32
+  running_sum,         // unlike `sum`, and as in NumPy, negative zeros give a negative zero
+  squared_deviations,  // see scalar/moments.h; halves give float32
 };
 inline constexpr int reduction_count = static_cast<int>(Reduction::squared_deviations) + 1;
 

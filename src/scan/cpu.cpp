@@ -231,7 +231,7 @@ class CpuEmitter {
 
 Method choose_for_cpu(const Operation& operation, Extents extents) {
   int widest = 4;
-  for (const Field& part : Form{operation}.state()) widest = std::max(widest, size_of(part.type));
+  for (const Field& part : operation.outputs) widest = std::max(widest, size_of(part.type));
   // A block costs a second read of its elements, so an axis stays whole while its sums are
   // accurate.
   const auto block_of = [&](std::int64_t most, std::int64_t size) {

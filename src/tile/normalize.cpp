@@ -182,6 +182,7 @@ Kernel normalize(Kernel kernel) {
 bool can_unroll(const Kernel& kernel, Var var, std::int64_t factor) {
   constexpr int access_cost = 3;
   constexpr int call_cost = 16;
+  constexpr std::int64_t swept_element_cost = 16;
   std::int64_t cost = std::ssize(kernel.stores) * access_cost * factor;
   for (const ir::Value& value : kernel.values) {
     const bool calls = value.kind == ir::Value::Kind::apply && is_library_call(value.primitive);
@@ -190,7 +191,11 @@ bool can_unroll(const Kernel& kernel, Var var, std::int64_t factor) {
   }
   for (const ir::Reduction& reduction : kernel.reductions) {
     const bool copied = reduction.variables[var] || index::set_of(reduction.loops)[var];
-    cost += std::ssize(reduction.reducer->merge.code) * (copied ? factor : 1);
+    auto each = std::ssize(reduction.reducer->merge.code);
+    // Copies of single elements are swept. Chains of such a reducer's merges compile slowly.
+    if (!reduction.reducer->sweeps.empty() && !reduction.variables[var])
+      each = kernel.is_swept(reduction) ? swept_element_cost : 2 * each;
+    cost += each * (copied ? factor : 1);
   }
   return cost <= max_unrolled_cost;
 }

@@ -117,12 +117,20 @@ TEST_F(CudaEmit, EachFormOfReductionCompiles) {
   const Tensor e = exp(x - max(x, {.axes = 1, .keepdims = true}));
   EXPECT_THAT(compiled({e / sum(e, {.axes = 1, .keepdims = true})}), HasSubstr("WorkGroupOf<64>"));
   EXPECT_THAT(compiled({any(placeholder({999, 40}, bool_), {1})}), HasSubstr("SubGroup<"));
-  EXPECT_THAT(compiled({var(x, {0}), argmin(x, {0})}), HasSubstr("Column<16,"));
+  EXPECT_THAT(compiled({var(x, {0}), argmin(x, {0})}), HasSubstr("Column<"));
   EXPECT_THAT(compiled({sum(placeholder({40, 1 << 20}), {0})}), HasSubstr("Solo{}"));
   EXPECT_THAT(compiled({sum(placeholder({777, 333}, complex128)[{Slice{}, Slice{1}}])}),
               HasSubstr("Divider<"));
   const Tensor distances = sum(square(placeholder({5000, 1, 200}) - placeholder({999, 200})), {-1});
   EXPECT_THAT(compiled({argmin(distances, {1})}), HasSubstr("Solo{}"));
+}
+
+TEST_F(CudaEmit, AVarianceSweepsItsNeighboursOrItsBatches) {
+  EXPECT_THAT(compiled({var(placeholder({32768, 4096}), {0})}), HasSubstr("batched("));
+  EXPECT_THAT(compiled({nanstd(placeholder({3001, 1001}, complex128), {1})}),
+              HasSubstr("batched("));
+  EXPECT_THAT(compiled({var(placeholder({32768, 4096}), {1})}),
+              HasSubstr("joint_transform_reduce<4>"));
 }
 
 TEST_F(CudaEmit, EachPackedOperationCompiles) {

@@ -19,9 +19,12 @@ TEST(ScanSources, Compile) {
   const Operation count{sum_of(int64), &scalar::cast_function(bool_, int64), {{boolean}}, {{i64}}};
   const Operation complex{sum_of(complex64), nullptr, {{f32, 2}}, {{f32, 2}}};
   const Operation any{sum_of(bool_), nullptr, {{boolean}}, {{boolean}}};
+  const auto* factors = &scalar::reducer(scalar::Reduction::prod, complex64, 1LL << 30);
+  const Operation product{factors, nullptr, {{f32, 2}}, {{f32, 2}}};
   for (const Form& form :
-       {Form{count, false, totals, 1, false}, Form{complex, false, results, 256, true, true},
-        Form{any, true, states, 32, true}, Form{complex, false, results, 1, false}}) {
+       {Form{product, false, results, 256, true, true}, Form{count, false, totals, 1, false},
+        Form{complex, false, results, 256, true, true}, Form{any, true, states, 32, true},
+        Form{complex, false, results, 1, false}}) {
     EXPECT_FALSE(cuda::compile_to_cubin(gpu_source(form), 90).empty());
   }
 }

@@ -32,6 +32,7 @@ const std::vector<Program>& programs() {
        [](X x) { return sum(abs(x - roll(x, 1, 0))) + sum(x * roll(flip(x), 5)); }},
       {"row sums", [](X x) { return sum(x[{Slice{}, Slice{1}}], {1}); }},
       {"column variance", [](X x) { return var(x, {0}); }},
+      {"row deviation", [](X x) { return stddev(x, {-1}); }},
       {"argmax", [](X x) { return argmax(x, {0}); }},
       {"softmax", [](X x) { return exp(x) / sum(exp(x), {1, true}); }},
       {"standardised", [](X x) { return (x - mean(x, {0})) / stddev(x, {0}); }},

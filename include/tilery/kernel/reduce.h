@@ -34,7 +34,11 @@ TILERY_DEVICE T merge_batch(I first, I stride, Op& op, Element& element,
   constexpr int done = sizeof...(Evaluated);
   if constexpr (done == Count) {
     const T values[] = {evaluated...};
-    return merge_pairwise<Count>(values, op);
+    if constexpr (requires { op.merge_batch(values); }) {
+      return op.merge_batch(values);
+    } else {
+      return merge_pairwise<Count>(values, op);
+    }
   } else {
     const T next = element(first + done * stride);
     return merge_batch<Count, T>(first, stride, op, element, evaluated..., next);

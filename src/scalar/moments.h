@@ -1,0 +1,18 @@
+#pragma once
+
+#include "scalar/reducers.h"
+
+namespace tilery::scalar {
+
+/// The sum of |x - mean|^2, of floats. It finishes with two parts: that sum in squares of a unit,
+/// and the unit, a power of two.
+ReducerRules deviation_rules(DType dtype);
+
+/// (factor, x): each part of `x` times a real number. `dtype` is that of `x`, and no half.
+const Function& scale_function(DType dtype);
+
+/// (count, factor, sum of the elements times the factor, sum of the elements): their mean, from the
+/// plain sum unless that overflowed.
+const Function& mean_function(DType dtype);
+
+}  // namespace tilery::scalar
