@@ -45,23 +45,23 @@ extern "C" {
 /// answer is yes until the exit is over, so another library's thread would sleep, and never join.
 bool __wrap__ZN8nanobind6detail8is_aliveEv() noexcept { return Py_IsInitialized() != 0; }
 
-#define AS_NOEXCEPT(name, parameters, ...) \
-  decltype(name) __real_##name;            \
-  auto __wrap_##name parameters noexcept { return __real_##name(__VA_ARGS__); }
+#define AS_NOEXCEPT(Result, name, parameters, ...) \
+  Result __real_##name parameters;                 \
+  Result __wrap_##name parameters noexcept { return __real_##name(__VA_ARGS__); }
 
 // clang-format off
 #if PY_VERSION_HEX >= 0x030B0000  // It is inline in 3.10.
-AS_NOEXCEPT(PyObject_Vectorcall,
+AS_NOEXCEPT(PyObject*, PyObject_Vectorcall,
             (PyObject* f, PyObject* const* a, size_t n, PyObject* k), f, a, n, k)
 #endif
-AS_NOEXCEPT(PyObject_VectorcallMethod,
+AS_NOEXCEPT(PyObject*, PyObject_VectorcallMethod,
             (PyObject* f, PyObject* const* a, size_t n, PyObject* k), f, a, n, k)
-AS_NOEXCEPT(PyObject_CallObject, (PyObject* f, PyObject* a), f, a)
-AS_NOEXCEPT(PyObject_GetAttr, (PyObject* x, PyObject* name), x, name)
-AS_NOEXCEPT(PyObject_GetIter, (PyObject* x), x)
-AS_NOEXCEPT(PyIter_Next, (PyObject* x), x)
-AS_NOEXCEPT(PyNumber_Index, (PyObject* x), x)
-AS_NOEXCEPT(PyNumber_AsSsize_t, (PyObject* x, PyObject* error), x, error)
-AS_NOEXCEPT(PyUnicode_FSConverter, (PyObject* x, void* out), x, out)
+AS_NOEXCEPT(PyObject*, PyObject_CallObject, (PyObject* f, PyObject* a), f, a)
+AS_NOEXCEPT(PyObject*, PyObject_GetAttr, (PyObject* x, PyObject* name), x, name)
+AS_NOEXCEPT(PyObject*, PyObject_GetIter, (PyObject* x), x)
+AS_NOEXCEPT(PyObject*, PyIter_Next, (PyObject* x), x)
+AS_NOEXCEPT(PyObject*, PyNumber_Index, (PyObject* x), x)
+AS_NOEXCEPT(Py_ssize_t, PyNumber_AsSsize_t, (PyObject* x, PyObject* error), x, error)
+AS_NOEXCEPT(int, PyUnicode_FSConverter, (PyObject* x, void* out), x, out)
 // clang-format on
 }

@@ -1,5 +1,6 @@
 // GPUs and drivers that are not at hand, played by the libraries in mock/.
 #include <dlfcn.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <filesystem>
