@@ -50,16 +50,24 @@ Tensor Over::mean(const Tensor& values, DType source, const Operand& count) cons
       std::array{real(count), factor, reduce(scalar::Reduction::sum, scaled), total});
 }
 
-Tensor Over::Spread::variance() const { return multiply(multiply(scaled, unit), unit); }
-Tensor Over::Spread::deviation() const { return multiply(sqrt(scaled), unit); }
-
-Over::Spread Over::spread(const Tensor& x, const Operand& freedom, bool skips_nan) const {
+Tensor Over::spread(Spread wanted, const Tensor& x, const Operand& freedom, bool skips_nan) const {
+  const DType dtype = real_dtype(x.dtype());
   const auto& reducer = (skips_nan ? scalar::reducer_skipping_nan : scalar::reducer)(
-      scalar::Reduction::squared_deviations, x.dtype(), count_);
-  const auto part = [&](int number) {
-    return make_reduction(reducer, x, axes_, keepdims_, number);
+      scalar::Reduction::squared_deviations, dtype, count_);
+  const Tensor divisor = to_tensor(operation_, freedom, reducer.result, x.device());
+  const auto of_reals = [&](const Tensor& values) {
+    const Tensor scaled = divide(make_reduction(reducer, values, axes_, keepdims_, 0), divisor);
+    const Tensor unit = make_reduction(reducer, values, axes_, keepdims_, 1);
+    return multiply(wanted == Spread::variance ? multiply(scaled, unit) : sqrt(scaled), unit);
   };
-  return {divide(part(0), to_tensor(operation_, freedom, reducer.result, x.device())), part(1)};
+  if (dtype == x.dtype()) return astype(of_reals(x), dtype);
+  // Each part has a unit of its own, since one may dwarf all that the other varies by.
+  const auto of_part = [&](const Tensor& part) {
+    return of_reals(skips_nan ? where(isnan(x), NAN, part) : part);
+  };
+  const Tensor first = of_part(real(x));
+  const Tensor second = of_part(imag(x));
+  return wanted == Spread::variance ? add(first, second) : hypot(first, second);
 }
 
 DType floating_dtype(const Tensor& x) {

@@ -35,16 +35,9 @@ class Over {
   /// Of `values`, which are floats but no halves and came as `source`, over `count` of them.
   Tensor mean(const Tensor& values, DType source, const Operand& count) const;
 
-  /// The variance is `scaled * unit * unit`. Both are float32 for halves.
-  struct Spread {
-    Tensor variance() const;
-    Tensor deviation() const;
-
-    Tensor scaled;
-    Tensor unit;
-  };
-  /// `x` has a floating dtype.
-  Spread spread(const Tensor& x, const Operand& freedom, bool skips_nan) const;
+  enum class Spread : std::uint8_t { variance, deviation };
+  /// Of `x`, which has a floating dtype, in the real form of that.
+  Tensor spread(Spread wanted, const Tensor& x, const Operand& freedom, bool skips_nan) const;
 
  private:
   std::string_view operation_;

@@ -26,10 +26,12 @@ Tensor extreme(std::string_view operation, Reduction reduction, const Tensor& x,
   return Over::choosing(operation, x, options).reduce(reduction, x);
 }
 
-Over::Spread spread(std::string_view operation, const Tensor& x, const VarianceOptions& options) {
+Tensor spread(std::string_view operation, Over::Spread wanted, const Tensor& x,
+              const VarianceOptions& options) {
   const Over over(operation, x, options);
   const double freedom = static_cast<double>(over.count()) - options.correction;
-  return over.spread(astype(x, floating_dtype(x)), freedom > 0 ? freedom : std::nan(""), false);
+  return over.spread(wanted, astype(x, floating_dtype(x)), freedom > 0 ? freedom : std::nan(""),
+                     false);
 }
 
 }  // namespace
@@ -65,11 +67,11 @@ Tensor mean(const Tensor& x, const ReduceOptions& options) {
 }
 
 Tensor var(const Tensor& x, const VarianceOptions& options) {
-  return astype(spread("var", x, options).variance(), real_dtype(floating_dtype(x)));
+  return spread("var", Over::Spread::variance, x, options);
 }
 
 Tensor stddev(const Tensor& x, const VarianceOptions& options) {
-  return astype(spread("std", x, options).deviation(), real_dtype(floating_dtype(x)));
+  return spread("std", Over::Spread::deviation, x, options);
 }
 
 Tensor min(const Tensor& x, const ReduceOptions& options) {

@@ -39,12 +39,12 @@ Tensor nan_total(std::string_view operation, Reduction reduction, const Tensor& 
   return Over(operation, x, options).reduce(reduction, astype(numbers, dtype));
 }
 
-Over::Spread nan_spread(std::string_view operation, const Tensor& x,
-                        const VarianceOptions& options) {
+Tensor nan_spread(std::string_view operation, Over::Spread wanted, const Tensor& x,
+                  const VarianceOptions& options) {
   const Over over(operation, x, options);
   const Tensor values = astype(x, ops::floating_dtype(x));
   const Tensor freedom = subtract(count_numbers(over, values), options.correction);
-  return over.spread(values, where(greater(freedom, 0), freedom, NAN), true);
+  return over.spread(wanted, values, where(greater(freedom, 0), freedom, NAN), true);
 }
 
 Tensor nan_extreme(std::string_view operation, Reduction reduction, const Tensor& x,
@@ -84,11 +84,11 @@ Tensor nanmean(const Tensor& x, const ReduceOptions& options) {
 }
 
 Tensor nanvar(const Tensor& x, const VarianceOptions& options) {
-  return astype(nan_spread("nanvar", x, options).variance(), real_dtype(ops::floating_dtype(x)));
+  return nan_spread("nanvar", Over::Spread::variance, x, options);
 }
 
 Tensor nanstd(const Tensor& x, const VarianceOptions& options) {
-  return astype(nan_spread("nanstd", x, options).deviation(), real_dtype(ops::floating_dtype(x)));
+  return nan_spread("nanstd", Over::Spread::deviation, x, options);
 }
 
 Tensor nanmin(const Tensor& x, const ReduceOptions& options) {

@@ -4,9 +4,9 @@
 
 namespace tilery::scalar {
 
-/// The sum of |x - mean|^2, of floats. It finishes with two parts: that sum in squares of a unit,
-/// and the unit, a power of two.
-ReducerRules deviation_rules(DType dtype);
+/// The sum of (x - mean)^2, of real floats. It finishes with two parts: that sum in squares of a
+/// unit, and the unit, a power of two.
+ReducerRules deviation_rules();
 
 /// (factor, x): each part of `x` times a real number. `dtype` is that of `x`, and no half.
 const Function& scale_function(DType dtype);

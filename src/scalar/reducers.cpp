@@ -96,7 +96,7 @@ Reducer trace_built_in(Reduction reduction, DType dtype, Type position) {
     case Reduction::running_sum: return trace("sum", addition_rules(dtype, -0.0), dtype);
     case Reduction::squared_deviations: break;
   }
-  return trace("variance", deviation_rules(dtype), is_half(dtype) ? float32 : real_dtype(dtype));
+  return trace("variance", deviation_rules(), is_half(dtype) ? float32 : dtype);
 }
 
 Values inputs_of(Tracer& tracer, Type type, std::size_t count) {

@@ -25,6 +25,7 @@ def both_ways(name, device, rows, **options):
 
 def exact_variance(rows):
     wide = rows.astype(np.result_type(rows, np.longdouble))
+    wide = wide - np.take_along_axis(wide, np.isnan(wide).argmin(axis=1, keepdims=True), axis=1)
     for _ in range(2):
         wide = wide - np.nanmean(wide, axis=1, keepdims=True)
     return np.nanmean(abs(wide) ** 2, axis=1)
@@ -93,6 +94,10 @@ def test_known_variances(device):
         for name in ("std", "nanstd"):
             ours = run(name, device, np.array([1, 2, 3, 4], dtype) * scale)
             assert ours / scale == pytest.approx(1.25**0.5, rel=3 * float(np.finfo(dtype).eps))
+    lopsided = np.complex64([1e30 + 1e-10j, 1e30 + 3e-10j])
+    assert run("std", device, lopsided) / 1e-10 == pytest.approx(1)
+    holed = np.array([1 + 1j, complex(9, nan), complex(nan, 9), 3 + 5j])
+    assert run("nanvar", device, holed) == 5
     halves = ty.astype(ty.asarray([2.0**100, 3 * 2.0**100], device=device), ty.bfloat16)
     assert ty.std(halves).item() == 2.0**100
     assert run("std", device, np.float16([60000, -60000] * 500)) == 60000
