@@ -1,5 +1,6 @@
 #include "cuda/gpu.h"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <functional>
@@ -15,6 +16,7 @@
 #include "runtime/fork.h"
 #include "runtime/kernel_cache.h"
 #include "runtime/supervision.h"
+#include "runtime/threads.h"
 
 namespace tilery::cuda {
 
@@ -125,6 +127,8 @@ std::string Gpu::description() const {
 
 int Gpu::max_shared_bytes() const { return state_->max_shared_bytes; }
 
+bool Gpu::has_clusters() const { return state_->architecture >= 90; }
+
 void Gpu::with_stream(const std::function<void(void*)>& work) {
   const ContextScope scope(state_->queue.context);
   work(state_->queue.stream);
@@ -181,6 +185,18 @@ void Gpu::follow_all_streams() {
 
 std::shared_ptr<const Function> Gpu::load_kernel(const std::string& source) {
   return std::static_pointer_cast<const Function>(state_->kernels.get(source));
+}
+
+std::vector<std::shared_ptr<const Function>> Gpu::load_kernels(
+    std::span<const std::string> sources) {
+  std::vector<std::shared_ptr<const Function>> functions;
+  for (const std::string& source : sources)
+    functions.push_back(std::static_pointer_cast<const Function>(state_->kernels.find(source)));
+  if (std::ranges::count(functions, nullptr) > 0) {
+    runtime::parallel_for(std::ssize(sources),
+                          [&](std::int64_t i) { functions[i] = load_kernel(sources[i]); });
+  }
+  return functions;
 }
 
 void Gpu::launch(const Function& function, LaunchShape shape,

@@ -40,6 +40,9 @@ class Gpu {
   /// The most that one block can have.
   int max_shared_bytes() const;
 
+  /// Whether kernels may have `__cluster_dims__`.
+  bool has_clusters() const;
+
   /// Uninitialised, or a MemoryError. It may be dropped while kernels that use it are queued.
   runtime::BufferPtr allocate(std::int64_t bytes);
 
@@ -67,6 +70,8 @@ class Gpu {
   /// The `extern "C"` function `kernel` of `source`, compiled for this GPU or taken from the
   /// caches.
   std::shared_ptr<const Function> load_kernel(const std::string& source);
+  /// Those that are in no cache are compiled side by side.
+  std::vector<std::shared_ptr<const Function>> load_kernels(std::span<const std::string> sources);
 
   /// `arguments` are the bytes of all the kernel's parameters, no more and no fewer. If there are
   /// more than `max_parameters`, the last parameter is a pointer to all those that find no room.

@@ -43,6 +43,12 @@ Eigensolver::Eigensolver(const runtime::Backend& backend, Device device, DType d
       by_jacobi_(by_jacobi),
       is_dense_(n > (by_jacobi_ ? pair_size : solver_->max_ql())) {}
 
+std::int64_t Eigensolver::working_bytes_each(int n, bool wants_vectors) const {
+  if (!is_dense_) return solver_->working_bytes_each(n, {by_jacobi_, wants_vectors});
+  // Copies of the input and the vectors, and a vendor's workspace.
+  return std::int64_t{wants_vectors ? 6 : 3} * n * n * itemsize(dtype_);
+}
+
 void Eigensolver::solve(const Batch& batch) const {
   if (!is_dense_) return solver_->solve_small(batch, {by_jacobi_, batch.vectors != nullptr});
   const std::int64_t count = batch.count;

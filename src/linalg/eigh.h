@@ -14,6 +14,9 @@ class Eigensolver {
   /// Whether `solve` writes each matrix of vectors column-major.
   bool is_dense() const { return is_dense_; }
 
+  /// About what `solve` allocates for each matrix, while the batch is small.
+  std::int64_t working_bytes_each(int n, bool wants_vectors) const;
+
   /// A dense solver must not have `batch.input` in `batch.vectors`.
   void solve(const Batch& batch) const;
 

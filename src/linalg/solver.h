@@ -18,7 +18,10 @@ class Solver {
   /// so that a result does not depend on the batch.
   virtual int max_ql() const = 0;
 
-  /// Needs no memory that grows with the batch. Jacobi takes n up to `pair_size`.
+  /// What `solve_small` allocates for each matrix that it has in hand.
+  virtual std::int64_t working_bytes_each(int /*n*/, SmallForm /*form*/) const { return 0; }
+
+  /// Jacobi takes n up to `pair_size`.
   virtual void solve_small(const Batch& batch, SmallForm form) const = 0;
 
   virtual void prepare(const Dense& work) const = 0;

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "core/checked.h"
 #include "core/shape.h"
 #include "exec/evaluate.h"
 #include "exec/streaming/sweep.h"
@@ -15,10 +16,7 @@ using exec::Home;
 
 enum Part : std::uint8_t { input, values, vectors, status, sweeps, part_total };
 
-/// A solver of large matrices has copies of the input and the vectors, and LAPACK's workspace.
-constexpr int dense_weight = 4;
-
-/// Such a solver gives column-major vectors.
+/// A dense solver gives column-major vectors.
 void solve_and_transpose(const linalg::Eigensolver& solver, linalg::Batch batch, DType dtype,
                          const exec::Scope& scope) {
   const Shape shape{batch.count, batch.n, batch.n};
@@ -100,7 +98,11 @@ void stream_eigh(exec::Scope& scope, const EighProblem& problem, const Home& val
     if (!solver->is_dense() || batch.vectors == nullptr) return solver->solve(batch);
     solve_and_transpose(*solver, batch, problem.dtype, scope);
   };
-  const int weight = solver->is_dense() ? dense_weight : (values_home.buffer ? 1 : 2);
+  const bool wants_vectors = vectors_home.buffer != nullptr;
+  const auto touched = byte_count({wants_vectors ? 2 : 1, n, n}, problem.dtype);
+  const auto weight =
+      static_cast<int>((values_home.buffer ? 1 : 2) +
+                       ceil_div(solver->working_bytes_each(n, wants_vectors), touched));
   exec::run(scope, {fmt::format("eigh of a {0} x {0} matrix", n), footprint, launch, weight},
             homes);
 

@@ -23,6 +23,10 @@ KernelCache::Kernel KernelCache::get(const std::string& source) {
   return kernel;
 }
 
+KernelCache::Kernel KernelCache::find(const std::string& source) {
+  return loaded_.find(digest(source, identity_));
+}
+
 KernelCache::Kernel KernelCache::build(Digest key, const std::string& source) const {
   const ForkGuard compilers_have_locks;
   const DiskCache disk(cache_directory());

@@ -28,6 +28,8 @@ class KernelCache {
   explicit KernelCache(Toolchain toolchain, std::size_t capacity = 1024);
 
   Kernel get(const std::string& source);
+  /// Null unless it is loaded.
+  Kernel find(const std::string& source);
 
  private:
   Kernel build(Digest key, const std::string& source) const;

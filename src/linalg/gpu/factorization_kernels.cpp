@@ -19,7 +19,7 @@ constexpr int elements_filled_by_warp = 1 << 14;
 
 std::string factorization_source(DType dtype, std::string_view function, std::string_view parameter,
                                  std::string_view constants) {
-  return kernel_source("factorizations.cuh", true, factorization_threads, parameter, dtype,
+  return kernel_source("factorizations.cuh", true, {factorization_threads}, parameter, dtype,
                        function, fmt::format("{}{}", factorization_threads, constants));
 }
 

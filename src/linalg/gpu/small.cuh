@@ -48,13 +48,13 @@ TILERY_SOLVER void solve_in_registers(const Batch& batch) {
 
 /// A block copies its `Teams` matrices in and their results out together, so that neighbouring
 /// threads touch neighbouring memory. Workspaces are `Pitch` reals apart.
-template <class E, int N, SmallForm Form, int TeamSize, int Teams, int Rows, int Pitch>
-TILERY_SOLVER void solve_in_shared_memory(const Batch& batch) {
+template <class E, int N, bool WantsVectors, int TeamSize, int Teams, int Pitch>
+TILERY_SOLVER void solve_by_jacobi(const Batch& batch) {
   using Real = RealOf<E>;
+  constexpr SmallForm form{true, WantsVectors};
   constexpr int threads = TeamSize * Teams;
-  extern __shared__ double memory[];
   const auto workspace = [&](int team) {
-    return Workspace<E>(reinterpret_cast<Real*>(memory) + team * Pitch, N, Form);
+    return Workspace<E>(shared_memory<Real>() + team * Pitch, N, form);
   };
   const auto share = kernel::tile_at<long long>(batch.count, Teams, blockIdx.x);
   const int count = static_cast<int>(share.size);
@@ -69,7 +69,7 @@ TILERY_SOLVER void solve_in_shared_memory(const Batch& batch) {
       workspace(team).a(i, j) = read_input<E>(batch, share.offset + min(team, count - 1), i, j);
   }
   kernel::group_barrier(kernel::WorkGroup{});
-  solve_small<Rows>(Team<TeamSize>{}, N, workspace(threadIdx.x / TeamSize), Form, batch);
+  solve_small<1>(Team<TeamSize>{}, N, workspace(threadIdx.x / TeamSize), form, batch);
   kernel::group_barrier(kernel::WorkGroup{});
 
   Real* const values = static_cast<Real*>(batch.values) + share.offset * N;
@@ -81,7 +81,7 @@ TILERY_SOLVER void solve_in_shared_memory(const Batch& batch) {
     const auto work = workspace(threadIdx.x);
     write_report(batch, share.offset + threadIdx.x, work.report[0], work.report[1]);
   }
-  if constexpr (Form.wants_vectors) {
+  if constexpr (WantsVectors) {
     E* const vectors = static_cast<E*>(batch.vectors) + share.offset * N * N;
 #pragma unroll 4
     for (unsigned cell = threadIdx.x; cell < count * N * N; cell += threads) {

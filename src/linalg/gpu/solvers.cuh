@@ -1,6 +1,7 @@
 // The portable solvers, as GPU kernels see them. Matrices are in registers if IN_REGISTERS is 1.
 #pragma once
 
+#include "linalg/gpu/hardware.cuh"
 #include "linalg/portable/batch.h"
 #include "tilery/kernel/barrier.h"
 #include "tilery/kernel/exchange.h"
@@ -8,8 +9,8 @@
 #include "tilery/kernel/reduce.h"
 #include "tilery/kernel/vote.h"
 
-#define TILERY_SOLVER __device__ __forceinline__
 #define TILERY_UNROLL_BUNDLE _Pragma("unroll")
+#define TILERY_UNROLL_TERMS _Pragma("unroll 4")
 #if IN_REGISTERS
 #define TILERY_SOLVER_LOOP _Pragma("unroll")
 #else
@@ -19,23 +20,6 @@
 namespace tilery::linalg {
 
 constexpr bool in_registers = IN_REGISTERS;
-
-TILERY_SOLVER double inverse_sqrt(double x) { return rsqrt(x); }
-
-/// For a normal `x`. The hardware's 2 ULP would show in the vectors, so one Newton step follows.
-TILERY_SOLVER float inverse_sqrt(float x) {
-  float y;
-  asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(x));
-  return fmaf(fmaf(-x * y, y, 1), 0.5F * y, y);
-}
-
-template <class Real>
-TILERY_SOLVER Real quick_sqrt(Real x) {
-  return x * inverse_sqrt(x);
-}
-
-TILERY_SOLVER float quick_divide(float a, float b) { return __fdividef(a, b); }
-TILERY_SOLVER double quick_divide(double a, double b) { return a / b; }
 
 template <class E>
 TILERY_SOLVER E load_element(const E* place) {
@@ -63,22 +47,49 @@ struct BlockTeam : kernel::WorkGroupOf<Size> {
   }
 };
 
+/// The `x` of the lane whose number differs from the caller's by the bits of `mask`.
+template <class E>
+TILERY_SOLVER E from_partner(E x, int mask) {
+  const kernel::SubGroup<32> warp;
+  return element<E>(kernel::permute_group_by_xor(warp, real(x), mask),
+                    is_complex<E> ? kernel::permute_group_by_xor(warp, imag(x), mask) : 0);
+}
+
 /// Part of a warp, all of whose threads take the same path. Teams that each synchronised on a mask
-/// of their own would drift apart and then run one after another.
+/// of their own would drift apart and then run one after another. Lanes that are left over join
+/// the last team, with a rank beyond any row, and add nothing to its sums.
 template <int Size>
-struct WarpTeam : kernel::SubGroup<Size> {
+struct WarpTeam {
   using Warp = kernel::SubGroup<32>;
+  static constexpr unsigned teams = 32 / Size;
+
+  TILERY_SOLVER constexpr int size() const { return Size; }
+  TILERY_SOLVER bool is_left_over() const { return 32 % Size != 0 && lane() >= teams * Size; }
+  TILERY_SOLVER int rank() const { return is_left_over() ? 1 << 20 : lane() % Size; }
+  /// Among the teams of the warp.
+  TILERY_SOLVER int number() const { return is_left_over() ? teams - 1 : lane() / Size; }
 
   TILERY_SOLVER void sync() const { kernel::group_barrier(Warp{}); }
   TILERY_SOLVER bool must_wait(bool is_busy) const { return kernel::any_of_group(Warp{}, is_busy); }
   template <class Real, class Op>
   TILERY_SOLVER Real reduce(Real x, Op op) const {
+    if constexpr (32 % Size == 0) {
 #pragma unroll
-    for (int gap = Size / 2; gap > 0; gap /= 2) {
-      x = op(x, kernel::permute_group_by_xor(Warp{}, x, gap));
+      for (int gap = Size / 2; gap > 0; gap /= 2) x = op(x, from_partner(x, gap));
+      return x;
+    } else {
+      const auto of_rank = [&](int i) {
+        return kernel::select_from_group(Warp{}, x, number() * Size + i);
+      };
+      Real all = of_rank(0);
+#pragma unroll
+      for (int i = 1; i < Size; ++i) all = op(all, of_rank(i));
+      return all;
     }
-    return x;
   }
+
+ private:
+  TILERY_SOLVER static unsigned lane() { return threadIdx.x % 32; }
 };
 
 template <int Size>

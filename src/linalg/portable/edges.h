@@ -9,6 +9,13 @@ TILERY_SOLVER E read_input(const Batch& batch, long long number, int i, int j) {
   return element<E>(real(x), imag(x) * static_cast<RealOf<E>>(batch.imaginary_sign));
 }
 
+/// Any element of it.
+template <class E>
+TILERY_SOLVER E read_hermitian(const Batch& batch, long long number, int i, int j) {
+  const E x = read_input<E>(batch, number, i < j ? j : i, i < j ? i : j);
+  return element<E>(real(x), i == j ? 0 : (i < j ? -imag(x) : imag(x)));
+}
+
 /// Calls `visit(i, j)` for the caller's share of the lower triangle. Up to 32 threads share a
 /// column.
 template <class Team, class Visit>
@@ -86,42 +93,51 @@ TILERY_SOLVER Real ascending_place(Team team, int n, int j, Value value) {
   return team.sum(below);
 }
 
-/// Calls `put(i, x)` with the components of `column(i)` at unit length and with the documented
-/// phase, each plus `spoiler`, which is 0 or NaN.
-template <class E, class Team, class Column, class Put>
-TILERY_SOLVER void orient_vector(Team team, int n, RealOf<E> spoiler, Column column, Put put) {
+/// Calls `put(i, x)` with a vector's components at unit length and with the documented phase, each
+/// plus `spoiler`, which is 0 or NaN. `for_each` visits the caller's share, from last to first.
+template <class E, class Team, class ForEach, class Put>
+TILERY_SOLVER void orient_components(Team team, int n, RealOf<E> spoiler, ForEach for_each,
+                                     Put put) {
   using Real = RealOf<E>;
-  const auto square = [](E x) { return add_dot(x, x, Real(0)); };
+  const auto square = [](E x) {
+    return is_complex<E> ? add_dot(x, x, Real(0)) : real(x) * real(x);
+  };
   Real length(0);
   Real largest(0);
-  TILERY_SOLVER_LOOP
-  for (int i = team.rank(); i < n; i += team.size()) {
-    length = add_dot(column(i), column(i), length);
-    largest = fmax(largest, square(column(i)));
-  }
+  for_each([&](int, E x) {
+    length = add_dot(x, x, length);
+    largest = fmax(largest, square(x));
+  });
   // Symmetric problems have components that tie, and rounding must not choose among them.
   const Real nearly_largest = team.max(largest) * Real(0.999 * 0.999);
   Real earliness(0);
   E pivot = element<E>(Real(0));
-  TILERY_SOLVER_LOOP
-  for (int i = n - 1 - team.rank(); i >= 0; i -= team.size()) {
-    const auto qualifies = nearly_largest <= square(column(i));
+  for_each([&](int i, E x) {
+    const auto qualifies = nearly_largest <= square(x);
     earliness = select(qualifies, Real(n - i), earliness);
-    pivot = pick(qualifies, column(i), pivot);
-  }
+    pivot = pick(qualifies, x, pivot);
+  });
   const Real earliest = team.max(earliness);
-  pivot = pick(earliness == earliest, pivot, element<E>(Real(0)));
-  pivot = element<E>(team.sum(real(pivot)), is_complex<E> ? team.sum(imag(pivot)) : Real(0));
+  pivot = sum_of_elements(team, pick(earliness == earliest, pivot, element<E>(Real(0))));
 
   length = team.sum(length);
   const E factor = is_complex<E> ? scaled(conj(pivot), inverse_sqrt(square(pivot) * length))
                                  : element<E>(copysign(inverse_sqrt(length), real(pivot)));
   team.sync();
-  TILERY_SOLVER_LOOP
-  for (int i = team.rank(); i < n; i += team.size()) {
-    const E x = add_product(column(i), factor, element<E>(spoiler, spoiler));
+  for_each([&](int i, E x) {
+    x = add_product(x, factor, element<E>(spoiler, spoiler));
     put(i, element<E>(real(x), select(Real(n - i) == earliest, spoiler, imag(x))));
-  }
+  });
+}
+
+/// The same for the vector with the components `column(i)`.
+template <class E, class Team, class Column, class Put>
+TILERY_SOLVER void orient_vector(Team team, int n, RealOf<E> spoiler, Column column, Put put) {
+  const auto for_each = [&](auto visit) {
+    TILERY_SOLVER_LOOP
+    for (int i = n - 1 - team.rank(); i >= 0; i -= team.size()) visit(i, column(i));
+  };
+  orient_components<E>(team, n, spoiler, for_each, put);
 }
 
 /// An `EighStatus`, from the factor of `scale_cells`.

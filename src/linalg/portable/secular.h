@@ -76,8 +76,7 @@ TILERY_SOLVER Root<Real> find_root(const Pole<Scalar>* poles, int begin, int end
   const Real noise(eps * static_cast<Scalar>(4 + (end - begin) / 16));
   Real origin = place;
   // The last root is at most |z|^2 = 2 `link` above its pole.
-  Real gap =
-      select(survey.next_place < Real(far_away), survey.next_place - place, link * Real(8));
+  Real gap = select(survey.next_place < Real(far_away), survey.next_place - place, link * Real(8));
   Real least_weight = survey.weight;
   Real share(0.5);
   Real is_open = select(survey.has_root(), one, zero);
@@ -181,7 +180,8 @@ struct alignas(4 * sizeof(Real)) MergedVector {
   TILERY_SOLVER Real entry(Real i, Pole<Scalar> pole) const {
     const Real way = Real(pole.place) - origin;
     const Real weight(pole.weight);
-    const Real kept = select(i == row, offset, select((way == Real(0)) & (i < row), weight, Real(0)));
+    const Real kept =
+        select(i == row, offset, select((way == Real(0)) & (i < row), weight, Real(0)));
     return select(row < Real(0), weight * quick_inverse(way - offset), kept);
   }
 };

@@ -1,0 +1,55 @@
+// What the solvers use of a GPU beyond the kernel headers.
+#pragma once
+
+#define TILERY_SOLVER __device__ __forceinline__
+
+namespace tilery::linalg {
+
+TILERY_SOLVER double inverse_sqrt(double x) { return rsqrt(x); }
+
+/// For a normal `x`. The hardware's 2 ULP would show in the vectors, so one Newton step follows.
+TILERY_SOLVER float inverse_sqrt(float x) {
+  float y;
+  asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(x));
+  return fmaf(fmaf(-x * y, y, 1), 0.5F * y, y);
+}
+
+template <class Real>
+TILERY_SOLVER Real quick_sqrt(Real x) {
+  return x * inverse_sqrt(x);
+}
+
+TILERY_SOLVER float quick_divide(float a, float b) { return __fdividef(a, b); }
+TILERY_SOLVER double quick_divide(double a, double b) { return a / b; }
+
+/// For a normal `x` of either sign.
+TILERY_SOLVER float quick_inverse(float x) {
+  float y;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(x));
+  return y;
+}
+
+/// The hardware gives 20 bits, and one cubic step the rest.
+TILERY_SOLVER double quick_inverse(double x) {
+  double y;
+  asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(y) : "d"(x));
+  const double error = fma(-x, y, 1.0);
+  return fma(y, fma(error, error, error), y);
+}
+
+/// What the launch asked for.
+template <class T>
+TILERY_SOLVER T* shared_memory() {
+  extern __shared__ __align__(32) unsigned char shared_bytes[];
+  return reinterpret_cast<T*>(shared_bytes);
+}
+
+/// A barrier for a cluster of so many blocks, which also orders global memory. One block is taken
+/// to have a barrier of its own.
+template <int Blocks>
+TILERY_SOLVER void sync_cluster() {
+  if constexpr (Blocks > 1)
+    asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+}
+
+}  // namespace tilery::linalg
