@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numbers>
 #include <numeric>
+#include <span>
 #include <thread>
 
 #include "linalg/matrices.h"
@@ -16,10 +17,19 @@ using linalg::EighMethod;
 constexpr std::array both_methods{EighMethod::automatic, EighMethod::jacobi};
 constexpr std::array dtypes{float32, float64, complex64, complex128};
 
-void expect_accurate(const Matrices& matrices, DType dtype, Device device) {
+void expect_accurate(const Matrices& matrices, DType dtype, Device device,
+                     std::span<const EighMethod> methods = both_methods) {
   const Tensor a = matrices.tensor(dtype, device);
-  for (const EighMethod method : both_methods) {
+  for (const EighMethod method : methods) {
     const auto result = linalg::eigh(a, {.method = method});
+    const auto values = result.eigenvalues.to_vector<double>();
+    const auto alone = linalg::eigvalsh(a, {.method = method}).to_vector<double>();
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const auto first = i - i % matrices.n;
+      const double largest = std::max(-values[first], values[first + matrices.n - 1]);
+      ASSERT_NEAR(alone[i], values[i], 4 * matrices.n * eps_of(dtype) * largest)
+          << "n = " << matrices.n << ", " << matrices.kinds[i / matrices.n];
+    }
     const auto check = [&](const Slice& which, const std::vector<std::string>& kinds) {
       const Errors errors =
           measure(a[which], {result.eigenvalues[which], result.eigenvectors[which]}, kinds);
@@ -82,6 +92,15 @@ TEST_P(EighSizes, HoldTheBounds) {
 
 TEST_P(HugeEighSizes, HoldTheBounds) {
   expect_accurate(hard_matrices(part(), dtype()), dtype(), device());
+}
+
+/// Solvers change their layout at powers of two and halfway between them.
+TEST_P(HugeEighSizes, HoldThemWhereLayoutsChange) {
+  for (const int n : {part() * 3 / 8, part() / 2, part() * 3 / 4, part()}) {
+    for (const int near : {n - 1, n + 1}) {
+      expect_accurate(hard_matrices(near, dtype()), dtype(), device(), {{EighMethod::automatic}});
+    }
+  }
 }
 
 using EighAccuracy = OnDevice;

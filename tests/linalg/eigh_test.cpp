@@ -141,7 +141,7 @@ TEST_P(Eigh, BothDevicesGiveTheSameVectors) {
 }
 
 TEST_P(Eigh, ABadMatrixIsNaNAndHarmsNoNeighbour) {
-  for (const int n : {1, 3, 9, 40, 130}) {
+  for (const int n : {1, 3, 9, 20, 40, 130}) {
     const Tensor good = random_batch(5, n);
     Tensor bad = good;
     bad[{1, -1, 0}] = NAN;
@@ -178,10 +178,10 @@ TEST_P(Eigh, AResultDependsNeitherOnTheBatchNorOnThreads) {
   }
 }
 
-/// On the CPU, the threads share a matrix that comes alone.
+/// The CPU's threads share a matrix that comes alone, and a GPU's blocks share any that is large.
 TEST_P(Eigh, NorDoesThatOfALargeMatrix) {
   for (const DType dtype : {float32, complex128}) {
-    for (const int n : {131, 333}) {
+    for (const int n : {131, device().is_cuda() ? 533 : 333}) {
       const Tensor a = random_batch(3, n, dtype);
       const ScopedThreadCount one(1);
       const auto together = linalg::eigh(a);
@@ -297,6 +297,22 @@ TEST_P(HugeEigh, MoreThanTwoToThe31Elements) {
   const auto [w, v] = linalg::eigh(expand_dims(scales, 2) * put<float>({2, 1, 1, 2}, {2, 2}));
   EXPECT_LT(max(abs(w / scales - put<float>({1, 3}))).item<double>(), 1e-6);
   EXPECT_LT(max(abs(v * std::sqrt(2) - put<float>({1, 1, -1, 1}, {2, 2}))).item<double>(), 1e-6);
+}
+
+TEST_P(HugeEigh, WorkingMemoryIsWithinTwiceTheOutputOr256MiB) {
+  for (const auto& [count, n] : {std::pair{30000, 65}, {200, 513}}) {
+    const Tensor a = tile(random_batch(1, n), {count, 1, 1});
+    eval(a);
+    const auto before = stats().bytes_in_use;
+    const auto value_bytes = std::int64_t{count} * n * 4;
+    constexpr std::int64_t allowed = 256 << 20;
+    reset_peak_bytes();
+    linalg::eigvalsh(a);
+    EXPECT_LE(stats().peak_bytes - before, value_bytes + allowed + 4096) << n;
+    const auto result = linalg::eigh(a);
+    EXPECT_LE(stats().peak_bytes - before, 3 * value_bytes * (n + 1)) << n;
+    EXPECT_TRUE(same_bits(part(result, -1), part(result, 0))) << n;
+  }
 }
 
 TEST_P(HugeEigh, LargeMatricesGoInChunks) {
