@@ -10,13 +10,14 @@ namespace {
 TEST(EighSources, Compile) {
   if (!cuda::has_compiler()) GTEST_SKIP() << "NVRTC is not installed";
   for (const std::string& source :
-       {whole_kernel(float32, 3, {true, true}).source,
-        whole_kernel(complex128, 2, {true, false}).source,
-        whole_kernel(float64, 21, {true, true}).source,
-        whole_kernel(complex64, 13, {false, true}).source,
-        whole_kernel(float32, 34, {false, false}).source, dense_source(complex64, "prepare", 256),
-        dense_source(complex128, "turn_pairs", 256), dense_source(complex128, "turn_tiles", 256),
-        dense_source(float64, "finish", 256), dense_source(complex64, "find_unsound", 256)}) {
+       {whole_kernel(float32, 3, {true, true}, 1).source,
+        whole_kernel(complex128, 2, {true, false}, 1).source,
+        whole_kernel(float64, 21, {true, true}, 1).source,
+        whole_kernel(complex64, 13, {false, true}, 1).source,
+        whole_kernel(float32, 34, {false, false}, 1).source,
+        dense_source(complex64, "prepare", 256), dense_source(complex128, "turn_pairs", 256),
+        dense_source(complex128, "turn_tiles", 256), dense_source(float64, "finish", 256),
+        dense_source(complex64, "find_unsound", 256)}) {
     EXPECT_FALSE(cuda::compile_to_cubin(source, 90).empty());
   }
 }

@@ -35,8 +35,14 @@ int rounded_up(int x, int step) { return tile_count(x, step) * step; }
 /// How many blocks a multiprocessor holds if each thread has so many registers.
 int resident_blocks(int threads, int registers) {
   // Each of its four schedulers has a quarter of them, for whole warps.
-  const int warps = multiprocessor_registers / (4 * warp_threads * std::min(registers, 256)) * 4;
+  const int warps = multiprocessor_registers / (4 * warp_threads * std::min(registers, 255)) * 4;
   return std::clamp(warps * warp_threads / threads, 1, 16);
+}
+
+int max_in_one_thread(DType dtype, SmallForm form) {
+  if (form.by_jacobi) return tuned(tuning::max_alone_by_jacobi, dtype);
+  return dtype == real_dtype(dtype) ? tuned(tuning::max_alone, dtype)
+                                    : tuning::max_alone_if_complex;
 }
 
 EighKernel kernel_in_one_thread(DType dtype, int n, SmallForm form) {
@@ -62,14 +68,14 @@ EighKernel jacobi_kernel(DType dtype, int n, SmallForm form) {
           lanes * teams, teams * pitch * itemsize(dtype), teams};
 }
 
-EighKernel rows_kernel(DType dtype, int n, bool wants_vectors) {
+EighKernel rows_kernel(DType dtype, int n, bool wants_vectors, std::int64_t count) {
   const bool is_exact = n <= tuning::max_exact_size;
   const int size = is_exact ? n : rounded_up(n, tuning::size_step);
   const int words = itemsize(dtype) / word_bytes;
   const int width = rounded_up(size, packet_bytes / itemsize(dtype));
   const auto registers = [&](int lanes) { return tile_count(size, lanes) * width * words; };
-  int lanes = tuning::min_lanes;
-  while (registers(lanes) > tuning::row_registers) lanes *= 2;
+  int lanes = n <= tuned(tuning::max_by_pairs, dtype) ? 2 : 4;
+  while (registers(lanes) > tuned(tuning::row_registers, dtype)) lanes *= 2;
   const int teams = warp_threads / lanes;
   const Bounds bounds{
       warp_threads,
@@ -77,7 +83,8 @@ EighKernel rows_kernel(DType dtype, int n, bool wants_vectors) {
 
   // See `RowsMemory`. The teams of a warp start in different banks, and on whole packets.
   const int needed = (4 * width + size * std::max(row_stride(size), width)) * words;
-  const int pitch = needed + static_cast<int>(floor_mod(lanes * words - needed, bank_count));
+  const int bank = std::max(lanes * words, packet_bytes / word_bytes);
+  const int pitch = needed + static_cast<int>(floor_mod(bank - needed, bank_count));
   const int real_bytes = itemsize(real_dtype(dtype));
   const auto arguments =
       fmt::format("{}, {}, {}, {}", size, is_exact, lanes, pitch * word_bytes / real_bytes);
@@ -86,9 +93,9 @@ EighKernel rows_kernel(DType dtype, int n, bool wants_vectors) {
     return {kernel_source("rows.cuh", false, bounds, "Batch", dtype, "solve_by_rows", arguments),
             warp_threads, teams_bytes, teams};
   }
-  const int rounds = std::min(lanes, tuning::max_rounds);
-  return {kernel_source("rows.cuh", false, bounds, "Batch", dtype, "values_by_rows",
-                        fmt::format("{}, {}", arguments, rounds)),
+  const auto rounds = static_cast<int>(
+      std::min<std::int64_t>(lanes, ceil_div(count, std::int64_t{teams} * tuning::busy_warps)));
+  return {kernel_source("rows.cuh", false, bounds, "Batch", dtype, "values_by_rows", arguments),
           warp_threads, teams_bytes + rounds * teams * row_stride(size) * 2 * real_bytes,
           rounds * teams};
 }
@@ -109,7 +116,7 @@ class StageKernels {
   EighKernel reduce(bool has_clusters) const {
     const int threads = tuned_.warps * warp_threads;
     const int blocks = has_clusters ? tuned_.blocks : 1;
-    const Bounds bounds{threads, resident_blocks(threads, bytes_ == 4 ? 128 : 256), blocks};
+    const Bounds bounds{threads, resident_blocks(threads, tuned_.reduce_registers), blocks};
     return {source("reduce", bounds,
                    fmt::format("{}, {}, {}, {}", tuned_.side, tuned_.warps, blocks, tuned_.delay)),
             threads, reduce_bytes(), 1, blocks};
@@ -128,15 +135,16 @@ class StageKernels {
   }
 
   EighKernel reflect() const {
-    const int lanes = tuned_.side / tuned_.rows;
+    const int lanes = tuned_.lanes;
+    const int rows = tuned_.side / lanes;
     const int warps = tile_count(n_, warp_threads / lanes * tuned_.columns);
     const int threads =
         tile_count(warps, tile_count(warps, tuning::reflecting_warps)) * warp_threads;
     const int most_threads = tuning::reflecting_warps * warp_threads;
-    const int registers = 2 * tuned_.rows * tuned_.columns * bytes_ / word_bytes;
-    return {source("reflect", {most_threads, resident_blocks(most_threads, registers)},
-                   fmt::format("{}, {}, {}, {}", lanes, tuned_.rows, tuned_.columns, panel())),
-            threads, reflect_bytes(), 1, tile_count(n_, threads / lanes * tuned_.columns)};
+    return {
+        source("reflect", {most_threads, resident_blocks(most_threads, tuned_.reflect_registers)},
+               fmt::format("{}, {}, {}, {}", lanes, rows, tuned_.columns, panel())),
+        threads, reflect_bytes(), 1, tile_count(n_, threads / lanes * tuned_.columns)};
   }
 
  private:
@@ -176,10 +184,10 @@ bool is_staged(DType dtype, int n, SmallForm form) {
   return !form.by_jacobi && n > tuned(tuning::max_by_rows, dtype);
 }
 
-EighKernel whole_kernel(DType dtype, int n, SmallForm form) {
-  if (n <= tuned(form.by_jacobi ? tuning::max_alone_by_jacobi : tuning::max_alone, dtype))
-    return kernel_in_one_thread(dtype, n, form);
-  return form.by_jacobi ? jacobi_kernel(dtype, n, form) : rows_kernel(dtype, n, form.wants_vectors);
+EighKernel whole_kernel(DType dtype, int n, SmallForm form, std::int64_t count) {
+  if (n <= max_in_one_thread(dtype, form)) return kernel_in_one_thread(dtype, n, form);
+  return form.by_jacobi ? jacobi_kernel(dtype, n, form)
+                        : rows_kernel(dtype, n, form.wants_vectors, count);
 }
 
 int max_staged(DType dtype, int shared_bytes) {

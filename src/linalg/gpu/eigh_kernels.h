@@ -26,7 +26,7 @@ struct EighKernel {
 bool is_staged(DType dtype, int n, SmallForm form);
 
 /// The one kernel for a matrix that is not. It takes a `Batch`.
-EighKernel whole_kernel(DType dtype, int n, SmallForm form);
+EighKernel whole_kernel(DType dtype, int n, SmallForm form, std::int64_t count);
 
 /// The largest n whose stages have room in blocks with so much shared memory.
 int max_staged(DType dtype, int shared_bytes);

@@ -38,7 +38,7 @@ class GpuSolver final : public Solver {
 
   void solve_small(const Batch& batch, SmallForm form) const override {
     if (is_staged(dtype_, batch.n, form)) return solve_in_stages(batch, form);
-    const EighKernel kernel = whole_kernel(dtype_, batch.n, form);
+    const EighKernel kernel = whole_kernel(dtype_, batch.n, form, batch.count);
     const std::int64_t count = batch.count;
     for (std::int64_t i = 0; i < kernel::tile_count(count, max_launched_matrices); ++i) {
       const auto [first, size] = kernel::tile_at(count, max_launched_matrices, i);

@@ -56,40 +56,19 @@ TILERY_SOLVER E from_partner(E x, int mask) {
 }
 
 /// Part of a warp, all of whose threads take the same path. Teams that each synchronised on a mask
-/// of their own would drift apart and then run one after another. Lanes that are left over join
-/// the last team, with a rank beyond any row, and add nothing to its sums.
+/// of their own would drift apart and then run one after another.
 template <int Size>
-struct WarpTeam {
+struct WarpTeam : kernel::SubGroup<Size> {
   using Warp = kernel::SubGroup<32>;
-  static constexpr unsigned teams = 32 / Size;
-
-  TILERY_SOLVER constexpr int size() const { return Size; }
-  TILERY_SOLVER bool is_left_over() const { return 32 % Size != 0 && lane() >= teams * Size; }
-  TILERY_SOLVER int rank() const { return is_left_over() ? 1 << 20 : lane() % Size; }
-  /// Among the teams of the warp.
-  TILERY_SOLVER int number() const { return is_left_over() ? teams - 1 : lane() / Size; }
 
   TILERY_SOLVER void sync() const { kernel::group_barrier(Warp{}); }
   TILERY_SOLVER bool must_wait(bool is_busy) const { return kernel::any_of_group(Warp{}, is_busy); }
   template <class Real, class Op>
   TILERY_SOLVER Real reduce(Real x, Op op) const {
-    if constexpr (32 % Size == 0) {
 #pragma unroll
-      for (int gap = Size / 2; gap > 0; gap /= 2) x = op(x, from_partner(x, gap));
-      return x;
-    } else {
-      const auto of_rank = [&](int i) {
-        return kernel::select_from_group(Warp{}, x, number() * Size + i);
-      };
-      Real all = of_rank(0);
-#pragma unroll
-      for (int i = 1; i < Size; ++i) all = op(all, of_rank(i));
-      return all;
-    }
+    for (int gap = Size / 2; gap > 0; gap /= 2) x = op(x, from_partner(x, gap));
+    return x;
   }
-
- private:
-  TILERY_SOLVER static unsigned lane() { return threadIdx.x % 32; }
 };
 
 template <int Size>

@@ -2,62 +2,82 @@
 
 #include <array>
 
-// The numbers that make the GPU's eigensolvers fast, found on an H100. Arrays have an entry for
+// The numbers that make the GPU's eigensolvers fast, found on an H200. Arrays have an entry for
 // each size of element: 4, 8 and 16 bytes.
 namespace tilery::linalg::tuning {
 
 template <class T>
 using ByElement = std::array<T, 3>;
 
-/// Up to this n a matrix is fastest in one thread's 255 registers, even if a few values spill.
-inline constexpr ByElement<int> max_alone{13, 10, 7};
+/// Up to this n a matrix lies in one thread's registers. A few more would fit, but take seconds to
+/// compile.
+inline constexpr ByElement<int> max_alone{10, 8, 6};
+inline constexpr int max_alone_if_complex = 6;
 inline constexpr ByElement<int> max_alone_by_jacobi{6, 6, 4};
 
 /// Then its rows lie in the registers of several lanes, and then it is solved in stages.
-inline constexpr ByElement<int> max_by_rows{48, 32, 32};
+inline constexpr ByElement<int> max_by_rows{44, 32, 32};
 /// Beyond this n, sizes share the kernel of the next multiple of `size_step`.
 inline constexpr int max_exact_size = 32;
 inline constexpr int size_step = 4;
 /// A team has as few lanes as keep each one's rows within so many registers.
-inline constexpr int row_registers = 144;
-inline constexpr int min_lanes = 4;
+inline constexpr ByElement<int> row_registers{132, 144, 144};
+/// Beyond this n, two lanes for a matrix leave too few warps.
+inline constexpr ByElement<int> max_by_pairs{12, 8, 8};
 /// What a lane needs besides.
-inline constexpr ByElement<int> other_registers{40, 72, 104};
+inline constexpr ByElement<int> other_registers{36, 56, 72};
 
-/// For values alone, a team reduces so many matrices in turn.
-inline constexpr int max_rounds = 4;
+/// For values alone, teams reduce matrices in turn as long as that leaves so many warps.
+inline constexpr int busy_warps = 1024;
 
-/// The stages for matrices of up to `side` rows.
+/// The stages for matrices of up to `side` rows. Clusters of blocks help a lone matrix and slow a
+/// large batch, and the choice must not depend on the batch, since it orders sums.
 struct Stages {
   int side;
   // Reducing: the warps of a block, the blocks of a cluster, and the updates that are delayed.
   int warps;
   int blocks;
   int delay;
+  int reduce_registers;
   /// Expanding: a thread's columns.
   int strip_columns;
-  // Reflecting: a lane's rows and columns.
-  int rows;
+  // Reflecting: the lanes of a team, and its columns.
+  int lanes;
   int columns;
+  int reflect_registers;
 };
 
-inline constexpr ByElement<std::array<Stages, 5>> stages{{
-    {{{64, 1, 1, 2, 2, 32, 2},
-      {128, 4, 1, 2, 2, 32, 2},
-      {256, 8, 1, 4, 2, 32, 2},
-      {512, 16, 1, 8, 2, 32, 2},
-      {1024, 16, 4, 8, 2, 32, 2}}},
-    {{{64, 1, 1, 4, 2, 16, 2},
-      {128, 4, 1, 4, 2, 16, 2},
-      {256, 8, 1, 4, 2, 16, 2},
-      {512, 8, 2, 4, 2, 16, 2},
-      {1024, 8, 4, 4, 2, 32, 2}}},
-    {{{64, 1, 1, 4, 2, 16, 2},
-      {128, 4, 1, 4, 2, 16, 2},
-      {256, 8, 1, 4, 2, 16, 2},
-      {512, 8, 2, 4, 2, 16, 2},
-      {1024, 8, 4, 2, 2, 32, 1}}},
+// clang-format off
+inline constexpr ByElement<std::array<Stages, 9>> stages{{
+    {{{  64,  1, 1, 2, 128,   2,    2, 2, 128},
+      {  96,  2, 1, 2, 128,   1,    4, 4, 168},
+      { 128,  4, 1, 2,  80,   2,    4, 2, 128},
+      { 192,  6, 1, 4, 128,   2,    8, 4, 168},
+      { 256,  8, 1, 4, 128,   2,    8, 2, 128},
+      { 384, 12, 1, 4,  80,   2,   16, 4, 168},
+      { 512, 16, 1, 8, 128,   2,   16, 4, 168},
+      { 768, 16, 2, 8, 128,   2,   32, 4, 168},
+      {1024, 16, 4, 8, 128,   2,   32, 4, 168}}},
+    {{{  64,  1, 1, 4, 255,   2,    4, 2, 128},
+      {  96,  2, 1, 4, 255,   1,    4, 2, 168},
+      { 128,  4, 1, 4, 128,   2,    8, 2, 128},
+      { 192,  6, 1, 4, 168,   2,    8, 2, 168},
+      { 256,  8, 1, 4, 128,   2,   16, 2, 128},
+      { 384, 16, 1, 4, 128,   2,   16, 2, 168},
+      { 512, 16, 2, 4, 128,   2,   32, 2, 128},
+      { 768, 16, 4, 4, 128,   2,   32, 2, 168},
+      {1024, 16, 8, 4, 128,   2,   32, 2, 255}}},
+    {{{  64,  1, 1, 4, 255,   2,    4, 2, 255},
+      {  96,  2, 1, 4, 255,   1,    8, 2, 255},
+      { 128,  4, 1, 4, 255,   2,    8, 2, 255},
+      { 192,  8, 1, 4, 255,   2,   16, 2, 255},
+      { 256,  8, 1, 4, 255,   2,   16, 2, 255},
+      { 384,  8, 2, 4, 255,   2,   32, 2, 255},
+      { 512,  8, 4, 4, 255,   2,   32, 2, 255},
+      { 768,  8, 8, 4, 255,   2,   32, 1, 255},
+      {1024,  8, 8, 2, 255,   2,   32, 1, 255}}},
 }};
+// clang-format on
 
 /// The rows of a strip, as bytes of one of its columns.
 inline constexpr int strip_bytes = 128;

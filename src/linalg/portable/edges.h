@@ -88,7 +88,8 @@ TILERY_SOLVER Real ascending_place(Team team, int n, int j, Value value) {
   Real below(0);
   TILERY_SOLVER_LOOP
   for (int k = team.rank(); k < n; k += team.size()) {
-    below = below + select(k < j ? value(k) <= own : value(k) < own, Real(1), Real(0));
+    const Real if_lower = select(value(k) < own, Real(1), Real(0));
+    below = below + select(value(k) == own, Real(k < j ? 1 : 0), if_lower);
   }
   return team.sum(below);
 }
