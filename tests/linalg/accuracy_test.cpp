@@ -137,6 +137,20 @@ TEST_P(EighAccuracy, HoldsForExactlyLowRank) {
   }
 }
 
+TEST_P(EighAccuracy, HoldsWhereAVendorTakesOver) {
+  constexpr int n = 1025;
+  std::mt19937 random(3);
+  for (const DType dtype : {float32, complex64}) {
+    const Tensor a =
+        Matrices{n, random_hermitian(n, dtype, random), {"random"}}.tensor(dtype, device())[0];
+    const auto [w, v] = linalg::eigh(a);
+    const auto norm = [](const Tensor& x) { return sqrt(sum(square(abs(x)))).item<double>(); };
+    const double bound = 4 * n * eps_of(dtype);
+    EXPECT_LE(norm(matmul(a, v) - v * w), bound * norm(a));
+    EXPECT_LE(norm(matmul(conj(matrix_transpose(v)), v) - eye(n, n, {.device = device()})), bound);
+  }
+}
+
 TEST_P(EighAccuracy, TheSecondDifferenceHasItsClosedForm) {
   for (int n = 1; n <= 70; ++n) {
     const auto band = [&](int k) { return eye(n, n, {.k = k, .device = device()}); };

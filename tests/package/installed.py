@@ -19,7 +19,8 @@ assert not [path for path in loaded_libraries() - before if re.search("cuda|nvrt
 x = np.linspace(0, 9, 100_000)
 np.testing.assert_allclose(np.asarray(ty.tan(ty.asarray(x)) + 1), np.tan(x) + 1, atol=1e-9)
 
-matrix = np.random.default_rng(0).normal(size=(200, 200))
+# So large that it takes OpenBLAS.
+matrix = np.random.default_rng(0).normal(size=(1025, 1025))
 np.save("matrix.npy", matrix)
 values = ty.linalg.eigvalsh(ty.asarray(matrix))
 np.testing.assert_allclose(np.asarray(values), np.linalg.eigvalsh(matrix), atol=1e-11)

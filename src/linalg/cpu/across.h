@@ -82,7 +82,7 @@ struct AcrossLanes : Alone {
 };
 
 template <class W>
-HWY_INLINE auto sum_of_elements(W x) {
+HWY_INLINE auto sum_across(W x) {
   using T = typename Traits<RealOf<W>>::Scalar;
   using E = std::conditional_t<is_complex<W>, Complex<T>, T>;
   return element<E>(sum_of_lanes(real(x)), sum_of_lanes(imag(x)));
@@ -91,7 +91,7 @@ HWY_INLINE auto sum_of_elements(W x) {
 #if HWY_TARGET == HWY_SCALAR
 template <class W, int Count, class E>
 HWY_INLINE void store_sums(const W (&x)[Count], E* sums) {
-  for (int k = 0; k < Count; ++k) sums[k] = sum_of_elements(x[k]);
+  for (int k = 0; k < Count; ++k) sums[k] = sum_across(x[k]);
 }
 #else
 /// Adds up the 128-bit blocks of `x`.
@@ -105,7 +105,7 @@ HWY_INLINE void store_sum_of_blocks(Tag tag, hn::Vec<Tag> x, T* sums) {
   }
 }
 
-/// `sum_of_elements` of each. They share their shuffles, and must fill whole blocks.
+/// `sum_across` of each. They share their shuffles, and must fill whole blocks.
 template <class W, int Count, class E>
 HWY_INLINE void store_sums(const W (&x)[Count], E* sums) {
   constexpr int parts = Parts<E>::count;

@@ -4,14 +4,12 @@
 template <class Work>
 HWY_INLINE void share(int count, std::int64_t cost_of_each, const Work& work) {
   const auto in_task = static_cast<int>(kernel::tile_count(tuning::cost_of_a_share, cost_of_each));
-  const auto task = [&](std::int64_t number) {
-    const auto [first, size] = kernel::tile_at(count, in_task, static_cast<int>(number));
-    without_subnormals([&, first = first, size = size] {
-      for (int i = first; i < first + size; ++i) work(i);
-    });
+  const auto task = [&](int number) {
+    const auto [first, size] = kernel::tile_at(count, in_task, number);
+    for (int i = first; i < first + size; ++i) work(i);
   };
   if (count <= in_task) return task(0);
-  runtime::parallel_for(kernel::tile_count(count, in_task), task);
+  flushing_parallel_for(kernel::tile_count(count, in_task), task);
 }
 
 /// A solved part of the diagonal. Its vectors are row-major; for the values alone, only their first

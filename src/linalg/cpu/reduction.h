@@ -10,12 +10,15 @@ class Reduction {
  public:
   using T = RealOf<E>;
 
-  Reduction(Arena& arena, int n)
+  /// If it `has_all_threads`, they share the passes over a large matrix.
+  Reduction(Arena& arena, int n, bool has_all_threads)
       : n_(n),
+        has_all_threads_(has_all_threads),
         squares_(kernel::tile_count(n, lanes)),
         a_(arena.take<W>(start_of(squares_ * lanes))),
         x_(arena.take<W>(squares_)),
-        y_(arena.take<W>(squares_)),
+        y_(arena.take<W>(squares_ * bands_in_pass(n))),
+        u_(arena.take<W>(squares_)),
         w_(arena.take<W>(squares_)),
         mirrored_(arena.take<E>(squares_ * lanes)),
         taus_(arena.take<E>(squares_ * lanes)),
@@ -39,19 +42,19 @@ class Reduction {
   template <class Meanwhile>
   HWY_NOINLINE HWY_FLATTEN void reduce(T* d, T* e, Meanwhile meanwhile) const {
     clear(taus_, squares_ * lanes);
+    clear(u_, squares_);
     clear(w_, squares_);
     e[n_ - 1] = 0;
     // A step's update, by u w^H + w u^H, waits for the next step's pass over the matrix.
-    const W* u = w_;
     for (int m = n_ - 1; m >= 0; --m) {
       meanwhile(m);
       const int last = m / lanes;
       W* const own = column(m);
-      const W own_u = spread<W>(entry<E>(u, m));
+      const W own_u = spread<W>(entry<E>(u_, m));
       const W own_w = spread<W>(entry<E>(w_, m));
       Real rest(0);
       for (int i = 0; i <= last; ++i) {
-        own[i] = updated(own[i], u[i], w_[i], own_u, own_w);
+        own[i] = updated(own[i], u_[i], w_[i], own_u, own_w);
         const W x = x_[i] = pick(rows(i) < Real(m - 1), own[i], zero());
         rest = add_dot(x, x, rest);
         y_[i] = zero();
@@ -60,11 +63,10 @@ class Reduction {
       if (m == 0) break;
       // The pass takes the column as it is, and so need not wait for its length.
       const auto reflector = reflector_of_scaled(entry<E>(own, m - 1), sum_of_lanes(rest));
-      update_and_multiply(m, u);
+      pass(m);
       find_update(m, reflector);
       e[m - 1] = reflector.beta;
       taus_[m] = reflector.tau;
-      u = own;
     }
     a_[0] = zero();
   }
@@ -79,7 +81,7 @@ class Reduction {
           W sum = zero();
           for (int i = 0; i < height; ++i)
             sum = add_conjugate_product(u[l * height + i], u[k * height + i], sum);
-          overlaps_[(first + k) * block + l] = sum_of_elements(sum);
+          overlaps_[(first + k) * block + l] = sum_across(sum);
         }
       }
     }
@@ -137,18 +139,44 @@ class Reduction {
     set_lane(own[last], j - corner, element<E>(real(read_input<E>(batch, number, j, j))));
   }
 
-  /// One pass updates the first m columns, and multiplies them by x. What is kept of them adds to
-  /// y, and what is not gives `mirrored_`. Columns that follow in the last group are not harmed: u,
-  /// w and x are 0 there, or for column m, x alone.
-  HWY_INLINE void update_and_multiply(int m, const W* u) const {
-    const W* const w = w_;
-    const W* const x = x_;
-    W* const y = y_;
+  /// The bands are the same on any number of threads, and so are the sums.
+  HWY_INLINE static int bands_in_pass(int m) {
+    const int cost = 2 * m * m / lanes * Parts<E>::count * Parts<E>::count;
+    return std::clamp(cost / tuning::cost_of_a_band, 1, tuning::max_bands);
+  }
+
+  /// Updates the first m columns, and multiplies them by x. What is kept of them adds to y, and
+  /// what is not gives `mirrored_`.
+  HWY_INLINE void pass(int m) const {
+    const int bands = bands_in_pass(m);
     const int groups = kernel::tile_count(m, group);
     // To and fro, so as to start with what the last pass left in the cache.
-    const int step = m % 2 == 0 ? group : -group;
-    unsigned first = step > 0 ? 0 : (groups - 1) * group;
-    for (int done = 0; done < groups; ++done, first += step) {
+    const bool ascends = m % 2 == 0;
+    if (bands == 1) return pass_over(0, groups, ascends, y_);
+    const int height = kernel::tile_count(m, lanes);
+    const auto take = [&](int band) {
+      const auto edge = [&](int k) { return static_cast<int>(groups * sqrt(1.0 * k / bands)); };
+      clear(y_ + band * squares_, height);
+      pass_over(edge(band), edge(band + 1), ascends, y_ + band * squares_);
+    };
+    if (has_all_threads_) {
+      flushing_parallel_for(bands, take);
+    } else {
+      for (int k = 0; k < bands; ++k) take(ascends ? k : bands - 1 - k);
+    }
+    for (int band = 1; band < bands; ++band) {
+      for (int i = 0; i < height; ++i) y_[i] = added(y_[i], y_[band * squares_ + i]);
+    }
+  }
+
+  /// The same for some groups of columns. Those that follow in the last group are not harmed: u, w
+  /// and x are 0 there, or for column m, x alone.
+  HWY_NOINLINE HWY_FLATTEN void pass_over(int begin, int end, bool ascends, W* y) const {
+    const W* const u = u_;
+    const W* const w = w_;
+    const W* const x = x_;
+    unsigned first = (ascends ? begin : end - 1) * group;
+    for (int left = end - begin; left > 0; --left, first += ascends ? group : -group) {
       const std::size_t last = first / lanes;
       W* const a = column(first);
       W dots[group], own_u[group], own_w[group], own_x[group];
@@ -178,24 +206,24 @@ class Reduction {
     }
   }
 
-  /// Leaves the u of H[m] in column m, and finds its w. u is x times `inverse`, and then a 1.
+  /// Finds the u and w of H[m], and keeps u in column m. It is x times `inverse`, and then a 1.
   HWY_INLINE void find_update(int m, const Reflector<E>& reflector) const {
-    W* const u = column(m);
+    W* const own = column(m);
     const W* const before = column(m - 1);
     const W inverse = spread<W>(reflector.inverse);
     const int height = kernel::tile_count(m, lanes);
-    u[m / lanes] = zero();
+    own[m / lanes] = zero();
     Real overlap(0);
     for (int i = 0; i < height; ++i) {
       const W one = element<W>(select(rows(i) == Real(m - 1), Real(1), Real(0)));
-      const W own_u = u[i] = add_product(x_[i], inverse, one);
+      const W u = u_[i] = own[i] = add_product(x_[i], inverse, one);
       const W sum = added(y_[i], load_lanes<W>(mirrored_ + i * lanes));
       const W y = y_[i] = pick(rows(i) < Real(m), add_product(sum, inverse, before[i]), zero());
-      overlap = add_dot(own_u, y, overlap);
+      overlap = add_dot(u, y, overlap);
     }
     const Real along(sum_of_lanes(overlap) * (add_dot(reflector.tau, reflector.tau, T(0)) / 2));
     const W weight = spread<W>(negative(reflector.tau));
-    for (int i = 0; i < height; ++i) w_[i] = add_scaled(u[i], along, product(y_[i], weight));
+    for (int i = 0; i < height; ++i) w_[i] = add_scaled(u_[i], along, product(y_[i], weight));
   }
 
   /// Applies a block of reflectors, with a weight for each that stays in registers.
@@ -231,10 +259,13 @@ class Reduction {
   }
 
   int n_;
+  bool has_all_threads_;
   int squares_;
   W* a_;
   W* x_;
+  /// One for each band.
   W* y_;
+  W* u_;
   W* w_;
   E* mirrored_;
   E* taus_;

@@ -23,5 +23,10 @@ inline constexpr std::size_t max_fetched_bytes = 1 << 17;
 
 /// The vector operations that are worth waking another thread for.
 inline constexpr std::int64_t cost_of_a_share = 1 << 16;
+/// The same in a pass of the reduction, for which the threads are awake.
+inline constexpr int cost_of_a_band = 1 << 14;
+inline constexpr int max_bands = 16;
+/// From this size, threads gain more by sharing each of a few matrices than by taking one each.
+inline constexpr int min_shared = 512;
 
 }  // namespace tuning

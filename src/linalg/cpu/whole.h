@@ -3,24 +3,22 @@
 template <class E>
 class Decomposition {
  public:
-  Decomposition(Arena& arena, const Batch& batch)
+  Decomposition(Arena& arena, const Batch& batch, bool has_all_threads)
       : batch_(batch),
-        reduction_(arena, batch.n),
+        reduction_(arena, batch.n, has_all_threads),
         conquest_(arena, batch.n, batch.vectors != nullptr) {}
 
   void solve(std::int64_t number) {
     const int n = batch_.n;
     const T factor = reduction_.read(batch_, number);
-    without_subnormals([&] {
-      reduction_.reduce(conquest_.d, conquest_.e, [&](int i) { fetch_row(number, i); });
-      if (batch_.vectors != nullptr) reduction_.find_overlaps();
-    });
     T* const values = static_cast<T*>(batch_.values) + number * n;
-    const T status = status_of(factor, T(conquest_.solve(batch_.max_sweeps, values) ? 0 : 1));
+    const T status = status_of(factor, T(find_values(number, values) ? 0 : 1));
     const T spoiler = spoiler_of(status);
     for (int j = 0; j < n; ++j) values[j] = values[j] * unscaler(factor) + spoiler;
     write_report(batch_, number, status, T(0));
     if (batch_.vectors == nullptr) return;
+    const FlushToZero flush;
+    reduction_.find_overlaps();
     E* const vectors = static_cast<E*>(batch_.vectors) + number * n * n;
     conquest_.merge.for_each_strip(
         std::int64_t{n} * n * Parts<E>::count,
@@ -46,6 +44,13 @@ class Decomposition {
           elements(
               arena.take<Wide<E, 1>>(rows * (is_complex<E> ? tuning::vectors_in_strip(n) : 1))) {}
   };
+
+  /// False if that did not converge.
+  HWY_NOINLINE bool find_values(std::int64_t number, T* values) {
+    const FlushToZero flush;
+    reduction_.reduce(conquest_.d, conquest_.e, [&](int i) { fetch_row(number, i); });
+    return conquest_.solve(batch_.max_sweeps, values);
+  }
 
   /// Asks for a row of this matrix's vectors and of the next one's input.
   HWY_INLINE void fetch_row(std::int64_t number, int i) const {
@@ -105,22 +110,31 @@ class Decomposition {
   Conquest<T> conquest_;
 };
 
+/// For one matrix at a time.
+template <class E>
+std::int64_t bytes_of_a_worker(const Batch& batch) {
+  Arena arena;
+  Decomposition<E>(arena, batch, false);
+  return arena.bytes();
+}
+
 template <class E>
 void solve_each(const Batch& batch) {
-  Arena each;
-  Decomposition<E>(each, batch);
+  const std::int64_t bytes = bytes_of_a_worker<E>(batch);
   const std::int64_t output =
       batch.vectors != nullptr ? batch.count * batch.n * batch.n * sizeof(E) : 0;
-  const std::int64_t allowed = std::max(2 * output, std::int64_t{256} << 20);
+  // An eighth is left for the strips.
+  const std::int64_t allowed = std::max(2 * output, std::int64_t{256} << 20) / 8 * 7;
+  const bool shares_each = batch.n >= tuning::min_shared && batch.count * 4 <= thread_count();
   const auto workers =
-      std::min<std::int64_t>({batch.count, thread_count(), allowed / each.bytes()});
-  const auto memory = runtime::allocate_host(workers * each.bytes());
+      std::min<std::int64_t>({batch.count, shares_each ? 1 : thread_count(), allowed / bytes});
+  const auto memory = runtime::allocate_host(workers * bytes);
   // A worker takes neighbours, but few enough that all end at about the same time.
   const auto in_turn = std::clamp<std::int64_t>(batch.count / workers / 16, 1, 16);
   std::atomic<std::int64_t> next = 0;
   runtime::parallel_for(workers, [&](std::int64_t worker) {
-    Arena arena(memory->data + worker * each.bytes());
-    Decomposition<E> decomposition(arena, batch);
+    Arena arena(memory->data + worker * bytes);
+    Decomposition<E> decomposition(arena, batch, workers == 1 && thread_count() > 1);
     for (std::int64_t first = 0; (first = next.fetch_add(in_turn)) < batch.count;) {
       for (auto number = first; number < std::min<std::int64_t>(first + in_turn, batch.count);
            ++number) {

@@ -23,8 +23,9 @@ TILERY_SOLVER void chase_bulge(int n, int top, Real shift, Real negligible, Real
     const Real above = d[i > top ? i - 1 : i];
     const Real link_above = e[i > top ? i - 1 : i];
     const auto live = negligible < fabs(link);
-    const Real f = s * link;
-    const Real b = c * link;
+    const Real neighbour = select(live, link, zero);
+    const Real f = s * neighbour;
+    const Real b = c * neighbour;
     const Real length_squared = fma(f, f, g * g);
     const auto turns = live & (Real(Traits<Real>::min_normal / Traits<Real>::eps) < length_squared);
     const Real inverse = inverse_sqrt(length_squared);
