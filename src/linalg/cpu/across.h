@@ -82,10 +82,8 @@ struct AcrossLanes : Alone {
 };
 
 template <class W>
-HWY_INLINE auto sum_across(W x) {
-  using T = typename Traits<RealOf<W>>::Scalar;
-  using E = std::conditional_t<is_complex<W>, Complex<T>, T>;
-  return element<E>(sum_of_lanes(real(x)), sum_of_lanes(imag(x)));
+HWY_INLINE ScalarOf<W> sum_across(W x) {
+  return element<ScalarOf<W>>(sum_of_lanes(real(x)), sum_of_lanes(imag(x)));
 }
 
 #if HWY_TARGET == HWY_SCALAR

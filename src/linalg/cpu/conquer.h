@@ -87,7 +87,7 @@ class Conquest {
       }
     }
     Progress<Leaves> progress{Leaves(0), Leaves(0)};
-    implicit_ql<4>(Alone{}, leaf, v, max_sweeps, own_d, own_e, cosines, sines, progress);
+    implicit_ql<4>(leaf, leaf, v, max_sweeps, own_d, own_e, cosines, sines, progress);
     if (any(Leaves(0) < progress.gave_up)) has_converged_ = false;
     for (int lane = 0; lane < count; ++lane) {
       const int begin = first + lane * leaf;

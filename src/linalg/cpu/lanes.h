@@ -144,18 +144,27 @@ HWY_INLINE Complex<Lanes<T, Ways>> add_product(Complex<Lanes<T, Ways>> a, Comple
   return add_scaled(a, b.re, {subtract_product(a.im, b.im, sum.re), fma(a.re, b.im, sum.im)});
 }
 
-/// a * conj(b) + sum
-template <class W>
-HWY_INLINE W add_conjugate_product(W a, W b, W sum) {
-  if constexpr (is_complex<W>)
-    sum = {fma(a.im, b.im, sum.re), subtract_product(a.re, b.im, sum.im)};
-  return add_scaled(a, real(b), sum);
+template <class T, int Ways>
+HWY_INLINE Complex<Lanes<T, Ways>> add_conjugate_product(Complex<Lanes<T, Ways>> a,
+                                                         Complex<Lanes<T, Ways>> b,
+                                                         Complex<Lanes<T, Ways>> sum) {
+  return add_scaled(a, b.re, {fma(a.im, b.im, sum.re), subtract_product(a.re, b.im, sum.im)});
 }
+
+/// The smallest matrices seldom underflow, and are done too soon to pay for the change.
+template <class T, int Ways>
+struct QuickUnderflow<Lanes<T, Ways>> : FlushToZero {
+  HWY_INLINE explicit QuickUnderflow(int n) : FlushToZero(n > 4) {}
+};
 
 /// The scalar element `E` in each of `Ways` vectors' lanes.
 template <class E, int Ways>
 using Wide =
     std::conditional_t<is_complex<E>, Complex<Lanes<RealOf<E>, Ways>>, Lanes<RealOf<E>, Ways>>;
+
+/// And the other way round.
+template <class W, class T = typename Traits<RealOf<W>>::Scalar>
+using ScalarOf = std::conditional_t<is_complex<W>, Complex<T>, T>;
 
 template <class E, class W>
 HWY_INLINE E get_lane(const W& wide, int lane) {

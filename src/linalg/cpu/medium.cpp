@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "linalg/cpu/arena.h"
-#include "linalg/cpu/flush.h"
 #include "linalg/cpu/targets.h"
 #include "runtime/host_memory.h"
 #include "tilery/evaluation.h"

@@ -103,11 +103,6 @@ class Reduction {
   static constexpr int group = std::min(4 / Parts<E>::count, lanes);
   static constexpr int block = std::min(tuning::reflectors_in_block, lanes);
 
-  /// `a` is part of the column that has the `own` entries of u and w.
-  HWY_INLINE static W updated(W a, W u, W w, W own_u, W own_w) {
-    return add_conjugate_product(u, own_w, add_conjugate_product(w, own_u, a));
-  }
-
   HWY_INLINE static W zero() { return element<W>(Real(0)); }
   HWY_INLINE static Real rows(int vector) { return count_from<T>(vector * lanes); }
   HWY_INLINE static int start_of(unsigned j) {

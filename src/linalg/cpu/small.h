@@ -1,5 +1,27 @@
 // Small matrices on the CPU, one in each lane. Included as lanes.h is.
 
+/// Lanes that hold the same `count` matrices again and again.
+struct Repeating : Alone {
+  int count;
+};
+
+/// Each repetition of a matrix takes a share of its rows.
+template <class W, class Rotate>
+HWY_INLINE void with_folded_rows(Repeating team, int n, Matrix<W> v, Rotate rotate) {
+  using Real = RealOf<W>;
+  using E = ScalarOf<W>;
+  const int shares = v.data != nullptr ? Real::count / team.count : 1;
+  const auto move = [&](int to_row, int to_lane, int from_row, int from_lane) {
+    for (int k = 0; k < team.count; ++k) {
+      for (int j = 0; j < n; ++j)
+        set_lane(v(to_row, j), to_lane + k, get_lane<E>(v(from_row, j), from_lane + k));
+    }
+  };
+  for (int i = 1; shares > 1 && i < n; ++i) move(i / shares, i % shares * team.count, i, 0);
+  rotate(kernel::tile_count(n, shares));
+  for (int i = n - 1; shares > 1 && i > 0; --i) move(i, 0, i / shares, i % shares * team.count);
+}
+
 /// Solves `count` matrices from `first` on. `FixedN`, unless 0, lets the compiler unroll.
 template <class E, int Ways, int FixedN>
 HWY_NOINLINE HWY_FLATTEN void solve_in_lanes(const Batch& given, SmallForm form, std::int64_t first,
@@ -11,15 +33,20 @@ HWY_NOINLINE HWY_FLATTEN void solve_in_lanes(const Batch& given, SmallForm form,
   const int n = FixedN > 0 ? FixedN : batch.n;
   const auto bytes = real_count(n, Parts<E>::count, form) * std::int64_t{sizeof(Real)};
   const Workspace<W> work(reinterpret_cast<Real*>(runtime::thread_scratch(bytes)), n, form);
-  for (int lane = 0; lane < Real::count; ++lane) {
-    // Spare lanes repeat a matrix, and so never take longer than the others.
-    const std::int64_t number = first + std::min(lane, count - 1);
+  // Spare lanes repeat the matrices, and so never take longer than the others.
+  for (int lane = 0, own = 0; lane < Real::count; ++lane, own = own + 1 < count ? own + 1 : 0) {
+    const std::int64_t number = first + own;
 #pragma GCC unroll 3
     for (int i = 0; i < n; ++i) {
       for (int j = 0; j <= i; ++j) set_lane(work.a(i, j), lane, read_input<E>(batch, number, i, j));
     }
   }
-  solve_small<std::max(4 / (Ways * Parts<E>::count), 1)>(Alone{}, n, work, form, batch);
+  constexpr int rows = std::max(4 / (Ways * Parts<E>::count), 1);
+  if constexpr (Ways == 1) {
+    solve_small<rows>(Repeating{{}, count}, n, work, form, batch);
+  } else {
+    solve_small<rows>(Alone{}, n, work, form, batch);
+  }
   for (int lane = 0; lane < count; ++lane) {
     const std::int64_t number = first + lane;
     write_report(batch, number, work.report[0][lane], work.report[1][lane]);

@@ -8,8 +8,11 @@
 namespace tilery::linalg {
 namespace {
 
-/// Lanes stop paying when their matrices outgrow the first cache.
-constexpr int max_in_lanes(DType dtype) { return dtype == float32 ? 32 : 24; }
+/// Lanes stop paying when their matrices outgrow the first cache, and the values need far less.
+constexpr int max_in_lanes(DType dtype, bool wants_vectors) {
+  if (wants_vectors) return dtype == complex128 ? 24 : 32;
+  return dtype == float32 || dtype == complex64 ? 64 : 48;
+}
 /// Beyond this, LAPACK gains by sharing the reduction of one matrix among the cores.
 constexpr int max_medium = 1024;
 
@@ -21,7 +24,7 @@ class CpuSolver final : public Solver {
 
   void solve_small(const Batch& batch, SmallForm form) const override {
     ++runtime::counters().launches;
-    if (!form.by_jacobi && batch.n > max_in_lanes(dtype_))
+    if (!form.by_jacobi && batch.n > max_in_lanes(dtype_, form.wants_vectors))
       return solve_medium_on_cpu(dtype_, batch);
     kernels_.solve_small(batch, form);
   }

@@ -9,6 +9,7 @@
 #include <type_traits>
 
 #include "cpu/jit.h"
+#include "linalg/cpu/flush.h"
 #include "runtime/scratch.h"
 #include "runtime/threads.h"
 #include "tilery/kernel/partition.h"

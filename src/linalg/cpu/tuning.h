@@ -16,7 +16,7 @@ inline constexpr int leaf_size = 8;
 
 /// How many vectors of columns are found together. Few stay in the first cache. Many share what
 /// they read, once that outgrows the second.
-constexpr int vectors_in_strip(int n) { return n < 320 ? 2 : 8; }
+constexpr int vectors_in_strip(int n) { return n < 320 ? 2 : n < 640 ? 4 : 8; }
 
 /// Matrices up to this size are fetched ahead. Larger ones would push the work out of the cache.
 inline constexpr std::size_t max_fetched_bytes = 1 << 17;

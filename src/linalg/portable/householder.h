@@ -7,16 +7,13 @@ struct Bundle {
   int at[Size];
 };
 
-template <int Size, class Team, class Visit>
-TILERY_SOLVER void for_each_bundle(Team team, int begin, int end, Visit visit) {
+template <int Size, class Visit>
+TILERY_SOLVER void for_each_bundle(int begin, int end, Visit visit) {
   TILERY_SOLVER_LOOP
-  for (int first = begin + team.rank(); first < end; first += Size * team.size()) {
+  for (int first = begin; first < end; first += Size) {
     Bundle<Size> bundle;
     TILERY_UNROLL_BUNDLE
-    for (int r = 0; r < Size; ++r) {
-      const int next = first + r * team.size();
-      bundle.at[r] = next < end ? next : first;
-    }
+    for (int r = 0; r < Size; ++r) bundle.at[r] = first + r < end ? first + r : first;
     visit(bundle);
   }
 }
@@ -57,136 +54,139 @@ TILERY_SOLVER Reflector<E> reflector_of_scaled(E head, RealOf<E> rest) {
 
 /// Finds the reflector I - tau u u^H that takes column k, below the diagonal, to a real multiple of
 /// the first axis. Leaves u in row k, and gives the multiple.
-template <class Team, class E>
-TILERY_SOLVER RealOf<E> find_reflector(Team team, int n, int k, Matrix<E> a, E& tau) {
+template <class E>
+TILERY_SOLVER RealOf<E> find_reflector(int n, int k, Matrix<E> a, E& tau) {
   using Real = RealOf<E>;
   Real rest(0);
   TILERY_SOLVER_LOOP
-  for (int i = k + 2 + team.rank(); i < n; i += team.size()) rest = add_dot(a(i, k), a(i, k), rest);
-  const auto reflector = reflector_of_scaled(a(k + 1, k), team.sum(rest));
+  for (int i = k + 2; i < n; ++i) rest = add_dot(a(i, k), a(i, k), rest);
+  const auto reflector = reflector_of_scaled(a(k + 1, k), rest);
   tau = reflector.tau;
+  a(k, k + 1) = element<E>(Real(1));
   TILERY_SOLVER_LOOP
-  for (int i = k + 1 + team.rank(); i < n; i += team.size()) {
-    a(k, i) = i == k + 1 ? element<E>(Real(1)) : product(a(i, k), reflector.inverse);
-  }
-  team.sync();
+  for (int i = k + 2; i < n; ++i) a(k, i) = product(a(i, k), reflector.inverse);
   return reflector.beta;
 }
 
-/// Applies that reflector to both sides of what lies below and right of (k, k).
-template <int Rows, class Team, class E>
-TILERY_SOLVER void reflect_rest(Team team, int n, int k, Matrix<E> a, E tau, E* w) {
-  using Real = RealOf<E>;
-  for_each_bundle<Rows>(team, k + 1, n, [&](Bundle<Rows> rows) {
-    E sums[Rows];
-    TILERY_UNROLL_BUNDLE
-    for (int r = 0; r < Rows; ++r) sums[r] = a(rows.at[r], k + 1);
-    TILERY_SOLVER_LOOP
-    for (int j = k + 2; j < n; ++j) {
-      TILERY_UNROLL_BUNDLE
-      for (int r = 0; r < Rows; ++r) sums[r] = add_product(a(rows.at[r], j), a(k, j), sums[r]);
-    }
-    TILERY_UNROLL_BUNDLE
-    for (int r = 0; r < Rows; ++r) w[rows.at[r]] = product(sums[r], tau);
-  });
-  // Each thread meets the same rows in every loop here, so it reads only its own part of w so far.
-  Real overlap(0);
+/// Makes w the product of u and the Hermitian matrix from (first, first) on, of which the lower
+/// triangle is kept. Here and below, rows go in twos, since they share their loads. The one that
+/// may be left over is the first, which has one entry.
+template <class E>
+TILERY_SOLVER void multiply_hermitian(int n, int first, Matrix<E> a, const E* u, E* w) {
+  w[first] = scaled(u[first], real(a(first, first)));
   TILERY_SOLVER_LOOP
-  for (int i = k + 1 + team.rank(); i < n; i += team.size()) {
-    overlap = add_dot(w[i], product(a(k, i), tau), overlap);
+  for (int i = first + (n - first) % 2; i < n; i += 2) {
+    const E upper_u = u[i];
+    const E lower_u = u[i + 1];
+    E upper = add_product(conj(a(i + 1, i)), lower_u, scaled(upper_u, real(a(i, i))));
+    E lower = add_product(a(i + 1, i), upper_u, scaled(lower_u, real(a(i + 1, i + 1))));
+    TILERY_SOLVER_LOOP
+    for (int j = first; j < i; ++j) {
+      const E& x = a(i, j);
+      const E& y = a(i + 1, j);
+      upper = add_product(x, u[j], upper);
+      lower = add_product(y, u[j], lower);
+      w[j] = add_conjugate_product(lower_u, y, add_conjugate_product(upper_u, x, w[j]));
+    }
+    w[i] = upper;
+    w[i + 1] = lower;
   }
-  overlap = team.sum(overlap) * Real(-0.5);
-  TILERY_SOLVER_LOOP
-  for (int i = k + 1 + team.rank(); i < n; i += team.size())
-    w[i] = add_scaled(a(k, i), overlap, w[i]);
-  team.sync();
-  for_each_bundle<Rows>(team, k + 1, n, [&](Bundle<Rows> rows) {
-    E own_u[Rows];
-    E own_w[Rows];
-    TILERY_UNROLL_BUNDLE
-    for (int r = 0; r < Rows; ++r) {
-      own_u[r] = negative(a(k, rows.at[r]));
-      own_w[r] = negative(w[rows.at[r]]);
-    }
-    TILERY_SOLVER_LOOP
-    for (int j = k + 1; j < n; ++j) {
-      const E other_u = conj(a(k, j));
-      const E other_w = conj(w[j]);
-      E updated[Rows];
-      TILERY_UNROLL_BUNDLE
-      for (int r = 0; r < Rows; ++r) {
-        updated[r] =
-            add_product(own_u[r], other_w, add_product(own_w[r], other_u, a(rows.at[r], j)));
-      }
-      TILERY_UNROLL_BUNDLE
-      for (int r = 0; r < Rows; ++r) a(rows.at[r], j) = updated[r];
-    }
-  });
-  team.sync();
 }
 
-/// Reduces the lower triangle `a` to the real tridiagonal matrix with diagonal `d` and neighbours
-/// `e`. The reflectors stay in `a` and `taus`. `w` is scratch.
-template <int Rows, class Team, class E>
-TILERY_SOLVER void tridiagonalize(Team team, int n, Matrix<E> a, RealOf<E>* d, RealOf<E>* e,
-                                  E* taus, E* w) {
+/// An entry of a + u w^H + w u^H, from those of u and w in its row and in its column.
+template <class E>
+TILERY_SOLVER E updated(E a, E row_u, E row_w, E column_u, E column_w) {
+  return add_conjugate_product(row_u, column_w, add_conjugate_product(row_w, column_u, a));
+}
+
+template <class E>
+TILERY_SOLVER void update_hermitian(int n, int first, Matrix<E> a, const E* u, const E* w) {
+  const auto update_diagonal = [&](int i) { a(i, i) = updated(a(i, i), u[i], w[i], u[i], w[i]); };
+  if ((n - first) % 2 != 0) update_diagonal(first);
   TILERY_SOLVER_LOOP
-  for (int i = 1 + team.rank(); i < n; i += team.size()) {
+  for (int i = first + (n - first) % 2; i < n; i += 2) {
+    const E upper_u = u[i], upper_w = w[i], lower_u = u[i + 1], lower_w = w[i + 1];
     TILERY_SOLVER_LOOP
-    for (int j = 1; j < i; ++j) a(j, i) = conj(a(i, j));
+    for (int j = first; j <= i; ++j) {
+      const E column_u = u[j], column_w = w[j];
+      a(i, j) = updated(a(i, j), upper_u, upper_w, column_u, column_w);
+      a(i + 1, j) = updated(a(i + 1, j), lower_u, lower_w, column_u, column_w);
+    }
+    update_diagonal(i + 1);
   }
-  team.sync();
+}
+
+/// Applies the reflector in row k to both sides of what lies below and right of (k, k).
+template <class E>
+TILERY_SOLVER void reflect_rest(int n, int k, Matrix<E> a, E tau, E* w) {
+  using Real = RealOf<E>;
+  const E* const u = &a(k, 0);
+  multiply_hermitian(n, k + 1, a, u, w);
+  Real overlap(0);
+  TILERY_SOLVER_LOOP
+  for (int i = k + 1; i < n; ++i) {
+    w[i] = product(w[i], negative(tau));
+    overlap = add_dot(w[i], product(u[i], tau), overlap);
+  }
+  overlap = overlap * Real(-0.5);
+  TILERY_SOLVER_LOOP
+  for (int i = k + 1; i < n; ++i) w[i] = add_scaled(u[i], overlap, w[i]);
+  update_hermitian(n, k + 1, a, u, w);
+}
+
+/// Reduces the lower triangle of the row-major `a` to the real tridiagonal matrix with diagonal `d`
+/// and neighbours `e`. The reflectors stay in `a` and `taus`. `w` is scratch.
+template <class E>
+TILERY_SOLVER void tridiagonalize(int n, Matrix<E> a, RealOf<E>* d, RealOf<E>* e, E* taus, E* w) {
   TILERY_SOLVER_LOOP
   for (int k = 0; k < n; ++k) {
     E tau = element<E>(RealOf<E>(0));
     RealOf<E> neighbour = k + 1 < n ? real(a(k + 1, k)) : RealOf<E>(0);
     if (k + (is_complex<E> ? 1 : 2) < n) {
-      neighbour = find_reflector(team, n, k, a, tau);
-      reflect_rest<Rows>(team, n, k, a, tau, w);
+      neighbour = find_reflector(n, k, a, tau);
+      reflect_rest(n, k, a, tau, w);
     }
-    if (team.rank() == 0) {
-      d[k] = real(a(k, k)) + RealOf<E>(0);
-      e[k] = neighbour;
-      taus[k] = tau;
-    }
+    d[k] = real(a(k, k)) + RealOf<E>(0);
+    e[k] = neighbour;
+    taus[k] = tau;
   }
-  team.sync();
 }
 
-/// Replaces the reflectors in `a` with their product, from the last to the first.
-template <int Columns, class Team, class E>
-TILERY_SOLVER void multiply_reflectors(Team team, int n, Matrix<E> a, const E* taus) {
+/// Replaces the reflectors in `a` with their product, from the last to the first. Each adds a row
+/// and a column, which were those of the identity.
+template <int Columns, class E>
+TILERY_SOLVER void multiply_reflectors(int n, Matrix<E> a, const E* taus) {
   using Real = RealOf<E>;
   TILERY_SOLVER_LOOP
-  for (int k = n - 2; k >= -1; --k) {
-    TILERY_SOLVER_LOOP
-    for (int i = k + 1 + team.rank(); i < n; i += team.size()) {
-      a(i, k + 1) = a(k + 1, i) = element<E>(Real(i == k + 1 ? 1 : 0));
-    }
-    team.sync();
-    if (k < 0 || (!is_complex<E> && k == n - 2)) continue;
-    for_each_bundle<Columns>(team, k + 1, n, [&](Bundle<Columns> columns) {
+  for (int k = n - 2; k >= 0; --k) {
+    const E weight = negative(taus[k]);
+    for_each_bundle<Columns>(k + 2, n, [&](Bundle<Columns> columns) {
       E dots[Columns];
       TILERY_UNROLL_BUNDLE
-      for (int c = 0; c < Columns; ++c) dots[c] = a(k + 1, columns.at[c]);
+      for (int c = 0; c < Columns; ++c) dots[c] = element<E>(Real(0));
       TILERY_SOLVER_LOOP
       for (int i = k + 2; i < n; ++i) {
         TILERY_UNROLL_BUNDLE
         for (int c = 0; c < Columns; ++c)
-          dots[c] = add_product(conj(a(k, i)), a(i, columns.at[c]), dots[c]);
+          dots[c] = add_conjugate_product(a(i, columns.at[c]), a(k, i), dots[c]);
       }
       TILERY_UNROLL_BUNDLE
-      for (int c = 0; c < Columns; ++c) dots[c] = negative(product(dots[c], taus[k]));
+      for (int c = 0; c < Columns; ++c)
+        a(k + 1, columns.at[c]) = dots[c] = product(dots[c], weight);
       TILERY_SOLVER_LOOP
-      for (int i = k + 1; i < n; ++i) {
-        E updated[Columns];
+      for (int i = k + 2; i < n; ++i) {
+        E results[Columns];
         TILERY_UNROLL_BUNDLE
         for (int c = 0; c < Columns; ++c)
-          updated[c] = add_product(a(k, i), dots[c], a(i, columns.at[c]));
+          results[c] = add_product(a(k, i), dots[c], a(i, columns.at[c]));
         TILERY_UNROLL_BUNDLE
-        for (int c = 0; c < Columns; ++c) a(i, columns.at[c]) = updated[c];
+        for (int c = 0; c < Columns; ++c) a(i, columns.at[c]) = results[c];
       }
     });
-    team.sync();
+    a(k + 1, k + 1) = added(weight, element<E>(Real(1)));
+    TILERY_SOLVER_LOOP
+    for (int i = k + 2; i < n; ++i) a(i, k + 1) = product(a(k, i), weight);
   }
+  TILERY_SOLVER_LOOP
+  for (int i = 0; i < n; ++i) a(i, 0) = a(0, i) = element<E>(Real(i == 0 ? 1 : 0));
 }

@@ -170,6 +170,12 @@ TILERY_SOLVER E add_product(E a, E b, E sum) {
   return add_scaled(a, real(b), sum);
 }
 
+/// a * conj(b) + sum
+template <class E>
+TILERY_SOLVER E add_conjugate_product(E a, E b, E sum) {
+  return add_product(a, conj(b), sum);
+}
+
 template <class E>
 TILERY_SOLVER E product(E a, E b) {
   if constexpr (is_complex<E>) {
@@ -245,6 +251,12 @@ template <class Team, class E>
 TILERY_SOLVER E sum_of_elements(Team team, E x) {
   return element<E>(team.sum(real(x)), is_complex<E> ? team.sum(imag(x)) : RealOf<E>(0));
 }
+
+/// While one lives, work on a scaled matrix of size `n` may flush subnormal results to zero.
+template <class Real>
+struct QuickUnderflow {
+  TILERY_SOLVER explicit QuickUnderflow(int /*n*/) {}
+};
 
 /// Both start at 0.
 template <class Real>

@@ -33,8 +33,7 @@ TILERY_SOLVER void chase_bulge(int n, int top, Real shift, Real negligible, Real
     below = below - change;
     // Lanes would wait for the square root, and a division runs beside it.
     const Real twist = fma(here - below, f, g * (b + b));
-    const Real ratio =
-        in_registers ? twist * inverse * inverse : quick_divide(twist, length_squared);
+    const Real ratio = twist * (in_registers ? inverse * inverse : quick_inverse(length_squared));
     change = select(turns, f * ratio, zero);
     d[i + 1] = below + change;
     sines[i] = select(turns, f * inverse, zero);
@@ -51,10 +50,10 @@ TILERY_SOLVER void chase_bulge(int n, int top, Real shift, Real negligible, Real
   e[top] = select(below_is_live, g, link_below);
 }
 
-template <int Rows, class Team, class E>
-TILERY_SOLVER void rotate_columns(Team team, int n, int top, Matrix<E> v, const RealOf<E>* cosines,
+template <int Rows, class E>
+TILERY_SOLVER void rotate_columns(int n, int top, int height, Matrix<E> v, const RealOf<E>* cosines,
                                   const RealOf<E>* sines) {
-  for_each_bundle<Rows>(team, 0, n, [&](Bundle<Rows> rows) {
+  for_each_bundle<Rows>(0, height, [&](Bundle<Rows> rows) {
     E carried[Rows];
     TILERY_UNROLL_BUNDLE
     for (int r = 0; r < Rows; ++r) carried[r] = v(rows.at[r], n - 1);
@@ -68,7 +67,7 @@ TILERY_SOLVER void rotate_columns(Team team, int n, int top, Matrix<E> v, const 
       TILERY_UNROLL_BUNDLE
       for (int r = 0; r < Rows; ++r) {
         v(rows.at[r], i + 1) = add_scaled(carried[r], c, scaled(next[r], s));
-        carried[r] = add_scaled(carried[r], -s, scaled(next[r], c));
+        carried[r] = add_scaled(negative(carried[r]), s, scaled(next[r], c));
       }
     }
     TILERY_UNROLL_BUNDLE
@@ -98,21 +97,19 @@ TILERY_SOLVER Real next_shift(int n, int top, Real negligible, const Real* d, co
   return first - quick_divide(square, half_gap + copysign(radius, half_gap));
 }
 
-/// Leaves the eigenvalues in `d`. Unless `v` is null, it is multiplied by the rotations.
-/// `max_sweeps` is for each eigenvalue, on average.
-template <int Rows, class Team, class E>
-TILERY_SOLVER void implicit_ql(Team team, int n, Matrix<E> v, int max_sweeps, RealOf<E>* d,
+/// Leaves the eigenvalues in `d`. Unless `v` is null, its `height` rows are multiplied by the
+/// rotations. `max_sweeps` is for each eigenvalue, on average.
+template <int Rows, class E>
+TILERY_SOLVER void implicit_ql(int n, int height, Matrix<E> v, int max_sweeps, RealOf<E>* d,
                                RealOf<E>* e, RealOf<E>* cosines, RealOf<E>* sines,
                                Progress<RealOf<E>>& progress) {
   using Real = RealOf<E>;
   Real norm(0);
   TILERY_SOLVER_LOOP
-  for (int i = team.rank(); i < n; i += team.size()) norm = fmax(norm, fabs(d[i]) + fabs(e[i]));
-  const Real negligible = team.max(norm) * Real(Traits<Real>::eps);
+  for (int i = 0; i < n; ++i) norm = fmax(norm, fabs(d[i]) + fabs(e[i]));
+  const Real negligible = norm * Real(Traits<Real>::eps);
   int sweeps_left = max_sweeps * n;
-  const auto is_open = [&](int top) {
-    return sweeps_left >= 0 && team.must_wait(negligible < fabs(e[top]));
-  };
+  const auto is_open = [&](int top) { return sweeps_left >= 0 && any(negligible < fabs(e[top])); };
   const auto sweep = [&](int top) {
     Real unfinished;
     const Real shift = next_shift(n, top, negligible, d, e, unfinished);
@@ -121,14 +118,17 @@ TILERY_SOLVER void implicit_ql(Team team, int n, Matrix<E> v, int max_sweeps, Re
       return;
     }
     progress.sweeps = progress.sweeps + unfinished;
-    team.sync();
-    if (team.rank() == 0) chase_bulge(n, top, shift, negligible, d, e, cosines, sines);
-    team.sync();
-    if (v.data != nullptr) rotate_columns<Rows>(team, n, top, v, cosines, sines);
+    chase_bulge(n, top, shift, negligible, d, e, cosines, sines);
+    if (v.data != nullptr) rotate_columns<Rows>(n, top, height, v, cosines, sines);
   };
   TILERY_SOLVER_LOOP
   for (int top = 0; top + 1 < n; ++top) {
     while (is_open(top)) sweep(top);
   }
-  team.sync();
+}
+
+/// Calls `rotate(height)`. A team that can may fold the `n` rows of `v` into fewer meanwhile.
+template <class Team, class E, class Rotate>
+TILERY_SOLVER void with_folded_rows(Team /*team*/, int n, Matrix<E> /*v*/, Rotate rotate) {
+  rotate(n);
 }

@@ -30,6 +30,7 @@ struct Workspace {
   }
 };
 
+/// Only Jacobi takes a team of more than one.
 template <int Rows, class Team, class E>
 TILERY_SOLVER void solve_small(Team team, int n, const Workspace<E>& work, SmallForm form,
                                const Batch& batch) {
@@ -46,11 +47,14 @@ TILERY_SOLVER void solve_small(Team team, int n, const Workspace<E>& work, Small
     team.sync();
   } else {
     Real* const neighbours = work.places;
-    tridiagonalize<Rows>(team, n, work.a, work.values, neighbours, work.spare[0], work.spare[1]);
-    if (form.wants_vectors) multiply_reflectors<Rows>(team, n, work.a, work.spare[0]);
-    implicit_ql<Rows>(team, n, work.v, batch.max_sweeps, work.values, neighbours,
-                      reinterpret_cast<Real*>(work.spare[0]),
-                      reinterpret_cast<Real*>(work.spare[1]), progress);
+    const QuickUnderflow<Real> underflow(n);
+    tridiagonalize(n, work.a, work.values, neighbours, work.spare[0], work.spare[1]);
+    if (form.wants_vectors) multiply_reflectors<Rows>(n, work.a, work.spare[0]);
+    with_folded_rows(team, n, work.v, [&](int height) {
+      implicit_ql<Rows>(n, height, work.v, batch.max_sweeps, work.values, neighbours,
+                        reinterpret_cast<Real*>(work.spare[0]),
+                        reinterpret_cast<Real*>(work.spare[1]), progress);
+    });
   }
 
   const Real status = status_of(factor, progress.gave_up);
