@@ -1,5 +1,6 @@
-// A `Real` for the portable solvers that holds one number of each of several matrices. This file is
-// included once for each instruction set, inside its namespace, with `hn` naming Highway's.
+// A `Real` for the portable solvers that holds one number of each of several matrices, or several
+// of one. This file is included once for each instruction set, inside its namespace, with `hn`
+// naming Highway's.
 
 /// `Ways` native vectors, 1 or 2. Two keep the processor busy while each waits for its last step.
 template <class T, int Ways>

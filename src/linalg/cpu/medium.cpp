@@ -31,7 +31,7 @@ namespace {
 #include "linalg/cpu/reduction.h"
 #include "linalg/cpu/merge.h"
 #include "linalg/cpu/conquer.h"
-#include "linalg/cpu/whole.h"
+#include "linalg/cpu/decomposition.h"
 // clang-format on
 
 void solve_medium(DType dtype, const Batch& batch) {

@@ -22,10 +22,15 @@ class CpuSolver final : public Solver {
 
   int max_ql() const override { return max_medium; }
 
+  std::int64_t working_bytes_each(int n, SmallForm form) const override {
+    if (!is_medium(n, form)) return 0;
+    // Half the matrix, and the vectors of two levels of merges, all padded to whole vectors.
+    return std::int64_t{form.wants_vectors ? 2 : 1} * (n + 32) * (n + 32) * itemsize(dtype_);
+  }
+
   void solve_small(const Batch& batch, SmallForm form) const override {
     ++runtime::counters().launches;
-    if (!form.by_jacobi && batch.n > max_in_lanes(dtype_, form.wants_vectors))
-      return solve_medium_on_cpu(dtype_, batch);
+    if (is_medium(batch.n, form)) return solve_medium_on_cpu(dtype_, batch);
     kernels_.solve_small(batch, form);
   }
   void prepare(const Dense& work) const override { run(kernels_.prepare, work); }
@@ -35,6 +40,10 @@ class CpuSolver final : public Solver {
   bool trusts_vendor() const override { return true; }
 
  private:
+  bool is_medium(int n, SmallForm form) const {
+    return !form.by_jacobi && n > max_in_lanes(dtype_, form.wants_vectors);
+  }
+
   static void run(void (*kernel)(const Dense&), const Dense& work) {
     ++runtime::counters().launches;
     kernel(work);

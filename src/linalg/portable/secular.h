@@ -73,7 +73,8 @@ TILERY_SOLVER Root<Real> find_root(const Pole<Scalar>* poles, int begin, int end
   constexpr Scalar cube_root_of_eps = sizeof(Scalar) == 4 ? 0x1p-8 : 0x1p-18;
   const Real zero(0);
   const Real one(1);
-  const Real noise(eps * static_cast<Scalar>(4 + (end - begin) / 16));
+  const int roundings = 4 + (end - begin) / 16;
+  const Real noise(eps * static_cast<Scalar>(roundings));
   Real origin = place;
   // The last root is at most |z|^2 = 2 `link` above its pole.
   Real gap = select(survey.next_place < Real(far_away), survey.next_place - place, link * Real(8));
