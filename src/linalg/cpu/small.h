@@ -79,7 +79,8 @@ void solve_small_batch(const Batch& batch, SmallForm form) {
     }
     // Two ways would only leave threads idle in a small batch.
     const bool is_plenty = batch.count > std::int64_t{thread_count()} * Lanes<RealOf<E>, 1>::count;
-    if (batch.n <= tuning::max_two_way && is_plenty) return solve_all_in_lanes<E, 2>(batch, form);
+    if (is_plenty && batch.n <= tuning::max_two_way(is_complex<E>, form))
+      return solve_all_in_lanes<E, 2>(batch, form);
   }
   solve_all_in_lanes<E, 1>(batch, form);
 }

@@ -4,8 +4,13 @@ namespace tuning {
 /// With 32 vector registers, and not 16.
 inline constexpr bool is_roomy = HWY_TARGET == HWY_AVX3;
 
-/// Up to this size lanes wait for chains of square roots and divisions, and all fits the cache.
-inline constexpr int max_two_way = 24;
+/// Up to this size, two vectors of matrices gain more in the waits for square roots and divisions
+/// than they lose in the cache.
+constexpr int max_two_way(bool is_complex, SmallForm form) {
+  if (form.by_jacobi) return 24;
+  if (is_complex) return 16;
+  return form.wants_vectors ? (is_roomy ? 24 : 32) : (is_roomy ? 32 : 48);
+}
 
 /// Two vectors of sums stay in registers for each of these reflectors, and for each of these rows.
 inline constexpr int reflectors_in_block = is_roomy ? 8 : 4;
