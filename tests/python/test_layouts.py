@@ -35,7 +35,7 @@ def test_short_rows_too_costly_to_spell_out(device):
         return xp.sin(xp.cos(xp.tanh(xp.exp(x - x.mean(axis=1, keepdims=True)))))
 
     result = costly(ty, ty.asarray(values, device=device))
-    assert "reduce sum" in ty.explain(result)
+    assert "sum over" in ty.explain(result)
     np.testing.assert_allclose(on_host(result), costly(np, values), rtol=1e-14)
 
 

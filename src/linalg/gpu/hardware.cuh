@@ -5,7 +5,13 @@
 
 namespace tilery::linalg {
 
-TILERY_SOLVER double inverse_sqrt(double x) { return rsqrt(x); }
+/// For a normal `x`. The hardware gives 20 bits, and one cubic step the rest.
+TILERY_SOLVER double inverse_sqrt(double x) {
+  double y;
+  asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(y) : "d"(x));
+  const double error = fma(-x * y, y, 1.0);
+  return fma(fma(error, 0.375, 0.5), y * error, y);
+}
 
 /// For a normal `x`. The hardware's 2 ULP would show in the vectors, so one Newton step follows.
 TILERY_SOLVER float inverse_sqrt(float x) {
@@ -36,6 +42,20 @@ TILERY_SOLVER double quick_inverse(double x) {
   const double error = fma(-x, y, 1.0);
   return fma(y, fma(error, error, error), y);
 }
+
+/// (x, y) becomes (c x + s y, c y - s x). From plain C++ the compiler makes as many moves between
+/// registers as products.
+#define TILERY_TURN_IN_PLACE(Real, type, kind)                                       \
+  TILERY_SOLVER void turn_in_place(Real& x, Real& y, Real c, Real s) {               \
+    asm volatile("{ .reg." type " sy, sx; mul.rn." type " sy, %1, %3; mul.rn." type  \
+                 " sx, %0, %4;"                                                      \
+                 "fma.rn." type " %0, %0, %2, sy; fma.rn." type " %1, %1, %2, sx; }" \
+                 : "+" kind(x), "+" kind(y)                                          \
+                 : kind(c), kind(s), kind(-s));                                      \
+  }
+TILERY_TURN_IN_PLACE(float, "f32", "f")
+TILERY_TURN_IN_PLACE(double, "f64", "d")
+#undef TILERY_TURN_IN_PLACE
 
 /// What the launch asked for.
 template <class T>

@@ -134,9 +134,12 @@ class OwnRows {
 
   TILERY_SOLVER void rotate(int j, Real c, Real s) {
     for_each_row([&](int r) {
-      const E before = a_[r][j];
-      a_[r][j] = add_scaled(before, c, scaled(a_[r][j + 1], s));
-      a_[r][j + 1] = add_scaled(a_[r][j + 1], c, scaled(before, -s));
+      if constexpr (is_complex<E>) {
+        turn_in_place(a_[r][j].re, a_[r][j + 1].re, c, s);
+        turn_in_place(a_[r][j].im, a_[r][j + 1].im, c, s);
+      } else {
+        turn_in_place(a_[r][j], a_[r][j + 1], c, s);
+      }
     });
   }
 

@@ -38,13 +38,13 @@ TILERY_SOLVER void qr_step(int last, const Link<Real>* from, Link<Real>* to, boo
       if (j >= last) break;
       const Link<Real> link = next;
       if (j + 2 < N) next = from[j + 2];
-      const Real magnitude = fmax(fabs(pivot), tiny);
-      const Real length_squared = fma(magnitude, magnitude, link.neighbour * link.neighbour);
+      pivot = fabs(pivot) < tiny ? tiny : pivot;
+      const Real length_squared = fma(pivot, pivot, link.neighbour * link.neighbour);
       const Real inverse = inverse_sqrt(length_squared);
       const Real neighbour = s * length_squared * inverse;
       const Real turned = c * link.neighbour;
       s = link.neighbour * inverse;
-      c = copysign(magnitude, pivot) * inverse;
+      c = pivot * inverse;
       pivot = fma(c, link.diagonal - shift, -s * turned);
       const Real diagonal = shifted + fma(-c, pivot, link.diagonal);
       shifted = c * pivot;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <span>
 
 // The numbers that make the GPU's eigensolvers fast, found on an H200. Arrays have an entry for
 // each size of element: 4, 8 and 16 bytes.
@@ -16,7 +17,7 @@ inline constexpr int max_alone_if_complex = 6;
 inline constexpr ByElement<int> max_alone_by_jacobi{6, 6, 4};
 
 /// Then its rows lie in the registers of several lanes, and then it is solved in stages.
-inline constexpr ByElement<int> max_by_rows{44, 32, 32};
+inline constexpr ByElement<int> max_by_rows{44, 32, 26};
 /// Beyond this n, sizes share the kernel of the next multiple of `size_step`.
 inline constexpr int max_exact_size = 32;
 inline constexpr int size_step = 4;
@@ -48,36 +49,42 @@ struct Stages {
 };
 
 // clang-format off
-inline constexpr ByElement<std::array<Stages, 9>> stages{{
-    {{{  64,  1, 1, 2, 128,   2,    2, 2, 128},
-      {  96,  2, 1, 2, 128,   1,    4, 4, 168},
-      { 128,  4, 1, 2,  80,   2,    4, 2, 128},
-      { 192,  6, 1, 4, 128,   2,    8, 4, 168},
-      { 256,  8, 1, 4, 128,   2,    8, 2, 128},
-      { 384, 12, 1, 4,  80,   2,   16, 4, 168},
-      { 512, 16, 1, 8, 128,   2,   16, 4, 168},
-      { 768, 16, 2, 8, 128,   2,   32, 4, 168},
-      {1024, 16, 4, 8, 128,   2,   32, 4, 168}}},
-    {{{  64,  1, 1, 4, 255,   2,    4, 2, 128},
-      {  96,  2, 1, 4, 255,   1,    4, 2, 168},
-      { 128,  4, 1, 4, 128,   2,    8, 2, 128},
-      { 192,  6, 1, 4, 168,   2,    8, 2, 168},
-      { 256,  8, 1, 4, 128,   2,   16, 2, 128},
-      { 384, 16, 1, 4, 128,   2,   16, 2, 168},
-      { 512, 16, 2, 4, 128,   2,   32, 2, 128},
-      { 768, 16, 4, 4, 128,   2,   32, 2, 168},
-      {1024, 16, 8, 4, 128,   2,   32, 2, 255}}},
-    {{{  64,  1, 1, 4, 255,   2,    4, 2, 255},
-      {  96,  2, 1, 4, 255,   1,    8, 2, 255},
-      { 128,  4, 1, 4, 255,   2,    8, 2, 255},
-      { 192,  8, 1, 4, 255,   2,   16, 2, 255},
-      { 256,  8, 1, 4, 255,   2,   16, 2, 255},
-      { 384,  8, 2, 4, 255,   2,   32, 2, 255},
-      { 512,  8, 4, 4, 255,   2,   32, 2, 255},
-      { 768,  8, 8, 4, 255,   2,   32, 1, 255},
-      {1024,  8, 8, 2, 255,   2,   32, 1, 255}}},
-}};
+inline constexpr auto stages_of_4 = std::to_array<Stages>({
+    {  64,  1, 1, 2, 128,   2,    2, 2, 128},
+    {  96,  2, 1, 2, 128,   1,    4, 4, 168},
+    { 128,  4, 1, 2,  80,   2,    4, 2, 128},
+    { 192,  6, 1, 4, 128,   2,    8, 4, 168},
+    { 256,  8, 1, 4, 128,   2,    8, 2, 128},
+    { 384, 12, 1, 4,  80,   2,   16, 4, 168},
+    { 512, 16, 1, 8, 128,   2,   16, 4, 168},
+    { 768, 16, 2, 8, 128,   2,   32, 4, 168},
+    {1024, 16, 4, 8, 128,   2,   32, 4, 168},
+});
+inline constexpr auto stages_of_8 = std::to_array<Stages>({
+    {  64,  1, 1, 4, 255,   2,    4, 2, 128},
+    {  96,  2, 1, 4, 255,   1,    4, 2, 168},
+    { 128,  4, 1, 4, 128,   2,    8, 2, 128},
+    { 192,  6, 1, 4, 168,   2,    8, 2, 168},
+    { 256,  8, 1, 4, 128,   2,   16, 2, 128},
+    { 384, 16, 1, 4, 128,   2,   16, 2, 168},
+    { 512, 16, 2, 4, 128,   2,   32, 2, 128},
+    { 768, 16, 4, 4, 128,   2,   32, 2, 168},
+    {1024, 16, 8, 4, 128,   2,   32, 2, 255},
+});
+inline constexpr auto stages_of_16 = std::to_array<Stages>({
+    {  32,  1, 1, 2, 255,   2,    2, 2, 255},
+    {  64,  1, 1, 4, 255,   2,    4, 2, 255},
+    {  96,  2, 1, 4, 255,   1,    8, 2, 255},
+    { 128,  4, 1, 4, 255,   2,    8, 2, 255},
+    { 192,  8, 1, 4, 255,   2,   16, 2, 255},
+    { 256,  8, 1, 4, 255,   2,   16, 2, 255},
+    { 384,  8, 2, 4, 255,   2,   32, 2, 255},
+    { 512,  8, 4, 4, 255,   2,   32, 2, 255},
+    { 768,  8, 8, 4, 255,   2,   32, 1, 255},
+    {1024,  8, 8, 2, 255,   2,   32, 1, 255},
+});
 // clang-format on
+inline constexpr ByElement<std::span<const Stages>> stages{stages_of_4, stages_of_8, stages_of_16};
 
 /// The rows of a strip, as bytes of one of its columns.
 inline constexpr int strip_bytes = 128;

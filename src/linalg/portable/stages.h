@@ -20,7 +20,8 @@ struct Merge {
   constexpr bool is_trivial() const { return middle == begin || middle >= end; }
 };
 
-/// Parts double until they are as long as a square, and from there squares are split evenly.
+/// Parts double until they are as long as a square, and from there squares are split evenly. The
+/// last merge must join two parts, so n is more than half a square.
 class MergeTree {
  public:
   constexpr explicit MergeTree(int n) : n_(n), squares_(squares_along(n)) {
