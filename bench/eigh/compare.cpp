@@ -141,7 +141,8 @@ Comparison compare(Matrices kind, Device device, linalg::EighMethod method,
           measure(*peer.set_up(on_device), hopeless, peer.is_rough ? unlimited : peer_tolerance);
       if (peer.is_rough) continue;
       best = std::min(best, theirs->seconds);
-      result.speed_up = best / result.ours.seconds;
+      auto& speed_up = peer.is_device_function ? result.over_device_functions : result.speed_up;
+      speed_up = std::min(speed_up.value_or(unlimited), theirs->seconds / result.ours.seconds);
     } catch (const std::runtime_error& error) {
       fmt::print(stderr, "{} is left out for n = {}, {}: {}\n", peer.name, kind.n, name(kind.dtype),
                  error.what());

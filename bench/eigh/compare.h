@@ -19,8 +19,9 @@ struct Comparison {
   Measurement ours;
   /// Nothing for a peer that does not take the matrices, or that failed, as stderr then says.
   std::vector<std::optional<Measurement>> peers;
-  /// Over the best peer that is not rough.
+  /// Over the best library call that is not rough, and over the best device function.
   std::optional<double> speed_up;
+  std::optional<double> over_device_functions;
 };
 
 /// Times all sides on the same matrices of this kind. Throws if Tilery's result is wrong.

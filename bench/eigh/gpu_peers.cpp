@@ -203,6 +203,7 @@ std::vector<Peer> gpu_peers() {
   // NVIDIA advises it up to 10.
   peers.push_back({"heev_thread", set_up<DeviceFunction, thread>,
                    [](const Matrices& kind) { return kind.n <= 16; }});
+  for (Peer& peer : peers) peer.is_device_function = peer.name.starts_with("heev");
   return peers;
 }
 

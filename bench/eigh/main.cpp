@@ -61,6 +61,7 @@ std::vector<std::string> measure_row(const Matrices& kind, Device device, const 
   }
   cells.push_back(result.speed_up ? fmt::format("{:.2f}", *result.speed_up) : "");
   cells.push_back(figure(settings.method == "auto" ? target_speed_up(kind, device) : std::nullopt));
+  if (device.is_cuda()) cells.push_back(figure(result.over_device_functions, 3));
   return cells;
 }
 
@@ -85,6 +86,7 @@ int run(const Settings& settings) {
     if (peer.is_rough) columns.push_back(columns.back() + "_error");
   }
   columns.insert(columns.end(), {"speed_up", "target"});
+  if (device.is_cuda()) columns.emplace_back("over_heev");
   fmt::print("{}\nPeers: {}\n{}, in {}; errors in n·eps\n\n", hardware, about_peers,
              settings.only_values ? "eigvalsh" : "eigh with vectors", unit);
   print_row(columns);

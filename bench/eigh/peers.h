@@ -17,6 +17,8 @@ struct Peer {
   bool (*takes)(const Matrices&) = [](const Matrices&) { return true; };
   /// Gives up accuracy, so its error is shown and the speed-up is not over it.
   bool is_rough = false;
+  /// Needs a kernel of the user's around it, so it has a speed-up of its own, and no target.
+  bool is_device_function = false;
 };
 
 /// Loops over the matrices on as many threads as Tilery has. MKL is among them if the library

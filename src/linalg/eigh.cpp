@@ -41,7 +41,7 @@ Eigensolver::Eigensolver(const runtime::Backend& backend, Device device, DType d
       solver_(device.is_cuda() ? make_gpu_solver(dtype, device.index()) : make_cpu_solver(dtype)),
       chunk_bytes_(device.is_cuda() ? gpu_chunk_bytes : cpu_chunk_bytes),
       by_jacobi_(by_jacobi),
-      is_dense_(n > (by_jacobi_ ? pair_size : solver_->max_ql())) {}
+      is_dense_(n > (by_jacobi_ ? pair_size : solver_->max_own())) {}
 
 std::int64_t Eigensolver::working_bytes_each(int n, bool wants_vectors) const {
   if (!is_dense_) return solver_->working_bytes_each(n, {by_jacobi_, wants_vectors});

@@ -14,9 +14,9 @@ class Solver {
   Solver& operator=(const Solver&) = delete;
   virtual ~Solver() = default;
 
-  /// `automatic` takes QL up to this n, and then a vendor's library. The choice rests on n alone,
-  /// so that a result does not depend on the batch.
-  virtual int max_ql() const = 0;
+  /// `automatic` calls `solve_small` up to this n, and then a vendor's library. The choice rests on
+  /// n alone, so that a result does not depend on the batch.
+  virtual int max_own() const = 0;
 
   /// What `solve_small` allocates for each matrix that it has in hand.
   virtual std::int64_t working_bytes_each(int /*n*/, SmallForm /*form*/) const { return 0; }

@@ -166,6 +166,18 @@ TEST_P(EighAccuracy, TheSecondDifferenceHasItsClosedForm) {
   }
 }
 
+TEST_P(EighAccuracy, AVendorTakesOverBeyond1024) {
+  constexpr int n = 1025;
+  const auto band = [&](int k) { return eye(n, n, {.k = k, .device = device()}); };
+  const Tensor a = 2 * band(0) - band(1) - band(-1);
+  const auto [values, vectors] = linalg::eigh(a);
+  const Tensor angles = arange(1, n + 1, 1, as(float64)) * (std::numbers::pi / (n + 1));
+  EXPECT_LT(max(abs(values - (2 - 2 * cos(angles)))).item<double>(), 4 * n * eps_of(float64));
+  const Tensor waves = sin(expand_dims(arange(1, n + 1, 1, as(float64)), 1) * angles);
+  EXPECT_LT(max(abs(abs(vectors) - abs(waves) * std::sqrt(2.0 / (n + 1)))).item<double>(), 1e-10);
+  EXPECT_LT(max(abs(matmul(a, vectors) - vectors * values)).item<double>(), 1e-13);
+}
+
 /// How many eigenvalues of `a` lie below `x`, by the signs of the pivots of a - x I in long double.
 /// Elimination from the largest diagonal entry down keeps the small pivots accurate.
 int count_below(const std::vector<Number>& a, const std::vector<int>& order, long double x) {

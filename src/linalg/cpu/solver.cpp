@@ -20,7 +20,7 @@ class CpuSolver final : public Solver {
  public:
   explicit CpuSolver(DType dtype) : dtype_(dtype), kernels_(cpu_kernels(dtype)) {}
 
-  int max_ql() const override { return max_medium; }
+  int max_own() const override { return max_medium; }
 
   std::int64_t working_bytes_each(int n, SmallForm form) const override {
     if (!is_medium(n, form)) return 0;

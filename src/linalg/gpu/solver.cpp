@@ -27,7 +27,7 @@ class GpuSolver final : public Solver {
  public:
   GpuSolver(DType dtype, int index) : dtype_(dtype), gpu_(cuda::Gpu::get(index)) {}
 
-  int max_ql() const override {
+  int max_own() const override {
     return max_staged(dtype_, gpu_.max_shared_bytes() - reduction_scratch_bytes);
   }
 
