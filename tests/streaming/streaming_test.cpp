@@ -96,8 +96,6 @@ TEST_P(Streamed, EighHasTheBitsOfTheRunInMemory) {
       linalg::EighReport expected_report;
       linalg::EighReport report;
       linalg::EighOptions options{.uplo = linalg::Triangle::upper, .report = &expected_report};
-      // cuSOLVER's bits depend on the size of the batch.
-      if (device().is_cuda() && n > 112) options.method = linalg::EighMethod::jacobi;
       const auto [values, vectors] = linalg::eigh(matrices(x.to(device())), options);
       const std::string values_alone =
           bytes_of(linalg::eigvalsh(matrices(x.to(device())), {options.uplo, options.method}));
