@@ -8,7 +8,7 @@
 #include "core/shape.h"
 #include "ops/build.h"
 #include "ops/call.h"
-#include "scalar/value_ops.h"
+#include "scalar/powers_of_two.h"
 #include "tilery/creation.h"
 #include "tilery/dtype_info.h"
 #include "tilery/evaluation.h"
@@ -22,40 +22,22 @@ using scalar::Type;
 using scalar::Value;
 using scalar::Values;
 
-int fraction_bits(Value x) { return x.type() == Type::f32 ? 23 : 52; }
-int bias(Value x) { return x.type() == Type::f32 ? 127 : 1023; }
-
 Values ordinary(const Values& parts, scalar::Tracer& /*tracer*/) {
   // Unlike the larger part, the sum is NaN if either is.
   const Value size = parts.size() == 1 ? abs(parts[0]) : abs(parts[0]) + abs(parts[1]);
-  const double bound = std::ldexp(1.0, (bias(size) + 1) / 4);
+  const double bound = std::ldexp(1.0, (scalar::exponent_range(size) + 2) / 4);
   return {(size < bound) & ((size >= 2 / bound) | (size == 0))};
 }
 
 Values exponent(const Values& parts, scalar::Tracer& /*tracer*/) {
   const Value size = parts.size() == 1 ? abs(parts[0]) : larger(abs(parts[0]), abs(parts[1]));
-  const int bits = fraction_bits(size);
-  const Value is_subnormal = size < std::ldexp(1.0, 1 - bias(size));
-  const Value normal = select(is_subnormal, size * std::ldexp(1.0, bits), size);
-  const Value field = convert(bits_of(normal) >> bits, Type::i32);
-  const Value offset = select(is_subnormal, bias(size) + bits, field.like(bias(size)));
-  return {select(size == 0, exponent_of_zero, field - offset)};
+  return {select(size == 0, exponent_of_zero, scalar::exponent_of(size))};
 }
 
-/// Three normal factors span all that matters. The one nearest to 1 comes first, so that a product
-/// that is rounded is the last, or else becomes zero.
 Values times_power(const Values& parts, scalar::Tracer& tracer) {
-  const Value like = parts[0];
-  Value rest = tracer.input(Type::i32);
-  Values factors;
-  for (int i = 0; i < 3; ++i) {
-    const Value step = larger(smaller(rest, bias(like)), 1 - bias(like));
-    const Value field = convert(step + bias(like), bits_of(like).type());
-    factors.push_back(bitcast(field << fraction_bits(like), like.type()));
-    rest = rest - step;
-  }
+  const Value power = tracer.input(Type::i32);
   Values results;
-  for (const Value& part : parts) results.push_back(part * factors[2] * factors[1] * factors[0]);
+  for (const Value& part : parts) results.push_back(scalar::any_times_power_of_two(part, power));
   return results;
 }
 

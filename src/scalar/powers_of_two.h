@@ -22,7 +22,12 @@ inline Value power_reciprocal(Value x) { return power_ratio(x.like(1), x); }
 /// The nearest to `power` from 2^-range to 2^range.
 Value within_range(Value power, int range);
 
+/// floor(log2(size)) as an int32, for subnormals too.
+Value exponent_of(Value size);
+
 /// `x * 2^exponent`, for any integer exponent, if `x` is not close to either end of the range.
 Value times_power_of_two(Value x, Value exponent);
+/// The same for any `x`, rounded once, at the cost of a third multiplication.
+Value any_times_power_of_two(Value x, Value exponent);
 
 }  // namespace tilery::scalar
