@@ -36,23 +36,42 @@ bool is_failed_reading(std::string_view cell) {
          std::ranges::any_of(std::array{"err", "fail", "inval", "miss", "over", "under"}, is_start);
 }
 
-/// The line of a row of names that stands right above plain numbers, with only rows that start with
-/// words above it. Those are titles, such as "Run,7", whatever numbers they hold. 0 if there is
-/// none.
-std::int64_t line_of_plain_header(RowReader reader, std::size_t width) {
-  Row above;
-  Row row;
-  for (std::int64_t i = 0; i < sampled_rows && next_uncommented(reader, row); ++i, above = row) {
-    if (Census(row).words > 0 && !is_number(row.cells[0])) continue;
-    const auto fits = [](std::string_view name, std::string_view cell) {
-      return cell.empty() ? name.empty() : !is_word(cell) && is_name(name);
-    };
-    const bool is_header =
-        row.cells.size() == width && std::ranges::equal(above.cells, row.cells, fits);
-    return is_header ? above.number : 0;
-  }
-  return 0;
+bool is_name_over(std::string_view name, std::string_view cell) {
+  return cell.empty() ? name.empty() : !is_word(cell) && is_name(name);
 }
+
+/// The rows near the top by which the others are judged. A line is 0 if there is no such row.
+struct Landmarks {
+  explicit Landmarks(const Grid& grid) {
+    RowReader reader = grid.top;
+    std::int64_t titles_left = sampled_rows;
+    bool has_numbers = false;
+    for (Row above, row; (titles_left > 0 || model.cells.empty()) && next_uncommented(reader, row);
+         above = row, --titles_left) {
+      const Census census(row);
+      const bool ends_titles = titles_left > 0 && (census.words == 0 || is_number(row.cells[0]));
+      if (ends_titles) titles_left = 0;
+      has_numbers |= census.numbers > 0;
+      if (row.cells.size() != grid.width) continue;
+      if (!has_numbers && full_header == 0 && std::ranges::all_of(row.cells, is_name)) {
+        full_header = row.number;
+      }
+      if (ends_titles && std::ranges::equal(above.cells, row.cells, is_name_over)) {
+        plain_header = above.number;
+        model = {};
+      }
+      if (model.cells.empty() && census.numbers > 0) model = row;
+    }
+    model.cells.resize(grid.width);
+  }
+
+  /// Names right above plain numbers. Rows above them are titles, even such as "Run,7".
+  std::int64_t plain_header = 0;
+  /// The first row that names every column, if no number stands above it.
+  std::int64_t full_header = 0;
+  /// The first row with numbers below the titles, which shows what each column holds.
+  Row model;
+};
 
 bool has_comma(std::string_view cell) { return cell.find(',') != cell.npos; }
 bool is_all_digits(std::string_view cell) {
@@ -78,8 +97,19 @@ bool is_quoted_alone(const Row& row, const Row& below) {
          !std::ranges::all_of(row.cells, &std::string_view::empty);
 }
 
+/// Whether the first column goes on as 0.1, 0.2 do, so that a 0 above it may start a scale.
+bool steps_on_from_zero(RowReader rest) {
+  const auto next = [&] {
+    Row row;
+    if (!next_uncommented(rest, row)) return std::nan("");
+    return read_number(row.cells[0], has_comma(row.cells[0]) ? ',' : '.').value_or(NAN);
+  };
+  const double step = next();
+  return std::abs(next() / step - 2) < 1e-3;
+}
+
 /// Whether `row` is pandas' 0,1,2 over fractions or an index. Other rows that count up are refused
-/// where they may be names, and so is this one if a comment may be the header instead.
+/// where they may be names, and so is this one if it may start a scale or a comment be the header.
 bool counts_columns(const Row& row, const Row& below, RowReader rest, bool has_rival) {
   // The first column may be one of labels, such as the index that pandas leaves unnamed.
   const std::size_t first = is_number(row.cells[0]) ? 0 : 1;
@@ -94,7 +124,8 @@ bool counts_columns(const Row& row, const Row& below, RowReader rest, bool has_r
   const bool is_like_pandas =
       names[0] == 0 && (first == 0 ? names.size() > 1 : row.cells[0].empty());
   const bool is_over_index = first == 1 && below.cells[0] == "0";
-  if (is_like_pandas && (is_over_index || (is_over_fractions && !has_rival))) return true;
+  const bool is_doubtful = has_rival || (first == 0 && steps_on_from_zero(rest));
+  if (is_like_pandas && (is_over_index || (is_over_fractions && !is_doubtful))) return true;
   if (!is_like_pandas && (!is_over_fractions || (first == 1 && names.size() == 1))) return false;
   fail<BadContents>(
       "row {}, column {}: its numbers may name the columns or be data; say which with header=True "
@@ -115,16 +146,7 @@ bool may_be_one_column(RowReader data) {
 class Headings {
  public:
   Headings(const Grid& grid, const TableOptions& options)
-      : layout_{grid.delimiter, grid.width, {}, grid.top},
-        options_(options),
-        plain_header_(line_of_plain_header(grid.top, grid.width)) {
-    RowReader reader = grid.top;
-    for (Row row; model_.cells.empty() && next_uncommented(reader, row);) {
-      if (row.number > plain_header_ && is_whole(row) && Census(row).numbers > 0) model_ = row;
-    }
-    model_.cells.resize(grid.width);
-    full_header_ = line_of_full_header(grid.top);
-  }
+      : layout_{grid.delimiter, grid.width, {}, grid.top}, options_(options), top_(grid) {}
 
   TableLayout find() && {
     skip_to_chosen_name();
@@ -148,16 +170,6 @@ class Headings {
 
  private:
   bool is_whole(const Row& row) const { return row.cells.size() == layout_.width; }
-
-  /// Of the first row that names every column. 0 if a number stands above it.
-  std::int64_t line_of_full_header(RowReader reader) const {
-    for (Row row; next_uncommented(reader, row) && Census(row).numbers == 0;) {
-      if (is_whole(row) && std::ranges::all_of(row.cells, is_name) && !is_data(row)) {
-        return row.number;
-      }
-    }
-    return 0;
-  }
 
   bool has_a_chosen_name(const Row& row) const {
     const auto name = std::ranges::find_if(options_.columns, [](const Column& column) {
@@ -209,22 +221,22 @@ class Headings {
     const bool is_below_names = has_header_ || (last_ && layout_.width == 1);
     if (census.numbers > 0) {
       const bool is_title = !is_whole(row) && census.words > 0 && !is_below_names;
-      return has_header_ || (row.number > plain_header_ && !is_title);
+      return has_header_ || (row.number > top_.plain_header && !is_title);
     }
-    if (!is_whole(row) || row.number < full_header_) {
+    if (!is_whole(row) || row.number < top_.full_header) {
       return std::ranges::none_of(row.cells, is_name);
     }
     // pandas leaves the name of its index empty.
-    if (!has_header_ && row.cells[0].empty() && model_.cells[0] == "0") return false;
+    if (!has_header_ && row.cells[0].empty() && top_.model.cells[0] == "0") return false;
     if (is_below_names && std::ranges::all_of(row.cells, is_failed_reading)) return true;
     bool names_numbers = false;
     for (std::size_t i = 0; i < layout_.width; ++i) {
       const std::string_view cell = row.cells[i];
       if (!is_name(cell)) continue;
-      if (!is_word(model_.cells[i])) {
+      if (!is_word(top_.model.cells[i])) {
         const bool is_repeated = last_ && is_whole(*last_) && last_->cells[i] == cell;
         names_numbers |= !is_below_names || !(is_led_by_digit(cell) || is_repeated);
-      } else if (has_header_ && !is_led_by_digit(model_.cells[i])) {
+      } else if (has_header_ && !is_led_by_digit(top_.model.cells[i])) {
         return true;  // A column of labels has no unit, unlike one of dates.
       }
     }
@@ -244,7 +256,7 @@ class Headings {
   /// Rows such as 1,5 are two columns, unless the header may be one name, such as "Voltage, V".
   void refuse_doubtful_comma() const {
     if (options_.delimiter || options_.decimal || layout_.delimiter != ',' || layout_.width != 2 ||
-        !last_ || Census(model_).numbers == 0) {
+        !last_ || Census(top_.model).numbers == 0) {
       return;
     }
     const auto& names = last_->cells;
@@ -261,10 +273,7 @@ class Headings {
 
   TableLayout layout_;
   const TableOptions& options_;
-  std::int64_t plain_header_;
-  std::int64_t full_header_ = 0;
-  /// The first row with numbers, which shows what each column holds.
-  Row model_;
+  const Landmarks top_;
   /// The last heading that is no comment.
   std::optional<Row> last_;
   bool has_header_ = false;

@@ -92,7 +92,12 @@ class TableReader {
     auto value = read_number(cell, decimal_);
     if (!value && is_missing(cell)) value = NAN;
     if (!value) refuse_cell(row, column);
-    if (dtype_) return to_bits("load", *value, *dtype_)[0];
+    if (dtype_) {
+      const auto bits = [&](double x) { return to_bits("load", x, *dtype_)[0]; };
+      if (std::isfinite(*value) && bits(std::abs(*value)) == bits(INFINITY))
+        refuse_cell(row, column);
+      return bits(*value);
+    }
     if (is_rounded_integer(cell, *value, decimal_)) {
       refuse(row, column,
              fmt::format("float64 would round {}; give dtype=int64 or uint64 (--dtype) to keep it, "
