@@ -3,6 +3,7 @@
 #include "casters.h"
 #include "dialect.h"
 #include "tilery/contraction.h"
+#include "tilery/dtype_info.h"
 #include "tilery/operators.h"
 
 namespace tilery::python {
@@ -22,6 +23,13 @@ Tensor matrix_product(const Operand& a, const Operand& b) {
   return matmul(*a.tensor(), *b.tensor());
 }
 
+/// NumPy's `x ** 0.5` is a square root, which differs from `pow` at -0 and -inf.
+Tensor power(const Operand& a, const Operand& b) {
+  const bool is_root = b.scalar() && b.scalar()->value() == Scalar::Value(0.5) && a.tensor() &&
+                       isdtype(a.tensor()->dtype(), "real floating");
+  return is_root ? sqrt(*a.tensor()) : pow(a, b);
+}
+
 constexpr Operator arithmetic[] = {
     {"add", add},
     {"sub", subtract},
@@ -30,7 +38,7 @@ constexpr Operator arithmetic[] = {
     {"truediv", divide},
     {"floordiv", floor_divide},
     {"mod", remainder},
-    {"pow", pow},
+    {"pow", power},
     {"and", bitwise_and},
     {"or", bitwise_or},
     {"xor", bitwise_xor},
@@ -97,9 +105,9 @@ void bind_operators(nb::class_<TensorObject>& tensor) {
   for (const Operator& op : comparisons) {
     tensor.def(dunder("", op.name).c_str(), method(op), nb::is_operator());
   }
-  tensor.def("__eq__", method({"eq", equal}), nb::is_operator(),
+  tensor.def("__eq__", method({"eq", equal}), nb::is_operator(), nb::arg().none(),
              nb::sig("def __eq__(self, other: object, /) -> typing.Any"));
-  tensor.def("__ne__", method({"ne", not_equal}), nb::is_operator(),
+  tensor.def("__ne__", method({"ne", not_equal}), nb::is_operator(), nb::arg().none(),
              nb::sig("def __ne__(self, other: object, /) -> typing.Any"));
   tensor.attr("__hash__") = nb::none();
   tensor.def("__neg__", negative)

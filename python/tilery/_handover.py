@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tilery import _arrays
+from tilery import _arrays, _core, _operands
 from tilery._core import Device, DType, Tensor
 from tilery._nesting import map_leaves
 
@@ -26,6 +26,11 @@ def operate(name: str, left: Any, right: Any) -> Any:
     """An operator between a tensor and what is no plain operand. NumPy's subclasses need arrays."""
     if isinstance(left, np.ndarray) or isinstance(right, np.ndarray):
         return run_in_numpy(getattr(operator, f"__{name}__"), (left, right), {})
+    is_torch = _core._dialect_variable().get(None)
+    if name in ("eq", "ne") and not is_torch and _operands.is_plain(type(right)):
+        # NumPy compares each element with any object, where Python would compare identities.
+        array = _arrays.numpy_view(left.to_device("cpu"))
+        return _arrays.asarray(getattr(operator, name)(array, right), device=left.device)
     return NotImplemented
 
 

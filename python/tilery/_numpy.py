@@ -141,6 +141,14 @@ def unpacked(values: tuple[Any, ...]) -> Any:
     return values[0] if len(values) == 1 else values
 
 
+def _power(base: Any, exponent: Any) -> Tensor:
+    """NumPy takes a square root, which differs from a power at -0 and -inf."""
+    is_root = type(exponent) is float and exponent == 0.5
+    if is_root and getattr(base, "dtype", None) in ("float32", "float64"):
+        return _core.sqrt(base)
+    return _core.pow(base, exponent)
+
+
 _RENAMED_UFUNCS = {
     "absolute": "abs",
     "arccos": "acos",
@@ -154,7 +162,6 @@ _RENAMED_UFUNCS = {
     "invert": "bitwise_invert",
     "left_shift": "bitwise_left_shift",
     "right_shift": "bitwise_right_shift",
-    "power": "pow",
     "true_divide": "divide",
 }
 
@@ -164,6 +171,7 @@ UFUNCS: dict[str, Function] = {
     # NumPy's reciprocal of integers is an integer.
     if isinstance(vars(np).get(name), np.ufunc) and name != "reciprocal"
 } | {name: getattr(_core, ours) for name, ours in _RENAMED_UFUNCS.items()}
+UFUNCS["power"] = _power
 
 _STATISTICS: dict[str, Function] = {
     **{name: _sum_like(getattr(_core, name)) for name in ("nansum", "nanprod")},

@@ -128,6 +128,12 @@ def _extreme(reduce: Function, locate: Function, of_two: Function) -> Function:
     return call
 
 
+def _log_softmax(x: Tensor, dim: int) -> Tensor:
+    """An infinity spoils all of its row in PyTorch, and in SciPy only its own place."""
+    is_spoiled = _core.any(_core.equal(x, math.inf), axis=dim, keepdims=True)
+    return _core.where(is_spoiled, math.nan, _core.log_softmax(x, dim))
+
+
 def _softmax_like(function: Function) -> Function:
     def call(input: Any, dim: int, *, _stacklevel: int = 0, dtype: Any = None) -> Any:
         if dtype is None and isinstance(dim, int) and _core.isdtype(input.dtype, "real floating"):
@@ -305,7 +311,7 @@ _RENAMED_BINARY = {
 
 _LIBRARY: dict[str, Function] = {
     "softmax": _softmax_like(_core.softmax),
-    "log_softmax": _softmax_like(_core.log_softmax),
+    "log_softmax": _softmax_like(_log_softmax),
     "cumsum": _running(_core.cumulative_sum),
     "cumprod": _running(_core.cumulative_prod),
     "einsum": _einsum,

@@ -80,7 +80,6 @@ def test_other_types_get_their_turn_at_an_operator():
             return "metres"
 
     assert ty.ones(2) * Unit() == "metres"
-    assert (ty.ones(2) == None) is False  # noqa: E711
     with pytest.raises(TypeError):
         ty.ones(2) + "1"
 

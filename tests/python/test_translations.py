@@ -1,6 +1,7 @@
 """A fused function beside the plain one, where a library reads an argument in its own way."""
 
 import operator
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -77,6 +78,8 @@ NUMPY_CODE = [
     lambda x: np.concatenate([x, 0.1], axis=None),
     lambda x: np.stack([x[0, 0], 0.1]),
     lambda x: (x > 0).conj(),
+    lambda x: (operator.eq(x, None), operator.ne(None, x), x == "a", x == Fraction(5, 2)),
+    lambda x: ((x / 0) ** 0.5, 1 / x**0.5, np.power(x / 0, 0.5), np.power(x > 0, 0.5)),
     lambda x: x[np.array([1, 0, 1], np.uint8)],
     lambda x: x[None][0, :, [1, 2]],
 ]
@@ -202,6 +205,7 @@ TORCH_CODE = [
     lambda torch, x: x[[[0, 1], [1, 2]]],
     lambda torch, x: (np.sqrt(2) * x, np.float64(1) / x, np.float64(0.1) < x * 0 + 0.1),
     lambda torch, x: ((x / 0) ** 0.5, x**-0.5),
+    lambda torch, x: (torch.log_softmax(1 / x, 1), x[:, :0].log_softmax(1), operator.eq(x, None)),
     lambda torch, x: x.abs().to(torch.uint8).clamp(-1, 2),
     lambda torch, x: torch.where(x > 0, x.abs().to(torch.uint8), -1),
     lambda torch, x: x.clamp(max=float("nan")),

@@ -63,7 +63,9 @@ def _apply(program, name, operands):
     program.log(name, *operands)
     if name in ("signbit", "copysign"):
         operands = [_without_nan(x) for x in operands]
-    as_operator = name in OPERATORS and program.one_in(2)
+    # `x ** 0.5` has the special cases of `sqrt`.
+    is_root = name == "pow" and isinstance(operands[1], float) and operands[1] == 0.5
+    as_operator = name in OPERATORS and program.one_in(2) and not is_root
     function = getattr(operator, f"__{OPERATORS[name]}__") if as_operator else getattr(ty, name)
     results = agree(
         lambda: function(*map(tensor_of, operands)),
