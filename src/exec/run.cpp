@@ -15,15 +15,17 @@ namespace {
 using graph::Stored;
 using Temporaries = plan::Job::List<runtime::BufferPtr>;
 
-/// A reduction has a temporary for each part of each state. On a GPU, where an allocation takes
-/// microseconds, the small ones of a step share one, and are freed with the last.
+/// A reduction has a temporary for each part of each state, so the small ones of a step share an
+/// allocation, and are freed with the last. On a GPU each takes microseconds. On the host tiny ones
+/// are cheap, but malloc returns several of the others to the system, to be faulted in again.
 void allocate_temporaries(const plan::Plan& plan, const plan::Step& step, bool is_queued,
                           const runtime::Backend& backend, Temporaries& temporaries,
                           std::span<std::byte*> pointers) {
   constexpr std::int64_t max_shared_bytes = 4 << 20;
+  const std::int64_t min_shared_bytes = is_queued ? 0 : 64 << 10;
   const auto shared_bytes = [&](int number) -> std::int64_t {
     const auto bytes = plan.temporaries[number];
-    if (!is_queued || bytes > max_shared_bytes) return 0;
+    if (bytes < min_shared_bytes || bytes > max_shared_bytes) return 0;
     return ceil_div(bytes, runtime::buffer_alignment) * runtime::buffer_alignment;
   };
   std::int64_t end = 0;
