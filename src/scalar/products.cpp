@@ -13,9 +13,9 @@ Values moderated(Values state) {
   state.pop_back();
   const Value size = larger(binade(state.front()), binade(state.back()));
   const Value moderate = within_range(size, exponent_range(size) / 4);
-  for (Value& part : state) part = part * power_ratio(moderate, size);
-  const Value moved = (bits_of(size) - bits_of(moderate)) >> fraction_bits(size);
-  state.push_back(exponent + convert(moved, exponent.type()));
+  const Value lack = bits_of(moderate) - bits_of(size);
+  for (Value& part : state) part = part * bitcast(bits_of(size.like(1)) + lack, size.type());
+  state.push_back(exponent - convert(lack >> fraction_bits(size), exponent.type()));
   return state;
 }
 
