@@ -5,11 +5,32 @@
 #include "cpu/jit.h"
 
 namespace tilery::cpu {
+namespace {
 
 using enum Primitive;
 
-Accumulator::Accumulator(LlvmWriter& writer, const ir::Pass& pass, int lanes)
-    : writer_(writer), pass_(pass), cells_(writer.cells(writer.identity(pass), lanes)) {}
+/// The lanes to merge at once: a register of the state's narrowest part, or of the widest value
+/// that is selected, since LLVM packs and unpacks the booleans of a wider vector at every step.
+int lanes_of_a_merge(const ir::Kernel& kernel, const ir::Pass& pass) {
+  int bytes = host().vector_bytes;
+  for (const ir::ValueId part : ir::states(kernel, pass))
+    bytes = std::min(bytes, size_of(kernel.values[part].type));
+  for (const int number : pass.reductions) {
+    for (const scalar::Instruction& step : kernel.reductions[number].reducer->merge.code) {
+      if (step.primitive == Primitive::select) bytes = std::max(bytes, size_of(step.type));
+    }
+  }
+  return host().vector_bytes / bytes;
+}
+
+}  // namespace
+
+Accumulator::Accumulator(LlvmWriter& writer, const ir::Kernel& kernel, const ir::Pass& pass,
+                         int lanes)
+    : writer_(writer),
+      pass_(pass),
+      cells_(writer.cells(writer.identity(pass), lanes)),
+      merged_lanes_(std::min(lanes, lanes_of_a_merge(kernel, pass))) {}
 
 void Accumulator::reset() { writer_.set(cells_, writer_.identity(pass_)); }
 
@@ -22,22 +43,19 @@ std::int64_t Accumulator::bytes(const ir::Kernel& kernel, const ir::Pass& pass, 
 
 Accumulator::State Accumulator::get() { return writer_.get(cells_); }
 
-// Register by register, since LLVM packs and unpacks the booleans of a wider vector at every step.
 Accumulator::State Accumulator::merge(const State& a, const State& b, bool is_in_order) {
-  int width = cells_[0].lanes;
-  for (const auto& cell : cells_) width = std::min(width, host().vector_bytes / size_of(cell.type));
   std::vector<State> pieces(cells_.size());
-  for (int first = 0; first < cells_[0].lanes; first += width) {
+  for (int first = 0; first < cells_[0].lanes; first += merged_lanes_) {
     const auto piece_of = [&](State state) {
       for (Symbol& part : state) {
-        if (part.lanes > 1) part = writer_.slice(part, first, width);
+        if (part.lanes > 1) part = writer_.slice(part, first, merged_lanes_);
       }
       return state;
     };
     const State earlier = piece_of(a);
     const State merged = writer_.merge(pass_, earlier, piece_of(b), is_in_order);
     for (std::size_t i = 0; i < merged.size(); ++i)
-      pieces[i].push_back(writer_.spread(merged[i], width));
+      pieces[i].push_back(writer_.spread(merged[i], merged_lanes_));
   }
   State whole;
   for (const State& piece : pieces) whole.push_back(writer_.join(piece));

@@ -17,7 +17,7 @@ class Accumulator {
   using State = std::vector<Symbol>;
 
   /// Starts at the identity.
-  Accumulator(LlvmWriter& writer, const ir::Pass& pass, int lanes);
+  Accumulator(LlvmWriter& writer, const ir::Kernel& kernel, const ir::Pass& pass, int lanes);
 
   /// The bytes of the states of `pass` in scratch memory.
   static std::int64_t bytes(const ir::Kernel& kernel, const ir::Pass& pass, int lanes);
@@ -48,6 +48,7 @@ class Accumulator {
   LlvmWriter& writer_;
   const ir::Pass& pass_;
   LlvmWriter::Cells cells_;
+  int merged_lanes_;
 };
 
 /// Merges the lanes of `state`, pairwise.

@@ -298,23 +298,44 @@ class Emitter final : public ir::BlockEmitter {
 
   void walk(const ir::Pass& pass, const Interval& steps, const Body& step) {
     const ir::Var var = pass.loops.back();
-    if (!is_along(pass)) return loop(var, steps, [&] { whole_or_ragged(pass.body, step); });
-    lane_loop(var, steps, pass.body, step,
-              has_walked_row_ ? std::nullopt : sections(var, whole(var)));
+    if (is_along(pass)) {
+      return lane_loop(var, steps, pass.body, step,
+                       has_walked_row_ ? std::nullopt : sections(var, whole(var)));
+    }
+    const auto in_a_loop = [&] { loop(var, steps, [&] { whole_or_ragged(pass.body, step); }); };
+    if (!spells_out_runs(pass)) return in_a_loop();
+    const auto spelled_out = [&] {
+      for (std::int64_t i = 0; i < geometry_.strip_steps; ++i) {
+        writer_.bind(var, writer_.binary(add, steps.begin, writer_.literal(i)));
+        whole_or_ragged(pass.body, step);
+      }
+    };
+    writer_.branch(writer_.binary(equal, length_of(steps), writer_.literal(geometry_.strip_steps)),
+                   spelled_out, in_a_loop);
+  }
+
+  /// A strip's whole runs are spelled out if the body is small. Counts in a user's state are then
+  /// constants, so that it needs no division.
+  bool spells_out_runs(const ir::Pass& pass) const {
+    if (!geometry_.in_strips || !lanes_ || lanes_->ragged) return false;
+    return &pass == blocks_.back()[0].passes.data() && pass.body.size() == 1 &&
+           pass.body[0].values.size() <= max_spelled_values;
+  }
+
+  Symbol length_of(const Interval& steps) {
+    return writer_.binary(subtract, steps.end, steps.begin);
   }
 
   void accumulate(const ir::Pass& pass, const Interval& steps, Accumulator& accumulator) {
     walk(pass, steps, [&] { add_step(pass, accumulator); });
   }
 
-  /// Adds `run` to `total`, which holds the earlier runs of its series unless there are none.
-  void sweep(const ir::Pass& pass, const Run& run, int lanes, Accumulator& total) {
-    const auto walk_run = [&](const SweptRun::Add& add) {
-      walk(pass, run.steps, [&] { take_step(pass, add); });
+  SweptRun swept(const ir::Pass& pass, const Interval& steps, int lanes) {
+    const auto walk_run = [this, &pass, steps](const SweptRun::Add& add) {
+      walk(pass, steps, [&] { take_step(pass, add); });
     };
-    SweptRun(writer_, kernel_, pass, lanes, is_along(pass), walk_run, [&](std::int64_t bytes) {
-      return reserve(bytes);
-    }).add_to(total, starts_series(run), writer_.binary(subtract, run.steps.end, run.steps.begin));
+    const auto room = [this](std::int64_t bytes) { return reserve(bytes); };
+    return {writer_, kernel_, pass, lanes, is_along(pass), length_of(steps), walk_run, room};
   }
 
   Symbol place_in_series(const Run& run) {
@@ -338,33 +359,20 @@ class Emitter final : public ir::BlockEmitter {
     });
   }
 
-  /// A whole run of a small body is spelled out. Counts in a user's state are then constants, so
-  /// that it needs no division.
-  void accumulate_short_run(const ir::Pass& pass, const Interval& steps, Accumulator& accumulator) {
-    const auto in_a_loop = [&] { accumulate(pass, steps, accumulator); };
-    if (lanes_->ragged || pass.body.size() > 1 || pass.body[0].values.size() > max_spelled_values)
-      return in_a_loop();
-    const auto spelled_out = [&] {
-      for (std::int64_t step = 0; step < strip_run_steps; ++step) {
-        writer_.bind(pass.loops.back(), writer_.binary(add, steps.begin, writer_.literal(step)));
-        whole_or_ragged(pass.body, [&] { add_step(pass, accumulator); });
-      }
-    };
-    const Symbol length = writer_.binary(subtract, steps.end, steps.begin);
-    writer_.branch(writer_.binary(equal, length, writer_.literal(strip_run_steps)), spelled_out,
-                   in_a_loop);
-  }
-
   void reduce(const ir::Pass& pass) override {
     const int lanes = is_along(pass) || lanes_ ? geometry_.lanes : 1;
     const std::int64_t step_length = is_along(pass) ? lanes : 1;
     const bool has_sweeps = ir::has_sweeps(kernel_, pass);
     const int state_lanes = has_sweeps && is_along(pass) ? 1 : lanes;
-    Accumulator total(writer_, pass, state_lanes);
-    if (!has_sweeps && run_count(pass, step_length) <= 2 * run_steps) {
+    Accumulator total(writer_, kernel_, pass, state_lanes);
+    const auto steps = run_count(pass, step_length);
+    if (!has_sweeps && steps <= 2 * run_steps) {
       poll();
       loops(std::span(pass.loops).first(pass.loops.size() - 1),
             [&] { accumulate(pass, whole(pass.loops.back()), total); });
+    } else if (pass.loops.size() == 1 && steps <= SweptRun::max_steps) {
+      poll();
+      total.set(swept(pass, whole(pass.loops.back()), lanes).by_itself());
     } else {
       const auto bytes = Accumulator::bytes(kernel_, pass, state_lanes);
       const auto stack = reserve_stack(bytes, run_count(pass, run_steps * step_length));
@@ -374,7 +382,7 @@ class Emitter final : public ir::BlockEmitter {
       runs(pass, run_steps * step_length, [&](const Run& run) {
         poll();
         if (has_sweeps) {
-          sweep(pass, run, lanes, total);
+          swept(pass, run.steps, lanes).add_to(total, starts_series(run));
           return after_series(run, carry, [] {});
         }
         total.reset();
@@ -395,15 +403,15 @@ class Emitter final : public ir::BlockEmitter {
         ceil_div(geometry_.tiling.tile.back(), geometry_.lanes) * geometry_.lanes * lane_bytes;
     const bool has_sweeps = ir::has_sweeps(kernel_, pass);
     const auto series = has_sweeps ? reserve(level_bytes) : "";
-    const auto stack = reserve_stack(level_bytes, run_count(pass, strip_run_steps));
+    const auto stack = reserve_stack(level_bytes, run_count(pass, geometry_.strip_steps));
     const Symbol level_distance = writer_.lifted(level_bytes);
-    runs(pass, strip_run_steps, [&](const Run& run) {
+    runs(pass, geometry_.strip_steps, [&](const Run& run) {
       poll(ceil_div(geometry_.tiling.tile.back(), geometry_.lanes));
       lane_loop(var, columns, inside, [&] {
         const Symbol column = writer_.binary(subtract, writer_.variable(var), columns.begin);
         const Symbol offset = writer_.binary(multiply, column, writer_.literal(lane_bytes));
         values(inside[0].values);
-        Accumulator total(writer_, pass, geometry_.lanes);
+        Accumulator total(writer_, kernel_, pass, geometry_.lanes);
         const auto carry = [&](const Run& done) {
           total.carry(writer_.advance(stack, Type::u8, offset), level_distance, done.number,
                       done.is_last);
@@ -414,12 +422,12 @@ class Emitter final : public ir::BlockEmitter {
           });
         };
         if (!has_sweeps) {
-          accumulate_short_run(pass, run.steps, total);
+          accumulate(pass, run.steps, total);
           return carry(run);
         }
         const auto so_far = writer_.advance(series, Type::u8, offset);
         total.set(total.load(so_far));
-        sweep(pass, run, geometry_.lanes, total);
+        swept(pass, run.steps, geometry_.lanes).add_to(total, starts_series(run));
         after_series(run, carry, [&] { total.store(so_far); });
       });
     });

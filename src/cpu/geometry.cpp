@@ -41,6 +41,10 @@ constexpr std::int64_t plenty_of_tasks = 1 << 9;
 /// Some milliseconds.
 constexpr std::int64_t long_task_cost = 1 << 24;
 constexpr std::int64_t strip_state_bytes = 32 << 10;
+/// Each step of a strip is a stream for the hardware's prefetcher, which follows only so many.
+constexpr std::int64_t plain_strip_steps = 8;
+/// A run with sweeps ends in more work.
+constexpr std::int64_t swept_strip_steps = 12;
 constexpr std::int64_t min_strip_width = 32;
 constexpr std::int64_t min_streamed_bytes = 16 << 20;
 constexpr std::int64_t min_prefetched_bytes = 4 << 20;
@@ -95,9 +99,47 @@ bool computes_much(const Kernel& kernel) {
   return outweighs(kernel, std::ranges::count_if(kernel.values, &ir::Value::reads_memory));
 }
 
+/// The most values that lie between their first use and their last, and so need a register in any
+/// order of the code.
+std::int64_t held_values(const Kernel& kernel) {
+  std::vector<int> uses(kernel.values.size());
+  for (const ir::Value& value : kernel.values) {
+    for (const ir::ValueId id : kernel.operands(value)) ++uses[id];
+  }
+  std::vector<int> seen(uses.size());
+  std::int64_t held = 0;
+  std::int64_t most = 0;
+  for (const ir::Value& value : kernel.values) {
+    for (const ir::ValueId id : kernel.operands(value)) {
+      if (!kernel.values[id].variables[kernel.loops.back()]) continue;
+      if (++seen[id] == 1) ++held;
+      if (seen[id] == uses[id]) --held;
+    }
+    most = std::max(most, held);
+  }
+  return most;
+}
+
 bool is_long_chain(const Kernel& kernel) {
   return computes_much(kernel) && kernel.stores.size() < chains_in_flight &&
-         kernel.values.size() <= max_chained_values && tiles::is_worth_tuning(kernel);
+         tiles::is_worth_tuning(kernel);
+}
+
+bool has_large_output(const Kernel& kernel) {
+  std::int64_t bytes = 0;
+  for (const ir::Store& store : kernel.stores) bytes += size_of(kernel.values[store.value].type);
+  return saturating_mul(bytes, kernel.points(kernel.loops)) >= min_streamed_bytes;
+}
+
+/// Several vectors hide a chain's latency, until more of their values are spilled than are not.
+std::int64_t chained_bytes(const Kernel& kernel) {
+  const std::int64_t vector = host().vector_bytes;
+  const int registers = vector == line_bytes ? 32 : 16;
+  const auto wanted =
+      kernel.values.size() <= max_chained_values ? chains_in_flight * vector : line_bytes;
+  const auto fitting = 2 * registers / std::max<std::int64_t>(held_values(kernel), 1) * vector;
+  // Stores bypass the caches in whole lines.
+  return std::max(std::min(wanted, fitting), has_large_output(kernel) ? line_bytes : vector);
 }
 
 /// The bytes of the longest row that each lane reads whole, right after its neighbour's.
@@ -126,7 +168,7 @@ int choose_lanes(const tiles::Schedule& schedule) {
   } else if (!kernel.reductions.empty()) {
     lanes = std::min(max_lane_bytes / widest, state_register_bytes / tiles::state_bytes(kernel));
   } else if (is_long_chain(kernel)) {
-    lanes = chains_in_flight * host().vector_bytes / widest;
+    lanes = chained_bytes(kernel) / widest;
   } else if (!computes_much(kernel) && lanes * lane_row_bytes(kernel) > max_shuffled_bytes) {
     lanes /= 2;
   }
@@ -154,12 +196,6 @@ bool reads_long_rows(const tiles::Schedule& schedule) {
            return value.kind == ir::Value::Kind::load && value.variables[lane] &&
                   value.variables[reduced];
          });
-}
-
-bool has_large_output(const Kernel& kernel) {
-  std::int64_t bytes = 0;
-  for (const ir::Store& store : kernel.stores) bytes += size_of(kernel.values[store.value].type);
-  return saturating_mul(bytes, kernel.points(kernel.loops)) >= min_streamed_bytes;
 }
 
 std::int64_t large_loads(const Kernel& kernel) {
@@ -228,6 +264,7 @@ Geometry geometry_of(tiles::Schedule schedule, const std::optional<Squares>& squ
   const auto& order = geometry.schedule.order;
   geometry.lanes = order ? order->lanes : choose_lanes(geometry.schedule);
   geometry.in_strips = order ? order->in_batches : reads_long_rows(geometry.schedule);
+  geometry.strip_steps = kernel.has_sweeps() ? swept_strip_steps : plain_strip_steps;
   geometry.streams_stores = has_large_output(kernel) && rows_suit_streaming(kernel);
   const auto loads_from_memory = large_loads(kernel);
   geometry.prefetches = loads_from_memory > 0 && !squares;

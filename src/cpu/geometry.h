@@ -10,9 +10,6 @@
 
 namespace tilery::cpu {
 
-/// Each step of a strip is a stream for the hardware's prefetcher, which follows only so many.
-inline constexpr std::int64_t strip_run_steps = 8;
-
 /// A kernel, and how it meets the vector units and the threads.
 struct Geometry {
   tiles::Schedule schedule;
@@ -22,6 +19,8 @@ struct Geometry {
   /// For lanes across results: take a few reduced steps over the whole width of a tile at a time,
   /// with the states in scratch memory, so that memory is read in long rows.
   bool in_strips = false;
+  /// How many steps those are.
+  std::int64_t strip_steps = 0;
   /// Of the lane loop that first reads memory; see `Sections`.
   int sections = 1;
   /// The output is too large to be found in a cache later.

@@ -88,7 +88,7 @@ std::optional<Ahead> prefetch_distance(const Geometry& geometry,
       return Ahead{strip_prefetch_bytes};
     }
     const ir::Pass& pass = geometry.nest.blocks.back()[0].passes[0];
-    return Ahead{strip_prefetch_bytes, pass.loops.back(), strip_run_steps};
+    return Ahead{strip_prefetch_bytes, pass.loops.back(), geometry.strip_steps};
   }
   if (geometry.sections > 1 && !has_walked_row) return Ahead{min_prefetch_bytes};
   // The hardware keeps up with a plain reduction, and is only disturbed from further ahead.

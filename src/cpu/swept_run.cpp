@@ -37,17 +37,18 @@ std::vector<SweptRun::State> states_in(const ir::Kernel& kernel, const ir::Pass&
 }  // namespace
 
 SweptRun::SweptRun(LlvmWriter& writer, const ir::Kernel& kernel, const ir::Pass& pass, int lanes,
-                   bool is_along, Walk walk, Reserve reserve)
+                   bool is_along, Symbol length, Walk walk, Reserve reserve)
     : writer_(writer),
       kernel_(kernel),
       pass_(pass),
       lanes_(lanes),
       is_along_(is_along),
+      length_(std::move(length)),
       walk_(std::move(walk)),
       reserve_(std::move(reserve)) {}
 
 // Each lane chooses for itself, so its bits do not depend on its neighbours.
-void SweptRun::add_to(Accumulator& total, const Symbol& is_first, const Symbol& length) {
+void SweptRun::add_to(Accumulator& total, const Symbol& is_first) {
   const int lanes = is_along_ ? 1 : lanes_;
   const State before = total.get();
   const auto is_done = writer_.cell(writer_.constant(Type::boolean, 0));
@@ -63,7 +64,7 @@ void SweptRun::add_to(Accumulator& total, const Symbol& is_first, const Symbol& 
       writer_.get(is_done), [] {},
       [&] {
         const State guessed = total.get();
-        total.set(by_itself(length));
+        total.set(by_itself());
         writer_.branch(
             is_first, [] {},
             [&] {
@@ -89,14 +90,25 @@ void SweptRun::step(const Gathering& gathering, State element, const Symbol* mas
   for (std::size_t i = 0; mask != nullptr && i < element.size(); ++i)
     element[i] = writer_.select(*mask, element[i], none[i]);
   const State inputs = joined(joined(gathering.earlier, writer_.get(gathering.totals)), element);
-  writer_.set(gathering.totals, writer_.call(gathering.sweep->step, inputs));
+  const State after = writer_.call(gathering.sweep->step, inputs);
+  for (std::size_t i = counts_all(gathering) ? 1 : 0; i < after.size(); ++i)
+    writer_.set(gathering.totals[i], after[i]);
 }
 
-SweptRun::State SweptRun::totals_of(const Gathering& gathering) {
-  if (!is_along_) return writer_.get(gathering.totals);
-  return fold_lanes(writer_, writer_.get(gathering.totals), [&](const State& a, const State& b) {
-    return writer_.call(gathering.sweep->merge, joined(a, b));
-  });
+bool SweptRun::counts_all(const Gathering& gathering) const {
+  const ir::Value& count = kernel_.values[gathering.reduction->state[0]];
+  return gathering.sweep->counts && count.kind == ir::Value::Kind::constant && count.bits != 0;
+}
+
+SweptRun::State SweptRun::findings_of(const Gathering& gathering) {
+  State totals = writer_.get(gathering.totals);
+  if (is_along_) {
+    totals = fold_lanes(writer_, totals, [&](const State& a, const State& b) {
+      return writer_.call(gathering.sweep->merge, joined(a, b));
+    });
+  }
+  if (counts_all(gathering)) totals[0] = writer_.convert(totals[0].type, length_);
+  return writer_.call(gathering.sweep->finish, totals);
 }
 
 std::vector<SweptRun::State> SweptRun::gather(const std::vector<Gathering>& gatherings,
@@ -105,7 +117,7 @@ std::vector<SweptRun::State> SweptRun::gather(const std::vector<Gathering>& gath
   const auto is_swept = [&](int number) { return kernel_.is_swept(kernel_.reductions[number]); };
   std::erase_if(plain_pass.reductions, is_swept);
   std::optional<Accumulator> plain;
-  if (!plain_pass.reductions.empty()) plain.emplace(writer_, plain_pass, lanes_);
+  if (!plain_pass.reductions.empty()) plain.emplace(writer_, kernel_, plain_pass, lanes_);
   walk_([&](bool is_in_order, const Symbol* mask) {
     if (plain) plain->add(writer_.values(ir::states(kernel_, plain_pass)), is_in_order, mask);
     for (const Gathering& each : gatherings)
@@ -140,14 +152,14 @@ std::pair<SweptRun::State, Symbol> SweptRun::onward(const State& before) {
       after = joined(after, writer_.call(reducer.merge, joined(plain[i], earlier[i])));
       continue;
     }
-    after = joined(after, writer_.call(reducer.absorb, joined(earlier[i], totals_of(*next++))));
+    after = joined(after, writer_.call(reducer.absorb, joined(earlier[i], findings_of(*next++))));
     is_accurate = writer_.binary(bit_and, is_accurate, after.back());
     after.pop_back();
   }
   return {after, is_accurate};
 }
 
-SweptRun::State SweptRun::by_itself(const Symbol& length) {
+SweptRun::State SweptRun::by_itself() {
   std::vector<Gathering> firsts;
   std::vector<Kept> kept;
   for (const int number : pass_.reductions) {
@@ -174,13 +186,13 @@ SweptRun::State SweptRun::by_itself(const Symbol& length) {
     all = joined(all, state);
     if (!state.empty()) continue;
     const ir::Reduction& reduction = *firsts[next].reduction;
-    State totals = totals_of(firsts[next]);
+    State findings = findings_of(firsts[next]);
     for (const scalar::Sweep& sweep : std::span(reduction.reducer->sweeps).subspan(1)) {
-      const Gathering later = begin(reduction, sweep, totals);
-      sweep_kept(later, kept[next], is_along_ ? length : writer_.get(place));
-      totals = joined(totals, totals_of(later));
+      const Gathering later = begin(reduction, sweep, findings);
+      sweep_kept(later, kept[next], is_along_ ? length_ : writer_.get(place));
+      findings = joined(findings, findings_of(later));
     }
-    all = joined(all, writer_.call(reduction.reducer->from_totals, totals));
+    all = joined(all, writer_.call(reduction.reducer->from_findings, findings));
     ++next;
   }
   return all;
@@ -192,7 +204,7 @@ SweptRun::Kept SweptRun::reserve_for(const ir::Reduction& reduction) {
     const ir::Value& part = kernel_.values[id];
     const bool is_kept =
         part.kind != ir::Value::Kind::constant && is_read_again(*reduction.reducer, kept.size());
-    kept.push_back(is_kept ? reserve_(run_steps * lanes_ * size_of(part.type)) : "");
+    kept.push_back(is_kept ? reserve_(max_steps * lanes_ * size_of(part.type)) : "");
   }
   return kept;
 }

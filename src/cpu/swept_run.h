@@ -13,19 +13,25 @@ namespace tilery::cpu {
 /// by itself: the first sweep keeps its elements in scratch memory for the others.
 class SweptRun {
  public:
+  /// A reduction that is little longer than a run is cheaper as one.
+  static constexpr std::int64_t max_steps = run_steps + run_steps / 4;
+
   using State = Accumulator::State;
   /// Takes the writer's latest values of the pass's states. See `Accumulator::add`.
   using Add = std::function<void(bool is_in_order, const Symbol* mask)>;
-  /// Writes a loop over the run, which has at most `run_steps` steps.
+  /// Writes a loop over the run, which has at most `max_steps` steps.
   using Walk = std::function<void(const Add&)>;
   using Reserve = std::function<std::string(std::int64_t bytes)>;
 
-  /// If `is_along`, the lanes make one state together.
+  /// If `is_along`, the lanes make one state together. The run has `length` points of the last
+  /// loop.
   SweptRun(LlvmWriter& writer, const ir::Kernel& kernel, const ir::Pass& pass, int lanes,
-           bool is_along, Walk walk, Reserve reserve);
+           bool is_along, Symbol length, Walk walk, Reserve reserve);
 
-  /// If `is_first`, what `total` holds is ignored. The run has `length` points of the last loop.
-  void add_to(Accumulator& total, const Symbol& is_first, const Symbol& length);
+  /// The state of the run alone.
+  State by_itself();
+  /// If `is_first`, what `total` holds is ignored.
+  void add_to(Accumulator& total, const Symbol& is_first);
 
  private:
   /// A sweep of one reduction.
@@ -40,7 +46,9 @@ class SweptRun {
 
   Gathering begin(const ir::Reduction& reduction, const scalar::Sweep& sweep, State earlier);
   void step(const Gathering& gathering, State element, const Symbol* mask);
-  State totals_of(const Gathering& gathering);
+  State findings_of(const Gathering& gathering);
+  /// Whether its count is the length of the run, which saves counting.
+  bool counts_all(const Gathering& gathering) const;
 
   /// One walk, which serves the gatherings and calls `each_step`. It gives the run's states of the
   /// reductions that have no sweeps, by their place in the pass.
@@ -49,7 +57,6 @@ class SweptRun {
 
   /// The state after the run, and whether that is accurate.
   std::pair<State, Symbol> onward(const State& before);
-  State by_itself(const Symbol& length);
 
   Kept reserve_for(const ir::Reduction& reduction);
   void sweep_kept(const Gathering& gathering, const Kept& kept, const Symbol& length);
@@ -59,6 +66,7 @@ class SweptRun {
   const ir::Pass& pass_;
   int lanes_;
   bool is_along_;
+  Symbol length_;
   Walk walk_;
   Reserve reserve_;
 };

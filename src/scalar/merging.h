@@ -35,17 +35,18 @@ template <class State, class Call>
 State merge_in_sweeps(const Reducer& reducer, std::span<const State> elements, const Call& call) {
   // Longer chains would wait on their own latency.
   constexpr std::size_t max_chain = 8;
-  State totals;
+  State findings;
   for (const Sweep& sweep : reducer.sweeps) {
     const auto chain = [&](std::span<const State> some) {
       State own = call(sweep.start, State());
       for (const State& element : some)
-        own = call(sweep.step, joined(joined(totals, own), element));
+        own = call(sweep.step, joined(joined(findings, own), element));
       return own;
     };
-    totals = joined(totals, merge_halves(sweep.merge, elements, max_chain, call, chain));
+    const State totals = merge_halves(sweep.merge, elements, max_chain, call, chain);
+    findings = joined(findings, call(sweep.finish, totals));
   }
-  return call(reducer.from_totals, totals);
+  return call(reducer.from_findings, findings);
 }
 
 }  // namespace tilery::scalar

@@ -57,15 +57,17 @@ Values merge_moments(const Values& first, const Values& second) {
   const Value share = smaller(a.count, b.count) / larger(count, 1);
   const Value from_b = a.count < b.count;
   const Value gap = distance(b.rounded, a.rounded, unit) + (b.rest - a.rest);
+  // An infinite gap gives NaN.
+  const Value squares = fma(gap, 0, a.squares + b.squares);
   return settled({count, unit, select(from_b, b.rounded, a.rounded),
                   fma(gap, select(from_b, -share, share), select(from_b, b.rest, a.rest)),
-                  fma(gap * (share * larger(a.count, b.count)), gap, a.squares + b.squares)});
+                  fma(gap * (share * larger(a.count, b.count)), gap, squares)});
 }
 
-/// An element that is not finite leaves a mean that is not.
+/// An element that is not finite has an infinite unit, and makes the squares of several NaN.
 Values finish_moments(const Values& fields) {
   const Moments all = Moments::of(fields);
-  return {abs(fma(all.rounded, 0, all.squares)), all.unit};
+  return {abs(all.squares), all.unit};
 }
 
 // Two sweeps make the corrected two-pass method. An element's count is 0 or 1, and its value is 0
@@ -85,23 +87,27 @@ Values merge_surveys(const Values& a, const Values& b) {
   return {a[0] + b[0], a[1] + b[1], larger(a[2], b[2]), smaller(a[3], b[3])};
 }
 
-/// The count and the unit, and roughly the mean.
-Moments surveyed(const Values& totals) {
+/// A state with the count and the unit, and roughly the mean.
+Values surveyed(const Values& totals) {
   const Value high = totals[2];
   const Value low = totals[3];
-  const Value mean = totals[1] / (larger(totals[0], 1) * survey_scale);
-  return {totals[0], usable_unit(binade(larger(high, -low))), larger(smaller(mean, high), low), 0,
-          0};
+  // The count is known early, so this keeps the division out of the long chain.
+  const Value mean = totals[1] * (1 / survey_scale / larger(totals[0], 1));
+  const Value unit = usable_unit(binade(larger(high, -low)));
+  const Value none = mean.like(0);
+  return Moments{totals[0], unit, larger(smaller(mean, high), low), none, none}.fields();
 }
 
 /// Adds to the sum of the distances from the rounded mean of `from`, and to that of their squares.
 Values add_distance(const Moments& from, const Values& totals, const Moments& x) {
-  const Value gap = x.count * distance(x.rounded, from.rounded, from.unit);
-  return {totals[0] + gap, fma(gap, gap, totals[1])};
+  const Value scale = power_reciprocal(from.unit);
+  // With this sign, no negation takes an instruction.
+  const Value lack = x.count * fma(-x.rounded, scale, from.rounded * scale);
+  return {totals[0] - lack, fma(lack, lack, totals[1])};
 }
 
 Values measure(const Values& earlier, const Values& totals, const Values& element) {
-  return add_distance(surveyed(earlier), totals, Moments::of(element));
+  return add_distance(Moments::of(earlier), totals, Moments::of(element));
 }
 
 Values add_totals(Values a, const Values& b) {
@@ -109,37 +115,36 @@ Values add_totals(Values a, const Values& b) {
   return a;
 }
 
-Values corrected(const Values& totals) {
-  Moments all = surveyed(totals);
-  const Value distances = totals[4];
+Values corrected(const Values& findings) {
+  Moments all = Moments::of(findings);
+  const Value distances = findings[5];
   const Value count = larger(all.count, 1);
   all.rest = distances / count;
   // Where elements differ only in their last bits, this cancels, so the quotient's error counts.
   const Value left_over = fma(-all.rest, count, distances);
-  all.squares = fma(-all.rest, left_over, fma(-all.rest, distances, totals[5]));
+  all.squares = fma(-all.rest, left_over, fma(-all.rest, distances, findings[6]));
   return settled(all);
 }
 
-/// Later elements need no survey: the mean and the unit so far serve. A third total counts them.
+/// Later elements need no survey: the mean and the unit so far serve. The first total counts them.
 Values go_onward(const Values& state, const Values& totals, const Values& element) {
   const Moments x = Moments::of(element);
-  Values after = add_distance(Moments::of(state), totals, x);
-  after.push_back(totals[2] + x.count);
-  return after;
+  const Values sums = add_distance(Moments::of(state), {totals[1], totals[2]}, x);
+  return {totals[0] + x.count, sums[0], sums[1]};
 }
 
 Values absorb_moments(const Values& state, const Values& totals) {
   const Moments before = Moments::of(state);
-  const Value added = totals[2];
+  const Value added = totals[0];
   const Value count = before.count + added;
-  const Value deviations = fma(-added, before.rest, totals[0]);
+  const Value deviations = fma(-added, before.rest, totals[1]);
   const Value move = deviations / larger(count, 1);
   const Value squares =
-      fma(-move, deviations, fma(-before.rest, deviations + totals[0], totals[1]));
+      fma(-move, deviations, fma(-before.rest, deviations + totals[1], totals[2]));
   Values results =
       settled({count, before.unit, before.rounded, before.rest + move, before.squares + squares});
   // At most half of the squares cancel if the earlier elements are the majority.
-  results.push_back((added <= before.count) & !(totals[1] > 0x1p48));
+  results.push_back((added <= before.count) & !(totals[2] > 0x1p48));
   return results;
 }
 
@@ -172,10 +177,10 @@ ReducerRules deviation_rules() {
           .lift = lift_moments,
           .merge = merge_moments,
           .finish = finish_moments,
-          .sweeps = {{{-0.0, -0.0, -infinity, infinity}, survey, merge_surveys},
+          .sweeps = {{{-0.0, -0.0, -infinity, infinity}, survey, merge_surveys, surveyed, true},
                      {{-0.0, -0.0}, measure, add_totals}},
-          .from_totals = corrected,
-          .onward = {{-0.0, -0.0, -0.0}, go_onward, add_totals},
+          .from_findings = corrected,
+          .onward = {{-0.0, -0.0, -0.0}, go_onward, add_totals, std::identity(), true},
           .absorb = absorb_moments};
 }
 

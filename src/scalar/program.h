@@ -79,10 +79,14 @@ inline constexpr int max_swept_elements = 1 << 11;
 struct Sweep {
   /// () -> its totals
   Program start;
-  /// (the totals of earlier sweeps, its own, the state of one element or of none) -> its own
+  /// (earlier sweeps' findings, its totals, the state of one element or of none) -> its totals
   Program step;
   /// (its totals, its totals) -> its totals
   Program merge;
+  /// its totals -> its findings
+  Program finish;
+  /// Whether its first total is the sum of the elements' first parts, which are 0 or 1.
+  bool counts = false;
 };
 
 /// A reduction over a tuple state. Reducers, too, live as long as the process.
@@ -103,11 +107,11 @@ struct Reducer {
   /// If there are any: a cheaper way than `merge` to the state of up to `max_swept_elements` that
   /// are at hand. The last part of an element's state is then a constant.
   std::vector<Sweep> sweeps{};
-  /// the totals of all sweeps -> state
-  Program from_totals{};
-  /// With sweeps: one that takes a state in place of earlier totals, and so needs no others.
+  /// the findings of all sweeps -> state
+  Program from_findings{};
+  /// With sweeps: one that takes a state in place of earlier findings, and so needs no others.
   Sweep onward{};
-  /// (that state, the totals of `onward`) -> (the state of all, whether that is accurate)
+  /// (that state, the findings of `onward`) -> (the state of all, whether that is accurate)
   Program absorb{};
 };
 

@@ -120,19 +120,21 @@ void trace_sweeps(const ReducerRules& rules, Reducer& reducer) {
     Tracer step;
     const Values earlier = inputs_of(step, type, earlier_size);
     const Values own = inputs_of(step, type, constants.size());
+    Tracer last;
     return Sweep{start.finish(constants),
                  step.finish(sweep.step(earlier, own, inputs_of(step, type, parts))),
-                 trace_pair(sweep.merge, own.size(), own.size())};
+                 trace_pair(sweep.merge, own.size(), own.size()),
+                 last.finish(sweep.finish(inputs_of(last, type, own.size()))), sweep.counts};
   };
-  std::size_t totals = 0;
+  std::size_t findings = 0;
   for (const SweepRules& sweep : rules.sweeps) {
-    reducer.sweeps.push_back(trace_sweep(sweep, totals));
-    totals += sweep.start.size();
+    reducer.sweeps.push_back(trace_sweep(sweep, findings));
+    findings += reducer.sweeps.back().finish.outputs.size();
   }
   Tracer last;
-  reducer.from_totals = last.finish(rules.from_totals(inputs_of(last, type, totals)));
+  reducer.from_findings = last.finish(rules.from_findings(inputs_of(last, type, findings)));
   reducer.onward = trace_sweep(rules.onward, parts);
-  reducer.absorb = trace_pair(rules.absorb, parts, rules.onward.start.size());
+  reducer.absorb = trace_pair(rules.absorb, parts, reducer.onward.finish.outputs.size());
 }
 
 /// Whether the reducer's variant for few elements serves. Its positions or exponents have 32 bits,

@@ -13,6 +13,8 @@ struct SweepRules {
   Values start;
   std::function<Values(const Values& earlier, const Values& own, const Values& element)> step;
   std::function<Values(const Values& a, const Values& b)> merge;
+  std::function<Values(const Values& totals)> finish = std::identity();
+  bool counts = false;
 };
 
 /// A reducer's functions on traced values. Halves arrive as f32, and `finish` is rounded.
@@ -25,7 +27,7 @@ struct ReducerRules {
   /// These are optional.
   decltype(merge) merge_later{};
   std::vector<SweepRules> sweeps{};
-  decltype(finish) from_totals{};
+  decltype(finish) from_findings{};
   SweepRules onward{};
   decltype(merge) absorb{};
 };

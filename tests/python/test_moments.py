@@ -70,6 +70,23 @@ def test_variance_has_the_digits_and_the_range_of_its_result(device, dtype, leng
             assert_within(ours, np.sqrt(exact), 12, kind)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_variance_holds_where_runs_begin_and_end(device, dtype):
+    for length in [28, 36, 37, 40, 41, 160, 161, 320, 321, 384, 385, 640, 641]:
+        for kind, rows in hard_rows(length, 70000 // length, dtype):
+            rows = rows.astype(dtype)
+            for ours in both_ways("std", device, rows):
+                assert_within(ours, np.sqrt(exact_variance(rows)), 12, f"{kind}, {length}")
+
+
+@pytest.mark.parametrize("length", [1, 2, 3, 9, 28, 45, 700])
+def test_an_infinity_spoils_a_variance_from_any_place(device, length):
+    places = np.resize(np.eye(length, dtype=bool), (70000 // length, length))
+    for name, other in [("var", 1), ("nanvar", 1), ("nanvar", nan)]:
+        for ours in both_ways(name, device, np.where(places, -inf, other).astype("f4")):
+            assert np.isnan(ours).all()
+
+
 @pytest.mark.parametrize("dtype", ["float32", "complex64", "complex128"])
 @pytest.mark.parametrize(("length", "count"), [(5, 14000), (100, 701), (17003, 2)])
 def test_so_have_complex_numbers_and_those_among_nan(device, dtype, length, count):
