@@ -16,8 +16,14 @@ struct Column {
   /// As `joint_transform_reduce`, but the whole block calls, and only rank 0 gets the result.
   template <int Batch, class I, class T, class Op, class Element>
   __device__ __forceinline__ T reduce(I count, T identity, Op op, Element element) const {
+    const T share = kernel::detail::merge_share<Batch>(*this, count, identity, op, element);
+    return op(identity, merge(share, op));
+  }
+
+  /// Likewise for `reduce_over_group`.
+  template <class T, class Op>
+  __device__ __forceinline__ T merge(T total, Op op) const {
     __shared__ T upper[Threads / 2];
-    T total = kernel::detail::merge_share<Batch>(*this, count, identity, op, element);
 #pragma unroll
     for (unsigned half = Threads / 2; half >= width; half /= 2) {
       if (threadIdx.x >= half && threadIdx.x < 2 * half) upper[threadIdx.x - half] = total;
@@ -25,7 +31,7 @@ struct Column {
       if (threadIdx.x < half) total = op(total, upper[threadIdx.x]);
       __syncthreads();
     }
-    return op(identity, total);
+    return total;
   }
 };
 

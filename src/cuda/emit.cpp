@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "cuda/cuda_writer.h"
 #include "index/range.h"
@@ -16,8 +17,6 @@ using Body = CudaWriter::Body;
 
 constexpr std::int64_t max_blocks = INT32_MAX;
 constexpr int batch_steps = 4;
-/// The state of a swept batch costs as much as several elements.
-constexpr int swept_batch_steps = 8;
 constexpr std::int64_t max_padded_batches = 8;
 
 /// Loops count down what is left, and so need no room past an extent.
@@ -37,6 +36,17 @@ std::vector<std::string_view> texts(const std::vector<Symbol>& symbols) {
   result.reserve(symbols.size());
   for (const Symbol& symbol : symbols) result.emplace_back(symbol.text);
   return result;
+}
+
+std::vector<Type> types_of(const std::vector<Symbol>& symbols) {
+  std::vector<Type> result;
+  result.reserve(symbols.size());
+  for (const Symbol& symbol : symbols) result.push_back(symbol.type);
+  return result;
+}
+
+std::string literal(std::string_view type, const std::vector<Symbol>& fields) {
+  return fmt::format("{}{{{}}}", type, fmt::join(texts(fields), ", "));
 }
 
 class Emitter final : public ir::BlockEmitter {
@@ -273,57 +283,108 @@ class Emitter final : public ir::BlockEmitter {
     return batches * batch * lanes;
   }
 
+  bool is_shared(const ir::Pass& pass) const {
+    return geometry_.schedule.along == pass.loops[0] || geometry_.down == pass.loops[0];
+  }
+
   void reduce(const ir::Pass& pass) override {
-    const auto parts = ir::states(kernel_, pass);
     const std::string type = writer_.fresh("State");
-    std::vector<Type> types;
-    types.reserve(parts.size());
-    for (const ir::ValueId part : parts) types.push_back(kernel_.values[part].type);
-    const auto fields = [&](std::string_view object) { return fields_of(object, types); };
-    const auto literal = [&](const std::vector<Symbol>& state) {
-      return fmt::format("{}{{{}}}", type, fmt::join(texts(state), ", "));
-    };
+    const auto identity = writer_.identity(pass);
+    const auto fields = [&](std::string_view name) { return fields_of(name, types_of(identity)); };
     const auto merge = [&] {
-      writer_.line("return " + literal(writer_.merge(pass, fields("a"), fields("b"))) + ";");
+      writer_.line("return " + literal(type, writer_.merge(pass, fields("a"), fields("b"))) + ";");
     };
+    writer_.declare_struct(type, types_of(identity));
+    writer_.line(fmt::format("const auto identity{} = {};", type, literal(type, identity)));
+    writer_.scope(fmt::format("const auto merge{0} = []({0} a, {0} b)", type), merge, "};");
+    const auto call = ir::has_sweeps(kernel_, pass) ? swept(pass, type) : merged(pass, type);
+    const auto total = writer_.fresh("total");
+    writer_.line(fmt::format("const auto {} = {};", total, call));
+    writer_.set_results(pass, fields(total));
+  }
+
+  /// Spells the total of a pass whose steps each give a state.
+  std::string merged(const ir::Pass& pass, const std::string& type) {
     const ir::Var var = pass.loops[0];
-    const bool is_shared = geometry_.schedule.along == var || geometry_.down == var;
-    const bool in_batches = pass.body.size() == 1 && geometry_.order.in_batches;
-    const bool sweeps_batches = in_batches && ir::has_sweeps(kernel_, pass);
-    const int batch = sweeps_batches ? swept_batch_steps : (in_batches ? batch_steps : 1);
+    const int batch = pass.body.size() == 1 && geometry_.order.in_batches ? batch_steps : 1;
     const std::string extent = writer_.extent(var).text;
-    const auto padded = is_shared ? padded_steps(kernel_.extents[var], batch) : std::nullopt;
-    const auto identity = literal(writer_.identity(pass));
+    const auto padded = is_shared(pass) ? padded_steps(kernel_.extents[var], batch) : std::nullopt;
     const auto element = [&] {
       // Past the end a thread does its first step again, so that no load waits for a branch.
       bind(var, padded ? fmt::format("step < {} ? step : group.rank()", extent) : "step");
       block(pass.body);
-      const auto state = literal(writer_.values(parts));
-      writer_.line(padded ? fmt::format("return step < {} ? {} : {};", extent, state, identity)
+      const auto state = literal(type, writer_.values(ir::states(kernel_, pass)));
+      writer_.line(padded ? fmt::format("return step < {} ? {} : identity{};", extent, state, type)
                           : fmt::format("return {};", state));
     };
-    writer_.declare_struct(type, types);
-    writer_.scope(fmt::format("const auto merge{0} = []({0} a, {0} b)", type), merge, "};");
     writer_.scope(fmt::format("const auto element{} = [&](Index step)", type), element, "};");
-    std::string op = "merge" + type;
-    if (sweeps_batches) {
-      std::vector<std::vector<Symbol>> steps;
-      while (std::ssize(steps) < batch)
-        steps.push_back(fields(fmt::format("steps[{}]", steps.size())));
-      writer_.scope(
-          fmt::format("const auto merge_batch{0} = [](const {0}* steps)", type),
-          [&] { writer_.line("return " + literal(writer_.merge_batch(pass, steps)) + ";"); }, "};");
-      writer_.include("cuda/batches.cuh");
-      op = fmt::format("tilery::cuda::batched({}, merge_batch{})", op, type);
-    }
-
-    const auto total = writer_.fresh("total");
     const auto call = geometry_.down == var ? fmt::format("group.reduce<{}>(", batch)
                                             : fmt::format("joint_transform_reduce<{}>({}, ", batch,
-                                                          is_shared ? "group" : "Solo{}");
-    writer_.line(fmt::format("const auto {0} = {1}{2}, {3}, {4}, element{5});", total, call,
-                             padded ? writer_.lifted(*padded).text : extent, identity, op, type));
-    writer_.set_results(pass, fields(total));
+                                                          is_shared(pass) ? "group" : "Solo{}");
+    return fmt::format("{0}{1}, identity{2}, merge{2}, element{2})", call,
+                       padded ? writer_.lifted(*padded).text : extent, type);
+  }
+
+  /// Spells the total of a pass in which only whole batches give states. They are numbered as steps
+  /// are: lane after lane.
+  std::string swept(const ir::Pass& pass, const std::string& type) {
+    const std::string group = is_shared(pass) ? "group" : "Solo{}";
+    const std::int64_t lanes = is_shared(pass) ? geometry_.order.lanes : 1;
+    const std::int64_t steps = kernel_.extents[pass.loops[0]];
+    const auto batch = static_cast<int>(
+        std::min<std::uint64_t>(pass.body.size() == 1 ? geometry_.order.swept_steps : 1,
+                                std::bit_ceil<std::uint64_t>(kernel::tile_count(steps, lanes))));
+    const auto whole = steps / (batch * lanes) * lanes;
+    const auto padded = std::min(steps % (batch * lanes), lanes);
+    const auto sweep = [&] {
+      writer_.line(fmt::format("const Index first = number / {0} * {1} + {2}.rank();", lanes,
+                               batch * lanes, group));
+      const auto sweep_whole = [&] { sweep_batch(pass, type, batch, lanes, false); };
+      if (padded == 0) return sweep_whole();
+      if (whole > 0)
+        writer_.scope(fmt::format("if (number < {})", writer_.lifted(whole).text), sweep_whole);
+      sweep_batch(pass, type, batch, lanes, true);
+    };
+    writer_.scope(fmt::format("const auto batch{} = [&](Index number)", type), sweep, "};");
+    const auto share =
+        fmt::format("detail::merge_share<1>({0}, {1}, identity{2}, merge{2}, batch{2}), merge{2}",
+                    group, writer_.lifted(whole + padded).text, type);
+    return geometry_.down == pass.loops[0] ? fmt::format("group.merge({})", share)
+                                           : fmt::format("reduce_over_group({}, {})", group, share);
+  }
+
+  /// Returns the state of `count` steps, `stride` apart from `first`.
+  void sweep_batch(const ir::Pass& pass, const std::string& type, int count, std::int64_t stride,
+                   bool is_padded) {
+    const ir::Var var = pass.loops[0];
+    const auto left = writer_.define(writer_.index_type(), writer_.extent(var).text + " - first");
+    std::vector<std::vector<Symbol>> steps;
+    for (std::int64_t offset = 0; offset < count * stride; offset += stride) {
+      const bool may_lack = is_padded && offset > 0;
+      const auto exists = fmt::format("{} < {}", offset, left.text);
+      // Past the end a thread does its first step again, so that no load waits for a branch.
+      bind(var, may_lack ? fmt::format("{} ? first + {} : first", exists, offset)
+                         : fmt::format("first + {}", offset));
+      block(pass.body);
+      steps.push_back(writer_.values(ir::states(kernel_, pass)));
+      if (may_lack) steps.back() = or_identity(pass, exists, steps.back());
+    }
+    writer_.line("return " + literal(type, writer_.merge_batch(pass, steps)) + ";");
+  }
+
+  /// `step` if `condition` holds, and otherwise the identity for each of its elements.
+  std::vector<Symbol> or_identity(const ir::Pass& pass, const std::string& condition,
+                                  std::vector<Symbol> step) {
+    auto part = step.begin();
+    for (const int number : pass.reductions) {
+      const ir::Reduction& reduction = kernel_.reductions[number];
+      const auto identity = writer_.call(reduction.reducer->identity, {});
+      for (std::size_t i = 0; i < reduction.state.size(); ++i, ++part) {
+        *part = writer_.define(part->type, fmt::format("{} ? {} : {}", condition, part->text,
+                                                       identity[i % identity.size()].text));
+      }
+    }
+    return step;
   }
 
   const Geometry& geometry_;

@@ -38,11 +38,18 @@ constexpr std::int64_t min_column_steps = 8;
 /// Half the threads of a block put their states in shared memory, and padding can add 7/9.
 constexpr int max_column_state_bytes = 96;
 
-/// Where states cost as much to merge as several elements, a thread takes up to so many neighbours,
-/// and so many times the usual elements.
-constexpr std::int64_t swept_neighbours = 8;
+/// Where states cost as much to merge as several elements, a thread takes so many times the usual.
 constexpr std::int64_t swept_share = 4;
-/// Such merges make a step's values many, though its loads are few.
+/// It takes as many as this, if rows are plenty and each access still fills whole sectors.
+constexpr std::int64_t max_swept_share = 128;
+constexpr std::int64_t min_swept_wide_lanes = 8;
+constexpr std::int64_t min_swept_narrow_lanes = 16;
+constexpr std::int64_t max_swept_columns = 2;
+/// The elements of a swept batch wait in registers for the second sweep.
+constexpr std::int64_t swept_batch_bytes = 128;
+constexpr std::int64_t min_swept_elements = 8;
+constexpr std::size_t max_swept_batch_values = 12 * max_batched_values;
+/// Long merges make a step's values many, though its loads are few.
 constexpr std::size_t max_batched_merging_values = 5 * max_batched_values;
 
 Kernel flattened(const Kernel& kernel, const std::vector<Var>& loops) {
@@ -119,7 +126,7 @@ int short_row_bytes(const Kernel& kernel) {
 /// Gives each thread `steps` neighbouring steps of `var`, if that makes any access wider.
 bool widen(Kernel& kernel, Var var, std::int64_t steps) {
   if (steps == 1 || kernel.extents[var] % steps != 0) return false;
-  Kernel wide = ir::unroll(kernel, var, steps);
+  Kernel wide = ir::unroll_keeping_elements(kernel, var, steps);
   if (access_count(wide, ir::newest_variable(wide)) >= steps * access_count(kernel, var))
     return false;
   kernel = std::move(wide);
@@ -127,36 +134,40 @@ bool widen(Kernel& kernel, Var var, std::int64_t steps) {
 }
 
 /// Gives each thread neighbouring steps of the reduced loop, and chooses the threads of a row.
-tiles::MergeOrder share_rows(Kernel& kernel, Var& along, std::int64_t rows) {
+tiles::MergeOrder share_rows(Kernel& kernel, Var& along, std::int64_t rows, bool has_columns) {
   if (!tiles::is_worth_tuning(kernel))
     return {kernel.extents[along] < usual_threads ? warp_threads : usual_threads};
   tiles::MergeOrder order;
-  const bool has_sweeps = kernel.has_sweeps();
-  auto steps = steps_per_access(kernel, along, max_widened_reduced_stride);
-  if (has_sweeps && steps > 1 && steps < swept_neighbours &&
-      kernel.extents[along] % (2 * steps) == 0 && tiles::can_unroll(kernel, along, 2 * steps)) {
-    steps *= 2;
-  }
+  const auto steps = steps_per_access(kernel, along, max_widened_reduced_stride);
   if (kernel.extents[along] > steps && widen(kernel, along, steps)) {
     along = ir::newest_variable(kernel);
     order.neighbours = steps;
   }
-  auto share = order.neighbours > 1 ? wide_steps_per_thread : narrow_steps_per_thread;
-  if (has_sweeps && rows >= plenty_of_rows)
-    share *= order.neighbours > 1 ? swept_share / 2 : swept_share;
-  const auto wanted =
-      std::clamp<std::int64_t>(ceil_div(kernel.extents[along], share), min_row_threads,
-                               rows < plenty_of_rows ? max_block_threads : usual_threads);
+  const bool is_wide = order.neighbours > 1;
+  const bool sweeps = kernel.has_sweeps() && rows >= plenty_of_rows;
+  auto share = is_wide ? wide_steps_per_thread : narrow_steps_per_thread;
+  if (sweeps) share *= is_wide ? swept_share / 2 : swept_share;
+  auto wanted = ceil_div(kernel.extents[along], share);
+  // A row that is walked again should stay in the cache, so few may be in progress.
+  if (sweeps && !has_columns) {
+    wanted = std::min(wanted,
+                      std::max({ceil_div(kernel.extents[along] * order.neighbours, max_swept_share),
+                                ceil_div(enough_threads, rows),
+                                is_wide ? min_swept_wide_lanes : min_swept_narrow_lanes}));
+  }
+  wanted = std::clamp<std::int64_t>(wanted, min_row_threads,
+                                    rows < plenty_of_rows ? max_block_threads : usual_threads);
   order.lanes = static_cast<int>(std::bit_ceil<std::uint64_t>(wanted));
   return order;
 }
 
 Geometry along_rows(tiles::Schedule schedule, Var along) {
   Kernel& kernel = schedule.kernel;
-  const auto order =
-      schedule.order ? *schedule.order : share_rows(kernel, along, schedule.row_count());
+  const auto order = schedule.order
+                         ? *schedule.order
+                         : share_rows(kernel, along, schedule.row_count(), schedule.has_columns());
   if (schedule.order && order.neighbours > 1) {
-    kernel = ir::unroll(kernel, along, order.neighbours);
+    kernel = ir::unroll_keeping_elements(kernel, along, order.neighbours);
     along = ir::newest_variable(kernel);
   }
   if (schedule.has_columns() && tiles::is_worth_tuning(kernel)) {
@@ -181,6 +192,26 @@ bool has_long_merges(const Kernel& kernel) {
   return std::ranges::any_of(kernel.reductions, [](const ir::Reduction& reduction) {
     return reduction.reducer->merge.code.size() > max_short_merge;
   });
+}
+
+/// The steps of a swept batch: as many as suit the registers and the compiler.
+int swept_steps(const Geometry& geometry) {
+  const Kernel& kernel = geometry.schedule.kernel;
+  std::int64_t bytes = 0;
+  for (const ir::Reduction& reduction : kernel.reductions) {
+    if (kernel.is_swept(reduction))
+      bytes += geometry.order.neighbours * size_of(kernel.values[reduction.state[0]].type);
+  }
+  if (bytes == 0) return 1;
+  const auto room = tiles::is_worth_tuning(kernel) ? swept_batch_bytes : 0;
+  auto steps = std::bit_floor<std::uint64_t>(
+      std::max(room / bytes, ceil_div(min_swept_elements, geometry.order.neighbours)));
+  const auto blocks = ir::nest(kernel);
+  const auto is_small = [&](const ir::Block& block) {
+    return suits_batches(block, max_swept_batch_values / steps);
+  };
+  while (steps > 1 && !std::ranges::all_of(blocks, is_small)) steps /= 2;
+  return static_cast<int>(steps);
 }
 
 Geometry across_rows(Kernel kernel) {
@@ -219,8 +250,8 @@ std::vector<Geometry> widened_across_rows(const Kernel& kernel, int lanes) {
   const Var var = kernel.loops[0];
   const bool shares = shares_an_operand(kernel, var);
   auto steps = shares ? max_sharing_rows : steps_per_access(kernel, var);
-  // A swept batch is twice as long, and its states take more registers.
-  if (kernel.has_sweeps()) steps = ceil_div(steps, 2);
+  // Registers are better spent on long batches.
+  if (kernel.has_sweeps()) steps = std::min(ceil_div(steps, 2), max_swept_columns);
   if (!kernel.reductions.empty()) steps = rows_per_thread(kernel, var, lanes, steps);
   const auto remainder = kernel.extents[var] % steps;
   const auto covered = kernel.extents[var] - remainder;
@@ -353,8 +384,10 @@ std::vector<Geometry> choose_geometry(const tiles::Schedule& schedule) {
   const bool in_batches = schedule.order
                               ? schedule.order->in_batches
                               : std::ranges::all_of(ir::nest(parts[0].schedule.kernel), is_small);
+  const int swept = schedule.order ? schedule.order->swept_steps : swept_steps(parts[0]);
   for (Geometry& part : parts) {
     part.order.in_batches = in_batches;
+    part.order.swept_steps = swept;
     part.nest = tiles::nest_keeping_rows(
         part.schedule, std::min(kept_bytes_per_thread * part.order.lanes, shared_bytes));
   }

@@ -100,6 +100,7 @@ std::vector<ValueId> Builder::reduce(const scalar::Reducer& reducer, std::vector
   const auto number = static_cast<int>(twin - all.begin());
   if (twin == all.end()) all.push_back({&reducer, std::move(loops), state, variables});
 
+  state.resize(reducer.merge.outputs.size());
   for (std::size_t part = 0; part < state.size(); ++part) {
     state[part] = intern({.kind = Value::Kind::reduced,
                           .type = reducer.merge.inputs[part],

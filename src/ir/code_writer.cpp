@@ -29,6 +29,10 @@ bool positions_ascend(const Kernel& kernel, const Reduction& reduction) {
          !(last.access.address - Expr::variable(var)).variables()[var];
 }
 
+std::size_t part_count(const Reduction& reduction) {
+  return reduction.reducer->merge.outputs.size();
+}
+
 }  // namespace
 
 Symbol CodeWriter::binary(Primitive primitive, const Symbol& a, const Symbol& b) {
@@ -101,7 +105,7 @@ std::vector<Symbol> CodeWriter::merge(const Pass& pass, std::span<const Symbol> 
     const Reduction& reduction = kernel_.reductions[number];
     std::vector<Symbol> both;
     for (const auto side : {a, b}) {
-      std::ranges::copy(side.subspan(state.size(), reduction.state.size()),
+      std::ranges::copy(side.subspan(state.size(), part_count(reduction)),
                         std::back_inserter(both));
     }
     const scalar::Reducer& reducer = *reduction.reducer;
@@ -120,16 +124,23 @@ std::vector<Symbol> CodeWriter::merge_batch(const Pass& pass,
     return call(program, inputs);
   };
   State all;
+  std::size_t first = 0;
   for (const int number : pass.reductions) {
     const Reduction& reduction = kernel_.reductions[number];
+    const scalar::Reducer& reducer = *reduction.reducer;
+    const bool is_swept = kernel_.is_swept(reduction);
     std::vector<State> own;
     for (const State& step : steps) {
-      const auto parts = std::span(step).subspan(all.size(), reduction.state.size());
-      own.emplace_back(parts.begin(), parts.end());
+      for (std::size_t at = 0; at < reduction.state.size(); at += part_count(reduction)) {
+        const auto parts = std::span(step).subspan(first + at, part_count(reduction));
+        own.emplace_back(parts.begin(), parts.end());
+      }
     }
-    all = scalar::joined(all, kernel_.is_swept(reduction)
-                                  ? scalar::merge_in_sweeps<State>(*reduction.reducer, own, write)
-                                  : scalar::merge_pairwise<State>(*reduction.reducer, own, write));
+    first += reduction.state.size();
+    if (!is_swept) own.push_back(call(reducer.identity, {}));
+    all = scalar::joined(all, is_swept && own.size() > 1
+                                  ? scalar::merge_in_sweeps<State>(reducer, own, write)
+                                  : scalar::merge_pairwise<State>(reducer, own, write));
   }
   return all;
 }
@@ -137,7 +148,7 @@ std::vector<Symbol> CodeWriter::merge_batch(const Pass& pass,
 void CodeWriter::set_results(const Pass& pass, std::span<const Symbol> state) {
   auto part = state.begin();
   for (const int number : pass.reductions) {
-    const auto end = part + std::ssize(kernel_.reductions[number].state);
+    const auto end = part + static_cast<std::ptrdiff_t>(part_count(kernel_.reductions[number]));
     results_[number].assign(part, end);
     part = end;
   }

@@ -1,6 +1,7 @@
 #include "ir/rewrite.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "index/simplify.h"
 #include "scalar/merging.h"
@@ -84,6 +85,7 @@ class LoopChange {
   }
 
   void contract_products() { contracts_ = true; }
+  void keep_elements() { keeps_elements_ = true; }
 
   Kernel finish() && {
     const VarSet changed = index::set_of(old_loops_);
@@ -140,6 +142,8 @@ class LoopChange {
     const auto call = [&](const scalar::Program& program, const State& inputs) {
       return builder_.call(program, inputs);
     };
+    if (keeps_elements_ && kernel_.is_swept(old) && !new_loops_.empty())
+      return std::accumulate(states.begin(), states.end(), State(), scalar::joined<ValueId>);
     if (states.size() > 1 && kernel_.is_swept(old))
       return scalar::merge_in_sweeps(reducer, states, call);
     // Longer chains would wait on their own latency, and round more.
@@ -156,7 +160,15 @@ class LoopChange {
   std::vector<Var> new_loops_;
   std::vector<Copy> copies_;
   bool contracts_ = false;
+  bool keeps_elements_ = false;
 };
+
+LoopChange unrolling(const Kernel& kernel, Var var, std::int64_t factor) {
+  LoopChange change(kernel, {var});
+  const Expr outer = change.add_loop(kernel.extents[var] / factor);
+  for (std::int64_t step = 0; step < factor; ++step) change.add_copy({outer * factor + step});
+  return change;
+}
 
 }  // namespace
 
@@ -175,9 +187,12 @@ Kernel split(const Kernel& kernel, Var var, std::int64_t factor) {
 }
 
 Kernel unroll(const Kernel& kernel, Var var, std::int64_t factor) {
-  LoopChange change(kernel, {var});
-  const Expr outer = change.add_loop(kernel.extents[var] / factor);
-  for (std::int64_t step = 0; step < factor; ++step) change.add_copy({outer * factor + step});
+  return unrolling(kernel, var, factor).finish();
+}
+
+Kernel unroll_keeping_elements(const Kernel& kernel, Var var, std::int64_t factor) {
+  LoopChange change = unrolling(kernel, var, factor);
+  change.keep_elements();
   return std::move(change).finish();
 }
 

@@ -20,6 +20,10 @@ Kernel split(const Kernel& kernel, Var var, std::int64_t factor);
 /// variable. The factor divides the extent; if it is the extent, the loop goes.
 Kernel unroll(const Kernel& kernel, Var var, std::int64_t factor);
 
+/// As `unroll`, but the state of a swept reduction over `var` holds all the elements of a step, one
+/// after another, so that an emitter can sweep several steps at once.
+Kernel unroll_keeping_elements(const Kernel& kernel, Var var, std::int64_t factor);
+
 /// Spells out all of `var`. Products that go straight into a sum over it are contracted.
 Kernel unroll_contracting(const Kernel& kernel, Var var);
 

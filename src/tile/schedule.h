@@ -42,6 +42,8 @@ struct MergeOrder {
   bool in_batches = false;
   /// Equal parts of the reduced loop, from which the CPU takes its vectors in turn.
   int sections = 1;
+  /// The most steps that a GPU's lane sweeps at once.
+  int swept_steps = 1;
 };
 
 /// A kernel in one of the two forms that the emitters know.

@@ -14,6 +14,7 @@ namespace tilery {
 namespace {
 
 using test::placeholder;
+using testing::AllOf;
 using testing::HasSubstr;
 using testing::Not;
 
@@ -125,12 +126,11 @@ TEST_F(CudaEmit, EachFormOfReductionCompiles) {
   EXPECT_THAT(compiled({argmin(distances, {1})}), HasSubstr("Solo{}"));
 }
 
-TEST_F(CudaEmit, AVarianceSweepsItsNeighboursOrItsBatches) {
-  EXPECT_THAT(compiled({var(placeholder({32768, 4096}), {0})}), HasSubstr("batched("));
-  EXPECT_THAT(compiled({nanstd(placeholder({3001, 1001}, complex128), {1})}),
-              HasSubstr("batched("));
+TEST_F(CudaEmit, AVarianceSweepsWholeBatches) {
+  EXPECT_THAT(compiled({var(placeholder({32768, 4096}), {0})}), HasSubstr("group.merge("));
   EXPECT_THAT(compiled({var(placeholder({32768, 4096}), {1})}),
-              HasSubstr("joint_transform_reduce<4>"));
+              AllOf(HasSubstr("Wide<float, 4>"), Not(HasSubstr("? first"))));
+  EXPECT_THAT(compiled({nanstd(placeholder({3001, 1001}, complex128), {1})}), HasSubstr("? first"));
 }
 
 TEST_F(CudaEmit, EachPackedOperationCompiles) {

@@ -143,6 +143,27 @@ def test_variance_shares_a_pass_and_spans_several_axes(device):
             np.testing.assert_allclose(tensor.to_device("cpu"), expected, rtol=1e-6)
 
 
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+@pytest.mark.parametrize("length", [64, 65, 260, 768, 1001, 1032])
+def test_whole_and_padded_batches_take_each_element_once(device, dtype, length):
+    a = np.random.default_rng(length).normal(3, 1, (300, length)).astype(dtype)
+    wide = a.astype("f8")
+    for ours in both_ways("var", device, a):
+        assert_within(ours, wide.var(axis=1), 4, "alone")
+
+    x = ty.astype(ty.asarray(a, device=device), ty.float32)
+    kept = ty.exp(x)
+    ours = (kept - ty.min(kept, axis=1, keepdims=True)) / ty.std(kept, axis=1, keepdims=True)
+    exact = np.exp(wide)
+    exact = (exact - exact.min(axis=1, keepdims=True)) / exact.std(axis=1, keepdims=True)
+    np.testing.assert_allclose(ours.to_device("cpu"), exact, rtol=1e-5, atol=1e-6)
+
+    with ty.streaming("1M", device=device):
+        streamed = np.asarray(ty.var(ty.tile(ty.asarray(a), (2, 1)) * 2, axis=1))
+    whole = ty.var(ty.tile(ty.asarray(a, device=device), (2, 1)) * 2, axis=1)
+    np.testing.assert_array_equal(streamed, whole.to_device("cpu"))
+
+
 @pytest.mark.parametrize("axis", [0, 1, None])
 def test_streaming_keeps_the_bits_where_runs_are_swept_again(device, axis):
     random = np.random.default_rng(0)

@@ -34,11 +34,7 @@ TILERY_DEVICE T merge_batch(I first, I stride, Op& op, Element& element,
   constexpr int done = sizeof...(Evaluated);
   if constexpr (done == Count) {
     const T values[] = {evaluated...};
-    if constexpr (requires { op.merge_batch(values); }) {
-      return op.merge_batch(values);
-    } else {
-      return merge_pairwise<Count>(values, op);
-    }
+    return merge_pairwise<Count>(values, op);
   } else {
     const T next = element(first + done * stride);
     return merge_batch<Count, T>(first, stride, op, element, evaluated..., next);
