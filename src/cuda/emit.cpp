@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "cuda/cuda_writer.h"
+#include "cuda/swept_batch.h"
 #include "index/range.h"
 #include "ir/block_emitter.h"
 #include "tilery/kernel/partition.h"
@@ -367,24 +368,9 @@ class Emitter final : public ir::BlockEmitter {
                          : fmt::format("first + {}", offset));
       block(pass.body);
       steps.push_back(writer_.values(ir::states(kernel_, pass)));
-      if (may_lack) steps.back() = or_identity(pass, exists, steps.back());
+      if (may_lack) steps.back() = or_identity(writer_, kernel_, pass, exists, steps.back());
     }
-    writer_.line("return " + literal(type, writer_.merge_batch(pass, steps)) + ";");
-  }
-
-  /// `step` if `condition` holds, and otherwise the identity for each of its elements.
-  std::vector<Symbol> or_identity(const ir::Pass& pass, const std::string& condition,
-                                  std::vector<Symbol> step) {
-    auto part = step.begin();
-    for (const int number : pass.reductions) {
-      const ir::Reduction& reduction = kernel_.reductions[number];
-      const auto identity = writer_.call(reduction.reducer->identity, {});
-      for (std::size_t i = 0; i < reduction.state.size(); ++i, ++part) {
-        *part = writer_.define(part->type, fmt::format("{} ? {} : {}", condition, part->text,
-                                                       identity[i % identity.size()].text));
-      }
-    }
-    return step;
+    writer_.line("return " + literal(type, merge_batch(writer_, kernel_, pass, steps)) + ";");
   }
 
   const Geometry& geometry_;

@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "index/range.h"
-#include "scalar/merging.h"
 
 namespace tilery::ir {
 namespace {
@@ -115,34 +114,6 @@ std::vector<Symbol> CodeWriter::merge(const Pass& pass, std::span<const Symbol> 
                       std::back_inserter(state));
   }
   return state;
-}
-
-std::vector<Symbol> CodeWriter::merge_batch(const Pass& pass,
-                                            std::span<const std::vector<Symbol>> steps) {
-  using State = std::vector<Symbol>;
-  const auto write = [&](const scalar::Program& program, const State& inputs) {
-    return call(program, inputs);
-  };
-  State all;
-  std::size_t first = 0;
-  for (const int number : pass.reductions) {
-    const Reduction& reduction = kernel_.reductions[number];
-    const scalar::Reducer& reducer = *reduction.reducer;
-    const bool is_swept = kernel_.is_swept(reduction);
-    std::vector<State> own;
-    for (const State& step : steps) {
-      for (std::size_t at = 0; at < reduction.state.size(); at += part_count(reduction)) {
-        const auto parts = std::span(step).subspan(first + at, part_count(reduction));
-        own.emplace_back(parts.begin(), parts.end());
-      }
-    }
-    first += reduction.state.size();
-    if (!is_swept) own.push_back(call(reducer.identity, {}));
-    all = scalar::joined(all, is_swept && own.size() > 1
-                                  ? scalar::merge_in_sweeps<State>(reducer, own, write)
-                                  : scalar::merge_pairwise<State>(reducer, own, write));
-  }
-  return all;
 }
 
 void CodeWriter::set_results(const Pass& pass, std::span<const Symbol> state) {

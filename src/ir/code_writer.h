@@ -54,9 +54,6 @@ class CodeWriter {
   /// `is_in_order` says that `b` is one step of the pass, and `a` holds only earlier ones.
   std::vector<Symbol> merge(const Pass& pass, std::span<const Symbol> a, std::span<const Symbol> b,
                             bool is_in_order = false);
-  /// The state of several `steps`, each with the values of `states(pass)`. It needs no merge with
-  /// the identity.
-  std::vector<Symbol> merge_batch(const Pass& pass, std::span<const std::vector<Symbol>> steps);
   void set_results(const Pass& pass, std::span<const Symbol> state);
 
   /// An index that is compiled in.
