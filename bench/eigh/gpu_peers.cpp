@@ -191,7 +191,10 @@ std::unique_ptr<Solver> set_up(const Matrices& matrices) {
 }  // namespace
 
 std::vector<Peer> gpu_peers() {
-  std::vector<Peer> peers{{"XsyevBatched", set_up<Generic>}, {"syevjBatched", set_up<Jacobi>}};
+  std::vector<Peer> peers{{"XsyevBatched", set_up<Generic>}};
+  // Beyond this it takes several times as long as the other.
+  peers.push_back(
+      {"syevjBatched", set_up<Jacobi>, [](const Matrices& kind) { return kind.n <= 128; }});
   if (!cusolverdx_version()) {
     fmt::print(stderr, "cuSolverDx is left out: libmathdx.so.0 or NVRTC 13 does not load\n");
     return peers;
