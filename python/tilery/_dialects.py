@@ -114,6 +114,10 @@ def _cupy_ufunc(_: Tensor, ufunc: Any, *args: Any, **kwargs: Any) -> Any:
     return _handover.run_in_cupy(ufunc, args, kwargs, (*args[ufunc.nin :], kwargs.get("out")))
 
 
+# PyTorch takes these for its own.
+_NUMPY_KEYWORDS = {"axis": "dim", "keepdims": "keepdim"}
+
+
 def _torch_function(
     _: type,
     function: Function,
@@ -133,7 +137,8 @@ def _torch_function(
     elif _is_at(function, "torch.linalg", name := name.removeprefix("linalg_")):
         translation = _torch.LINALG.get(name)
     kwargs = kwargs or {}
-    result = _translated(translation, args, kwargs)
+    own = {_NUMPY_KEYWORDS.get(key, key): value for key, value in kwargs.items()}
+    result = _translated(translation, args, own if len(own) == len(kwargs) else kwargs)
     return _handover.run_in_torch(function, args, kwargs) if result is NotImplemented else result
 
 

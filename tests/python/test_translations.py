@@ -219,6 +219,17 @@ def test_torchs_arguments(code, torch, device):
     check(lambda x: code(torch, x), torch.tensor(X, device=device))
 
 
+def test_torch_takes_numpys_keywords_without_a_handover(torch, device):
+    def centred(x):
+        result = torch.sum(x - x.mean(axis=1, keepdims=True), axis=0).cumsum(axis=0)
+        assert type(result) is type(x)
+        return result
+
+    check(centred, torch.tensor(X, device=str(device)))
+    with pytest.raises(TypeError):
+        ty.fuse(lambda x: x.sum(dim=0, axis=1))(torch.tensor(X))
+
+
 def test_torchs_products_do_not_promote(torch, device):
     with pytest.raises(RuntimeError):
         ty.fuse(lambda x: x @ x.T.double())(torch.tensor(X, device=device))
