@@ -89,10 +89,13 @@ TILERY_SOLVER void reflect(const Staged& work) {
     }
   }
 
+  // There is a loop for each length of reflectors, and more than 8 would be slow to compile.
+  constexpr int step = kernel::tile_count(Rows / size, 8);
+  static_assert(Rows % (step * size) == 0);
 #pragma unroll
-  for (int rounds = 1; rounds <= Rows / size; ++rounds) {
+  for (int rounds = step; rounds <= Rows / size; rounds += step) {
 #pragma unroll 1
-    for (int k = (rounds - 1) * span; k < min(rounds * span, n - 1); ++k) {
+    for (int k = (rounds - step) * span; k < min(rounds * span, n - 1); ++k) {
       E* const u = panels.reflector(k) + team.rank() * size;
       const auto for_each_component = [&](auto visit) {
 #pragma unroll
