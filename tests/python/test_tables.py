@@ -40,7 +40,7 @@ def same(found, expected):
         '"a, first","b ""2"""\n"1.5","-2"\n"+30"," 2.5E-1 "\n',
         '"two\nlines",b\n1.5,-2\n30,0.25\n',
         "Results of 3 May, run 2, all\n\nx,y\nmm,mm\n1.5, -2\n\n  \n30 , 0.25\n\n",
-        "Results,\n,\nx,y\n1.5,-2\n,\n30,0.25\n,\n",
+        "Results,\n,\nx,y\n,\n1.5,-2\n30,0.25\n,\n",
         "Run,7\nYear,2020\nx,y\n1.5,-2\n30,0.25\n",
         "Run 7\nx y\n1.5 -2\n30 0.25\n",
         "# made by 'a \"tool\n# x,y\n1.5,-2\n# between\n30,0.25\n",
@@ -73,6 +73,11 @@ def test_as_people_save_them(read, text):
         ("a,b\n1,\n2,\n", {}, [[1, NAN], [2, NAN]]),
         ('x\n1\n""\n3\n', {}, [1, NAN, 3]),
         ("nan,inf\n-Infinity,NaN\n1e999,1e-999", {}, [[NAN, np.inf], [-np.inf, NAN], [np.inf, 0]]),
+        ("a,b\n1,2\n,\n3,4\n", {}, [[1, 2], [NAN, NAN], [3, 4]]),
+        ("a,b\n1,2\n,\n3,4\n", {"columns": "b"}, [2, NAN, 4]),
+        (";\n1;2\n;\n# c\n\n ; \n3;4\n;\n# d\n;", {}, [[1, 2], [NAN, NAN], [NAN, NAN], [3, 4]]),
+        ("1\t2\r\n\t\r\n3\t4\r\n\t\r\n", {}, [[1, 2], [NAN, NAN], [3, 4]]),
+        ("1,2,\n,,\n3,4,\n", {}, [[1, 2], [NAN, NAN], [3, 4]]),
         ("7", {}, [7]),
         ("1,2,3", {}, [[1, 2, 3]]),
         ("1,5\n2,5\n", {}, [[1, 5], [2, 5]]),
@@ -168,6 +173,8 @@ def test_cells_and_columns(read, text, options, expected):
         ("0,1\n0.1,0.904837\n0.2,0.818731\n", {}, "with header=True or False"),
         ("0;1\n0,333333;0,9\n0,666667;0,8\n", {}, "with header=True or False"),
         ("400,410,420\n0.1,0.2,0.3\n", {}, "with header=True or False"),
+        ("a,b,c\n1,2,3\n,\n4,5,6\n", {}, "the row is ragged"),
+        ("a,b\n1,2\n,\n3,4\n", {"dtype": "int64"}, "does not fit int64"),
         ("a;b\n1.234;2.500\n3.100;12.000\n", {}, "'1.234' may mark decimals or thousands"),
         ("Voltage, V\n1,5\n2,5\n", {}, "under 'Voltage, V' a comma may part two columns or mark"),
         ("t\n1700000000000000001\n", {}, "row 2, column 1 ('t'): float64 would round 17000"),
@@ -309,3 +316,26 @@ def test_the_covariance_of_iris():
     d = x - ty.mean(x, axis=0)
     values = np.asarray(ty.linalg.eigvalsh(d.T @ d / 149))
     np.testing.assert_allclose(values, [0.02383509, 0.0782095, 0.24267075, 4.22824171], atol=1e-8)
+
+
+@pytest.mark.parametrize("delimiter", ",;|\t ")
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("header", [None, ["a", "b"]])
+@pytest.mark.parametrize("rows", [[[1.234, 2.125]], [[-100.125, 7], [NAN, 12.375]], [[0.5, 1.234]]])
+def test_saved_decimals_do_not_read_as_thousands(path, rows, header, dtype, delimiter):
+    values = np.array(rows, dtype)
+    ty.save(path, values, delimiter=delimiter, header=header)
+    np.testing.assert_array_equal(ty.load(path, dtype=dtype), values)
+    np.testing.assert_array_equal(ty.load(path, dtype=dtype, columns=1), values[:, 1])
+
+
+@pytest.mark.parametrize("header", [["1", "x,y"], ["a", " b"], ["1", " b"], ["", "NA"]])
+def test_a_saved_header_is_read_as_one(path, header):
+    ty.save(path, [[1, 5], [2, 5]], header=header)
+    assert ty.load(path).tolist() == [[1, 5], [2, 5]]
+
+
+@pytest.mark.parametrize("name", ["", "1,5"])
+def test_a_header_that_reads_as_data_is_not_saved(path, name):
+    with pytest.raises(ValueError, match="would be read as data"):
+        ty.save(path, [1, 2], header=[name])

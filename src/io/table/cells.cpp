@@ -105,6 +105,10 @@ bool is_rounded_integer(std::string_view cell, double value, char decimal) {
          !digits.ends_with(fmt::format("{:.0f}", std::abs(value)));
 }
 
+bool is_number_with_comma(std::string_view cell) {
+  return cell.find(',') != cell.npos && is_number(cell);
+}
+
 bool is_missing(std::string_view cell) {
   // Of R, pandas, databases, Weka, Stata, Microsoft's C, and spreadsheets in several languages.
   constexpr auto markers = std::to_array<std::string_view>(

@@ -23,6 +23,9 @@ inline bool is_number(std::string_view cell) {
   return cell.find(' ') == cell.npos && (read_number(cell, '.') || read_number(cell, ','));
 }
 
+/// Such as 1,5 or 1,000, which a comma-separated file must quote.
+bool is_number_with_comma(std::string_view cell);
+
 /// Empty, or such as "NA".
 bool is_missing(std::string_view cell);
 

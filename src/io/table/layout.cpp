@@ -17,13 +17,6 @@ namespace {
 
 constexpr std::size_t max_headers = 8;
 
-bool next_uncommented(RowReader& reader, Row& row) {
-  while (reader.next(row)) {
-    if (!row.is_comment) return true;
-  }
-  return false;
-}
-
 bool is_name(std::string_view cell) { return is_word(cell) && !stands_for_value(cell); }
 bool is_led_by_digit(std::string_view cell) { return cell.find_first_of("0123456789") == 0; }
 
@@ -46,7 +39,7 @@ struct Landmarks {
     RowReader reader = grid.top;
     std::int64_t titles_left = sampled_rows;
     bool has_numbers = false;
-    for (Row above, row; (titles_left > 0 || model.cells.empty()) && next_uncommented(reader, row);
+    for (Row above, row; (titles_left > 0 || model.cells.empty()) && reader.next_uncommented(row);
          above = row, --titles_left) {
       const Census census(row);
       const bool ends_titles = titles_left > 0 && (census.words == 0 || is_number(row.cells[0]));
@@ -82,7 +75,7 @@ bool is_all_digits(std::string_view cell) {
 template <class Predicate>
 bool holds_for_rows(RowReader reader, const Predicate& holds) {
   Row row;
-  for (std::int64_t i = 0; i < sampled_rows && next_uncommented(reader, row); ++i) {
+  for (std::int64_t i = 0; i < sampled_rows && reader.next_uncommented(row); ++i) {
     if (!holds(row)) return false;
   }
   return true;
@@ -93,7 +86,7 @@ bool is_quoted_alone(const Row& row, const Row& below) {
   const std::size_t empty_below = std::ranges::count_if(below.cells, &std::string_view::empty);
   return row.quoted_cells == row.cells.size() &&
          below.quoted_cells + empty_below < below.cells.size() &&
-         std::ranges::none_of(row.cells, has_comma) &&
+         std::ranges::none_of(row.cells, is_number_with_comma) &&
          !std::ranges::all_of(row.cells, &std::string_view::empty);
 }
 
@@ -101,7 +94,7 @@ bool is_quoted_alone(const Row& row, const Row& below) {
 bool steps_on_from_zero(RowReader rest) {
   const auto next = [&] {
     Row row;
-    if (!next_uncommented(rest, row)) return std::nan("");
+    if (!rest.next_uncommented(row)) return std::nan("");
     return read_number(row.cells[0], has_comma(row.cells[0]) ? ',' : '.').value_or(NAN);
   };
   const double step = next();
@@ -209,7 +202,7 @@ class Headings {
     }
     Row below;
     RowReader further = rest;
-    if (has_header_ || !is_whole(row) || !next_uncommented(further, below)) return false;
+    if (has_header_ || !is_whole(row) || !further.next_uncommented(below)) return false;
     return is_quoted_alone(row, below) ||
            (layout_.delimiter != blanks && !(last_ && is_whole(*last_)) &&
             counts_columns(row, below, rest, !layout_.headers.empty()));
@@ -260,6 +253,7 @@ class Headings {
       return;
     }
     const auto& names = last_->cells;
+    if (names.size() > 1 && last_->quoted_cells > 0) return;
     const auto has_no_blank_before = [](std::string_view name) {
       return name.empty() || *std::prev(name.data()) != ' ';
     };

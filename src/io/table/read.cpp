@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <limits>
 #include <numeric>
 
 #include "core/dtype.h"
@@ -36,6 +37,13 @@ std::string with_doubled_quotes(std::string_view name) {
   std::string text;
   for (const char c : name) text.append(c == '"' ? 2 : 1, c);
   return text;
+}
+
+constexpr std::int64_t no_line = std::numeric_limits<std::int64_t>::max();
+
+std::int64_t line_of_next_data(RowReader reader) {
+  Row row;
+  return reader.next_uncommented(row) ? row.number : no_line;
 }
 
 class TableReader {
@@ -113,8 +121,15 @@ class TableReader {
     constexpr int rows_between_checks = 256;
     RowReader reader = layout_.data;
     std::int64_t count = 0;
-    for (Row row; reader.next(row);) {
+    const std::int64_t first_data = line_of_next_data(reader);
+    std::int64_t next_data = first_data;
+    for (Row row; reader.next_even_if_empty(row);) {
       if (++count % rows_between_checks == 0) runtime::allow_interruption();
+      if (row.is_empty) {
+        // Amid the data it is how pandas writes NaN. Around it, it is a spreadsheet's margin.
+        if (next_data < row.number) next_data = line_of_next_data(reader);
+        if (next_data == first_data || next_data == no_line) continue;
+      }
       if (row.is_comment) {
         if (!may_be_data(row)) continue;
         refuse(row, 0,

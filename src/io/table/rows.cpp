@@ -29,6 +29,20 @@ void RowReader::skip_lines(std::int64_t count) {
 }
 
 bool RowReader::next(Row& row) {
+  while (next_even_if_empty(row)) {
+    if (!row.is_empty) return true;
+  }
+  return false;
+}
+
+bool RowReader::next_uncommented(Row& row) {
+  while (next(row)) {
+    if (!row.is_comment) return true;
+  }
+  return false;
+}
+
+bool RowReader::next_even_if_empty(Row& row) {
   while (!rest_.empty()) {
     row.number = line_;
     row.cells.clear();
@@ -39,9 +53,9 @@ bool RowReader::next(Row& row) {
         rest_.starts_with('%') || (rest_.starts_with('#') && !starts_with_spreadsheet_error(rest_));
     if (row.is_comment) rest_.remove_prefix(1);
     row.has_no_blank_after_mark = row.is_comment && !rest_.starts_with(' ');
-    const bool has_text = read_cells(row);
+    row.is_empty = !read_cells(row);
     end_line();
-    if (has_text) return true;
+    if (!row.is_empty || (row.cells.size() > 1 && !row.is_comment)) return true;
   }
   return false;
 }

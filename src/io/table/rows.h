@@ -21,6 +21,8 @@ struct Row {
   bool has_no_blank_after_mark = false;
   /// Its last cell then runs to the end of the text.
   bool has_open_quote = false;
+  /// No cell has text or quotes.
+  bool is_empty = false;
 };
 
 /// Cuts text into rows and cells as RFC 4180 does, with any kind of line end.
@@ -31,6 +33,9 @@ class RowReader {
   void skip_lines(std::int64_t count);
   /// Passes over blank rows, also those of only delimiters. False at the end.
   bool next(Row& row);
+  bool next_uncommented(Row& row);
+  /// As `next`, but gives the rows of only delimiters too.
+  bool next_even_if_empty(Row& row);
 
  private:
   bool at_line_end() const { return rest_.empty() || rest_[0] == '\n' || rest_[0] == '\r'; }

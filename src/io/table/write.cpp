@@ -17,6 +17,16 @@
 namespace tilery::io {
 namespace {
 
+/// Other programs quote such cells too, so quotes do not tell them from data.
+void check_reads_as_header(const std::vector<std::string>& names) {
+  if (!names.empty() && std::ranges::all_of(names, &std::string::empty)) {
+    fail<ValueError>("save: a header of only empty names would be read as data");
+  }
+  if (const auto name = std::ranges::find_if(names, is_number_with_comma); name != names.end()) {
+    fail<ValueError>("save: the name '{}' would be read as data; leave out its comma", *name);
+  }
+}
+
 std::string header_line(const std::vector<std::string>& names, char delimiter) {
   // Quotes tell a row of such names from a row of data.
   const bool has_numbers =
@@ -24,7 +34,7 @@ std::string header_line(const std::vector<std::string>& names, char delimiter) {
   std::string line;
   for (const std::string& name : names) {
     if (!line.empty()) line += delimiter;
-    if (!name.empty() && !has_numbers &&
+    if (!name.empty() && !name.starts_with(' ') && !has_numbers &&
         name.find_first_of(std::string("\"#%\r\n\t") + delimiter) == std::string::npos) {
       line += name;
       continue;
@@ -36,7 +46,12 @@ std::string header_line(const std::vector<std::string>& names, char delimiter) {
   return names.empty() ? line : line + '\n';
 }
 
-/// A first row such as 0,1,2 starts with +0 or 0.0, which tells it from a header.
+bool may_group_thousands(std::string_view cell) {
+  return cell.size() > 4 && cell[cell.size() - 4] == '.' && read_number(cell, ',');
+}
+
+/// A first row such as 0,1,2 starts with +0 or 0.0, which tells it from a header. Between
+/// semicolons 1.234 is written as 1.2340, which tells it from 1234.
 template <class T>
 void write_rows(const runtime::File& file, std::string_view bytes, std::int64_t columns,
                 char delimiter, bool has_header) {
@@ -53,7 +68,10 @@ void write_rows(const runtime::File& file, std::string_view bytes, std::int64_t 
     std::memcpy(&value, bytes.data(), sizeof(T));
     // Few readers take "-nan".
     if (std::isnan(value)) value = std::numeric_limits<T>::quiet_NaN();
+    const std::size_t start = text.size();
     fmt::format_to(fmt::appender(text), FMT_COMPILE("{}"), value);
+    if (delimiter == ';' && may_group_thousands({text.begin() + start, text.end()}))
+      text.push_back('0');
     if (needs_mark && std::floating_point<T> && count == 1) text.append(std::string_view(".0"));
     text.push_back(count % columns == 0 ? '\n' : delimiter);
     if (text.size() < piece_bytes) continue;
@@ -88,6 +106,7 @@ void write_table(const std::string& path, const Tensor& x, const SaveTableOption
   if (!options.header.empty() && std::ssize(options.header) != columns) {
     fail<ValueError>("save: {} names do not fit {} columns", options.header.size(), columns);
   }
+  check_reads_as_header(options.header);
   const auto extension = extension_of(path);
   const char usual = extension == ".csv" ? ',' : extension == ".tsv" ? '\t' : blanks;
   const char delimiter = options.delimiter.value_or(usual);
