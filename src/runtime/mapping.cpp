@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -144,6 +145,9 @@ void prepare_to_hold(const Buffer& users_file) {
   const Seconds age = std::chrono::system_clock::now().time_since_epoch() - Seconds(seconds) -
                       std::chrono::nanoseconds(nanoseconds);
   if (age > -step && age < step) std::this_thread::sleep_for(step - age);
+  // A write through a mapping moves the timestamp only if its page is clean. This fails on
+  // read-only file systems, where all are.
+  ::fdatasync(held.file->descriptor());
 
   // Each holds a descriptor, of which a process has only 1024 until it asks for more.
   rlimit limit{};

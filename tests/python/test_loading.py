@@ -30,6 +30,19 @@ def test_what_was_read_outlasts_a_change(path, other, device):
     assert ty.sum(x.to_device(device)).item() == pytest.approx(X.sum())
 
 
+def test_a_write_to_a_page_that_a_mapping_had_written_before_is_noticed(path):
+    system = subprocess.check_output(["stat", "--file-system", "--format=%T", path], text=True)
+    if system.strip() == "tmpfs":
+        pytest.skip("tmpfs records no write through a mapping")
+    mapped = np.load(path, mmap_mode="r+")
+    mapped[0] = 1
+    x = ty.load(path, mmap=True)
+    assert x[0, 0, 0].item() == 1
+    mapped[0] = 101
+    with pytest.raises(OSError, match="was changed"):
+        x[0, 0, 0].item()
+
+
 def streamed(x, device, folder):
     with ty.streaming("100K", device=device):
         return np.asarray(ty.sum(x, axis=1))
