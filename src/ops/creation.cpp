@@ -25,6 +25,12 @@ CreationOptions like(const Tensor& x, const CreationOptions& options) {
   return {options.dtype.value_or(x.dtype()), options.device.value_or(x.device())};
 }
 
+/// The unit in which to measure the way between two numbers, so that it does not overflow.
+double unit_between(std::complex<double> from, std::complex<double> to) {
+  const auto way = to - from;
+  return std::isinf(way.real()) || std::isinf(way.imag()) ? 2 : 1;
+}
+
 std::complex<double> complex_value(const Scalar& number) {
   const auto convert = [](auto value) {
     if constexpr (std::is_integral_v<decltype(value)>) {
@@ -108,13 +114,15 @@ Tensor arange(const Scalar& start, const Scalar& stop, const Scalar& step,
   }
   const double from = complex_value(start).real();
   const double to = complex_value(stop).real();
-  const double count = std::ceil((to - from) / by);
+  const double unit = unit_between(from, to);
+  const double count = std::ceil((to / unit - from / unit) / by * unit);
   if (!std::isfinite(by) || !(count < 0x1p63)) {
     fail<ValueError>("arange: from {} to {} by {} has no length that 64 bits hold", from, to, by);
   }
   const Tensor positions = ops::make_positions(static_cast<std::int64_t>(std::max(count, 0.0)),
                                                options.device.value_or(Device::cpu()));
-  return astype(positions * by + from, options.dtype.value_or(float64));
+  const Tensor values = positions * (by / unit) + from / unit;
+  return astype(unit == 1 ? values : values * unit, options.dtype.value_or(float64));
 }
 
 Tensor linspace(const Scalar& start, const Scalar& stop, std::int64_t count,
@@ -128,7 +136,10 @@ Tensor linspace(const Scalar& start, const Scalar& stop, std::int64_t count,
   const auto to = complex_value(stop);
   const auto steps = std::max<std::int64_t>(options.endpoint ? count - 1 : count, 1);
   const Tensor positions = ops::make_positions(count, options.device.value_or(Device::cpu()));
-  Tensor values = positions * number((to - from) / static_cast<double>(steps)) + number(from);
+  const double unit = unit_between(from, to);
+  const auto step = (to / unit - from / unit) / static_cast<double>(steps);
+  Tensor values = positions * number(step) + number(from / unit);
+  if (unit != 1) values = values * unit;
   if (options.endpoint) values = where(positions == steps, number(to), values);
   const DType dtype = options.dtype.value_or(exact);
   return astype(is_integer(dtype) ? floor(values) : values, dtype);

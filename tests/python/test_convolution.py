@@ -268,3 +268,16 @@ def test_errors(call, error, message):
 def test_command(expression, expected):
     text = subprocess.check_output([sys.executable, "-m", "tilery", "eval", expression], text=True)
     assert text.strip() == expected
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64"])
+@pytest.mark.parametrize("taps", [2, 3, 40])
+@pytest.mark.parametrize("padding", ["valid", "same"])
+def test_an_average_of_huge_numbers_is_finite(dtype, taps, padding, device):
+    a = np.random.default_rng(0).uniform(0.6, 1, (3, 120)).astype(dtype)
+    huge = 2.0 ** (np.finfo(dtype).maxexp - 1)
+    small, large = (
+        np.asarray(ty.avg_pool(x, taps, stride=1, padding=padding).to_device("cpu"))
+        for x in on(device, a, a * huge * 1.5)
+    )
+    np.testing.assert_allclose(large / huge / 1.5, small, rtol=1e-5)

@@ -53,3 +53,16 @@ def test_errors():
         ty.diff(ty.ones(3, dtype=ty.uint8), append=-1)
     with pytest.raises(ValueError, match="meshgrid: indexing"):
         ty.meshgrid(ty.ones(3), indexing="yx")
+
+
+@pytest.mark.parametrize("end", [1e308, -np.finfo(float).max, 1 + 1e308j])
+@pytest.mark.parametrize("count", [1, 2, 3, 9])
+def test_linspace_spans_more_than_the_largest_number(end, count, device):
+    found = ty.linspace(-end, end, count, device=device).tolist()
+    assert found == pytest.approx([end * t for t in np.linspace(-1, 1, count).tolist()], rel=1e-15)
+
+
+def test_arange_spans_more_than_the_largest_number(device):
+    step = 2.0**1022
+    found = ty.arange(-3 * step, 3 * step, step, device=device).tolist()
+    assert found == [i * step for i in range(-3, 3)]

@@ -26,8 +26,12 @@ Axes tap_axes(const Tensor& x, const Window& window) {
   return ops::count_labels(static_cast<int>(window.axes.size()), x.ndim());
 }
 
+Tensor summands(const Tensor& x, const Window& window, const WindowOptions& options) {
+  return window.view_of(window.padded(x, options.value.value_or(0)));
+}
+
 Tensor window_sums(const Tensor& x, const Window& window, const WindowOptions& options) {
-  return sum(window.view_of(window.padded(x, options.value.value_or(0))), {tap_axes(x, window)});
+  return sum(summands(x, window, options), {tap_axes(x, window)});
 }
 
 Tensor pool_extremes(std::string_view operation, bool is_max, const Tensor& x, const Shape& taps,
@@ -78,7 +82,9 @@ Tensor avg_pool(const Tensor& x, const Shape& window, const WindowOptions& optio
     count =
         is_whole ? multiply(count, along.taps) : multiply(count, taps_inside(wide, sliding, along));
   }
-  return astype(divide(window_sums(wide, sliding, options), count), dtype);
+  const Tensor patches = summands(wide, sliding, options);
+  const ops::Over taps("avg_pool", patches, ReduceOptions{tap_axes(x, sliding)});
+  return astype(taps.mean(patches, x.dtype(), count), dtype);
 }
 
 }  // namespace tilery
