@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -49,8 +50,10 @@ class TILERY_API SharedTensor {
   /// The values of this moment: a copy while an owner from `lend` lives. On a GPU they follow the
   /// work that any stream has queued.
   Tensor value() { return is_lent() ? snapshot(tensor_) : tensor_; }
-  /// Likewise, but only this part is copied.
-  Tensor value(const Indices& indices);
+  /// Likewise, but only the part that `pick` gives is copied.
+  Tensor value(const std::function<Tensor(const Tensor&)>& pick);
+  /// The values of this moment, with no copy: read them at once, and keep nothing built on them.
+  Tensor glance();
 
   /// For its shape, dtype and device. What is built on it would see later writes.
   const Tensor& peek() const { return tensor_; }

@@ -82,6 +82,11 @@ Tensor to_tensor(nb::handle value) {
   return to_tensor(python_function("tilery._arrays", "asarray")(value));
 }
 
+Tensor to_prototype(nb::handle value) {
+  const TensorObject* object = as_tensor_object(value);
+  return object != nullptr ? object->shared.peek() : to_tensor(value);
+}
+
 std::vector<Tensor> to_tensors(nb::handle sequence) {
   std::vector<Tensor> tensors;
   for (const nb::handle item : sequence) tensors.push_back(to_tensor(item));
@@ -120,6 +125,11 @@ Operand to_operand(nb::handle value, nb::handle partner) {
   // A NumPy scalar has a dtype of its own, but no device.
   const Tensor copy = to_tensor(value);
   return copy.ndim() == 0 && other != nullptr ? copy.to(other->shared.peek().device()) : copy;
+}
+
+std::pair<Operand, Operand> to_operands(nb::handle a, nb::handle b) {
+  const Operand first = to_operand(a, b);
+  return {first, a.is(b) ? first : to_operand(b, a)};
 }
 
 std::optional<DType> try_dtype(nb::handle value) {

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "objects.h"
@@ -15,6 +16,8 @@ namespace tilery::python {
 TensorObject& to_tensor_object(nb::handle value);
 /// Anything that `asarray` takes. Only a Tensor whose memory is not lent is not copied.
 Tensor to_tensor(nb::handle value);
+/// For its shape, dtype and device alone, so lent memory is not copied.
+Tensor to_prototype(nb::handle value);
 std::vector<Tensor> to_tensors(nb::handle sequence);
 
 bool is_plain_number(nb::handle value);
@@ -22,6 +25,8 @@ bool is_plain_number(nb::handle value);
 Scalar to_scalar(nb::handle value, std::optional<DType> target = {});
 /// The dtype of `partner`, if that is a Tensor, is the target of a plain number.
 Operand to_operand(nb::handle value, nb::handle partner);
+/// Each is the other's partner. Lent memory that is given twice is copied once.
+std::pair<Operand, Operand> to_operands(nb::handle a, nb::handle b);
 
 /// Also NumPy's, PyTorch's and Python's types, and names.
 std::optional<DType> try_dtype(nb::handle value);

@@ -13,10 +13,15 @@ void define(nb::module_& module, const char* name, Function function, const char
   module.def(name, function, arguments..., "dtype"_a = nb::none(), "device"_a = nb::none(), doc);
 }
 
-template <class First>
-auto with_options(Tensor (*function)(const First&, CreationOptions)) {
-  return [=](const First& first, MaybeDType dtype, MaybeDevice device) {
-    return function(first, {dtype, device});
+auto with_options(Tensor (*function)(const Shape&, CreationOptions)) {
+  return [=](const Shape& shape, MaybeDType dtype, MaybeDevice device) {
+    return function(shape, {dtype, device});
+  };
+}
+
+auto with_options(Tensor (*function)(const Tensor&, CreationOptions)) {
+  return [=](OperandArgument like, MaybeDType dtype, MaybeDevice device) {
+    return function(to_prototype(like), {dtype, device});
   };
 }
 
@@ -52,7 +57,8 @@ void bind_creation(nb::module_& module) {
       "One value everywhere. Nothing is stored.", "shape"_a, "fill_value"_a, keywords);
   define(
       module, "full_like",
-      [](const Tensor& x, NumberArgument value, MaybeDType dtype, MaybeDevice device) {
+      [](OperandArgument like, NumberArgument value, MaybeDType dtype, MaybeDevice device) {
+        const Tensor x = to_prototype(like);
         return full_like(x, to_scalar(value, dtype.value_or(x.dtype())), {dtype, device});
       },
       "One value in the shape, dtype and device of `x`.", "x"_a, "fill_value"_a, keywords);

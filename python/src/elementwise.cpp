@@ -98,12 +98,12 @@ Tensor clipped(OperandArgument x, OperandArgument min, OperandArgument max) {
 
 nb::typed<nb::object, TensorObject> converted(OperandArgument value, DType dtype, bool copy,
                                               MaybeDevice device) {
-  const Tensor x = to_tensor(value);
-  const Device target = device.value_or(x.device());
-  if (!copy && as_tensor_object(value) != nullptr && dtype == x.dtype() && target == x.device()) {
-    return nb::borrow(value);
+  if (const TensorObject* object = as_tensor_object(value); object != nullptr && !copy) {
+    const Tensor& x = object->shared.peek();
+    if (dtype == x.dtype() && device.value_or(x.device()) == x.device()) return nb::borrow(value);
   }
-  return to_python(astype(x, dtype).to(target));
+  const Tensor x = to_tensor(value);
+  return to_python(astype(x, dtype).to(device.value_or(x.device())));
 }
 
 }  // namespace
@@ -114,14 +114,16 @@ void bind_elementwise(nb::module_& module) {
     module.def(
         name,
         [call = call](OperandArgument a, OperandArgument b) {
-          return call(to_operand(a, b), to_operand(b, a));
+          const auto [x1, x2] = to_operands(a, b);
+          return call(x1, x2);
         },
         "x1"_a, "x2"_a, doc);
   }
   module.def(
       "fma",
       [](OperandArgument a, OperandArgument b, OperandArgument c) {
-        return fma(to_operand(a, b), to_operand(b, a), to_operand(c, a));
+        const auto [x1, x2] = to_operands(a, b);
+        return fma(x1, x2, to_operand(c, a));
       },
       "x1"_a, "x2"_a, "x3"_a, "`x1 * x2 + x3`, rounded once.");
   module.def(

@@ -11,6 +11,12 @@ namespace {
 using ScatterAt = Tensor (*)(const Tensor&, const Indices&, const Operand&);
 using ScatterAlong = Tensor (*)(const Tensor&, const Tensor&, const Operand&, int);
 
+/// Of lent memory, only the part is copied.
+Tensor part_of(nb::handle x, const std::function<Tensor(const Tensor&)>& pick) {
+  TensorObject* object = as_tensor_object(x);
+  return object != nullptr ? object->shared.value(pick) : pick(to_tensor(x));
+}
+
 void bind_scatter(nb::module_& module, const char* name, ScatterAt at, ScatterAlong along,
                   const std::string& summary) {
   module.def(
@@ -34,15 +40,18 @@ void bind_scatter(nb::module_& module, const char* name, ScatterAt at, ScatterAl
 void bind_indexing(nb::module_& module) {
   module.def(
       "take",
-      [](const Tensor& x, OperandArgument indices, MaybeAxis axis) {
-        return take(x, to_index_tensor(indices), axis);
+      [](OperandArgument x, OperandArgument indices, MaybeAxis axis) {
+        const Tensor places = to_index_tensor(indices);
+        return part_of(x, [&](const Tensor& whole) { return take(whole, places, axis); });
       },
       "x"_a, "indices"_a, nb::kw_only(), "axis"_a = nb::none(),
       "The elements at `indices` along an axis. Without an axis, flattens first.");
   module.def(
       "take_along_axis",
-      [](const Tensor& x, OperandArgument indices, Axis axis) {
-        return take_along_axis(x, to_index_tensor(indices), axis);
+      [](OperandArgument x, OperandArgument indices, Axis axis) {
+        const Tensor places = to_index_tensor(indices);
+        return part_of(x,
+                       [&](const Tensor& whole) { return take_along_axis(whole, places, axis); });
       },
       "x"_a, "indices"_a, nb::kw_only(), "axis"_a = -1,
       "From each line along an axis, the elements at that line's own `indices`.");

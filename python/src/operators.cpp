@@ -72,9 +72,8 @@ auto method(Operator op, bool is_reflected = false) {
     if (!is_operand(other))
       return python_function("tilery._handover", "operate")(op.name, left, right);
     if (auto result = in_dialect(op, left, right)) return result;
-    const Operand own = to_tensor(self);
-    const Operand theirs = to_operand(other, self);
-    return to_python(is_reflected ? op.function(theirs, own) : op.function(own, theirs));
+    const auto [a, b] = to_operands(left, right);
+    return to_python(op.function(a, b));
   };
 }
 

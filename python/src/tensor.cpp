@@ -69,6 +69,8 @@ std::string representation(const Tensor& x) {
 
 /// For what needs no values, and so no copy of memory that is lent.
 const Tensor& peek(Self self) { return to_tensor_object(self).shared.peek(); }
+/// For values that are read at once, which need none either.
+Tensor glance(Self self) { return to_tensor_object(self).shared.glance(); }
 
 /// The dialect, if it reads `key` otherwise than NumPy does.
 nb::object dialect_for(Key key) {
@@ -78,7 +80,9 @@ nb::object dialect_for(Key key) {
 
 nb::typed<nb::object, TensorObject> get_item(Self self, Key key) {
   if (const nb::object dialect = dialect_for(key)) return dialect.attr("get_item")(self, key);
-  return to_python(to_tensor_object(self).shared.value(to_indices(key)));
+  const Indices indices = to_indices(key);
+  return to_python(
+      to_tensor_object(self).shared.value([&](const Tensor& x) { return x[indices]; }));
 }
 
 void set_item(Self self, Key key, OperandArgument value) {
@@ -130,17 +134,18 @@ void bind_conversions(Class& tensor) {
       .def(
           "__complex__", [=](const Tensor& x) { return built_in("complex")(item(x)); },
           nb::sig("def __complex__(self) -> complex"))
-      .def("__str__", [](const Tensor& x) { return to_string(x); })
-      .def("__repr__", representation)
+      .def("__str__", [](Self x) { return to_string(glance(x)); })
+      .def("__repr__", [](Self x) { return representation(glance(x)); })
       .def("__format__",
-           [=](const Tensor& x, const nb::str& style) {
+           [=](Self self, const nb::str& style) {
+             const Tensor x = glance(self);
              return nb::str(
                  built_in("format")(x.ndim() == 0 ? item(x) : nb::cast(to_string(x)), style));
            })
       .def("__len__", [](Self x) { return length(peek(x)); })
       .def("__contains__",
            [](Self self, OperandArgument value) {
-             return any(equal(to_tensor(self), to_operand(value, self))).item<bool>();
+             return any(equal(glance(self), to_operand(value, self))).item<bool>();
            })
       .def("__iter__",
            [=](const Tensor& x) -> nb::typed<nb::iterator, TensorObject> {

@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
+from numpy.typing import NDArray
 
 from tilery import _arrays, _core, _operands
 from tilery._core import Device, DType, Tensor
@@ -19,7 +21,35 @@ def run_in_numpy(
 ) -> Any:
     out = kwargs.get("out")
     outs = (*written, *(out if isinstance(out, tuple) else [out]))
-    return _run_on_arrays(function, args, kwargs, outs, _arrays.numpy_view, np.array)
+    views: list[NDArray[Any]] = []
+
+    def view(x: Tensor) -> NDArray[Any]:
+        views.append(_arrays.numpy_view(x))
+        return views[-1]
+
+    def detached(value: Any) -> Any:
+        # PyTorch would write to a tensor's memory, although the array says that it is read-only.
+        shares = isinstance(value, np.ndarray) and any(np.may_share_memory(value, a) for a in views)
+        return _read_only_copy(value) if shares and not value.flags.writeable else value
+
+    return map_leaves(detached, _run_on_arrays(function, args, kwargs, outs, view, np.array))
+
+
+def _read_only_copy(array: NDArray[Any]) -> NDArray[Any]:
+    """Elements that overlap, as those of a broadcast or of sliding windows do, are copied once."""
+    reaches = [
+        (n - 1) * s // array.itemsize for n, s in zip(array.shape, array.strides, strict=True)
+    ]
+    span = sum(map(abs, reaches)) + 1
+    if array.size <= span:
+        copy = array.copy("K")
+    else:
+        ascending = np.flip(array, tuple(axis for axis, reach in enumerate(reaches) if reach < 0))
+        memory = as_strided(ascending, (span,), (array.itemsize,)).copy()
+        first = -sum(reach for reach in reaches if reach < 0)
+        copy = as_strided(memory[first:], array.shape, array.strides)
+    copy.flags.writeable = False
+    return copy
 
 
 def operate(name: str, left: Any, right: Any) -> Any:

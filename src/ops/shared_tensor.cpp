@@ -34,10 +34,15 @@ Tensor copy_in_memory(const Tensor& x) {
 
 }  // namespace
 
-Tensor SharedTensor::value(const Indices& indices) {
+Tensor SharedTensor::value(const std::function<Tensor(const Tensor&)>& pick) {
   const bool must_copy = is_lent();
-  const Tensor part = Tensor(tensor_)[indices];
+  const Tensor part = pick(Tensor(tensor_));
   return must_copy ? snapshot(part) : part;
+}
+
+Tensor SharedTensor::glance() {
+  if (lent_ != nullptr) exec::follow_other_libraries(tensor_.device());
+  return tensor_;
 }
 
 WritableMemory SharedTensor::lend() {

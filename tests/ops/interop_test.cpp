@@ -45,7 +45,7 @@ TEST_P(Interop, NoTensorSeesWritesToLentMemory) {
   const auto write = [&](int value) { eval_into(put({value, value, value}), memory.data, int32); };
   write(4);
   const Tensor during = x.value() + 10;
-  const Tensor part = x.value(Slice{1});
+  const Tensor part = x.value([](const Tensor& whole) { return whole[Slice{1}]; });
   write(5);
   EXPECT_EQ(x.lend().data, memory.data);
   x.withdraw()[0] = 9;

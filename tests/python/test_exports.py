@@ -49,6 +49,9 @@ USES = [
     lambda x: x[...],
     lambda x: x[::-1][::-1],
     lambda x: x[[0, 1, 2]],
+    lambda x: ty.take(x, [0, 1, 2]),
+    lambda x: ty.take_along_axis(x, [0, 1, 2]),
+    lambda x: ty.maximum(x, x),
     lambda x: x.copy(),
     lambda x: ty.asarray(x, copy=True),
     lambda x: ty.sort(x),
@@ -102,6 +105,63 @@ def test_only_what_is_read_during_an_export_is_copied():
     assert peak_of(lambda: (x.shape, x.dtype, x.size, len(x), int(x[5]), ty.eval(x))) < 1000
     del array
     assert peak_of(lambda: (int(ty.max(x)), x.__setitem__(0, 1))) < 100_000
+
+
+@pytest.mark.parametrize(
+    ("use", "copies"),
+    [
+        *((use, 0) for use in (ty.zeros_like, np.ones_like, ty.asarray, repr, str, format)),
+        (lambda x: ty.full_like(x, 3), 0),
+        (lambda x: 7 in x, 0),
+        (lambda x: ty.take(x, [5, 1]), 0),
+        (lambda x: ty.take_along_axis(x, [5, 1]), 0),
+        (lambda x: x * x, 1),
+        (lambda x: ty.hypot(x, x), 1),
+    ],
+)
+def test_a_use_during_an_export_takes_no_needless_copy(use, copies):
+    x = ty.arange(100_000) * 2
+    array = np.asarray(x)
+    assert peak_of(lambda: use(x)) // (array.nbytes // 2) == 2 * copies
+
+
+def test_what_is_printed_during_an_export_has_its_writes(export, device):
+    x = ty.arange(3, device=device)
+    array = export(x)
+    for value in (7, 8):
+        array[0] = value
+        assert (str(x), value in x) == (f"[{value} 1 2]", True)
+
+
+VIEWS = [
+    np.atleast_1d,
+    lambda x: np.atleast_3d(x, x)[1],
+    lambda x: np.array_split(x, 2)[1],
+    np.rot90,
+    lambda x: np.meshgrid(x[0], np.arange(1000), copy=False)[0],
+    lambda x: np.broadcast_to(x[::-1, ::-2], (1000, 4, 2), subok=True),
+]
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_a_view_that_numpy_returns_has_memory_of_its_own(view):
+    values = np.arange(16.0).reshape(4, 4)
+    x = ty.asarray(values)
+    memory = np.asarray(x).ctypes.data
+    result = view(x)
+    assert_array_equal(result, view(values), strict=True)
+    low, high = np.lib.array_utils.byte_bounds(result)
+    assert high <= memory or low >= memory + values.nbytes
+    assert high - low <= values.nbytes
+    assert not result.flags.writeable
+
+
+@pytest.mark.filterwarnings("ignore:The given NumPy array is not writable")
+def test_pytorch_cannot_write_through_a_view_that_numpy_returns():
+    x = ty.asarray([1, 2, 3])
+    pending = x + 1
+    pytest.importorskip("torch").from_numpy(np.atleast_1d(x)).mul_(10)
+    assert (x.tolist(), pending.tolist()) == ([1, 2, 3], [2, 3, 4])
 
 
 def test_a_lender_is_exported_only_if_it_may_be_written():

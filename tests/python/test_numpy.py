@@ -41,7 +41,7 @@ ONLY_COPYABLE = {"big-endian": GRID.astype(">f4"), "field": field_of_records()}
 def test_borrowing_copies_nothing(name, borrow):
     values = BORROWABLE[name]
     x = borrow(values)
-    assert np.shares_memory(np.atleast_1d(x), values)
+    assert np.shares_memory(x, values)
     assert_array_equal(x + 1, values + 1)
 
 
