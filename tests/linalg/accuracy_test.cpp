@@ -137,6 +137,23 @@ TEST_P(EighAccuracy, HoldsForExactlyLowRank) {
   }
 }
 
+/// Each vector of a star's null space has one large component and many equal tiny ones, whose
+/// squares all round the same way beside it.
+TEST_P(EighAccuracy, TheVectorsOfAStarGraphHaveUnitLength) {
+  for (const int n : {1010, 1300}) {
+    const auto star = from_function(n, [](int i, int j) { return (i == 0) != (j == 0) ? 1 : 0; });
+    const Tensor a = Matrices{n, star, {"star"}}.tensor(float32, device())[0];
+    const auto v = linalg::eigh(a).eigenvectors.to_vector<double>();
+    double error = 0;
+    for (int j = 0; j < n; ++j) {
+      double length = 0;
+      for (int i = 0; i < n; ++i) length += v[i * n + j] * v[i * n + j];
+      error = std::hypot(error, length - 1);
+    }
+    EXPECT_LE(error, 4 * n * eps_of(float32)) << "n = " << n;
+  }
+}
+
 TEST_P(EighAccuracy, HoldsWhereAVendorTakesOver) {
   constexpr int n = 1025;
   std::mt19937 random(3);

@@ -93,7 +93,7 @@ class Decomposition {
     const int n = batch_.n;
     if (count > 0) reduction_.multiply(panels, count, stride);
     for (; count > 0; --count, panels += stride, column += breadth) {
-      orient_vector<Panel>(
+      orient_vector<Panel, true>(
           Alone{}, n, RealOf<Panel>(spoiler), [&](int i) { return panels[i]; },
           [&](int i, Panel x) {
             E* const place = vectors + i * n + column;

@@ -96,19 +96,28 @@ TILERY_SOLVER Real ascending_place(Team team, int n, int j, Value value) {
 
 /// Calls `put(i, x)` with a vector's components at unit length and with the documented phase, each
 /// plus `spoiler`, which is 0 or NaN. `for_each` visits the caller's share, from last to first.
-template <class E, class Team, class ForEach, class Put>
+/// If that `IsLong`, its squares are summed in runs, since equal terms all round the same way.
+template <class E, bool IsLong = false, class Team, class ForEach, class Put>
 TILERY_SOLVER void orient_components(Team team, int n, RealOf<E> spoiler, ForEach for_each,
                                      Put put) {
   using Real = RealOf<E>;
   const auto square = [](E x) {
     return is_complex<E> ? add_dot(x, x, Real(0)) : real(x) * real(x);
   };
+  constexpr unsigned run = 32;
+  unsigned terms = 0;
+  Real earlier_runs(0);
   Real length(0);
   Real largest(0);
   for_each([&](int, E x) {
     length = add_dot(x, x, length);
     largest = fmax(largest, square(x));
+    if (IsLong && ++terms % run == 0) {
+      earlier_runs = earlier_runs + length;
+      length = Real(0);
+    }
   });
+  if (IsLong) length = earlier_runs + length;
   // Symmetric problems have components that tie, and rounding must not choose among them.
   const Real nearly_largest = team.max(largest) * Real(0.999 * 0.999);
   Real earliness(0);
@@ -132,13 +141,13 @@ TILERY_SOLVER void orient_components(Team team, int n, RealOf<E> spoiler, ForEac
 }
 
 /// The same for the vector with the components `column(i)`.
-template <class E, class Team, class Column, class Put>
+template <class E, bool IsLong = false, class Team, class Column, class Put>
 TILERY_SOLVER void orient_vector(Team team, int n, RealOf<E> spoiler, Column column, Put put) {
   const auto for_each = [&](auto visit) {
     TILERY_SOLVER_LOOP
     for (int i = n - 1 - team.rank(); i >= 0; i -= team.size()) visit(i, column(i));
   };
-  orient_components<E>(team, n, spoiler, for_each, put);
+  orient_components<E, IsLong>(team, n, spoiler, for_each, put);
 }
 
 /// An `EighStatus`, from the factor of `scale_cells`.

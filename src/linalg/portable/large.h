@@ -61,7 +61,7 @@ TILERY_SOLVER void finish_dense(Team team, const Dense& work, long long number, 
     if (j == 0) write_report(batch, number, status, Real(by_jacobi ? sweeps : 0));
   }
   if (work.v == nullptr) return;
-  orient_vector<E>(
+  orient_vector<E, true>(
       team, n, spoiler, [&](int i) { return dense_matrix<E>(work.v, n, number)(i, j); },
       [&](int i, E x) { dense_matrix<E>(batch.vectors, n, number)(i, place) = x; });
 }
