@@ -35,19 +35,19 @@ TEST_F(HostFaults, RunningOutOfMemoryLeavesEverythingUsable) {
 TEST_F(HostFaults, ChangingShapesHoldMemoryFlat) {
   if (ran_in_new_process()) return;
   const Tensor x = asarray(std::vector<int>(1 << 17, 1));
-  const auto evaluate = [&](int first, int last) {
-    for (int n = first; n < last; ++n) {
+  const auto evaluate = [&](int step) {
+    for (int n = 0; n < 100'000; n += step) {
       const int rows = 40 + n % 317;
       const int columns = 40 + n / 317;
       const Tensor block = reshape(x[Slice{0, rows * columns}], {rows, columns});
       ASSERT_EQ(sum(block * n).item<std::int64_t>(), std::int64_t{rows} * columns * n);
     }
   };
-  evaluate(99'000, 100'000);
-  evaluate(0, 5'000);
+  // The caches fill with plans of every kind.
+  evaluate(17);
   const auto resident = resident_bytes();
   const auto in_use = stats().bytes_in_use;
-  evaluate(0, 100'000);
+  evaluate(1);
   EXPECT_LT(resident_bytes() - resident, 4 << 20);
   EXPECT_EQ(stats().bytes_in_use, in_use);
 }
