@@ -74,7 +74,7 @@ Panel read_panel(const std::string& path) {
     constexpr std::size_t room = 40;
     const std::string& hardware = row["hardware"];
     panel.hardware = hardware.substr(0, hardware.size() > room ? hardware.rfind(',', room) : room);
-    panel.peers = row["peers"];
+    panel.peers = row["peers"].substr(0, row["peers"].find(" ("));
   }
   if (panel.speed_ups.empty()) throw std::runtime_error(path + " holds no speed-ups");
   return panel;
