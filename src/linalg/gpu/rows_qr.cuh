@@ -27,7 +27,19 @@ TILERY_SOLVER void qr_step(int last, const Link<Real>* from, Link<Real>* to, boo
   Real shifted = pivot;
   Real c(1);
   Real s(0);
+  Link<Real> link;
   Link<Real> next = from[1];
+  Real length_squared;
+  Real inverse;
+  // Each step does this for the next, so that it turns its columns while the root takes its time.
+  const auto prepare = [&](int j) {
+    link = next;
+    if (j + 2 < N) next = from[j + 2];
+    pivot = fabs(pivot) < tiny ? tiny : pivot;
+    length_squared = fma(pivot, pivot, link.neighbour * link.neighbour);
+    inverse = inverse_sqrt(length_squared);
+  };
+  prepare(0);
   // One early exit from all columns would make the compiler copy registers at each.
   constexpr int run = 8;
 #pragma unroll
@@ -36,11 +48,6 @@ TILERY_SOLVER void qr_step(int last, const Link<Real>* from, Link<Real>* to, boo
 #pragma unroll
     for (int j = first; j < first + run && j + 1 < N; ++j) {
       if (j >= last) break;
-      const Link<Real> link = next;
-      if (j + 2 < N) next = from[j + 2];
-      pivot = fabs(pivot) < tiny ? tiny : pivot;
-      const Real length_squared = fma(pivot, pivot, link.neighbour * link.neighbour);
-      const Real inverse = inverse_sqrt(length_squared);
       const Real neighbour = s * length_squared * inverse;
       const Real turned = c * link.neighbour;
       s = link.neighbour * inverse;
@@ -49,6 +56,7 @@ TILERY_SOLVER void qr_step(int last, const Link<Real>* from, Link<Real>* to, boo
       const Real diagonal = shifted + fma(-c, pivot, link.diagonal);
       shifted = c * pivot;
       if (writes) to[j] = {diagonal, neighbour};
+      prepare(j + 1);
       rotate(j, c, s);
     }
   }
