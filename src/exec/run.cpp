@@ -43,8 +43,7 @@ bool is_queued(const plan::Job& job) { return job.trace.entries[0].node->device.
 
 bool reads_users_file(const plan::Job& job) {
   return std::ranges::any_of(job.trace.entries, [](const graph::Trace::Entry& entry) {
-    const auto* stored = entry.definition->as<Stored>();
-    return stored != nullptr && runtime::is_users_file(*stored->buffer);
+    return entry.definition->is_in_users_file();
   });
 }
 

@@ -50,6 +50,11 @@ Definition::~Definition() {
   doomed = nullptr;
 }
 
+bool Definition::is_in_users_file() const {
+  const auto* stored = as<Stored>();
+  return stored != nullptr && runtime::is_users_file(*stored->buffer);
+}
+
 Node::Node(Shape shape, DType dtype, Device device, DefinitionPtr definition)
     : shape(std::move(shape)),
       size(element_count(this->shape)),

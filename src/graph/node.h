@@ -119,6 +119,8 @@ struct Definition {
   const T* as() const {
     return std::get_if<T>(&operation);
   }
+
+  bool is_in_users_file() const;
 };
 
 using DefinitionPtr = std::shared_ptr<const Definition>;

@@ -31,12 +31,6 @@ void swap_byte_order(std::span<char> bytes, DType dtype) {
   for (auto at = bytes.begin(); at != bytes.end(); at += word) std::reverse(at, at + word);
 }
 
-bool is_on_disk(const Tensor& x) {
-  const graph::DefinitionPtr definition = graph::Handle::node(x)->definition();
-  const auto* stored = definition->as<graph::Stored>();
-  return stored != nullptr && runtime::is_users_file(*stored->buffer);
-}
-
 }  // namespace
 
 Tensor read_npy(const runtime::Buffer& file) {
@@ -78,7 +72,8 @@ Tensor read_npy_data(const NpyHeader& header, const std::function<void(std::span
 void write_npy(const std::string& path, const Tensor& x) {
   auto scope = exec::Scope::current(x.device());
   // What was left on disk may not fit in memory.
-  if (!scope && is_on_disk(x)) scope = exec::Scope::open({});
+  const bool is_on_disk = graph::Handle::node(x)->definition()->is_in_users_file();
+  if (!scope && is_on_disk) scope = exec::Scope::open({});
   if (scope) {
     const graph::NodePtr node = graph::Handle::node(x);
     const runtime::Work work;

@@ -19,11 +19,9 @@ void Workspace::read_files_in_place(const std::vector<Tensor>& inputs,
                                     const std::function<void()>& work) {
   for (const Tensor& x : inputs) {
     const graph::DefinitionPtr definition = graph::Handle::node(x)->definition();
-    const auto* stored = definition->as<graph::Stored>();
     // A routine trusts the indices and masks that it has checked or counted, so those are copied.
-    if (stored == nullptr || kind_of(x.dtype()) < Kind::real) continue;
-    if (!runtime::is_users_file(*stored->buffer)) continue;
-    files_.push_back(buffers_.emplace_back(stored->buffer).get());
+    if (!definition->is_in_users_file() || kind_of(x.dtype()) < Kind::real) continue;
+    files_.push_back(buffers_.emplace_back(definition->as<graph::Stored>()->buffer).get());
   }
   runtime::read_unchanged(files_, work);
 }

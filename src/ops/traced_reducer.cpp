@@ -11,6 +11,7 @@
 #include "ops/build.h"
 #include "ops/elementwise_apply.h"
 #include "runtime/fork.h"
+#include "scalar/merging.h"
 #include "scalar/tracer.h"
 #include "tilery/dtype_info.h"
 #include "tilery/elementwise.h"
@@ -76,11 +77,6 @@ bool only_chooses(const scalar::Program& program, const std::vector<bool>& marke
   return chooses;
 }
 
-Fields joined(Fields first, const Fields& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
 }  // namespace
 
 ReducerInputs::ReducerInputs(std::string_view operation, const std::vector<Tensor>& inputs)
@@ -116,17 +112,15 @@ void TracedReducer::keep_integers_exact() {
     marked.insert(marked.end(), scalar::part_count(state_[i]), is_rounded);
   }
   if (exact == state_) return;
-  const std::vector<bool> first = marked;
-  marked.insert(marked.end(), first.begin(), first.end());
-  if (!only_chooses(merge_.program(as_state(merge_.results())), marked)) return;
+  const std::vector<bool> both = scalar::joined(marked, marked);
+  if (!only_chooses(merge_.program(as_state(merge_.results())), both)) return;
   state_ = exact;
   merge_ = settled_merge();
 }
 
 Traced TracedReducer::settled_merge() {
   while (true) {
-    std::vector<DType> both = state_;
-    both.insert(both.end(), state_.begin(), state_.end());
+    const std::vector<DType> both = scalar::joined(state_, state_);
     Traced merge("reduce: merge", both, device_, [&](const Fields& args) {
       const auto middle = args.begin() + std::ssize(state_);
       return reducer_.merge(Fields(args.begin(), middle), Fields(middle, args.end()));
@@ -175,7 +169,7 @@ Fields TracedReducer::lift_over(const std::vector<Tensor>& inputs, const Shape& 
 }
 
 Fields TracedReducer::merge(const Fields& a, const Fields& b) const {
-  return merge_.apply(as_state(merge_.results()), joined(a, b));
+  return merge_.apply(as_state(merge_.results()), scalar::joined(a, b));
 }
 
 Fields TracedReducer::finish(const Fields& state) const {
