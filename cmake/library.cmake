@@ -2,7 +2,7 @@ set(public_headers ${PROJECT_SOURCE_DIR}/include)
 set(embedded_headers ${PROJECT_BINARY_DIR}/generated/embedded_headers.inc)
 
 file(GLOB kernel_headers CONFIGURE_DEPENDS ${public_headers}/tilery/kernel/*.h
-  ${PROJECT_SOURCE_DIR}/src/*/portable/*.h)
+  ${PROJECT_SOURCE_DIR}/src/kernels/*/portable/*.h)
 file(GLOB_RECURSE device_code CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*.cuh)
 list(APPEND kernel_headers ${device_code})
 add_custom_command(
@@ -29,18 +29,18 @@ add_dependencies(tilery_objects tilery_embedded_headers)
 tilery_compile_by_folder(tilery_objects)
 
 # The lanes are explicit, and GCC 12's vectoriser miscompiles the complex solver for scalar targets.
-set_source_files_properties(${PROJECT_SOURCE_DIR}/src/linalg/cpu/kernels.cpp
-  ${PROJECT_SOURCE_DIR}/src/linalg/cpu/medium.cpp
-  ${PROJECT_SOURCE_DIR}/src/linalg/cpu/small_factors.cpp PROPERTIES
+set_source_files_properties(${PROJECT_SOURCE_DIR}/src/kernels/linalg/cpu/kernels.cpp
+  ${PROJECT_SOURCE_DIR}/src/kernels/linalg/cpu/medium.cpp
+  ${PROJECT_SOURCE_DIR}/src/kernels/linalg/cpu/small_factors.cpp PROPERTIES
   COMPILE_OPTIONS -fno-tree-vectorize SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
 
 # Highway includes this one again for each instruction set.
-set_source_files_properties(${PROJECT_SOURCE_DIR}/src/fft/cpu/kiss.cpp PROPERTIES
+set_source_files_properties(${PROJECT_SOURCE_DIR}/src/kernels/fft/cpu/kiss.cpp PROPERTIES
   SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
 
 # These rely on the vectoriser.
-set_source_files_properties(${PROJECT_SOURCE_DIR}/src/order/cpu/sort.cpp
-  ${PROJECT_SOURCE_DIR}/src/order/cpu/words.cpp ${PROJECT_SOURCE_DIR}/src/order/cpu/search.cpp
+set_source_files_properties(${PROJECT_SOURCE_DIR}/src/kernels/order/cpu/sort.cpp
+  ${PROJECT_SOURCE_DIR}/src/kernels/order/cpu/words.cpp ${PROJECT_SOURCE_DIR}/src/kernels/order/cpu/search.cpp
   PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)
 
 add_library(tilery SHARED $<TARGET_OBJECTS:tilery_objects>)

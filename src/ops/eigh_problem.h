@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "exec/streaming/scope.h"
-#include "linalg/eigh.h"
+#include "kernels/linalg/eigh.h"
 #include "tilery/linalg.h"
 
 namespace tilery::ops {

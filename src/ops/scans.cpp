@@ -2,6 +2,7 @@
 
 #include "core/fail.h"
 #include "core/shape.h"
+#include "kernels/scan/scan.h"
 #include "ops/build.h"
 #include "ops/call.h"
 #include "ops/reduction_rules.h"
@@ -9,7 +10,6 @@
 #include "ops/traced_reducer.h"
 #include "scalar/casts.h"
 #include "scalar/reducers.h"
-#include "scan/scan.h"
 #include "tilery/creation.h"
 #include "tilery/views.h"
 

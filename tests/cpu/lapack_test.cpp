@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <memory>
 
-#include "linalg/factorizer.h"
+#include "kernels/linalg/factorizer.h"
 
 namespace tilery::linalg {
 namespace {

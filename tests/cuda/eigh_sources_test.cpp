@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "cuda/nvrtc.h"
-#include "linalg/gpu/eigh_kernels.h"
+#include "kernels/linalg/gpu/eigh_kernels.h"
 
 namespace tilery::linalg {
 namespace {

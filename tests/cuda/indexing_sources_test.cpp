@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "cuda/nvrtc.h"
-#include "indexing/kernels.h"
+#include "kernels/indexing/kernels.h"
 
 namespace tilery::indexing {
 namespace {

@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "cuda/nvrtc.h"
-#include "order/gpu/sources.h"
+#include "kernels/order/gpu/sources.h"
 
 namespace tilery::order {
 namespace {

@@ -2,9 +2,9 @@
 #include <gtest/gtest.h>
 
 #include "cuda/nvrtc.h"
+#include "kernels/scan/kernel.h"
 #include "scalar/casts.h"
 #include "scalar/reducers.h"
-#include "scan/kernel.h"
 
 namespace tilery::scans {
 namespace {

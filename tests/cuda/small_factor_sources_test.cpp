@@ -3,8 +3,8 @@
 
 #include "cuda/gpu.h"
 #include "cuda/nvrtc.h"
-#include "linalg/gpu/sources.h"
-#include "linalg/small_factors.h"
+#include "kernels/linalg/gpu/sources.h"
+#include "kernels/linalg/small_factors.h"
 
 namespace tilery::linalg {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "core/checked.h"
 #include "core/shape.h"
-#include "linalg/product/gemm.h"
+#include "kernels/linalg/product/gemm.h"
 #include "ops/call.h"
 #include "ops/contraction/labelled.h"
 #include "tilery/reductions.h"

@@ -1,6 +1,6 @@
 #include "core/dtype.h"
 #include "core/shape.h"
-#include "fft/cpu/transform.h"
+#include "kernels/fft/cpu/transform.h"
 #include "ops/fft/stage.h"
 #include "tilery/elementwise.h"
 #include "tilery/views.h"

@@ -2,7 +2,7 @@
 #include <numeric>
 
 #include "core/shape.h"
-#include "fft/gpu/cufft.h"
+#include "kernels/fft/gpu/cufft.h"
 #include "ops/fft/stage.h"
 #include "tilery/views.h"
 

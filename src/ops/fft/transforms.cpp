@@ -5,7 +5,7 @@
 #include "core/dtype.h"
 #include "core/fail.h"
 #include "core/shape.h"
-#include "fft/gpu/cufft.h"
+#include "kernels/fft/gpu/cufft.h"
 #include "ops/fft/stage.h"
 #include "ops/scaling.h"
 #include "tilery/elementwise.h"

@@ -1,7 +1,7 @@
 #include "ops/indexing/compaction.h"
 
 #include "core/checked.h"
-#include "indexing/kernels.h"
+#include "kernels/indexing/kernels.h"
 #include "ops/build.h"
 #include "ops/call.h"
 #include "tilery/creation.h"

@@ -1,7 +1,7 @@
 #include "core/checked.h"
 #include "core/fail.h"
 #include "core/shape.h"
-#include "indexing/kernels.h"
+#include "kernels/indexing/kernels.h"
 #include "ops/build.h"
 #include "ops/call.h"
 #include "ops/indexing/scatter.h"

@@ -7,7 +7,7 @@
 #include <ranges>
 
 #include "core/shape.h"
-#include "indexing/kernels.h"
+#include "kernels/indexing/kernels.h"
 #include "ops/build.h"
 #include "ops/call.h"
 #include "runtime/supervision.h"

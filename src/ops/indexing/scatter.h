@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "indexing/jobs.cuh"
+#include "kernels/indexing/jobs.cuh"
 #include "ops/indexing/places.h"
 
 // `values` have the dtype and device of the target, and broadcast to the picked shape.

@@ -1,6 +1,6 @@
 #include "ops/linalg/equilibration.h"
 
-#include "linalg/portable/matrices.h"
+#include "kernels/linalg/portable/matrices.h"
 #include "ops/scaling.h"
 #include "tilery/evaluation.h"
 #include "tilery/reductions.h"

@@ -3,7 +3,7 @@
 #include <memory>
 #include <optional>
 
-#include "linalg/factorizer.h"
+#include "kernels/linalg/factorizer.h"
 #include "ops/call.h"
 #include "ops/scaling.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/dtype.h"
-#include "linalg/small_factors.h"
+#include "kernels/linalg/small_factors.h"
 #include "tilery/views.h"
 
 namespace tilery::ops {

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+
+#include "kernels/indexing/jobs.cuh"
+#include "tilery/device.h"
+#include "tilery/dtype.h"
+
+// Compaction, expansion and scatter on either device. No size is 0. No mask and no place, even one
+// that has changed since it was counted or checked, can take a kernel outside its buffers.
+namespace tilery::indexing {
+
+/// Which kernel a scatter needs.
+struct ScatterForm {
+  Combine combine;
+  /// Of target and values. It is not complex, and has 4 or 8 bytes unless it is assigned.
+  DType dtype;
+  /// No two entries have one place.
+  bool is_distinct = false;
+};
+
+/// Fills `starts` from the mask.
+void count_on_cpu(const Compaction& job);
+void count_on_gpu(const Compaction& job, Device device);
+
+/// Fills `selected`, whose elements are of `dtype`.
+void compact_on_cpu(const Compaction& job, DType dtype);
+void compact_on_gpu(const Compaction& job, DType dtype, Device device);
+
+void scatter_on_cpu(const Scatter& job, ScatterForm form);
+void scatter_on_gpu(const Scatter& job, ScatterForm form, Device device);
+
+/// Row-major lines of `count` elements, each repeated up to its end in a line of `total`.
+struct Expansion {
+  const void* source;
+  void* repeated;
+  const long long* ends;
+  long long lines;
+  long long count;
+  long long total;
+};
+
+void expand_on_cpu(const Expansion& job, DType dtype);
+
+/// A kernel that calls this function of compact.cuh or scatter.cuh with its one parameter.
+std::string gpu_source(const std::string& parameter, const std::string& function);
+
+}  // namespace tilery::indexing

@@ -1,0 +1,60 @@
+#include "kernels/order/gpu/sources.h"
+
+#include <fmt/core.h>
+
+#include <string_view>
+
+#include "core/dtype.h"
+#include "kernels/order/portable/gpu_work.h"
+
+namespace tilery::order {
+namespace {
+
+std::string_view bits_name(int bytes) {
+  if (bytes == 1) return "signed char";
+  if (bytes == 2) return "short";
+  return bytes == 4 ? "int" : "long long";
+}
+
+/// The compiler leaves registers for `resident_blocks` on a multiprocessor.
+std::string kernel_source(std::string_view header, int threads, int resident_blocks,
+                          std::string_view parameter, const std::string& function) {
+  return fmt::format(R"(#include "kernels/order/gpu/{}"
+using namespace tilery::order;
+extern "C" __global__ void __launch_bounds__({}, {}) kernel(const {} work) {{ {}(work); }}
+)",
+                     header, threads, resident_blocks, parameter, function);
+}
+
+}  // namespace
+
+std::string network_source(int element_bytes, int threads) {
+  return kernel_source("network.cuh", threads, 1024 / threads, "Rows",
+                       fmt::format("sort_by_network<{}, {}>", bits_name(element_bytes), threads));
+}
+
+std::string count_digits_source(int element_bytes) {
+  return kernel_source("radix.cuh", radix_threads, 4, "RadixPass",
+                       fmt::format("count_digits<{}>", bits_name(element_bytes)));
+}
+
+std::string sum_counts_source() {
+  return kernel_source("radix.cuh", radix_threads, 4, "RadixPass", "sum_counts");
+}
+
+std::string move_by_digit_source(int element_bytes, int position_bytes) {
+  return kernel_source(
+      "radix.cuh", radix_threads, 3, "RadixPass",
+      fmt::format("move_by_digit<{}, {}, {}>", bits_name(element_bytes),
+                  position_bytes == 8 ? "long long" : "unsigned", position_bytes != 0));
+}
+
+std::string search_source(DType dtype) {
+  const std::string_view bits = bits_name(itemsize(real_dtype(dtype)));
+  return kernel_source("search.cuh", search_threads, 4, "Search",
+                       kind_of(dtype) == Kind::complex
+                           ? fmt::format("search_each<ComplexBits<{}>>", bits)
+                           : fmt::format("search_each<{}>", bits));
+}
+
+}  // namespace tilery::order
