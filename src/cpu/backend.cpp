@@ -13,7 +13,7 @@
 namespace tilery::cpu {
 namespace {
 
-constexpr tiles::Tuning cpu_tuning{
+constexpr schedule::Tuning cpu_tuning{
     .along = {.enough_rows = 64, .wanted_states = 256, .min_block = 1 << 14, .min_work = 1 << 16},
     .across = {.enough_rows = 1 << 16,
                .wanted_states = 1 << 20,
@@ -44,11 +44,11 @@ class HostStage final : public runtime::Stage {
 
 class CpuBackend final : public runtime::Backend {
  public:
-  const tiles::Tuning& tuning() const override { return cpu_tuning; }
+  const schedule::Tuning& tuning() const override { return cpu_tuning; }
   int pointer_alignment() const override { return 1; }
 
   std::vector<std::unique_ptr<runtime::Launch>> lower(
-      const tiles::Schedule& schedule) const override {
+      const schedule::Schedule& schedule) const override {
     std::vector<std::unique_ptr<runtime::Launch>> launches;
     for (const Geometry& geometry : choose_geometry(schedule)) {
       launches.push_back(make_launch(geometry));

@@ -14,7 +14,7 @@
 #include "cpu/swept_run.h"
 #include "ir/block_emitter.h"
 #include "runtime/threads.h"
-#include "tile/layout.h"
+#include "schedule/layout.h"
 
 namespace tilery::cpu {
 namespace {
@@ -116,7 +116,7 @@ class Emitter final : public ir::BlockEmitter {
   std::optional<ir::AccessGroup> aligned_stores(ir::Var var) const {
     const auto groups = ir::store_groups(kernel_);
     const bool is_worthwhile = geometry_.streams_stores && groups.size() == 1 &&
-                               tiles::stride(kernel_, groups[0].first, var) == 1 &&
+                               schedule::stride(kernel_, groups[0].first, var) == 1 &&
                                geometry_.lanes * size_of(groups[0].type) >= line_bytes;
     return is_worthwhile ? std::optional(groups[0]) : std::nullopt;
   }
@@ -434,7 +434,7 @@ class Emitter final : public ir::BlockEmitter {
   }
 
   const Geometry& geometry_;
-  const tiles::Schedule& schedule_;
+  const schedule::Schedule& schedule_;
   const ir::Kernel& kernel_;
   const std::vector<ir::Block>& blocks_;
   LlvmWriter writer_;

@@ -9,8 +9,8 @@
 #include "cpu/prefetch.h"
 #include "cpu/strided.h"
 #include "ir/rewrite.h"
-#include "tile/layout.h"
-#include "tile/normalize.h"
+#include "schedule/layout.h"
+#include "schedule/normalize.h"
 
 namespace tilery::cpu {
 namespace {
@@ -64,7 +64,7 @@ constexpr Squares small_squares{256, 8};
 constexpr Squares large_squares{1024, 16};
 
 /// What lanes along a reduction leave to one lane, such as argmax's int64, does not count.
-int widest_value(const tiles::Schedule& schedule) {
+int widest_value(const schedule::Schedule& schedule) {
   const Kernel& kernel = schedule.kernel;
   const ir::VarSet rows = index::set_of(schedule.rows());
   int widest = 1;
@@ -79,7 +79,7 @@ int widest_value(const tiles::Schedule& schedule) {
 std::int64_t gathered_loads(const Kernel& kernel, Var lane) {
   std::int64_t count = 0;
   for (const ir::AccessGroup& group : ir::load_groups(kernel)) {
-    if (is_gathered(group, tiles::stride(kernel, group.first, lane))) {
+    if (is_gathered(group, schedule::stride(kernel, group.first, lane))) {
       count += std::ssize(group.members);
     }
   }
@@ -122,7 +122,7 @@ std::int64_t held_values(const Kernel& kernel) {
 
 bool is_long_chain(const Kernel& kernel) {
   return computes_much(kernel) && kernel.stores.size() < chains_in_flight &&
-         tiles::is_worth_tuning(kernel);
+         schedule::is_worth_tuning(kernel);
 }
 
 bool has_large_output(const Kernel& kernel) {
@@ -146,7 +146,7 @@ std::int64_t chained_bytes(const Kernel& kernel) {
 std::int64_t lane_row_bytes(const Kernel& kernel) {
   std::int64_t bytes = 0;
   for (const ir::AccessGroup& group : ir::load_groups(kernel)) {
-    const auto step = std::abs(tiles::stride(kernel, group.first, kernel.loops.back()));
+    const auto step = std::abs(schedule::stride(kernel, group.first, kernel.loops.back()));
     if (step == std::ssize(group.members)) bytes = std::max(bytes, step * size_of(group.type));
   }
   return bytes;
@@ -157,7 +157,7 @@ std::int64_t swept_count(const Kernel& kernel) {
                                [&](const auto& each) { return kernel.is_swept(each); });
 }
 
-int choose_lanes(const tiles::Schedule& schedule) {
+int choose_lanes(const schedule::Schedule& schedule) {
   const Kernel& kernel = schedule.kernel;
   if (!schedule.along && kernel.loops.empty()) return 1;
   const int widest = widest_value(schedule);
@@ -166,13 +166,13 @@ int choose_lanes(const tiles::Schedule& schedule) {
     // A sweep has several totals for each lane, in place of a state.
     lanes /= swept_count(kernel);
   } else if (!kernel.reductions.empty()) {
-    lanes = std::min(max_lane_bytes / widest, state_register_bytes / tiles::state_bytes(kernel));
+    lanes = std::min(max_lane_bytes / widest, state_register_bytes / schedule::state_bytes(kernel));
   } else if (is_long_chain(kernel)) {
     lanes = chained_bytes(kernel) / widest;
   } else if (!computes_much(kernel) && lanes * lane_row_bytes(kernel) > max_shuffled_bytes) {
     lanes /= 2;
   }
-  if (tiles::is_worth_tuning(kernel)) {
+  if (schedule::is_worth_tuning(kernel)) {
     // Merging lanes at the end of a short row costs more than fewer lanes lose.
     const int min_steps = kernel.has_sweeps() ? 4 : 2;
     const auto useful = schedule.along ? kernel.extents[*schedule.along] / min_steps
@@ -186,12 +186,12 @@ int choose_lanes(const tiles::Schedule& schedule) {
   return static_cast<int>(std::bit_floor<std::uint64_t>(lanes));
 }
 
-bool reads_long_rows(const tiles::Schedule& schedule) {
+bool reads_long_rows(const schedule::Schedule& schedule) {
   const Kernel& kernel = schedule.kernel;
   if (schedule.along || kernel.reductions.empty()) return false;
   const Var lane = kernel.loops.back();
   const Var reduced = kernel.reductions.back().loops.back();
-  return kernel.extents[lane] > min_strip_width && tiles::is_worth_tuning(kernel) &&
+  return kernel.extents[lane] > min_strip_width && schedule::is_worth_tuning(kernel) &&
          std::ranges::any_of(kernel.values, [&](const ir::Value& value) {
            return value.kind == ir::Value::Kind::load && value.variables[lane] &&
                   value.variables[reduced];
@@ -201,7 +201,7 @@ bool reads_long_rows(const tiles::Schedule& schedule) {
 std::int64_t large_loads(const Kernel& kernel) {
   return std::ranges::count_if(kernel.values, [&](const ir::Value& value) {
     return value.kind == ir::Value::Kind::load &&
-           tiles::footprint(kernel, value.access) >= min_prefetched_bytes / size_of(value.type);
+           schedule::footprint(kernel, value.access) >= min_prefetched_bytes / size_of(value.type);
   });
 }
 
@@ -210,22 +210,22 @@ std::int64_t large_loads(const Kernel& kernel) {
 bool rows_suit_streaming(const Kernel& kernel) {
   const Var last = kernel.loops.back();
   return std::ranges::all_of(kernel.stores, [&](const ir::Store& store) {
-    const auto bytes = std::abs(tiles::stride(kernel, store.access, last)) * kernel.extents[last] *
-                       size_of(kernel.values[store.value].type);
+    const auto bytes = std::abs(schedule::stride(kernel, store.access, last)) *
+                       kernel.extents[last] * size_of(kernel.values[store.value].type);
     return bytes >= min_streamed_row_bytes || bytes % line_bytes == 0;
   });
 }
 
-std::int64_t row_cost(const tiles::Schedule& schedule) {
+std::int64_t row_cost(const schedule::Schedule& schedule) {
   const Kernel& kernel = schedule.kernel;
-  return saturating_mul(tiles::work(kernel) / schedule.row_count(), std::ssize(kernel.values));
+  return saturating_mul(schedule::work(kernel) / schedule.row_count(), std::ssize(kernel.values));
 }
 
-std::int64_t strip_width(const tiles::Schedule& schedule) {
+std::int64_t strip_width(const schedule::Schedule& schedule) {
   const Kernel& kernel = schedule.kernel;
   const auto share = std::max({schedule.row_count() / enough_tasks, min_split_strip_width,
                                min_task_cost / row_cost(schedule)});
-  const auto most = std::min(share, ceil_div(strip_state_bytes, tiles::state_bytes(kernel)));
+  const auto most = std::min(share, ceil_div(strip_state_bytes, schedule::state_bytes(kernel)));
   const auto columns = kernel.extents[kernel.loops.back()];
   return ceil_div(columns, ceil_div(columns, most));
 }
@@ -258,7 +258,7 @@ tiles::Tiling choose_tiling(const Geometry& geometry, const std::optional<Square
   return tiling;
 }
 
-Geometry geometry_of(tiles::Schedule schedule, const std::optional<Squares>& squares = {}) {
+Geometry geometry_of(schedule::Schedule schedule, const std::optional<Squares>& squares = {}) {
   Geometry geometry{std::move(schedule)};
   const Kernel& kernel = geometry.schedule.kernel;
   const auto& order = geometry.schedule.order;
@@ -277,30 +277,30 @@ Geometry geometry_of(tiles::Schedule schedule, const std::optional<Squares>& squ
   const auto& tile = geometry.tiling.tile;
   geometry.is_long = std::accumulate(tile.begin(), tile.end(), row_cost(geometry.schedule),
                                      saturating_mul) > long_task_cost;
-  geometry.nest = tiles::nest_keeping_rows(geometry.schedule, max_kept_row_bytes);
+  geometry.nest = schedule::nest_keeping_rows(geometry.schedule, max_kept_row_bytes);
   return geometry;
 }
 
 /// A square has a cache line of `load` each way, so that no line is fetched twice.
 std::int64_t square_side(const Kernel& kernel, const ir::Value& load, Var along) {
-  const auto bytes = std::abs(tiles::stride(kernel, load.access, along)) * size_of(load.type);
+  const auto bytes = std::abs(schedule::stride(kernel, load.access, along)) * size_of(load.type);
   auto side = static_cast<std::int64_t>(
       std::bit_floor<std::uint64_t>(std::min(ceil_div(line_bytes, bytes), kernel.extents[along])));
-  while (side > 1 && !tiles::can_unroll(kernel, along, side)) side /= 2;
+  while (side > 1 && !schedule::can_unroll(kernel, along, side)) side /= 2;
   return side;
 }
 
 Geometry in_squares(Kernel kernel) {
   const bool is_large =
       kernel.points(kernel.loops) / enough_tasks >= large_squares.width * large_squares.count;
-  return geometry_of(tiles::schedule_across(std::move(kernel)),
+  return geometry_of(schedule::schedule_across(std::move(kernel)),
                      is_large ? large_squares : small_squares);
 }
 
 Geometry through_panels(Kernel rest, Kernel squares, const Panels& panels) {
   Geometry fill = in_squares(std::move(squares));
   fill.streams_stores = false;
-  Geometry geometry = geometry_of(tiles::schedule_across(std::move(rest)));
+  Geometry geometry = geometry_of(schedule::schedule_across(std::move(rest)));
   geometry.tiling = panels.tiling(geometry.schedule.kernel);
   geometry.sections = 1;
   geometry.panels = panels;
@@ -308,9 +308,9 @@ Geometry through_panels(Kernel rest, Kernel squares, const Panels& panels) {
   return geometry;
 }
 
-std::vector<Geometry> transposed(Kernel kernel, const tiles::Transposition& transposition) {
+std::vector<Geometry> transposed(Kernel kernel, const schedule::Transposition& transposition) {
   const Var along = transposition.along;
-  tiles::move_beside_innermost(kernel, along);
+  schedule::move_beside_innermost(kernel, along);
   const auto panels = Panels::choose(kernel, transposition);
   const Kernel squared = panels ? panels->fill(kernel) : kernel;
   const auto side = square_side(squared, kernel.values[transposition.loads[0]], along);
@@ -332,9 +332,9 @@ std::vector<Geometry> transposed(Kernel kernel, const tiles::Transposition& tran
 
 }  // namespace
 
-std::vector<Geometry> choose_geometry(const tiles::Schedule& schedule) {
-  const auto transposition = tiles::find_transposition(schedule.kernel);
-  if (transposition.loads.empty() || !tiles::is_worth_tuning(schedule.kernel)) {
+std::vector<Geometry> choose_geometry(const schedule::Schedule& schedule) {
+  const auto transposition = schedule::find_transposition(schedule.kernel);
+  if (transposition.loads.empty() || !schedule::is_worth_tuning(schedule.kernel)) {
     return {geometry_of(schedule)};
   }
   return transposed(schedule.kernel, transposition);

@@ -5,14 +5,14 @@
 #include <vector>
 
 #include "cpu/panels.h"
-#include "tile/kept_rows.h"
+#include "schedule/kept_rows.h"
 #include "tile/tiling.h"
 
 namespace tilery::cpu {
 
 /// A kernel, and how it meets the vector units and the threads.
 struct Geometry {
-  tiles::Schedule schedule;
+  schedule::Schedule schedule;
   int lanes = 1;
   /// Of the row loops. A tile is one task.
   tiles::Tiling tiling{};
@@ -29,13 +29,13 @@ struct Geometry {
   bool prefetches = false;
   /// A tile is so long that it must ask now and then whether to go on.
   bool is_long = false;
-  tiles::Nest nest{};
+  schedule::Nest nest{};
   /// If there are panels, `fill` runs before each tile. Its last loop but one counts squares.
   std::optional<Panels> panels{};
   std::shared_ptr<const Geometry> fill{};
 };
 
 /// One geometry, or two where a transposition leaves a remainder.
-std::vector<Geometry> choose_geometry(const tiles::Schedule& schedule);
+std::vector<Geometry> choose_geometry(const schedule::Schedule& schedule);
 
 }  // namespace tilery::cpu

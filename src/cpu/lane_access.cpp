@@ -7,7 +7,7 @@
 #include "cpu/jit.h"
 #include "cpu/strided.h"
 #include "index/slope.h"
-#include "tile/layout.h"
+#include "schedule/layout.h"
 
 namespace tilery::cpu {
 
@@ -207,7 +207,7 @@ void LaneAccess::prefetch(const ir::AccessGroup& group, const Ahead& ahead) {
   if (lane_step == 0 || std::abs(lane_step) > max_lines * line_bytes / size / lanes_->count) return;
   const auto direction = lane_step > 0 ? 1 : -1;
   const auto near = direction * bytes / size;
-  const auto row_step = [&](ir::Var var) { return tiles::stride(kernel_, group.first, var); };
+  const auto row_step = [&](ir::Var var) { return schedule::stride(kernel_, group.first, var); };
   const Sections* sections = lanes_->sections;
   Symbol distance = writer_.literal(near);
   if (outer) {

@@ -33,7 +33,7 @@ class CpuLaunch final : public runtime::Launch {
                        to_string(tiling_.tile));
   }
 
-  tiles::MergeOrder merge_order() const override { return order_; }
+  schedule::MergeOrder merge_order() const override { return order_; }
 
   void load() override { function_ = load_kernel(code_.source); }
 
@@ -51,7 +51,7 @@ class CpuLaunch final : public runtime::Launch {
  private:
   Code code_;
   tiles::Tiling tiling_;
-  tiles::MergeOrder order_;
+  schedule::MergeOrder order_;
   bool lanes_are_along_;
   std::shared_ptr<const void> function_;
 };
@@ -77,7 +77,7 @@ class PanelLaunch final : public runtime::Launch {
                        to_string(tiling_.tile));
   }
 
-  tiles::MergeOrder merge_order() const override { return {.lanes = lanes_}; }
+  schedule::MergeOrder merge_order() const override { return {.lanes = lanes_}; }
 
   void load() override {
     fill_function_ = load_kernel(fill_.source);

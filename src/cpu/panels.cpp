@@ -30,17 +30,18 @@ int unused_buffer(const ir::Kernel& kernel) {
 }  // namespace
 
 std::optional<Panels> Panels::choose(const ir::Kernel& kernel,
-                                     const tiles::Transposition& transposition) {
+                                     const schedule::Transposition& transposition) {
   std::int64_t point_bytes = 0;
   for (const ir::ValueId id : transposition.loads) point_bytes += size_of(kernel.values[id].type);
   const ir::Value& first = kernel.values[transposition.loads[0]];
   const auto step_bytes = [&](ir::Var var) {
-    return std::abs(tiles::stride(kernel, first.access, var)) * size_of(first.type);
+    return std::abs(schedule::stride(kernel, first.access, var)) * size_of(first.type);
   };
   const ir::Var along = transposition.along;
   const ir::Var last = kernel.loops.back();
   const auto points = std::bit_floor<std::uint64_t>(panel_bytes / point_bytes);
-  const bool is_large = tiles::footprint(kernel, first.access) >= min_panelled_bytes / point_bytes;
+  const bool is_large =
+      schedule::footprint(kernel, first.access) >= min_panelled_bytes / point_bytes;
   const bool has_far_rows = step_bytes(along) < line_bytes && step_bytes(last) >= min_row_distance;
   // With fewer than two squares, the fill would have no loop along them.
   const bool fits = points >= min_panel_edge * min_panel_edge &&

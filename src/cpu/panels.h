@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "tile/layout.h"
+#include "schedule/layout.h"
 #include "tile/tiling.h"
 
 namespace tilery::cpu {
@@ -17,7 +17,7 @@ class Panels {
  public:
   /// Nothing if the transposition is too small to gain. `along` is the last loop but one.
   static std::optional<Panels> choose(const ir::Kernel& kernel,
-                                      const tiles::Transposition& transposition);
+                                      const schedule::Transposition& transposition);
 
   /// The part of `kernel` that fills the panels.
   ir::Kernel fill(ir::Kernel kernel) const;

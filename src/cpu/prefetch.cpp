@@ -6,7 +6,7 @@
 
 #include "core/checked.h"
 #include "cpu/jit.h"
-#include "tile/layout.h"
+#include "schedule/layout.h"
 
 namespace tilery::cpu {
 namespace {
@@ -34,7 +34,7 @@ bool follows(const ir::Access& own, const ir::Access& other) {
 
 bool is_stream(const ir::Kernel& kernel, std::span<const ir::AccessGroup> groups,
                const ir::AccessGroup& group) {
-  return tiles::footprint(kernel, group.first) >= min_prefetched_values &&
+  return schedule::footprint(kernel, group.first) >= min_prefetched_values &&
          std::ranges::none_of(groups,
                               [&](const auto& other) { return follows(group.first, other.first); });
 }
@@ -42,12 +42,12 @@ bool is_stream(const ir::Kernel& kernel, std::span<const ir::AccessGroup> groups
 }  // namespace
 
 int section_count(const Geometry& geometry) {
-  const tiles::Schedule& schedule = geometry.schedule;
+  const schedule::Schedule& schedule = geometry.schedule;
   const ir::Kernel& kernel = schedule.kernel;
   if (!geometry.prefetches || (!schedule.along && !kernel.reductions.empty())) return 1;
   const ir::Var lane = schedule.along ? *schedule.along : kernel.loops.back();
   const auto turn_bytes = [&](const ir::AccessGroup& group) {
-    return std::abs(tiles::stride(kernel, group.first, lane)) * size_of(group.type) *
+    return std::abs(schedule::stride(kernel, group.first, lane)) * size_of(group.type) *
            geometry.lanes;
   };
   std::int64_t reads = 0;
@@ -76,7 +76,7 @@ int section_count(const Geometry& geometry) {
 std::optional<Ahead> prefetch_distance(const Geometry& geometry,
                                        std::span<const ir::AccessGroup> groups, std::size_t number,
                                        bool has_walked_row) {
-  const tiles::Schedule& schedule = geometry.schedule;
+  const schedule::Schedule& schedule = geometry.schedule;
   const ir::AccessGroup& group = groups[number];
   if (!geometry.prefetches || !is_stream(schedule.kernel, groups, group)) return std::nullopt;
   if (geometry.panels) {

@@ -12,15 +12,15 @@
 namespace tilery::cuda {
 namespace {
 
-constexpr tiles::Tuning gpu_tuning{.along = {.enough_rows = 1 << 9,
-                                             .wanted_states = 1 << 13,
-                                             .min_block = 1 << 12,
-                                             .min_work = 1 << 16},
-                                   .across = {.enough_rows = 1 << 15,
-                                              .wanted_states = 1 << 16,
-                                              .min_block = 256,
-                                              .min_work = 1 << 15},
-                                   .min_inner_bytes = 0};
+constexpr schedule::Tuning gpu_tuning{.along = {.enough_rows = 1 << 9,
+                                                .wanted_states = 1 << 13,
+                                                .min_block = 1 << 12,
+                                                .min_work = 1 << 16},
+                                      .across = {.enough_rows = 1 << 15,
+                                                 .wanted_states = 1 << 16,
+                                                 .min_block = 256,
+                                                 .min_work = 1 << 15},
+                                      .min_inner_bytes = 0};
 
 class GpuLaunch final : public runtime::Launch {
  public:
@@ -30,7 +30,7 @@ class GpuLaunch final : public runtime::Launch {
         order_(geometry.order),
         sharing_(geometry.transposition.loads.empty()
                      ? fmt::format("{} for each row", geometry.order.lanes)
-                     : fmt::format("shared tiles of {0} x {0}", geometry.tile_side)) {}
+                     : fmt::format("tiles of {0} x {0} through panels", geometry.tile_side)) {}
 
   const std::string& source() const override { return code_.source; }
 
@@ -39,7 +39,7 @@ class GpuLaunch final : public runtime::Launch {
                        code_.shape.threads, sharing_, code_.index_bits);
   }
 
-  tiles::MergeOrder merge_order() const override { return order_; }
+  schedule::MergeOrder merge_order() const override { return order_; }
 
   void load() override { function_ = Gpu::get(index_).load_kernel(code_.source); }
 
@@ -51,7 +51,7 @@ class GpuLaunch final : public runtime::Launch {
  private:
   int index_;
   Code code_;
-  tiles::MergeOrder order_;
+  schedule::MergeOrder order_;
   std::string sharing_;
   std::shared_ptr<const Function> function_;
 };
@@ -60,11 +60,11 @@ class GpuBackend final : public runtime::Backend {
  public:
   explicit GpuBackend(int index) : index_(index) {}
 
-  const tiles::Tuning& tuning() const override { return gpu_tuning; }
+  const schedule::Tuning& tuning() const override { return gpu_tuning; }
   int pointer_alignment() const override { return access_bytes; }
 
   std::vector<std::unique_ptr<runtime::Launch>> lower(
-      const tiles::Schedule& schedule) const override {
+      const schedule::Schedule& schedule) const override {
     std::vector<std::unique_ptr<runtime::Launch>> launches;
     for (const Geometry& geometry : choose_geometry(schedule)) {
       launches.push_back(std::make_unique<GpuLaunch>(index_, geometry));

@@ -64,7 +64,7 @@ class Emitter final : public ir::BlockEmitter {
     } else if (geometry_.transposition.loads.empty()) {
       rows();
     } else {
-      tiles();
+      transposed_tiles();
     }
     auto source = writer_.finish(geometry_.threads);
     return {std::move(source), std::move(writer_.arguments()), shape_,
@@ -166,8 +166,8 @@ class Emitter final : public ir::BlockEmitter {
   }
 
   /// A block of threads for each square tile. It reads the transposed operands along their own
-  /// rows into shared memory, and then computes along the rows of the output.
-  void tiles() {
+  /// rows into panels of shared memory, and then computes along the rows of the output.
+  void transposed_tiles() {
     const ir::Var along = geometry_.transposition.along;
     const auto& staged = geometry_.transposition.loads;
     const ir::Var lane = kernel_.loops.back();
@@ -175,12 +175,12 @@ class Emitter final : public ir::BlockEmitter {
     const auto high = kernel::tile_count(kernel_.extents[along], side);
     const auto wide = kernel::tile_count(kernel_.extents[lane], side);
     const auto planes = kernel_.points(std::span(kernel_.loops).first(kernel_.loops.size() - 2));
-    std::vector<std::string> arrays;
+    std::vector<std::string> panels;
     for (const ir::ValueId id : staged) {
-      arrays.push_back(writer_.fresh("tile"));
+      panels.push_back(writer_.fresh("panel"));
       // The spare column puts the elements of a column in different banks.
       writer_.line(fmt::format("__shared__ {} {}[{}][{}];", cuda_type(kernel_.values[id].type),
-                               arrays.back(), side, side + 1));
+                               panels.back(), side, side + 1));
     }
     const auto for_each_place = [&](std::string_view x_axis, std::string_view y_axis,
                                     const Body& body) {
@@ -209,15 +209,15 @@ class Emitter final : public ir::BlockEmitter {
         bind(kernel_.loops[0], fmt::format("unit / {} / {}", columns, rows));
       for_each_place("i", "j", [&] {
         values(staged);
-        for (std::size_t k = 0; k < arrays.size(); ++k) {
-          writer_.line(fmt::format("{}[j][i] = {};", arrays[k], writer_.value(staged[k]).text));
+        for (std::size_t k = 0; k < panels.size(); ++k) {
+          writer_.line(fmt::format("{}[j][i] = {};", panels[k], writer_.value(staged[k]).text));
         }
       });
-      for_each_place("j", "i", [&] { compute_from_tiles(arrays); });
+      for_each_place("j", "i", [&] { compute_from_panels(panels); });
     });
   }
 
-  void compute_from_tiles(const std::vector<std::string>& arrays) {
+  void compute_from_panels(const std::vector<std::string>& panels) {
     const auto& staged = geometry_.transposition.loads;
     std::vector<ir::ValueId> rest;
     for (ir::ValueId id = 0; id < std::ssize(kernel_.values); ++id) {
@@ -226,7 +226,7 @@ class Emitter final : public ir::BlockEmitter {
         rest.push_back(id);
       } else {
         writer_.value(id) =
-            writer_.define(kernel_.values[id].type, arrays[found - staged.begin()] + "[j][i]");
+            writer_.define(kernel_.values[id].type, panels[found - staged.begin()] + "[j][i]");
       }
     }
     values(rest);

@@ -7,7 +7,7 @@
 #include "core/checked.h"
 #include "cuda/gpu.h"
 #include "ir/rewrite.h"
-#include "tile/normalize.h"
+#include "schedule/normalize.h"
 
 namespace tilery::cuda {
 namespace {
@@ -56,7 +56,7 @@ Kernel flattened(const Kernel& kernel, const std::vector<Var>& loops) {
   return loops.size() > 1 ? ir::flatten(kernel, loops) : kernel;
 }
 
-void flatten_loops(tiles::Schedule& schedule) {
+void flatten_loops(schedule::Schedule& schedule) {
   Kernel& kernel = schedule.kernel;
   const auto lists = kernel.loop_lists();
   const auto columns = lists[0].begin() + static_cast<std::ptrdiff_t>(schedule.row_loops);
@@ -74,7 +74,7 @@ std::int64_t steps_per_access(const Kernel& kernel, Var var,
                               std::int64_t max_stride = max_widened_stride) {
   std::int64_t steps = 0;
   const auto consider = [&](const ir::Access& access, ir::Type type) {
-    const auto stride = std::abs(tiles::stride(kernel, access, var));
+    const auto stride = std::abs(schedule::stride(kernel, access, var));
     if (stride == 0 || stride > max_stride) return;
     const auto wanted = access_bytes / std::gcd<std::int64_t>(stride * size_of(type), access_bytes);
     steps = steps == 0 ? wanted : std::min(steps, wanted);
@@ -85,7 +85,7 @@ std::int64_t steps_per_access(const Kernel& kernel, Var var,
   for (const ir::Store& store : kernel.stores) {
     if (kernel.reductions.empty()) consider(store.access, kernel.values[store.value].type);
   }
-  while (steps > 1 && !tiles::can_unroll(kernel, var, steps)) steps /= 2;
+  while (steps > 1 && !schedule::can_unroll(kernel, var, steps)) steps /= 2;
   return std::clamp<std::int64_t>(steps, 1, kernel.extents[var]);
 }
 
@@ -134,10 +134,10 @@ bool widen(Kernel& kernel, Var var, std::int64_t steps) {
 }
 
 /// Gives each thread neighbouring steps of the reduced loop, and chooses the threads of a row.
-tiles::MergeOrder share_rows(Kernel& kernel, Var& along, std::int64_t rows, bool has_columns) {
-  if (!tiles::is_worth_tuning(kernel))
+schedule::MergeOrder share_rows(Kernel& kernel, Var& along, std::int64_t rows, bool has_columns) {
+  if (!schedule::is_worth_tuning(kernel))
     return {kernel.extents[along] < usual_threads ? warp_threads : usual_threads};
-  tiles::MergeOrder order;
+  schedule::MergeOrder order;
   const auto steps = steps_per_access(kernel, along, max_widened_reduced_stride);
   if (kernel.extents[along] > steps && widen(kernel, along, steps)) {
     along = ir::newest_variable(kernel);
@@ -161,7 +161,7 @@ tiles::MergeOrder share_rows(Kernel& kernel, Var& along, std::int64_t rows, bool
   return order;
 }
 
-Geometry along_rows(tiles::Schedule schedule, Var along) {
+Geometry along_rows(schedule::Schedule schedule, Var along) {
   Kernel& kernel = schedule.kernel;
   const auto order = schedule.order
                          ? *schedule.order
@@ -170,7 +170,7 @@ Geometry along_rows(tiles::Schedule schedule, Var along) {
     kernel = ir::unroll_keeping_elements(kernel, along, order.neighbours);
     along = ir::newest_variable(kernel);
   }
-  if (schedule.has_columns() && tiles::is_worth_tuning(kernel)) {
+  if (schedule.has_columns() && schedule::is_worth_tuning(kernel)) {
     widen(kernel, kernel.loops.back(), steps_per_access(kernel, kernel.loops.back()));
   }
   schedule.along = along;
@@ -203,7 +203,7 @@ int swept_steps(const Geometry& geometry) {
       bytes += geometry.order.neighbours * size_of(kernel.values[reduction.state[0]].type);
   }
   if (bytes == 0) return 1;
-  const auto room = tiles::is_worth_tuning(kernel) ? swept_batch_bytes : 0;
+  const auto room = schedule::is_worth_tuning(kernel) ? swept_batch_bytes : 0;
   auto steps = std::bit_floor<std::uint64_t>(
       std::max(room / bytes, ceil_div(min_swept_elements, geometry.order.neighbours)));
   const auto blocks = ir::nest(kernel);
@@ -216,7 +216,7 @@ int swept_steps(const Geometry& geometry) {
 
 Geometry across_rows(Kernel kernel) {
   const int bytes = short_row_bytes(kernel);
-  return {.schedule = tiles::schedule_across(std::move(kernel)),
+  return {.schedule = schedule::schedule_across(std::move(kernel)),
           .threads = usual_threads,
           .short_row_bytes = bytes};
 }
@@ -237,15 +237,15 @@ bool shares_an_operand(const Kernel& kernel, Var row) {
 std::int64_t rows_per_thread(const Kernel& kernel, Var row, int lanes, std::int64_t wanted) {
   const auto is_too_many = [&](std::int64_t rows) {
     return kernel.extents[row] / rows < enough_threads / lanes ||
-           !tiles::can_unroll(kernel, row, rows) ||
-           (lanes > 1 && rows * tiles::state_bytes(kernel) > max_column_state_bytes);
+           !schedule::can_unroll(kernel, row, rows) ||
+           (lanes > 1 && rows * schedule::state_bytes(kernel) > max_column_state_bytes);
   };
   while (wanted > 1 && is_too_many(wanted)) wanted /= 2;
   return wanted;
 }
 
 std::vector<Geometry> widened_across_rows(const Kernel& kernel, int lanes) {
-  if (kernel.loops.empty() || !tiles::is_worth_tuning(kernel) || short_row_bytes(kernel) > 0)
+  if (kernel.loops.empty() || !schedule::is_worth_tuning(kernel) || short_row_bytes(kernel) > 0)
     return {across_rows(kernel)};
   const Var var = kernel.loops[0];
   const bool shares = shares_an_operand(kernel, var);
@@ -268,8 +268,8 @@ std::vector<Geometry> widened_across_rows(const Kernel& kernel, int lanes) {
 
 /// The threads that share the loop `down` for one result.
 int column_lanes(const Kernel& kernel, Var down) {
-  if (tiles::state_bytes(kernel) > max_column_state_bytes) return 1;
-  if (!tiles::is_worth_tuning(kernel)) {
+  if (schedule::state_bytes(kernel) > max_column_state_bytes) return 1;
+  if (!schedule::is_worth_tuning(kernel)) {
     constexpr int usual_lanes = usual_threads / warp_threads;
     return kernel.extents[down] < usual_lanes * min_column_steps ? 1 : usual_lanes;
   }
@@ -280,7 +280,7 @@ int column_lanes(const Kernel& kernel, Var down) {
       std::bit_floor<std::uint64_t>(std::clamp<std::int64_t>(lanes, 1, max_column_lanes)));
 }
 
-std::vector<Geometry> down_columns(const tiles::Schedule& schedule, Var down) {
+std::vector<Geometry> down_columns(const schedule::Schedule& schedule, Var down) {
   const int lanes = schedule.order ? schedule.order->lanes : column_lanes(schedule.kernel, down);
   auto parts = widened_across_rows(schedule.kernel, lanes);
   if (lanes == 1) return parts;
@@ -292,7 +292,7 @@ std::vector<Geometry> down_columns(const tiles::Schedule& schedule, Var down) {
   return parts;
 }
 
-std::vector<Geometry> flat_geometries(tiles::Schedule schedule) {
+std::vector<Geometry> flat_geometries(schedule::Schedule schedule) {
   const bool is_along = schedule.along.has_value();
   // An inner reduction comes before the one that uses it.
   if (!is_along && !schedule.kernel.reductions.empty())
@@ -309,8 +309,8 @@ void widen_both_ways(Kernel& kernel, Var& along, ir::Type type) {
   const std::int64_t steps = word_bytes / size_of(type);
   const Var lane = kernel.loops.back();
   if (steps < 2 || std::min(kernel.extents[along], kernel.extents[lane]) < steps * warp_threads ||
-      !tiles::can_unroll(kernel, lane, steps * steps) ||
-      !tiles::can_unroll(kernel, along, steps * steps)) {
+      !schedule::can_unroll(kernel, lane, steps * steps) ||
+      !schedule::can_unroll(kernel, along, steps * steps)) {
     return;
   }
   Kernel wide = kernel;
@@ -322,12 +322,12 @@ void widen_both_ways(Kernel& kernel, Var& along, ir::Type type) {
 }
 
 std::optional<Geometry> transposed(Kernel kernel) {
-  const auto found = tiles::find_transposition(kernel);
+  const auto found = schedule::find_transposition(kernel);
   if (found.loads.empty()) return std::nullopt;
   Var along = found.along;
   const auto shorter = std::min(kernel.extents[along], kernel.extents[kernel.loops.back()]);
-  if (shorter < min_transposed_extent || !tiles::is_worth_tuning(kernel)) return std::nullopt;
-  tiles::move_beside_innermost(kernel, along);
+  if (shorter < min_transposed_extent || !schedule::is_worth_tuning(kernel)) return std::nullopt;
+  schedule::move_beside_innermost(kernel, along);
   widen_both_ways(kernel, along, kernel.values[found.loads[0]].type);
   const std::vector<Var> others(kernel.loops.begin(), kernel.loops.end() - 2);
 
@@ -336,7 +336,7 @@ std::optional<Geometry> transposed(Kernel kernel) {
   geometry.transposition.along = along;
   int bytes = 0;
   const auto fits = [&](int side) { return bytes * side * (side + 1) <= shared_bytes; };
-  for (const ir::ValueId load : tiles::transposed_loads(flat, along)) {
+  for (const ir::ValueId load : schedule::transposed_loads(flat, along)) {
     bytes += size_of(flat.values[load].type);
     if (fits(warp_threads)) geometry.transposition.loads.push_back(load);
   }
@@ -369,7 +369,7 @@ bool is_short_row(const Kernel& kernel, const ir::AccessGroup& group) {
          group.first.address.without_constant() == ir::Expr::variable(kernel.loops[0]) * length;
 }
 
-std::vector<Geometry> choose_geometry(const tiles::Schedule& schedule) {
+std::vector<Geometry> choose_geometry(const schedule::Schedule& schedule) {
   if (auto geometry = transposed(schedule.kernel)) {
     geometry->nest = {ir::nest(geometry->schedule.kernel)};
     return {std::move(*geometry)};
@@ -388,7 +388,7 @@ std::vector<Geometry> choose_geometry(const tiles::Schedule& schedule) {
   for (Geometry& part : parts) {
     part.order.in_batches = in_batches;
     part.order.swept_steps = swept;
-    part.nest = tiles::nest_keeping_rows(
+    part.nest = schedule::nest_keeping_rows(
         part.schedule, std::min(kept_bytes_per_thread * part.order.lanes, shared_bytes));
   }
   return parts;

@@ -12,7 +12,7 @@ struct Pass;
 struct Stage {
   std::vector<ValueId> values;
   std::vector<Pass> passes;
-  /// See tile/kept_rows.h: loaded before the values, and stored after them.
+  /// See schedule/kept_rows.h: loaded before the values, and stored after them.
   std::vector<ValueId> recalled{};
   std::vector<ValueId> kept{};
 };

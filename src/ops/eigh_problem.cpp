@@ -16,7 +16,7 @@ using linalg::EighOptions;
 
 /// About 10 are usual. Strongly graded indefinite matrices take 50.
 constexpr int default_max_sweeps = 200;
-/// Kernels count rows, and the tiles of a matrix, in 32 bits.
+/// Kernels count rows, and the crossings of a matrix, in 32 bits.
 constexpr std::int64_t max_size = 1 << 19;
 
 void check_arguments(std::string_view operation, const Tensor& a, const EighOptions& options) {

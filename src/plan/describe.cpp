@@ -6,7 +6,7 @@
 
 #include "ir/print.h"
 #include "plan/plan.h"
-#include "tile/layout.h"
+#include "schedule/layout.h"
 #include "tile/tiling.h"
 
 namespace tilery::plan {
@@ -35,7 +35,7 @@ class Traffic {
     Touched& touched = buffers_.try_emplace(access.buffer, offset, offset, type).first->second;
     touched.begin = std::min(touched.begin, offset);
     touched.end = std::max(touched.end, offset + size);
-    touched.places += static_cast<double>(tiles::footprint(kernel_, access));
+    touched.places += static_cast<double>(schedule::footprint(kernel_, access));
   }
 
   std::string total() const {

@@ -4,7 +4,7 @@
 
 #include "ir/builder.h"
 #include "plan/job.h"
-#include "tile/extract.h"
+#include "schedule/extract.h"
 
 // Fusion has two halves. `group` goes from the roots to the leaves and decides which kernel needs
 // each node at which index, and which nodes are stored. `build_kernels` goes back and writes code.
@@ -54,7 +54,7 @@ struct Fusion {
   std::vector<Strides> strides;
 };
 
-Fusion group(const Job& job, const tiles::Reserve& reserve);
+Fusion group(const Job& job, const schedule::Reserve& reserve);
 
 /// In the order in which they must run.
 std::vector<ir::Kernel> build_kernels(const Job& job, Fusion fusion);

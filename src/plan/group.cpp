@@ -7,7 +7,7 @@
 #include "index/simplify.h"
 #include "plan/estimate.h"
 #include "plan/fusion.h"
-#include "tile/normalize.h"
+#include "schedule/normalize.h"
 
 namespace tilery::plan {
 namespace {
@@ -46,7 +46,7 @@ std::vector<Var> needed_loops(const Use& use) {
 
 class Grouper {
  public:
-  Grouper(const Job& job, const tiles::Reserve& reserve)
+  Grouper(const Job& job, const schedule::Reserve& reserve)
       : job_(job), entries_(job.trace.entries), reserve_(reserve), estimates_(estimate(job)) {
     fusion_.uses.resize(entries_.size());
     fusion_.homes.resize(entries_.size());
@@ -233,7 +233,7 @@ class Grouper {
     std::int64_t copies = 1;
     for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop) {
       spelled_out *= extents(use)[*loop];
-      if (spelled_out > tiles::max_tiny_extent) break;
+      if (spelled_out > schedule::max_tiny_extent) break;
       if (repeats[*loop]) copies *= extents(use)[*loop];
     }
     return static_cast<double>(copies);
@@ -244,7 +244,7 @@ class Grouper {
     if (definition(entry).as<graph::View>() != nullptr) return false;
     const bool is_long_reduction =
         definition(entry).as<graph::Reduce>() != nullptr &&
-        node(job_.trace.inputs(entry)[0]).size / node(entry).size > tiles::max_tiny_extent;
+        node(job_.trace.inputs(entry)[0]).size / node(entry).size > schedule::max_tiny_extent;
     double evaluations = 0;
     bool is_nested = false;
     for (const Use& use : fusion_.uses[entry]) {
@@ -268,7 +268,7 @@ class Grouper {
     const Shape& shape = node(entry).shape;
     const auto width = element_count(Shape(shape.begin() + concat->axis, shape.end()));
     // Pieces that interleave finely are written together, and their guards spelled away.
-    if (width <= tiles::max_tiny_extent || estimates_[entry].is_expanding) return false;
+    if (width <= schedule::max_tiny_extent || estimates_[entry].is_expanding) return false;
     std::size_t pieces = 0;
     double cost = 0;
     for (const int piece : job_.trace.inputs(entry)) {
@@ -364,7 +364,7 @@ class Grouper {
 
   const Job& job_;
   std::span<const graph::Trace::Entry> entries_;
-  const tiles::Reserve& reserve_;
+  const schedule::Reserve& reserve_;
   std::vector<Estimate> estimates_;
   Fusion fusion_;
   std::vector<Load> loads_;
@@ -374,7 +374,7 @@ class Grouper {
 
 }  // namespace
 
-Fusion group(const Job& job, const tiles::Reserve& reserve) {
+Fusion group(const Job& job, const schedule::Reserve& reserve) {
   return Grouper(job, reserve).finish();
 }
 

@@ -29,12 +29,13 @@ void set_lifetimes(Plan& plan, int first_temporary) {
 Plan make_plan(const Job& job, const runtime::Backend& backend) {
   Plan plan;
   const auto first_temporary = static_cast<int>(job.buffers.size());
-  const tiles::Reserve reserve = [&](std::int64_t bytes) {
+  const schedule::Reserve reserve = [&](std::int64_t bytes) {
     plan.temporaries.push_back(bytes);
     return first_temporary + static_cast<int>(plan.temporaries.size() - 1);
   };
   for (ir::Kernel& fused : build_kernels(job, group(job, reserve))) {
-    for (tiles::Schedule& schedule : tiles::schedule(std::move(fused), backend.tuning(), reserve)) {
+    for (schedule::Schedule& schedule :
+         schedule::make_schedules(std::move(fused), backend.tuning(), reserve)) {
       auto launches = backend.lower(schedule);
       plan.steps.push_back({std::move(schedule), std::move(launches)});
     }

@@ -9,7 +9,7 @@
 namespace tilery::plan {
 
 struct Step {
-  tiles::Schedule schedule;
+  schedule::Schedule schedule;
   std::vector<std::unique_ptr<runtime::Launch>> launches;
   /// Temporaries that are first written here, and those that are last read here.
   std::vector<int> allocated{};

@@ -7,7 +7,7 @@
 
 #include "runtime/buffer.h"
 #include "runtime/stage.h"
-#include "tile/schedule.h"
+#include "schedule/schedule.h"
 
 namespace tilery::runtime {
 
@@ -23,7 +23,7 @@ class Launch {
   /// Lanes, tiles or grid, for `explain`.
   virtual std::string geometry() const = 0;
 
-  virtual tiles::MergeOrder merge_order() const = 0;
+  virtual schedule::MergeOrder merge_order() const = 0;
 
   /// Compiles the source or finds it in a cache. Comes once, before any `run`.
   virtual void load() = 0;
@@ -40,10 +40,10 @@ class Backend {
   Backend& operator=(const Backend&) = delete;
   virtual ~Backend() = default;
 
-  virtual const tiles::Tuning& tuning() const = 0;
+  virtual const schedule::Tuning& tuning() const = 0;
   /// Generated code may take every buffer that it is given to start at a multiple of this.
   virtual int pointer_alignment() const = 0;
-  virtual std::vector<std::unique_ptr<Launch>> lower(const tiles::Schedule& schedule) const = 0;
+  virtual std::vector<std::unique_ptr<Launch>> lower(const schedule::Schedule& schedule) const = 0;
 
   /// A DeviceError says what is missing.
   virtual void require() const = 0;

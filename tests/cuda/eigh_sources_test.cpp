@@ -16,7 +16,7 @@ TEST(EighSources, Compile) {
         whole_kernel(complex64, 13, {false, true}, 1).source,
         whole_kernel(float32, 34, {false, false}, 1).source,
         dense_source(complex64, "prepare", 256), dense_source(complex128, "turn_pairs", 256),
-        dense_source(complex128, "turn_tiles", 256), dense_source(float64, "finish", 256),
+        dense_source(complex128, "turn_crossings", 256), dense_source(float64, "finish", 256),
         dense_source(complex64, "find_unsound", 256)}) {
     EXPECT_FALSE(cuda::compile_to_cubin(source, 90).empty());
   }

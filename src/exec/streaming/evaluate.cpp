@@ -12,8 +12,8 @@
 #include "plan/plan.h"
 #include "runtime/counters.h"
 #include "runtime/supervision.h"
-#include "tile/layout.h"
-#include "tile/part.h"
+#include "schedule/layout.h"
+#include "schedule/part.h"
 
 namespace tilery::exec {
 namespace {
@@ -36,7 +36,7 @@ class TileLauncher {
       : backend_(backend), step_(step), scalars_(scalars) {}
 
   void operator()(const tiles::Tile& tile, std::span<std::byte* const> pointers) {
-    for (const auto& launch : launches_for(tiles::part_of(step_.schedule, tile))) {
+    for (const auto& launch : launches_for(schedule::part_of(step_.schedule, tile))) {
       launch->run(pointers, scalars_);
       ++runtime::counters().launches;
     }
@@ -50,7 +50,7 @@ class TileLauncher {
 
   static constexpr std::size_t max_known = 16;
 
-  const Launches& launches_for(tiles::Schedule part) {
+  const Launches& launches_for(schedule::Schedule part) {
     Key key{part.kernel.extents, {}, {}};
     auto& [extents, accesses, kinds] = key;
     for (const ir::Value& value : part.kernel.values) {
@@ -107,12 +107,12 @@ std::vector<Sweep> sweeps_of(const Scope& scope, const plan::Job& job, const pla
         std::ranges::count(kernel.values, ir::Value::Kind::gather, &ir::Value::kind) > 0) {
       fail<ValueError>("streaming: indexing by data cannot be streamed through a GPU; use the CPU");
     }
-    Sweep& sweep = sweeps.emplace_back(Sweep{operation_of(kernel), tiles::footprint_of(kernel)});
+    Sweep& sweep = sweeps.emplace_back(Sweep{operation_of(kernel), schedule::footprint_of(kernel)});
     sweep.footprint.is_staged = is_staged;
     check_fits(scope, sweep);
     sweep.launch = TileLauncher(scope.backend(), step, job.scalars);
     sweep.progress_before = work;
-    sweep.progress_after = work += static_cast<double>(tiles::work(kernel));
+    sweep.progress_after = work += static_cast<double>(schedule::work(kernel));
   }
   for (Sweep& sweep : sweeps) {
     sweep.progress_before /= work;

@@ -24,9 +24,9 @@ HWY_NOINLINE HWY_FLATTEN void turn_pairs(const Dense& work, std::int64_t first, 
   const Workspace<W> small(reinterpret_cast<Real*>(runtime::thread_scratch(bytes)), pair_size,
                            form);
   for (int lane = 0; lane < Real::count; ++lane) {
-    const auto tile = Tile<E>::own(work, first + std::min(lane, count - 1));
+    const auto crossing = Crossing<E>::own(work, first + std::min(lane, count - 1));
     for (int j = 0; j < pair_size; ++j) {
-      for (int i = j; i < pair_size; ++i) set_lane(small.a(i, j), lane, tile.get(i, j));
+      for (int i = j; i < pair_size; ++i) set_lane(small.a(i, j), lane, crossing.get(i, j));
     }
   }
   Progress<Real> progress{Real(0), Real(0)};
@@ -36,17 +36,17 @@ HWY_NOINLINE HWY_FLATTEN void turn_pairs(const Dense& work, std::int64_t first, 
     const std::int64_t pair = first + lane;
     note_progress<RealOf<E>>(work, pair, {progress.sweeps[lane], progress.gave_up[lane]});
     if (work.is_turned[pair] == 0) continue;
-    const auto tile = Tile<E>::own(work, pair);
+    const auto crossing = Crossing<E>::own(work, pair);
     E* const turn = static_cast<E*>(work.turns) + pair * pair_size * pair_size;
     for (int j = 0; j < pair_size; ++j) {
-      for (int i = j; i < pair_size; ++i) tile.set(i, j, get_lane<E>(small.a(i, j), lane));
+      for (int i = j; i < pair_size; ++i) crossing.set(i, j, get_lane<E>(small.a(i, j), lane));
       for (int i = 0; i < pair_size; ++i)
         turn[i * pair_size + j] = get_lane<E>(small.v(i, j), lane);
     }
   }
 }
 
-/// A tile whose columns lie along the lanes.
+/// A crossing whose columns lie along the lanes.
 template <class E>
 class Square {
  public:
@@ -86,10 +86,10 @@ class Square {
   W columns_[pair_size][pair_size / lanes];
 };
 
-/// left^H tile right = ((tile^H left)^H) right, so both sides are products on the right.
+/// left^H crossing right = ((crossing^H left)^H) right, so both sides are products on the right.
 template <class E>
-HWY_NOINLINE HWY_FLATTEN void turn_tile(const Tile<E>& tile) {
-  if (tile.left_turn == nullptr && tile.right_turn == nullptr) return;
+HWY_NOINLINE HWY_FLATTEN void turn_crossing(const Crossing<E>& crossing) {
+  if (crossing.left_turn == nullptr && crossing.right_turn == nullptr) return;
   Square<E> before;
   Square<E> after;
   const auto for_each_cell = [](const auto& visit) {
@@ -97,16 +97,16 @@ HWY_NOINLINE HWY_FLATTEN void turn_tile(const Tile<E>& tile) {
       for (int i = 0; i < pair_size; ++i) visit(i, j);
     }
   };
-  if (tile.left_turn == nullptr) {
-    for_each_cell([&](int i, int j) { before.set(i, j, tile.get(i, j)); });
+  if (crossing.left_turn == nullptr) {
+    for_each_cell([&](int i, int j) { before.set(i, j, crossing.get(i, j)); });
   } else {
-    for_each_cell([&](int i, int j) { before.set(j, i, conj(tile.get(i, j))); });
-    before.times(tile.left_turn, after);
+    for_each_cell([&](int i, int j) { before.set(j, i, conj(crossing.get(i, j))); });
+    before.times(crossing.left_turn, after);
     for_each_cell([&](int i, int j) { before.set(i, j, conj(after.get(j, i))); });
   }
-  if (tile.right_turn != nullptr) before.times(tile.right_turn, after);
-  const Square<E>& result = tile.right_turn != nullptr ? after : before;
-  for_each_cell([&](int i, int j) { tile.set(i, j, result.get(i, j)); });
+  if (crossing.right_turn != nullptr) before.times(crossing.right_turn, after);
+  const Square<E>& result = crossing.right_turn != nullptr ? after : before;
+  for_each_cell([&](int i, int j) { crossing.set(i, j, result.get(i, j)); });
 }
 
 template <class E>
@@ -114,8 +114,9 @@ void blocked_round(const Dense& work) {
   constexpr int cost = pair_size * pair_size * pair_size;
   for_each_run(work.batch.count * work.pairs, Lanes<RealOf<E>, 1>::count, cost,
                [&](std::int64_t first, int count) { turn_pairs<E>(work, first, count); });
-  const int tiles = tiles_in_round(work);
-  for_each_run(work.batch.count * tiles, 1, cost / 8, [&](std::int64_t number, int) {
-    turn_tile(Tile<E>::other(work, number / tiles, static_cast<int>(number % tiles)));
+  const int crossings = crossings_in_round(work);
+  for_each_run(work.batch.count * crossings, 1, cost / 8, [&](std::int64_t number, int) {
+    turn_crossing(
+        Crossing<E>::other(work, number / crossings, static_cast<int>(number % crossings)));
   });
 }

@@ -75,9 +75,9 @@ TILERY_SOLVER void turn_pairs(const Dense& work) {
   const Workspace<E> small(memory, pair_size, form);
   const Team<Threads> team;
   const long long pair = blockIdx.x;
-  const auto tile = Tile<E>::own(work, pair);
+  const auto crossing = Crossing<E>::own(work, pair);
   for_each_cell(team, pair_size * pair_size, pair_size, [&](int j, int i) {
-    if (j <= i) small.a(i, j) = tile.get(i, j);
+    if (j <= i) small.a(i, j) = crossing.get(i, j);
   });
   team.sync();
   Progress<RealOf<E>> progress{0, 0};
@@ -87,20 +87,20 @@ TILERY_SOLVER void turn_pairs(const Dense& work) {
   if (progress.sweeps == 0) return;
   E* const turn = static_cast<E*>(work.turns) + pair * pair_size * pair_size;
   for_each_cell(team, pair_size * pair_size, pair_size, [&](int j, int i) {
-    if (j <= i) tile.set(i, j, small.a(i, j));
+    if (j <= i) crossing.set(i, j, small.a(i, j));
     turn[j * pair_size + i] = small.v(j, i);
   });
 }
 
-/// A block for each tile. A thread has one row, and every few columns of it.
+/// A block for each crossing. A thread has one row, and every few columns of it.
 template <class E, int Threads>
-TILERY_SOLVER void turn_tiles(const Dense& work) {
+TILERY_SOLVER void turn_crossings(const Dense& work) {
   constexpr int gap = Threads / pair_size;
   constexpr int columns = pair_size / gap;
   __shared__ E square[pair_size][pair_size + 1];
-  const int tiles = tiles_in_round(work);
-  const auto tile = Tile<E>::other(work, blockIdx.x / tiles, blockIdx.x % tiles);
-  if (tile.left_turn == nullptr && tile.right_turn == nullptr) return;
+  const int crossings = crossings_in_round(work);
+  const auto crossing = Crossing<E>::other(work, blockIdx.x / crossings, blockIdx.x % crossings);
+  if (crossing.left_turn == nullptr && crossing.right_turn == nullptr) return;
   const int i = threadIdx.x % pair_size;
   const int first = threadIdx.x / pair_size;
   E own[columns];
@@ -120,19 +120,19 @@ TILERY_SOLVER void turn_tiles(const Dense& work) {
     }
   };
 #pragma unroll
-  for (int c = 0; c < columns; ++c) own[c] = tile.get(i, first + c * gap);
-  if (const E* turn = tile.right_turn) {
+  for (int c = 0; c < columns; ++c) own[c] = crossing.get(i, first + c * gap);
+  if (const E* turn = crossing.right_turn) {
     multiply([&](int k, int j, E sum) {
       return add_product(square[i][k], turn[k * pair_size + j], sum);
     });
   }
-  if (const E* turn = tile.left_turn) {
+  if (const E* turn = crossing.left_turn) {
     multiply([&](int k, int j, E sum) {
       return add_product(conj(turn[k * pair_size + i]), square[k][j], sum);
     });
   }
 #pragma unroll
-  for (int c = 0; c < columns; ++c) tile.set(i, first + c * gap, own[c]);
+  for (int c = 0; c < columns; ++c) crossing.set(i, first + c * gap, own[c]);
 }
 
 }  // namespace tilery::linalg

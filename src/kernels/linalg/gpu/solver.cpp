@@ -53,7 +53,7 @@ class GpuSolver final : public Solver {
 
   void jacobi_round(const Dense& work) const override {
     launch_dense("turn_pairs", work.batch.count * work.pairs, work);
-    launch_dense("turn_tiles", work.batch.count * tiles_in_round(work), work);
+    launch_dense("turn_crossings", work.batch.count * crossings_in_round(work), work);
   }
 
   void call_vendor(const Dense& work) const override { call_cusolver(gpu_, work, dtype_); }

@@ -70,8 +70,8 @@ struct Dense {
   int is_sorted;
 };
 
-/// For one matrix; see `Tile::other`.
-constexpr int tiles_in_round(const Dense& work) {
+/// For one matrix; see `Crossing::other`.
+constexpr int crossings_in_round(const Dense& work) {
   return work.pairs * (work.pairs - 1) / 2 + (work.v != nullptr ? work.pairs * work.pairs : 0);
 }
 

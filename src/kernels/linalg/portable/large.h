@@ -84,28 +84,29 @@ struct BlockPair {
   }
 };
 
-/// A `pair_size` square of one matrix that a round changes. Tiles of `a` lie where two pairs cross,
-/// and turn on both sides. Tiles of `v` lie where some rows cross a pair, and turn on the right.
+/// A `pair_size` square of one matrix that a round changes. Crossings of `a` lie where two pairs
+/// cross, and turn on both sides. Crossings of `v` lie where some rows cross a pair, and turn on
+/// the right.
 template <class E>
-class Tile {
+class Crossing {
  public:
   /// Where a pair, counted over the whole batch, crosses itself.
-  TILERY_SOLVER static Tile own(const Dense& work, long long pair) {
+  TILERY_SOLVER static Crossing own(const Dense& work, long long pair) {
     const auto number = static_cast<int>(pair % work.pairs);
     return {work, pair / work.pairs, number, number, false};
   }
 
-  /// Any of the others, by a number below `tiles_in_round`.
-  TILERY_SOLVER static Tile other(const Dense& work, long long matrix, int number) {
+  /// Any of the others, by a number below `crossings_in_round`.
+  TILERY_SOLVER static Crossing other(const Dense& work, long long matrix, int number) {
     const int pairs = work.pairs;
     const int crossings = pairs * (pairs - 1) / 2;
     const bool is_of_vectors = number >= crossings;
     const int cell = is_of_vectors ? number - crossings : number;
     const int rows = is_of_vectors ? cell / pairs : (cell + cell / pairs + 1) % pairs;
-    Tile tile(work, matrix, rows, cell % pairs, is_of_vectors);
-    if (!is_of_vectors) tile.left_turn = turn_if_any(work, matrix * pairs + rows);
-    tile.right_turn = turn_if_any(work, matrix * pairs + cell % pairs);
-    return tile;
+    Crossing crossing(work, matrix, rows, cell % pairs, is_of_vectors);
+    if (!is_of_vectors) crossing.left_turn = turn_if_any(work, matrix * pairs + rows);
+    crossing.right_turn = turn_if_any(work, matrix * pairs + cell % pairs);
+    return crossing;
   }
 
   /// Row-major; null for a pair that this round leaves as it is.
@@ -131,7 +132,8 @@ class Tile {
   }
 
  private:
-  TILERY_SOLVER Tile(const Dense& work, long long matrix, int rows, int columns, bool is_of_vectors)
+  TILERY_SOLVER Crossing(const Dense& work, long long matrix, int rows, int columns,
+                         bool is_of_vectors)
       : matrix_(dense_matrix<E>(is_of_vectors ? work.v : work.a, work.batch.n, matrix)),
         rows_(work, rows),
         columns_(work, columns),

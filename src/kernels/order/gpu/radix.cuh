@@ -94,7 +94,7 @@ TILERY_DEVICE int rank_in_warp(int* counts, int digit) {
 }
 
 template <class Bits, class Position, bool HasPositions>
-struct RadixTile {
+struct RadixStage {
   static constexpr int items = radix_items(sizeof(Bits) + (HasPositions ? sizeof(Position) : 0));
   static constexpr int size = items * radix_threads;
 
@@ -144,64 +144,64 @@ struct RadixTile {
 /// Sorts each tile of the chunk in shared memory, so that equal digits leave side by side.
 template <class Bits, class Position, bool HasPositions>
 TILERY_DEVICE void move_by_digit(const RadixPass& pass) {
-  using Tile = RadixTile<Bits, Position, HasPositions>;
-  auto& tile = kernel::group_local<Tile, Tile>();
+  using Stage = RadixStage<Bits, Position, HasPositions>;
+  auto& stage = kernel::group_local<Stage, Stage>();
   const RadixBlock block;
   const Chunk chunk(pass);
   const int lane = RadixWarp{}.rank();
-  int* const counts = tile.counts[block.rank() / radix_lanes];
+  int* const counts = stage.counts[block.rank() / radix_lanes];
   // Each warp takes one stretch of the tile.
-  const int own = (block.rank() - lane) * Tile::items + lane;
+  const int own = (block.rank() - lane) * Stage::items + lane;
   long long place = chunk.counts[chunk.number] +
                     kernel::exclusive_scan_over_group(block, chunk.counts[pass.chunks],
                                                       chunk.row_start, kernel::Plus{});
 
   const long long end = chunk.columns.offset + chunk.columns.size;
-  for (long long column = chunk.columns.offset; column < end; column += Tile::size) {
-    const int filled = end - column < Tile::size ? static_cast<int>(end - column) : Tile::size;
+  for (long long column = chunk.columns.offset; column < end; column += Stage::size) {
+    const int filled = end - column < Stage::size ? static_cast<int>(end - column) : Stage::size;
     const long long first = chunk.row_start + column + own;
-    Bits elements[Tile::items];
+    Bits elements[Stage::items];
     TILERY_UNROLL
-    for (int i = 0; i < Tile::items; ++i) {
+    for (int i = 0; i < Stage::items; ++i) {
       const auto* from = static_cast<const Bits*>(pass.elements) + first;
       elements[i] = own + i * radix_lanes < filled ? from[i * radix_lanes] : 0;
     }
     TILERY_UNROLL
     for (int digit = 0; digit < digit_count; digit += radix_lanes) counts[digit + lane] = 0;
     kernel::group_barrier(RadixWarp{});
-    int ranks_and_digits[Tile::items];
+    int ranks_and_digits[Stage::items];
     TILERY_UNROLL
-    for (int i = 0; i < Tile::items; ++i) {
+    for (int i = 0; i < Stage::items; ++i) {
       // Places past the end take the last digit, and so the last slots.
       const int digit =
           own + i * radix_lanes < filled ? digit_of(pass, elements[i]) : digit_count - 1;
       ranks_and_digits[i] = rank_in_warp(counts, digit) << digit_bits | digit;
     }
     kernel::group_barrier(block);
-    place = tile.lay_out(place);
+    place = stage.lay_out(place);
     kernel::group_barrier(block);
 
-    int slots[Tile::items];
+    int slots[Stage::items];
     TILERY_UNROLL
-    for (int i = 0; i < Tile::items; ++i) {
+    for (int i = 0; i < Stage::items; ++i) {
       slots[i] =
           counts[ranks_and_digits[i] & (digit_count - 1)] + (ranks_and_digits[i] >> digit_bits);
-      tile.elements[slots[i]] = elements[i];
+      stage.elements[slots[i]] = elements[i];
     }
     if constexpr (HasPositions) {
       const auto* from = static_cast<const Position*>(pass.positions);
-      Position positions[Tile::items];
+      Position positions[Stage::items];
       TILERY_UNROLL
-      for (int i = 0; i < Tile::items; ++i) {
+      for (int i = 0; i < Stage::items; ++i) {
         const int index = own + i * radix_lanes;
         positions[i] = from != nullptr && index < filled ? from[first + i * radix_lanes]
                                                          : static_cast<Position>(column + index);
       }
       TILERY_UNROLL
-      for (int i = 0; i < Tile::items; ++i) tile.positions[slots[i]] = positions[i];
+      for (int i = 0; i < Stage::items; ++i) stage.positions[slots[i]] = positions[i];
     }
     kernel::group_barrier(block);
-    tile.write_out(pass, filled);
+    stage.write_out(pass, filled);
   }
 }
 

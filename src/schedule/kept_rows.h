@@ -3,9 +3,9 @@
 #include <vector>
 
 #include "ir/nest.h"
-#include "tile/schedule.h"
+#include "schedule/schedule.h"
 
-namespace tilery::tiles {
+namespace tilery::schedule {
 
 /// How a kernel's values are placed, where several stages walk the same row, as in a softmax.
 struct Nest {
@@ -18,4 +18,4 @@ struct Nest {
 /// may become `along` itself. No result changes by a bit.
 Nest nest_keeping_rows(Schedule& schedule, std::int64_t max_row_bytes);
 
-}  // namespace tilery::tiles
+}  // namespace tilery::schedule

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "ir/kernel.h"
-#include "tile/extract.h"
+#include "schedule/extract.h"
 
-namespace tilery::tiles {
+namespace tilery::schedule {
 
 /// When to cut a reduction into blocks, so that few results still keep a device busy.
 struct BlockRule {
@@ -68,6 +68,7 @@ struct Schedule {
 Schedule schedule_across(ir::Kernel kernel);
 
 /// Turns a fused kernel into kernels to be run in order.
-std::vector<Schedule> schedule(ir::Kernel kernel, const Tuning& tuning, const Reserve& reserve);
+std::vector<Schedule> make_schedules(ir::Kernel kernel, const Tuning& tuning,
+                                     const Reserve& reserve);
 
-}  // namespace tilery::tiles
+}  // namespace tilery::schedule

@@ -1,13 +1,13 @@
-#include "tile/normalize.h"
+#include "schedule/normalize.h"
 
 #include <algorithm>
 #include <cstdlib>
 #include <set>
 
 #include "ir/rewrite.h"
-#include "tile/layout.h"
+#include "schedule/layout.h"
 
-namespace tilery::tiles {
+namespace tilery::schedule {
 namespace {
 
 using index::Atom;
@@ -216,4 +216,4 @@ Kernel unroll_tiny_loops(Kernel kernel, int min_inner_bytes) {
   return leaves_rows_to_one_lane(kernel, unrolled) ? kernel : unrolled;
 }
 
-}  // namespace tilery::tiles
+}  // namespace tilery::schedule

@@ -1,4 +1,4 @@
-#include "tile/extract.h"
+#include "schedule/extract.h"
 
 #include <algorithm>
 #include <map>
@@ -7,7 +7,7 @@
 #include "ir/rewrite.h"
 #include "tilery/kernel/partition.h"
 
-namespace tilery::tiles {
+namespace tilery::schedule {
 namespace {
 
 using ir::Expr;
@@ -138,4 +138,4 @@ std::vector<Kernel> extract(const Kernel& kernel, const Extraction& extraction,
   return Extractor(kernel, extraction, reserve).kernels();
 }
 
-}  // namespace tilery::tiles
+}  // namespace tilery::schedule

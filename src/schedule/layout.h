@@ -6,7 +6,7 @@
 #include "ir/kernel.h"
 
 // How a kernel's variables move through memory.
-namespace tilery::tiles {
+namespace tilery::schedule {
 
 using ir::Kernel;
 using ir::Var;
@@ -50,4 +50,4 @@ void move_beside_innermost(Kernel& kernel, Var along);
 /// The loads that run along `along` and take longer steps along the kernel's innermost loop.
 std::vector<ir::ValueId> transposed_loads(const Kernel& kernel, Var along);
 
-}  // namespace tilery::tiles
+}  // namespace tilery::schedule

@@ -1,14 +1,14 @@
-#include "tile/schedule.h"
+#include "schedule/schedule.h"
 
 #include <algorithm>
 #include <bit>
 
 #include "core/checked.h"
 #include "index/range.h"
-#include "tile/layout.h"
-#include "tile/normalize.h"
+#include "schedule/layout.h"
+#include "schedule/normalize.h"
 
-namespace tilery::tiles {
+namespace tilery::schedule {
 namespace {
 
 constexpr std::int64_t max_run_reduced_last = 256;
@@ -123,7 +123,7 @@ Schedule schedule_across(Kernel kernel) {
   return {std::move(kernel), {}, row_loops};
 }
 
-std::vector<Schedule> schedule(Kernel kernel, const Tuning& tuning, const Reserve& reserve) {
+std::vector<Schedule> make_schedules(Kernel kernel, const Tuning& tuning, const Reserve& reserve) {
   kernel = unroll_tiny_loops(normalize(std::move(kernel)), tuning.min_inner_bytes);
   const auto outermost = outermost_reductions(kernel);
   if (outermost.empty()) return {schedule_across(std::move(kernel))};
@@ -168,9 +168,10 @@ std::vector<Schedule> schedule(Kernel kernel, const Tuning& tuning, const Reserv
 
   std::vector<Schedule> schedules;
   for (Kernel& part : extract(kernel, extraction, reserve)) {
-    std::ranges::move(schedule(std::move(part), tuning, reserve), std::back_inserter(schedules));
+    std::ranges::move(make_schedules(std::move(part), tuning, reserve),
+                      std::back_inserter(schedules));
   }
   return schedules;
 }
 
-}  // namespace tilery::tiles
+}  // namespace tilery::schedule

@@ -1,4 +1,4 @@
-#include "tile/layout.h"
+#include "schedule/layout.h"
 
 #include <algorithm>
 #include <cstdlib>
@@ -6,7 +6,7 @@
 #include "core/checked.h"
 #include "index/slope.h"
 
-namespace tilery::tiles {
+namespace tilery::schedule {
 namespace {
 
 // The model is one for all machines, because the choice that it makes shapes the merge tree.
@@ -148,4 +148,4 @@ void move_beside_innermost(Kernel& kernel, Var along) {
   kernel.loops.insert(kernel.loops.end() - 1, along);
 }
 
-}  // namespace tilery::tiles
+}  // namespace tilery::schedule

@@ -5,7 +5,7 @@
 
 #include "ir/kernel.h"
 
-namespace tilery::tiles {
+namespace tilery::schedule {
 
 /// Reserves a temporary of so many bytes, and gives its buffer number.
 using Reserve = std::function<int(std::int64_t)>;
@@ -27,4 +27,4 @@ struct Extraction {
 std::vector<ir::Kernel> extract(const ir::Kernel& kernel, const Extraction& extraction,
                                 const Reserve& reserve);
 
-}  // namespace tilery::tiles
+}  // namespace tilery::schedule

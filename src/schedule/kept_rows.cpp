@@ -1,12 +1,12 @@
-#include "tile/kept_rows.h"
+#include "schedule/kept_rows.h"
 
 #include <algorithm>
 
 #include "index/simplify.h"
 #include "ir/rewrite.h"
-#include "tile/layout.h"
+#include "schedule/layout.h"
 
-namespace tilery::tiles {
+namespace tilery::schedule {
 namespace {
 
 /// In additions. Anything cheaper is computed again sooner than it is stored and loaded.
@@ -121,4 +121,4 @@ Nest nest_keeping_rows(Schedule& schedule, std::int64_t max_row_bytes) {
   return {ir::nest(schedule.kernel)};
 }
 
-}  // namespace tilery::tiles
+}  // namespace tilery::schedule

@@ -1,11 +1,11 @@
-#include "tile/part.h"
+#include "schedule/part.h"
 
 #include <utility>
 
 #include "index/range.h"
 #include "index/simplify.h"
 
-namespace tilery::tiles {
+namespace tilery::schedule {
 namespace {
 
 using Kind = ir::Value::Kind;
@@ -16,7 +16,7 @@ void make_constant(ir::Value& value, std::uint64_t bits) {
   value.access = {};
 }
 
-void move_into(const Tile& tile, ir::Value& value, const Place* place) {
+void move_into(const tiles::Tile& tile, ir::Value& value, const tiles::Place* place) {
   const auto inside = [&](const ir::Expr& expr) {
     return index::compose(expr, tile.shifted, tile.extents);
   };
@@ -54,8 +54,8 @@ void drop_single_steps(Schedule& schedule) {
 
 }  // namespace
 
-Footprint footprint_of(const ir::Kernel& kernel) {
-  Footprint footprint{kernel.extents, kernel.loops, {}};
+tiles::Footprint footprint_of(const ir::Kernel& kernel) {
+  tiles::Footprint footprint{kernel.extents, kernel.loops, {}};
   const auto add = [&](const ir::Access& access, ir::Type type, bool is_store) {
     footprint.touches.push_back(
         {access.buffer, size_of(type), is_store, access.address, access.guards});
@@ -70,10 +70,10 @@ Footprint footprint_of(const ir::Kernel& kernel) {
 
 // Values are changed in place. Building them anew would hoist what no longer varies in the tile,
 // and with it a reduction that the emitters expect in their innermost loop.
-Schedule part_of(Schedule whole, const Tile& tile) {
+Schedule part_of(Schedule whole, const tiles::Tile& tile) {
   ir::Kernel& kernel = whole.kernel;
   kernel.extents = tile.extents;
-  const Place* place = tile.places.data();
+  const tiles::Place* place = tile.places.data();
   for (ir::Value& value : kernel.values) {
     move_into(tile, value, value.kind == Kind::load ? place++ : nullptr);
   }
@@ -85,4 +85,4 @@ Schedule part_of(Schedule whole, const Tile& tile) {
   return whole;
 }
 
-}  // namespace tilery::tiles
+}  // namespace tilery::schedule

@@ -2,7 +2,7 @@
 
 #include "ir/kernel.h"
 
-namespace tilery::tiles {
+namespace tilery::schedule {
 
 inline constexpr std::int64_t max_tiny_extent = 16;
 
@@ -17,4 +17,4 @@ ir::Kernel unroll_tiny_loops(ir::Kernel kernel, int min_inner_bytes);
 /// Whether `factor` copies of what depends on `var` leave a kernel that compiles quickly.
 bool can_unroll(const ir::Kernel& kernel, ir::Var var, std::int64_t factor);
 
-}  // namespace tilery::tiles
+}  // namespace tilery::schedule
