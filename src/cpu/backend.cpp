@@ -56,6 +56,10 @@ class CpuBackend final : public runtime::Backend {
     return launches;
   }
 
+  bool has_host_memory() const override { return true; }
+  bool is_queued() const override { return false; }
+  bool needs_alignment() const override { return false; }
+
   void require() const override {}
   std::string description() const override {
     const int bytes = host().vector_bytes;

@@ -72,6 +72,10 @@ class GpuBackend final : public runtime::Backend {
     return launches;
   }
 
+  bool has_host_memory() const override { return false; }
+  bool is_queued() const override { return true; }
+  bool needs_alignment() const override { return true; }
+
   void require() const override { gpu(); }
   std::string description() const override { return gpu().description(); }
   runtime::BufferPtr allocate(std::int64_t bytes) const override { return gpu().allocate(bytes); }
@@ -93,6 +97,10 @@ class GpuBackend final : public runtime::Backend {
   std::shared_ptr<const void> lend(runtime::BufferPtr buffer) const override {
     return gpu().lend(std::move(buffer));
   }
+
+  void* stream() const override { return gpu().stream(); }
+  void make_wait(void* other_stream) const override { gpu().make_wait(other_stream); }
+  void follow_other_libraries() const override { gpu().follow_all_streams(); }
 
  private:
   Gpu& gpu() const { return Gpu::get(index_); }

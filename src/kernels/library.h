@@ -1,19 +1,88 @@
 #pragma once
 
+#include <cstdint>
+
+#include "kernels/fft/job.h"
+#include "kernels/indexing/kernels.h"
+#include "kernels/linalg/product/gemm.h"
+#include "kernels/order/kernels.h"
+#include "kernels/scan/scan.h"
+#include "runtime/backend.h"
 #include "tilery/device.h"
 
 namespace tilery::kernels {
 
+/// What suits the kernels of one kind of device.
+struct Preferences {
+  struct Products {
+    /// A product is better fused if two of its three extents are within `max_fused_side`, or all
+    /// are within `max_fused_extent`.
+    std::int64_t max_fused_side = 0;
+    std::int64_t max_fused_extent = 0;
+    bool takes_halves = false;
+    /// Sums of twice these lengths, with a vector and without, are cut into such runs.
+    std::int64_t vector_run = INT64_MAX;
+    std::int64_t matrix_run = INT64_MAX;
+    /// The elements of a convolution's patches that are stored at a time.
+    std::int64_t patch_room = 0;
+  };
+
+  struct Transforms {
+    int max_rank = 1;
+    /// Otherwise even a complex transform needs its axes to be the last.
+    bool takes_inner_axes = false;
+    bool takes_odd_real_lengths = false;
+    /// Whether a transform to real needs an exactly Hermitian input, and overwrites it.
+    bool consumes_spectrum = false;
+  };
+
+  Products products;
+  Transforms transforms;
+  /// Whether a scatter that adds floats needs the `order` of its entries.
+  bool sums_in_order = false;
+};
+
 /// The kernels of one device that are not generated from expressions, and what suits them. Only
-/// running one needs the hardware.
+/// running one needs the hardware. A kernel may still be queued when it returns.
 class Library {
  public:
-  Library() = default;
+  Library(const runtime::Backend& backend, const Preferences& preferences)
+      : backend(backend), preferences(preferences) {}
   Library(const Library&) = delete;
   Library& operator=(const Library&) = delete;
   virtual ~Library() = default;
+
+  /// Is stable, and takes elements of 1, 2, 4 or 8 bytes.
+  virtual void sort(const order::Rows& rows, int element_bytes) const = 0;
+  virtual void search(const order::Search& search, DType dtype) const = 0;
+
+  /// Its choices shape the merge tree, so they rest on the problem alone.
+  virtual scans::Method scan_method(const scans::Operation& operation,
+                                    scans::Extents extents) const = 0;
+  virtual scans::Kernel compile_scan(const scans::Form& form) const = 0;
+
+  /// Fills `starts` from the mask.
+  virtual void count(const indexing::Compaction& job) const = 0;
+  /// Fills `selected`, whose elements are of `dtype`.
+  virtual void compact(const indexing::Compaction& job, DType dtype) const = 0;
+  virtual void scatter(const indexing::Scatter& job, indexing::ScatterForm form) const = 0;
+  /// Null where a gather is as fast.
+  virtual indexing::Expand* expansion() const { return nullptr; }
+
+  /// Whether a product that BLAS can follow is better left as it lies than packed.
+  virtual bool suits(const linalg::Gemm& /*gemm*/) const { return true; }
+  /// All three layouts exist, and that of `c` is not transposed.
+  virtual void multiply(const linalg::Gemm& gemm) const = 0;
+
+  /// Whether it follows the input's strides. It does if they are row-major.
+  virtual bool suits(const fft::Job& /*job*/) const { return true; }
+  virtual void transform(const fft::Job& job) const = 0;
+
+  const runtime::Backend& backend;
+  const Preferences preferences;
 };
 
+/// It lives for good.
 const Library& library_of(Device device);
 
 }  // namespace tilery::kernels

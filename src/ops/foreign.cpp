@@ -2,6 +2,7 @@
 
 #include "core/fail.h"
 #include "core/shape.h"
+#include "exec/devices.h"
 #include "runtime/supervision.h"
 
 namespace tilery::ops {
@@ -32,7 +33,8 @@ graph::Stored foreign_memory(std::string_view operation, const void* data, DType
     fail<ValueError>("{}: the pointer for shape {} is null", operation, to_string(shape));
   }
   const int alignment = size_of(scalar::part_type(dtype));
-  if (device.is_cuda() && reinterpret_cast<std::uintptr_t>(data) % alignment != 0) {
+  if (reinterpret_cast<std::uintptr_t>(data) % alignment != 0 &&
+      exec::backend_of(device).needs_alignment()) {
     fail<ValueError>("{}: a GPU needs {} data aligned to {} bytes", operation, name(dtype),
                      alignment);
   }

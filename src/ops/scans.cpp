@@ -2,7 +2,7 @@
 
 #include "core/fail.h"
 #include "core/shape.h"
-#include "kernels/scan/scan.h"
+#include "kernels/library.h"
 #include "ops/build.h"
 #include "ops/call.h"
 #include "ops/reduction_rules.h"
@@ -49,23 +49,23 @@ class Along {
     const auto axis = shape_.begin() + axis_;
     const scans::Extents extents{element_count({shape_.begin(), axis}), *axis,
                                  element_count({axis + 1, shape_.end()})};
-    return ops::make_call(
-        operation_, inputs, types, [=](ops::Workspace& workspace, const auto& operands) {
-          std::vector<std::byte*> arrays;
-          for (const Tensor& x : operands)
-            arrays.push_back(const_cast<std::byte*>(workspace.read_row_major(x)));
-          std::vector<Tensor> results;
-          for (const auto& [shape, dtype] : types) {
-            auto [tensor, first] = workspace.allocate(shape, dtype);
-            results.push_back(std::move(tensor));
-            arrays.push_back(first);
-          }
-          const auto run = [&] {
-            scans::run(operation, extents, arrays, workspace.device(), workspace.backend());
-          };
-          workspace.device().is_cuda() ? workspace.queue(run) : run();
-          return results;
-        });
+    return ops::make_call(operation_, inputs, types,
+                          [=](ops::Workspace& workspace, const auto& operands) {
+                            std::vector<std::byte*> arrays;
+                            for (const Tensor& x : operands)
+                              arrays.push_back(const_cast<std::byte*>(workspace.read_row_major(x)));
+                            std::vector<Tensor> results;
+                            for (const auto& [shape, dtype] : types) {
+                              auto [tensor, first] = workspace.allocate(shape, dtype);
+                              results.push_back(std::move(tensor));
+                              arrays.push_back(first);
+                            }
+                            workspace.queue([&] {
+                              scans::run(kernels::library_of(workspace.device()), operation,
+                                         extents, extents.outer, arrays);
+                            });
+                            return results;
+                          });
   }
 
   Tensor after_identity(const Tensor& identity, const Tensor& scanned) const {

@@ -41,7 +41,7 @@ Tensor SharedTensor::value(const std::function<Tensor(const Tensor&)>& pick) {
 }
 
 Tensor SharedTensor::glance() {
-  if (lent_ != nullptr) exec::follow_other_libraries(tensor_.device());
+  if (lent_ != nullptr) exec::backend_of(tensor_.device()).follow_other_libraries();
   return tensor_;
 }
 
@@ -75,7 +75,7 @@ Tensor SharedTensor::snapshot(const Tensor& x) {
 bool SharedTensor::is_still_lent() {
   const bool has_owners = lent_.use_count() > 1;
   // An owner may be dropped while its writes are queued.
-  exec::follow_other_libraries(tensor_.device());
+  exec::backend_of(tensor_.device()).follow_other_libraries();
   if (!has_owners) lent_.reset();
   return has_owners;
 }

@@ -25,8 +25,9 @@ Tensor Tensor::to(Device target) const {
   if (const auto* constant = definition->as<graph::Constant>()) {
     return ops::make_constant(constant->bits, dtype(), shape(), target);
   }
-  if (target.is_cuda() && device().is_cuda()) return to(Device::cpu()).to(target);
+  const runtime::Backend& here = exec::backend_of(device());
   const runtime::Backend& there = exec::backend_of(target);
+  if (!here.has_host_memory() && !there.has_host_memory()) return to(Device::cpu()).to(target);
   there.require();
 
   // A view travels with its strides, so a broadcast stays small, unless it is mostly gaps.
@@ -36,11 +37,11 @@ Tensor Tensor::to(Device target) const {
   }
   const auto [before, bytes] = byte_span(shape(), source.strides, dtype());
   auto buffer = there.allocate(bytes);
-  if (target.is_cuda()) {
+  if (here.has_host_memory()) {
     runtime::read_unchanged(*source.buffer,
                             [&] { there.upload(buffer->data, source.first() - before, bytes); });
   } else {
-    exec::backend_of(device()).download(buffer->data, source.first() - before, bytes);
+    here.download(buffer->data, source.first() - before, bytes);
   }
   return ops::make_stored(std::move(buffer), before, dtype(), shape(), source.strides);
 }

@@ -45,6 +45,13 @@ class Backend {
   virtual int pointer_alignment() const = 0;
   virtual std::vector<std::unique_ptr<Launch>> lower(const schedule::Schedule& schedule) const = 0;
 
+  /// Whether its memory is the host's: host code may touch it, and kernels may read a mapped file.
+  virtual bool has_host_memory() const = 0;
+  /// Whether kernels may still be running when their launch returns.
+  virtual bool is_queued() const = 0;
+  /// Whether kernels need each number to lie at a multiple of its size.
+  virtual bool needs_alignment() const = 0;
+
   /// A DeviceError says what is missing.
   virtual void require() const = 0;
   virtual std::string description() const = 0;
@@ -54,7 +61,7 @@ class Backend {
   virtual void synchronize() const = 0;
   virtual std::unique_ptr<Stage> make_stage(std::int64_t bytes) const = 0;
 
-  // A device that is done when `Launch::run` returns needs none of the rest.
+  // A device that is not queued needs none of the rest.
 
   /// Drops borrowed buffers once the work that is queued now has finished. It does not wait.
   virtual void hold_until_done(std::vector<BufferPtr>&& /*buffers*/) const {}
@@ -62,6 +69,12 @@ class Backend {
   virtual void limit_held() const {}
   /// A holder of `buffer` for another library, which may drop it while its own work is queued.
   virtual std::shared_ptr<const void> lend(BufferPtr buffer) const { return buffer; }
+
+  virtual void* stream() const { return nullptr; }
+  /// Makes later work on another stream wait for all that is queued on ours.
+  virtual void make_wait(void* /*other_stream*/) const {}
+  /// Makes our later work come after all that other libraries have queued.
+  virtual void follow_other_libraries() const {}
 };
 
 }  // namespace tilery::runtime

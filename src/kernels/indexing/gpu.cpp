@@ -121,21 +121,21 @@ extern "C" __global__ void __launch_bounds__(gpu_threads) kernel(const {} work) 
                      parameter == "Compaction" ? "compact" : "scatter", parameter, function);
 }
 
-void count_on_gpu(const Compaction& job, Device device) {
-  cuda::Gpu& gpu = cuda::Gpu::get(device.index());
+void count_on_gpu(int index, const Compaction& job) {
+  cuda::Gpu& gpu = cuda::Gpu::get(index);
   launch(gpu, "count_blocks", kernel::tile_count(job.size, compaction_block), job);
   launch(gpu, "sum_counts", 1, job);
 }
 
-void compact_on_gpu(const Compaction& job, DType dtype, Device device) {
-  launch(cuda::Gpu::get(device.index()),
+void compact_on_gpu(int index, const Compaction& job, DType dtype) {
+  launch(cuda::Gpu::get(index),
          job.source == nullptr ? "compact_positions"
                                : fmt::format("compact_values<{}>", bits_type(dtype)),
          kernel::tile_count(job.size, compaction_block), job);
 }
 
-void scatter_on_gpu(const Scatter& job, ScatterForm form, Device device) {
-  cuda::Gpu& gpu = cuda::Gpu::get(device.index());
+void scatter_on_gpu(int index, const Scatter& job, ScatterForm form) {
+  cuda::Gpu& gpu = cuda::Gpu::get(index);
   if (form.combine == Combine::assign) return launch_assignment(gpu, job, form);
   if (form.combine == Combine::add) {
     if (kind_of(form.dtype) == Kind::real) return launch_sum(gpu, job, form.dtype, form.dtype);

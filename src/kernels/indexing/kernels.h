@@ -3,7 +3,6 @@
 #include <string>
 
 #include "kernels/indexing/jobs.cuh"
-#include "tilery/device.h"
 #include "tilery/dtype.h"
 
 // Compaction, expansion and scatter on either device. No size is 0. No mask and no place, even one
@@ -19,17 +18,6 @@ struct ScatterForm {
   bool is_distinct = false;
 };
 
-/// Fills `starts` from the mask.
-void count_on_cpu(const Compaction& job);
-void count_on_gpu(const Compaction& job, Device device);
-
-/// Fills `selected`, whose elements are of `dtype`.
-void compact_on_cpu(const Compaction& job, DType dtype);
-void compact_on_gpu(const Compaction& job, DType dtype, Device device);
-
-void scatter_on_cpu(const Scatter& job, ScatterForm form);
-void scatter_on_gpu(const Scatter& job, ScatterForm form, Device device);
-
 /// Row-major lines of `count` elements, each repeated up to its end in a line of `total`.
 struct Expansion {
   const void* source;
@@ -40,6 +28,15 @@ struct Expansion {
   long long total;
 };
 
+using Expand = void(const Expansion& job, DType dtype);
+
+// As in `kernels::Library`.
+void count_on_cpu(const Compaction& job);
+void count_on_gpu(int index, const Compaction& job);
+void compact_on_cpu(const Compaction& job, DType dtype);
+void compact_on_gpu(int index, const Compaction& job, DType dtype);
+void scatter_on_cpu(const Scatter& job, ScatterForm form);
+void scatter_on_gpu(int index, const Scatter& job, ScatterForm form);
 void expand_on_cpu(const Expansion& job, DType dtype);
 
 /// A kernel that calls this function of compact.cuh or scatter.cuh with its one parameter.

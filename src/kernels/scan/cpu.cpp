@@ -28,6 +28,7 @@ constexpr std::int64_t across_run = 8;
 constexpr std::int64_t prefetch_bytes = 2048;
 constexpr std::int64_t strip_columns = 1024;
 constexpr std::int64_t task_elements = 1 << 15;
+constexpr std::int64_t large_count = 1 << 22;
 
 /// The kernel's scalars.
 enum Number : std::uint8_t { length, inner, block, blocks };
@@ -237,10 +238,13 @@ Method choose_for_cpu(const Operation& operation, Extents extents) {
   const auto block_of = [&](std::int64_t most, std::int64_t size) {
     return extents.length <= most ? extents.length : size;
   };
-  if (extents.inner == 1) return {along_bytes / widest, true, block_of(1 << 16, 1 << 15)};
+  const bool is_large = extents.outer * extents.length * extents.inner >= large_count;
+  if (extents.inner == 1) {
+    return {along_bytes / widest, true, block_of(1 << 16, 1 << 15), false, is_large};
+  }
   const auto lanes =
       std::bit_floor<std::uint64_t>(std::min<std::int64_t>(across_bytes / widest, extents.inner));
-  return {static_cast<int>(lanes), false, block_of(2048, 512)};
+  return {static_cast<int>(lanes), false, block_of(2048, 512), false, is_large};
 }
 
 Kernel compile_for_cpu(const Form& form) {

@@ -2,7 +2,7 @@
 
 #include "core/checked.h"
 #include "core/interned.h"
-#include "kernels/scan/kernel.h"
+#include "kernels/library.h"
 #include "runtime/counters.h"
 #include "runtime/recent.h"
 #include "runtime/supervision.h"
@@ -10,35 +10,32 @@
 namespace tilery::scans {
 namespace {
 
-constexpr std::int64_t large_count = 1 << 22;
-
 using Arrays = std::vector<std::byte*>;
 
-std::shared_ptr<const Kernel> kernel_for(const Form& form, Device device) {
-  using Kernels = runtime::Recent<std::pair<Form, int>, Kernel>;
+std::shared_ptr<const Kernel> kernel_for(const Form& form, const kernels::Library& library) {
+  using Kernels = runtime::Recent<std::pair<Form, const kernels::Library*>, Kernel>;
   constexpr std::size_t capacity = 256;
   static constinit Interned<std::unique_ptr<Kernels>> interned;
-  const auto& kernels = interned.get([&] { return std::make_unique<Kernels>(capacity); });
-  std::pair key(form, device.is_cuda() ? device.index() : -1);
-  if (auto known = kernels->find(key)) return known;
-  auto made = std::make_shared<const Kernel>(
-      device.is_cuda() ? compile_for_gpu(form, device.index()) : compile_for_cpu(form));
-  kernels->insert(std::move(key), made);
+  const auto& known_kernels = interned.get([&] { return std::make_unique<Kernels>(capacity); });
+  std::pair key(form, &library);
+  if (auto known = known_kernels->find(key)) return known;
+  auto made = std::make_shared<const Kernel>(library.compile_scan(form));
+  known_kernels->insert(std::move(key), made);
   return made;
 }
 
 class Scanner {
  public:
-  Scanner(Device device, const runtime::Backend& backend) : device_(device), backend_(backend) {}
+  Scanner(const kernels::Library& library, std::int64_t whole_outer)
+      : library_(library), whole_outer_(whole_outer) {}
 
   void scan(Form form, Extents extents, const Arrays& inputs, const Arrays& outputs) {
-    const Method method = device_.is_cuda() ? choose_for_gpu(form.operation, extents)
-                                            : choose_for_cpu(form.operation, extents);
+    const Method method =
+        library_.scan_method(form.operation, {whole_outer_, extents.length, extents.inner});
     form.lanes = method.lanes;
     form.is_along = method.is_along;
     form.is_chained = method.is_chained;
-    form.is_large =
-        !device_.is_cuda() && extents.outer * extents.length * extents.inner >= large_count;
+    form.is_large = method.is_large;
     const Cut cut{extents, method.block, ceil_div(extents.length, method.block)};
     Arrays scanned(form.state().size());
     if (cut.blocks > 1 && !form.is_chained) {
@@ -58,7 +55,7 @@ class Scanner {
     Arrays arrays;
     for (const Field& part : form.state()) {
       const auto count = extents.outer * extents.length * extents.inner;
-      held_.push_back(backend_.allocate(checked_mul(count, size_of(part.type))));
+      held_.push_back(library_.backend.allocate(checked_mul(count, size_of(part.type))));
       arrays.push_back(held_.back()->data);
     }
     return arrays;
@@ -68,21 +65,21 @@ class Scanner {
     Arrays arrays;
     for (const Arrays& list : lists) arrays.insert(arrays.end(), list.begin(), list.end());
     runtime::allow_interruption();
-    (*kernel_for(form, device_))(cut, arrays);
+    (*kernel_for(form, library_))(cut, arrays);
     ++runtime::counters().launches;
   }
 
-  Device device_;
-  const runtime::Backend& backend_;
+  const kernels::Library& library_;
+  std::int64_t whole_outer_;
   std::vector<runtime::BufferPtr> held_;
 };
 
 }  // namespace
 
-void run(const Operation& operation, Extents extents, std::span<std::byte* const> arrays,
-         Device device, const runtime::Backend& backend) {
+void run(const kernels::Library& library, const Operation& operation, Extents extents,
+         std::int64_t whole_outer, std::span<std::byte* const> arrays) {
   const auto outputs = arrays.begin() + std::ssize(operation.inputs);
-  Scanner(device, backend)
+  Scanner(library, whole_outer)
       .scan({operation}, extents, {arrays.begin(), outputs}, {outputs, arrays.end()});
 }
 

@@ -8,6 +8,7 @@
 #include "core/checked.h"
 #include "core/dtype.h"
 #include "core/shape.h"
+#include "kernels/library.h"
 #include "ops/build.h"
 #include "tilery/elementwise.h"
 #include "tilery/reductions.h"
@@ -31,11 +32,8 @@ std::int64_t extent_of_all(const Labelled& x, const Labels& labels) {
 
 /// Whether a kernel that multiplies and sums beats the matrix kernels. It does where memory sets
 /// the pace, or where their blocks would stay mostly empty.
-bool is_better_fused(ProductSize size, DType dtype, Device device) {
+bool is_better_fused(ProductSize size, DType dtype, const kernels::Preferences::Products& wanted) {
   constexpr std::int64_t max_trivial_work = 512;
-  constexpr std::int64_t max_cpu_side = 4;
-  constexpr std::int64_t max_gpu_side = 8;
-  constexpr std::int64_t max_gpu_extent = 16;
   const auto [batch, m, n, k] = size;
   const auto [least, middle, most] = [&] {
     std::array extents{size.m, size.n, size.k};
@@ -47,9 +45,9 @@ bool is_better_fused(ProductSize size, DType dtype, Device device) {
   if (most > INT_MAX) return true;
   if (k == 1 || (m == 1 && n == 1)) return true;
   if (saturating_mul(saturating_mul(batch, most), least * middle) <= max_trivial_work) return true;
-  if (device.is_cuda()) return most <= max_gpu_extent || middle <= max_gpu_side;
-  // OpenBLAS has no halves, and converting a matrix costs more than multiplying it by a vector.
-  return middle <= max_cpu_side || (least == 1 && is_half(dtype));
+  if (middle <= wanted.max_fused_side || most <= wanted.max_fused_extent) return true;
+  // Converting a matrix costs more than multiplying it by a vector.
+  return least == 1 && is_half(dtype) && !wanted.takes_halves;
 }
 
 /// Sums over what neither `other` nor the result has. Such a sum of halves stays in float32.
@@ -148,10 +146,11 @@ Tensor contract(std::string_view operation, Labelled a, Labelled b, const Labels
 
   const ProductSize size{extent_of_all(a, roles.batch), extent_of_all(a, roles.rows),
                          extent_of_all(b, roles.columns), extent_of_all(a, roles.summed)};
-  if (is_better_fused(size, dtype, device)) {
+  const auto& wanted = kernels::library_of(device).preferences.products;
+  if (is_better_fused(size, dtype, wanted)) {
     return astype(contract_fused(operation, a, b, result), dtype);
   }
-  if (is_half(dtype) && (!device.is_cuda() || a.tensor.dtype() != b.tensor.dtype())) {
+  if (is_half(dtype) && (!wanted.takes_halves || a.tensor.dtype() != b.tensor.dtype())) {
     for (Labelled* x : {&a, &b}) x->tensor = astype(x->tensor, float32);
   }
   return astype(contract_as_matrices(operation, a, b, roles, result, shape), dtype);

@@ -4,7 +4,7 @@
 
 #include "core/checked.h"
 #include "core/shape.h"
-#include "kernels/linalg/product/gemm.h"
+#include "kernels/library.h"
 #include "ops/call.h"
 #include "ops/contraction/labelled.h"
 #include "tilery/reductions.h"
@@ -19,12 +19,6 @@ using linalg::ProductLoop;
 /// Where axes do not merge, the last makes the matrix and the others a batch. Below this
 /// extent, a copy in which they do merge is faster.
 constexpr std::int64_t min_partial_extent = 16;
-/// Likewise for a GPU that needs several launches: some 10 microseconds of multiplications.
-constexpr std::int64_t min_launch_cost = 1 << 27;
-/// OpenBLAS adds term after term with a vector, and block after block otherwise. Longer sums are
-/// cut into runs of this length, past which their error then hardly grows.
-constexpr std::int64_t vector_run = 1 << 10;
-constexpr std::int64_t matrix_run = 1 << 18;
 
 /// Where the elements of an operand lie.
 struct Placed {
@@ -121,15 +115,11 @@ class MatrixProduct {
     return loops.size() == 1 || side.extent >= min_partial_extent;
   }
 
-  bool suits_device(Gemm gemm) const {
+  bool suits_device(const Gemm& gemm) const {
     const auto is_aligned = [&](const Placed& x) {
       return reinterpret_cast<std::uintptr_t>(x.first) % itemsize(dtype_) == 0;
     };
-    if (!is_aligned(a_) || !is_aligned(b_)) return false;
-    if (!workspace_.device().is_cuda()) return true;
-    const ProductLoop inner = gemm.take_longest_batch();
-    return inner.a >= 0 && inner.b >= 0 &&
-           (gemm.batches.empty() || saturating_mul(gemm.cost(), inner.extent) >= min_launch_cost);
+    return is_aligned(a_) && is_aligned(b_) && library_.suits(gemm);
   }
 
   std::optional<Gemm> find_matrices() const {
@@ -143,9 +133,10 @@ class MatrixProduct {
 
   Tensor product(Gemm gemm) {
     const bool has_vector = gemm.rows.extent == 1 || gemm.columns.extent == 1;
-    const std::int64_t run = has_vector ? vector_run : matrix_run;
+    const std::int64_t run = has_vector ? library_.preferences.products.vector_run
+                                        : library_.preferences.products.matrix_run;
     const std::int64_t terms = gemm.summed.extent;
-    if (workspace_.device().is_cuda() || terms < 2 * run) {
+    if (terms / 2 < run) {
       const Workspace::Output output = workspace_.allocate(c_.shape, dtype_);
       gemm.c = output.first;
       multiply(gemm);
@@ -161,23 +152,18 @@ class MatrixProduct {
     gemm.summed.extent = run;
     gemm.batches.push_back(runs);
     multiply(gemm);
-    // The kernels for small batches could not write to the middle of a buffer.
-    if (rest.summed.extent > 0) linalg::multiply_with_openblas(rest);
+    rest.starts_buffer = false;
+    if (rest.summed.extent > 0) multiply(rest);
     return reshape(sum(sums.tensor, {.axes = 0}), c_.shape);
   }
 
-  void multiply(const Gemm& gemm) {
-    const Device device = workspace_.device();
-    if (device.is_cuda()) {
-      workspace_.queue([&] { linalg::multiply_with_cublas(gemm, device.index()); });
-    } else if (linalg::is_small_batch(gemm)) {
-      linalg::multiply_small_batch(gemm);
-    } else {
-      linalg::multiply_with_openblas(gemm);
-    }
+  void multiply(Gemm gemm) {
+    gemm.whole_count = gemm.batch_count();
+    workspace_.queue([&] { library_.multiply(gemm); });
   }
 
   Workspace& workspace_;
+  const kernels::Library& library_ = kernels::library_of(workspace_.device());
   const Roles& roles_;
   DType dtype_;
   Labelled operands_[2];

@@ -3,6 +3,7 @@
 #include "core/checked.h"
 #include "core/dtype.h"
 #include "core/shape.h"
+#include "kernels/library.h"
 #include "ops/build.h"
 #include "ops/call.h"
 #include "ops/contraction/labelled.h"
@@ -23,10 +24,7 @@ using ops::Labels;
 /// Storing patches pays if each is then used for so many output channels.
 constexpr std::int64_t min_multiplied_channels = 8;
 constexpr std::int64_t min_multiplied_taps = 8;
-/// Elements of patches that are stored at a time: the CPU's stay in its caches.
-constexpr std::int64_t cpu_patch_room = 1 << 19;
-constexpr std::int64_t gpu_patch_room = 1 << 26;
-/// But they are never so few that a product is too thin to be fast.
+/// The patches that are stored at a time are never so few that a product is too thin to be fast.
 constexpr std::int64_t min_patches = 1024;
 /// Nor are there so many pieces that recording them is slow.
 constexpr std::int64_t max_pieces = 1 << 14;
@@ -126,7 +124,7 @@ Tensor conv(const Tensor& x, const Tensor& weights, const WindowOptions& options
     }
     const Labelled patches = patches_of(inputs[0]).arranged(order);
     const auto room =
-        std::max({workspace.device().is_cuda() ? gpu_patch_room : cpu_patch_room,
+        std::max({kernels::library_of(workspace.device()).preferences.products.patch_room,
                   saturating_mul(patch_size, min_patches), patches.tensor.size() / max_pieces});
     return std::vector{
         reshape(multiply_in_pieces(filters_of(inputs[1]), patches, result, room), shape)};

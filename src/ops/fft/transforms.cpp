@@ -5,7 +5,7 @@
 #include "core/dtype.h"
 #include "core/fail.h"
 #include "core/shape.h"
-#include "kernels/fft/gpu/cufft.h"
+#include "kernels/library.h"
 #include "ops/fft/stage.h"
 #include "ops/scaling.h"
 #include "tilery/elementwise.h"
@@ -58,18 +58,17 @@ Tensor unscaled(const Transform& transform, Tensor x, std::vector<int> axes, std
   });
   std::sort(axes.begin(), axes.end() - (sides == Sides::complex ? 0 : 1));
 
-  const bool on_cpu = x.device() == Device::cpu();
+  const int max_axes = kernels::library_of(x.device()).preferences.transforms.max_rank;
   std::vector<Stage> stages;
   for (auto end = axes.end(); end != axes.begin();) {
-    const auto begin =
-        end - std::min<std::int64_t>(on_cpu ? 1 : max_cufft_rank, end - axes.begin());
+    const auto begin = end - std::min<std::int64_t>(max_axes, end - axes.begin());
     const std::int64_t n = sides == Sides::complex ? x.shape()[end[-1]] : last_n;
     stages.push_back({transform.operation, sides, transform.is_inverse, {begin, end}, n});
     sides = Sides::complex;
     end = begin;
   }
   if (transform.sides == Sides::to_real) std::ranges::reverse(stages);
-  for (const Stage& stage : stages) x = on_cpu ? run_on_cpu(stage, x) : run_on_gpu(stage, x);
+  for (const Stage& stage : stages) x = transformed(stage, x);
   return drops_real && transform.sides == Sides::to_real ? real(x) : x;
 }
 

@@ -1,7 +1,7 @@
 #include "ops/indexing/compaction.h"
 
 #include "core/checked.h"
-#include "kernels/indexing/kernels.h"
+#include "kernels/library.h"
 #include "ops/build.h"
 #include "ops/call.h"
 #include "tilery/creation.h"
@@ -26,11 +26,7 @@ Shape starts_shape(const Tensor& mask) {
 std::vector<Tensor> count_blocks(Workspace& workspace, const std::vector<Tensor>& inputs) {
   const auto starts = workspace.allocate(starts_shape(inputs[0]), int64);
   const auto job = compaction_of(workspace, inputs[0], starts.first);
-  if (workspace.device().is_cuda()) {
-    workspace.queue([&] { indexing::count_on_gpu(job, workspace.device()); });
-  } else {
-    indexing::count_on_cpu(job);
-  }
+  workspace.queue([&] { kernels::library_of(workspace.device()).count(job); });
   return {starts.tensor};
 }
 
@@ -54,11 +50,7 @@ Tensor SetElements::compacted(std::vector<Tensor> sources, DType dtype) const {
     if (inputs.size() > 2) job.source = workspace.read_row_major(inputs[2]);
     const auto selected = workspace.allocate({count}, dtype);
     job.selected = selected.first;
-    if (workspace.device().is_cuda()) {
-      workspace.queue([&] { indexing::compact_on_gpu(job, dtype, workspace.device()); });
-    } else {
-      indexing::compact_on_cpu(job, dtype);
-    }
+    workspace.queue([&] { kernels::library_of(workspace.device()).compact(job, dtype); });
     return std::vector{selected.tensor};
   };
   return make_call(operation_, sources, {{{count_}, dtype}}, compact)[0];

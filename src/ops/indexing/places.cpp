@@ -4,6 +4,7 @@
 
 #include "core/fail.h"
 #include "core/shape.h"
+#include "exec/devices.h"
 #include "graph/trace.h"
 #include "ops/build.h"
 #include "ops/indexing/compaction.h"
@@ -92,7 +93,9 @@ Places places_of(std::string_view operation, const Tensor& x, const Selection& s
 }
 
 Tensor beside(std::string_view operation, const Tensor& indices, const Tensor& x) {
-  if (indices.device().is_cuda()) check_same_device(operation, x.device(), indices.device());
+  if (!exec::backend_of(indices.device()).has_host_memory()) {
+    check_same_device(operation, x.device(), indices.device());
+  }
   return indices.to(x.device());
 }
 

@@ -1,7 +1,7 @@
 #include "core/checked.h"
 #include "core/fail.h"
 #include "core/shape.h"
-#include "kernels/indexing/kernels.h"
+#include "kernels/library.h"
 #include "ops/build.h"
 #include "ops/call.h"
 #include "ops/indexing/scatter.h"
@@ -47,11 +47,11 @@ Tensor expanded(const Tensor& x, const Tensor& ends, const Shape& shape) {
     const Tensor& source = inputs[0];
     const auto result = workspace.allocate(shape, source.dtype());
     const auto count = source.shape().back();
-    indexing::expand_on_cpu(
-        {workspace.read_row_major(source), result.first,
-         reinterpret_cast<const long long*>(workspace.read_row_major(inputs[1])),
-         source.size() / count, count, shape.back()},
-        source.dtype());
+    kernels::library_of(workspace.device())
+        .expansion()({workspace.read_row_major(source), result.first,
+                      reinterpret_cast<const long long*>(workspace.read_row_major(inputs[1])),
+                      source.size() / count, count, shape.back()},
+                     source.dtype());
     return std::vector{result.tensor};
   };
   return ops::make_call("repeat", {x, ends}, {{shape, x.dtype()}}, expand)[0];
@@ -76,7 +76,8 @@ Tensor repeat(const Tensor& x, const Tensor& repeats, std::optional<int> axis) {
   check_shape("repeat", shape);
   if (element_count(shape) == 0) return zeros(shape, {x.dtype(), x.device()});
   const Tensor ends = cumulative_sum(ops::beside("repeat", repeats, x), {.dtype = int64});
-  if (along == x.ndim() - 1 && !x.device().is_cuda()) return expanded(x, ends, shape);
+  if (along == x.ndim() - 1 && kernels::library_of(x.device()).expansion())
+    return expanded(x, ends, shape);
 
   const index::Map identity = index::identity_map(x.ndim());
   std::vector<ops::Coordinate> coordinates(identity.begin(), identity.end());

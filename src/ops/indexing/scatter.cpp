@@ -7,7 +7,7 @@
 #include <ranges>
 
 #include "core/shape.h"
-#include "kernels/indexing/kernels.h"
+#include "kernels/library.h"
 #include "ops/build.h"
 #include "ops/call.h"
 #include "runtime/supervision.h"
@@ -158,7 +158,9 @@ void scatter_into(Workspace& workspace, const Tensor& view, const Places& places
   job.extent = axis.extent;
   job.place_step = axis.step * parts;
   job.entry_step = entry_step(source.strides, places).value_or(0) * parts;
-  if (view.device().is_cuda() && method.combine == Combine::add && !is_integer(method.dtype)) {
+  const kernels::Library& library = kernels::library_of(view.device());
+  if (library.preferences.sums_in_order && method.combine == Combine::add &&
+      !is_integer(method.dtype)) {
     job.order = read_integers(workspace, order_of(axis));
   }
   std::vector<Loop> loops;
@@ -171,8 +173,7 @@ void scatter_into(Workspace& workspace, const Tensor& view, const Places& places
   set_loops(job, loops);
 
   const indexing::ScatterForm form{method.combine, real_dtype(method.dtype), places.are_distinct};
-  if (!view.device().is_cuda()) return indexing::scatter_on_cpu(job, form);
-  workspace.queue([&] { indexing::scatter_on_gpu(job, form, view.device()); });
+  workspace.queue([&] { library.scatter(job, form); });
 }
 
 }  // namespace

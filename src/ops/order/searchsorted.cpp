@@ -1,6 +1,6 @@
 #include "core/dtype.h"
 #include "core/fail.h"
-#include "kernels/order/kernels.h"
+#include "kernels/library.h"
 #include "ops/build.h"
 #include "ops/call.h"
 #include "ops/elementwise_apply.h"
@@ -24,12 +24,7 @@ Tensor search_places(const Tensor& sorted, const Tensor& values, Side side) {
                          .encoding = order::encoding_of(dtype, false)};
     const auto [result, first] = workspace.allocate(inputs[1].shape(), int64);
     search.places = reinterpret_cast<long long*>(first);
-    if (workspace.device().is_cuda()) {
-      workspace.queue([&] { order::search_on_gpu(workspace.device().index(), search, dtype); });
-    } else {
-      order::search_on_cpu(search, dtype,
-                           [&](std::int64_t bytes) { return workspace.scratch(bytes); });
-    }
+    workspace.queue([&] { kernels::library_of(workspace.device()).search(search, dtype); });
     return std::vector{result};
   };
   return ops::make_call("searchsorted", {sorted, values}, {{values.shape(), int64}}, routine)[0];

@@ -1,6 +1,6 @@
 #include "core/dtype.h"
 #include "core/shape.h"
-#include "kernels/order/kernels.h"
+#include "kernels/library.h"
 #include "ops/build.h"
 #include "ops/call.h"
 #include "tilery/creation.h"
@@ -28,14 +28,8 @@ Tensor sort_real_rows(std::string_view operation, const Tensor& x, bool descendi
     } else {
       rows.sorted = first;
     }
-    if (workspace.device().is_cuda()) {
-      workspace.queue([&] {
-        order::sort_on_gpu(workspace.device().index(), rows, itemsize(input.dtype()),
-                           [&](std::int64_t bytes) { return workspace.scratch(bytes); });
-      });
-    } else {
-      order::sort_on_cpu(rows, itemsize(input.dtype()));
-    }
+    workspace.queue(
+        [&] { kernels::library_of(workspace.device()).sort(rows, itemsize(input.dtype())); });
     return std::vector{result};
   };
   return ops::make_call(operation, {x}, {{x.shape(), dtype}}, routine)[0];

@@ -1,5 +1,3 @@
-#include "kernels/fft/gpu/cufft.h"
-
 #include <algorithm>
 #include <map>
 #include <memory>
@@ -9,7 +7,9 @@
 #include "core/dtype.h"
 #include "core/shape.h"
 #include "cuda/data_type.h"
+#include "cuda/gpu.h"
 #include "cuda/toolkit.h"
+#include "kernels/fft/job.h"
 #include "runtime/fork.h"
 #include "runtime/library.h"
 #include "runtime/recent.h"
@@ -47,11 +47,11 @@ const Cufft& api() {
   return loaded;
 }
 
-void check(const CufftJob& job, int status) {
+void check(const Job& job, int status) {
   if (status == 0) return;
   const auto message = fmt::format(
       "{}: cuFFT failed with status {} on {} transforms of shape {} from {} to {}", job.operation,
-      status, job.count, to_string(job.lengths), name(job.from), name(job.to));
+      status, job.count(), to_string(job.lengths), name(job.from), name(job.to));
   if (status == status_out_of_memory) throw MemoryError(message + ": out of GPU memory");
   throw DeviceError(message);
 }
@@ -59,17 +59,27 @@ void check(const CufftJob& job, int status) {
 bool is_complex(DType dtype) { return kind_of(dtype) == Kind::complex; }
 
 /// Of one transform, on the side that has `dtype`.
-Shape shape_of(const CufftJob& job, DType dtype) {
+Shape shape_of(const Job& job, DType dtype) {
   Shape shape = job.lengths;
   if (job.from != job.to && is_complex(dtype)) shape.back() = shape.back() / 2 + 1;
   return shape;
+}
+
+/// Whether the input lies as if the batch were its last axis, and not its first.
+bool is_interleaved(const Job& job) {
+  if (job.from != job.to || is_row_major(job.shape, job.strides)) return false;
+  Shape shape = job.shape;
+  Strides strides = job.strides;
+  std::ranges::rotate(shape, shape.begin() + job.first_axis);
+  std::ranges::rotate(strides, strides.begin() + job.first_axis);
+  return is_row_major(shape, strides);
 }
 
 struct Plan {
   int handle = 0;
   std::size_t work_bytes = 0;
 
-  explicit Plan(const CufftJob& job) { check(job, api().create(&handle)); }
+  explicit Plan(const Job& job) { check(job, api().create(&handle)); }
   ~Plan() { api().destroy(handle); }
   Plan(const Plan&) = delete;
   Plan& operator=(const Plan&) = delete;
@@ -79,10 +89,10 @@ struct Plan {
 using PlanKey = std::tuple<Shape, std::int64_t, std::int64_t, DType, DType>;
 using Plans = runtime::Recent<PlanKey, Plan>;
 
-std::shared_ptr<const Plan> plan_for(cuda::Gpu& gpu, const CufftJob& job, std::int64_t count) {
+std::shared_ptr<const Plan> plan_for(cuda::Gpu& gpu, const Job& job, std::int64_t count) {
   static auto* const caches = new std::map<const cuda::Gpu*, Plans>;
   Plans& plans = caches->try_emplace(&gpu, plans_per_gpu).first->second;
-  const std::int64_t step = job.is_interleaved ? job.count : 1;
+  const std::int64_t step = is_interleaved(job) ? job.count() : 1;
   PlanKey key{job.lengths, count, step, job.from, job.to};
   if (auto found = plans.find(key)) return found;
 
@@ -103,9 +113,14 @@ std::shared_ptr<const Plan> plan_for(cuda::Gpu& gpu, const CufftJob& job, std::i
 
 }  // namespace
 
-void call_cufft(cuda::Gpu& gpu, const CufftJob& job) {
+bool suits_cufft(const Job& job) {
+  return is_row_major(job.shape, job.strides) || is_interleaved(job);
+}
+
+void transform_on_gpu(int index, const Job& job) {
+  cuda::Gpu& gpu = cuda::Gpu::get(index);
   const std::int64_t input_bytes =
-      job.is_interleaved ? itemsize(job.from) : byte_count(shape_of(job, job.from), job.from);
+      is_interleaved(job) ? itemsize(job.from) : byte_count(shape_of(job, job.from), job.from);
   const std::int64_t output_bytes = byte_count(shape_of(job, job.to), job.to);
   // Even, so that every call's real side is aligned.
   const std::int64_t per_call =
@@ -115,8 +130,8 @@ void call_cufft(cuda::Gpu& gpu, const CufftJob& job) {
   static constinit runtime::Mutex mutex;
   const std::lock_guard lock(mutex);
   gpu.with_stream([&](void* stream) {
-    for (std::int64_t first = 0; first < job.count; first += per_call) {
-      const auto plan = plan_for(gpu, job, std::min(per_call, job.count - first));
+    for (std::int64_t first = 0; first < job.count(); first += per_call) {
+      const auto plan = plan_for(gpu, job, std::min(per_call, job.count() - first));
       check(job, api().set_stream(plan->handle, stream));
       runtime::BufferPtr work;
       if (plan->work_bytes > 0) {

@@ -141,7 +141,7 @@ Sharing choose_sharing(const Gemm& gemm) {
     return {std::max<std::int64_t>(bands, 1), false};
   }
   const int threads = thread_count();
-  if (cost < min_shared_cost || gemm.batch_count() >= 2 * threads) return {1, true};
+  if (cost < min_shared_cost || gemm.whole_count >= 2 * threads) return {1, true};
   const auto bands = std::min<std::int64_t>(threads, side / min_thread_band);
   return 2 * bands > threads ? Sharing{bands, true} : Sharing{1, false};
 }

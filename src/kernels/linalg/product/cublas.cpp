@@ -3,6 +3,7 @@
 #include <array>
 #include <mutex>
 
+#include "core/checked.h"
 #include "core/dtype.h"
 #include "cuda/data_type.h"
 #include "cuda/gpu.h"
@@ -16,6 +17,8 @@ namespace {
 
 /// cuBLAS counts a batch in 32 bits.
 constexpr std::int64_t max_cublas_batch = 1 << 30;
+/// Some 10 microseconds of multiplications.
+constexpr std::int64_t min_launch_cost = 1 << 27;
 constexpr int default_algorithm = -1;
 /// CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION: partial sums of halves stay in float32.
 constexpr int full_precision_reductions = 16;
@@ -104,6 +107,12 @@ void with_cublas(int gpu_index, const std::function<void(void* handle)>& work) {
     check(api.set_math_mode(handle, full_precision_reductions));
     work(handle);
   });
+}
+
+bool suits_cublas(Gemm gemm) {
+  const ProductLoop inner = gemm.take_longest_batch();
+  return inner.a >= 0 && inner.b >= 0 &&
+         (gemm.batches.empty() || saturating_mul(gemm.cost(), inner.extent) >= min_launch_cost);
 }
 
 void multiply_with_cublas(const Gemm& gemm, int gpu_index) {

@@ -46,7 +46,7 @@ std::int64_t Gemm::cost() const {
 }
 
 Gemm Gemm::transposed() const {
-  Gemm other{dtype, b, a, c, columns, rows, summed, batches};
+  Gemm other{dtype, b, a, c, columns, rows, summed, batches, whole_count, starts_buffer};
   for (ProductLoop* loop : {&other.rows, &other.columns, &other.summed})
     std::swap(loop->a, loop->b);
   for (ProductLoop& loop : other.batches) std::swap(loop.a, loop.b);

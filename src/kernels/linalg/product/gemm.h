@@ -34,6 +34,10 @@ struct Gemm {
   ProductLoop columns{};
   ProductLoop summed{};
   std::vector<ProductLoop> batches{};
+  /// The products in the batch that these are a part of. Choices that change bits look at this.
+  std::int64_t whole_count = 1;
+  /// Whether `c` starts an allocated buffer.
+  bool starts_buffer = true;
 
   // Nothing where BLAS cannot follow the strides.
   std::optional<BlasLayout> a_layout() const;
@@ -59,14 +63,15 @@ struct Gemm {
 /// Not for halves.
 void multiply_with_openblas(Gemm gemm);
 
+/// Whether cuBLAS takes its batches in launches that are few, or long enough.
+bool suits_cublas(Gemm gemm);
 /// Queues the work.
 void multiply_with_cublas(const Gemm& gemm, int gpu_index);
 
 /// Whether it is a batch of matrices so small that calls of OpenBLAS would cost more than their
 /// sums.
 bool is_small_batch(const Gemm& gemm);
-/// On the CPU, with a kernel that is compiled for the size and holds `b` in registers. `c` starts
-/// an allocated buffer.
+/// On the CPU, with a kernel that is compiled for the size and holds `b` in registers.
 void multiply_small_batch(Gemm gemm);
 
 }  // namespace tilery::linalg

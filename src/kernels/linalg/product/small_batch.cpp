@@ -158,7 +158,7 @@ done:
 }  // namespace
 
 bool is_small_batch(const Gemm& gemm) {
-  return gemm.batch_count() >= min_small_batch &&
+  return gemm.starts_buffer && gemm.whole_count >= min_small_batch &&
          std::max({gemm.rows.extent, gemm.columns.extent, gemm.summed.extent}) <= max_small_extent;
 }
 

@@ -3,6 +3,7 @@
 
 #include "kernels/order/cpu/loops.h"
 #include "kernels/order/kernels.h"
+#include "runtime/host_memory.h"
 
 namespace tilery::order {
 namespace {
@@ -55,17 +56,18 @@ void search_in_batches(const Search& search, KeyAt key_at) {
 }
 
 template <class Bits>
-void search_reals(const Search& search, const Allocate& allocate) {
+void search_reals(const Search& search) {
   const auto* const sorted = static_cast<const Bits*>(search.sorted);
   const Encoding encoding = search.encoding;
   const Bits* keys = sorted;
+  runtime::BufferPtr memory;
   if (encoding.infinity != 0 || encoding.flip != 0) {
     // Making all keys beforehand pays only if each is probed about once.
     if (search.count < search.length / 16) {
       return search_in_batches<Bits>(search, [=](long long i) { return encoding.key(sorted[i]); });
     }
-    auto* const made =
-        reinterpret_cast<Bits*>(allocate(search.length * std::int64_t{sizeof(Bits)}));
+    memory = runtime::allocate_host(search.length * std::int64_t{sizeof(Bits)});
+    auto* const made = reinterpret_cast<Bits*>(memory->data);
     for_pieces(search.length, task_elements, [&](std::int64_t first, std::int64_t last) {
       vectorised([&] { make_keys(sorted + first, made + first, last - first, encoding); });
     });
@@ -84,11 +86,10 @@ void search_complex(const Search& search) {
 
 }  // namespace
 
-void search_on_cpu(const Search& search, DType dtype, const Allocate& allocate) {
+void search_on_cpu(const Search& search, DType dtype) {
   if (dtype == complex64) return search_complex<std::int32_t>(search);
   if (dtype == complex128) return search_complex<long long>(search);
-  with_bits(itemsize(dtype),
-            [&]<class Bits>(Bits /*zero*/) { search_reals<Bits>(search, allocate); });
+  with_bits(itemsize(dtype), [&]<class Bits>(Bits /*zero*/) { search_reals<Bits>(search); });
 }
 
 }  // namespace tilery::order

@@ -26,7 +26,11 @@ void sort_short_rows(cuda::Gpu& gpu, const Rows& rows, int element_bytes) {
                     ceil_div(rows.count, entries / padded), threads, rows);
 }
 
-void sort_long_rows(cuda::Gpu& gpu, const Rows& rows, int element_bytes, const Allocate& allocate) {
+void sort_long_rows(cuda::Gpu& gpu, const Rows& rows, int element_bytes) {
+  std::vector<runtime::BufferPtr> held;
+  const auto allocate = [&](std::int64_t bytes) {
+    return held.emplace_back(gpu.allocate(bytes))->data;
+  };
   const bool wants_positions = rows.positions != nullptr;
   const int position_width = rows.length > UINT32_MAX ? 8 : 4;
   const int position_bytes = wants_positions ? position_width : 0;
@@ -72,11 +76,11 @@ void sort_long_rows(cuda::Gpu& gpu, const Rows& rows, int element_bytes, const A
 
 }  // namespace
 
-void sort_on_gpu(int gpu, const Rows& rows, int element_bytes, const Allocate& allocate) {
+void sort_on_gpu(int gpu, const Rows& rows, int element_bytes) {
   if (rows.length <= max_network_entries) {
     sort_short_rows(cuda::Gpu::get(gpu), rows, element_bytes);
   } else {
-    sort_long_rows(cuda::Gpu::get(gpu), rows, element_bytes, allocate);
+    sort_long_rows(cuda::Gpu::get(gpu), rows, element_bytes);
   }
 }
 

@@ -1,0 +1,70 @@
+#include <array>
+
+#include "core/interned.h"
+#include "cuda/backend.h"
+#include "cuda/gpu.h"
+#include "kernels/devices.h"
+
+namespace tilery::kernels {
+namespace {
+
+constexpr Preferences cuda_preferences{
+    .products = {.max_fused_side = 8,
+                 .max_fused_extent = 16,
+                 .takes_halves = true,
+                 .patch_room = 1 << 26},
+    .transforms = {.max_rank = 3, .takes_odd_real_lengths = true, .consumes_spectrum = true},
+    .sums_in_order = true};
+
+class CudaLibrary final : public Library {
+ public:
+  explicit CudaLibrary(int index)
+      : Library(cuda::backend(index), cuda_preferences), index_(index) {}
+
+  void sort(const order::Rows& rows, int element_bytes) const override {
+    order::sort_on_gpu(index_, rows, element_bytes);
+  }
+  void search(const order::Search& search, DType dtype) const override {
+    order::search_on_gpu(index_, search, dtype);
+  }
+
+  scans::Method scan_method(const scans::Operation& operation,
+                            scans::Extents extents) const override {
+    return scans::choose_for_gpu(operation, extents);
+  }
+  scans::Kernel compile_scan(const scans::Form& form) const override {
+    return scans::compile_for_gpu(form, index_);
+  }
+
+  void count(const indexing::Compaction& job) const override {
+    indexing::count_on_gpu(index_, job);
+  }
+  void compact(const indexing::Compaction& job, DType dtype) const override {
+    indexing::compact_on_gpu(index_, job, dtype);
+  }
+  void scatter(const indexing::Scatter& job, indexing::ScatterForm form) const override {
+    indexing::scatter_on_gpu(index_, job, form);
+  }
+
+  bool suits(const linalg::Gemm& gemm) const override { return linalg::suits_cublas(gemm); }
+  void multiply(const linalg::Gemm& gemm) const override {
+    linalg::multiply_with_cublas(gemm, index_);
+  }
+
+  bool suits(const fft::Job& job) const override { return fft::suits_cufft(job); }
+  void transform(const fft::Job& job) const override { fft::transform_on_gpu(index_, job); }
+
+ private:
+  int index_;
+};
+
+}  // namespace
+
+const Library& cuda_library(int index) {
+  static constinit std::array<Interned<std::unique_ptr<CudaLibrary>>, cuda::max_gpus> all;
+  // It refuses an index that is out of range.
+  cuda::backend(index);
+  return *all[index].get([&] { return std::make_unique<CudaLibrary>(index); });
+}
+
+}  // namespace tilery::kernels
