@@ -16,8 +16,8 @@ from .case import Case, Function
 
 #: What a case may ask of its namespace, with NumPy's meaning, besides `astype` and `permute_dims`.
 NAMES = (
-    "abs argmax argmin concatenate conj cumsum exp flip float32 log max mean "
-    "roll sin sqrt stack sum tanh uint8 var where"
+    "abs argmax argmin array concatenate conj cos cumsum exp flip float32 int32 log max mean "
+    "pad roll sin sqrt stack sum tanh uint8 var where zeros_like"
 ).split()
 
 
@@ -32,6 +32,8 @@ class Contender:
     wait: Callable[[Any], Any] = lambda result: None
     #: Whether a first call mostly compiles, and can do so on another thread.
     compiles_apart: bool = False
+    #: Its namespace, for those that can run a loop step by step.
+    xp: Any = None
 
 
 def namespace(module: Any, **own: Any) -> SimpleNamespace:
@@ -50,6 +52,7 @@ def given(module: Any, way: Function | None) -> list[Function]:
 def tilery(device: str) -> Contender:
     xp = namespace(
         ty,
+        array=partial(ty.asarray, device=device),
         concatenate=ty.concat,
         cumsum=ty.cumulative_sum,
         permute_dims=ty.permute_dims,
@@ -66,12 +69,13 @@ def tilery(device: str) -> Contender:
         lambda x: x,
         lambda case: [partial(evaluate, case)],
         lambda result: ty.synchronize(device),
+        xp=xp,
     )
 
 
 def numpy(np: Any, device: str) -> Contender:
     xp = namespace(np)
-    return Contender(np.__version__, np.from_dlpack, lambda case: given(xp, case.function))
+    return Contender(np.__version__, np.from_dlpack, lambda case: given(xp, case.function), xp=xp)
 
 
 def numexpr(ne: Any, device: str) -> Contender:
@@ -83,9 +87,11 @@ def pytorch(torch: Any, device: str, compiled: bool = False) -> Contender:
     torch.set_num_threads(ty.thread_count())
     xp = namespace(
         torch,
+        array=partial(torch.tensor, device=device),
         astype=lambda x, dtype: x.to(dtype),
         flip=lambda x, axis: torch.flip(x, (axis,)),
         max=torch.amax,
+        pad=lambda x, width: torch.nn.functional.pad(x, (width,) * 2 * x.ndim),
         permute_dims=torch.permute,
         var=lambda x, axis=None, keepdims=False: x.var(axis, correction=0, keepdim=keepdims),
     )
@@ -101,7 +107,7 @@ def pytorch(torch: Any, device: str, compiled: bool = False) -> Contender:
         if device == "cuda":
             torch.cuda.synchronize()
 
-    return Contender(torch.__version__, torch.from_dlpack, ways, wait)
+    return Contender(torch.__version__, torch.from_dlpack, ways, wait, xp=xp)
 
 
 def jax(module: Any, device: str) -> Contender:
