@@ -10,8 +10,8 @@
 #include "core/shape.h"
 #include "exec/evaluate.h"
 #include "exec/streaming/scope.h"
-#include "graph/strided_view.h"
-#include "graph/trace.h"
+#include "graph/function.h"
+#include "graph/view.h"
 #include "runtime/supervision.h"
 
 namespace tilery::exec {
@@ -27,8 +27,8 @@ bool has_calls(const graph::Node& node) {
 /// A result of each call, weakly held, so that it is freed once the calls that read it have run.
 std::vector<std::weak_ptr<graph::Node>> pending_calls(std::span<const NodePtr> roots) {
   std::vector<std::weak_ptr<graph::Node>> calls;
-  for (const auto& entry : graph::Trace(roots).entries) {
-    const auto* call = entry.definition->as<graph::Call>();
+  for (const auto& entry : graph::Function(roots).entries) {
+    const auto* call = entry.definition->as<graph::Closure>();
     if (call == nullptr) continue;
     calls.push_back(*std::ranges::find(call->invocation->results, entry.node,
                                        [](const auto& result) { return result.lock().get(); }));
@@ -37,7 +37,7 @@ std::vector<std::weak_ptr<graph::Node>> pending_calls(std::span<const NodePtr> r
 }
 
 void check_fits_whole(const Scope& scope, const graph::Definition& call) {
-  const graph::Invocation& invocation = *call.as<graph::Call>()->invocation;
+  const graph::Invocation& invocation = *call.as<graph::Closure>()->invocation;
   std::int64_t bytes = 0;
   const auto count = [&](const NodePtr& node) {
     if (node) bytes = saturating_add(bytes, saturating_mul(node->size, itemsize(node->dtype)));
@@ -54,7 +54,7 @@ void check_fits_whole(const Scope& scope, const graph::Definition& call) {
 }
 
 void run_call(const graph::Definition& call) {
-  const graph::Invocation& invocation = *call.as<graph::Call>()->invocation;
+  const graph::Invocation& invocation = *call.as<graph::Closure>()->invocation;
   std::optional<Scope::Pause> whole;
   const auto scope = Scope::current(call.inputs[0]->device);
   if (scope) {
@@ -81,7 +81,7 @@ void run_call(const graph::Definition& call) {
   evaluate(values);
   for (std::size_t i = 0; i < wanted.size(); ++i) {
     const graph::DefinitionPtr old = wanted[i]->definition();
-    if (old->as<graph::Call>() != nullptr) wanted[i]->redefine(old, stored(values[i]));
+    if (old->as<graph::Closure>() != nullptr) wanted[i]->redefine(old, stored(values[i]));
   }
 }
 
@@ -108,12 +108,14 @@ std::string describe_call(const graph::Definition& call) {
   for (const NodePtr& input : call.inputs) {
     operands.push_back(fmt::format("{} {}", name(input->dtype), to_string(input->shape)));
   }
-  return fmt::format("call {}: {}\n", call.as<graph::Call>()->invocation->operation,
+  return fmt::format("call {}: {}\n", call.as<graph::Closure>()->invocation->operation,
                      fmt::join(operands, ", "));
 }
 
 NodePtr stand_in_for(const graph::Node& result) {
   auto nowhere = std::make_shared<runtime::Buffer>();
+  static std::byte somewhere;
+  nowhere->data = &somewhere;
   nowhere->device = result.device;
   return graph::make_node(result.shape, result.dtype, result.device,
                           graph::Stored{std::move(nowhere), 0, row_major_strides(result.shape)});
@@ -128,7 +130,7 @@ void run_calls(std::span<const NodePtr> roots) {
     const NodePtr result = pending.lock();
     // Another result of the call, or another thread, may have been first.
     const graph::DefinitionPtr call = result ? result->definition() : nullptr;
-    if (call && call->as<graph::Call>() != nullptr) run_call(*call);
+    if (call && call->as<graph::Closure>() != nullptr) run_call(*call);
   }
   for (const NodePtr& root : roots) {
     const graph::DefinitionPtr old = root->definition();
@@ -138,13 +140,13 @@ void run_calls(std::span<const NodePtr> roots) {
 }
 
 CallPreview preview_calls(std::span<const NodePtr> roots) {
-  const graph::Trace trace(roots);
+  const graph::Function trace(roots);
   CallPreview preview;
   std::set<const graph::Invocation*> described;
   std::vector<NodePtr> copies;
   for (int i = 0; i < std::ssize(trace.entries); ++i) {
     const auto& [node, definition, first_edge] = trace.entries[i];
-    if (const auto* call = definition->as<graph::Call>()) {
+    if (const auto* call = definition->as<graph::Closure>()) {
       if (described.insert(call->invocation.get()).second)
         preview.text += describe_call(*definition);
       copies.push_back(stand_in_for(*node));
@@ -155,7 +157,7 @@ CallPreview preview_calls(std::span<const NodePtr> roots) {
     copies.push_back(graph::make_node(node->shape, node->dtype, node->device,
                                       graph::Operation(definition->operation), std::move(inputs)));
   }
-  for (const int root : trace.roots) {
+  for (const int root : trace.results) {
     const graph::Definition& definition = *trace.entries[root].definition;
     if (!definition.has_calls || !rearranged_result(copies[root]))
       preview.roots.push_back(copies[root]);

@@ -1,13 +1,19 @@
 #include "exec/evaluate.h"
 
 #include <algorithm>
+#include <optional>
+#include <set>
 
+#include "core/fail.h"
 #include "core/shape.h"
 #include "exec/calls.h"
 #include "exec/devices.h"
+#include "exec/lazy.h"
 #include "exec/run.h"
 #include "exec/streaming/evaluate.h"
-#include "plan/plan.h"
+#include "exec/tape.h"
+#include "graph/view.h"
+#include "plan/keeping.h"
 #include "runtime/mapping.h"
 #include "runtime/supervision.h"
 
@@ -17,74 +23,112 @@ namespace {
 using graph::NodePtr;
 using graph::Stored;
 
-const runtime::Backend& running_backend(const Scope* scope, std::span<const NodePtr> roots) {
-  return scope != nullptr ? scope->backend() : backend_of(roots[0]->device);
-}
-
-struct Result {
-  /// What the root was when it was traced.
-  graph::DefinitionPtr definition;
-  Stored values;
-};
-
-using Results = SmallVector<Result, 2>;
-
-/// The roots are distinct, not empty, and on one device.
-Results compute(std::span<const NodePtr> roots) {
-  const runtime::Work work;
-  run_calls(roots);
-  const auto scope = Scope::current(roots[0]->device);
-  const runtime::Backend& backend = running_backend(scope.get(), roots);
-  plan::Job job(roots, {}, backend.pointer_alignment());
-  Results results;
-  std::vector<Home> homes;
-  for (std::size_t i = 0; i < roots.size(); ++i) {
-    const graph::Node& root = *roots[i];
-    const auto bytes = byte_count(root.shape, root.dtype);
-    auto buffer =
-        scope ? homes.emplace_back(scope->allocate(bytes)).buffer : backend.allocate(bytes);
-    job.buffers[job.outputs[i].buffer] = buffer->data;
-    results.push_back({job.trace.entries[job.trace.roots[i]].definition,
-                       {std::move(buffer), 0, row_major_strides(root.shape)}});
-  }
-  if (scope) {
-    stream(*scope, job, homes);
-  } else {
-    run(job, backend, {});
-  }
-  return results;
-}
-
-/// The roots are as for `compute`.
-void write_distinct(std::span<const NodePtr> roots, std::span<const Stored> destinations) {
-  const runtime::Work work;
-  run_calls(roots);
-  const auto scope = Scope::current(roots[0]->device);
-  const runtime::Backend& backend = running_backend(scope.get(), roots);
-  plan::Job job(roots, destinations, backend.pointer_alignment());
-  if (!scope) return run(job, backend, destinations);
-  std::vector<Home> homes;
-  for (const Stored& destination : destinations)
-    homes.push_back({destination.buffer, destination.byte_offset});
-  stream(*scope, job, homes);
-}
+using plan::Results;
 
 bool is_settled(const graph::Definition& definition) {
   const auto* stored = definition.as<Stored>();
   return stored != nullptr && stored->buffer->origin != runtime::Buffer::Origin::borrowed;
 }
 
+/// `definition` is what the node was when `values` were computed.
+void settle(graph::Node& node, const graph::DefinitionPtr& definition, Stored values) {
+  // Another thread may have been first, and have handed out a pointer to its result.
+  if (!is_settled(*definition)) node.redefine(definition, std::move(values));
+}
+
+struct Computed {
+  graph::DefinitionPtr definition;
+  Stored values;
+};
+
+/// How to compute some roots.
+struct Request {
+  /// None, or one for each.
+  std::span<const Stored> destinations{};
+  Results results = Results::apart;
+  /// Given if the roots are the state of a loop: see `evaluate_ahead`.
+  std::optional<double> uses{};
+};
+
+void check_has_values(const graph::Node& node) {
+  if (!node.peek([](const graph::Definition& definition) { return definition.is_traced; })) return;
+  fail<TypeError>(
+      "a traced value stands for every element at once, so it cannot be read or branched on; "
+      "choose with where(), minimum() or maximum()");
+}
+
+/// The roots are distinct, not empty, and on one device. Gives those that have no destination.
+SmallVector<Computed, 2> compute(std::span<const NodePtr> roots, const Request& request = {}) {
+  for (const NodePtr& root : roots) check_has_values(*root);
+  const runtime::Work work;
+  run_calls(roots);
+  std::optional<graph::Function> function(roots);
+  transform::Steps steps = transform::find_steps(*function);
+  if (!request.uses && run_shared_steps(*function, steps)) {
+    steps = transform::find_steps(function.emplace(roots));
+  }
+  const plan::Keeping keeping(*function, request.uses.value_or(plan::Keeping::doubtful_use));
+  keeping.charge();
+  if (!keeping.kept().empty()) {
+    graph::Nodes all(roots);
+    all.append(keeping.kept());
+    steps = transform::find_steps(function.emplace(all));
+  }
+
+  const auto scope = Scope::current(function->device());
+  Outputs outputs = scope ? stream(*scope, *function, steps, request.destinations, request.results)
+                          : run(*function, steps, request.destinations, request.results);
+  SmallVector<Computed, 2> computed;
+  std::size_t root = request.destinations.size();
+  for (Stored& values : outputs) {
+    record_memory(values.buffer->bytes);
+    const graph::DefinitionPtr& definition = function->entries[function->results[root]].definition;
+    if (root < roots.size()) {
+      computed.push_back({definition, std::move(values)});
+    } else {
+      settle(*keeping.kept()[root - roots.size()], definition, std::move(values));
+    }
+    ++root;
+  }
+  return computed;
+}
+
+/// The memory of a view, if it only rearranges what was stored after it was made. A part is better
+/// copied, so that the rest can be freed.
+std::optional<Stored> rearranged(const NodePtr& view) {
+  const NodePtr base = graph::base_of(view);
+  return base->size == view->size && base->peek(is_settled) ? graph::place_of(view) : std::nullopt;
+}
+
 /// The nodes that `evaluate` has work for, each once, by device.
 SmallVector<graph::Nodes, 1> unsettled_by_device(std::span<const NodePtr> nodes) {
   SmallVector<graph::Nodes, 1> batches;
+  std::set<const graph::Node*> seen;
   for (const NodePtr& node : nodes) {
-    if (node->size == 0 || node->peek(is_settled)) continue;
+    const graph::DefinitionPtr definition = node->definition();
+    if (node->size == 0 || is_settled(*definition)) continue;
+    if (definition->as<graph::View>() != nullptr) {
+      if (auto values = rearranged(node)) {
+        node->redefine(definition, std::move(*values));
+        continue;
+      }
+    }
+    if (nodes.size() > 1 && !seen.insert(node.get()).second) continue;
     const auto found = std::ranges::find(batches, node->device,
                                          [](const auto& batch) { return batch[0]->device; });
-    auto& batch = found == batches.end() ? batches.emplace_back() : *found;
-    if (std::ranges::count(batch, node) == 0) batch.emplace_back(node);
+    (found == batches.end() ? batches.emplace_back() : *found).push_back(node);
   }
   return batches;
+}
+
+void evaluate_with(std::span<const NodePtr> nodes, std::optional<double> uses) {
+  run_calls(nodes);
+  for (const auto& roots : unsettled_by_device(nodes)) {
+    auto computed = compute(roots, {.results = Results::anywhere, .uses = uses});
+    for (std::size_t i = 0; i < roots.size(); ++i) {
+      settle(*roots[i], computed[i].definition, std::move(computed[i].values));
+    }
+  }
 }
 
 /// Calls `visit` for each device with the nodes there, made distinct, and their places in `nodes`.
@@ -92,6 +136,7 @@ template <class Visit>
 void for_each_device(std::span<const NodePtr> nodes, const Visit& visit) {
   run_calls(nodes);
   std::vector<bool> is_done(nodes.size());
+  std::set<const graph::Node*> seen;
   for (std::size_t first = 0; first < nodes.size(); ++first) {
     if (is_done[first]) continue;
     std::vector<NodePtr> roots;
@@ -99,7 +144,7 @@ void for_each_device(std::span<const NodePtr> nodes, const Visit& visit) {
     for (std::size_t i = first; i < nodes.size(); ++i) {
       NodePtr node = nodes[i];
       if (node->device != nodes[first]->device) continue;
-      if (std::ranges::count(roots, node) > 0) node = graph::twin_of(*node);
+      if (nodes.size() > 1 && !seen.insert(node.get()).second) node = graph::twin_of(*node);
       roots.push_back(std::move(node));
       places.push_back(i);
       is_done[i] = true;
@@ -110,17 +155,9 @@ void for_each_device(std::span<const NodePtr> nodes, const Visit& visit) {
 
 }  // namespace
 
-void evaluate(std::span<const NodePtr> nodes) {
-  run_calls(nodes);
-  for (const auto& roots : unsettled_by_device(nodes)) {
-    auto results = compute(roots);
-    for (std::size_t i = 0; i < roots.size(); ++i) {
-      auto& [definition, values] = results[i];
-      // Another thread may have been first, and have handed out a pointer to its result.
-      if (!is_settled(*definition)) roots[i]->redefine(definition, std::move(values));
-    }
-  }
-}
+void evaluate(std::span<const NodePtr> nodes) { evaluate_with(nodes, std::nullopt); }
+
+void evaluate_ahead(std::span<const NodePtr> nodes, double uses) { evaluate_with(nodes, uses); }
 
 Stored stored_in_place(NodePtr node) {
   if (node->definition()->as<Stored>() == nullptr) evaluate({&node, 1});
@@ -164,38 +201,36 @@ std::vector<NodePtr> copies_of(std::span<const NodePtr> nodes) {
   return copies;
 }
 
-bool is_sole_holder(const NodePtr& node) {
-  const graph::DefinitionPtr definition = node->definition();
-  const auto* stored = definition->as<Stored>();
-  return stored != nullptr && node.use_count() == 1 && stored->buffer.use_count() == 1 &&
-         stored->buffer->origin == runtime::Buffer::Origin::allocated &&
-         !may_overlap_itself(node->shape, stored->strides);
-}
-
 void write(std::span<const NodePtr> nodes, std::span<const Stored> destinations) {
   for_each_device(nodes, [&](const auto& roots, const auto& places) {
     std::vector<Stored> targets;
     targets.reserve(places.size());
     for (const std::size_t place : places) targets.push_back(destinations[place]);
-    write_distinct(roots, targets);
+    compute(roots, {targets});
   });
 }
 
-void write(NodePtr node, const Stored& destination) {
-  write_distinct({&node, 1}, {&destination, 1});
+void write(NodePtr node, const Stored& destination) { compute({&node, 1}, {{&destination, 1}}); }
+
+void write_in_place(NodePtr node, const Stored& operand) {
+  compute({&node, 1}, {{&operand, 1}, Results::in_place});
 }
 
 std::string explain(std::span<const NodePtr> nodes, bool with_code) {
   const runtime::Work work;
   std::string text;
   for (const auto& batch : unsettled_by_device(nodes)) {
-    const auto [calls, roots] = preview_calls(batch);
+    auto [calls, roots] = preview_calls(batch);
     text += calls;
     if (roots.empty()) continue;
-    const runtime::Backend& backend =
-        running_backend(Scope::current(roots[0]->device).get(), roots);
-    const plan::Job job(roots, {}, backend.pointer_alignment());
-    text += plan::describe(plan::make_plan(job, backend), job, with_code);
+    if (calls.empty()) roots.assign(batch.begin(), batch.end());
+    const plan::Keeping keeping(graph::Function(roots), plan::Keeping::doubtful_use);
+    roots.insert(roots.end(), keeping.kept().begin(), keeping.kept().end());
+    const Device device = roots[0]->device;
+    const auto scope = Scope::current(device);
+    const tape::Off planning;
+    text += plan::explain(graph::Function(roots), scope ? scope->backend() : backend_of(device),
+                          scope != nullptr, with_code);
   }
   return text.empty() ? "nothing to compute\n" : text;
 }

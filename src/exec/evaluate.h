@@ -11,6 +11,9 @@ namespace tilery::exec {
 /// Makes every node a stored one that borrows nothing. Empty nodes stay as they are.
 void evaluate(std::span<const graph::NodePtr> nodes);
 
+/// Likewise for steps of a loop that goes on. What else they compute is to be used `uses` times.
+void evaluate_ahead(std::span<const graph::NodePtr> nodes, double uses);
+
 /// Where the values of a node that is not empty lie, evaluating it if it is pending. Those in a
 /// user's file are copied, since that may change.
 graph::Stored stored(graph::NodePtr node);
@@ -30,12 +33,12 @@ void detach(graph::NodePtr node);
 /// A new node with such a copy for each of `nodes`, computed together.
 std::vector<graph::NodePtr> copies_of(std::span<const graph::NodePtr> nodes);
 
-/// Whether the node is stored, and a write to its memory would be seen through this pointer alone.
-bool is_sole_holder(const graph::NodePtr& node);
-
 /// Writes nodes that are not empty to memory that none of them reads, and that they do not share.
 void write(std::span<const graph::NodePtr> nodes, std::span<const graph::Stored> destinations);
 void write(graph::NodePtr node, const graph::Stored& destination);
+
+/// Computes a call that takes `operand`, which nothing else needs, in the memory of that.
+void write_in_place(graph::NodePtr node, const graph::Stored& operand);
 
 /// What `evaluate` would do.
 std::string explain(std::span<const graph::NodePtr> nodes, bool with_code);

@@ -1,33 +1,67 @@
 #include "exec/plan_cache.h"
 
+#include <algorithm>
+
 #include "core/interned.h"
+#include "exec/tape.h"
 #include "runtime/counters.h"
 #include "runtime/recent.h"
 #include "runtime/supervision.h"
 
 namespace tilery::exec {
+namespace {
 
-std::shared_ptr<const plan::Plan> loaded_plan(const plan::Job& job,
-                                              const runtime::Backend& backend) {
-  using Plans = runtime::Recent<plan::Key, plan::Plan>;
+template <class T>
+std::shared_ptr<const T> cached(plan::Key key, const runtime::Backend& backend, const auto& make) {
+  using Cache = runtime::Recent<plan::Key, T>;
   constexpr std::size_t capacity = 256;
-  static constinit Interned<std::unique_ptr<Plans>> interned;
-  const auto& plans = interned.get([&] { return std::make_unique<Plans>(capacity); });
-  plan::Key key = job.key();
-  if (auto known = plans->find(key)) {
+  static constinit Interned<std::unique_ptr<Cache>> interned;
+  const auto& cache = interned.get([&] { return std::make_unique<Cache>(capacity); });
+  key.words.push_back(reinterpret_cast<std::intptr_t>(&backend));
+  if (auto known = cache->find(key)) {
     ++runtime::counters().plan_hits;
     return known;
   }
   ++runtime::counters().plans;
-  auto made = std::make_shared<plan::Plan>(plan::make_plan(job, backend));
-  for (plan::Step& step : made->steps) {
-    for (const auto& launch : step.launches) {
-      runtime::allow_interruption();
-      launch->load();
-    }
-  }
-  plans->insert(std::move(key), made);
+  auto made = std::make_shared<const T>(make());
+  cache->insert(std::move(key), made);
   return made;
+}
+
+bool runs_users_code(const graph::Function::Entry& entry) {
+  const auto* call = entry.definition->as<graph::Call>();
+  return call != nullptr && call->op->runs_users_code();
+}
+
+}  // namespace
+
+std::shared_ptr<const plan::Plan> loaded_plan(const plan::Job& job,
+                                              const runtime::Backend& backend) {
+  return cached<plan::Plan>(job.key(), backend, [&] {
+    plan::Plan made = plan::make_plan(job, backend);
+    for (plan::Step& step : made.steps) {
+      for (const auto& launch : step.launches) {
+        runtime::allow_interruption();
+        launch->load();
+      }
+    }
+    return made;
+  });
+}
+
+std::shared_ptr<const plan::Executable> loaded_executable(const plan::Job& job,
+                                                          const transform::Steps& steps,
+                                                          plan::Results results,
+                                                          const runtime::Backend& backend) {
+  const auto make = [&] {
+    const tape::Off planning;
+    const auto plan_of = [&](const plan::Job& stage) { return loaded_plan(stage, backend); };
+    return plan::make_executable(job, steps, results, {backend, plan_of});
+  };
+  if (std::ranges::any_of(job.function.entries, runs_users_code)) {
+    return std::make_shared<const plan::Executable>(make());
+  }
+  return cached<plan::Executable>(plan::executable_key(job, steps, results), backend, make);
 }
 
 }  // namespace tilery::exec

@@ -1,11 +1,14 @@
 #include "exec/run.h"
 
 #include <algorithm>
+#include <optional>
 
-#include "core/checked.h"
+#include "core/overloaded.h"
+#include "core/shape.h"
+#include "exec/devices.h"
 #include "exec/loans.h"
 #include "exec/plan_cache.h"
-#include "runtime/counters.h"
+#include "exec/run_plan.h"
 #include "runtime/mapping.h"
 #include "runtime/supervision.h"
 
@@ -13,77 +16,136 @@ namespace tilery::exec {
 namespace {
 
 using graph::Stored;
-using Temporaries = plan::Job::List<runtime::BufferPtr>;
+using plan::Job;
 
-/// A reduction has a temporary for each part of each state, so the small ones of a step share an
-/// allocation, and are freed with the last. On a GPU each takes microseconds. On the host tiny ones
-/// are cheap, but malloc returns several of the others to the system, to be faulted in again.
-void allocate_temporaries(const plan::Plan& plan, const plan::Step& step, bool is_queued,
-                          const runtime::Backend& backend, Temporaries& temporaries,
-                          std::span<std::byte*> pointers) {
-  constexpr std::int64_t max_shared_bytes = 4 << 20;
-  const std::int64_t min_shared_bytes = is_queued ? 0 : 64 << 10;
-  const auto shared_bytes = [&](int number) -> std::int64_t {
-    const auto bytes = plan.temporaries[number];
-    if (bytes < min_shared_bytes || bytes > max_shared_bytes) return 0;
-    return ceil_div(bytes, runtime::buffer_alignment) * runtime::buffer_alignment;
-  };
-  std::int64_t end = 0;
-  for (const int number : step.allocated) end += shared_bytes(number);
-  const auto shared = end > 0 ? backend.allocate(end) : nullptr;
-  for (const int number : step.allocated) {
-    const auto bytes = shared_bytes(number);
-    temporaries[number] = bytes > 0 ? shared : backend.allocate(plan.temporaries[number]);
-    end -= bytes;
-    pointers[number] = temporaries[number]->data + (bytes > 0 ? end : 0);
+/// Null for the results that have no memory yet.
+Pointers pointers_of(const Job& job) {
+  Pointers pointers;
+  for (const auto& [buffer, byte_offset] : job.buffers) {
+    pointers.push_back(buffer != nullptr ? (*buffer)->data + byte_offset : nullptr);
   }
+  return pointers;
 }
 
-bool is_queued(const plan::Job& job) { return job.trace.entries[0].node->device.is_cuda(); }
-
-bool reads_users_file(const plan::Job& job) {
-  return std::ranges::any_of(job.trace.entries, [](const graph::Trace::Entry& entry) {
-    return entry.definition->is_in_users_file();
-  });
+/// Calls `work`, which uses the buffers of `job`, on the terms of files and borrowed memory.
+void with_buffers(const Job& job, const runtime::Backend& backend, const auto& work) {
+  bool has_file = false;
+  bool has_loan = false;
+  for (const plan::Anchor& anchor : job.buffers) {
+    if (anchor.buffer == nullptr) continue;
+    has_file |= runtime::is_users_file(**anchor.buffer);
+    has_loan |= (*anchor.buffer)->origin == runtime::Buffer::Origin::borrowed;
+  }
+  if (has_file) return runtime::read_unchanged(job.function.buffers(), work);
+  if (!has_loan || !backend.is_queued()) return work();
+  std::vector<runtime::BufferPtr> buffers;
+  for (const plan::Anchor& anchor : job.buffers) {
+    if (anchor.buffer != nullptr) buffers.push_back(*anchor.buffer);
+  }
+  use_buffers(backend, std::move(buffers), work);
 }
 
-void run_steps(const plan::Plan& plan, plan::Job& job, const runtime::Backend& backend) {
-  const auto first_temporary = job.buffers.size();
-  Temporaries temporaries;
-  temporaries.resize(plan.temporaries.size());
-  job.buffers.resize(first_temporary + temporaries.size());
-  for (const plan::Step& step : plan.steps) {
-    allocate_temporaries(plan, step, is_queued(job), backend, temporaries,
-                         std::span(job.buffers).subspan(first_temporary));
-    for (const auto& launch : step.launches) {
-      runtime::allow_interruption();
-      launch->run(job.buffers, job.scalars);
+/// One run of an executable.
+class Runner {
+ public:
+  Runner(const plan::Executable& executable, const Job& job, const runtime::Backend& backend)
+      : executable_(executable), job_(job), backend_(backend), pointers_(pointers_of(job)) {
+    pointers_.resize(executable.slot_bytes.size());
+    owners_.resize(executable.slot_bytes.size());
+  }
+
+  void run() {
+    std::optional<runtime::Uninterrupted> uninterrupted;
+    for (std::size_t i = 0; i < executable_.stages.size(); ++i) {
+      const plan::Stage& stage = executable_.stages[i];
+      if (i >= skipped_until_) {
+        runtime::allow_interruption();
+        for (const int slot : stage.allocated) {
+          owners_[slot] = backend_.allocate(executable_.slot_bytes[slot]);
+          pointers_[slot] = owners_[slot]->data;
+        }
+        if (stage.overwrites_argument && !uninterrupted) uninterrupted.emplace();
+        std::visit([&](const auto& action) { perform(action); }, stage.action);
+      }
+      for (const int slot : stage.released) owners_[slot].reset();
     }
-    runtime::counters().launches += std::ssize(step.launches);
-    for (const int number : step.released) temporaries[number].reset();
   }
-  for (const auto& entry : job.trace.entries) {
-    if (entry.definition->depth == 0) continue;
-    entry.definition->was_computed.store(true, std::memory_order_relaxed);
+
+  Outputs outputs() const {
+    Outputs outputs;
+    for (const auto& [type, first, strides] : executable_.results) {
+      const runtime::BufferPtr& owner = owners_[first.slot];
+      outputs.push_back({owner, at(first) - owner->data, strides});
+    }
+    return outputs;
   }
+
+ private:
+  std::byte* at(const plan::Place& place) const {
+    return pointers_[place.slot] + place.byte_offset;
+  }
+
+  void perform(const plan::Fused& fused) {
+    Pointers buffers;
+    for (const plan::Place& place : fused.buffers) buffers.push_back(at(place));
+    run_plan(fused.plan ? *fused.plan : *loaded_plan(fused.unplanned->job, backend_), backend_,
+             buffers, fused.scalars_given(job_.scalars));
+  }
+
+  void perform(const plan::LibraryKernel& kernel) { kernel.run({backend_, pointers_}); }
+
+  void perform(const plan::Skip& skip) {
+    bool condition = skip.when;
+    if (skip.condition.slot >= 0) backend_.download(&condition, at(skip.condition), 1);
+    if (condition == skip.when) skipped_until_ = skip.end;
+  }
+
+  void perform(const plan::Share& share) {
+    owners_[share.slot] = owners_[share.from.slot];
+    pointers_[share.slot] = at(share.from);
+  }
+
+  /// Only an executable for streaming has these.
+  static void perform(const plan::StreamedCall& /*call*/) { std::terminate(); }
+
+  const plan::Executable& executable_;
+  const Job& job_;
+  const runtime::Backend& backend_;
+  Pointers pointers_;
+  Job::List<runtime::BufferPtr> owners_;
+  std::size_t skipped_until_ = 0;
+};
+
+/// An executable of one fused stage would do the same, but take longer to find.
+Outputs run_fused(const graph::Function& function, std::span<const Stored> destinations,
+                  const runtime::Backend& backend) {
+  const Job job(function, destinations, backend.pointer_alignment());
+  Pointers pointers = pointers_of(job);
+  Outputs outputs;
+  for (auto i = destinations.size(); i < function.results.size(); ++i) {
+    const graph::Node& result = function.node(function.results[i]);
+    outputs.push_back({backend.allocate(byte_count(result.shape, result.dtype)), 0,
+                       row_major_strides(result.shape)});
+    pointers[job.outputs[i].buffer] = outputs.back().first();
+  }
+  const auto plan = loaded_plan(job, backend);
+  with_buffers(job, backend, [&] { run_plan(*plan, backend, pointers, job.scalars); });
+  return outputs;
 }
 
 }  // namespace
 
-void run(plan::Job& job, const runtime::Backend& backend, std::span<const Stored> destinations) {
-  const auto plan = loaded_plan(job, backend);
-  if (reads_users_file(job)) {
-    return runtime::read_unchanged(job.trace.buffers(), [&] { run_steps(*plan, job, backend); });
-  }
-  if (!is_queued(job) || (!job.reads_borrowed_memory && destinations.empty())) {
-    return run_steps(*plan, job, backend);
-  }
-  std::vector<runtime::BufferPtr> buffers;
-  for (const Stored& destination : destinations) buffers.push_back(destination.buffer);
-  for (const auto& entry : job.trace.entries) {
-    if (const auto* stored = entry.definition->as<Stored>()) buffers.push_back(stored->buffer);
-  }
-  use_buffers(backend, std::move(buffers), [&] { run_steps(*plan, job, backend); });
+Outputs run(const graph::Function& function, const transform::Steps& steps,
+            std::span<const Stored> destinations, plan::Results results) {
+  const runtime::Backend& backend = backend_of(function.device());
+  if (function.is_fusable() && !steps.need_cuts())
+    return run_fused(function, destinations, backend);
+  const Job job(function, destinations,
+                std::max(backend.pointer_alignment(), plan::min_slot_alignment));
+  const auto executable = loaded_executable(job, steps, results, backend);
+  Runner runner(*executable, job, backend);
+  with_buffers(job, backend, [&] { runner.run(); });
+  return runner.outputs();
 }
 
 }  // namespace tilery::exec

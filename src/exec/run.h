@@ -2,14 +2,15 @@
 
 #include <span>
 
-#include "plan/job.h"
-#include "runtime/backend.h"
+#include "plan/executable.h"
 
 namespace tilery::exec {
 
-/// Launches the plan of `job`, whose outputs have their memory. `destinations` are those that the
-/// job was made with.
-void run(plan::Job& job, const runtime::Backend& backend,
-         std::span<const graph::Stored> destinations);
+/// Where the results lie that had no destination.
+using Outputs = SmallVector<graph::Stored, 2>;
+
+/// Plans `function`, or finds its plan, and runs that in memory.
+Outputs run(const graph::Function& function, const transform::Steps& steps,
+            std::span<const graph::Stored> destinations, plan::Results results);
 
 }  // namespace tilery::exec

@@ -11,26 +11,47 @@
 
 namespace tilery::graph {
 
+namespace {
+
+constinit std::atomic<std::uint64_t> operations_written = 0;
+
+std::uint64_t signature_of(const Definition& definition, DType dtype) {
+  if (definition.as<View>() != nullptr) return definition.inputs[0]->signature;
+  std::string_view name;
+  if (const auto* elementwise = definition.as<Elementwise>()) name = elementwise->function->name;
+  if (const auto* reduce = definition.as<Reduce>()) name = reduce->reducer->name;
+  if (const auto* call = definition.as<Call>()) name = call->op->name();
+  // No address goes in, since what it decides must be the same in every run.
+  std::uint64_t own = definition.operation.index() * dtype_count + static_cast<std::size_t>(dtype);
+  for (const char letter : name) own = own * 131 + static_cast<unsigned char>(letter);
+  std::uint64_t below = 0;
+  for (const NodePtr& input : definition.inputs) below = below * 8191 + input->signature;
+  return below << 16U | (own & UINT16_MAX);
+}
+
+}  // namespace
+
 Definition::Definition(Operation&& operation, Nodes&& inputs, DType dtype)
     : operation(std::move(operation)), inputs(std::move(inputs)) {
-  is_traced = as<Placeholder>() != nullptr;
-  has_calls = as<Call>() != nullptr;
-  std::int64_t bytes = 0;
+  is_traced = as<Parameter>() != nullptr;
+  has_calls = as<Closure>() != nullptr;
   if (const auto* stored = as<Stored>()) {
-    bytes = stored->buffer->bytes;
-    source_size = bytes / itemsize(dtype);
+    source_size = stored->buffer->bytes / itemsize(dtype);
+    is_traced = stored->is_planned();
+    reads_foreign_memory = stored->buffer->origin != runtime::Buffer::Origin::allocated;
   }
+  std::int64_t next_review = 0;
   const auto build_on = [&](const Definition& below) {
     depth = std::max(depth, below.depth + 1);
     if (below.is_traced) is_traced = true;
+    if (below.reads_foreign_memory) reads_foreign_memory = true;
     if (below.has_calls) has_calls = true;
-    rounds = std::max(rounds, below.rounds + (below.was_computed ? 1 : 0));
     source_size = as<Concat>() != nullptr ? saturating_add(source_size, below.source_size)
                                           : std::max(source_size, below.source_size);
-    bytes = saturating_add(bytes, below.held_bytes);
+    next_review = std::max(next_review, below.review_depth.load(std::memory_order_relaxed));
   };
   for (const NodePtr& input : this->inputs) input->peek(build_on);
-  held_bytes.store(bytes, std::memory_order_relaxed);
+  review_depth.store(next_review, std::memory_order_relaxed);
 }
 
 Definition::~Definition() {
@@ -55,12 +76,17 @@ bool Definition::is_in_users_file() const {
   return stored != nullptr && runtime::is_users_file(*stored->buffer);
 }
 
-Node::Node(Shape shape, DType dtype, Device device, DefinitionPtr definition)
+Node::Node(Shape shape, DType dtype, Device device, DefinitionPtr definition,
+           std::uint64_t signature)
     : shape(std::move(shape)),
       size(element_count(this->shape)),
       dtype(dtype),
       device(device),
+      serial(definition->inputs.empty() ? 0 : ++operations_written),
+      signature(signature),
       definition_(std::move(definition)) {}
+
+std::int64_t Node::bytes() const { return saturating_mul(size, itemsize(dtype)); }
 
 void Node::redefine(const DefinitionPtr& old, Stored stored) {
   DefinitionPtr other = std::make_shared<Definition>(std::move(stored), Nodes(), dtype);
@@ -85,18 +111,25 @@ NodePtr make_node(Shape shape, DType dtype, Device device, Operation&& operation
     inputs.resize(0);
   }
   auto definition = std::make_shared<Definition>(std::move(operation), std::move(inputs), dtype);
-  if (definition->as<Call>() != nullptr) {
-    // It will be a buffer before anything that reads it is planned.
-    const std::int64_t size = element_count(shape);
-    definition->source_size = std::max(definition->source_size, size);
-    definition->held_bytes =
-        saturating_add(definition->held_bytes, saturating_mul(size, itemsize(dtype)));
+  if (definition->as<Result>() != nullptr || definition->as<Closure>() != nullptr) {
+    // It will be a buffer before anything reads it.
+    definition->source_size = std::max(definition->source_size, element_count(shape));
   }
-  return std::make_shared<Node>(std::move(shape), dtype, device, std::move(definition));
+  const std::uint64_t signature = signature_of(*definition, dtype);
+  return std::make_shared<Node>(std::move(shape), dtype, device, std::move(definition), signature);
 }
 
 NodePtr twin_of(const Node& node) {
-  return std::make_shared<Node>(node.shape, node.dtype, node.device, node.definition());
+  return std::make_shared<Node>(node.shape, node.dtype, node.device, node.definition(),
+                                node.signature);
+}
+
+bool is_sole_holder(const NodePtr& node) {
+  const DefinitionPtr definition = node->definition();
+  const auto* stored = definition->as<Stored>();
+  return stored != nullptr && node.use_count() == 1 && stored->buffer.use_count() == 1 &&
+         stored->buffer->origin == runtime::Buffer::Origin::allocated &&
+         !may_overlap_itself(node->shape, stored->strides);
 }
 
 bool is_expanding(std::int64_t size, std::int64_t scale) {

@@ -1,19 +1,12 @@
 #pragma once
 
 #include <atomic>
-#include <functional>
 #include <memory>
 #include <mutex>
-#include <string_view>
-#include <variant>
-#include <vector>
 
-#include "core/dtype.h"
 #include "core/small_vector.h"
+#include "graph/operation.h"
 #include "graph/spin_lock.h"
-#include "index/expr.h"
-#include "runtime/buffer.h"
-#include "scalar/program.h"
 #include "tilery/tensor.h"
 
 namespace tilery::graph {
@@ -21,93 +14,24 @@ namespace tilery::graph {
 using NodePtr = std::shared_ptr<Node>;
 using Nodes = SmallVector<NodePtr, 3>;
 
-struct Stored {
-  runtime::BufferPtr buffer;
-  std::int64_t byte_offset = 0;
-  Strides strides;
-
-  std::byte* first() const { return buffer->data + byte_offset; }
-};
-
-/// The same element everywhere. Every tensor without elements is one of these.
-struct Constant {
-  ElementBits bits{};
-};
-
-/// The int64 vector 0, 1, 2, ...
-struct Positions {};
-
-/// Stands for any element while a user's function is traced. It has no value.
-struct Placeholder {};
-
-/// Of inputs that broadcast to the node's shape.
-struct Elementwise {
-  const scalar::Function* function = nullptr;
-};
-
-/// Reads its input at `map` of the node's own index.
-struct View {
-  index::Map map;
-};
-
-struct Concat {
-  int axis = 0;
-};
-
-/// The inputs have one shape, and the node has its axes that are not reduced.
-struct Reduce {
-  const scalar::Reducer* reducer = nullptr;
-  std::uint32_t axes = 0;
-  /// Where the node's parts begin among those that the reducer finishes with.
-  int first_part = 0;
-
-  bool reduces(std::size_t axis) const { return (axes >> axis & 1U) != 0; }
-};
-
-/// Reads its first input at `map` of the node's own index, but along `axes` at the values of the
-/// other inputs, in order. Those are int64 and broadcast to the node's shape. A negative one counts
-/// from the end, and one out of range reads the last element.
-struct Gather {
-  index::Map map;
-  std::uint32_t axes = 0;
-
-  bool looks_up(std::size_t axis) const { return (axes >> axis & 1U) != 0; }
-};
-
-/// What the results of one call share.
-struct Invocation {
-  std::string_view operation;
-  std::function<std::vector<Tensor>(const std::vector<Tensor>& inputs)> run;
-  std::vector<std::weak_ptr<Node>> results;
-};
-
-/// A result of an operation that has kernels of its own.
-struct Call {
-  std::shared_ptr<const Invocation> invocation;
-};
-
-using Operation = std::variant<Stored, Constant, Positions, Placeholder, Elementwise, View, Concat,
-                               Reduce, Gather, Call>;
-
 /// How a node's elements come about.
 struct Definition {
   Operation operation;
   Nodes inputs;
-  /// The longest chain of operations below.
-  int depth = 0;
+  /// The longest chain of operations below, when it was made.
+  std::int64_t depth = 0;
   /// The elements in the largest buffer that it is made from.
   std::int64_t source_size = 1;
-  /// How often, along one chain below, work was added to what an evaluation had computed in
-  /// passing.
-  int rounds = 0;
-  /// Whether it depends on a placeholder, and so cannot be evaluated.
+  /// Whether it depends on a parameter or on planned memory, and so cannot be evaluated.
   bool is_traced = false;
+  /// Whether, when it was made, it depended on memory that a user may change or free.
+  bool reads_foreign_memory = false;
   /// Whether it is a call, or was built on one that had not run.
   bool has_calls = false;
-  /// Whether an evaluation has computed it in passing, and kept nothing.
-  mutable std::atomic<bool> was_computed = false;
-  /// No less than the bytes in the buffers that it holds on to. Whoever counts them may lower it.
-  mutable std::atomic<std::int64_t> held_bytes = 0;
+  /// The depth at which what is built on it is next looked at, to see whether it should be run.
+  mutable std::atomic<std::int64_t> review_depth = 0;
+  /// What evaluations have spent on it while others held it, in additions.
+  mutable std::atomic<double> spent = 0;
 
   Definition(Operation&& operation, Nodes&& inputs, DType dtype);
   Definition(const Definition&) = delete;
@@ -121,19 +45,36 @@ struct Definition {
   }
 
   bool is_in_users_file() const;
+  bool stores_first_input() const {
+    return as<Gather>() != nullptr || as<Materialize>() != nullptr;
+  }
+  /// Whether a kernel can compute it where it is read.
+  bool is_fusable() const {
+    return as<Closure>() == nullptr && as<Call>() == nullptr && as<Result>() == nullptr &&
+           as<Update>() == nullptr;
+  }
 };
 
 using DefinitionPtr = std::shared_ptr<const Definition>;
 
 /// A value that never changes. Evaluation only swaps its definition for a stored one.
-class Node {
+class Node : public std::enable_shared_from_this<Node> {
  public:
-  Node(Shape shape, DType dtype, Device device, DefinitionPtr definition);
+  Node(Shape shape, DType dtype, Device device, DefinitionPtr definition, std::uint64_t signature);
 
   const Shape shape;
   const std::int64_t size;
   const DType dtype;
   const Device device;
+  /// Ascends in the order in which operations are written.
+  const std::uint64_t serial;
+  /// Equal for what a loop computes in each of its steps. Each 16 bits, from the lowest, hash the
+  /// operations one level further down. Views are passed over, and evaluation leaves it as it is.
+  const std::uint64_t signature;
+
+  Type type() const { return {shape, dtype}; }
+  /// Saturates.
+  std::int64_t bytes() const;
 
   DefinitionPtr definition() const {
     const std::lock_guard reading(lock_);
@@ -151,6 +92,9 @@ class Node {
   /// Replaces `old`, unless another thread was first or it is pinned.
   void redefine(const DefinitionPtr& old, Stored stored);
 
+  /// Takes back a `redefine`, of a node that no other thread has.
+  void restore(DefinitionPtr old) { definition_ = std::move(old); }
+
   /// From now on, values that are row-major in our own memory stay where they are: a user has their
   /// address.
   void pin();
@@ -167,8 +111,15 @@ NodePtr make_node(Shape shape, DType dtype, Device device, Operation&& operation
 /// Another node of the same value, which is evaluated apart from it.
 NodePtr twin_of(const Node& node);
 
+/// Whether the node is stored, and a write to its memory would be seen through this pointer alone.
+bool is_sole_holder(const NodePtr& node);
+
 /// Whether storing `size` elements would take far more memory than a job of `scale` elements.
 bool is_expanding(std::int64_t size, std::int64_t scale);
+/// Whether it is also too large to be stored for speed alone.
+inline bool is_vast(std::int64_t size, std::int64_t scale) {
+  return size > 1 << 27 && is_expanding(size, scale);
+}
 
 /// The way between a Tensor and its node.
 struct Handle {

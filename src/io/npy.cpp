@@ -6,7 +6,7 @@
 
 #include "core/dtype.h"
 #include "core/shape.h"
-#include "exec/streaming/evaluate.h"
+#include "exec/evaluate.h"
 #include "exec/streaming/transfer.h"
 #include "io/draft.h"
 #include "io/file.h"
@@ -78,7 +78,10 @@ void write_npy(const std::string& path, const Tensor& x) {
     const graph::NodePtr node = graph::Handle::node(x);
     const runtime::Work work;
     Draft draft(*scope, path, node->dtype, node->shape);
-    if (node->size > 0) exec::stream(*scope, node, draft.home());
+    if (node->size > 0) {
+      const exec::Home& home = draft.home();
+      exec::write(node, {home.buffer, home.origin, row_major_strides(node->shape)});
+    }
     return draft.publish();
   }
   const auto header = format_npy_header(x.dtype(), x.shape());

@@ -5,12 +5,12 @@
 
 #include "core/fail.h"
 #include "core/shape.h"
-#include "exec/calls.h"
 #include "exec/evaluate.h"
 #include "exec/streaming/scope.h"
-#include "graph/trace.h"
+#include "graph/function.h"
 #include "ops/build.h"
 #include "ops/indexing/scatter.h"
+#include "ops/overwrite.h"
 #include "runtime/supervision.h"
 #include "tilery/elementwise.h"
 #include "tilery/evaluation.h"
@@ -21,64 +21,9 @@ namespace {
 
 using graph::Handle;
 
-Tensor private_copy(const Tensor& x) {
-  return Handle::wrap(exec::copies_of(std::vector{Handle::node(x)})[0]);
-}
-
-/// Whether `x` reads `target`, which is evaluated, and is the smaller thing to copy. In
-/// `x[i] = x[i - 1] + 1` only the value holds on to x.
-bool pins(const Tensor& x, const Tensor& target) {
-  return x.size() > 0 && x.size() <= target.size() / 2 &&
-         graph::reads(Handle::node(x), *exec::stored_in_place(Handle::node(target)).buffer);
-}
-
-/// `fitted`, but no longer holding on to `target` if that is cheap.
-Tensor fitted_apart(std::string_view operation, Operand value, const Tensor& target,
-                    const Shape& shape) {
-  const Operand given(std::move(value));
-  Tensor source = fitted(operation, given, target, shape);
-  if (element_count(shape) == 0 || !pins(source, target)) return source;
-  // Its own node gets the copy, since an interpreter keeps a handle to it.
-  exec::detach(Handle::node(*given.tensor()));
-  source = fitted(operation, given, target, shape);
-  return pins(source, target) ? private_copy(source) : source;
-}
-
-/// Whether writing `x` takes one short pass that cannot fail half way, once its calls have run.
-bool is_one_pass(const Tensor& x) {
-  const graph::Trace trace({&Handle::node(x), 1});
-  return std::ranges::none_of(trace.entries, [](const graph::Trace::Entry& entry) {
-    const graph::Definition& definition = *entry.definition;
-    const auto* stored = definition.as<graph::Stored>();
-    return definition.as<graph::Reduce>() != nullptr || definition.as<graph::Concat>() != nullptr ||
-           (stored != nullptr && stored->buffer->origin == runtime::Buffer::Origin::mapped);
-  });
-}
-
-void write_view(const Tensor& target, const Selection& view, const Tensor& source) {
-  const Tensor part = make_view(target, view.shape, view.map);
-  exec::write(Handle::node(broadcast_to(source, view.shape)), exec::stored(Handle::node(part)));
-}
-
-/// What may fail or take long comes before the first element is written.
-void write_view_whole(const Tensor& target, const Selection& view, Tensor source) {
-  exec::run_calls({&Handle::node(source), 1});
-  const auto scope = exec::Scope::current(target.device());
-  if (scope || !is_one_pass(source)) source = private_copy(source);
-  std::optional<exec::Scope::Pause> in_memory;
-  if (scope) in_memory.emplace(*scope);
-  const runtime::Uninterrupted uninterrupted;
-  write_view(target, view, source);
-}
-
 void assign_view(std::string_view operation, Tensor& target, const Selection& view, Operand value) {
-  const Tensor source = fitted_apart(operation, std::move(value), target, view.shape);
-  if (element_count(view.shape) == 0) return;
-  exec::stored_in_place(Handle::node(target));
-  if (exec::is_sole_holder(Handle::node(target))) return write_view_whole(target, view, source);
-  Tensor copy = private_copy(target);
-  write_view(copy, view, source);
-  target = std::move(copy);
+  const Tensor source = fitted(operation, Operand(std::move(value)), target, view.shape);
+  if (element_count(view.shape) > 0) update_region(target, view.shape, view.map, source);
 }
 
 /// The view with `value` under its lone mask, if that is the same for all set elements.
@@ -110,29 +55,30 @@ bool may_write_to(const Tensor& target) {
          !exec::Scope::current(target.device());
 }
 
-/// As in `x[argmax(x)] = 0`, indices may be all that holds on to the target.
-void set_lookups_apart(const Selection& view, const Tensor& target) {
-  if (!may_write_to(target)) return;
-  for (const Lookup& lookup : view.lookups) {
-    if (pins(lookup.indices, target)) exec::detach(Handle::node(lookup.indices));
+/// Stores `x` if it is small and reads `target`. In `x[argmax(x)] = 0` only the indices do.
+void set_apart(const Tensor& x, const Tensor& target) {
+  const graph::NodePtr& node = Handle::node(x);
+  if (may_write_to(target) && x.size() > 0 && x.size() <= target.size() / 2 &&
+      !node->definition()->is_traced &&
+      graph::reads(node, *exec::stored_in_place(Handle::node(target)).buffer)) {
+    exec::detach(node);
   }
 }
 
 void assign_places(std::string_view operation, Tensor& target, const Selection& view,
                    Operand value) {
-  const bool is_stored = may_write_to(target);
   const Places places = places_of(operation, target, view);
   const Shape shape = places.picked_shape(view.shape);
-  const Tensor source = is_stored ? fitted_apart(operation, std::move(value), target, shape)
-                                  : fitted(operation, value, target, shape);
+  const Tensor source = fitted(operation, Operand(std::move(value)), target, shape);
   if (element_count(shape) == 0) return;
-  if (is_stored && exec::is_sole_holder(Handle::node(target))) {
+  set_apart(source, target);
+  if (may_write_to(target) && make_writable(target)) {
     exec::stored(Handle::node(source));
     const runtime::Uninterrupted uninterrupted;
     return scatter_in_place(make_view(target, view.shape, view.map), places, source);
   }
   Tensor result = scattered(operation, target, view, places, source, indexing::Combine::assign);
-  eval(result);
+  if (!Handle::node(result)->definition()->is_traced) eval(result);
   target = std::move(result);
 }
 
@@ -161,7 +107,7 @@ Tensor fitted(std::string_view operation, const Operand& value, const Tensor& ta
 void assign(std::string_view operation, Tensor& target, const Indices& indices, Operand value) {
   const Selection view = select(operation, target.shape(), indices);
   if (view.lookups.empty()) return assign_view(operation, target, view, std::move(value));
-  set_lookups_apart(view, target);
+  for (const Lookup& lookup : view.lookups) set_apart(lookup.indices, target);
   auto filled = view.lone_mask() != nullptr ? filled_under_mask(operation, target, view, value)
                                             : std::nullopt;
   if (!filled) return assign_places(operation, target, view, std::move(value));

@@ -2,7 +2,7 @@
 #include <numeric>
 #include <set>
 
-#include "graph/trace.h"
+#include "graph/function.h"
 #include "tilery/interop.h"
 
 namespace tilery {
@@ -18,9 +18,9 @@ std::vector<int> long_axes(const Shape& shape) {
 }
 
 /// The long axes of a node that has several, slowest first. Empty if their order is open.
-std::vector<int> long_axis_order(const graph::Trace& trace, int entry,
+std::vector<int> long_axis_order(const graph::Function& function, int entry,
                                  const std::vector<std::vector<int>>& orders) {
-  const auto& [node, definition, first_edge] = trace.entries[entry];
+  const auto& [node, definition, first_edge] = function.entries[entry];
   std::vector<int> axes = long_axes(node->shape);
   if (const auto* stored = definition->as<graph::Stored>()) {
     const auto step = [&](int axis) { return std::abs(stored->strides[axis]); };
@@ -30,8 +30,8 @@ std::vector<int> long_axis_order(const graph::Trace& trace, int entry,
   }
   if (definition->as<graph::Elementwise>() == nullptr) return {};
   std::set<std::vector<int>> votes;
-  for (const int input : trace.inputs(entry)) {
-    const Shape& shape = trace.entries[input].node->shape;
+  for (const int input : function.inputs(entry)) {
+    const Shape& shape = function.entries[input].node->shape;
     if (long_axes(shape).size() < 2) continue;
     if (shape != node->shape) return {};
     votes.insert(orders[input]);
@@ -47,13 +47,13 @@ std::optional<std::vector<int>> borrowed_axis_order(const Tensor& x) {
   std::iota(axes.begin(), axes.end(), 0);
   const std::vector<int> places = long_axes(x.shape());
   if (x.size() == 0 || places.size() < 2) return axes;
-  const graph::Trace trace({&graph::Handle::node(x), 1});
-  std::vector<std::vector<int>> orders(trace.entries.size());
+  const graph::Function function({&graph::Handle::node(x), 1});
+  std::vector<std::vector<int>> orders(function.entries.size());
   for (int entry = 0; entry < std::ssize(orders); ++entry) {
-    if (trace.entries[entry].node->shape != x.shape()) continue;
-    orders[entry] = long_axis_order(trace, entry, orders);
+    if (function.entries[entry].node->shape != x.shape()) continue;
+    orders[entry] = long_axis_order(function, entry, orders);
   }
-  const std::vector<int>& order = orders[trace.roots[0]];
+  const std::vector<int>& order = orders[function.results[0]];
   if (order.empty()) return std::nullopt;
   for (std::size_t i = 0; i < places.size(); ++i) axes[places[i]] = order[i];
   return axes;

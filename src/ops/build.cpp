@@ -5,9 +5,10 @@
 #include "core/checked.h"
 #include "core/shape.h"
 #include "exec/devices.h"
-#include "exec/growth.h"
+#include "exec/lazy.h"
 #include "graph/node.h"
-#include "graph/strided_view.h"
+#include "graph/view.h"
+#include "ops/operator.h"
 #include "tilery/dtype_info.h"
 
 namespace tilery::ops {
@@ -17,10 +18,9 @@ using graph::Handle;
 
 Tensor make(Shape shape, DType dtype, Device device, graph::Operation&& operation,
             graph::Nodes&& inputs = {}) {
-  exec::keep_loop_state(inputs);
   auto node =
       graph::make_node(std::move(shape), dtype, device, std::move(operation), std::move(inputs));
-  exec::limit_growth(node);
+  if (node->serial > 0) exec::record(node);
   return Handle::wrap(std::move(node));
 }
 
@@ -116,26 +116,22 @@ DType common_dtype(const std::vector<Tensor>& tensors) {
 Tensor make_stored(runtime::BufferPtr buffer, std::int64_t byte_offset, DType dtype, Shape shape,
                    Strides strides) {
   const Device device = buffer->device;
+  exec::record_memory(buffer->bytes);
   return Handle::wrap(
       graph::make_node(std::move(shape), dtype, device,
                        graph::Stored{std::move(buffer), byte_offset, std::move(strides)}));
 }
 
 Tensor make_view(const Tensor& x, Shape shape, index::Map map) {
-  const graph::NodePtr& input = Handle::node(x);
-  const graph::DefinitionPtr definition = input->definition();
-  if (const auto* constant = definition->as<graph::Constant>()) {
-    return make(std::move(shape), x.dtype(), x.device(), *constant);
-  }
-  const auto* stored = definition->as<graph::Stored>();
-  if (stored != nullptr && element_count(shape) > 0) {
-    if (auto view = graph::strided_view(*stored, x.dtype(), shape, map)) {
-      return make_stored(view->buffer, view->byte_offset, x.dtype(), std::move(shape),
-                         std::move(view->strides));
-    }
-  }
-  return make(std::move(shape), x.dtype(), x.device(), graph::View{std::move(map)},
-              graph::Nodes({&input, 1}));
+  auto node = graph::make_view(Handle::node(x), std::move(shape), std::move(map));
+  exec::record(node);
+  return Handle::wrap(std::move(node));
+}
+
+Tensor make_alias(const Tensor& x, Shape shape, graph::Stored place) {
+  auto node = graph::make_alias(*Handle::node(x), std::move(shape), std::move(place));
+  exec::record(node);
+  return Handle::wrap(std::move(node));
 }
 
 Tensor make_gather(std::string_view operation, const Tensor& x, Shape shape,
@@ -155,9 +151,40 @@ Tensor make_gather(std::string_view operation, const Tensor& x, Shape shape,
               nodes_on_one_device(operation, inputs));
 }
 
-Tensor stored_before_use(std::string_view operation, const Tensor& x) {
-  const index::Map identity = index::identity_map(x.ndim());
-  return make_gather(operation, x, x.shape(), {identity.begin(), identity.end()});
+Tensor materialize(const Tensor& x) {
+  return make(x.shape(), x.dtype(), x.device(), graph::Materialize{},
+              graph::Nodes({&Handle::node(x), 1}));
+}
+
+Tensor make_update(const Tensor& x, index::Map region, const Tensor& value) {
+  return make(x.shape(), x.dtype(), x.device(), graph::Update{std::move(region)},
+              nodes_on_one_device("assign", std::array{x, value}));
+}
+
+std::vector<Tensor> make_call(graph::OperatorPtr op, const std::vector<Tensor>& operands) {
+  const std::string_view operation = op->name();
+  graph::Nodes inputs = nodes_on_one_device(operation, operands);
+  const Device device = inputs[0]->device;
+  graph::Types types;
+  types.reserve(inputs.size());
+  for (const graph::NodePtr& input : inputs) types.push_back(input->type());
+  types = op->result_types(types);
+  const auto all =
+      types.size() > 1 ? std::make_shared<std::vector<std::weak_ptr<graph::Node>>>() : nullptr;
+  const auto call =
+      graph::make_node({}, bool_, device, graph::Call{std::move(op), all}, std::move(inputs));
+  std::vector<Tensor> results;
+  for (auto& [shape, dtype] : types) {
+    check_shape(operation, shape);
+    auto node =
+        graph::make_node(std::move(shape), dtype, device,
+                         graph::Result{static_cast<int>(results.size())}, graph::Nodes({&call, 1}));
+    if (all) all->emplace_back(node);
+    results.push_back(Handle::wrap(std::move(node)));
+  }
+  exec::record(call);
+  for (const Tensor& result : results) exec::record(Handle::node(result));
+  return results;
 }
 
 Tensor make_concat(std::string_view operation, std::span<const Tensor> pieces, int axis) {

@@ -57,6 +57,9 @@ Tensor make_stored(runtime::BufferPtr buffer, std::int64_t byte_offset, DType dt
 /// The element at each index of `shape` is that of `x` at `map` of the index.
 Tensor make_view(const Tensor& x, Shape shape, index::Map map);
 
+/// A view of `x`, which is stored, at another place in its memory.
+Tensor make_alias(const Tensor& x, Shape shape, graph::Stored place);
+
 /// A place along one axis: an expression in the result's index, or int64 values that broadcast to
 /// the result's shape.
 using Coordinate = std::variant<index::Expr, Tensor>;
@@ -68,7 +71,11 @@ Tensor make_gather(std::string_view operation, const Tensor& x, Shape shape,
                    const std::vector<Coordinate>& coordinates);
 
 /// `x`, which a plan stores instead of computing it where it is read. It stays pending.
-Tensor stored_before_use(std::string_view operation, const Tensor& x);
+Tensor materialize(const Tensor& x);
+
+/// `x` with each element of `value` at `region` of its index, which is affine and gives no place
+/// twice. Both have one dtype, and neither is empty.
+Tensor make_update(const Tensor& x, index::Map region, const Tensor& value);
 
 /// The pieces have one dtype, and shapes that differ only along `axis`.
 Tensor make_concat(std::string_view operation, std::span<const Tensor> pieces, int axis);

@@ -6,7 +6,7 @@
 #include "core/shape.h"
 #include "exec/devices.h"
 #include "exec/evaluate.h"
-#include "exec/growth.h"
+#include "exec/lazy.h"
 #include "exec/loans.h"
 #include "ops/build.h"
 #include "runtime/mapping.h"
@@ -71,7 +71,6 @@ std::vector<Tensor> make_call(std::string_view operation, const std::vector<Tens
                               const std::vector<ResultType>& results, Routine routine) {
   const auto nodes = nodes_on_one_device(operation, inputs);
   const Device device = nodes[0]->device;
-  exec::keep_loop_state(nodes);
   const auto shared = std::make_shared<graph::Invocation>();
   shared->operation = operation;
   shared->run = [device, routine = std::move(routine)](const std::vector<Tensor>& operands) {
@@ -83,12 +82,12 @@ std::vector<Tensor> make_call(std::string_view operation, const std::vector<Tens
   std::vector<Tensor> tensors;
   for (const auto& [shape, dtype] : results) {
     check_shape(operation, shape);
-    auto node =
-        graph::make_node(shape, dtype, device, graph::Call{shared}, graph::Nodes(std::span(nodes)));
+    auto node = graph::make_node(shape, dtype, device, graph::Closure{shared},
+                                 graph::Nodes(std::span(nodes)));
     shared->results.emplace_back(node);
     tensors.push_back(graph::Handle::wrap(std::move(node)));
   }
-  for (const Tensor& tensor : tensors) exec::limit_growth(graph::Handle::node(tensor));
+  for (const Tensor& tensor : tensors) exec::record(graph::Handle::node(tensor));
   return tensors;
 }
 

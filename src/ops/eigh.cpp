@@ -7,7 +7,7 @@
 #include "exec/devices.h"
 #include "exec/evaluate.h"
 #include "exec/loans.h"
-#include "graph/trace.h"
+#include "graph/function.h"
 #include "ops/build.h"
 #include "ops/eigh_problem.h"
 #include "runtime/mapping.h"
@@ -42,8 +42,8 @@ void solve_stored(const Eigensolver& solver, const EighProblem& problem, const B
 }
 
 bool has_reduction(const graph::NodePtr& node) {
-  return std::ranges::any_of(graph::Trace({&node, 1}).entries,
-                             [](const graph::Trace::Entry& entry) {
+  return std::ranges::any_of(graph::Function({&node, 1}).entries,
+                             [](const graph::Function::Entry& entry) {
                                return entry.definition->as<graph::Reduce>() != nullptr;
                              });
 }

@@ -5,7 +5,7 @@
 #include "core/fail.h"
 #include "core/shape.h"
 #include "exec/evaluate.h"
-#include "graph/trace.h"
+#include "graph/function.h"
 #include "ops/foreign.h"
 #include "ops/overlap.h"
 #include "runtime/supervision.h"
@@ -70,7 +70,7 @@ void eval_into(const std::vector<Destination>& destinations) {
     if (source->size == 0) continue;
     graph::Stored target = checked_memory(destination);
     for (std::size_t i = 0; i < sources.size(); ++i) {
-      if (!ops::may_share_bytes(*sources[i], targets[i], *source, target)) continue;
+      if (!ops::may_share_bytes(sources[i]->type(), targets[i], source->type(), target)) continue;
       fail<ValueError>(
           "eval_into: two destinations overlap: shape {} with strides {}, and shape {} with "
           "strides {}",

@@ -21,7 +21,7 @@ std::vector<Tensor> unshared(std::vector<Tensor> tensors) {
     const graph::NodePtr& node = Handle::node(x);
     const bool is_ready =
         x.size() == 0 ||
-        (exec::is_sole_holder(node) &&
+        (graph::is_sole_holder(node) &&
          is_row_major(x.shape(), node->definition()->as<graph::Stored>()->strides));
     if (!is_ready) copied.push_back(&x);
   }

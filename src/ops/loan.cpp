@@ -3,7 +3,7 @@
 
 #include "core/checked.h"
 #include "exec/evaluate.h"
-#include "graph/trace.h"
+#include "graph/function.h"
 #include "tilery/interop.h"
 
 namespace tilery {
@@ -23,10 +23,10 @@ struct LoanUses {
     std::ranges::sort(lent);
     std::vector<NodePtr> roots(tensors.size());
     std::ranges::transform(tensors, roots.begin(), Handle::node);
-    const graph::Trace trace(roots);
-    std::vector<bool> reads(trace.entries.size());
+    const graph::Function function(roots);
+    std::vector<bool> reads(function.entries.size());
     const auto note = [&](const NodePtr& node, int entry) {
-      const auto* stored = trace.entries[entry].definition->as<graph::Stored>();
+      const auto* stored = function.entries[entry].definition->as<graph::Stored>();
       if (stored != nullptr && !reads[entry] &&
           std::ranges::binary_search(lent, std::shared_ptr<const void>(stored->buffer))) {
         reads[entry] = true;
@@ -34,14 +34,14 @@ struct LoanUses {
       }
       return static_cast<bool>(reads[entry]);
     };
-    for (int entry = 0; entry < std::ssize(trace.entries); ++entry) {
-      const graph::Nodes& inputs = trace.entries[entry].definition->inputs;
+    for (int entry = 0; entry < std::ssize(function.entries); ++entry) {
+      const graph::Nodes& inputs = function.entries[entry].definition->inputs;
       for (std::size_t i = 0; i < inputs.size(); ++i) {
-        if (note(inputs[i], trace.inputs(entry)[i])) reads[entry] = true;
+        if (note(inputs[i], function.inputs(entry)[i])) reads[entry] = true;
       }
     }
     for (std::size_t i = 0; i < roots.size(); ++i) {
-      if (note(roots[i], trace.roots[i])) readers.push_back(roots[i]);
+      if (note(roots[i], function.results[i])) readers.push_back(roots[i]);
     }
   }
 

@@ -36,12 +36,12 @@ bool can_reach(Steps::const_iterator first, Steps::const_iterator last, std::int
 }
 
 /// Adds the steps of a layout, and gives its lowest and its highest byte.
-std::pair<std::intptr_t, std::intptr_t> add_steps(Steps& steps, const graph::Node& node,
+std::pair<std::intptr_t, std::intptr_t> add_steps(Steps& steps, const graph::Type& type,
                                                   const graph::Stored& place) {
-  const auto [before, bytes] = byte_span(node.shape, place.strides, node.dtype);
-  for (std::size_t axis = 0; axis < node.shape.size(); ++axis) {
-    if (node.shape[axis] == 1 || place.strides[axis] == 0) continue;
-    steps[std::abs(place.strides[axis]) * itemsize(node.dtype)] += node.shape[axis] - 1;
+  const auto [before, bytes] = byte_span(type.shape, place.strides, type.dtype);
+  for (std::size_t axis = 0; axis < type.shape.size(); ++axis) {
+    if (type.shape[axis] == 1 || place.strides[axis] == 0) continue;
+    steps[std::abs(place.strides[axis]) * itemsize(type.dtype)] += type.shape[axis] - 1;
   }
   const auto lowest = reinterpret_cast<std::intptr_t>(place.first()) - before;
   return {lowest, saturating_add(lowest, bytes - 1)};
@@ -49,7 +49,7 @@ std::pair<std::intptr_t, std::intptr_t> add_steps(Steps& steps, const graph::Nod
 
 }  // namespace
 
-bool may_share_bytes(const graph::Node& a, const graph::Stored& a_place, const graph::Node& b,
+bool may_share_bytes(const graph::Type& a, const graph::Stored& a_place, const graph::Type& b,
                      const graph::Stored& b_place) {
   // Walk up from the lowest byte of one and down from the highest of the other, until they meet.
   Steps steps;

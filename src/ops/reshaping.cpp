@@ -63,8 +63,8 @@ Tensor reshape(const Tensor& x, const Shape& shape) {
   const graph::DefinitionPtr definition = graph::Handle::node(x)->definition();
   const auto* stored = definition->as<graph::Stored>();
   if (stored != nullptr && is_row_major(x.shape(), stored->strides)) {
-    return ops::make_stored(stored->buffer, stored->byte_offset, x.dtype(), resolved,
-                            row_major_strides(resolved));
+    graph::Stored place{stored->buffer, stored->byte_offset, row_major_strides(resolved)};
+    return ops::make_alias(x, std::move(resolved), std::move(place));
   }
   auto map = reshape_map(x.shape(), resolved);
   return ops::make_view(x, std::move(resolved), std::move(map));

@@ -19,7 +19,7 @@ bool may_lend(const graph::NodePtr& node, bool lender_allows_writes) {
   const auto& [buffer, byte_offset, strides] = *definition->as<graph::Stored>();
   // PyTorch ends the process at a negative stride, and CuPy reads outside the array.
   if (std::ranges::any_of(strides, [](std::int64_t stride) { return stride < 0; })) return false;
-  if (buffer->origin != runtime::Buffer::Origin::borrowed) return exec::is_sole_holder(node);
+  if (buffer->origin != runtime::Buffer::Origin::borrowed) return graph::is_sole_holder(node);
   return lender_allows_writes && node.use_count() == 1 && buffer.use_count() == 1 &&
          !may_overlap_itself(node->shape, strides);
 }

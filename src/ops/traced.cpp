@@ -32,8 +32,7 @@ Traced::Traced(std::string name, const std::vector<DType>& dtypes, Device device
                const std::function<Tuple(const Fields&)>& function)
     : name_(std::move(name)) {
   for (const DType dtype : dtypes) {
-    placeholders_.push_back(
-        Handle::wrap(graph::make_node({}, dtype, device, graph::Placeholder{})));
+    placeholders_.push_back(Handle::wrap(graph::make_node({}, dtype, device, graph::Parameter{})));
   }
   results_ = function(placeholders_);
 }
@@ -59,7 +58,7 @@ std::vector<T> Traced::replay(const std::vector<Tensor>& outputs, const auto& ar
 
   std::vector<NodePtr> roots;
   for (const Tensor& output : outputs) roots.push_back(Handle::node(output));
-  const graph::Trace trace(roots);
+  const graph::Function trace(roots);
   for (const auto& [node, definition, first_edge] : trace.entries) {
     if (!definition->is_traced || values.contains(node)) continue;
     if (definition->inputs.empty()) {
@@ -68,6 +67,10 @@ std::vector<T> Traced::replay(const std::vector<Tensor>& outputs, const auto& ar
     std::vector<T> args;
     for (const NodePtr& input : definition->inputs) args.push_back(value_of(input));
     const auto* elementwise = definition->template as<graph::Elementwise>();
+    if (!definition->is_fusable()) {
+      fail<ValueError>("{} works on single elements, so it cannot hold a scan, a sort or the like",
+                       name_);
+    }
     if (definition->template as<graph::Reduce>() != nullptr) {
       fail<ValueError>("{} works on single elements, and cannot hold a reduction", name_);
     }

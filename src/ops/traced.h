@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "graph/trace.h"
+#include "graph/function.h"
 #include "scalar/program.h"
 #include "tilery/reducer.h"
 

@@ -53,17 +53,18 @@ class KernelWriter {
   }
 
  private:
-  const graph::Node& node(int entry) const { return *job_.trace.entries[entry].node; }
+  const graph::Node& node(int entry) const { return *job_.function.entries[entry].node; }
   ir::Builder& builder(const Use& use) { return fusion_.groups[use.group].builder; }
 
   Expr address(int entry, const Use& use, const Placement& placement) {
     const Expr elements = index::dot(use.index, *placement.strides);
-    return index::simplify(elements * scalar::part_count(node(entry).dtype) + placement.offset,
-                           builder(use).extents());
+    const DType dtype = node(entry).dtype;
+    const auto offset = placement.byte_offset / size_of(scalar::part_type(dtype));
+    return index::simplify(elements * scalar::part_count(dtype) + offset, builder(use).extents());
   }
 
   Parts input(int entry, const Use& use, std::size_t number) const {
-    return values_[job_.trace.inputs(entry)[number]][use.inputs[number]];
+    return values_[job_.function.inputs(entry)[number]][use.inputs[number]];
   }
 
   Parts all_inputs(int entry, const Use& use) const {
@@ -91,7 +92,7 @@ class KernelWriter {
   }
 
   Parts element(int entry, const Use& use) {
-    const graph::Definition& how = *job_.trace.entries[entry].definition;
+    const graph::Definition& how = *job_.function.entries[entry].definition;
     if (use.is_table) return {};
     if (use.is_loaded) return load(entry, use, fusion_.homes[entry]);
     if (how.as<graph::Stored>() != nullptr) return load(entry, use, job_.sources[entry].placement);
@@ -112,22 +113,22 @@ class KernelWriter {
       return each_part(entry,
                        [&](ir::Type, int part) { return results[reduce->first_part + part]; });
     }
-    if (const auto* gather = how.as<graph::Gather>()) return look_up(entry, use, *gather);
+    if (how.stores_first_input()) return look_up(entry, use, how.as<graph::Gather>());
     return input(entry, use, 0);
   }
 
-  Parts look_up(int entry, const Use& use, const graph::Gather& gather) {
+  /// Without a gather, it is a plain load.
+  Parts look_up(int entry, const Use& use, const graph::Gather* gather) {
     ir::Builder& code = builder(use);
-    const int table = job_.trace.inputs(entry)[0];
+    const int table = job_.function.inputs(entry)[0];
     const Use& start = fusion_.uses[table][use.inputs[0]];
     const Placement& placement =
         start.is_loaded ? fusion_.homes[table] : job_.sources[table].placement;
-    // It looks nothing up, and only has its input stored: see `ops::stored_before_use`.
-    if (gather.axes == 0) return load(table, start, placement);
+    if (gather == nullptr) return load(table, start, placement);
     ValueId offset = code.constant(ir::Type::i64, 0);
     std::size_t next_input = 1;
-    for (std::size_t axis = 0; axis < gather.map.size(); ++axis) {
-      if (!gather.looks_up(axis)) continue;
+    for (std::size_t axis = 0; axis < gather->map.size(); ++axis) {
+      if (!gather->looks_up(axis)) continue;
       const auto stride = (*placement.strides)[axis] * scalar::part_count(node(entry).dtype);
       offset = code.call(step_along_axis(),
                          std::array{offset, input(entry, use, next_input++)[0],
@@ -157,7 +158,7 @@ class KernelWriter {
         }
         result = std::move(piece);
       }
-      start += node(job_.trace.inputs(entry)[i]).shape[axis];
+      start += node(job_.function.inputs(entry)[i]).shape[axis];
     }
     // No piece is reached only where an outer guard fails anyway.
     if (!result.empty()) return result;

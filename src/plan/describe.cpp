@@ -84,11 +84,11 @@ std::string indented(const std::string& text, int spaces) {
 }  // namespace
 
 std::string describe(const Plan& plan, const Job& job, bool with_code) {
-  std::string text = fmt::format("{}: {}, {}\n", to_string(job.trace.entries[0].node->device),
+  std::string text = fmt::format("{}: {}, {}\n", to_string(job.function.entries[0].node->device),
                                  count_of(plan.steps.size(), "kernel", "kernels"),
                                  count_of(plan.temporaries.size(), "temporary", "temporaries"));
   for (std::size_t i = 0; i < job.outputs.size(); ++i) {
-    const graph::Node& root = *job.trace.entries[job.trace.roots[i]].node;
+    const graph::Node& root = *job.function.entries[job.function.results[i]].node;
     text += fmt::format("output b{}: {} {}\n", job.outputs[i].buffer, name(root.dtype),
                         to_string(root.shape));
   }

@@ -9,11 +9,6 @@ namespace {
 
 constexpr double load_cost = 1;
 constexpr double gather_cost = 12;
-/// Reading a temporary competes for memory with the rest of the kernel.
-constexpr double reload_cost = 4;
-/// A trip to memory and back takes as long as dozens of additions.
-constexpr double store_cost = 48;
-constexpr double launch_cost = 2000;
 /// An expanding value is stored only if it is small for any machine and would otherwise be
 /// computed many times over, as a matrix product is that feeds another.
 constexpr std::int64_t max_reused_expansion = 1 << 22;
@@ -30,10 +25,10 @@ std::int64_t distinct_elements(const Shape& shape, const Strides& strides, std::
 
 }  // namespace
 
-std::vector<Estimate> estimate(const Job& job) {
-  const auto& entries = job.trace.entries;
+std::vector<Estimate> estimate(const graph::Function& function) {
+  const auto& entries = function.entries;
   std::int64_t largest_output = 0;
-  for (const int root : job.trace.roots) {
+  for (const int root : function.results) {
     largest_output = std::max(largest_output, entries[root].node->size);
   }
   std::vector<Estimate> estimates(entries.size());
@@ -48,12 +43,15 @@ std::vector<Estimate> estimate(const Job& job) {
       source_size[i] = distinct_elements(node->shape, stored->strides, node->size);
     } else if (const auto* elementwise = definition->as<graph::Elementwise>()) {
       cost = elementwise->function->cost;
-    } else if (const auto* gather = definition->as<graph::Gather>()) {
-      cost = gather->axes == 0 ? load_cost : gather_cost;
+    } else if (definition->stores_first_input()) {
+      cost = definition->as<graph::Gather>() != nullptr ? gather_cost : load_cost;
+    } else if (!definition->is_fusable() || definition->as<graph::Parameter>() != nullptr) {
+      cost = load_cost;
+      source_size[i] = node->size;
+      continue;
     }
-    // A gather's table is stored in any case.
-    const int table = definition->as<graph::Gather>() != nullptr ? job.trace.inputs(i)[0] : -1;
-    for (const int input : job.trace.inputs(i)) {
+    const int table = definition->stores_first_input() ? function.inputs(i)[0] : -1;
+    for (const int input : function.inputs(i)) {
       const double share = static_cast<double>(entries[input].node->size) / size;
       if (reduce != nullptr) {
         const auto fields = static_cast<double>(definition->inputs.size());

@@ -2,11 +2,18 @@
 
 #include <vector>
 
-#include "plan/job.h"
+#include "graph/function.h"
 
 namespace tilery::plan {
 
-/// What the planner weighs about one entry of a trace.
+// Times, in additions.
+/// Reading a temporary competes for memory with the rest of the kernel.
+inline constexpr double reload_cost = 4;
+/// A trip to memory and back takes as long as dozens of additions.
+inline constexpr double store_cost = 48;
+inline constexpr double launch_cost = 2000;
+
+/// What the planner weighs about one entry of a function.
 struct Estimate {
   /// The time to compute one element from stored tensors, in additions. What is broadcast is left
   /// out: it is hoisted or stored on its own account.
@@ -16,7 +23,7 @@ struct Estimate {
 };
 
 /// One for each entry. Depends only on what `Job::key` holds.
-std::vector<Estimate> estimate(const Job& job);
+std::vector<Estimate> estimate(const graph::Function& function);
 
 /// Whether to store a tensor of `size` elements, if otherwise `evaluations` would be computed.
 bool is_worth_storing(const Estimate& estimate, std::int64_t size, double evaluations);

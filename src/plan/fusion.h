@@ -46,7 +46,7 @@ struct Group {
 
 struct Fusion {
   std::vector<Group> groups;
-  /// For each entry of the trace.
+  /// For each entry of the function.
   std::vector<std::vector<Use>> uses;
   /// For each entry that is loaded from, where it lies.
   std::vector<Placement> homes;

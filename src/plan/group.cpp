@@ -47,7 +47,10 @@ std::vector<Var> needed_loops(const Use& use) {
 class Grouper {
  public:
   Grouper(const Job& job, const schedule::Reserve& reserve)
-      : job_(job), entries_(job.trace.entries), reserve_(reserve), estimates_(estimate(job)) {
+      : job_(job),
+        entries_(job.function.entries),
+        reserve_(reserve),
+        estimates_(estimate(job.function)) {
     fusion_.uses.resize(entries_.size());
     fusion_.homes.resize(entries_.size());
     fusion_.strides.resize(entries_.size());
@@ -56,7 +59,7 @@ class Grouper {
   Fusion finish() && {
     std::vector<const Placement*> outputs(entries_.size());
     for (std::size_t i = 0; i < job_.outputs.size(); ++i) {
-      outputs[job_.trace.roots[i]] = &job_.outputs[i];
+      outputs[job_.function.results[i]] = &job_.outputs[i];
     }
     for (auto entry = static_cast<int>(entries_.size()); entry-- > 0;) visit(entry, outputs[entry]);
     return std::move(fusion_);
@@ -122,10 +125,10 @@ class Grouper {
     }
     if (!in_pieces) return add_sink(entry, entry, placement, level);
     const int axis = definition(entry).as<graph::Concat>()->axis;
-    const auto step = (*placement.strides)[axis] * scalar::part_count(node(entry).dtype);
-    for (const int piece : job_.trace.inputs(entry)) {
+    const auto step = (*placement.strides)[axis] * itemsize(node(entry).dtype);
+    for (const int piece : job_.function.inputs(entry)) {
       add_sink(entry, piece, placement, level);
-      placement.offset += node(piece).shape[axis] * step;
+      placement.byte_offset += node(piece).shape[axis] * step;
     }
   }
 
@@ -244,7 +247,7 @@ class Grouper {
     if (definition(entry).as<graph::View>() != nullptr) return false;
     const bool is_long_reduction =
         definition(entry).as<graph::Reduce>() != nullptr &&
-        node(job_.trace.inputs(entry)[0]).size / node(entry).size > schedule::max_tiny_extent;
+        node(job_.function.inputs(entry)[0]).size / node(entry).size > schedule::max_tiny_extent;
     double evaluations = 0;
     bool is_nested = false;
     for (const Use& use : fusion_.uses[entry]) {
@@ -271,7 +274,7 @@ class Grouper {
     if (width <= schedule::max_tiny_extent || estimates_[entry].is_expanding) return false;
     std::size_t pieces = 0;
     double cost = 0;
-    for (const int piece : job_.trace.inputs(entry)) {
+    for (const int piece : job_.function.inputs(entry)) {
       pieces += definition(piece).as<graph::Constant>() == nullptr ? 1 : 0;
       cost += estimates_[piece].cost;
     }
@@ -284,14 +287,14 @@ class Grouper {
     --loads_[use.group].reads;
     const graph::Definition& how = definition(entry);
     std::int64_t piece_start = 0;
-    for (const int input : job_.trace.inputs(entry)) {
+    for (const int input : job_.function.inputs(entry)) {
       const Shape& shape = node(input).shape;
       Use needed{use.group, {}, use.guards, needed_loops(use)};
       bool is_needed = node(input).size > 0;
       const auto* view = how.as<graph::View>();
       const auto* gather = how.as<graph::Gather>();
-      needed.is_table = gather != nullptr && use.inputs.empty();
-      if (view != nullptr || needed.is_table) {
+      needed.is_table = how.stores_first_input() && use.inputs.empty();
+      if (view != nullptr || (gather != nullptr && needed.is_table)) {
         for (const Expr& expr : view != nullptr ? view->map : gather->map) {
           needed.index.push_back(index::compose(expr, use.index, extents(use)));
         }
@@ -363,7 +366,7 @@ class Grouper {
   }
 
   const Job& job_;
-  std::span<const graph::Trace::Entry> entries_;
+  std::span<const graph::Function::Entry> entries_;
   const schedule::Reserve& reserve_;
   std::vector<Estimate> estimates_;
   Fusion fusion_;

@@ -1,13 +1,15 @@
 #include "plan/job.h"
 
 #include <algorithm>
+#include <bit>
+#include <typeinfo>
 
-#include "core/fail.h"
+#include "core/overloaded.h"
 
 namespace tilery::plan {
 namespace {
 
-class KeyWriter {
+class KeyWriter final : public graph::Attributes {
  public:
   explicit KeyWriter(Key& key) : key_(key) {}
 
@@ -44,87 +46,108 @@ class KeyWriter {
 
   void add(const Placement& placement) {
     add(placement.buffer);
-    add(placement.offset);
+    add(placement.byte_offset);
     add_list(placement.strides != nullptr ? *placement.strides : std::span<const std::int64_t>());
   }
 
+  void add(const index::Map& map) {
+    for (const index::Expr& expr : map) add(expr);
+  }
+
+  void add(std::string_view /*name*/, const Value& value) override {
+    std::visit(Overloaded{[&](const Identity& identity) { add_identity(identity.address); },
+                          [&](double number) { add(std::bit_cast<std::int64_t>(number)); },
+                          [&](std::string_view text) { add_list<char>(text); },
+                          [&]<class T>(std::span<const T> list) { add_list(list); },
+                          [&](std::integral auto number) { add(std::int64_t{number}); }},
+               value);
+  }
+
+  void add_attributes(const graph::Operation& operation) {
+    std::visit(
+        Overloaded{[&](const graph::Elementwise& each) { add_identity(each.function); },
+                   [&](const graph::View& view) { add(view.map); },
+                   [&](const graph::Concat& concat) { add(concat.axis); },
+                   [&](const graph::Reduce& reduce) {
+                     add_identity(reduce.reducer);
+                     add(reduce.axes);
+                     add(reduce.first_part);
+                   },
+                   [&](const graph::Gather& gather) {
+                     add(gather.axes);
+                     add(gather.map);
+                   },
+                   [&](const graph::Update& update) { add(update.region); },
+                   [&](const graph::Call& call) { add_operator(*call.op); },
+                   [&](const graph::Result& result) { add(result.number); }, [](const auto&) {}},
+        operation);
+  }
+
  private:
+  void add_operator(const graph::Operator& op) {
+    add_identity(&typeid(op));
+    add_identity(op.name().data());
+    const std::size_t count_at = key_.words.size();
+    add(0);
+    op.show(*this);
+    key_.words[count_at] = static_cast<std::int64_t>(key_.words.size() - count_at);
+  }
+
   Key& key_;
 };
 
-/// To a power of two.
-std::byte* align_down(std::byte* pointer, int alignment) {
-  return pointer - (reinterpret_cast<std::uintptr_t>(pointer) & (alignment - 1U));
+/// The last multiple of `alignment`, a power of two, that is not past the first element.
+Anchor anchor_of(const graph::Stored& stored, int alignment) {
+  const auto first = reinterpret_cast<std::intptr_t>(stored.buffer->data) + stored.byte_offset;
+  return {&stored.buffer, stored.byte_offset - (first & (alignment - 1))};
 }
 
 }  // namespace
 
-Job::Job(std::span<const graph::NodePtr> roots, std::span<const graph::Stored> destinations,
+Job::Job(const graph::Function& function, std::span<const graph::Stored> destinations,
          int pointer_alignment)
-    : trace(roots) {
-  sources.resize(trace.entries.size());
-  const auto place = [&](const graph::Stored& stored, DType dtype, std::size_t buffer) {
-    if (buffer == buffers.size()) buffers.push_back(align_down(stored.first(), pointer_alignment));
-    const auto bytes = stored.first() - buffers[buffer];
-    const auto offset = bytes == 0 ? 0 : bytes / size_of(scalar::part_type(dtype));
-    return Placement{static_cast<int>(buffer), offset, &stored.strides};
+    : function(function) {
+  sources.resize(function.size());
+  const auto place = [&](const graph::Stored& stored, std::size_t buffer) {
+    if (buffer == buffers.size()) buffers.push_back(anchor_of(stored, pointer_alignment));
+    return Placement{static_cast<int>(buffer), stored.byte_offset - buffers[buffer].byte_offset,
+                     &stored.strides};
   };
-  // Views of one buffer share a pointer, so that their loads can be combined. It points at the
-  // first view, so that x[i] - x[i - 1] has one plan for all i.
-  List<const runtime::Buffer*> seen;
-  for (std::size_t i = 0; i < sources.size(); ++i) {
-    const auto& [node, definition, first_edge] = trace.entries[i];
-    if (const auto* stored = definition->as<graph::Stored>()) {
-      const std::size_t buffer = std::ranges::find(seen, stored->buffer.get()) - seen.begin();
-      if (buffer == seen.size()) seen.push_back(stored->buffer.get());
-      sources[i].placement = place(*stored, node->dtype, buffer);
-      reads_borrowed_memory |= stored->buffer->origin == runtime::Buffer::Origin::borrowed;
-    } else if (const auto* constant = definition->as<graph::Constant>()) {
-      sources[i].first_scalar = static_cast<int>(scalars.size());
+  const auto place_anew = [&] {
+    buffers.emplace_back();
+    return Placement{static_cast<int>(buffers.size() - 1)};
+  };
+  for (int entry = 0; entry < function.size(); ++entry) {
+    if (const auto* stored = function.as<graph::Stored>(entry)) {
+      // Views of one buffer share a pointer, so that their loads can be combined. It points at the
+      // first view, so that x[i] - x[i - 1] has one plan for all i.
+      const auto shared = std::ranges::find_if(buffers, [&](const Anchor& anchor) {
+        return anchor.buffer != nullptr && *anchor.buffer == stored->buffer;
+      });
+      sources[entry].placement = place(*stored, shared - buffers.begin());
+    } else if (const auto* constant = function.as<graph::Constant>(entry)) {
+      sources[entry].first_scalar = static_cast<int>(scalars.size());
       scalars.append(constant->bits);
-    } else if (definition->is_traced) {
-      fail<TypeError>(
-          "a traced value stands for every element at once, so it cannot be read or branched on; "
-          "choose with where(), minimum() or maximum()");
+    } else if (function.as<graph::Parameter>(entry) != nullptr) {
+      sources[entry].placement = place_anew();
     }
   }
-  for (std::size_t i = 0; i < roots.size(); ++i) {
-    if (destinations.empty()) {
-      outputs.push_back({static_cast<int>(buffers.size())});
-      buffers.push_back(nullptr);
-    } else {
-      outputs.push_back(place(destinations[i], roots[i]->dtype, buffers.size()));
-    }
+  for (std::size_t i = 0; i < function.results.size(); ++i) {
+    outputs.push_back(i < destinations.size() ? place(destinations[i], buffers.size())
+                                              : place_anew());
   }
 }
 
 Key Job::key() const {
   Key result;
   KeyWriter key(result);
-  const Device device = trace.entries[0].node->device;
-  key.add(device.is_cuda() ? device.index() : -1);
-  key.add(std::ssize(trace.entries));
-  for (int i = 0; i < std::ssize(trace.entries); ++i) {
-    const auto& [node, definition, first_edge] = trace.entries[i];
-    key.add_node(*node, *definition, trace.inputs(i));
-    if (definition->as<graph::Stored>() != nullptr) {
-      key.add(sources[i].placement);
-    } else if (const auto* elementwise = definition->as<graph::Elementwise>()) {
-      key.add_identity(elementwise->function);
-    } else if (const auto* view = definition->as<graph::View>()) {
-      for (const index::Expr& expr : view->map) key.add(expr);
-    } else if (const auto* concat = definition->as<graph::Concat>()) {
-      key.add(concat->axis);
-    } else if (const auto* reduce = definition->as<graph::Reduce>()) {
-      key.add_identity(reduce->reducer);
-      key.add(reduce->axes);
-      key.add(reduce->first_part);
-    } else if (const auto* gather = definition->as<graph::Gather>()) {
-      key.add(gather->axes);
-      for (const index::Expr& expr : gather->map) key.add(expr);
-    }
+  key.add(function.size());
+  for (int entry = 0; entry < function.size(); ++entry) {
+    key.add_node(function.node(entry), function.definition(entry), function.inputs(entry));
+    if (function.as<graph::Stored>(entry) != nullptr) key.add(sources[entry].placement);
+    key.add_attributes(function.definition(entry).operation);
   }
-  key.add_list<int>(trace.roots);
+  key.add_list<int>(function.results);
   for (const Placement& output : outputs) key.add(output);
   return result;
 }

@@ -3,15 +3,22 @@
 #include <cstring>
 #include <span>
 
-#include "graph/trace.h"
+#include "graph/function.h"
 
 namespace tilery::plan {
+
+/// What a pointer that is passed to a plan points at. No buffer for a parameter or a new result.
+struct Anchor {
+  const runtime::BufferPtr* buffer = nullptr;
+  std::int64_t byte_offset = 0;
+};
 
 /// Where a tensor lies in one of a job's buffers.
 struct Placement {
   int buffer = 0;
-  /// Of the first element, in parts of an element.
-  std::int64_t offset = 0;
+  /// Of the first element, from the anchor.
+  std::int64_t byte_offset = 0;
+  /// Null if it is row-major.
   const Strides* strides = nullptr;
 };
 
@@ -26,33 +33,32 @@ struct Key {
   }
 };
 
-/// One evaluation, split into what decides its plan and what is merely passed to it.
+/// One run of a function, split into what decides its plan and what is merely passed to it.
 struct Job {
   template <class T>
-  using List = SmallVector<T, graph::Trace::usual_size>;
+  using List = SmallVector<T, graph::Function::usual_size>;
 
-  /// Root i goes to `destinations[i]`; if none are given, each gets a new row-major buffer.
-  /// The roots are distinct and not empty. All arguments must outlive the job.
-  Job(std::span<const graph::NodePtr> roots, std::span<const graph::Stored> destinations,
+  /// The first results go to `destinations`, and the others to new memory. The results are distinct
+  /// and not empty. All arguments must outlive the job.
+  Job(const graph::Function& function, std::span<const graph::Stored> destinations,
       int pointer_alignment);
 
   /// Equal keys mean equal plans. It holds no address and no scalar.
   Key key() const;
 
-  graph::Trace trace;
-  /// For each entry: where a stored one lies, or the number of a constant's first scalar.
+  const graph::Function& function;
+  /// For each entry: where an argument lies, or the number of a constant's first scalar.
   struct Source {
     Placement placement;
     int first_scalar = 0;
   };
   List<Source> sources;
-  /// For each root. Row-major where there are no strides.
+  /// For each result.
   List<Placement> outputs;
 
-  /// Inputs, then outputs. The new outputs are still null.
-  List<std::byte*> buffers;
+  /// Inputs, then outputs. Each is a multiple of the alignment.
+  List<Anchor> buffers;
   List<std::uint64_t> scalars;
-  bool reads_borrowed_memory = false;
 };
 
 }  // namespace tilery::plan

@@ -24,24 +24,32 @@ void set_lifetimes(Plan& plan, int first_temporary) {
   }
 }
 
+/// A plan without launches.
+Plan scheduled(const Job& job, const runtime::Backend& backend) {
+  Plan plan;
+  const schedule::Reserve reserve = [&](std::int64_t bytes) {
+    plan.temporaries.push_back(bytes);
+    return static_cast<int>(job.buffers.size() + plan.temporaries.size() - 1);
+  };
+  for (ir::Kernel& fused : build_kernels(job, group(job, reserve))) {
+    for (auto& each : schedule::make_schedules(std::move(fused), backend.tuning(), reserve)) {
+      plan.steps.push_back({std::move(each), {}});
+    }
+  }
+  return plan;
+}
+
 }  // namespace
 
 Plan make_plan(const Job& job, const runtime::Backend& backend) {
-  Plan plan;
-  const auto first_temporary = static_cast<int>(job.buffers.size());
-  const schedule::Reserve reserve = [&](std::int64_t bytes) {
-    plan.temporaries.push_back(bytes);
-    return first_temporary + static_cast<int>(plan.temporaries.size() - 1);
-  };
-  for (ir::Kernel& fused : build_kernels(job, group(job, reserve))) {
-    for (schedule::Schedule& schedule :
-         schedule::make_schedules(std::move(fused), backend.tuning(), reserve)) {
-      auto launches = backend.lower(schedule);
-      plan.steps.push_back({std::move(schedule), std::move(launches)});
-    }
-  }
-  set_lifetimes(plan, first_temporary);
+  Plan plan = scheduled(job, backend);
+  for (Step& step : plan.steps) step.launches = backend.lower(step.schedule);
+  set_lifetimes(plan, static_cast<int>(job.buffers.size()));
   return plan;
+}
+
+std::size_t count_kernels(const Job& job, const runtime::Backend& backend) {
+  return scheduled(job, backend).steps.size();
 }
 
 }  // namespace tilery::plan

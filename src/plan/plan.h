@@ -23,8 +23,12 @@ struct Plan {
   std::vector<std::int64_t> temporaries;
 };
 
-/// Generates code but compiles none, so it needs no device.
+/// For a fusable function of stored tensors. It generates code but compiles none, so it needs no
+/// device.
 Plan make_plan(const Job& job, const runtime::Backend& backend);
+
+/// The steps that the plan would have. It generates no code.
+std::size_t count_kernels(const Job& job, const runtime::Backend& backend);
 
 /// The text of `explain`.
 std::string describe(const Plan& plan, const Job& job, bool with_code);

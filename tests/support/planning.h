@@ -22,7 +22,8 @@ inline Tensor placeholder(const Shape& shape, DType dtype = float32) {
 inline plan::Plan plan_of(const std::vector<Tensor>& tensors, const runtime::Backend& backend) {
   std::vector<graph::NodePtr> roots(tensors.size());
   std::ranges::transform(tensors, roots.begin(), &graph::Handle::node);
-  return plan::make_plan(plan::Job(roots, {}, backend.pointer_alignment()), backend);
+  return plan::make_plan(plan::Job(graph::Function(roots), {}, backend.pointer_alignment()),
+                         backend);
 }
 
 }  // namespace tilery::test

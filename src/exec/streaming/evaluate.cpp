@@ -7,9 +7,9 @@
 #include <set>
 
 #include "core/fail.h"
-#include "exec/calls.h"
+#include "exec/streaming/call.h"
 #include "exec/streaming/sweep.h"
-#include "plan/plan.h"
+#include "exec/tape.h"
 #include "runtime/counters.h"
 #include "runtime/supervision.h"
 #include "schedule/layout.h"
@@ -73,29 +73,10 @@ class TileLauncher {
   std::map<Key, Launches> known_;
 };
 
-/// Those of the job's inputs and outputs. Its temporaries follow, and have none yet.
-std::vector<Home> homes_of(const plan::Job& job, const plan::Plan& plan,
-                           std::span<const Home> outputs) {
-  std::vector<Home> homes(job.buffers.size() + plan.temporaries.size());
-  const auto place = [&](Home first_element, const plan::Placement& placement, int entry) {
-    first_element.origin -=
-        placement.offset * size_of(scalar::part_type(job.trace.entries[entry].node->dtype));
-    homes[placement.buffer] = std::move(first_element);
-  };
-  for (int entry = 0; entry < std::ssize(job.sources); ++entry) {
-    if (const auto* stored = job.trace.entries[entry].definition->as<graph::Stored>()) {
-      place({stored->buffer, stored->byte_offset}, job.sources[entry].placement, entry);
-    }
-  }
-  for (std::size_t i = 0; i < outputs.size(); ++i)
-    place(outputs[i], job.outputs[i], job.trace.roots[i]);
-  return homes;
-}
-
 /// Refuses a step that does not fit before any has run.
-std::vector<Sweep> sweeps_of(const Scope& scope, const plan::Job& job, const plan::Plan& plan,
-                             std::span<const Home> homes) {
-  std::vector<bool> is_staged = scope.must_stage(homes.first(job.buffers.size()));
+std::vector<Sweep> sweeps_of(const Scope& scope, const plan::Plan& plan,
+                             std::span<const Home> homes, std::span<const std::uint64_t> scalars) {
+  std::vector<bool> is_staged = scope.must_stage(homes);
   for (const std::int64_t bytes : plan.temporaries) is_staged.push_back(scope.must_stage(bytes));
 
   std::vector<Sweep> sweeps;
@@ -110,7 +91,7 @@ std::vector<Sweep> sweeps_of(const Scope& scope, const plan::Job& job, const pla
     Sweep& sweep = sweeps.emplace_back(Sweep{operation_of(kernel), schedule::footprint_of(kernel)});
     sweep.footprint.is_staged = is_staged;
     check_fits(scope, sweep);
-    sweep.launch = TileLauncher(scope.backend(), step, job.scalars);
+    sweep.launch = TileLauncher(scope.backend(), step, scalars);
     sweep.progress_before = work;
     sweep.progress_after = work += static_cast<double>(schedule::work(kernel));
   }
@@ -121,14 +102,16 @@ std::vector<Sweep> sweeps_of(const Scope& scope, const plan::Job& job, const pla
   return sweeps;
 }
 
-}  // namespace
-
-void stream(Scope& scope, const plan::Job& job, std::span<const Home> outputs) {
-  const plan::Plan plan = plan::make_plan(job, scope.backend());
-  ++runtime::counters().plans;
-  std::vector<Home> homes = homes_of(job, plan, outputs);
-  const auto temporaries = std::span(homes).subspan(job.buffers.size());
-  auto sweeps = sweeps_of(scope, job, plan, homes);
+void stream_fused(Scope& scope, const plan::Fused& fused, std::span<const Home> slots,
+                  std::span<const std::uint64_t> scalars) {
+  const plan::Plan& plan = *fused.plan;
+  std::vector<Home> homes;
+  for (const auto& [slot, byte_offset] : fused.buffers) {
+    homes.emplace_back(slots[slot]).origin += byte_offset;
+  }
+  auto sweeps = sweeps_of(scope, plan, homes, scalars);
+  homes.resize(homes.size() + plan.temporaries.size());
+  const auto temporaries = std::span(homes).subspan(fused.buffers.size());
   for (std::size_t i = 0; i < sweeps.size(); ++i) {
     for (const int number : plan.steps[i].allocated)
       temporaries[number] = scope.allocate(plan.temporaries[number]);
@@ -137,10 +120,51 @@ void stream(Scope& scope, const plan::Job& job, std::span<const Home> outputs) {
   }
 }
 
-void stream(Scope& scope, const graph::NodePtr& root, const Home& output) {
-  const runtime::Work work;
-  run_calls({&root, 1});
-  stream(scope, plan::Job({&root, 1}, {}, scope.backend().pointer_alignment()), {&output, 1});
+plan::Executable streamed_executable(const plan::Job& job, const transform::Steps& steps,
+                                     plan::Results results, const runtime::Backend& backend) {
+  const tape::Off planning;
+  std::map<plan::Key, std::shared_ptr<const plan::Plan>> plans;
+  const auto plan_of = [&](const plan::Job& stage) {
+    auto& known = plans[stage.key()];
+    if (!known) {
+      ++runtime::counters().plans;
+      known = std::make_shared<plan::Plan>(plan::make_plan(stage, backend));
+    }
+    return known;
+  };
+  return plan::make_executable(job, steps, results, {backend, plan_of, true});
+}
+
+}  // namespace
+
+Outputs stream(Scope& scope, const graph::Function& function, const transform::Steps& steps,
+               std::span<const graph::Stored> destinations, plan::Results results) {
+  const plan::Job job(function, destinations,
+                      std::max(scope.backend().pointer_alignment(), plan::min_slot_alignment));
+  const plan::Executable executable = streamed_executable(job, steps, results, scope.backend());
+  std::vector<Home> slots(executable.slot_bytes.size());
+  for (std::size_t i = 0; i < job.buffers.size(); ++i) {
+    const auto& [buffer, byte_offset] = job.buffers[i];
+    if (buffer != nullptr) slots[i] = {*buffer, byte_offset};
+  }
+  for (const plan::Stage& stage : executable.stages) {
+    if (const auto* call = std::get_if<plan::StreamedCall>(&stage.action)) {
+      stream(scope, *call, slots);
+    } else {
+      for (const int slot : stage.allocated)
+        slots[slot] = scope.allocate(executable.slot_bytes[slot]);
+      const auto& fused = std::get<plan::Fused>(stage.action);
+      stream_fused(scope, fused, slots, fused.scalars_given(job.scalars));
+    }
+    // Every rank has all of it now, so what overwrites a part cannot be combined.
+    for (const int slot : stage.allocated) slots[slot].is_combined = false;
+    for (const int slot : stage.released) slots[slot] = {};
+  }
+  Outputs outputs;
+  for (const auto& [type, first, strides] : executable.results) {
+    outputs.push_back({slots[first.slot].buffer, first.byte_offset, strides});
+  }
+  return outputs;
 }
 
 }  // namespace tilery::exec

@@ -2,16 +2,13 @@
 
 #include <span>
 
+#include "exec/run.h"
 #include "exec/streaming/scope.h"
-#include "plan/job.h"
 
 namespace tilery::exec {
 
-/// Runs the plan that `job` has in memory, a tile at a time. `outputs` has the home of each root's
-/// first element.
-void stream(Scope& scope, const plan::Job& job, std::span<const Home> outputs);
-
-/// Likewise for one node that is not empty, in row-major order.
-void stream(Scope& scope, const graph::NodePtr& root, const Home& output);
+/// As `run`, with the same fused plans, but a tile at a time.
+Outputs stream(Scope& scope, const graph::Function& function, const transform::Steps& steps,
+               std::span<const graph::Stored> destinations, plan::Results results);
 
 }  // namespace tilery::exec

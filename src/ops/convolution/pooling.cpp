@@ -54,7 +54,7 @@ Tensor taps_inside(const Tensor& x, Window window, const ops::WindowAxis& along)
   Shape shape(x.ndim(), 1);
   shape[along.axis] = x.shape()[along.axis];
   const Tensor inside = ones(shape, {real_dtype(x.dtype()), x.device()});
-  return ops::stored_before_use(window.operation, window_sums(inside, window, {}));
+  return ops::materialize(window_sums(inside, window, {}));
 }
 
 }  // namespace

@@ -114,7 +114,7 @@ Tensor ops::Window::padded(const Tensor& x, const Scalar& value) const {
         static_cast<double>(x.shape()[along.axis] + along.width.before + along.width.after + 1);
   }
   const Tensor result = pad(x, widths, {mode, value});
-  return reads > max_reads_of_unstored ? stored_before_use(operation, result) : result;
+  return reads > max_reads_of_unstored ? materialize(result) : result;
 }
 
 Tensor ops::Window::view_of(const Tensor& padded) const {

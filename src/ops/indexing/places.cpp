@@ -5,7 +5,7 @@
 #include "core/fail.h"
 #include "core/shape.h"
 #include "exec/devices.h"
-#include "graph/trace.h"
+#include "graph/function.h"
 #include "ops/build.h"
 #include "ops/indexing/compaction.h"
 #include "tilery/elementwise.h"
@@ -25,7 +25,7 @@ bool always_fits(DType dtype, std::int64_t extent) {
 bool is_worth_keeping(const Tensor& x) {
   const graph::NodePtr node = graph::Handle::node(x);
   if (graph::is_expanding(x.size(), node->definition()->source_size)) return false;
-  return std::ranges::any_of(graph::Trace({&node, 1}).entries, [](const auto& entry) {
+  return std::ranges::any_of(graph::Function({&node, 1}).entries, [](const auto& entry) {
     return entry.definition->template as<graph::Reduce>() != nullptr ||
            entry.definition->template as<graph::Gather>() != nullptr;
   });

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "graph/node.h"
+
+// What this thread has written down: pending nodes, and views of memory. A node knows only its
+// inputs, so this is the way to what is built on it. It keeps nothing alive.
+namespace tilery::exec::tape {
+
+void add(const graph::NodePtr& node);
+
+/// No fewer than the nodes on it.
+std::size_t size();
+
+/// The nodes that are still pending, from `serial` on and in its order.
+std::vector<graph::NodePtr> pending_since(std::uint64_t serial);
+
+/// Up to `count` of the latest nodes that are views of `buffer`.
+std::vector<graph::NodePtr> recent_views_of(const runtime::Buffer& buffer, std::size_t count);
+
+/// Whether `add` counts here and now.
+bool is_on();
+
+/// While one exists, `add` does not count on this thread.
+class Off {
+ public:
+  Off();
+  ~Off();
+  Off(const Off&) = delete;
+  Off& operator=(const Off&) = delete;
+};
+
+}  // namespace tilery::exec::tape

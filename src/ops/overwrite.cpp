@@ -1,0 +1,131 @@
+#include "ops/overwrite.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "core/shape.h"
+#include "exec/evaluate.h"
+#include "exec/streaming/scope.h"
+#include "exec/tape.h"
+#include "graph/function.h"
+#include "graph/view.h"
+#include "ops/build.h"
+#include "ops/overlap.h"
+#include "runtime/supervision.h"
+#include "tilery/views.h"
+
+namespace tilery::ops {
+namespace {
+
+using graph::Handle;
+using graph::NodePtr;
+using graph::Stored;
+
+/// How a value reads the memory that it is to be written to.
+struct Reading {
+  /// Whether writing it takes one short pass that cannot fail half way, and reads nothing written.
+  bool is_direct = true;
+  /// The views of the base under it.
+  std::vector<const graph::Node*> views;
+
+  Reading(const NodePtr& value, const graph::Node& base, const Shape& shape, const Stored& place) {
+    const graph::Function function({&value, 1});
+    for (const auto& [node, definition, first_edge] : function.entries) {
+      const auto* stored = definition->as<Stored>();
+      if (!definition->is_fusable() || definition->as<graph::Reduce>() != nullptr ||
+          definition->as<graph::Concat>() != nullptr || definition->stores_first_input() ||
+          (stored != nullptr && stored->buffer->origin == runtime::Buffer::Origin::mapped)) {
+        is_direct = false;
+      }
+      if (stored == nullptr || stored->buffer != place.buffer) continue;
+      views.push_back(node);
+      if (node == &base || may_share_bytes(node->type(), *stored, {shape, base.dtype}, place)) {
+        is_direct = false;
+      }
+    }
+  }
+};
+
+bool is_own_memory(const graph::Node& node) {
+  return node.peek([&](const graph::Definition& definition) {
+    const auto* stored = definition.as<Stored>();
+    return stored != nullptr && stored->buffer->origin == runtime::Buffer::Origin::allocated &&
+           !may_overlap_itself(node.shape, stored->strides);
+  });
+}
+
+/// Whether only `base` and the `staying` views hold its memory, once the others have copies.
+bool move_views_out(const NodePtr& base, const std::vector<const graph::Node*>& staying) {
+  if (base.use_count() > 1) return false;
+  const graph::DefinitionPtr definition = base->definition();
+  const runtime::BufferPtr& buffer = definition->as<Stored>()->buffer;
+  const auto others = [&] { return buffer.use_count() - 1 - std::ssize(staying); };
+  if (others() == 0) return true;
+  auto views = exec::tape::recent_views_of(*buffer, buffer.use_count());
+  std::erase_if(views, [&](const NodePtr& view) {
+    return view == base || std::ranges::count(staying, view.get()) > 0;
+  });
+  std::int64_t room = base->size / 2;
+  for (const NodePtr& view : views) room -= std::min(view->size, base->size);
+  if (std::ssize(views) != others() || room < 0) return false;
+  for (const NodePtr& view : views) exec::detach(view);
+  return others() == 0;
+}
+
+/// Says whether it did. The target is in memory of our own.
+bool write_over(const Tensor& target, const Shape& shape, const index::Map& region,
+                const Tensor& value, bool is_large) {
+  const NodePtr& base = Handle::node(target);
+  const auto place = [&] {
+    return *graph::strided_view(*base->definition()->as<Stored>(), base->dtype, shape, region);
+  };
+  const auto scope = exec::Scope::current(base->device);
+  Reading reading(Handle::node(value), *base, shape, place());
+  if (!reading.is_direct || scope) {
+    // Setting a large value aside would take one more pass than writing it to new memory.
+    if (is_large) return false;
+    // Its own node gets the copy, since an interpreter keeps a handle to it.
+    exec::detach(Handle::node(value));
+    reading.views.clear();
+  }
+  if (!move_views_out(base, reading.views)) return false;
+  std::optional<exec::Scope::Pause> in_memory;
+  if (scope) in_memory.emplace(*scope);
+  const runtime::Uninterrupted uninterrupted;
+  exec::write(Handle::node(broadcast_to(value, shape)), place());
+  return true;
+}
+
+}  // namespace
+
+void update_region(Tensor& target, const Shape& shape, const index::Map& region,
+                   const Tensor& value) {
+  const auto either = [&](bool graph::Definition::* flag) {
+    const auto has = [&](const graph::Definition& definition) { return definition.*flag; };
+    return Handle::node(target)->peek(has) || Handle::node(value)->peek(has);
+  };
+  const bool is_traced = either(&graph::Definition::is_traced);
+  // Its lender may count on an assignment to have read it.
+  const bool may_wait = is_traced || !either(&graph::Definition::reads_foreign_memory);
+  if (may_wait && shape == target.shape() && region == index::identity_map(shape.size())) {
+    target = broadcast_to(value, shape);
+    return;
+  }
+  const bool is_large = graph::large_box_of({region}, shape, *Handle::node(target)).has_value();
+  if (!is_traced) {
+    if (!is_large) exec::stored_in_place(Handle::node(target));
+    if (is_own_memory(*Handle::node(target)) &&
+        write_over(target, shape, region, value, is_large)) {
+      return;
+    }
+  }
+  Tensor updated = make_update(target, region, broadcast_to(value, shape));
+  if (!is_traced && !(may_wait && is_large)) exec::evaluate({&Handle::node(updated), 1});
+  target = std::move(updated);
+}
+
+bool make_writable(const Tensor& target) {
+  return is_own_memory(*Handle::node(target)) && move_views_out(Handle::node(target), {});
+}
+
+}  // namespace tilery::ops

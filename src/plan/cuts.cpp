@@ -1,0 +1,92 @@
+#include "plan/cuts.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "core/shape.h"
+#include "graph/view.h"
+#include "plan/estimate.h"
+#include "plan/plan.h"
+
+namespace tilery::plan {
+namespace {
+
+using graph::Function;
+using graph::NodePtr;
+using transform::Holders;
+using transform::Loop;
+using transform::Steps;
+
+NodePtr stand_in_for(const graph::Node& node) {
+  auto nowhere = std::make_shared<runtime::Buffer>();
+  return graph::make_alias(node, node.shape, {nowhere, 0, row_major_strides(node.shape)});
+}
+
+/// For the first `count` steps, if all that they are given is in memory.
+std::size_t kernels_for(const Function& function, const Steps& steps, const Loop& loop, int count,
+                        const runtime::Backend& backend) {
+  std::unordered_map<int, NodePtr> values;
+  const int begin = loop.bounds[0];
+  const int end = loop.bounds[count];
+  for (const int entry : std::span(steps.order).subspan(begin, end - begin)) {
+    graph::Nodes inputs;
+    for (const int input : function.inputs(entry)) {
+      NodePtr& value = values[input];
+      const bool is_plain = function.is_leaf(input) && !function.as<graph::Parameter>(input);
+      if (!value) {
+        value = is_plain ? graph::rebuilt(function.node(input), function.definition(input), {})
+                         : stand_in_for(function.node(input));
+      }
+      inputs.push_back(value);
+    }
+    values[entry] =
+        graph::rebuilt(function.node(entry), function.definition(entry), std::move(inputs));
+  }
+  graph::Nodes states;
+  for (const int state : states_of(function, steps, loop, begin, end, Holders::ignored)) {
+    states.push_back(values[state]);
+  }
+  if (states.empty()) return 0;
+  return count_kernels(Job(Function(states), {}, backend.pointer_alignment()), backend);
+}
+
+int steps_per_stretch(const Function& function, const Steps& steps, const Loop& loop,
+                      const runtime::Backend& backend) {
+  const auto is_fusable = [&](int entry) { return function.definition(entry).is_fusable(); };
+  const auto order = steps.order.begin();
+  if (!std::all_of(order + loop.bounds[0], order + loop.bounds.back(), is_fusable)) return 1;
+  const std::size_t of_one = kernels_for(function, steps, loop, 1, backend);
+  int count = 1;
+  while (count < loop.step_count()) {
+    const int more = std::min(2 * count, loop.step_count());
+    if (kernels_for(function, steps, loop, more, backend) > of_one) break;
+    count = more;
+  }
+  return count;
+}
+
+}  // namespace
+
+std::vector<Cut> choose_cuts(const Function& function, const Steps& steps,
+                             const runtime::Backend& backend) {
+  std::vector<Cut> cuts;
+  if (!steps.need_cuts()) return cuts;
+  const auto estimates = estimate(function);
+  const auto is_vast = [&](int entry) {
+    return estimates[entry].is_expanding && graph::is_vast(function.node(entry).size, 1);
+  };
+  for (const Loop& loop : steps.loops) {
+    const int stretch = steps_per_stretch(function, steps, loop, backend);
+    for (int end = stretch; end < loop.step_count(); end += stretch) {
+      const int place = loop.bounds[end];
+      auto states =
+          states_of(function, steps, loop, loop.bounds[end - stretch], place, Holders::ignored);
+      if (std::ranges::any_of(states, is_vast)) break;
+      cuts.push_back({place, std::move(states), (loop.step_count() - end - 1) / stretch + 1});
+    }
+  }
+  std::ranges::stable_sort(cuts, {}, &Cut::place);
+  return cuts;
+}
+
+}  // namespace tilery::plan

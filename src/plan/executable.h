@@ -1,0 +1,125 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "plan/lowering.h"
+#include "plan/plan.h"
+#include "transform/steps.h"
+
+namespace tilery::plan {
+
+/// A tensor in the memory of an executable.
+struct Operand {
+  graph::Type type;
+  Place first;
+  Strides strides;
+};
+
+/// A fusable function of planned memory.
+struct FusedJob {
+  FusedJob(graph::Function function, std::vector<graph::Stored> destinations, int alignment)
+      : function(std::move(function)),
+        destinations(std::move(destinations)),
+        job(this->function, this->destinations, alignment) {}
+
+  graph::Function function;
+  std::vector<graph::Stored> destinations;
+  Job job;
+};
+
+/// Runs generated kernels.
+struct Fused {
+  /// In a branch, which may never be taken, there is only the job to plan.
+  std::shared_ptr<const Plan> plan;
+  std::shared_ptr<const FusedJob> unplanned;
+  std::vector<Place> buffers;
+  std::vector<std::uint64_t> scalars;
+  /// The scalars that are those of the whole job instead: the number here, and the number there.
+  std::vector<std::pair<int, int>> passed_scalars;
+
+  /// For the scalars of the whole job.
+  Job::List<std::uint64_t> scalars_given(std::span<const std::uint64_t> passed) const;
+};
+
+struct LibraryKernel {
+  std::string_view name;
+  std::function<void(const Frame&)> run;
+};
+
+/// Goes on at stage `end` if the bool at `condition` is `when`, or if there is no condition.
+struct Skip {
+  Place condition{};
+  bool when = false;
+  std::size_t end = 0;
+};
+
+/// Lets `slot` begin at a place in another.
+struct Share {
+  int slot = 0;
+  Place from;
+};
+
+/// Stands for all stages of a call where it is streamed. Its results are row-major.
+struct StreamedCall {
+  graph::OperatorPtr op;
+  std::vector<Operand> operands;
+  std::vector<Operand> results;
+};
+
+struct Stage {
+  using Action = std::variant<Fused, LibraryKernel, Skip, Share, StreamedCall>;
+
+  Action action;
+  /// The slots to allocate before it, and those that nothing after it needs.
+  std::vector<int> allocated{};
+  std::vector<int> released{};
+  /// Whether it changes an argument, so that a stop would lose that.
+  bool overwrites_argument = false;
+  /// For `explain`: the calls that begin here.
+  std::string heading{};
+};
+
+/// What to run for a function that needs more than one fused plan.
+struct Executable {
+  std::vector<Stage> stages;
+  /// The first slots are the buffers of the job. They, and those that are shared, have 0.
+  std::vector<std::int64_t> slot_bytes;
+  /// For each result that has no destination.
+  std::vector<Operand> results;
+};
+
+/// Where the results go that have no destination.
+enum class Results : std::uint8_t {
+  anywhere,  ///< with any strides, and perhaps in each other's memory
+  apart,     ///< each row-major in memory of its own
+  in_place,  ///< there is a destination: the memory of an argument that nothing else needs
+};
+
+struct Target {
+  const runtime::Backend& backend;
+  /// Gives the plan of a fused stage.
+  std::function<std::shared_ptr<const Plan>(const Job&)> plan_of;
+  bool is_streamed = false;
+  bool is_explained = false;
+};
+
+/// A job for an executable needs at least this, so that `Place::is_aligned_to` can tell.
+inline constexpr int min_slot_alignment = 16;
+
+/// Needs no device, and runs nothing.
+Executable make_executable(const Job& job, const transform::Steps& steps, Results results,
+                           const Target& target);
+
+/// Equal keys mean equal executables.
+Key executable_key(const Job& job, const transform::Steps& steps, Results results);
+
+/// The text of `explain`, for a function whose results go anywhere.
+std::string explain(const graph::Function& function, const runtime::Backend& backend,
+                    bool is_streamed, bool with_code);
+
+}  // namespace tilery::plan

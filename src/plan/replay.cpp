@@ -1,0 +1,193 @@
+// The stages of what is not fusable: calls, updates, and the cuts of loops.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "core/fail.h"
+#include "core/shape.h"
+#include "graph/view.h"
+#include "plan/stager.h"
+
+namespace tilery::plan {
+namespace {
+
+using graph::Handle;
+using graph::NodePtr;
+using graph::Stored;
+
+/// Maps onto the boxes of `shape` that lie around `box`, each with its own shape.
+std::vector<std::pair<Shape, index::Map>> boxes_around(std::span<const index::Range> box,
+                                                       Shape shape) {
+  std::vector<std::pair<Shape, index::Map>> boxes;
+  index::Map map = index::identity_map(shape.size());
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    const auto add = [&](std::int64_t begin, std::int64_t end) {
+      if (begin == end) return;
+      auto& [own_shape, own_map] = boxes.emplace_back(shape, map);
+      own_shape[axis] = end - begin;
+      own_map[axis] += begin;
+    };
+    add(0, box[axis].min);
+    add(box[axis].max + 1, shape[axis]);
+    shape[axis] = box[axis].max + 1 - box[axis].min;
+    map[axis] += box[axis].min;
+  }
+  return boxes;
+}
+
+std::string heading_of(const graph::Operator& op, const graph::Types& operands) {
+  std::vector<std::string> items;
+  for (const auto& [shape, dtype] : operands) {
+    items.push_back(fmt::format("{} {}", name(dtype), to_string(shape)));
+  }
+  return fmt::format("call {}: {}\n", op.name(), fmt::join(items, ", "));
+}
+
+}  // namespace
+
+graph::Nodes Stager::replay(const graph::Function& function, std::span<const int> order,
+                            std::span<const Cut> cuts,
+                            const std::function<NodePtr(int leaf)>& value_of_leaf) {
+  std::vector<NodePtr> values(function.size());
+  std::map<int, graph::Nodes> results_of_calls;
+  std::vector<int> uses_left(function.size());
+  std::vector<bool> is_result(function.size());
+  for (const int input : function.edges) ++uses_left[input];
+  for (const int result : function.results) {
+    ++uses_left[result];
+    is_result[result] = true;
+  }
+  const auto use = [&](int entry) {
+    if (!values[entry]) values[entry] = value_of_leaf(entry);
+    return --uses_left[entry] > 0 ? values[entry] : std::move(values[entry]);
+  };
+  const auto replay_entry = [&](int entry) -> NodePtr {
+    if (const auto* result = function.as<graph::Result>(entry)) {
+      const int call = function.inputs(entry)[0];
+      NodePtr value = results_of_calls.at(call)[result->number];
+      if (--uses_left[call] == 0) results_of_calls.erase(call);
+      return value;
+    }
+    graph::Nodes inputs;
+    for (const int input : function.inputs(entry)) inputs.push_back(use(input));
+    if (const auto* how = function.as<graph::Call>(entry)) {
+      results_of_calls.emplace(entry, call(how->op, std::move(inputs)));
+      return nullptr;
+    }
+    if (const auto* how = function.as<graph::Update>(entry)) {
+      return update(*how, std::move(inputs[0]), std::move(inputs[1]));
+    }
+    NodePtr value =
+        graph::rebuilt(function.node(entry), function.definition(entry), std::move(inputs));
+    // It is stored in the end, so the first stage that needs it may as well do that.
+    if (is_result[entry]) value->definition()->spent = HUGE_VAL;
+    return value;
+  };
+
+  // A state stays in `values` until its cut, although its last use as an input may be a view.
+  for (const Cut& cut : cuts) {
+    for (const int entry : cut.states) ++uses_left[entry];
+  }
+  const int count = order.empty() ? function.size() : static_cast<int>(order.size());
+  for (int place = 0; place < count; ++place) {
+    for (; !cuts.empty() && cuts[0].place == place; cuts = cuts.subspan(1)) {
+      graph::Nodes states;
+      for (const int entry : cuts[0].states) states.push_back(use(entry));
+      compute(std::move(states), {}, cuts[0].stretches_left);
+    }
+    const int entry = order.empty() ? place : order[place];
+    if (!function.is_leaf(entry)) values[entry] = replay_entry(entry);
+  }
+  graph::Nodes results;
+  for (const int result : function.results) results.push_back(use(result));
+  return results;
+}
+
+graph::Nodes Stager::call(const graph::OperatorPtr& op, graph::Nodes operands) {
+  graph::Types operand_types;
+  for (const NodePtr& operand : operands) operand_types.push_back(operand->type());
+  const graph::Types types = op->result_types(operand_types);
+  if (target_.is_explained) next_.heading += heading_of(*op, operand_types);
+  if (target_.is_streamed) return streamed_call(op, operands, types);
+
+  std::vector<int> dead;
+  std::vector<Tensor> tensors;
+  for (NodePtr& operand : operands) {
+    if (graph::is_sole_holder(operand)) dead.push_back(place_in_slot(read(operand)).slot);
+    tensors.push_back(Handle::wrap(std::move(operand)));
+  }
+  dead_operands_.swap(dead);
+  Lowering lowering(*this);
+  const std::vector<Tensor> given = op->lower(lowering, tensors);
+  dead_operands_.swap(dead);
+
+  graph::Nodes results;
+  for (const Tensor& result : given) results.push_back(Handle::node(result));
+  if (!std::ranges::equal(results, types, {}, &graph::Node::type)) {
+    fail<Error>("{}: its results are not of the types that it announced", op->name());
+  }
+  return results;
+}
+
+graph::Nodes Stager::streamed_call(const graph::OperatorPtr& op, const graph::Nodes& operands,
+                                   const graph::Types& types) {
+  StreamedCall streamed{op, {}, {}};
+  std::vector<int> slots;
+  const auto add_to = [&](std::vector<Operand>& list, const NodePtr& node) {
+    Operand& operand = list.emplace_back(Operand{node->type(), {}, {}});
+    if (node->size == 0) return;
+    const Stored stored = read(node);
+    operand.first = place_in_slot(stored);
+    operand.strides = stored.strides;
+    slots.push_back(operand.first.slot);
+  };
+  for (const NodePtr& operand : operands) add_to(streamed.operands, operand);
+  graph::Nodes results;
+  for (const graph::Type& type : types) {
+    auto place =
+        element_count(type.shape) > 0 ? graph::Operation(allocate(type)) : graph::Constant{};
+    results.push_back(graph::make_node(type.shape, type.dtype, device_, std::move(place)));
+    add_to(streamed.results, results.back());
+  }
+  add(std::move(streamed), slots);
+  return results;
+}
+
+NodePtr Stager::update(const graph::Update& update, NodePtr base, NodePtr value) {
+  const auto region_in = [&](const Stored& place) {
+    return *graph::strided_view(place, base->dtype, value->shape, update.region);
+  };
+  const auto box = graph::large_box_of(update, value->shape, *base);
+  if (!box) {
+    const Stored old = read(base);
+    if (base->definition()->as<Stored>() == nullptr) settle(base, old);
+    if (graph::reads(value, *old.buffer)) {
+      value = graph::make_alias(*value, value->shape, copy(value));
+    }
+  }
+  if (graph::is_sole_holder(base)) {
+    compute(graph::Nodes({&value, 1}), {region_in(read(base))});
+    return base;
+  }
+  if (!box) {
+    Stored place = copy(base);
+    compute(graph::Nodes({&value, 1}), {region_in(place)});
+    return graph::make_alias(*base, base->shape, std::move(place));
+  }
+  // The value goes straight to new memory, and only what lies around it is copied.
+  Stored place = allocate(base->type());
+  graph::Nodes pieces({&value, 1});
+  std::vector destinations{region_in(place)};
+  for (auto& [shape, map] : boxes_around(*box, base->shape)) {
+    destinations.push_back(*graph::strided_view(place, base->dtype, shape, map));
+    pieces.push_back(graph::make_view(base, std::move(shape), std::move(map)));
+  }
+  NodePtr result = graph::make_alias(*base, base->shape, std::move(place));
+  base.reset();
+  compute(std::move(pieces), std::move(destinations));
+  return result;
+}
+
+}  // namespace tilery::plan

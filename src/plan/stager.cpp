@@ -1,0 +1,171 @@
+#include "plan/stager.h"
+
+#include <algorithm>
+#include <optional>
+#include <set>
+
+#include "core/checked.h"
+#include "core/shape.h"
+#include "graph/view.h"
+#include "plan/keeping.h"
+
+namespace tilery::plan {
+
+using graph::Function;
+using graph::NodePtr;
+using graph::Stored;
+
+std::shared_ptr<Slot> Stager::add_slot(std::int64_t bytes, runtime::Buffer::Origin origin) {
+  auto slot = std::make_shared<Slot>();
+  slot->bytes = bytes;
+  slot->device = device_;
+  slot->origin = origin;
+  slot->number = static_cast<int>(last_use_.size());
+  executable_.slot_bytes.push_back(0);
+  last_use_.push_back(executable_.stages.size());
+  return slot;
+}
+
+Stored Stager::allocate(const graph::Type& type, std::int64_t spare) {
+  auto slot = add_slot(byte_count(type.shape, type.dtype), runtime::Buffer::Origin::allocated);
+  slot->may_be_result = true;
+  executable_.slot_bytes.back() = checked_add(slot->bytes, spare * itemsize(type.dtype));
+  next_.allocated.push_back(slot->number);
+  return {std::move(slot), 0, row_major_strides(type.shape)};
+}
+
+void Stager::compute(graph::Nodes nodes, std::vector<Stored> destinations, double uses) {
+  graph::Nodes roots;
+  std::set<const graph::Node*> seen;
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    const bool has_destination = i < destinations.size();
+    if (!has_destination) {
+      if (nodes[i]->size == 0 || nodes[i]->definition()->as<Stored>() != nullptr) continue;
+      if (auto place = graph::place_of(nodes[i])) {
+        settle(nodes[i], std::move(*place));
+        continue;
+      }
+    }
+    const bool is_new = seen.insert(nodes[i].get()).second;
+    if (is_new || has_destination) roots.push_back(is_new ? nodes[i] : graph::twin_of(*nodes[i]));
+  }
+  if (roots.empty()) return;
+  std::optional<Function> function(roots);
+  const Keeping keeping(*function, uses);
+  keeping.charge();
+  roots.append(keeping.kept());
+  if (!keeping.kept().empty()) function.emplace(roots);
+
+  const std::size_t given = destinations.size();
+  if (function->is_fusable()) {
+    for (const NodePtr& root : std::span(roots).subspan(given)) {
+      destinations.push_back(allocate(root->type()));
+    }
+    add_fused(std::move(*function), destinations);
+    for (auto i = given; i < roots.size(); ++i) settle(roots[i], std::move(destinations[i]));
+    return;
+  }
+  const graph::Nodes values =
+      replay(*function, {}, {}, [&](int leaf) { return function->share(leaf); });
+  compute(graph::Nodes(std::span(values)), std::move(destinations), uses);
+  for (auto i = given; i < roots.size(); ++i) settle(roots[i], read(values[i]));
+}
+
+Stored Stager::read(const NodePtr& node) {
+  if (auto place = graph::place_of(node)) return std::move(*place);
+  NodePtr stored = graph::base_of(node);
+  // Storing the base serves its other holders too. The view's own and this one are two.
+  const bool is_shared = stored.use_count() > 2 && node->size >= stored->size / 2;
+  const Stored supposed{nullptr, 0, row_major_strides(stored->shape)};
+  if (stored->definition()->is_fusable() && !(is_shared && graph::place_of(node, &supposed))) {
+    stored = node;
+  }
+  compute(graph::Nodes({&stored, 1}), {});
+  return read(node);
+}
+
+Stored Stager::copy(const NodePtr& node, std::int64_t spare) {
+  Stored place = allocate(node->type(), spare);
+  compute(graph::Nodes({&node, 1}), {place});
+  return place;
+}
+
+void Stager::settle(const NodePtr& node, Stored place) {
+  const graph::DefinitionPtr old = node->definition();
+  if (branches_ > 0) settled_in_branches_.emplace_back(node, old);
+  node->redefine(old, std::move(place));
+}
+
+void Stager::add_fused(Function function, std::vector<Stored> destinations) {
+  const auto whole = std::make_shared<const FusedJob>(std::move(function), std::move(destinations),
+                                                      target_.backend.pointer_alignment());
+  const Job& job = whole->job;
+  Fused fused;
+  std::vector<int> slots;
+  for (const auto& [buffer, byte_offset] : job.buffers) {
+    fused.buffers.push_back({slots.emplace_back(Slot::of(*buffer).number), byte_offset});
+  }
+  fused.scalars.assign(job.scalars.begin(), job.scalars.end());
+  for (int entry = 0; entry < job.function.size(); ++entry) {
+    const auto* constant = job.function.as<graph::Constant>(entry);
+    if (constant == nullptr || constant->first_scalar < 0) continue;
+    for (int part = 0; part < std::ssize(constant->bits); ++part) {
+      fused.passed_scalars.emplace_back(job.sources[entry].first_scalar + part,
+                                        constant->first_scalar + part);
+    }
+  }
+  if (branches_ > 0 && !target_.is_explained) {
+    fused.unplanned = whole;
+  } else {
+    fused.plan = target_.plan_of(job);
+  }
+  add(std::move(fused), slots);
+}
+
+void Stager::add(Stage::Action action, std::span<const int> slots) {
+  for (const int slot : slots) last_use_[slot] = executable_.stages.size();
+  next_.overwrites_argument = has_donated_ && std::holds_alternative<LibraryKernel>(action);
+  next_.action = std::move(action);
+  executable_.stages.push_back(std::exchange(next_, {}));
+}
+
+void Stager::branch(const Place& condition, bool when, const std::function<void()>& first,
+                    const std::function<void()>& second) {
+  auto& stages = executable_.stages;
+  const auto add_branch = [&](const std::function<void()>& body, bool is_followed) {
+    const std::size_t skip = stages.size() - 1;
+    const std::size_t settled_before = settled_in_branches_.size();
+    ++branches_;
+    body();
+    --branches_;
+    for (; settled_in_branches_.size() > settled_before; settled_in_branches_.pop_back()) {
+      auto& [node, definition] = settled_in_branches_.back();
+      node->restore(std::move(definition));
+    }
+    if (is_followed) add(Skip{}, {});
+    std::get<Skip>(stages[skip].action).end = stages.size();
+  };
+  add(Skip{condition, !when}, {&condition.slot, 1});
+  add_branch(first, second != nullptr);
+  if (second) add_branch(second, false);
+}
+
+bool Stager::take(const Stored& stored) {
+  const int slot = Slot::of(stored.buffer).number;
+  if (slot == donated_ && !has_donated_) return has_donated_ = true;
+  return std::erase(dead_operands_, slot) > 0;
+}
+
+Executable Stager::finish(std::vector<Operand> results) && {
+  auto& stages = executable_.stages;
+  // A result may be memory that was allocated and never written.
+  if (!next_.allocated.empty()) add(Skip{.end = stages.size() + 1}, {});
+  for (const Operand& result : results) last_use_[result.first.slot] = stages.size();
+  for (int slot = 0; slot < std::ssize(last_use_); ++slot) {
+    if (last_use_[slot] < stages.size()) stages[last_use_[slot]].released.push_back(slot);
+  }
+  executable_.results = std::move(results);
+  return std::move(executable_);
+}
+
+}  // namespace tilery::plan

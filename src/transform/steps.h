@@ -1,0 +1,44 @@
+#pragma once
+
+#include <vector>
+
+#include "graph/function.h"
+
+// Finds the loops that wrote a function: stretches of operations that repeat.
+namespace tilery::transform {
+
+struct Loop {
+  /// The places in `Steps::order` between its steps, and at both ends. They lie where the fewest
+  /// bytes are handed on.
+  std::vector<int> bounds;
+  /// The elements of the largest value that a step hands to a later one, or has from a call.
+  std::int64_t state_size = 0;
+  /// Whether a step needs only the same element of the steps before, so that any number fuse.
+  bool is_elementwise = true;
+
+  int step_count() const { return static_cast<int>(bounds.size()) - 1; }
+};
+
+struct Steps {
+  /// Empty if there is no loop. Else the entries that have inputs, as they were written.
+  std::vector<int> order;
+  /// Each comes before those inside its steps.
+  std::vector<Loop> loops;
+  /// For each entry, the last place in `order` that uses it; past the end for a result.
+  std::vector<int> last_use;
+
+  /// Whether a kernel might have to end inside a loop.
+  bool need_cuts() const;
+};
+
+/// A loop has three steps or more. It hands values from step to step, or has calls in it.
+Steps find_steps(const graph::Function& function);
+
+enum class Holders : std::uint8_t { ignored, served };
+
+/// The entries among places [begin, end) of `loop` to store, so that nothing after needs the
+/// others. Views and expanding values are left to be computed from those.
+std::vector<int> states_of(const graph::Function& function, const Steps& steps, const Loop& loop,
+                           int begin, int end, Holders holders);
+
+}  // namespace tilery::transform
