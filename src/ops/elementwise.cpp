@@ -7,6 +7,7 @@
 #include "ops/elementwise_apply.h"
 #include "scalar/casts.h"
 #include "tilery/operators.h"
+#include "tilery/special.h"
 
 namespace tilery {
 namespace {
@@ -65,85 +66,25 @@ Tensor astype(const Tensor& x, DType dtype) {
   return ops::make_elementwise("astype", scalar::cast_function(x.dtype(), dtype), {&x, 1});
 }
 
-Tensor abs(const Tensor& x) { return unary(Op::abs, x); }
-Tensor acos(const Tensor& x) { return unary(Op::acos, x); }
-Tensor acosh(const Tensor& x) { return unary(Op::acosh, x); }
-Tensor asin(const Tensor& x) { return unary(Op::asin, x); }
-Tensor asinh(const Tensor& x) { return unary(Op::asinh, x); }
-Tensor atan(const Tensor& x) { return unary(Op::atan, x); }
-Tensor atanh(const Tensor& x) { return unary(Op::atanh, x); }
-Tensor bitwise_invert(const Tensor& x) { return unary(Op::bitwise_invert, x); }
-Tensor ceil(const Tensor& x) { return unary(Op::ceil, x); }
-Tensor conj(const Tensor& x) { return unary(Op::conj, x); }
-Tensor cos(const Tensor& x) { return unary(Op::cos, x); }
-Tensor cosh(const Tensor& x) { return unary(Op::cosh, x); }
-Tensor erf(const Tensor& x) { return unary(Op::erf, x); }
-Tensor exp(const Tensor& x) { return unary(Op::exp, x); }
-Tensor exp2(const Tensor& x) { return unary(Op::exp2, x); }
-Tensor expm1(const Tensor& x) { return unary(Op::expm1, x); }
-Tensor floor(const Tensor& x) { return unary(Op::floor, x); }
-Tensor imag(const Tensor& x) { return unary(Op::imag, x); }
-Tensor isfinite(const Tensor& x) { return unary(Op::isfinite, x); }
-Tensor isinf(const Tensor& x) { return unary(Op::isinf, x); }
-Tensor isnan(const Tensor& x) { return unary(Op::isnan, x); }
-Tensor log(const Tensor& x) { return unary(Op::log, x); }
-Tensor log1p(const Tensor& x) { return unary(Op::log1p, x); }
-Tensor log2(const Tensor& x) { return unary(Op::log2, x); }
-Tensor log10(const Tensor& x) { return unary(Op::log10, x); }
-Tensor logical_not(const Tensor& x) { return unary(Op::logical_not, x); }
-Tensor negative(const Tensor& x) { return unary(Op::negative, x); }
-Tensor positive(const Tensor& x) { return unary(Op::positive, x); }
-Tensor real(const Tensor& x) { return unary(Op::real, x); }
-Tensor reciprocal(const Tensor& x) { return unary(Op::reciprocal, x); }
-Tensor round(const Tensor& x) { return unary(Op::round, x); }
-Tensor rsqrt(const Tensor& x) { return unary(Op::rsqrt, x); }
-Tensor sigmoid(const Tensor& x) { return unary(Op::sigmoid, x); }
-Tensor sign(const Tensor& x) { return unary(Op::sign, x); }
-Tensor signbit(const Tensor& x) { return unary(Op::signbit, x); }
-Tensor sin(const Tensor& x) { return unary(Op::sin, x); }
-Tensor sinh(const Tensor& x) { return unary(Op::sinh, x); }
-Tensor sqrt(const Tensor& x) { return unary(Op::sqrt, x); }
-Tensor square(const Tensor& x) { return unary(Op::square, x); }
-Tensor tan(const Tensor& x) { return unary(Op::tan, x); }
-Tensor tanh(const Tensor& x) { return unary(Op::tanh, x); }
-Tensor trunc(const Tensor& x) { return unary(Op::trunc, x); }
+#define TILERY_DEFINE_1(name) \
+  Tensor name(const Tensor& x) { return unary(Op::name, x); }
+#define TILERY_DEFINE_2(name) \
+  Tensor name(const Operand& a, const Operand& b) { return binary(Op::name, a, b); }
+#define TILERY_DEFINE_3(name)                                         \
+  Tensor name(const Operand& a, const Operand& b, const Operand& c) { \
+    return ops::apply(#name, Op::name, {&a, &b, &c});                 \
+  }
+#define TILERY_DEFINE_PUBLIC(name, arity, ...) TILERY_DEFINE_##arity(name)
+#define TILERY_SKIP(...)
+TILERY_OPERATIONS(TILERY_DEFINE_PUBLIC, TILERY_SKIP)
 
-Tensor add(const Operand& a, const Operand& b) { return binary(Op::add, a, b); }
-Tensor atan2(const Operand& a, const Operand& b) { return binary(Op::atan2, a, b); }
-Tensor bitwise_and(const Operand& a, const Operand& b) { return binary(Op::bitwise_and, a, b); }
-Tensor bitwise_left_shift(const Operand& a, const Operand& b) {
-  return binary(Op::bitwise_left_shift, a, b);
-}
-Tensor bitwise_or(const Operand& a, const Operand& b) { return binary(Op::bitwise_or, a, b); }
-Tensor bitwise_right_shift(const Operand& a, const Operand& b) {
-  return binary(Op::bitwise_right_shift, a, b);
-}
-Tensor bitwise_xor(const Operand& a, const Operand& b) { return binary(Op::bitwise_xor, a, b); }
-Tensor copysign(const Operand& a, const Operand& b) { return binary(Op::copysign, a, b); }
-Tensor divide(const Operand& a, const Operand& b) { return binary(Op::divide, a, b); }
 Tensor equal(const Operand& a, const Operand& b) { return compare(Op::equal, a, b); }
-Tensor floor_divide(const Operand& a, const Operand& b) { return binary(Op::floor_divide, a, b); }
+Tensor not_equal(const Operand& a, const Operand& b) { return compare(Op::not_equal, a, b); }
+Tensor less(const Operand& a, const Operand& b) { return compare(Op::less, a, b); }
+Tensor less_equal(const Operand& a, const Operand& b) { return compare(Op::less_equal, a, b); }
 Tensor greater(const Operand& a, const Operand& b) { return compare(Op::greater, a, b); }
 Tensor greater_equal(const Operand& a, const Operand& b) {
   return compare(Op::greater_equal, a, b);
-}
-Tensor hypot(const Operand& a, const Operand& b) { return binary(Op::hypot, a, b); }
-Tensor less(const Operand& a, const Operand& b) { return compare(Op::less, a, b); }
-Tensor less_equal(const Operand& a, const Operand& b) { return compare(Op::less_equal, a, b); }
-Tensor logaddexp(const Operand& a, const Operand& b) { return binary(Op::logaddexp, a, b); }
-Tensor logical_and(const Operand& a, const Operand& b) { return binary(Op::logical_and, a, b); }
-Tensor logical_or(const Operand& a, const Operand& b) { return binary(Op::logical_or, a, b); }
-Tensor logical_xor(const Operand& a, const Operand& b) { return binary(Op::logical_xor, a, b); }
-Tensor maximum(const Operand& a, const Operand& b) { return binary(Op::maximum, a, b); }
-Tensor minimum(const Operand& a, const Operand& b) { return binary(Op::minimum, a, b); }
-Tensor multiply(const Operand& a, const Operand& b) { return binary(Op::multiply, a, b); }
-Tensor nextafter(const Operand& a, const Operand& b) { return binary(Op::nextafter, a, b); }
-Tensor not_equal(const Operand& a, const Operand& b) { return compare(Op::not_equal, a, b); }
-Tensor remainder(const Operand& a, const Operand& b) { return binary(Op::remainder, a, b); }
-Tensor subtract(const Operand& a, const Operand& b) { return binary(Op::subtract, a, b); }
-
-Tensor fma(const Operand& a, const Operand& b, const Operand& c) {
-  return ops::apply("fma", Op::fma, {&a, &b, &c});
 }
 
 Tensor where(const Tensor& condition, const Operand& a, const Operand& b) {

@@ -1,7 +1,6 @@
 #include "ops/elementwise_apply.h"
 
 #include <algorithm>
-#include <array>
 
 #include "core/fail.h"
 #include "ops/build.h"
@@ -38,12 +37,6 @@ Device first_device(std::string_view operation, Operands operands) {
   return (*with_tensor)->tensor()->device();
 }
 
-DType checked_dtype(std::string_view operation, scalar::Op op, Operands operands) {
-  const DType dtype = computing_dtype(op, operands);
-  if (!is_defined(op, dtype)) fail<TypeError>("{}: not defined for {}", operation, name(dtype));
-  return dtype;
-}
-
 }  // namespace
 
 DType computing_dtype(scalar::Op op, Operands operands) {
@@ -66,19 +59,10 @@ Tensor to_tensor(std::string_view operation, const Operand& operand, DType dtype
   return make_constant(to_bits(operation, *operand.scalar(), dtype), dtype, {}, device);
 }
 
-std::array<Tensor, 3> promote(std::string_view operation, scalar::Op op, Operands operands) {
-  const Device device = first_device(operation, operands);
-  const DType dtype = checked_dtype(operation, op, operands);
-  std::array<Tensor, 3> args;
-  std::ranges::transform(operands, args.begin(), [&](const Operand* operand) {
-    return to_tensor(operation, *operand, dtype, device);
-  });
-  return args;
-}
-
 Tensor apply(std::string_view operation, scalar::Op op, Operands operands) {
   const Device device = first_device(operation, operands);
-  const DType dtype = checked_dtype(operation, op, operands);
+  const DType dtype = computing_dtype(op, operands);
+  if (!is_defined(op, dtype)) fail<TypeError>("{}: not defined for {}", operation, name(dtype));
   graph::Nodes inputs;
   for (const Operand* operand : operands) {
     inputs.push_back(graph::Handle::take(to_tensor(operation, *operand, dtype, device)));

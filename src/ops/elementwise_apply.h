@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <initializer_list>
 #include <string_view>
 
@@ -16,9 +15,6 @@ DType computing_dtype(scalar::Op op, Operands operands);
 
 /// `operand` as `dtype`. A plain number becomes a tensor of shape () on `device`.
 Tensor to_tensor(std::string_view operation, const Operand& operand, DType dtype, Device device);
-
-/// The operands as tensors of the dtype that `op` computes in. Refuses one that it does not take.
-std::array<Tensor, 3> promote(std::string_view operation, scalar::Op op, Operands operands);
 
 /// Promotes, broadcasts and applies. `operation` is the function that an error will name.
 Tensor apply(std::string_view operation, scalar::Op op, Operands operands);

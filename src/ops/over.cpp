@@ -8,7 +8,6 @@
 #include "ops/build.h"
 #include "ops/elementwise_apply.h"
 #include "ops/reduction_rules.h"
-#include "scalar/moments.h"
 #include "scalar/nan_handling.h"
 
 namespace tilery::ops {
@@ -44,9 +43,9 @@ Tensor Over::mean(const Tensor& values, DType source, const Operand& count) cons
   const auto bits = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count_)));
   const Tensor factor = real(std::ldexp(0.5, -bits));
   const Tensor scaled =
-      make_elementwise(operation_, scalar::scale_function(dtype), std::array{factor, values});
+      make_elementwise(operation_, function(scalar::Op::scale, dtype), std::array{factor, values});
   return make_elementwise(
-      operation_, scalar::mean_function(dtype),
+      operation_, function(scalar::Op::mean, dtype),
       std::array{real(count), factor, reduce(scalar::Reduction::sum, scaled), total});
 }
 

@@ -12,25 +12,25 @@
 namespace tilery::packed {
 namespace {
 
+using scalar::Op;
 using scalar::packed::Operation;
 using scalar::packed::operations;
-using scalar::packed::Rule;
 
 Device device_among(std::span<const Operand> operands) {
   const auto found = std::ranges::find_if(operands, &Operand::tensor);
   return found != operands.end() ? found->tensor()->device() : Device::cpu();
 }
 
-Tensor on_elements(Rule rule, const Operand& a, const Operand& b) {
-  const DType dtype = ops::computing_dtype(scalar::Op::add, {&a, &b});
+Tensor on_elements(Op op, const Operand& a, const Operand& b) {
+  const DType dtype = ops::computing_dtype(op, {&a, &b});
   if (!is_integer(dtype) || itemsize(dtype) > 4) {
     fail<TypeError>("{}: needs integers of 8, 16 or 32 bits, but the operands' common dtype is {}",
-                    name(rule), name(dtype));
+                    name(op), name(dtype));
   }
   const Device device = device_among(std::array{a, b});
-  const std::array args{ops::to_tensor(name(rule), a, dtype, device),
-                        ops::to_tensor(name(rule), b, dtype, device)};
-  return ops::make_elementwise(name(rule), function(rule, dtype), args);
+  const std::array args{ops::to_tensor(name(op), a, dtype, device),
+                        ops::to_tensor(name(op), b, dtype, device)};
+  return ops::make_elementwise(name(op), function(op, dtype), args);
 }
 
 Tensor to_words(std::string_view operation, const Operand& operand, Device device) {
@@ -57,19 +57,19 @@ Tensor to_words(std::string_view operation, const Operand& operand, Device devic
 }  // namespace
 
 Tensor saturating_add(const Operand& a, const Operand& b) {
-  return on_elements(Rule::saturating_add, a, b);
+  return on_elements(Op::saturating_add, a, b);
 }
 
 Tensor saturating_subtract(const Operand& a, const Operand& b) {
-  return on_elements(Rule::saturating_subtract, a, b);
+  return on_elements(Op::saturating_subtract, a, b);
 }
 
 Tensor rounded_average(const Operand& a, const Operand& b) {
-  return on_elements(Rule::rounded_average, a, b);
+  return on_elements(Op::rounded_average, a, b);
 }
 
 Tensor absolute_difference(const Operand& a, const Operand& b) {
-  const Tensor bits = on_elements(Rule::absolute_difference, a, b);
+  const Tensor bits = on_elements(Op::absolute_difference, a, b);
   const auto size = itemsize(bits.dtype());
   return astype(bits, size == 1 ? uint8 : size == 2 ? uint16 : uint32);
 }

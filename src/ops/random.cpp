@@ -1,10 +1,9 @@
 #include "tilery/random.h"
 
-#include <cmath>
-
 #include "core/fail.h"
 #include "core/shape.h"
 #include "ops/build.h"
+#include "scalar/op_table.h"
 #include "scalar/random.h"
 #include "tilery/dtype_info.h"
 #include "tilery/elementwise.h"
@@ -13,6 +12,8 @@
 
 namespace tilery::random {
 namespace {
+
+using scalar::Op;
 
 /// Holds every int64 and every uint64.
 __extension__ using Whole = __int128;
@@ -61,14 +62,12 @@ std::uint64_t derive_seed(const Scalar& seed, const Scalar& stream) {
 
 Tensor uniform(const Scalar& seed, const Shape& shape, CreationOptions options) {
   const DType dtype = drawn_float_dtype("uniform", options);
-  const int digits = 1 - std::ilogb(finfo(dtype).eps);
-  return draw("uniform", scalar::random::uniform_function(dtype, digits), seed, shape,
-              options.device);
+  return draw("uniform", function(Op::uniform, dtype), seed, shape, options.device);
 }
 
 Tensor normal(const Scalar& seed, const Shape& shape, CreationOptions options) {
-  return draw("normal", scalar::random::normal_function(drawn_float_dtype("normal", options)), seed,
-              shape, options.device);
+  const DType dtype = drawn_float_dtype("normal", options);
+  return draw("normal", function(Op::normal, dtype), seed, shape, options.device);
 }
 
 Tensor integers(const Scalar& seed, const Shape& shape, const Scalar& low, const Scalar& high,
@@ -86,15 +85,16 @@ Tensor integers(const Scalar& seed, const Shape& shape, const Scalar& low, const
     fail<OverflowError>("integers: the range {} does not fit {}", range(), name(dtype));
   }
   const auto span = static_cast<std::uint64_t>(last - first);
-  return astype(draw("integers", scalar::random::integer_function(span), seed, shape,
-                     options.device, {static_cast<std::uint64_t>(first), span}),
+  const Op op = span < UINT32_MAX ? Op::integers : Op::wide_integers;
+  return astype(draw("integers", function(op, uint64), seed, shape, options.device,
+                     {static_cast<std::uint64_t>(first), span}),
                 dtype);
 }
 
 Tensor permutation(const Scalar& seed, std::int64_t count, Device device) {
   // The generator is one-to-one, so these keys never tie.
-  return argsort(draw("permutation", scalar::random::integer_function(UINT64_MAX), seed, {count},
-                      device, {0, UINT64_MAX}),
+  return argsort(draw("permutation", function(Op::wide_integers, uint64), seed, {count}, device,
+                      {0, UINT64_MAX}),
                  {.stable = false});
 }
 

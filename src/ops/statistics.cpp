@@ -8,7 +8,6 @@
 #include "ops/elementwise_apply.h"
 #include "ops/over.h"
 #include "ops/reduction_rules.h"
-#include "scalar/nan_handling.h"
 #include "tilery/dtype_info.h"
 #include "tilery/elementwise.h"
 #include "tilery/evaluation.h"
@@ -115,7 +114,7 @@ Tensor nan_to_num(const Tensor& x, const NanToNumOptions& options) {
   };
   const std::array args{part(options.nan), part(options.posinf.value_or(info.max)),
                         part(options.neginf.value_or(info.min)), x};
-  return ops::make_elementwise("nan_to_num", scalar::nan_to_num_function(x.dtype()), args);
+  return ops::make_elementwise("nan_to_num", function(scalar::Op::nan_to_num, x.dtype()), args);
 }
 
 }  // namespace tilery

@@ -176,7 +176,7 @@ const Program* inline_math(Primitive primitive, Type type) {
   static std::array<std::array<Interned<Program>, 2>, rewrites.size()> programs;
   return &programs[rewrite - rewrites.begin()][is_f64].get([&] {
     const std::vector dtypes(arity(primitive), is_f64 ? float64 : float32);
-    return lower(name(primitive), rewrite->lowering, dtypes).program;
+    return lower(name(primitive), rewrite->lowering, dtypes.back(), dtypes).program;
   });
 }
 

@@ -36,15 +36,17 @@ struct Caller {
 
 }  // namespace
 
-Function lower(std::string_view name, const Lowering& lowering, const std::vector<DType>& dtypes) {
+Function lower(std::string_view name, const Lowering& lowering, DType dtype,
+               const std::vector<DType>& operands) {
   Tracer tracer;
   Values parts;
-  for (const DType dtype : dtypes) {
-    for (const Value& part : tracer.input(dtype)) parts.push_back(part);
+  for (const DType operand : operands) {
+    for (const Value& part : tracer.input(operand)) parts.push_back(part);
   }
-  const Values outputs = std::visit(Caller{dtypes.back(), parts}, lowering);
-  DType result = outputs.size() == 1 ? real_dtype(dtypes.back()) : dtypes.back();
+  const Values outputs = std::visit(Caller{dtype, parts}, lowering);
+  DType result = outputs.size() == 1 ? real_dtype(dtype) : dtype;
   if (outputs[0].type() == Type::boolean) result = bool_;
+  if (outputs[0].type() == Type::i32) result = int32;
   const Program program = tracer.finish(outputs);
   return {std::string(name), result, program, cost(program)};
 }

@@ -15,8 +15,9 @@ using Lowering =
                  complex::Complex (*)(complex::Complex, complex::Complex),
                  Values (*)(DType, const Values&)>;
 
-/// Traces `lowering` on arguments of the given dtypes. The result has the last argument's dtype,
-/// unless it is traced as a boolean, or as one part of a complex number.
-Function lower(std::string_view name, const Lowering& lowering, const std::vector<DType>& dtypes);
+/// Traces `lowering` for `dtype`. The result has that dtype, unless it is traced as one part of a
+/// complex number, as a boolean or as an int32.
+Function lower(std::string_view name, const Lowering& lowering, DType dtype,
+               const std::vector<DType>& operands);
 
 }  // namespace tilery::scalar

@@ -2,8 +2,6 @@
 
 #include <cfloat>
 
-#include "core/interned.h"
-#include "scalar/lowering.h"
 #include "scalar/powers_of_two.h"
 
 namespace tilery::scalar {
@@ -148,6 +146,21 @@ Values absorb_moments(const Values& state, const Values& totals) {
   return results;
 }
 
+}  // namespace
+
+ReducerRules deviation_rules() {
+  // Compilers drop an addition of -0, but not one of 0.
+  return {.identity = {0, 0, 0, 0, 0},
+          .lift = lift_moments,
+          .merge = merge_moments,
+          .finish = finish_moments,
+          .sweeps = {{{-0.0, -0.0, -infinity, infinity}, survey, merge_surveys, surveyed, true},
+                     {{-0.0, -0.0}, measure, add_totals}},
+          .from_findings = corrected,
+          .onward = {{-0.0, -0.0, -0.0}, go_onward, add_totals, std::identity(), true},
+          .absorb = absorb_moments};
+}
+
 Values scale_parts(DType /*dtype*/, const Values& args) {
   Values parts(args.begin() + 1, args.end());
   for (Value& part : parts) part = part * args[0];
@@ -167,34 +180,6 @@ Values mean_of_sums(DType dtype, const Values& args) {
     parts.push_back(select(is_infinite(mean) & is_finite(scaled), copysign(largest, mean), mean));
   }
   return parts;
-}
-
-}  // namespace
-
-ReducerRules deviation_rules() {
-  // Compilers drop an addition of -0, but not one of 0.
-  return {.identity = {0, 0, 0, 0, 0},
-          .lift = lift_moments,
-          .merge = merge_moments,
-          .finish = finish_moments,
-          .sweeps = {{{-0.0, -0.0, -infinity, infinity}, survey, merge_surveys, surveyed, true},
-                     {{-0.0, -0.0}, measure, add_totals}},
-          .from_findings = corrected,
-          .onward = {{-0.0, -0.0, -0.0}, go_onward, add_totals, std::identity(), true},
-          .absorb = absorb_moments};
-}
-
-const Function& scale_function(DType dtype) {
-  static std::array<Interned<Function>, dtype_count> functions;
-  return functions[static_cast<std::size_t>(dtype)].get(
-      [&] { return lower("scale", scale_parts, {real_dtype(dtype), dtype}); });
-}
-
-const Function& mean_function(DType dtype) {
-  static std::array<Interned<Function>, dtype_count> functions;
-  const DType part = real_dtype(dtype);
-  return functions[static_cast<std::size_t>(dtype)].get(
-      [&] { return lower("mean", mean_of_sums, {part, part, dtype, dtype}); });
 }
 
 }  // namespace tilery::scalar

@@ -9,10 +9,10 @@ namespace tilery::scalar {
 ReducerRules deviation_rules();
 
 /// (factor, x): each part of `x` times a real number. `dtype` is that of `x`, and no half.
-const Function& scale_function(DType dtype);
+Values scale_parts(DType dtype, const Values& args);
 
 /// (count, factor, sum of the elements times the factor, sum of the elements): their mean, from the
 /// plain sum unless that overflowed.
-const Function& mean_function(DType dtype);
+Values mean_of_sums(DType dtype, const Values& args);
 
 }  // namespace tilery::scalar

@@ -4,7 +4,6 @@
 
 #include "core/interned.h"
 #include "scalar/casts.h"
-#include "scalar/lowering.h"
 #include "scalar/value_ops.h"
 
 namespace tilery::scalar {
@@ -40,16 +39,6 @@ Reducer extreme_of_numbers(bool is_max, DType dtype) {
                        dtype, Type::i64, dtype);
 }
 
-Values replace_nonfinite(DType dtype, const Values& args) {
-  Values parts(args.begin() + 3, args.end());
-  for (Value& part : parts) {
-    const Value x = widen(part, dtype);
-    part = select(is_nan(x), args[0],
-                  select(x == infinity, args[1], select(x == -infinity, args[2], part)));
-  }
-  return parts;
-}
-
 }  // namespace
 
 const Reducer& reducer_skipping_nan(Reduction reduction, DType dtype, std::int64_t count) {
@@ -64,12 +53,14 @@ const Reducer& reducer_skipping_nan(Reduction reduction, DType dtype, std::int64
       });
 }
 
-const Function& nan_to_num_function(DType dtype) {
-  static std::array<Interned<Function>, dtype_count> functions;
-  return functions[static_cast<std::size_t>(dtype)].get([&] {
-    const DType part = real_dtype(dtype);
-    return lower("nan_to_num", replace_nonfinite, {part, part, part, dtype});
-  });
+Values replace_nonfinite(DType dtype, const Values& args) {
+  Values parts(args.begin() + 3, args.end());
+  for (Value& part : parts) {
+    const Value x = widen(part, dtype);
+    part = select(is_nan(x), args[0],
+                  select(x == infinity, args[1], select(x == -infinity, args[2], part)));
+  }
+  return parts;
 }
 
 }  // namespace tilery::scalar

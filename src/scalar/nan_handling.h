@@ -8,7 +8,7 @@ namespace tilery::scalar {
 /// max give NaN, and argmin and argmax a position of at least `count`.
 const Reducer& reducer_skipping_nan(Reduction reduction, DType dtype, std::int64_t count);
 
-/// (nan, posinf, neginf, x), for a floating `dtype` of `x`; the others have that of its parts.
-const Function& nan_to_num_function(DType dtype);
+/// Of (nan, posinf, neginf, x).
+Values replace_nonfinite(DType dtype, const Values& args);
 
 }  // namespace tilery::scalar

@@ -60,18 +60,6 @@ using RuleOf = std::tuple_element_t<Arity - 1, std::tuple<Unary, Binary, Ternary
   }),
 constexpr Lowering lowerings[] = {TILERY_PACKED_OPERATIONS(TILERY_LOWERING)};
 
-struct ElementRule {
-  std::string_view name;
-  Binary lowering;
-};
-
-constexpr ElementRule element_rules[] = {
-    {"saturating_add", rules::saturating_add},
-    {"saturating_subtract", rules::saturating_subtract},
-    {"rounded_average", rules::rounded_average},
-    {"absolute_difference", rules::absolute_difference},
-};
-
 std::size_t index_of(const Operation& operation) { return &operation - all_operations; }
 
 DType dtype_of_lane(Type lane) {
@@ -112,8 +100,9 @@ const Operation& operation_of(Primitive primitive) {
 const Program& lane_program(const Operation& operation) {
   static std::array<Interned<Program>, count> programs;
   return programs[index_of(operation)].get([&] {
-    const std::vector dtypes(operation.arity, dtype_of_lane(operation.lane));
-    return lower(operation.name, lowerings[index_of(operation)], dtypes).program;
+    const DType dtype = dtype_of_lane(operation.lane);
+    const std::vector operands(operation.arity, dtype);
+    return lower(operation.name, lowerings[index_of(operation)], dtype, operands).program;
   });
 }
 
@@ -130,14 +119,10 @@ const Function& function(const Operation& operation, int output) {
   return functions[index_of(operation)][output].get([&] { return trace(operation, output); });
 }
 
-std::string_view name(Rule rule) { return element_rules[static_cast<std::size_t>(rule)].name; }
-
-const Function& function(Rule rule, DType dtype) {
-  static std::array<std::array<Interned<Function>, dtype_count>, std::size(element_rules)> all;
-  const auto index = static_cast<std::size_t>(rule);
-  return all[index][static_cast<std::size_t>(dtype)].get(
-      [&] { return lower(name(rule), element_rules[index].lowering, {dtype, dtype}); });
-}
+Value saturating_add(Value a, Value b) { return rules::saturating_add(a, b); }
+Value saturating_subtract(Value a, Value b) { return rules::saturating_subtract(a, b); }
+Value rounded_average(Value a, Value b) { return rules::rounded_average(a, b); }
+Value absolute_difference(Value a, Value b) { return rules::absolute_difference(a, b); }
 
 }  // namespace packed
 }  // namespace tilery::scalar

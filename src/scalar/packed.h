@@ -3,7 +3,7 @@
 #include <span>
 #include <string_view>
 
-#include "scalar/program.h"
+#include "scalar/tracer.h"
 
 // The packed primitives, one for each row of tilery/kernel/packed_table.h and in its order. Their
 // arguments and results are u32. The rules are traced from the public header, not stated again.
@@ -30,16 +30,10 @@ const Program& sum_program(Type lane);
 /// On uint32. Output 0 is the result; the predicates follow, highest lane first.
 const Function& function(const Operation& operation, int output);
 
-/// The rules that are also offered on the elements of ordinary tensors.
-enum class Rule : std::uint8_t {
-  saturating_add,
-  saturating_subtract,
-  rounded_average,
-  absolute_difference,
-};
-
-std::string_view name(Rule rule);
-/// On integers of up to 32 bits. The result has their dtype.
-const Function& function(Rule rule, DType dtype);
+// The rules that are also offered on the elements of ordinary tensors, of up to 32 bits.
+Value saturating_add(Value a, Value b);
+Value saturating_subtract(Value a, Value b);
+Value rounded_average(Value a, Value b);
+Value absolute_difference(Value a, Value b);
 
 }  // namespace tilery::scalar::packed

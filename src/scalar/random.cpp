@@ -3,10 +3,10 @@
 #include <array>
 #include <cmath>
 
-#include "core/interned.h"
 #include "scalar/casts.h"
 #include "scalar/special/gaussian.h"
 #include "scalar/value_ops.h"
+#include "tilery/dtype_info.h"
 
 namespace tilery::scalar::random {
 namespace {
@@ -53,22 +53,18 @@ Value leading(Value word, int count, Type type) {
   return convert(bitcast(word >> (32 - count), Type::i32), type);
 }
 
-/// `draw` gets the key and the counter, and may take more inputs.
-template <class Draw>
-Function trace_draw(const char* name, DType dtype, Draw draw) {
-  Tracer tracer;
-  const Block<Value> counter = split(tracer.input(Type::i64));
-  const Block<Value> key = split(tracer.input(Type::u64));
-  const Program program = tracer.finish({narrow(draw(key, counter), dtype)});
-  return {name, dtype, program, cost(program)};
+Block<Value> bits_at(Value position, Value seed) {
+  const Block<Value> counter = split(position);
+  return threefry(split(seed), counter);
 }
 
 /// floor(count * r / 2^64) for 64 random bits favours no value by more than count / 2^64 of its
 /// probability. A wide range takes 128 bits.
-Value draw_integer(Block<Value> key, Block<Value> counter, bool is_wide) {
-  Tracer& tracer = key.low.tracer();
-  const Value low = tracer.input(Type::u64);
-  const Value count = tracer.input(Type::u64) + 1;
+Value draw_integer(const Values& args, bool is_wide) {
+  const Block<Value> counter = split(args[0]);
+  const Block<Value> key = split(args[1]);
+  const Value low = args[2];
+  const Value count = args[3] + 1;
   const Block<Value> first = threefry(key, counter);
   if (!is_wide) return low + multiply_high(first, {key.low.like(0), split(count).low});
   // No position has its top bit set.
@@ -90,40 +86,26 @@ std::uint64_t derive_seed(std::uint64_t seed, std::uint64_t stream) {
   return (std::uint64_t{high} << 32) | low;
 }
 
-const Function& uniform_function(DType dtype, int digits) {
-  static std::array<Interned<Function>, dtype_count> functions;
-  const auto draw = [&](Block<Value> key, Block<Value> counter) {
-    const auto [high, low] = threefry(key, counter);
-    if (dtype != float64) return leading(high, digits, Type::f32) * std::ldexp(1, -digits);
-    const Value rest = (high << 31) | (low >> 1);
-    return fma(leading(high, 31, Type::f64), 0x1p-31, leading(rest, 22, Type::f64) * 0x1p-53);
-  };
-  return functions[static_cast<std::size_t>(dtype)].get(
-      [&] { return trace_draw("uniform", dtype, draw); });
+Values uniform(DType dtype, const Values& args) {
+  const auto [high, low] = bits_at(args[0], args[1]);
+  const int digits = 1 - std::ilogb(finfo(dtype).eps);
+  if (dtype != float64) {
+    return {narrow(leading(high, digits, Type::f32) * std::ldexp(1, -digits), dtype)};
+  }
+  const Value rest = (high << 31) | (low >> 1);
+  return {fma(leading(high, 31, Type::f64), 0x1p-31, leading(rest, 22, Type::f64) * 0x1p-53)};
 }
 
-const Function& normal_function(DType dtype) {
-  static std::array<Interned<Function>, dtype_count> functions;
-  const auto draw = [&](Block<Value> key, Block<Value> counter) {
-    // 31 bits of each word give a probability in (0, 1/2], and one that is left gives the sign.
-    const Type type = dtype == float64 ? Type::f64 : Type::f32;
-    const auto [high, low] = threefry(key, counter);
-    const Value fine = fma(leading(low, 31, type), 0x1p-63, 0x1p-64);
-    const Value size = special::tail_quantile(fma(leading(high, 31, type), 0x1p-32, fine));
-    return copysign(size, convert(bitcast(high << 31, Type::i32), type));
-  };
-  return functions[static_cast<std::size_t>(dtype)].get(
-      [&] { return trace_draw("normal", dtype, draw); });
+Values normal(DType dtype, const Values& args) {
+  // 31 bits of each word give a probability in (0, 1/2], and one that is left gives the sign.
+  const Type type = dtype == float64 ? Type::f64 : Type::f32;
+  const auto [high, low] = bits_at(args[0], args[1]);
+  const Value fine = fma(leading(low, 31, type), 0x1p-63, 0x1p-64);
+  const Value size = special::tail_quantile(fma(leading(high, 31, type), 0x1p-32, fine));
+  return {narrow(copysign(size, convert(bitcast(high << 31, Type::i32), type)), dtype)};
 }
 
-const Function& integer_function(std::uint64_t span) {
-  static std::array<Interned<Function>, 2> functions;
-  const bool is_wide = span >= UINT32_MAX;
-  return functions[is_wide].get([&] {
-    return trace_draw("integers", uint64, [&](Block<Value> key, Block<Value> counter) {
-      return draw_integer(key, counter, is_wide);
-    });
-  });
-}
+Values integers(DType /*dtype*/, const Values& args) { return {draw_integer(args, false)}; }
+Values wide_integers(DType /*dtype*/, const Values& args) { return {draw_integer(args, true)}; }
 
 }  // namespace tilery::scalar::random

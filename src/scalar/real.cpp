@@ -49,6 +49,11 @@ Values signbit(DType dtype, const Values& args) {
   return {is_half(dtype) ? args[0] > 0x7fff : bits_of(args[0]) < 0};
 }
 
+Values is_negative_zero(DType dtype, const Values& args) {
+  const Value bits = is_half(dtype) ? bitcast(args[0], Type::i16) : bits_of(args[0]);
+  return {bits == lowest(bits.type())};
+}
+
 Values copy_sign(DType dtype, const Values& args) {
   return {is_half(dtype) ? (args[0] & 0x7fff) | (args[1] & 0x8000) : copysign(args[0], args[1])};
 }

@@ -20,6 +20,8 @@ Value remainder(Value a, Value b);
 // These take and give stored parts: widening a half may lose a NaN's sign, and the last two
 // depend on the format.
 Values signbit(DType dtype, const Values& args);
+/// Of a complex number, whether its real part is.
+Values is_negative_zero(DType dtype, const Values& args);
 Values copy_sign(DType dtype, const Values& args);
 Values nextafter(DType dtype, const Values& args);
 Values multiply_add(DType dtype, const Values& args);

@@ -4,27 +4,15 @@
 #include <array>
 
 #include "core/dtype.h"
-#include "core/interned.h"
 #include "ops/build.h"
-#include "scalar/lowering.h"
-#include "scalar/value_ops.h"
+#include "scalar/op_table.h"
 #include "tilery/elementwise.h"
 
 namespace tilery::ops {
 namespace {
 
-/// Whether the real part is -0, by one comparison of its bits.
 Tensor is_padding(const Tensor& x) {
-  using scalar::Values;
-  static std::array<Interned<scalar::Function>, dtype_count> functions;
-  const auto has_only_sign = +[](DType dtype, const Values& parts) {
-    const scalar::Value bits =
-        is_half(dtype) ? bitcast(parts[0], scalar::Type::i16) : bits_of(parts[0]);
-    return Values{bits == lowest(bits.type())};
-  };
-  const auto& function = functions[static_cast<std::size_t>(x.dtype())].get(
-      [&] { return scalar::lower("is_padding", has_only_sign, {x.dtype()}); });
-  return make_elementwise("is_padding", function, std::array{x});
+  return make_elementwise("is_padding", function(scalar::Op::is_padding, x.dtype()), std::array{x});
 }
 
 }  // namespace
