@@ -9,6 +9,9 @@
 namespace tilery::cli {
 namespace {
 
+constexpr std::int64_t max_printed_whole = 1000;
+constexpr std::int64_t max_printed = 1 << 23;
+
 /// Such as "[1, 0]", for a row-major position.
 std::string index_text(std::int64_t position, const Shape& shape) {
   std::vector<std::int64_t> index(shape.size());
@@ -36,6 +39,14 @@ void require_convergence(const Tensor& status) {
   throw Error(fmt::format("eigh: {}; the results hold NaN there", fmt::join(problems, " and ")));
 }
 
+void require_printable(const std::vector<Tensor>& tensors) {
+  std::int64_t count = 0;
+  for (const Tensor& x : tensors) count += std::min(x.size(), max_printed_whole);
+  if (count <= max_printed) return;
+  throw ValueError(
+      fmt::format("the result has {} tensors, too many to print; save it with -o", tensors.size()));
+}
+
 }  // namespace
 
 void run_eval(const EvalCommand& command) {
@@ -51,6 +62,7 @@ void run_eval(const EvalCommand& command) {
   const auto arrays = command.output ? arrays_to_save(*command.output, result, home) : Archive();
   auto tensors = command.output ? std::vector<Tensor>() : tensors_in(result);
   for (const auto& array : arrays) tensors.push_back(array.second);
+  if (!command.output) require_printable(tensors);
   if (command.explain) {
     const auto plan = explain(tensors);
     fmt::print("{}{}", plan, plan.ends_with('\n') ? "" : "\n");
@@ -58,8 +70,7 @@ void run_eval(const EvalCommand& command) {
   if (command.output) return write_output(*command.output, arrays, command.compress);
 
   // Small results share their passes. Of a large one, only what is printed is computed.
-  constexpr std::int64_t small = 1000;
-  std::erase_if(tensors, [](const Tensor& x) { return x.size() > small; });
+  std::erase_if(tensors, [](const Tensor& x) { return x.size() > max_printed_whole; });
   eval(tensors);
   fmt::print("{}\n", to_text(result));
 }

@@ -68,9 +68,10 @@ Tensor read_input(const std::string& source, InputOptions options) {
 }
 
 Archive arrays_to_save(const std::string& path, const Value& result, Device device) {
+  TensorMaker maker;
   const auto tensor_of = [&](const Value& value) {
-    const auto* tensor = std::get_if<Tensor>(&value);
-    return tensor ? *tensor : to_tensor(value, {.device = device});
+    const bool stays = std::holds_alternative<Tensor>(value);
+    return maker.make(value, {.device = stays ? std::nullopt : std::optional(device)});
   };
   const auto* tuple = std::get_if<Sequence>(&result);
   if (!is_archive_name(path) || !tuple || tuple->kind() != Sequence::Kind::tuple) {
@@ -79,7 +80,7 @@ Archive arrays_to_save(const std::string& path, const Value& result, Device devi
   Archive arrays;
   for (std::size_t i = 0; i < tuple->items().size(); ++i) {
     const auto fields = tuple->fields();
-    arrays.emplace_back(fields.empty() ? fmt::format("arr_{}", i) : std::string(fields[i]),
+    arrays.emplace_back(fields.empty() ? fmt::format("arr_{}", i) : fields[i],
                         tensor_of(tuple->items()[i]));
   }
   return arrays;

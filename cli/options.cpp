@@ -8,11 +8,11 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "api/suggestion.h"
 #include "commands.h"
 #include "examples.h"
 #include "files.h"
 #include "language/lexer.h"
-#include "language/suggestion.h"
 #include "slices.h"
 #include "slices_options.h"
 #include "tilery/error.h"
@@ -240,8 +240,8 @@ void run_command(const std::vector<std::string>& arguments, const std::shared_pt
     app.exit(request);
   } catch (const CLI::ParseError& error) {
     const bool lacks_command = app.get_subcommands().empty() && !arguments.empty();
-    throw UsageError(error.what() + suggestion(lacks_command ? arguments[0] : "",
-                                               {"eval", "eigh", "slices", "info"}));
+    throw UsageError(error.what() + api::suggestion(lacks_command ? arguments[0] : "",
+                                                    {"eval", "eigh", "slices", "info"}));
   }
 }
 

@@ -16,5 +16,6 @@ endfunction()
 
 tilery_add_fuzzer(affine_map src/index)
 tilery_add_fuzzer(expression cli/language)
+target_link_libraries(fuzz_expression PRIVATE tilery_api)
 tilery_add_fuzzer(npy src/io)
 tilery_add_fuzzer(table src/io/table)

@@ -16,9 +16,9 @@ foreach(module IN LISTS modules)
 endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
-nanobind_add_module(tilery_core NB_DOMAIN tilery NB_SUPPRESS_WARNINGS ${sources})
+nanobind_add_module(tilery_core NB_DOMAIN tilery NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
 tilery_compile_by_folder(tilery_core)
-target_link_libraries(tilery_core PRIVATE tilery fmt::fmt)
+target_link_libraries(tilery_core PRIVATE tilery tilery_api)
 # src/exit.cpp has the wrappers.
 foreach(symbol _ZN8nanobind6detail8is_aliveEv PyObject_Vectorcall PyObject_VectorcallMethod
         PyObject_CallObject PyObject_GetAttr PyObject_GetIter PyIter_Next PyNumber_Index
@@ -45,17 +45,12 @@ foreach(name _core${NB_SUFFIX} _typing.py)
 endforeach()
 # The loader takes $ORIGIN from the link.
 file(CREATE_LINK ${CMAKE_LIBRARY_OUTPUT_DIRECTORY} ${CMAKE_CURRENT_BINARY_DIR}/lib SYMBOLIC)
-nanobind_add_stub(tilery_python MODULE tilery._core OUTPUT ${package}/_core.pyi INCLUDE_PRIVATE
-                  PATTERN_FILE ${CMAKE_CURRENT_SOURCE_DIR}/stub_patterns.txt
-                  PYTHON_PATH ${bare} DEPENDS tilery_core)
-set(stubs ${package}/_core.pyi)
-foreach(name fft packed)
-  nanobind_add_stub(tilery_${name}_stub MODULE tilery._core._${name} OUTPUT ${package}/${name}.pyi
-                    PATTERN_FILE ${CMAKE_CURRENT_SOURCE_DIR}/${name}_stub_patterns.txt
-                    PYTHON_PATH ${bare} DEPENDS tilery_core)
-  add_dependencies(tilery_python tilery_${name}_stub)
-  list(APPEND stubs ${package}/${name}.pyi)
-endforeach()
+set(stubs core fft linalg packed random)
+list(TRANSFORM stubs REPLACE ".+" "${package}/_\\0.pyi")
+set(writer ${PROJECT_SOURCE_DIR}/scripts/write_stubs.py)
+add_custom_command(OUTPUT ${stubs} DEPENDS tilery_core ${writer} stub_patterns.txt VERBATIM
+  COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${bare} ${Python_EXECUTABLE} ${writer} ${package})
+add_custom_target(tilery_python ALL DEPENDS ${stubs})
 add_dependencies(tilery_python tilery_cli)
 
 # What a wheel holds beside the Python sources. It can have no links, so the library has one name.

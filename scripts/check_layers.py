@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-USERS = ["cli", "python/src", "examples", "bench"]
+USERS = ["api", "cli", "python/src", "examples", "bench"]
 
 
 def read_rows() -> dict[str, int]:

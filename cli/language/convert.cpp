@@ -10,6 +10,8 @@
 namespace tilery::cli {
 namespace {
 
+constexpr int max_pieces = 1 << 16;
+
 template <class T>
 bool any_holds(const std::vector<Scalar>& numbers) {
   return std::ranges::any_of(numbers,
@@ -81,7 +83,11 @@ void wrong_type(std::string_view expected, const Value& value) {
   throw TypeError(fmt::format("expected {}, not {}", expected, type_name(value)));
 }
 
-Tensor to_tensor(const Value& value, const CreationOptions& options) {
+Tensor TensorMaker::make(const Value& value, const CreationOptions& options) {
+  if (++pieces_ > max_pieces) {
+    throw ValueError(
+        fmt::format("a tuple or list has more than {} tensors to convert", max_pieces));
+  }
   if (const auto* tensor = std::get_if<Tensor>(&value)) {
     const auto cast = options.dtype ? astype(*tensor, *options.dtype) : *tensor;
     return options.device ? cast.to(*options.device) : cast;
@@ -89,22 +95,24 @@ Tensor to_tensor(const Value& value, const CreationOptions& options) {
   if (const auto* number = std::get_if<Scalar>(&value)) return full({}, *number, options);
   const auto* sequence = std::get_if<Sequence>(&value);
   if (!sequence) wrong_type("a tensor", value);
-  if (tensors_in(value).empty()) return from_numbers(value, options);
+  const auto& items = sequence->items();
+  if (const auto found = made_.find(&items); found != made_.end()) return found->second;
+  if (!sequence->holds_tensors()) return made_[&items] = from_numbers(value, options);
   std::vector<Tensor> parts;
-  for (const auto& item : sequence->items()) parts.push_back(to_tensor(item, options));
-  return stack(parts);
+  for (const auto& item : items) parts.push_back(make(item, options));
+  return made_[&items] = stack(parts);
 }
 
 Tensor to_index_tensor(const Value& value, Device device) {
   if (const auto* tensor = std::get_if<Tensor>(&value)) return *tensor;
-  const Tensor listed = to_tensor(value, {.device = device});
+  const Tensor listed = TensorMaker().make(value, {.device = device});
   return listed.size() == 0 ? astype(listed, int64) : listed;
 }
 
 Operand to_operand(const Value& value, Device device) {
   if (const auto* number = std::get_if<Scalar>(&value)) return *number;
   if (const auto* tensor = std::get_if<Tensor>(&value)) return *tensor;
-  return to_tensor(value, {.device = device});
+  return TensorMaker().make(value, {.device = device});
 }
 
 Scalar to_scalar(const Value& value) {
@@ -131,12 +139,13 @@ std::int64_t to_integer(const Value& value) {
   wrong_type("an integer", plain);
 }
 
-std::vector<std::int64_t> to_integers(const Value& value) {
-  const auto* sequence = std::get_if<Sequence>(&value);
-  if (!sequence) return {to_integer(value)};
-  std::vector<std::int64_t> integers;
-  for (const auto& item : sequence->items()) integers.push_back(to_integer(item));
-  return integers;
+double to_real(const Value& value) {
+  return std::visit(
+      [&](auto number) -> double {
+        if constexpr (std::is_arithmetic_v<decltype(number)>) return static_cast<double>(number);
+        wrong_type("a real number", Scalar(number));
+      },
+      to_scalar(value).value());
 }
 
 int to_axis(std::int64_t number) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -15,10 +16,20 @@ namespace tilery::cli {
 
 [[noreturn]] void wrong_type(std::string_view expected, const Value& value);
 
-/// A tensor, a number or nested sequences of them, as by `asarray`.
-Tensor to_tensor(const Value& value, const CreationOptions& options);
+/// Makes a tensor of a tensor, a number or nested sequences of them, as `asarray` does. A short
+/// expression can repeat a list millions of times, so each is converted once, and the pieces are
+/// counted against a limit.
+class TensorMaker {
+ public:
+  /// `options` is the same for all sequences, which outlive this.
+  Tensor make(const Value& value, const CreationOptions& options);
 
-/// Likewise, but an empty list holds integers. A tensor stays where it is.
+ private:
+  std::map<const std::vector<Value>*, Tensor> made_;
+  int pieces_ = 0;
+};
+
+/// Through a `TensorMaker`, but an empty list holds integers. A tensor stays where it is.
 Tensor to_index_tensor(const Value& value, Device device);
 
 /// Numbers stay numbers.
@@ -27,9 +38,8 @@ Operand to_operand(const Value& value, Device device);
 /// These also take a tensor of rank 0, and evaluate it.
 Scalar to_scalar(const Value& value);
 std::int64_t to_integer(const Value& value);
+double to_real(const Value& value);
 
-/// One integer, or a sequence of them.
-std::vector<std::int64_t> to_integers(const Value& value);
 int to_axis(std::int64_t number);
 
 }  // namespace tilery::cli

@@ -2,14 +2,15 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <limits>
 #include <numbers>
 
+#include "api/suggestion.h"
 #include "convert.h"
 #include "functions.h"
 #include "operators.h"
 #include "subscripts.h"
-#include "suggestion.h"
 #include "tilery/error.h"
 #include "tilery/operators.h"
 
@@ -17,26 +18,6 @@ namespace tilery::cli {
 namespace {
 
 using Action = Instruction::Action;
-
-FunctionTable all_functions() {
-  auto table = elementwise_functions();
-  table.merge(contraction_functions());
-  table.merge(convolution_functions());
-  table.merge(creation_functions());
-  table.merge(fft_functions());
-  table.merge(linalg_functions());
-  table.merge(packed_functions());
-  table.merge(random_functions());
-  table.merge(reduction_functions());
-  table.merge(grid_functions());
-  table.merge(scan_functions());
-  table.merge(indexing_functions());
-  table.merge(special_functions());
-  table.merge(statistics_functions());
-  table.merge(sorting_functions());
-  table.merge(view_functions());
-  return table;
-}
 
 class Evaluator {
  public:
@@ -107,11 +88,11 @@ class Evaluator {
       return found->second;
     }
     if (const auto dtype = dtype_from_name(name.text)) return *dtype;
-    if (functions_.contains(name.text)) {
+    if (std::ranges::count(function_names(), name.text) > 0) {
       throw TypeError(fmt::format("the function '{}' needs arguments", name.text));
     }
     throw ValueError(fmt::format("'{0}' is not defined; pass {0}=FILE{1}", name.text,
-                                 suggestion(name.text, keys_of(variables_))));
+                                 api::suggestion(name.text, api::keys_of(variables_))));
   }
 
   Value run(const Code& code) {
@@ -144,16 +125,9 @@ class Evaluator {
       case Action::list: return Sequence(Sequence::Kind::list, std::move(x));
       case Action::call: break;
     }
-    const auto found = functions_.find(token.text);
-    if (found == functions_.end()) {
-      throw ValueError(fmt::format("there is no function '{}'{}", token.text,
-                                   suggestion(token.text, keys_of(functions_))));
-    }
-    const auto& [signature, call] = found->second;
-    return call(Arguments(token.text, signature, std::move(x), instruction.keywords, device_));
+    return call_function(token.text, x, instruction.keywords, device_);
   }
 
-  FunctionTable functions_ = all_functions();
   Variables variables_;
   Device device_;
   std::vector<Value> stack_;

@@ -1,37 +1,19 @@
 #pragma once
 
-#include <functional>
-#include <map>
+#include <span>
 #include <string_view>
+#include <vector>
 
-#include "arguments.h"
+#include "value.h"
 
+// The functions of the table in api/, as the language has them. None needs its module's name.
 namespace tilery::cli {
 
-struct Function {
-  /// As `Arguments` reads it.
-  std::string_view signature;
-  std::function<Value(const Arguments&)> call;
-};
+/// Those of a module, such as "linalg", or else all.
+std::vector<std::string_view> function_names(std::string_view module = {});
 
-using FunctionTable = std::map<std::string_view, Function>;
-
-// One for each header of the library, under the names and signatures of the array API.
-FunctionTable contraction_functions();
-FunctionTable convolution_functions();
-FunctionTable creation_functions();
-FunctionTable elementwise_functions();
-FunctionTable fft_functions();
-FunctionTable indexing_functions();
-FunctionTable linalg_functions();
-FunctionTable packed_functions();
-FunctionTable random_functions();
-FunctionTable reduction_functions();
-FunctionTable grid_functions();
-FunctionTable scan_functions();
-FunctionTable special_functions();
-FunctionTable statistics_functions();
-FunctionTable sorting_functions();
-FunctionTable view_functions();
+/// `keywords` names the last of `values`. New tensors go to `device`.
+Value call_function(std::string_view name, const std::vector<Value>& values,
+                    std::span<const std::string_view> keywords, Device device);
 
 }  // namespace tilery::cli

@@ -2,11 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
+#include "api/suggestion.h"
 #include "functions.h"
 #include "operators.h"
-#include "suggestion.h"
 #include "tilery/error.h"
 
 namespace tilery::cli {
@@ -157,13 +158,13 @@ class Parser {
   }
 
   /// `module.function(...)`, which means the same as the function alone.
-  void member_of(const FunctionTable& functions) {
+  void module_member() {
     const std::string module(take().text);
     take();
-    if (!functions.contains(peek().text)) {
+    const auto names = function_names(module);
+    if (std::ranges::count(names, peek().text) == 0) {
       const bool has_name = peek().kind == Token::Kind::name;
-      expected("a function of " + module,
-               has_name ? suggestion(peek().text, keys_of(functions)) : "");
+      expected("a function of " + module, has_name ? api::suggestion(peek().text, names) : "");
     }
     atom();
   }
@@ -171,12 +172,11 @@ class Parser {
   void atom() {
     const auto& first = peek();
     if (first.kind == Token::Kind::literal) return emit(Action::literal, take());
-    if (at("linalg") && tokens_[next_ + 1].text == ".") return member_of(linalg_functions());
+    if (at("linalg") && tokens_[next_ + 1].text == ".") return module_member();
     // A variable may have these names, and attributes.
     if ((at("fft") || at("packed") || at("random")) && tokens_[next_ + 1].text == "." &&
         tokens_[next_ + 2].kind == Token::Kind::name && tokens_[next_ + 3].text == "(") {
-      if (at("random")) return member_of(random_functions());
-      return member_of(at("fft") ? fft_functions() : packed_functions());
+      return module_member();
     }
     if (first.kind == Token::Kind::name && !at("not")) {
       take();

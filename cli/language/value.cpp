@@ -18,17 +18,27 @@ std::string sequence_text(const Sequence& sequence) {
   return '(' + text + (sequence.items().size() == 1 ? ",)" : ")");
 }
 
+void append_tensors(const Value& value, std::vector<Tensor>& tensors) {
+  if (const auto* tensor = std::get_if<Tensor>(&value)) tensors.push_back(*tensor);
+  if (const auto* sequence = std::get_if<Sequence>(&value)) {
+    for (const auto& item : sequence->items()) append_tensors(item, tensors);
+  }
+}
+
 }  // namespace
 
-Sequence::Sequence(Kind kind, std::vector<Value> items, std::span<const std::string_view> fields)
+Sequence::Sequence(Kind kind, std::vector<Value> items, std::span<const std::string> fields)
     : kind_(kind),
       items_(std::make_shared<const std::vector<Value>>(std::move(items))),
       fields_(fields) {
   for (const auto& item : *items_) {
-    ++nested_items_;
+    const auto* text = std::get_if<std::string>(&item);
+    nested_items_ += 1 + (text ? std::ssize(*text) : 0);
+    holds_tensors_ |= std::holds_alternative<Tensor>(item);
     if (const auto* inner = std::get_if<Sequence>(&item)) {
       depth_ = std::max(depth_, inner->depth_ + 1);
       nested_items_ += inner->nested_items_;
+      holds_tensors_ |= inner->holds_tensors_;
     }
   }
   if (depth_ > max_depth) throw ValueError("a tuple or list is nested too deeply");
@@ -37,10 +47,6 @@ Sequence::Sequence(Kind kind, std::vector<Value> items, std::span<const std::str
 
 Value tuple_of(const Shape& shape) {
   return Sequence(Sequence::Kind::tuple, {shape.begin(), shape.end()});
-}
-
-Value tuple_of(const std::vector<Tensor>& tensors) {
-  return Sequence(Sequence::Kind::tuple, {tensors.begin(), tensors.end()});
 }
 
 std::string type_name(const Value& value) {
@@ -64,14 +70,8 @@ std::string to_text(const Value& value) {
 }
 
 std::vector<Tensor> tensors_in(const Value& value) {
-  if (const auto* tensor = std::get_if<Tensor>(&value)) return {*tensor};
   std::vector<Tensor> tensors;
-  if (const auto* sequence = std::get_if<Sequence>(&value)) {
-    for (const auto& item : sequence->items()) {
-      const auto inner = tensors_in(item);
-      tensors.insert(tensors.end(), inner.begin(), inner.end());
-    }
-  }
+  append_tensors(value, tensors);
   return tensors;
 }
 

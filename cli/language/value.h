@@ -5,7 +5,6 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -25,22 +24,24 @@ class Sequence {
   enum class Kind : std::uint8_t { tuple, list };
 
   /// `fields` names the items, as in Python's named tuples. It must outlive the sequence.
-  Sequence(Kind kind, std::vector<Value> items, std::span<const std::string_view> fields = {});
+  Sequence(Kind kind, std::vector<Value> items, std::span<const std::string> fields = {});
 
   Kind kind() const { return kind_; }
   const std::vector<Value>& items() const { return *items_; }
-  std::span<const std::string_view> fields() const { return fields_; }
+  std::span<const std::string> fields() const { return fields_; }
+  /// At any depth.
+  bool holds_tensors() const { return holds_tensors_; }
 
  private:
   Kind kind_;
   std::shared_ptr<const std::vector<Value>> items_;
-  std::span<const std::string_view> fields_;
+  std::span<const std::string> fields_;
+  bool holds_tensors_ = false;
   int depth_ = 1;
   std::int64_t nested_items_ = 0;
 };
 
 Value tuple_of(const Shape& shape);
-Value tuple_of(const std::vector<Tensor>& tensors);
 
 /// For messages: "a float", "a tuple".
 std::string type_name(const Value& value);

@@ -11,15 +11,7 @@ using namespace nb::literals;
 
 /// An argument that the function converts by itself, since the meaning depends on another one.
 struct OperandArgument : nb::handle {};
-struct NumberArgument : nb::handle {};
 struct Key : nb::handle {};
-
-/// An `int` argument that takes any integer, and names the fault of one that is too large.
-struct Axis {
-  int number;
-
-  operator int() const { return number; }
-};
 
 struct Path {
   std::string text;
@@ -30,7 +22,6 @@ Argument unconverted(nb::handle value) {
   return {value};
 }
 
-inline Axis axis_argument(nb::handle value) { return {to_axis(value)}; }
 inline Path path_argument(nb::handle value) { return {to_path(value)}; }
 
 template <class T, auto Convert>
@@ -84,13 +75,10 @@ TILERY_CASTER(DType, "DTypeLike", "DType", to_dtype);
 TILERY_CASTER(Device, "Device | str", "Device", to_device);
 TILERY_CASTER(Shape, "Integers", "tuple[int, ...]", to_integers);
 TILERY_CASTER(Axes, "Integers", "", to_axes);
-TILERY_CASTER(Indices, "Key", "", to_indices);
-TILERY_CASTER(python::Axis, "int", "", axis_argument);
 TILERY_CASTER(python::Path, "Path", "", path_argument);
 TILERY_CASTER(python::OperandArgument, "ArrayLike", "",
               unconverted<tilery::python::OperandArgument>);
 TILERY_CASTER(python::Key, "Key", "", unconverted<tilery::python::Key>);
-TILERY_CASTER(python::NumberArgument, "complex", "", unconverted<tilery::python::NumberArgument>);
 TILERY_CASTER(python::MaybeDType, "DTypeLike", "",
               unless_none<tilery::DType, tilery::python::to_dtype>);
 TILERY_CASTER(python::MaybeDevice, "Device | str", "",

@@ -7,10 +7,6 @@
 namespace tilery::python {
 namespace {
 
-[[noreturn]] void refuse(const std::string& expected, nb::handle value) {
-  throw TypeError("expected " + expected + ", not " + nb::inst_name(value).c_str());
-}
-
 /// `overflow` is the exception for one past 64 bits.
 std::int64_t checked_integer(nb::handle value, PyObject* overflow) {
   const Py_ssize_t number = PyNumber_AsSsize_t(value.ptr(), overflow);
@@ -21,7 +17,7 @@ std::int64_t checked_integer(nb::handle value, PyObject* overflow) {
 Scalar integer_scalar(nb::handle value, std::optional<DType> target) {
   if (std::int64_t number = 0; nb::try_cast(value, number)) return number;
   if (std::uint64_t number = 0; nb::try_cast(value, number)) return number;
-  if (target && (isdtype(*target, "real floating") || isdtype(*target, "complex floating"))) {
+  if (target && is_floating(*target)) {
     return static_cast<double>(nb::float_(value));
   }
   throw OverflowError(std::string("an integer of ") + nb::str(value.attr("bit_length")()).c_str() +
@@ -33,12 +29,6 @@ int checked_axis(std::int64_t number) {
     throw IndexError("axis " + std::to_string(number) + " is out of range");
   }
   return static_cast<int>(number);
-}
-
-/// NumPy's arrays and tensors have `__index__` at any rank, but only one of rank 0 is an integer.
-bool is_integer(nb::handle value) {
-  return PyLong_Check(value.ptr()) || (PyIndex_Check(value.ptr()) != 0 &&
-                                       nb::getattr(value, "ndim", nb::int_(0)).equal(nb::int_(0)));
 }
 
 /// Whether an index is one integer: neither an array of rank 0 nor a boolean, which is a mask.
@@ -71,6 +61,26 @@ Index to_index(nb::handle entry) {
 
 }  // namespace
 
+void refuse(const std::string& expected, nb::handle value) {
+  throw TypeError("expected " + expected + ", not " + nb::inst_name(value).c_str());
+}
+
+bool is_integer(nb::handle value) {
+  return PyLong_Check(value.ptr()) || (PyIndex_Check(value.ptr()) != 0 &&
+                                       nb::getattr(value, "ndim", nb::int_(0)).equal(nb::int_(0)));
+}
+
+bool is_floating(DType dtype) {
+  return isdtype(dtype, "real floating") || isdtype(dtype, "complex floating");
+}
+
+std::string_view to_text(nb::handle string) {
+  Py_ssize_t size = 0;
+  const char* const text = PyUnicode_AsUTF8AndSize(string.ptr(), &size);
+  if (text == nullptr) throw nb::python_error();
+  return {text, static_cast<std::size_t>(size)};
+}
+
 TensorObject& to_tensor_object(nb::handle value) {
   if (TensorObject* object = as_tensor_object(value)) return *object;
   if (value.type().is(tensor_class)) throw TypeError("the Tensor was never initialised");
@@ -80,11 +90,6 @@ TensorObject& to_tensor_object(nb::handle value) {
 Tensor to_tensor(nb::handle value) {
   if (value.type().is(tensor_class)) return to_tensor_object(value).shared.value();
   return to_tensor(python_function("tilery._arrays", "asarray")(value));
-}
-
-Tensor to_prototype(nb::handle value) {
-  const TensorObject* object = as_tensor_object(value);
-  return object != nullptr ? object->shared.peek() : to_tensor(value);
 }
 
 std::vector<Tensor> to_tensors(nb::handle sequence) {
@@ -101,9 +106,9 @@ bool is_plain_number(nb::handle value) {
 
 Scalar to_scalar(nb::handle value, std::optional<DType> target) {
   PyObject* object = value.ptr();
-  if (PyFloat_Check(object)) return PyFloat_AsDouble(object);
   if (PyBool_Check(object)) return object == Py_True;
   if (PyLong_Check(object)) return integer_scalar(value, target);
+  if (PyFloat_Check(object)) return PyFloat_AsDouble(object);
   if (PyComplex_Check(object)) {
     return std::complex(PyComplex_RealAsDouble(object), PyComplex_ImagAsDouble(object));
   }
@@ -182,23 +187,6 @@ std::string to_path(nb::handle value) {
   PyObject* bytes = nullptr;
   if (PyUnicode_FSConverter(value.ptr(), &bytes) == 0) throw nb::python_error();
   return nb::steal<nb::bytes>(bytes).c_str();
-}
-
-std::vector<PadWidth> to_widths(nb::handle value, const std::string& operation) {
-  const auto to_width = [&](nb::handle sides) {
-    const auto numbers = to_integers(sides);
-    if (numbers.empty() || numbers.size() > 2) {
-      throw ValueError(operation + ": a width is one integer or (before, after), not " +
-                       to_string(numbers));
-    }
-    return PadWidth{numbers.front(), numbers.back()};
-  };
-  const bool is_nested = PySequence_Check(value.ptr()) != 0 &&
-                         (nb::len(value) == 0 || PySequence_Check(nb::object(value[0]).ptr()) != 0);
-  if (!is_nested) return {to_width(value)};
-  std::vector<PadWidth> widths;
-  for (const nb::handle sides : value) widths.push_back(to_width(sides));
-  return widths;
 }
 
 }  // namespace tilery::python

@@ -8,16 +8,21 @@
 
 #include "objects.h"
 #include "tilery/error.h"
-#include "tilery/views.h"
 
 // From Python's values to the library's. What does not fit gets an error that says what would.
 namespace tilery::python {
 
+[[noreturn]] void refuse(const std::string& expected, nb::handle value);
+
+/// NumPy's arrays and tensors have `__index__` at any rank, but only one of rank 0 is an integer.
+bool is_integer(nb::handle value);
+bool is_floating(DType dtype);
+/// Of a `str`, for as long as that lives.
+std::string_view to_text(nb::handle string);
+
 TensorObject& to_tensor_object(nb::handle value);
 /// Anything that `asarray` takes. Only a Tensor whose memory is not lent is not copied.
 Tensor to_tensor(nb::handle value);
-/// For its shape, dtype and device alone, so lent memory is not copied.
-Tensor to_prototype(nb::handle value);
 std::vector<Tensor> to_tensors(nb::handle sequence);
 
 bool is_plain_number(nb::handle value);
@@ -43,8 +48,6 @@ Axes to_axes(nb::handle value);
 Tensor to_index_tensor(nb::handle value);
 Indices to_indices(nb::handle key);
 std::string to_path(nb::handle value);
-/// NumPy's forms: one width, one (before, after), or a list of either for the axes.
-std::vector<PadWidth> to_widths(nb::handle value, const std::string& operation);
 
 /// The choice that `parse` makes of `name`, which is the argument `keyword`.
 template <class Choice>

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "api/kinds.h"
+#include "argument.h"
 #include "casters.h"
 #include "module.h"
 #include "tilery/creation.h"
@@ -27,7 +29,9 @@ TileInput to_input(nb::handle given) {
                   .border = std::nullopt,
                   .whole = flag_of(given, "whole")};
   if (const nb::object halo = given.attr("halo"); !halo.is_none()) {
-    input.halo = to_widths(halo, "tile_map");
+    const api::Parameter parameter{.function = "tile_map", .name = "halo"};
+    CallContext context;
+    input.halo = api::as<std::vector<PadWidth>>(Argument(parameter, halo, context));
   }
   if (const std::string border = text_of(given, "border"); border != "clip") {
     input.border = {to_choice(pad_mode_from_name, border.c_str(), "tile_map: border",

@@ -25,19 +25,6 @@ bool is_of_kind(DType dtype, nb::handle kind) {
   return found;
 }
 
-DType promoted(const nb::args& values) {
-  std::vector<DType> dtypes;
-  std::vector<Scalar> numbers;
-  for (const nb::handle value : values) {
-    if (is_plain_number(value)) {
-      numbers.push_back(to_scalar(value));
-    } else {
-      dtypes.push_back(dtype_in(value));
-    }
-  }
-  return result_type(dtypes, numbers);
-}
-
 void bind_dtype(nb::module_& module) {
   nb::class_<DTypeObject>(module, "DType", nb::is_final(), "The type of a tensor's elements.")
       .def_prop_ro("name", name_of)
@@ -101,9 +88,6 @@ void bind_types(nb::module_& module) {
   module.def(
       "can_cast", [](nb::handle from, DType to) { return can_cast(dtype_in(from), to); }, "from_"_a,
       "to"_a, "Whether promotion takes a dtype, or that of a tensor, to `to`.");
-  module.def("result_type", promoted,
-             nb::sig("def result_type(*arrays_and_dtypes: Tensor | DTypeLike | complex) -> DType"),
-             "The dtype that tensors, dtypes and plain numbers promote to.");
   module.def("_finfo", [](nb::handle type) -> Fields {
     const FloatInfo info = finfo(dtype_in(type));
     return nb::make_tuple(info.bits, info.eps, info.max, info.min, info.smallest_normal,

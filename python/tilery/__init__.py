@@ -37,9 +37,6 @@ from tilery._tile_map import TileInput as TileInput
 from tilery._tile_map import TileOutput as TileOutput
 from tilery._tile_map import check_kernel as check_kernel
 from tilery._tile_map import tile_map as tile_map
-from tilery._unique import unique_all as unique_all
-from tilery._unique import unique_counts as unique_counts
-from tilery._unique import unique_inverse as unique_inverse
 
 __version__: _Final = _core._version()
 __array_api_version__: _Final = _API_VERSION

@@ -43,6 +43,7 @@ def asarray(
     if isinstance(obj, (int, float, complex)):
         return _core.full((), obj, dtype=wanted, device=device)
     if isinstance(obj, (list, tuple, range)):
+        _check_depth(obj)
         # NumPy refuses an integer that the dtype cannot hold, which a later cast would wrap.
         obj = np.asarray(obj, None if wanted is None or wanted is _BFLOAT16 else wanted.name)
     return _converted(read(obj), wanted, device, True)
@@ -130,6 +131,15 @@ def _numpy_array(export: Callable[[Tensor, DType | None], Any], x: Tensor) -> ND
 def to_list(x: Tensor) -> Any:
     widened = _core.astype(x, "float32") if x.dtype is _BFLOAT16 else x
     return numpy_view(widened.to_device("cpu")).tolist()
+
+
+def _check_depth(nested: Any) -> None:
+    """NumPy would first visit every item, and lists that repeat their items may have 2**64."""
+    for _ in range(_core._max_rank + 1):
+        if not isinstance(nested, (list, tuple)) or not nested:
+            return
+        nested = nested[0]
+    raise ValueError(f"asarray: the lists are nested more than {_core._max_rank} deep")
 
 
 def _speaks_dlpack(array: object) -> bool:

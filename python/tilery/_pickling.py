@@ -10,8 +10,8 @@ from tilery._core import Device, DType, Tensor
 
 
 def install() -> None:
-    """Compiled functions pickle by name, as Python's own do. Their type is Tilery's alone."""
-    copyreg.pickle(type(_core.add), lambda function: function.__name__)
+    """nanobind's functions pickle by name, as Python's own do. Their type is Tilery's alone."""
+    copyreg.pickle(type(_core.eval), lambda function: function.__name__)
 
 
 def reduce(x: Tensor) -> tuple[Any, ...]:

@@ -1,4 +1,4 @@
-"""Lets `inspect.signature` read the compiled functions."""
+"""Lets `inspect.signature` read the functions that nanobind has bound."""
 
 import ast
 import re

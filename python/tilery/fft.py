@@ -4,4 +4,4 @@
 by its square root. Halves are computed as float32, and integers as float64.
 """
 
-from tilery._core._fft import *  # noqa: F403
+from tilery._fft import *  # noqa: F403

@@ -8,4 +8,4 @@ uint32. The `vib*` family returns `(result, *predicates)`.
 tensors of 8, 16 or 32-bit integers.
 """
 
-from tilery._core._packed import *  # noqa: F403
+from tilery._packed import *  # noqa: F403

@@ -153,5 +153,23 @@ TEST(Language, NoInputExhaustsTheStackOrTheMemory) {
                  {"[[[1] * 999] * 999] * 2 ** 60", "too many items"}});
 }
 
+TEST(Language, AListThatRecursIsConvertedOnce) {
+  const std::string doubled = "x = arange(3);" + repeated("x = [x, x];", 18);
+  EXPECT_EQ(printed(doubled + "sum(x)"), "786432\n");
+  EXPECT_EQ(printed(doubled + "sum(ones(3, int64) + x), stack(x).ndim"), "(1572864, 19)\n");
+  EXPECT_EQ(
+      printed("a = [0, ones(())]; b = [2, 3];" + repeated("a, b = [a, b], [b, a];", 18) + "sum(a)"),
+      "786432.0\n");
+  EXPECT_EQ(printed("sum(stack([[1] * 2 ** 11] * 2 ** 10))"), "2097152\n");
+}
+
+TEST(Language, RefusesAListOfTooManyTensors) {
+  expect_errors(
+      {{"sum([ones(1)] * 2 ** 20)", "more than 65536 tensors"},
+       {"concat([ones(1)] * 2 ** 20)", "more than 65536 tensors"},
+       {"x = ones(1000);" + repeated("x = [x, x];", 18), "262144 tensors, too many to print"},
+       {"x = '" + repeated("a", 10'000) + "';" + repeated("x = [x, x];", 18), "too many items"}});
+}
+
 }  // namespace
 }  // namespace tilery::test

@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import subprocess
 from pathlib import Path
 
@@ -104,9 +105,17 @@ def test_the_reference_has_every_name():
     words = set(
         re.findall(r"\w+", " ".join(re.findall("`.*?`", (ROOT / "docs/api.md").read_text())))
     )
-    names = {*dir(ty), *dir(ty.fft), *ty.linalg.__all__, *ty.random.__all__}
-    result_types = {name for name in ty.linalg.__all__ if name[0].isupper()}
+    names = {*dir(ty), *dir(ty.fft), *dir(ty.linalg), *dir(ty.random)}
+    result_types = {name for name in names if name.endswith(("Result", "Report", "Status"))}
     assert {name for name in names - result_types - words if name[0] != "_"} == set()
+
+
+def test_the_reference_is_that_of_the_table():
+    if not PAGES:
+        pytest.skip("the manual is not here")
+    page = (ROOT / "docs/api.md").read_text()
+    rewritten = runpy.run_path(ROOT / "scripts/write_reference.py")["rewritten"]
+    assert page == rewritten(page), "run ./dev reference"
 
 
 def test_links_lead_somewhere():

@@ -50,6 +50,6 @@ def test_other_dtypes_are_refused():
 @pytest.mark.skipif("clang_rt" in os.getenv("LD_PRELOAD", ""), reason="this build has no stubs")
 def test_every_function_has_a_docstring_and_a_stub():
     names = [name for name in dir(ty.packed) if not name.startswith("_")]
-    stub = (pathlib.Path(ty.__file__).parent / "packed.pyi").read_text()
+    stub = (pathlib.Path(ty.__file__).parent / "_packed.pyi").read_text()
     assert len(names) == 118 + 6 + 4
     assert all(f"def {name}(" in stub and "`" in getattr(ty.packed, name).__doc__ for name in names)

@@ -153,7 +153,7 @@ def test_a_stored_pickle_opens():
 
 
 def test_functions_pickle_by_name():
-    for function in (ty.sum, ty.exp, ty.asarray, ty.linalg.eigh):
+    for function in (ty.sum, ty.exp, ty.asarray, ty.eval, ty.linalg.eigh, ty.fft.fft):
         assert pickle.loads(pickle.dumps(function)) is function
 
 
@@ -203,10 +203,20 @@ def test_membership_looks_at_every_element():
 def test_functions_show_their_signatures():
     assert str(inspect.signature(ty.var)) == "(x, *, axis=None, correction=0.0, keepdims=False)"
     assert str(inspect.signature(ty.meshgrid)) == "(*arrays, indexing='xy')"
-    for module in (ty, ty.linalg, ty.fft, ty.packed):
+    for module in (ty, ty.linalg, ty.fft, ty.packed, ty.random):
         for value in vars(module).values():
-            if type(value) is type(ty.sum):
+            if type(value) in (type(ty.sum), type(ty.eval)):
                 assert isinstance(inspect.signature(value), inspect.Signature)
+
+
+def test_lists_that_repeat_their_items_convert_or_are_refused():
+    nested = ty.arange(3)
+    for depth in range(1, 41):
+        nested = [nested, nested]
+        if depth == 10:
+            assert int(ty.sum(nested)) == 3 * 2**10
+    with pytest.raises(ValueError, match="nested more than 32 deep"):
+        ty.sum(nested)
 
 
 def test_pad_takes_numpys_keywords():

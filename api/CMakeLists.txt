@@ -1,0 +1,5 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(tilery_api OBJECT ${sources})
+tilery_compile_by_folder(tilery_api)
+target_include_directories(tilery_api PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(tilery_api PUBLIC fmt::fmt)

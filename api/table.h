@@ -1,0 +1,46 @@
+#pragma once
+
+#include <deque>
+
+#include "api/function.h"
+
+// Each public signature, once. Python's functions and their stubs, those of the command line and
+// the list in docs/api.md are made from it. The rows are in functions/.
+namespace tilery::api {
+
+/// A line of the reference.
+struct Family {
+  template <class Call>
+  void add(std::string_view signature, std::string_view doc, Call call) {
+    functions.emplace_back(signature, doc, call);
+  }
+
+  /// In Markdown.
+  std::string_view title;
+  /// Those that declare it in C++, with spaces between them.
+  std::string_view headers;
+  /// Such as "linalg". Most have none.
+  std::string_view module{};
+  /// Functions of no module that this one has too.
+  std::vector<std::string_view> guests{};
+  bool is_python_only = false;
+  std::vector<Function> functions{};
+};
+
+using Table = std::deque<Family>;
+
+const Table& table();
+
+void add_creation(Table& table);
+void add_elementwise(Table& table);
+void add_reductions(Table& table);
+void add_sorting(Table& table);
+void add_views(Table& table);
+void add_indexing(Table& table);
+void add_products(Table& table);
+void add_fft(Table& table);
+void add_random(Table& table);
+void add_linalg(Table& table);
+void add_packed(Table& table);
+
+}  // namespace tilery::api

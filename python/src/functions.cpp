@@ -1,0 +1,181 @@
+// Makes a Python function of each row of the table in api/. They are CPython's own built-in
+// functions, since nanobind needs to know the parameters as it compiles.
+#include <fmt/format.h>
+#include <nanobind/stl/complex.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "api/table.h"
+#include "argument.h"
+#include "convert.h"
+#include "errors.h"
+#include "module.h"
+
+namespace tilery::python {
+namespace {
+
+/// It lives as long as the process.
+struct Binding {
+  const api::Function& function;
+  std::string doc;
+  PyMethodDef method{};
+  std::array<nb::handle, api::max_parameters> defaults{};
+  /// Makes the result of a list of tensors. Null if that list is the result.
+  nb::handle collect{};
+};
+
+struct ToPython {
+  nb::object operator()(std::monostate) const { return nb::none(); }
+  nb::object operator()(api::Unchanged) const { return {}; }
+  nb::object operator()(const std::string& text) const { return nb::cast(text); }
+  nb::object operator()(const Scalar& number) const {
+    return std::visit([](auto x) { return nb::cast(x); }, number.value());
+  }
+  nb::object operator()(const auto& value) const { return to_python(value); }
+};
+
+/// Room for an argument. Unlike an optional, it takes no time to make.
+union Slot {
+  Slot() {}
+  Argument argument;
+};
+
+auto match_keywords(const api::Function& function, int count, nb::handle names) {
+  // More than these cannot all be right.
+  std::array<std::string_view, api::max_parameters + 1> keywords;
+  const std::size_t kept = std::min<std::size_t>(PyTuple_GET_SIZE(names.ptr()), keywords.size());
+  for (std::size_t i = 0; i < kept; ++i) keywords[i] = to_text(PyTuple_GET_ITEM(names.ptr(), i));
+  return function.match(count, function.python_positions, {keywords.data(), kept});
+}
+
+nb::object call_bound(const Binding& binding, PyObject* const* values, int count, PyObject* names) {
+  const api::Function& function = binding.function;
+  const auto places = names != nullptr ? match_keywords(function, count, names)
+                                       : function.match(count, function.python_positions, {});
+  CallContext context({values, values + count + (names != nullptr ? PyTuple_GET_SIZE(names) : 0)});
+  std::optional<nb::list> collected;
+  std::array<Slot, api::max_parameters> slots;
+  api::Arguments arguments;
+  for (std::size_t i = 0; const api::Parameter& parameter : function.parameters) {
+    nb::handle value = binding.defaults[i];
+    if (parameter.collects) {
+      value = collected.emplace();
+      for (int place = places[i]; place < count; ++place)
+        collected->append(nb::handle(values[place]));
+    } else if (places[i] >= 0) {
+      value = values[places[i]];
+    }
+    arguments[i] = std::construct_at(&slots[i].argument, parameter, value, context);
+    ++i;
+  }
+  api::Value result = function.call(arguments);
+  if (auto* tensor = std::get_if<Tensor>(&result))
+    return to_python(SharedTensor(std::move(*tensor)));
+  if (std::holds_alternative<api::Unchanged>(result)) return nb::borrow(values[places[0]]);
+  const nb::object object = std::visit(ToPython(), result);
+  return binding.collect && PyList_Check(object.ptr()) ? binding.collect(object) : object;
+}
+
+/// A built-in function is named and pickled as a plain one only if its `self` is a module. So each
+/// has an empty one, whose state points to its binding.
+PyModuleDef holder{PyModuleDef_HEAD_INIT, "tilery", nullptr, sizeof(Binding*), {}, {}, {}, {}, {}};
+
+Binding*& binding_in(nb::handle self) {
+  return *static_cast<Binding**>(PyModule_GetState(self.ptr()));
+}
+
+PyObject* enter(PyObject* self, PyObject* const* values, Py_ssize_t count,
+                PyObject* names) noexcept {
+  try {
+    return call_bound(*binding_in(self), values, static_cast<int>(count), names).release().ptr();
+  } catch (const std::exception&) {
+    raise_in_python(std::current_exception());
+    return nullptr;
+  }
+}
+
+/// "sum(x, *, axis=None)", or with the types as a stub has them.
+std::string python_signature(const api::Function& function, bool has_types) {
+  std::vector<std::string> words;
+  for (const api::Parameter& parameter : function.parameters) {
+    if (std::ssize(words) == function.python_positions && !parameter.collects) words.push_back("*");
+    std::string_view type = parameter.annotation;
+    // That of an item stands between the brackets.
+    if (parameter.collects) type = type.substr(0, type.size() - 1).substr(type.find('[') + 1);
+    std::string& word = words.emplace_back((parameter.collects ? "*" : "") + parameter.name);
+    if (has_types) word += fmt::format(": {}", type);
+    if (!parameter.default_text.empty()) word += "=" + parameter.default_text;
+  }
+  return fmt::format("{}({})", function.name, fmt::join(words, ", "));
+}
+
+nb::object result_maker(nb::module_& scope, const std::string& module,
+                        const api::Function& function) {
+  if (function.result.starts_with("list")) return {};
+  if (function.fields.empty()) return nb::borrow(nb::handle(&PyTuple_Type));
+  const nb::object type =
+      python_function("collections", "namedtuple")(function.result, function.fields);
+  type.attr("__module__") = module;
+  type.attr("__doc__") = fmt::format("What `{}` gives.", function.name);
+  scope.attr(function.result.c_str()) = type;
+  return type.attr("_make");
+}
+
+/// `module` is the public name of `scope`.
+void define_function(nb::module_& scope, const std::string& module, const api::Function& function) {
+  // CPython reads the signature from the start of the docstring.
+  auto* binding =
+      new Binding{function, python_signature(function, false) + "\n--\n\n" + function.doc};
+  binding->method = {function.name.c_str(),
+                     reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(enter)),
+                     METH_FASTCALL | METH_KEYWORDS, binding->doc.c_str()};
+  for (std::size_t i = 0; i < function.parameters.size(); ++i) {
+    binding->defaults[i] = std::visit(ToPython(), function.parameters[i].default_value).release();
+  }
+  binding->collect = result_maker(scope, module, function).release();
+  const nb::object self = nb::steal(PyModule_Create(&holder));
+  if (!self) throw nb::python_error();
+  binding_in(self) = binding;
+  const nb::object bound =
+      nb::steal(PyCFunction_NewEx(&binding->method, self.ptr(), nb::cast(module).ptr()));
+  if (!bound) throw nb::python_error();
+  scope.attr(function.name.c_str()) = bound;
+}
+
+nb::list described_table() {
+  nb::list families;
+  for (const api::Family& family : api::table()) {
+    nb::list functions;
+    for (const api::Function& function : family.functions) {
+      functions.append(nb::make_tuple(function.name, python_signature(function, true),
+                                      function.result, function.fields));
+    }
+    families.append(nb::make_tuple(family.title, family.headers, family.module, family.guests,
+                                   family.is_python_only, functions));
+  }
+  return families;
+}
+
+}  // namespace
+
+void bind_functions(nb::module_& core) {
+  for (const api::Family& family : api::table()) {
+    // tilery/fft.py takes its functions from `tilery._fft`, and so on.
+    const std::string module(family.module);
+    nb::module_ scope =
+        module.empty() ? core
+                       : nb::borrow<nb::module_>(PyImport_AddModule(("tilery._" + module).c_str()));
+    for (const api::Function& function : family.functions) {
+      define_function(scope, module.empty() ? "tilery" : "tilery." + module, function);
+    }
+    for (const std::string_view guest : family.guests) {
+      scope.attr(nb::cast(guest)) = core.attr(nb::cast(guest));
+    }
+  }
+  core.def("_table", described_table, nb::sig("def _table() -> list[typing.Any]"),
+           "For each family: (title, headers, module, guests, is_python_only, functions). For each "
+           "function: (name, typed signature, result, fields).");
+}
+
+}  // namespace tilery::python
