@@ -79,7 +79,7 @@ std::vector<PadWidth> read_widths(const Argument& argument) {
 }
 
 PadMode read_pad_mode(const Argument& argument) {
-  return read_choice(argument, pad_mode_from_name, "'constant', 'edge', 'reflect' or 'wrap'");
+  return read_choice(argument, pad_mode_from_name, "constant, edge, reflect or wrap");
 }
 
 void refuse_choice(const Argument& argument, std::string_view choices) {

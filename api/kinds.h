@@ -57,7 +57,7 @@ Axes read_axes(const Argument& argument);
 std::vector<PadWidth> read_widths(const Argument& argument);
 PadMode read_pad_mode(const Argument& argument);
 
-/// A ValueError. `choices` is such as "'left' or 'right'".
+/// A ValueError. `choices` is such as "left or right".
 [[noreturn]] void refuse_choice(const Argument& argument, std::string_view choices);
 
 template <class Choice>

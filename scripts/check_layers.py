@@ -35,6 +35,11 @@ def faults(rows: dict[str, int]) -> Iterator[str]:
         for file, header in includes(folder):
             if (ROOT / "src" / header).exists() or "src/" in header:
                 yield f"{file} includes {header}, which is not public"
+    for folder in ["include", "src", "api"]:
+        below = ("cli/", "python/") if folder == "api" else ("api/", "cli/", "python/")
+        for file, header in includes(folder):
+            if header.startswith(below):
+                yield f"{file} includes {header}, which is not in a row above"
     for file, header in includes("include/tilery/kernel"):
         if header.startswith("tilery/") and not header.startswith("tilery/kernel/"):
             yield f"{file} includes {header}, which is no kernel header"

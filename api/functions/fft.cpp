@@ -8,7 +8,7 @@ namespace {
 /// None is NumPy's spelling of the default.
 fft::Norm read_fft_norm(const Argument& argument) {
   if (argument.form() == Argument::Form::none) return fft::Norm::backward;
-  return read_choice(argument, fft::norm_from_name, "'backward', 'ortho' or 'forward'");
+  return read_choice(argument, fft::norm_from_name, "backward, ortho or forward");
 }
 
 }  // namespace

@@ -19,22 +19,22 @@ struct Path {
 };
 
 linalg::Triangle read_triangle(const Argument& argument) {
-  return read_choice(argument, linalg::triangle_from_name, "'L' or 'U'");
+  return read_choice(argument, linalg::triangle_from_name, "L or U");
 }
 
 linalg::EighMethod read_eigh_method(const Argument& argument) {
-  return read_choice(argument, linalg::method_from_name, "'auto' or 'jacobi'");
+  return read_choice(argument, linalg::method_from_name, "auto or jacobi");
 }
 
 linalg::QrOptions read_qr_mode(const Argument& argument) {
   const std::string mode = argument.text();
-  if (mode != "reduced" && mode != "complete") refuse_choice(argument, "'reduced' or 'complete'");
+  if (mode != "reduced" && mode != "complete") refuse_choice(argument, "reduced or complete");
   return {.complete = mode == "complete"};
 }
 
 linalg::NormOrder read_norm_order(const Argument& argument) {
   if (argument.form() != Argument::Form::text) return argument.real();
-  return read_choice(argument, linalg::norm_from_name, "a number, 'fro' or 'nuc'");
+  return read_choice(argument, linalg::norm_from_name, "a number, fro or nuc");
 }
 
 }  // namespace

@@ -23,7 +23,7 @@ using WindowPadding = decltype(WindowOptions::padding);
 
 WindowPadding read_window_padding(const Argument& argument) {
   if (argument.form() != Argument::Form::text) return read_widths(argument);
-  return read_choice(argument, padding_from_name, "'valid', 'same', 'full' or widths");
+  return read_choice(argument, padding_from_name, "valid, same, full or widths");
 }
 
 }  // namespace

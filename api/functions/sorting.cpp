@@ -6,7 +6,7 @@ namespace tilery::api {
 namespace {
 
 Side read_side(const Argument& argument) {
-  return read_choice(argument, side_from_name, "'left' or 'right'");
+  return read_choice(argument, side_from_name, "left or right");
 }
 
 }  // namespace

@@ -9,7 +9,7 @@ namespace {
 GridIndexing read_grid_indexing(const Argument& argument) {
   if (argument.text() == "xy") return GridIndexing::xy;
   if (argument.text() == "ij") return GridIndexing::ij;
-  refuse_choice(argument, "'xy' or 'ij'");
+  refuse_choice(argument, "xy or ij");
 }
 
 std::vector<Shape> read_shapes(const Argument& argument) {

@@ -23,7 +23,7 @@ Device device_among(std::span<const Operand> operands) {
 
 Tensor on_elements(Op op, const Operand& a, const Operand& b) {
   const DType dtype = ops::computing_dtype(op, {&a, &b});
-  if (!is_integer(dtype) || itemsize(dtype) > 4) {
+  if (!is_defined(op, dtype)) {
     fail<TypeError>("{}: needs integers of 8, 16 or 32 bits, but the operands' common dtype is {}",
                     name(op), name(dtype));
   }

@@ -56,6 +56,8 @@ struct Rule {
   std::optional<Lowering> complex{};
   /// It computes in float64 whatever the dtype, and rounds once.
   bool is_wide = false;
+  /// Which of those dtypes it takes, if not all.
+  bool (*takes)(DType) = nullptr;
 };
 
 constexpr Rule floating(Value (*real)(Value), std::optional<Lowering> complex = {}) {
@@ -67,7 +69,13 @@ constexpr Rule floating(Value (*real)(Value, Value)) { return {to_narrowest_floa
 constexpr Rule in_float64(Lowering real) { return {to_narrowest_float, {}, {}, real, {}, true}; }
 
 /// For reals and complex numbers alike.
-constexpr Rule on_parts(Values (*code)(DType, const Values&)) { return {none, {}, {}, code, code}; }
+constexpr Rule on_parts(Values (*code)(DType, const Values&), bool (*takes)(DType) = nullptr) {
+  return {.real = code, .complex = code, .takes = takes};
+}
+
+bool not_halves(DType dtype) { return !is_half(dtype); }
+bool to_32_bits(DType dtype) { return itemsize(dtype) <= 4; }
+bool only_uint64(DType dtype) { return dtype == uint64; }
 
 template <class Compare>
 constexpr Rule comparison(std::optional<Lowering> complex = {}) {
@@ -122,13 +130,12 @@ Function rounded_once(const Function& wide, DType dtype) {
 }
 
 Function trace(Op op, DType dtype) {
-  const auto& found = lowering(op, dtype);
-  if (!found) fail<TypeError>("{}: not defined for {}", name(op), name(dtype));
+  if (!is_defined(op, dtype)) fail<TypeError>("{}: not defined for {}", name(op), name(dtype));
   const bool is_wide = entry(op).rule.is_wide;
   const DType inner = is_wide ? float64 : dtype;
   std::vector<DType> operands;
   for (const char letter : entry(op).operands) operands.push_back(operand_dtype(letter, inner));
-  const Function traced = lower(name(op), *found, inner, operands);
+  const Function traced = lower(name(op), *lowering(op, dtype), inner, operands);
   return is_wide ? rounded_once(traced, dtype) : traced;
 }
 
@@ -136,7 +143,11 @@ Function trace(Op op, DType dtype) {
 
 std::string_view name(Op op) { return entry(op).name; }
 Promotion promotion(Op op) { return entry(op).rule.promotion; }
-bool is_defined(Op op, DType dtype) { return lowering(op, dtype).has_value(); }
+
+bool is_defined(Op op, DType dtype) {
+  const auto takes = entry(op).rule.takes;
+  return lowering(op, dtype) && (takes == nullptr || takes(dtype));
+}
 
 const Function& function(Op op, DType dtype) {
   static std::array<std::array<Interned<Function>, dtype_count>, op_count> functions;

@@ -5,10 +5,10 @@
 // and complex numbers. op_table.cpp has `Rule` and what the rows share.
 //
 //   PUBLIC(name, arity, rule)  also defines the public function, which promotes and broadcasts.
-//   OWN(name, operands, rule)  leaves that to code in ops/. `operands` has a letter for the dtype
-//   of
-//       each: x is the one that it computes in, p that of its parts, b bool, i int32, l int64 and u
-//       uint64.
+//   OWN(name, operands, rule)  leaves that to code in ops/.
+//
+// `operands` has a letter for the dtype of each: x is the one that it computes in, p that of its
+// parts, b bool, i int32, l int64 and u uint64.
 
 // clang-format off
 #define TILERY_OPERATIONS(PUBLIC, OWN)                                                             \
@@ -120,18 +120,18 @@
   PUBLIC(bessel_y0, 1, in_float64(of_order<0, special::bessel_y>))                                 \
   PUBLIC(bessel_y1, 1, in_float64(of_order<1, special::bessel_y>))                                 \
                                                                                                    \
-  OWN(saturating_add, "xx", {.integer = packed::saturating_add})                                   \
-  OWN(saturating_subtract, "xx", {.integer = packed::saturating_subtract})                         \
-  OWN(rounded_average, "xx", {.integer = packed::rounded_average})                                 \
-  OWN(absolute_difference, "xx", {.integer = packed::absolute_difference})                         \
+  OWN(saturating_add, "xx", {.integer = packed::saturating_add, .takes = to_32_bits})              \
+  OWN(saturating_subtract, "xx", {.integer = packed::saturating_subtract, .takes = to_32_bits})    \
+  OWN(rounded_average, "xx", {.integer = packed::rounded_average, .takes = to_32_bits})            \
+  OWN(absolute_difference, "xx", {.integer = packed::absolute_difference, .takes = to_32_bits})    \
                                                                                                    \
   OWN(uniform, "lu", {.real = random::uniform})                                                    \
   OWN(normal, "lu", {.real = random::normal})                                                      \
-  OWN(integers, "luuu", {.integer = random::integers})                                             \
-  OWN(wide_integers, "luuu", {.integer = random::wide_integers})                                   \
+  OWN(integers, "luuu", {.integer = random::integers, .takes = only_uint64})                       \
+  OWN(wide_integers, "luuu", {.integer = random::wide_integers, .takes = only_uint64})             \
                                                                                                    \
   OWN(nan_to_num, "pppx", on_parts(replace_nonfinite))                                             \
-  OWN(scale, "px", on_parts(scale_parts))                                                          \
-  OWN(mean, "ppxx", on_parts(mean_of_sums))                                                        \
+  OWN(scale, "px", on_parts(scale_parts, not_halves))                                              \
+  OWN(mean, "ppxx", on_parts(mean_of_sums, not_halves))                                            \
   OWN(is_padding, "x", on_parts(real::is_negative_zero))
 // clang-format on

@@ -119,8 +119,8 @@ TEST(Functions, DecomposeMatrices) {
                  {"eigh(a)[1].shape, w.shape, v.shape", "((2, 2), (2,), (2, 2))"}},
                 "a = [[9., 12.], [0., 16.]]; w, v = eigh(a)");
   expect_errors({{"eigh(ones((2, 3)))", "(2, 3)"},
-                 {"eigh(eye(2), uplo='X')", "'L' or 'U'"},
-                 {"eigvalsh(eye(2), method='qr')", "'auto' or 'jacobi'"},
+                 {"eigh(eye(2), uplo='X')", "uplo must be L or U, not 'X'"},
+                 {"eigvalsh(eye(2), method='qr')", "must be auto or jacobi, not 'qr'"},
                  {"eigh(eye(2)).values", "no attribute 'values'"},
                  {"linalg.sum(1)", "expected a function of linalg"},
                  {"a, b, c = eigh(eye(2))", "expected 3 values to unpack, not 2"},

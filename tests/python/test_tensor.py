@@ -204,7 +204,7 @@ def test_functions_show_their_signatures():
     assert str(inspect.signature(ty.var)) == "(x, *, axis=None, correction=0.0, keepdims=False)"
     assert str(inspect.signature(ty.meshgrid)) == "(*arrays, indexing='xy')"
     for module in (ty, ty.linalg, ty.fft, ty.packed, ty.random):
-        for value in vars(module).values():
+        for value in list(vars(module).values()):
             if type(value) in (type(ty.sum), type(ty.eval)):
                 assert isinstance(inspect.signature(value), inspect.Signature)
 
