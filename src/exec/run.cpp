@@ -51,6 +51,9 @@ class Runner {
   Runner(const plan::Executable& executable, const Job& job, const runtime::Backend& backend)
       : executable_(executable), job_(job), backend_(backend), pointers_(pointers_of(job)) {
     pointers_.resize(executable.slot_bytes.size());
+    for (const plan::Anchor& anchor : job.buffers) {
+      owners_.push_back(anchor.buffer != nullptr ? *anchor.buffer : nullptr);
+    }
     owners_.resize(executable.slot_bytes.size());
   }
 
@@ -92,7 +95,7 @@ class Runner {
              buffers, fused.scalars_given(job_.scalars));
   }
 
-  void perform(const plan::LibraryKernel& kernel) { kernel.run({backend_, pointers_}); }
+  void perform(const plan::LibraryKernel& kernel) { kernel.run({backend_, pointers_, owners_}); }
 
   void perform(const plan::Skip& skip) {
     bool condition = skip.when;

@@ -13,7 +13,8 @@ constexpr Preferences cpu_preferences{
                  .matrix_run = 1 << 18,
                  // They stay in the caches.
                  .patch_room = 1 << 19},
-    .transforms = {.takes_inner_axes = true}};
+    .transforms = {.takes_inner_axes = true},
+    .custom_tile = {.elements = 1 << 16, .row = 1 << 9}};
 
 class CpuLibrary final : public Library {
  public:
@@ -49,6 +50,13 @@ class CpuLibrary final : public Library {
   }
 
   void transform(const fft::Job& job) const override { fft::transform_on_cpu(job); }
+
+  bool runs(const custom::Code& code) const override {
+    return std::holds_alternative<custom::HostFunction>(code);
+  }
+  custom::Kernel compile(const custom::Job& /*job*/, const custom::Code& code) const override {
+    return custom::compile_for_cpu(std::get<custom::HostFunction>(code));
+  }
 };
 
 }  // namespace

@@ -14,6 +14,7 @@ constexpr Preferences cuda_preferences{
                  .takes_halves = true,
                  .patch_room = 1 << 26},
     .transforms = {.max_rank = 3, .takes_odd_real_lengths = true, .consumes_spectrum = true},
+    .custom_tile = {.elements = 1 << 11, .row = 1 << 6},
     .sums_in_order = true};
 
 class CudaLibrary final : public Library {
@@ -53,6 +54,13 @@ class CudaLibrary final : public Library {
 
   bool suits(const fft::Job& job) const override { return fft::suits_cufft(job); }
   void transform(const fft::Job& job) const override { fft::transform_on_gpu(index_, job); }
+
+  bool runs(const custom::Code& code) const override {
+    return std::holds_alternative<CudaKernel>(code);
+  }
+  custom::Kernel compile(const custom::Job& job, const custom::Code& code) const override {
+    return custom::compile_for_gpu(index_, job, std::get<CudaKernel>(code));
+  }
 
  private:
   int index_;

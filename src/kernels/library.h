@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "kernels/custom/job.h"
 #include "kernels/fft/job.h"
 #include "kernels/indexing/kernels.h"
 #include "kernels/linalg/product/gemm.h"
@@ -36,8 +37,16 @@ struct Preferences {
     bool consumes_spectrum = false;
   };
 
+  /// A default tile of `tile_map` has up to `elements`, and no other axis grows before the last has
+  /// `row`.
+  struct CustomTile {
+    std::int64_t elements = 1;
+    std::int64_t row = 1;
+  };
+
   Products products;
   Transforms transforms;
+  CustomTile custom_tile;
   /// Whether a scatter that adds floats needs the `order` of its entries.
   bool sums_in_order = false;
 };
@@ -77,6 +86,10 @@ class Library {
   /// Whether it follows the input's strides. It does if they are row-major.
   virtual bool suits(const fft::Job& /*job*/) const { return true; }
   virtual void transform(const fft::Job& job) const = 0;
+
+  virtual bool runs(const custom::Code& code) const = 0;
+  /// For code that it runs. Unlike the rest, this needs the hardware.
+  virtual custom::Kernel compile(const custom::Job& job, const custom::Code& code) const = 0;
 
   const runtime::Backend& backend;
   const Preferences preferences;

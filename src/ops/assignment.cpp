@@ -11,7 +11,6 @@
 #include "ops/build.h"
 #include "ops/indexing/scatter.h"
 #include "ops/overwrite.h"
-#include "runtime/supervision.h"
 #include "tilery/elementwise.h"
 #include "tilery/evaluation.h"
 #include "tilery/views.h"
@@ -73,9 +72,11 @@ void assign_places(std::string_view operation, Tensor& target, const Selection& 
   if (element_count(shape) == 0) return;
   set_apart(source, target);
   if (may_write_to(target) && make_writable(target)) {
-    exec::stored(Handle::node(source));
-    const runtime::Uninterrupted uninterrupted;
-    return scatter_in_place(make_view(target, view.shape, view.map), places, source);
+    // With the view as its target, the call has one plan wherever that lies.
+    const Tensor part = make_view(target, view.shape, view.map);
+    const Tensor changed = scattered(operation, part, select(operation, view.shape, ellipsis),
+                                     places, source, indexing::Combine::assign);
+    return exec::write_in_place(Handle::node(changed), exec::stored(Handle::node(part)));
   }
   Tensor result = scattered(operation, target, view, places, source, indexing::Combine::assign);
   if (!Handle::node(result)->definition()->is_traced) eval(result);

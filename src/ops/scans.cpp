@@ -4,7 +4,7 @@
 #include "core/shape.h"
 #include "kernels/library.h"
 #include "ops/build.h"
-#include "ops/call.h"
+#include "ops/operator.h"
 #include "ops/reduction_rules.h"
 #include "ops/selection.h"
 #include "ops/traced_reducer.h"
@@ -15,6 +15,76 @@
 
 namespace tilery {
 namespace {
+
+/// An inclusive scan of operands of one shape, with a result for each.
+struct Scan final : graph::Operator {
+  std::string_view operation;
+  /// Without its fields, which the operands give.
+  scans::Operation scan;
+  int axis;
+  /// The elements of the axes before `axis` in the whole problem, for which the method is chosen.
+  std::int64_t outer;
+
+  Scan(std::string_view operation, scans::Operation scan, int axis, std::int64_t outer)
+      : operation(operation), scan(std::move(scan)), axis(axis), outer(outer) {}
+
+  std::string_view name() const override { return operation; }
+  void show(graph::Attributes& attributes) const override {
+    using Identity = graph::Attributes::Identity;
+    attributes.add("axis", axis);
+    attributes.add("reducer", Identity{scan.reducer, scan.reducer->name});
+    if (scan.cast != nullptr) attributes.add("cast", Identity{scan.cast, scan.cast->name});
+    attributes.add("commutes", scan.commutes);
+    attributes.add("outer", outer);
+  }
+  graph::Types result_types(std::span<const graph::Type> operands) const override {
+    graph::Types types;
+    for (const auto& [shape, dtype] : operands) types.push_back({shape, result_dtype(dtype)});
+    return types;
+  }
+  int batch_rank(std::span<const graph::Type> /*operands*/) const override { return axis; }
+  /// Two states for each block of 128 elements or more.
+  std::int64_t working_bytes(std::span<const graph::Type> operands,
+                             Device /*device*/) const override {
+    const Shape& shape = operands[0].shape;
+    return element_count({shape.begin() + axis, shape.end()}) / 64 *
+           scans::Form{scan}.state_bytes();
+  }
+
+  std::vector<Tensor> lower(plan::Lowering& lowering,
+                            const std::vector<Tensor>& operands) const override {
+    const auto field_of = [](DType dtype) {
+      return scans::Field{scalar::part_type(dtype), scalar::part_count(dtype)};
+    };
+    const Shape& shape = operands[0].shape();
+    scans::Operation typed = scan;
+    std::vector<plan::Place> places;
+    for (const Tensor& x : operands) {
+      typed.inputs.push_back(field_of(x.dtype()));
+      places.push_back(lowering.read_row_major(x).first);
+    }
+    std::vector<Tensor> results;
+    for (const Tensor& x : operands) {
+      const plan::Array result = lowering.allocate(shape, result_dtype(x.dtype()));
+      typed.outputs.push_back(field_of(result.tensor.dtype()));
+      places.push_back(result.first);
+      results.push_back(result.tensor);
+    }
+    const auto along = shape.begin() + axis;
+    const scans::Extents extents{element_count({shape.begin(), along}), *along,
+                                 element_count({along + 1, shape.end()})};
+    const kernels::Library& library = kernels::library_of(lowering.device());
+    lowering.launch(operation, [=, &library, whole_outer = outer](const plan::Frame& frame) {
+      std::vector<std::byte*> arrays;
+      arrays.reserve(places.size());
+      for (const plan::Place& place : places) arrays.push_back(frame.at(place));
+      scans::run(library, typed, extents, whole_outer, arrays);
+    });
+    return results;
+  }
+
+  DType result_dtype(DType dtype) const { return scan.cast != nullptr ? scan.cast->result : dtype; }
+};
 
 /// The axis of a scan, checked.
 class Along {
@@ -35,37 +105,10 @@ class Along {
   bool needs_identity() const { return options_.exclusive || options_.include_initial; }
 
   /// The inputs have `shape()`.
-  std::vector<Tensor> inclusive(scans::Operation operation, const std::vector<Tensor>& inputs,
-                                const std::vector<DType>& dtypes) const {
-    const auto field_of = [](DType dtype) {
-      return scans::Field{scalar::part_type(dtype), scalar::part_count(dtype)};
-    };
-    for (const Tensor& x : inputs) operation.inputs.push_back(field_of(x.dtype()));
-    std::vector<ops::ResultType> types;
-    for (const DType dtype : dtypes) {
-      operation.outputs.push_back(field_of(dtype));
-      types.push_back({shape_, dtype});
-    }
-    const auto axis = shape_.begin() + axis_;
-    const scans::Extents extents{element_count({shape_.begin(), axis}), *axis,
-                                 element_count({axis + 1, shape_.end()})};
-    return ops::make_call(operation_, inputs, types,
-                          [=](ops::Workspace& workspace, const auto& operands) {
-                            std::vector<std::byte*> arrays;
-                            for (const Tensor& x : operands)
-                              arrays.push_back(const_cast<std::byte*>(workspace.read_row_major(x)));
-                            std::vector<Tensor> results;
-                            for (const auto& [shape, dtype] : types) {
-                              auto [tensor, first] = workspace.allocate(shape, dtype);
-                              results.push_back(std::move(tensor));
-                              arrays.push_back(first);
-                            }
-                            workspace.queue([&] {
-                              scans::run(kernels::library_of(workspace.device()), operation,
-                                         extents, extents.outer, arrays);
-                            });
-                            return results;
-                          });
+  std::vector<Tensor> inclusive(scans::Operation scan, const std::vector<Tensor>& inputs) const {
+    const auto outer = element_count({shape_.begin(), shape_.begin() + axis_});
+    return ops::make_call(std::make_shared<Scan>(operation_, std::move(scan), axis_, outer),
+                          inputs);
   }
 
   Tensor after_identity(const Tensor& identity, const Tensor& scanned) const {
@@ -92,7 +135,7 @@ Tensor cumulate(std::string_view operation, scalar::Reduction reduction, const T
   const Tensor input = x.shape() == along.shape() ? x : reshape(x, along.shape());
   // The sum of every other term of 1e38, -1e38, 1e38, ... overflows, though no running sum does.
   const bool commutes = !adds || kind_of(dtype) < Kind::real;
-  Tensor scanned = along.inclusive({&reducer, cast, {}, {}, commutes}, {input}, {dtype})[0];
+  Tensor scanned = along.inclusive({&reducer, cast, {}, {}, commutes}, {input})[0];
   if (!along.needs_identity()) return scanned;
   const Tensor nothing = zeros({0}, {dtype, x.device()});
   return along.after_identity(
@@ -140,9 +183,7 @@ std::vector<Tensor> scan(const std::vector<Tensor>& inputs, const Reducer& reduc
     flat.push_back(options.axis ? x : reshape(broadcast_to(x, given.shape), along.shape()));
   }
   Fields state = traced.lift_over(flat, along.shape(), {along.axis()});
-  std::vector<DType> dtypes;
-  for (const Tensor& field : state) dtypes.push_back(field.dtype());
-  state = along.inclusive({&traced.state_merger(), nullptr, {}, {}}, state, dtypes);
+  state = along.inclusive({&traced.state_merger(), nullptr, {}, {}}, state);
   const Fields identity = traced.identity();
   for (std::size_t i = 0; along.needs_identity() && i < state.size(); ++i) {
     state[i] = along.after_identity(identity[i], state[i]);

@@ -3,16 +3,16 @@
 #include <algorithm>
 
 #include "core/checked.h"
+#include "core/fail.h"
 #include "core/shape.h"
-#include "exec/devices.h"
-#include "exec/evaluate.h"
-#include "ops/build.h"
-#include "tilery/creation.h"
+#include "kernels/library.h"
 
 namespace tilery::ops {
 namespace {
 
-using Role = TileOperand::Role;
+using custom::Border;
+using custom::Role;
+using custom::TileOperand;
 
 Shape domain_of(const std::vector<TileInput>& inputs, const TileOptions& options) {
   if (options.domain) {
@@ -25,7 +25,7 @@ Shape domain_of(const std::vector<TileInput>& inputs, const TileOptions& options
 }
 
 /// Doubles the shortest side, since a cube has the least halo.
-Shape choose_tile(const Shape& domain, DefaultTile wanted) {
+Shape choose_tile(const Shape& domain, kernels::Preferences::CustomTile wanted) {
   Shape tile(domain.size(), 1);
   if (!tile.empty()) tile.back() = std::clamp<std::int64_t>(domain.back(), 1, wanted.row);
   while (2 * element_count(tile) <= wanted.elements) {
@@ -109,81 +109,25 @@ TileOperand describe_output(const TileOutput& output, const tiles::Tiling& tilin
   return operand;
 }
 
-void place(TileOperand& operand, graph::Stored stored) {
-  for (std::size_t i = 0; i < operand.axes.size(); ++i) operand.axes[i].stride = stored.strides[i];
-  operand.first = stored.first();
-  operand.buffer = std::move(stored.buffer);
-}
-
 }  // namespace
 
-TileJob::TileJob(const std::vector<TileInput>& its_inputs,
-                 const std::vector<TileOutput>& its_outputs, const TileOptions& options,
-                 DefaultTile default_tile) {
-  tiling.domain = domain_of(its_inputs, options);
-  tiling.tile = options.tile ? checked_tile(tiling.domain, *options.tile)
-                             : choose_tile(tiling.domain, default_tile);
-  for (const TileInput& input : its_inputs) {
-    inputs.push_back(describe_input(input, inputs.size(), tiling.domain));
-    nodes_.push_back(graph::Handle::node(input.tensor));
+custom::Job tile_job(const std::vector<TileInput>& inputs, const std::vector<TileOutput>& outputs,
+                     const TileOptions& options, Device device) {
+  custom::Job job;
+  auto& [domain, tile] = job.tiling;
+  domain = domain_of(inputs, options);
+  tile = options.tile ? checked_tile(domain, *options.tile)
+                      : choose_tile(domain, kernels::library_of(device).preferences.custom_tile);
+  for (const TileInput& input : inputs) {
+    job.inputs.push_back(describe_input(input, job.inputs.size(), domain));
   }
-  for (const TileOutput& output : its_outputs) {
+  for (const TileOutput& output : outputs) {
     if (output.per_tile && !options.tile) {
-      fail<ValueError>("tile_map: output {} is per tile, so give a tile", outputs.size());
+      fail<ValueError>("tile_map: output {} is per tile, so give a tile", job.outputs.size());
     }
-    outputs.push_back(describe_output(output, tiling));
+    job.outputs.push_back(describe_output(output, job.tiling));
   }
-}
-
-void TileJob::bind(Device device) {
-  // Evaluating a borrowed input would copy it.
-  auto pending = nodes_;
-  std::erase_if(pending, [](const graph::NodePtr& node) {
-    return node->definition()->as<graph::Stored>() != nullptr;
-  });
-  exec::evaluate(pending);
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (nodes_[i]->size == 0) continue;
-    const graph::Stored stored = exec::stored(nodes_[i]);
-    // A GPU loads a complex number whole, and a lender may have aligned only its parts.
-    const auto address = reinterpret_cast<std::uintptr_t>(stored.first());
-    const bool is_usable = !device.is_cuda() || address % itemsize(inputs[i].dtype) == 0;
-    place(inputs[i], is_usable ? stored : exec::copy_of(nodes_[i]));
-  }
-  for (TileOperand& output : outputs) {
-    if (element_count(output.shape) == 0) continue;
-    place(output, {exec::backend_of(device).allocate(byte_count(output.shape, output.dtype)), 0,
-                   row_major_strides(output.shape)});
-  }
-}
-
-std::vector<Tensor> TileJob::take_results(Device device) {
-  std::vector<Tensor> results;
-  for (TileOperand& output : outputs) {
-    if (!output.buffer) {
-      results.push_back(zeros(output.shape, {output.dtype, device}));
-      continue;
-    }
-    // Whoever has kept a slice's owner could still write there.
-    const bool has_escaped = output.buffer.use_count() > 1;
-    const Tensor result = make_stored(std::move(output.buffer), 0, output.dtype, output.shape,
-                                      row_major_strides(output.shape));
-    if (has_escaped) exec::detach(graph::Handle::node(result));
-    results.push_back(result);
-  }
-  return results;
-}
-
-Device tile_device(const std::vector<TileInput>& inputs, const TileOptions& options, Device usual) {
-  const Device device = options.device.value_or(inputs.empty() ? usual : inputs[0].tensor.device());
-  for (const TileInput& input : inputs)
-    check_same_device("tile_map", device, input.tensor.device());
-  if (device.is_cuda() != usual.is_cuda()) {
-    fail<ValueError>("tile_map: {}, and the operands are on {}",
-                     usual.is_cuda() ? "a CudaKernel runs on a GPU" : "a function runs on the CPU",
-                     to_string(device));
-  }
-  return device;
+  return job;
 }
 
 }  // namespace tilery::ops

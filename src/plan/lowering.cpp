@@ -35,6 +35,14 @@ bool is_dense(const Array& array) {
 
 }  // namespace
 
+void Frame::reclaim(const Place& place) const {
+  if (place.slot < 0 || owners_[place.slot].use_count() == 1) return;
+  runtime::BufferPtr moved = backend_.allocate(owners_[place.slot]->bytes);
+  backend_.upload(moved->data, slots_[place.slot], moved->bytes);
+  slots_[place.slot] = moved->data;
+  owners_[place.slot] = std::move(moved);
+}
+
 Device Lowering::device() const { return stager_.device(); }
 const runtime::Backend& Lowering::backend() const { return stager_.target().backend; }
 

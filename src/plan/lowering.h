@@ -33,8 +33,9 @@ struct Array {
 /// What a library's kernel gets when a plan runs.
 class Frame {
  public:
-  Frame(const runtime::Backend& backend, std::span<std::byte* const> slots)
-      : backend_(backend), slots_(slots) {}
+  Frame(const runtime::Backend& backend, std::span<std::byte*> slots,
+        std::span<runtime::BufferPtr> owners)
+      : backend_(backend), slots_(slots), owners_(owners) {}
 
   const runtime::Backend& backend() const { return backend_; }
 
@@ -44,9 +45,17 @@ class Frame {
     return place.slot < 0 ? nullptr : reinterpret_cast<T*>(slots_[place.slot] + place.byte_offset);
   }
 
+  /// Keeps the memory alive, for a user's code that may hold on to it. Null for no place.
+  runtime::BufferPtr owner(const Place& place) const {
+    return place.slot < 0 ? nullptr : owners_[place.slot];
+  }
+  /// Moves an array that the call allocated in host memory, if an `owner` of it is still held.
+  void reclaim(const Place& place) const;
+
  private:
   const runtime::Backend& backend_;
-  std::span<std::byte* const> slots_;
+  std::span<std::byte*> slots_;
+  std::span<runtime::BufferPtr> owners_;
 };
 
 class Stager;

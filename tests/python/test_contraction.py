@@ -310,6 +310,18 @@ def test_einsum_pairs_operands_to_stay_small(device):
     assert_close(ty.einsum("ik,jk,jl->il", x, x, x), a @ (a.T @ a))
 
 
+@pytest.mark.parametrize("n", [2, 20])
+def test_einsum_of_a_thousand_operands(device, n):
+    rng = np.random.default_rng(n)
+    terms = [("ij", "jk", "j", "ji", "k")[i] for i in rng.integers(5, size=1000)]
+    arrays = [rng.uniform(0.9, 1.1, (n,) * len(term)) for term in terms]
+    product = np.ones((n, n, n))
+    for term, a in zip(terms, arrays, strict=True):
+        product = np.einsum(f"ijk,{term}->ijk", product, a)
+    result = ty.einsum(",".join(terms) + "->ik", *(ty.asarray(a, device=device) for a in arrays))
+    np.testing.assert_allclose(np.asarray(result.to_device("cpu")), product.sum(axis=1), rtol=1e-12)
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
@@ -323,6 +335,7 @@ def test_einsum_pairs_operands_to_stay_small(device):
         (lambda x: ty.vecdot(x, x[:, :1]), "vecdot: axis 1"),
         (lambda x: ty.dot(x, x), "dot: axis 1"),
         (lambda x: ty.einsum("ij"), "names 1 operands, not 0"),
+        (lambda x: ty.einsum("ij," * 1024 + "ij", *[x] * 1025), "at most 1024 operands, not 1025"),
         (lambda x: ty.einsum("i", x), r"gives the axes 'i' to shape \(2, 3\)"),
         (lambda x: ty.einsum("i1", x), "only letters"),
         (lambda x: ty.einsum("...i...", x), "only letters"),

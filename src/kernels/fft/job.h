@@ -31,6 +31,9 @@ struct Job {
   std::int64_t count() const { return element_count({shape.begin(), shape.begin() + first_axis}); }
 };
 
+/// Whether the length is fast without a convolution.
+bool has_small_factors(std::int64_t n);
+
 // As in `kernels::Library`.
 void transform_on_cpu(const Job& job);
 bool suits_cufft(const Job& job);

@@ -24,12 +24,6 @@ struct ProductSize {
   std::int64_t k;
 };
 
-std::int64_t extent_of_all(const Labelled& x, const Labels& labels) {
-  std::int64_t product = 1;
-  for (const Label label : labels) product = saturating_mul(product, x.extent(label));
-  return product;
-}
-
 /// Whether a kernel that multiplies and sums beats the matrix kernels. It does where memory sets
 /// the pace, or where their blocks would stay mostly empty.
 bool is_better_fused(ProductSize size, DType dtype, const kernels::Preferences::Products& wanted) {
@@ -74,9 +68,15 @@ Labels join_labels(Labels first, const Labels& second) {
   return first;
 }
 
-std::int64_t Labelled::extent(Label label) const {
+std::int64_t extent_of(Label label, const Labels& labels, const Shape& shape) {
   const auto found = std::ranges::find(labels, label);
-  return found == labels.end() ? 1 : tensor.shape()[found - labels.begin()];
+  return found == labels.end() ? 1 : shape[found - labels.begin()];
+}
+
+std::int64_t Labelled::extent_of_all(const Labels& some) const {
+  std::int64_t product = 1;
+  for (const Label label : some) product = saturating_mul(product, extent(label));
+  return product;
 }
 
 Labelled Labelled::arranged(const Labels& order) const {
@@ -144,8 +144,8 @@ Tensor contract(std::string_view operation, Labelled a, Labelled b, const Labels
     if (a.has(label) && std::ranges::count(result, label) == 0) roles.summed.push_back(label);
   }
 
-  const ProductSize size{extent_of_all(a, roles.batch), extent_of_all(a, roles.rows),
-                         extent_of_all(b, roles.columns), extent_of_all(a, roles.summed)};
+  const ProductSize size{a.extent_of_all(roles.batch), a.extent_of_all(roles.rows),
+                         b.extent_of_all(roles.columns), a.extent_of_all(roles.summed)};
   const auto& wanted = kernels::library_of(device).preferences.products;
   if (is_better_fused(size, dtype, wanted)) {
     return astype(contract_fused(operation, a, b, result), dtype);
@@ -153,7 +153,8 @@ Tensor contract(std::string_view operation, Labelled a, Labelled b, const Labels
   if (is_half(dtype) && (!wanted.takes_halves || a.tensor.dtype() != b.tensor.dtype())) {
     for (Labelled* x : {&a, &b}) x->tensor = astype(x->tensor, float32);
   }
-  return astype(contract_as_matrices(operation, a, b, roles, result, shape), dtype);
+  return astype(
+      contract_as_matrices(operation, std::move(a), std::move(b), std::move(roles), result), dtype);
 }
 
 }  // namespace tilery::ops

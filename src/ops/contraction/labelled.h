@@ -16,13 +16,17 @@ using Labels = std::vector<Label>;
 Labels count_labels(int count, Label first = 0);
 Labels join_labels(Labels first, const Labels& second);
 
+/// 1 for a label that is not among those of the shape.
+std::int64_t extent_of(Label label, const Labels& labels, const Shape& shape);
+
 /// A label for each axis. An axis of extent 1 broadcasts, so its label means nothing.
 struct Labelled {
   Tensor tensor;
   Labels labels;
 
-  /// 1 for a label that it lacks.
-  std::int64_t extent(Label label) const;
+  std::int64_t extent(Label label) const { return extent_of(label, labels, tensor.shape()); }
+  /// The product, saturating.
+  std::int64_t extent_of_all(const Labels& some) const;
   bool has(Label label) const { return extent(label) != 1; }
 
   /// A view with these axes, among which are all that it has. Axes with one label give their
@@ -49,7 +53,7 @@ Tensor contract_fused(std::string_view operation, const Labelled& a, const Label
                       const Labels& result);
 
 /// The same as a call of matrix kernels, for operands of one floating dtype that are not empty.
-Tensor contract_as_matrices(std::string_view operation, const Labelled& a, const Labelled& b,
-                            const Roles& roles, const Labels& result, const Shape& shape);
+Tensor contract_as_matrices(std::string_view operation, Labelled a, Labelled b, Roles roles,
+                            const Labels& result);
 
 }  // namespace tilery::ops

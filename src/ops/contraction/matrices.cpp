@@ -5,8 +5,8 @@
 #include "core/checked.h"
 #include "core/shape.h"
 #include "kernels/library.h"
-#include "ops/call.h"
 #include "ops/contraction/labelled.h"
+#include "ops/operator.h"
 #include "tilery/reductions.h"
 #include "tilery/views.h"
 
@@ -22,7 +22,8 @@ constexpr std::int64_t min_partial_extent = 16;
 
 /// Where the elements of an operand lie.
 struct Placed {
-  const std::byte* first = nullptr;
+  /// Nowhere if it is yet to be allocated.
+  plan::Place first;
   Labels labels;
   Shape shape;
   Strides strides;
@@ -36,15 +37,65 @@ struct Placed {
   }
 };
 
-class MatrixProduct {
- public:
-  MatrixProduct(Workspace& workspace, const Roles& roles, Labelled a, Labelled b)
-      : workspace_(workspace),
-        roles_(roles),
-        dtype_(a.tensor.dtype()),
-        operands_{std::move(a), std::move(b)} {}
+/// `contract` of two operands of one floating dtype, by matrix kernels.
+struct MatrixProduct final : graph::Operator {
+  std::string_view operation;
+  Labels a;
+  Labels b;
+  Labels result;
+  Roles roles;
+  /// The terms that the kernels add at a time, or 0 for all. `sum` adds up such runs.
+  std::int64_t run = 0;
+  /// The steps of `roles.batch` in the whole problem, for which kernels are chosen.
+  std::int64_t batch = 1;
 
-  Tensor run(const Labels& result) {
+  std::string_view name() const override { return operation; }
+  void show(graph::Attributes& attributes) const override {
+    attributes.add("a", a);
+    attributes.add("b", b);
+    attributes.add("result", result);
+    attributes.add("summed", roles.summed);
+    if (run > 0) attributes.add("run", run);
+    if (batch > 1) attributes.add("batch", batch);
+  }
+
+  graph::Types result_types(std::span<const graph::Type> operands) const override {
+    Shape shape;
+    shape.reserve(result.size());
+    for (const Label label : result) {
+      shape.push_back(
+          std::max(extent_of(label, a, operands[0].shape), extent_of(label, b, operands[1].shape)));
+    }
+    return {{std::move(shape), operands[0].dtype}};
+  }
+
+  int batch_rank(std::span<const graph::Type> operands) const override {
+    // The order in which `sum` adds the runs depends on how many results there are.
+    if (run > 0) return 0;
+    const std::size_t most = std::min({a.size(), b.size(), result.size()});
+    std::size_t rank = 0;
+    while (rank < most && a[rank] == result[rank] && b[rank] == result[rank] &&
+           operands[0].shape[rank] == operands[1].shape[rank]) {
+      ++rank;
+    }
+    return static_cast<int>(rank);
+  }
+
+  std::vector<Tensor> lower(plan::Lowering& lowering,
+                            const std::vector<Tensor>& operands) const override;
+};
+
+class MatrixSearch {
+ public:
+  MatrixSearch(plan::Lowering& lowering, const MatrixProduct& product,
+               const std::vector<Tensor>& operands)
+      : lowering_(lowering),
+        product_(product),
+        dtype_(operands[0].dtype()),
+        operands_{{operands[0], product.a}, {operands[1], product.b}} {}
+
+  Tensor finish() && {
+    const Labels& result = product_.result;
     a_ = read(operands_[0]);
     b_ = read(operands_[1]);
     const Placed stored_a = a_;
@@ -62,25 +113,27 @@ class MatrixProduct {
       c_ = (packing & 1U) != 0 ? packed_c : wanted_c;
       gemm = find_matrices();
     }
-    gemm->a = a_.first != nullptr ? a_.first : pack(operands_[0], a_);
-    gemm->b = b_.first != nullptr ? b_.first : pack(operands_[1], b_);
-    if (gemm->c_layout()->is_transposed) gemm = gemm->transposed();
+    pack(operands_[0], a_);
+    pack(operands_[1], b_);
+    if (gemm->c_layout()->is_transposed) {
+      gemm = gemm->transposed();
+      std::swap(a_, b_);
+    }
     return Labelled{product(*gemm), c_.labels}.arranged(result).tensor;
   }
 
  private:
   Placed read(const Labelled& x) {
-    Workspace::Input input = workspace_.read(x.tensor);
+    plan::Array input = lowering_.read(x.tensor);
     return {input.first, x.labels, x.tensor.shape(), std::move(input.strides)};
   }
 
-  const std::byte* pack(const Labelled& x, const Placed& as) {
-    return workspace_.copy(x.arranged(as.labels).tensor).first;
+  void pack(const Labelled& x, Placed& as) {
+    if (as.first.slot < 0) as.first = lowering_.copy(x.arranged(as.labels).tensor).first;
   }
 
-  /// Memory that is yet to be allocated.
   Placed row_major(const Labels& outer, const Labels& middle, const Labels& inner) const {
-    Placed placed{nullptr, join_labels(join_labels(outer, middle), inner), {}, {}};
+    Placed placed{{}, join_labels(join_labels(outer, middle), inner), {}, {}};
     for (const Label label : placed.labels) {
       placed.shape.push_back(std::max(operands_[0].extent(label), operands_[1].extent(label)));
     }
@@ -96,6 +149,7 @@ class MatrixProduct {
       a_.describe(label, loop, &ProductLoop::a);
       b_.describe(label, loop, &ProductLoop::b);
       c_.describe(label, loop, &ProductLoop::c);
+      if (loop.extent == 1) continue;
       if (!loops.empty() && loops.back().a == loop.a * loop.extent &&
           loops.back().b == loop.b * loop.extent && loops.back().c == loop.c * loop.extent) {
         loop.extent *= loops.back().extent;
@@ -116,10 +170,8 @@ class MatrixProduct {
   }
 
   bool suits_device(const Gemm& gemm) const {
-    const auto is_aligned = [&](const Placed& x) {
-      return reinterpret_cast<std::uintptr_t>(x.first) % itemsize(dtype_) == 0;
-    };
-    return is_aligned(a_) && is_aligned(b_) && library_.suits(gemm);
+    return a_.first.is_aligned_to(itemsize(dtype_)) && b_.first.is_aligned_to(itemsize(dtype_)) &&
+           library_.suits(gemm);
   }
 
   std::optional<Gemm> find_matrices() const {
@@ -132,39 +184,48 @@ class MatrixProduct {
   }
 
   Tensor product(Gemm gemm) {
-    const bool has_vector = gemm.rows.extent == 1 || gemm.columns.extent == 1;
-    const std::int64_t run = has_vector ? library_.preferences.products.vector_run
-                                        : library_.preferences.products.matrix_run;
-    const std::int64_t terms = gemm.summed.extent;
-    if (terms / 2 < run) {
-      const Workspace::Output output = workspace_.allocate(c_.shape, dtype_);
-      gemm.c = output.first;
-      multiply(gemm);
+    const std::int64_t run = product_.run;
+    if (run == 0) {
+      const plan::Array output = lowering_.allocate(c_.shape, dtype_);
+      c_.first = output.first;
+      multiply(std::move(gemm));
       return output.tensor;
     }
+    const std::int64_t terms = gemm.summed.extent;
     const ProductLoop runs{terms / run, gemm.summed.a * run, gemm.summed.b * run,
                            element_count(c_.shape)};
-    const Workspace::Output sums = workspace_.allocate({ceil_div(terms, run), runs.c}, dtype_);
-    gemm.c = sums.first;
+    const plan::Array sums = lowering_.allocate({ceil_div(terms, run), runs.c}, dtype_);
+    c_.first = sums.first;
     Gemm rest = gemm;
-    rest.advance(runs, runs.extent);
-    rest.summed.extent = terms % run;
     gemm.summed.extent = run;
     gemm.batches.push_back(runs);
-    multiply(gemm);
+    multiply(std::move(gemm));
+    rest.summed.extent = terms % run;
     rest.starts_buffer = false;
-    if (rest.summed.extent > 0) multiply(rest);
-    return reshape(sum(sums.tensor, {.axes = 0}), c_.shape);
+    if (rest.summed.extent > 0) multiply(std::move(rest), runs);
+    return reshape(lowering_.copy(sum(sums.tensor, {.axes = 0})).tensor, c_.shape);
   }
 
-  void multiply(Gemm gemm) {
-    gemm.whole_count = gemm.batch_count();
-    workspace_.queue([&] { library_.multiply(gemm); });
+  /// Begins after all steps of `skipped`.
+  void multiply(Gemm unplaced, const ProductLoop& skipped = {}) {
+    const auto steps = element_count(row_major(roles_.batch, {}, {}).shape);
+    unplaced.whole_count = unplaced.batch_count() / steps * product_.batch;
+    lowering_.launch(product_.operation,
+                     [&library = library_, unplaced = std::move(unplaced), skipped, a = a_.first,
+                      b = b_.first, c = c_.first](const plan::Frame& frame) {
+                       Gemm gemm = unplaced;
+                       gemm.a = frame.at(a);
+                       gemm.b = frame.at(b);
+                       gemm.c = frame.at(c);
+                       gemm.advance(skipped, skipped.extent);
+                       library.multiply(gemm);
+                     });
   }
 
-  Workspace& workspace_;
-  const kernels::Library& library_ = kernels::library_of(workspace_.device());
-  const Roles& roles_;
+  plan::Lowering& lowering_;
+  const kernels::Library& library_ = kernels::library_of(lowering_.device());
+  const MatrixProduct& product_;
+  const Roles& roles_ = product_.roles;
   DType dtype_;
   Labelled operands_[2];
   Placed a_;
@@ -172,17 +233,27 @@ class MatrixProduct {
   Placed c_;
 };
 
+std::vector<Tensor> MatrixProduct::lower(plan::Lowering& lowering,
+                                         const std::vector<Tensor>& operands) const {
+  return {MatrixSearch(lowering, *this, operands).finish()};
+}
+
 }  // namespace
 
-Tensor contract_as_matrices(std::string_view operation, const Labelled& a, const Labelled& b,
-                            const Roles& roles, const Labels& result, const Shape& shape) {
-  auto routine = [roles, result, a_labels = a.labels, b_labels = b.labels](
-                     Workspace& workspace, const std::vector<Tensor>& inputs) {
-    MatrixProduct product(workspace, roles, {inputs[0], a_labels}, {inputs[1], b_labels});
-    return std::vector{product.run(result)};
-  };
-  return make_call(operation, {a.tensor, b.tensor}, {{shape, a.tensor.dtype()}},
-                   std::move(routine))[0];
+Tensor contract_as_matrices(std::string_view operation, Labelled a, Labelled b, Roles roles,
+                            const Labels& result) {
+  const auto& wanted = kernels::library_of(a.tensor.device()).preferences.products;
+  const auto run =
+      roles.rows.empty() || roles.columns.empty() ? wanted.vector_run : wanted.matrix_run;
+  auto product = std::make_shared<MatrixProduct>();
+  product->operation = operation;
+  product->run = a.extent_of_all(roles.summed) / 2 >= run ? run : 0;
+  product->batch = a.extent_of_all(roles.batch);
+  product->a = std::move(a.labels);
+  product->b = std::move(b.labels);
+  product->result = result;
+  product->roles = std::move(roles);
+  return make_call(std::move(product), {std::move(a.tensor), std::move(b.tensor)})[0];
 }
 
 }  // namespace tilery::ops

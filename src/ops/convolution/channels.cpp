@@ -5,12 +5,11 @@
 #include "core/shape.h"
 #include "kernels/library.h"
 #include "ops/build.h"
-#include "ops/call.h"
 #include "ops/contraction/labelled.h"
 #include "ops/convolution/weighting.h"
 #include "ops/convolution/window.h"
+#include "ops/operator.h"
 #include "tilery/elementwise.h"
-#include "tilery/evaluation.h"
 #include "tilery/kernel/partition.h"
 #include "tilery/reductions.h"
 
@@ -75,62 +74,107 @@ Tensor multiply_in_pieces(const Labelled& weights, const Labelled& patches, cons
   return ops::make_concat("conv", pieces, static_cast<int>(cut - result.begin()));
 }
 
+/// Takes a padded input (batch, groups, in, *space) and weights (out, in, *window).
+struct Convolution final : graph::Operator {
+  ops::Window window;
+  ops::Weighting weighting;
+
+  Convolution(ops::Window window, ops::Weighting weighting)
+      : window(std::move(window)), weighting(std::move(weighting)) {}
+
+  std::string_view name() const override { return "conv"; }
+  void show(graph::Attributes& attributes) const override {
+    Shape strides;
+    Shape dilations;
+    Shape positions;
+    for (const ops::WindowAxis& along : window.axes) {
+      strides.push_back(along.stride);
+      dilations.push_back(along.dilation);
+      positions.push_back(along.positions);
+    }
+    attributes.add("stride", strides);
+    attributes.add("dilation", dilations);
+    attributes.add("positions", positions);
+    attributes.add("marks_padding", weighting.marks_padding());
+  }
+  graph::Types result_types(std::span<const graph::Type> operands) const override {
+    return {{result_shape(operands[0].shape[0], operands[1].shape[0]), operands[0].dtype}};
+  }
+
+  std::vector<Tensor> lower(plan::Lowering& lowering,
+                            const std::vector<Tensor>& operands) const override {
+    const Tensor& padded = operands[0];
+    const Tensor& weights = operands[1];
+    // Each piece would compute pending operands anew.
+    lowering.store(operands);
+    const auto multiplied = [&] { return by_products(padded, weights, lowering.device()); };
+    if (!weighting.marks_padding()) return {lowering.read(multiplied()).tensor};
+    // Matrix kernels multiply the padding too, which only a finite weight forgives.
+    return {lowering.choose(logical_not(all(isfinite(weights))), [&] { return fused(padded, weights); }, multiplied)};
+  }
+
+  /// As one expression.
+  Tensor fused(const Tensor& padded, const Tensor& weights) const {
+    return reshape(weighting.sums(patches_of(padded), filters_of(weights, padded), result_labels()),
+                   result_shape(padded.shape()[0], weights.shape()[0]));
+  }
+
+ private:
+  Tensor by_products(const Tensor& padded, const Tensor& weights, Device device) const {
+    // In this order, the patches of one image and group are a matrix with a column for each
+    // position.
+    const Labelled patches = patches_of(padded).arranged(
+        ops::join_labels(ops::join_labels({group_label}, summed_labels()),
+                         ops::join_labels({batch_label}, position_labels())));
+    const auto room = std::max({kernels::library_of(device).preferences.products.patch_room,
+                                saturating_mul(weights.size() / weights.shape()[0], min_patches),
+                                patches.tensor.size() / max_pieces});
+    return reshape(multiply_in_pieces(filters_of(weights, padded), patches, result_labels(), room),
+                   result_shape(padded.shape()[0], weights.shape()[0]));
+  }
+
+  int rank() const { return static_cast<int>(window.axes.size()); }
+  Labels position_labels() const { return ops::count_labels(rank(), first_position); }
+  Labels summed_labels() const {
+    return ops::join_labels({input_label}, ops::count_labels(rank(), first_position + rank()));
+  }
+  Labels result_labels() const {
+    return ops::join_labels({batch_label, group_label, output_label}, position_labels());
+  }
+
+  Labelled patches_of(const Tensor& padded) const {
+    return {window.view_of(padded), ops::count_labels(3 + 2 * rank(), batch_label)};
+  }
+  Labelled filters_of(const Tensor& weights, const Tensor& padded) const {
+    return {split_in_groups(weights, 0, padded.shape()[1]),
+            ops::join_labels({group_label, output_label}, summed_labels())};
+  }
+
+  Shape result_shape(std::int64_t batch, std::int64_t channels) const {
+    Shape shape{batch, channels};
+    for (const ops::WindowAxis& along : window.axes) shape.push_back(along.positions);
+    return shape;
+  }
+};
+
 }  // namespace
 
 Tensor conv(const Tensor& x, const Tensor& weights, const WindowOptions& options,
             std::int64_t groups) {
   check_channels(x, weights, options, groups);
   const DType dtype = result_type(x.dtype(), weights.dtype());
-  const Tensor input = split_in_groups(x, 1, groups);
   const Shape taps(weights.shape().begin() + 2, weights.shape().end());
   // It is checked against the caller's shape, and slides over the one with groups.
   ops::Window window("conv", x.shape(), taps, options);
-  Shape shape{x.shape()[0], weights.shape()[0]};
-  for (ops::WindowAxis& along : window.axes) {
-    ++along.axis;
-    shape.push_back(along.positions);
-  }
-
-  const int rank = x.ndim() - 2;
-  const Labels positions = ops::count_labels(rank, first_position);
-  const Labels summed =
-      ops::join_labels({input_label}, ops::count_labels(rank, first_position + rank));
-  const Labels result = ops::join_labels({batch_label, group_label, output_label}, positions);
-  const auto patches_of = [=](const Tensor& padded) {
-    return Labelled{window.view_of(padded), ops::count_labels(3 + 2 * rank, batch_label)};
-  };
-  const auto filters_of = [=](const Tensor& all) {
-    return Labelled{split_in_groups(all, 0, groups),
-                    ops::join_labels({group_label, output_label}, summed)};
-  };
+  for (ops::WindowAxis& along : window.axes) ++along.axis;
   const ops::Weighting weighting(window, options, dtype);
-  const auto fused = [=](const Tensor& padded, const Tensor& filters) {
-    return reshape(weighting.sums(patches_of(padded), filters_of(filters), result), shape);
-  };
-  const auto patch_size = weights.shape()[1] * element_count(taps);
-  if (kind_of(dtype) < Kind::real || shape[1] / groups < min_multiplied_channels ||
-      patch_size < min_multiplied_taps) {
-    return fused(weighting.padded(input), weights);
+  const Tensor padded = weighting.padded(split_in_groups(x, 1, groups));
+  const auto convolution = std::make_shared<Convolution>(window, weighting);
+  if (kind_of(dtype) < Kind::real || weights.shape()[0] / groups < min_multiplied_channels ||
+      weights.shape()[1] * element_count(taps) < min_multiplied_taps) {
+    return convolution->fused(padded, weights);
   }
-  // In this order, the patches of one image and group are a matrix with a column for each position.
-  const Labels order = ops::join_labels(ops::join_labels({group_label}, summed),
-                                        ops::join_labels({batch_label}, positions));
-  const auto by_products = [=](ops::Workspace& workspace, const std::vector<Tensor>& inputs) {
-    // Each piece is evaluated by itself, and would compute pending operands anew.
-    eval(inputs);
-    // Matrix kernels multiply the padding too, which only a finite weight forgives.
-    if (weighting.marks_padding() && !all(isfinite(inputs[1])).item<bool>()) {
-      return std::vector{fused(inputs[0], inputs[1])};
-    }
-    const Labelled patches = patches_of(inputs[0]).arranged(order);
-    const auto room =
-        std::max({kernels::library_of(workspace.device()).preferences.products.patch_room,
-                  saturating_mul(patch_size, min_patches), patches.tensor.size() / max_pieces});
-    return std::vector{
-        reshape(multiply_in_pieces(filters_of(inputs[1]), patches, result, room), shape)};
-  };
-  return ops::make_call("conv", {weighting.padded(input), astype(weights, dtype)}, {{shape, dtype}},
-                        by_products)[0];
+  return ops::make_call(convolution, {padded, astype(weights, dtype)})[0];
 }
 
 }  // namespace tilery

@@ -6,7 +6,7 @@
 #include "core/checked.h"
 #include "core/shape.h"
 #include "ops/build.h"
-#include "ops/call.h"
+#include "ops/operator.h"
 #include "tilery/creation.h"
 
 namespace tilery {
@@ -56,6 +56,43 @@ PadWidth named_width(Padding padding, std::int64_t extent, std::int64_t span, st
   const auto before = larger_half == ops::Window::LargerHalf::first ? total - total / 2 : total / 2;
   return {before, total - before};
 }
+
+/// As a view it would divide at each element, which takes many times as long as this.
+struct Inflate final : graph::Operator {
+  Shape steps;
+
+  explicit Inflate(Shape steps) : steps(std::move(steps)) {}
+
+  std::string_view name() const override { return "inflate"; }
+  void show(graph::Attributes& attributes) const override { attributes.add("steps", steps); }
+  graph::Types result_types(std::span<const graph::Type> operands) const override {
+    return {{result_shape(operands[0].shape), operands[0].dtype}};
+  }
+
+  std::vector<Tensor> lower(plan::Lowering& lowering,
+                            const std::vector<Tensor>& operands) const override {
+    const Tensor& x = operands[0];
+    const Tensor result =
+        lowering.copy(zeros(result_shape(x.shape()), {x.dtype(), x.device()})).tensor;
+    std::vector<Index> places;
+    for (const std::int64_t step : steps) places.emplace_back(Slice{.step = step});
+    lowering.write(lowering.read(result[places]), x);
+    return {result};
+  }
+
+  Shape result_shape(const Shape& given) const {
+    Shape shape = given;
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      if (shape[axis] <= 1) continue;
+      shape[axis] = saturating_add(saturating_mul(shape[axis] - 1, steps[axis]), 1);
+      if (shape[axis] == INT64_MAX) {
+        fail<OverflowError>("inflate: shape {} with the stride {} overflows 64 bits",
+                            to_string(given), to_string(steps));
+      }
+    }
+    return shape;
+  }
+};
 
 }  // namespace
 
@@ -144,26 +181,8 @@ Tensor extract_patches(const Tensor& x, const Shape& window, const WindowOptions
 
 Tensor inflate(const Tensor& x, const std::vector<std::int64_t>& strides) {
   const Shape steps = positive_for_each("inflate", "stride", strides, x.shape().size());
-  Shape shape = x.shape();
-  std::vector<Index> places(shape.size(), Slice{});
-  for (int axis = 0; axis < x.ndim(); ++axis) {
-    if (shape[axis] <= 1) continue;
-    shape[axis] = saturating_add(saturating_mul(shape[axis] - 1, steps[axis]), 1);
-    if (shape[axis] == INT64_MAX) {
-      fail<OverflowError>("inflate: shape {} with the stride {} overflows 64 bits",
-                          to_string(x.shape()), to_string(steps));
-    }
-    places[axis] = Slice{.step = steps[axis]};
-  }
-  if (shape == x.shape()) return x;
-  // As a view it would divide at each element, which takes many times as long as this.
-  const auto spread = [shape, places](ops::Workspace& workspace,
-                                      const std::vector<Tensor>& inputs) {
-    Tensor result = zeros(shape, {inputs[0].dtype(), workspace.device()});
-    assign(result, places, inputs[0]);
-    return std::vector{result};
-  };
-  return ops::make_call("inflate", {x}, {{shape, x.dtype()}}, spread)[0];
+  const auto inflation = std::make_shared<Inflate>(steps);
+  return inflation->result_shape(x.shape()) == x.shape() ? x : ops::make_call(inflation, {x})[0];
 }
 
 }  // namespace tilery

@@ -2,9 +2,10 @@
 
 #include <numeric>
 
+#include "core/checked.h"
 #include "core/dtype.h"
 #include "kernels/library.h"
-#include "ops/call.h"
+#include "ops/operator.h"
 #include "ops/selection.h"
 #include "tilery/elementwise.h"
 #include "tilery/operators.h"
@@ -13,7 +14,7 @@
 namespace tilery::fft {
 namespace {
 
-ops::ResultType result_of(const Stage& stage, Shape shape, DType dtype) {
+graph::Type result_of(const Stage& stage, Shape shape, DType dtype) {
   shape[stage.axes.back()] = stage.sides == Sides::from_real ? stage.n / 2 + 1 : stage.n;
   return {shape, stage.sides == Sides::to_real ? real_dtype(dtype) : complex_dtype(dtype)};
 }
@@ -34,7 +35,7 @@ Tensor hermitian_part(const Stage& stage, const Tensor& x) {
 }
 
 /// For a stage that the library takes as it is.
-Tensor launch_stage(ops::Workspace& lowering, const Stage& stage, const Tensor& x) {
+Tensor launch_stage(plan::Lowering& lowering, const Stage& stage, const Tensor& x) {
   const kernels::Library& library = kernels::library_of(lowering.device());
   const auto [shape, dtype] = result_of(stage, x.shape(), x.dtype());
   Shape lengths;
@@ -42,51 +43,89 @@ Tensor launch_stage(ops::Workspace& lowering, const Stage& stage, const Tensor& 
   lengths.back() = stage.n;
   const bool is_consumed =
       stage.sides == Sides::to_real && library.preferences.transforms.consumes_spectrum;
-  const auto input = lowering.read(is_consumed ? lowering.copy(x).tensor : x);
-  Job job{stage.operation, stage.is_inverse, x.dtype(),     dtype,      x.shape(),
-          input.strides,   lengths,          stage.axes[0], input.first};
-  const bool is_aligned =
-      !library.backend.needs_alignment() ||
-      reinterpret_cast<std::uintptr_t>(input.first) % itemsize(complex_dtype(dtype)) == 0;
-  if (!is_aligned || !library.suits(job)) {
-    job.input = lowering.copy(x).first;
-    job.strides = row_major_strides(x.shape());
+  plan::Array input = is_consumed ? lowering.copy(x) : lowering.read(x);
+  Job unplaced{stage.operation, stage.is_inverse, x.dtype(), dtype,
+               x.shape(),       input.strides,    lengths,   stage.axes[0]};
+  const bool is_aligned = !library.backend.needs_alignment() ||
+                          input.first.is_aligned_to(itemsize(complex_dtype(dtype)));
+  if (!is_aligned || !library.suits(unplaced)) {
+    input = lowering.copy(x);
+    unplaced.strides = input.strides;
   }
-  const auto output = lowering.allocate(shape, dtype);
-  job.output = output.first;
-  lowering.queue([&] { library.transform(job); });
+  const plan::Array output = lowering.allocate(shape, dtype);
+  lowering.launch(stage.operation, [&library, unplaced, from = input.first,
+                                    to = output.first](const plan::Frame& frame) {
+    Job job = unplaced;
+    job.input = frame.at(from);
+    job.output = frame.at(to);
+    library.transform(job);
+  });
   return output.tensor;
 }
 
-Tensor call_stage(const Stage& stage, const Tensor& x) {
-  return ops::make_call(stage.operation, {x}, {result_of(stage, x.shape(), x.dtype())},
-                        [stage](ops::Workspace& workspace, const std::vector<Tensor>& inputs) {
-                          return std::vector{launch_stage(workspace, stage, inputs[0])};
-                        })[0];
-}
-
-}  // namespace
-
-Tensor transformed(Stage stage, const Tensor& input) {
-  Tensor x = input;
-  const auto& takes = kernels::library_of(x.device()).preferences.transforms;
+/// Makes it one that the library takes.
+Tensor lower_stage(plan::Lowering& lowering, Stage stage, Tensor x) {
+  const auto& takes = kernels::library_of(lowering.device()).preferences.transforms;
   if (stage.sides != Sides::complex && stage.n % 2 != 0 && !takes.takes_odd_real_lengths) {
     const int axis = stage.axes.back();
     const std::int64_t kept = stage.n / 2 + 1;
     if (std::exchange(stage.sides, Sides::complex) == Sides::from_real) {
-      return part_of(transformed(stage, astype(x, complex_dtype(x.dtype()))), axis, 0, kept);
+      return part_of(lower_stage(lowering, stage, astype(x, complex_dtype(x.dtype()))), axis, 0,
+                     kept);
     }
     const Tensor mirrored = conj(flip(part_of(x, axis, 1, kept), axis));
-    return real(transformed(stage, concat({hermitian_part(stage, x), mirrored}, axis)));
+    return real(lower_stage(lowering, stage, concat({hermitian_part(stage, x), mirrored}, axis)));
   }
   if (stage.sides == Sides::to_real && takes.consumes_spectrum) x = hermitian_part(stage, x);
   std::vector<int> last(stage.axes.size());
   std::iota(last.begin(), last.end(), x.ndim() - static_cast<int>(last.size()));
   if (stage.axes == last || (stage.sides == Sides::complex && takes.takes_inner_axes)) {
-    return call_stage(stage, x);
+    return launch_stage(lowering, stage, x);
   }
   const std::vector<int> axes = std::exchange(stage.axes, last);
-  return moveaxis(call_stage(stage, moveaxis(x, axes, last)), last, axes);
+  return moveaxis(launch_stage(lowering, stage, moveaxis(x, axes, last)), last, axes);
+}
+
+struct Fourier final : graph::Operator {
+  Stage stage;
+
+  explicit Fourier(Stage stage) : stage(std::move(stage)) {}
+
+  std::string_view name() const override { return stage.operation; }
+  void show(graph::Attributes& attributes) const override {
+    constexpr std::array names{"complex", "from real", "to real"};
+    attributes.add("sides", names[static_cast<std::size_t>(stage.sides)]);
+    attributes.add("inverse", stage.is_inverse);
+    attributes.add("axes", stage.axes);
+    attributes.add("n", stage.n);
+  }
+  graph::Types result_types(std::span<const graph::Type> operands) const override {
+    return {result_of(stage, operands[0].shape, operands[0].dtype)};
+  }
+  int batch_rank(std::span<const graph::Type> /*operands*/) const override {
+    return std::ranges::min(stage.axes);
+  }
+  /// A copy of the data. A length with large factors becomes a convolution, between two lines of
+  /// complex128 that are up to four times as long.
+  std::int64_t working_bytes(std::span<const graph::Type> operands,
+                             Device /*device*/) const override {
+    const auto& [shape, dtype] = operands[0];
+    const auto item = element_count({shape.begin() + batch_rank(operands), shape.end()});
+    return saturating_add(
+        saturating_mul(item, itemsize(complex_dtype(dtype))),
+        has_small_factors(stage.n) ? 0 : saturating_mul(stage.n, 8 * itemsize(complex128)));
+  }
+
+  std::vector<Tensor> lower(plan::Lowering& lowering,
+                            const std::vector<Tensor>& operands) const override {
+    return {lower_stage(lowering, stage, operands[0])};
+  }
+};
+
+}  // namespace
+
+Tensor transformed(Stage stage, const Tensor& x) {
+  return ops::make_call(std::make_shared<Fourier>(std::move(stage)), {x})[0];
 }
 
 DType complex_dtype(DType dtype) { return real_dtype(dtype) == float32 ? complex64 : complex128; }

@@ -3,7 +3,7 @@
 #include "core/checked.h"
 #include "kernels/library.h"
 #include "ops/build.h"
-#include "ops/call.h"
+#include "ops/operator.h"
 #include "tilery/creation.h"
 #include "tilery/evaluation.h"
 #include "tilery/indexing.h"
@@ -13,29 +13,69 @@
 namespace tilery::ops {
 namespace {
 
-indexing::Compaction compaction_of(Workspace& workspace, const Tensor& mask,
-                                   const std::byte* starts) {
-  return {reinterpret_cast<const unsigned char*>(workspace.read_row_major(mask)), mask.size(),
-          reinterpret_cast<long long*>(const_cast<std::byte*>(starts)), nullptr, nullptr};
-}
+/// For each block of a mask, which is a vector, and for its end: how many are set before it.
+struct CountSet final : graph::Operator {
+  std::string_view name() const override { return "count_set"; }
+  graph::Types result_types(std::span<const graph::Type> operands) const override {
+    return {{starts_shape(operands[0].shape[0]), int64}};
+  }
 
-Shape starts_shape(const Tensor& mask) {
-  return {ceil_div(mask.size(), indexing::compaction_block) + 1};
-}
+  std::vector<Tensor> lower(plan::Lowering& lowering,
+                            const std::vector<Tensor>& operands) const override {
+    const std::int64_t size = operands[0].size();
+    const plan::Place mask = lowering.read_row_major(operands[0]).first;
+    const plan::Array result = lowering.allocate(starts_shape(size), int64);
+    const kernels::Library& library = kernels::library_of(lowering.device());
+    lowering.launch(name(), [=, &library, starts = result.first](const plan::Frame& frame) {
+      library.count(
+          {frame.at<unsigned char>(mask), size, frame.at<long long>(starts), nullptr, nullptr});
+    });
+    return {result.tensor};
+  }
 
-std::vector<Tensor> count_blocks(Workspace& workspace, const std::vector<Tensor>& inputs) {
-  const auto starts = workspace.allocate(starts_shape(inputs[0]), int64);
-  const auto job = compaction_of(workspace, inputs[0], starts.first);
-  workspace.queue([&] { kernels::library_of(workspace.device()).count(job); });
-  return {starts.tensor};
-}
+  static Shape starts_shape(std::int64_t size) {
+    return {ceil_div(size, indexing::compaction_block) + 1};
+  }
+};
+
+/// Takes a mask and its `CountSet`. Gives the elements of a third operand where the mask is set, or
+/// without one their positions.
+struct Compact final : graph::Operator {
+  std::int64_t count;
+
+  explicit Compact(std::int64_t count) : count(count) {}
+
+  std::string_view name() const override { return "compact"; }
+  void show(graph::Attributes& attributes) const override { attributes.add("count", count); }
+  graph::Types result_types(std::span<const graph::Type> operands) const override {
+    return {{{count}, operands.back().dtype}};
+  }
+
+  std::vector<Tensor> lower(plan::Lowering& lowering,
+                            const std::vector<Tensor>& operands) const override {
+    const std::int64_t size = operands[0].size();
+    const DType dtype = operands.back().dtype();
+    const plan::Place mask = lowering.read_row_major(operands[0]).first;
+    const plan::Place starts = lowering.read_row_major(operands[1]).first;
+    const auto source =
+        operands.size() > 2 ? lowering.read_row_major(operands[2]).first : plan::Place{};
+    const plan::Array result = lowering.allocate({count}, dtype);
+    const kernels::Library& library = kernels::library_of(lowering.device());
+    lowering.launch(name(), [=, &library, selected = result.first](const plan::Frame& frame) {
+      library.compact({frame.at<unsigned char>(mask), size, frame.at<long long>(starts),
+                       frame.at(source), frame.at(selected)},
+                      dtype);
+    });
+    return {result.tensor};
+  }
+};
 
 }  // namespace
 
 SetElements::SetElements(std::string_view operation, const Tensor& mask)
     : operation_(operation), shape_(mask.shape()), flat_(reshape(mask, {mask.size()})) {
   if (mask.size() == 0) return;
-  block_starts_ = make_call(operation, {flat_}, {{starts_shape(flat_), int64}}, count_blocks)[0];
+  block_starts_ = make_call(std::make_shared<CountSet>(), {flat_})[0];
   // Once it is stored, its last element is a view that needs no kernel.
   eval(block_starts_);
   count_ = std::as_const(block_starts_)[-1].item<std::int64_t>();
@@ -44,16 +84,7 @@ SetElements::SetElements(std::string_view operation, const Tensor& mask)
 Tensor SetElements::compacted(std::vector<Tensor> sources, DType dtype) const {
   if (count_ == 0) return zeros({0}, {dtype, flat_.device()});
   sources.insert(sources.begin(), {flat_, block_starts_});
-  const auto compact = [count = count_, dtype](Workspace& workspace,
-                                               const std::vector<Tensor>& inputs) {
-    auto job = compaction_of(workspace, inputs[0], workspace.read_row_major(inputs[1]));
-    if (inputs.size() > 2) job.source = workspace.read_row_major(inputs[2]);
-    const auto selected = workspace.allocate({count}, dtype);
-    job.selected = selected.first;
-    workspace.queue([&] { kernels::library_of(workspace.device()).compact(job, dtype); });
-    return std::vector{selected.tensor};
-  };
-  return make_call(operation_, sources, {{{count_}, dtype}}, compact)[0];
+  return make_call(std::make_shared<Compact>(count_), sources)[0];
 }
 
 Tensor SetElements::positions() const { return compacted({}, int64); }

@@ -3,8 +3,8 @@
 #include "core/shape.h"
 #include "kernels/library.h"
 #include "ops/build.h"
-#include "ops/call.h"
 #include "ops/indexing/scatter.h"
+#include "ops/operator.h"
 #include "tilery/creation.h"
 #include "tilery/elementwise.h"
 #include "tilery/evaluation.h"
@@ -41,21 +41,51 @@ Tensor sources_of_repeats(const Tensor& ends, std::int64_t total) {
   return cumulative_sum(marks[Slice{0, total}]);
 }
 
-/// Along the last axis on the CPU, where writing the result costs less than listing its sources.
-Tensor expanded(const Tensor& x, const Tensor& ends, const Shape& shape) {
-  const auto expand = [shape](ops::Workspace& workspace, const std::vector<Tensor>& inputs) {
-    const Tensor& source = inputs[0];
-    const auto result = workspace.allocate(shape, source.dtype());
-    const auto count = source.shape().back();
-    kernels::library_of(workspace.device())
-        .expansion()({workspace.read_row_major(source), result.first,
-                      reinterpret_cast<const long long*>(workspace.read_row_major(inputs[1])),
-                      source.size() / count, count, shape.back()},
-                     source.dtype());
-    return std::vector{result.tensor};
-  };
-  return ops::make_call("repeat", {x, ends}, {{shape, x.dtype()}}, expand)[0];
+/// `x` with `total` elements along `axis`, where each of its own is repeated up to its end.
+Tensor gathered_repeats(const Tensor& x, const Tensor& ends, int axis, std::int64_t total) {
+  const index::Map identity = index::identity_map(x.ndim());
+  std::vector<ops::Coordinate> coordinates(identity.begin(), identity.end());
+  Shape aligned(x.ndim() - axis, 1);
+  aligned[0] = total;
+  coordinates[axis] = reshape(sources_of_repeats(ends, total), aligned);
+  Shape shape = x.shape();
+  shape[axis] = total;
+  return ops::make_gather("repeat", x, shape, coordinates);
 }
+
+/// The same along the last axis, on a device where writing the result costs less than listing its
+/// sources.
+struct Repeat final : graph::Operator {
+  std::int64_t total;
+
+  explicit Repeat(std::int64_t total) : total(total) {}
+
+  std::string_view name() const override { return "repeat"; }
+  void show(graph::Attributes& attributes) const override { attributes.add("total", total); }
+  graph::Types result_types(std::span<const graph::Type> operands) const override {
+    graph::Type type = operands[0];
+    type.shape.back() = total;
+    return {type};
+  }
+
+  std::vector<Tensor> lower(plan::Lowering& lowering,
+                            const std::vector<Tensor>& operands) const override {
+    const Tensor& x = operands[0];
+    indexing::Expand* const expand = kernels::library_of(lowering.device()).expansion();
+    if (expand == nullptr) return {gathered_repeats(x, operands[1], x.ndim() - 1, total)};
+    Shape shape = x.shape();
+    const std::int64_t count = std::exchange(shape.back(), total);
+    const plan::Place source = lowering.read_row_major(x).first;
+    const plan::Place ends = lowering.read_row_major(operands[1]).first;
+    const plan::Array result = lowering.allocate(shape, x.dtype());
+    lowering.launch(name(), [=, repeated = result.first, lines = x.size() / count, total = total,
+                             dtype = x.dtype()](const plan::Frame& frame) {
+      expand({frame.at(source), frame.at(repeated), frame.at<long long>(ends), lines, count, total},
+             dtype);
+    });
+    return {result.tensor};
+  }
+};
 
 }  // namespace
 
@@ -76,15 +106,10 @@ Tensor repeat(const Tensor& x, const Tensor& repeats, std::optional<int> axis) {
   check_shape("repeat", shape);
   if (element_count(shape) == 0) return zeros(shape, {x.dtype(), x.device()});
   const Tensor ends = cumulative_sum(ops::beside("repeat", repeats, x), {.dtype = int64});
-  if (along == x.ndim() - 1 && kernels::library_of(x.device()).expansion())
-    return expanded(x, ends, shape);
-
-  const index::Map identity = index::identity_map(x.ndim());
-  std::vector<ops::Coordinate> coordinates(identity.begin(), identity.end());
-  Shape aligned(x.ndim() - along, 1);
-  aligned[0] = total;
-  coordinates[along] = reshape(sources_of_repeats(ends, total), aligned);
-  return ops::make_gather("repeat", x, shape, coordinates);
+  if (along == x.ndim() - 1 && kernels::library_of(x.device()).expansion() != nullptr) {
+    return ops::make_call(std::make_shared<Repeat>(total), {x, ends})[0];
+  }
+  return gathered_repeats(x, ends, along, total);
 }
 
 Tensor repeat(const Tensor& x, const std::vector<std::int64_t>& repeats, std::optional<int> axis) {

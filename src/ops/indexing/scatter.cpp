@@ -9,8 +9,7 @@
 #include "core/shape.h"
 #include "kernels/library.h"
 #include "ops/build.h"
-#include "ops/call.h"
-#include "runtime/supervision.h"
+#include "ops/operator.h"
 #include "scalar/primitive.h"
 #include "tilery/operators.h"
 #include "tilery/sorting.h"
@@ -69,8 +68,8 @@ std::vector<Loop> joined_loops(const std::vector<Loop>& slowest_first) {
 }
 
 /// `values` has the rank of the picked shape; so have the strides, which are 0 where it broadcasts.
-Workspace::Input read_broadcast(Workspace& workspace, const Tensor& values) {
-  Workspace::Input input = workspace.read(values);
+plan::Array read_broadcast(plan::Lowering& lowering, const Tensor& values) {
+  plan::Array input = lowering.read(values);
   for (int axis = 0; axis < values.ndim(); ++axis) {
     if (values.shape()[axis] == 1) input.strides[axis] = 0;
   }
@@ -89,14 +88,14 @@ std::optional<std::int64_t> entry_step(const Strides& strides, const Places& pla
 }
 
 /// As `read_broadcast`, in a layout that has an `entry_step`.
-Workspace::Input read_values(Workspace& workspace, const Tensor& values, const Places& places,
-                             std::size_t rank) {
+plan::Array read_values(plan::Lowering& lowering, const Tensor& values, const Places& places,
+                        std::size_t rank) {
   Shape shape = values.shape();
   shape.insert(shape.begin(), rank - shape.size(), 1);
-  Workspace::Input input = read_broadcast(workspace, reshape(values, shape));
+  plan::Array input = read_broadcast(lowering, reshape(values, shape));
   if (entry_step(input.strides, places)) return input;
   std::ranges::copy(places.shape, shape.begin() + places.axes_before);
-  return read_broadcast(workspace, workspace.copy(broadcast_to(values, shape)).tensor);
+  return read_broadcast(lowering, lowering.copy(broadcast_to(values, shape)).tensor);
 }
 
 /// The loop that lies closest in the target is the run, if it is closer than the places are.
@@ -120,10 +119,6 @@ void set_loops(indexing::Scatter& job, const std::vector<Loop>& slowest_first) {
   }
 }
 
-const long long* read_integers(Workspace& workspace, const Tensor& x) {
-  return reinterpret_cast<const long long*>(workspace.read_row_major(x));
-}
-
 Tensor order_of(const PlaceAxis& axis) {
   const Tensor keys = from_start(reshape(axis.positions, {-1}), axis.extent);
   return argsort(astype(keys, axis.extent <= INT32_MAX ? int32 : int64));
@@ -141,28 +136,26 @@ Method method_for(DType dtype, Combine combine) {
   return {combine, is_half(dtype) ? float32 : int32};
 }
 
-void scatter_into(Workspace& workspace, const Tensor& view, const Places& places,
+void scatter_into(plan::Lowering& lowering, const plan::Array& target, const Places& places,
                   const Tensor& values, Method method) {
+  const kernels::Library& library = kernels::library_of(lowering.device());
+  const Tensor& view = target.tensor;
   const std::vector<int> view_axes = places.view_axes(view.ndim());
-  const Workspace::Input target = workspace.read(view);
-  const Workspace::Input source =
-      read_values(workspace, astype(values, method.dtype), places, view_axes.size());
+  const plan::Array source =
+      read_values(lowering, astype(values, method.dtype), places, view_axes.size());
   const PlaceAxis axis = place_axis(view, target.strides, places);
+  const plan::Place positions = lowering.read_row_major(axis.positions).first;
+  const bool needs_order = library.preferences.sums_in_order && method.combine == Combine::add &&
+                           !is_integer(method.dtype);
+  const plan::Place order =
+      needs_order ? lowering.read_row_major(order_of(axis)).first : plan::Place{};
   const int parts = scalar::part_count(method.dtype);
 
-  indexing::Scatter job{};
-  job.target = const_cast<std::byte*>(target.first) + axis.origin * itemsize(method.dtype);
-  job.values = source.first;
-  job.places = read_integers(workspace, axis.positions);
-  job.count = axis.positions.size();
-  job.extent = axis.extent;
-  job.place_step = axis.step * parts;
-  job.entry_step = entry_step(source.strides, places).value_or(0) * parts;
-  const kernels::Library& library = kernels::library_of(view.device());
-  if (library.preferences.sums_in_order && method.combine == Combine::add &&
-      !is_integer(method.dtype)) {
-    job.order = read_integers(workspace, order_of(axis));
-  }
+  indexing::Scatter unplaced{};
+  unplaced.count = axis.positions.size();
+  unplaced.extent = axis.extent;
+  unplaced.place_step = axis.step * parts;
+  unplaced.entry_step = entry_step(source.strides, places).value_or(0) * parts;
   std::vector<Loop> loops;
   for (std::size_t i = 0; i < view_axes.size(); ++i) {
     if (view_axes[i] < 0) continue;
@@ -170,37 +163,85 @@ void scatter_into(Workspace& workspace, const Tensor& view, const Places& places
                      source.strides[i] * parts});
   }
   loops.push_back({parts, 1, 1});
-  set_loops(job, loops);
+  set_loops(unplaced, loops);
 
+  plan::Place origin = target.first;
+  origin.byte_offset += axis.origin * itemsize(method.dtype);
   const indexing::ScatterForm form{method.combine, real_dtype(method.dtype), places.are_distinct};
-  workspace.queue([&] { library.scatter(job, form); });
+  lowering.launch("scatter", [=, &library, first_value = source.first](const plan::Frame& frame) {
+    indexing::Scatter job = unplaced;
+    job.target = frame.at(origin);
+    job.values = frame.at(first_value);
+    job.places = frame.at<long long>(positions);
+    job.order = frame.at<long long>(order);
+    library.scatter(job, form);
+  });
 }
+
+/// Takes a target, values and then indices. Gives the target with the values combined into the
+/// places that the indices pick in a view of it.
+struct Scatter final : graph::Operator {
+  std::string_view operation;
+  Combine combine;
+  Shape view_shape;
+  /// Affine, from the view's index to that of the target.
+  index::Map view_map;
+  /// Without their indices.
+  Places places;
+
+  Scatter(std::string_view operation, Combine combine, const Selection& view, Places picked)
+      : operation(operation),
+        combine(combine),
+        view_shape(view.shape),
+        view_map(view.map),
+        places(std::move(picked)) {
+    places.indices.clear();
+  }
+
+  std::string_view name() const override { return operation; }
+  void show(graph::Attributes& attributes) const override {
+    constexpr std::array names{"assign", "add", "min", "max"};
+    attributes.add("combine", names[static_cast<std::size_t>(combine)]);
+    attributes.add("view", view_shape);
+    Shape starts;
+    Shape steps(view_map.size() * view_shape.size());
+    for (const index::Expr& expr : view_map) {
+      for (const auto& [step, atom] : expr.terms())
+        steps[starts.size() * view_shape.size() + atom->var] = step;
+      starts.push_back(expr.constant());
+    }
+    attributes.add("starts", starts);
+    attributes.add("steps", steps);
+    attributes.add("axes", places.axes);
+    attributes.add("axes_before", places.axes_before);
+    attributes.add("distinct", places.are_distinct);
+  }
+  graph::Types result_types(std::span<const graph::Type> operands) const override {
+    return {operands[0]};
+  }
+
+  std::vector<Tensor> lower(plan::Lowering& lowering,
+                            const std::vector<Tensor>& operands) const override {
+    const Tensor& x = operands[0];
+    const Method method = method_for(x.dtype(), combine);
+    Places picked = places;
+    picked.indices.assign(operands.begin() + 2, operands.end());
+    const plan::Array target =
+        method.dtype == x.dtype() ? lowering.take(x) : lowering.copy(astype(x, method.dtype));
+    scatter_into(lowering, lowering.read(make_view(target.tensor, view_shape, view_map)), picked,
+                 operands[1], method);
+    return {lowering.read(astype(target.tensor, x.dtype())).tensor};
+  }
+};
 
 }  // namespace
 
 Tensor scattered(std::string_view operation, const Tensor& x, const Selection& selection,
                  const Places& places, const Tensor& values, Combine combine) {
   if (element_count(places.picked_shape(selection.shape)) == 0) return x;
-  std::vector inputs{x, values};
-  inputs.insert(inputs.end(), places.indices.begin(), places.indices.end());
-  Places bare = places;
-  bare.indices.clear();
-  const auto routine = [bare, shape = selection.shape, map = selection.map,
-                        method = method_for(x.dtype(), combine)](Workspace& workspace,
-                                                                 const std::vector<Tensor>& given) {
-    Places picked = bare;
-    picked.indices.assign(given.begin() + 2, given.end());
-    const Tensor copy = workspace.copy(astype(given[0], method.dtype)).tensor;
-    scatter_into(workspace, make_view(copy, shape, map), picked, given[1], method);
-    return std::vector{astype(copy, given[0].dtype())};
-  };
-  return make_call(operation, inputs, {{x.shape(), x.dtype()}}, routine)[0];
-}
-
-void scatter_in_place(const Tensor& view, const Places& places, const Tensor& values) {
-  const runtime::Work work;
-  Workspace workspace(view.device());
-  scatter_into(workspace, view, places, values, {Combine::assign, view.dtype()});
+  std::vector operands{x, values};
+  operands.insert(operands.end(), places.indices.begin(), places.indices.end());
+  return make_call(std::make_shared<Scatter>(operation, combine, selection, places), operands)[0];
 }
 
 }  // namespace tilery::ops

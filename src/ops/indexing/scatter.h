@@ -12,7 +12,4 @@ namespace tilery::ops {
 Tensor scattered(std::string_view operation, const Tensor& x, const Selection& selection,
                  const Places& places, const Tensor& values, indexing::Combine combine);
 
-/// Writes to the memory of `view`, which is stored, and which neither indices nor values read.
-void scatter_in_place(const Tensor& view, const Places& places, const Tensor& values);
-
 }  // namespace tilery::ops

@@ -2,8 +2,8 @@
 #include "core/fail.h"
 #include "kernels/library.h"
 #include "ops/build.h"
-#include "ops/call.h"
 #include "ops/elementwise_apply.h"
+#include "ops/operator.h"
 #include "tilery/creation.h"
 #include "tilery/elementwise.h"
 #include "tilery/indexing.h"
@@ -12,23 +12,41 @@
 namespace tilery {
 namespace {
 
-/// Both have one dtype, and `sorted` is not empty.
-Tensor search_places(const Tensor& sorted, const Tensor& values, Side side) {
-  const auto routine = [side](ops::Workspace& workspace, const std::vector<Tensor>& inputs) {
-    const DType dtype = inputs[0].dtype();
-    order::Search search{.sorted = workspace.read_row_major(inputs[0]),
-                         .values = workspace.read_row_major(inputs[1]),
-                         .length = inputs[0].size(),
-                         .count = inputs[1].size(),
-                         .is_right = side == Side::right ? 1 : 0,
-                         .encoding = order::encoding_of(dtype, false)};
-    const auto [result, first] = workspace.allocate(inputs[1].shape(), int64);
-    search.places = reinterpret_cast<long long*>(first);
-    workspace.queue([&] { kernels::library_of(workspace.device()).search(search, dtype); });
-    return std::vector{result};
-  };
-  return ops::make_call("searchsorted", {sorted, values}, {{values.shape(), int64}}, routine)[0];
-}
+/// Of a vector that is not empty, and values of its dtype.
+struct SearchSorted final : graph::Operator {
+  Side side;
+
+  explicit SearchSorted(Side side) : side(side) {}
+
+  std::string_view name() const override { return "searchsorted"; }
+  void show(graph::Attributes& attributes) const override {
+    attributes.add("side", side == Side::right ? "right" : "left");
+  }
+  graph::Types result_types(std::span<const graph::Type> operands) const override {
+    return {{operands[1].shape, int64}};
+  }
+
+  std::vector<Tensor> lower(plan::Lowering& lowering,
+                            const std::vector<Tensor>& operands) const override {
+    const DType dtype = operands[0].dtype();
+    const plan::Place sorted = lowering.read_row_major(operands[0]).first;
+    const plan::Place values = lowering.read_row_major(operands[1]).first;
+    const plan::Array result = lowering.allocate(operands[1].shape(), int64);
+    const order::Search unplaced{.length = operands[0].size(),
+                                 .count = operands[1].size(),
+                                 .is_right = side == Side::right ? 1 : 0,
+                                 .encoding = order::encoding_of(dtype, false)};
+    const kernels::Library& library = kernels::library_of(lowering.device());
+    lowering.launch(name(), [=, &library, places = result.first](const plan::Frame& frame) {
+      order::Search search = unplaced;
+      search.sorted = frame.at(sorted);
+      search.values = frame.at(values);
+      search.places = frame.at<long long>(places);
+      library.search(search, dtype);
+    });
+    return {result.tensor};
+  }
+};
 
 Tensor in_order(const Tensor& x, const std::optional<Tensor>& sorter) {
   if (x.ndim() != 1) {
@@ -69,7 +87,8 @@ Tensor searchsorted(const Tensor& sorted, const Operand& values, const SearchOpt
   const Tensor wanted = ops::to_tensor("searchsorted", values, dtype, vector.device());
   ops::check_same_device("searchsorted", vector.device(), wanted.device());
   if (vector.size() == 0) return zeros_like(wanted, {.dtype = int64});
-  return search_places(astype(vector, dtype), wanted, options.side);
+  return ops::make_call(std::make_shared<SearchSorted>(options.side),
+                        {astype(vector, dtype), wanted})[0];
 }
 
 }  // namespace tilery

@@ -1,8 +1,9 @@
+#include "core/checked.h"
 #include "core/dtype.h"
 #include "core/shape.h"
 #include "kernels/library.h"
 #include "ops/build.h"
-#include "ops/call.h"
+#include "ops/operator.h"
 #include "tilery/creation.h"
 #include "tilery/elementwise.h"
 #include "tilery/sorting.h"
@@ -14,47 +15,78 @@ namespace {
 enum class Wanted : std::uint8_t { elements, positions };
 
 /// Along the last axis of a tensor that is not complex.
-Tensor sort_real_rows(std::string_view operation, const Tensor& x, bool descending, Wanted wanted) {
-  const DType dtype = wanted == Wanted::positions ? int64 : x.dtype();
-  const auto routine = [=](ops::Workspace& workspace, const std::vector<Tensor>& inputs) {
-    const Tensor& input = inputs[0];
-    order::Rows rows{.input = workspace.read_row_major(input),
-                     .count = input.size() / input.shape().back(),
-                     .length = input.shape().back(),
-                     .encoding = order::encoding_of(input.dtype(), descending)};
-    const auto [result, first] = workspace.allocate(input.shape(), dtype);
-    if (wanted == Wanted::positions) {
-      rows.positions = reinterpret_cast<long long*>(first);
-    } else {
-      rows.sorted = first;
-    }
-    workspace.queue(
-        [&] { kernels::library_of(workspace.device()).sort(rows, itemsize(input.dtype())); });
-    return std::vector{result};
-  };
-  return ops::make_call(operation, {x}, {{x.shape(), dtype}}, routine)[0];
+struct Sort final : graph::Operator {
+  Wanted wanted;
+  bool descending;
+
+  Sort(Wanted wanted, bool descending) : wanted(wanted), descending(descending) {}
+
+  std::string_view name() const override {
+    return wanted == Wanted::positions ? "argsort" : "sort";
+  }
+  void show(graph::Attributes& attributes) const override {
+    attributes.add("descending", descending);
+  }
+  graph::Types result_types(std::span<const graph::Type> operands) const override {
+    return {{operands[0].shape, result_dtype(operands[0].dtype)}};
+  }
+  int batch_rank(std::span<const graph::Type> operands) const override {
+    return static_cast<int>(operands[0].shape.size()) - 1;
+  }
+  /// Keys and positions move between two copies.
+  std::int64_t working_bytes(std::span<const graph::Type> operands,
+                             Device /*device*/) const override {
+    const int entry =
+        std::max(itemsize(operands[0].dtype), 4) + (wanted == Wanted::positions ? 4 : 0);
+    return saturating_mul(operands[0].shape.back(), 2 * entry);
+  }
+
+  std::vector<Tensor> lower(plan::Lowering& lowering,
+                            const std::vector<Tensor>& operands) const override {
+    const Tensor& x = operands[0];
+    const plan::Place input = lowering.read_row_major(x).first;
+    const plan::Array result = lowering.allocate(x.shape(), result_dtype(x.dtype()));
+    const order::Rows unplaced{.count = x.size() / x.shape().back(),
+                               .length = x.shape().back(),
+                               .encoding = order::encoding_of(x.dtype(), descending)};
+    const plan::Place sorted = wanted == Wanted::elements ? result.first : plan::Place{};
+    const plan::Place positions = wanted == Wanted::positions ? result.first : plan::Place{};
+    const kernels::Library& library = kernels::library_of(lowering.device());
+    lowering.launch(name(), [=, &library, bytes = itemsize(x.dtype())](const plan::Frame& frame) {
+      order::Rows rows = unplaced;
+      rows.input = frame.at(input);
+      rows.sorted = frame.at(sorted);
+      rows.positions = frame.at<long long>(positions);
+      library.sort(rows, bytes);
+    });
+    return {result.tensor};
+  }
+
+  DType result_dtype(DType dtype) const { return wanted == Wanted::positions ? int64 : dtype; }
+};
+
+Tensor sort_real_rows(const Tensor& x, bool descending, Wanted wanted) {
+  return ops::make_call(std::make_shared<Sort>(wanted, descending), {x})[0];
 }
 
-Tensor permute_rows(std::string_view operation, const Tensor& x, const Tensor& positions) {
+Tensor permute_rows(const Tensor& x, const Tensor& positions) {
   std::vector<ops::Coordinate> coordinates;
   coordinates.reserve(x.ndim());
   for (int axis = 0; axis < x.ndim() - 1; ++axis) {
     coordinates.emplace_back(index::Expr::variable(axis));
   }
   coordinates.emplace_back(positions);
-  return ops::make_gather(operation, x, x.shape(), coordinates);
+  return ops::make_gather("sort", x, x.shape(), coordinates);
 }
 
 /// Stable sorts by each criterion, from the least important to the most.
-Tensor sort_complex_rows(std::string_view operation, const Tensor& z, bool descending,
-                         Wanted wanted) {
-  Tensor positions = sort_real_rows(operation, imag(z), descending, Wanted::positions);
+Tensor sort_complex_rows(const Tensor& z, bool descending, Wanted wanted) {
+  Tensor positions = sort_real_rows(imag(z), descending, Wanted::positions);
   for (const auto criterion : {real, isnan}) {
-    const Tensor keys = criterion(permute_rows(operation, z, positions));
-    positions = permute_rows(operation, positions,
-                             sort_real_rows(operation, keys, descending, Wanted::positions));
+    const Tensor keys = criterion(permute_rows(z, positions));
+    positions = permute_rows(positions, sort_real_rows(keys, descending, Wanted::positions));
   }
-  return wanted == Wanted::positions ? positions : permute_rows(operation, z, positions);
+  return wanted == Wanted::positions ? positions : permute_rows(z, positions);
 }
 
 Tensor sort_along(std::string_view operation, const Tensor& x, const SortOptions& options,
@@ -64,9 +96,8 @@ Tensor sort_along(std::string_view operation, const Tensor& x, const SortOptions
     return wanted == Wanted::positions ? zeros_like(x, {.dtype = int64}) : x;
   }
   const auto sort_rows = kind_of(x.dtype()) == Kind::complex ? sort_complex_rows : sort_real_rows;
-  if (axis == x.ndim() - 1) return sort_rows(operation, x, options.descending, wanted);
-  return moveaxis(sort_rows(operation, moveaxis(x, axis, -1), options.descending, wanted), -1,
-                  axis);
+  if (axis == x.ndim() - 1) return sort_rows(x, options.descending, wanted);
+  return moveaxis(sort_rows(moveaxis(x, axis, -1), options.descending, wanted), -1, axis);
 }
 
 }  // namespace

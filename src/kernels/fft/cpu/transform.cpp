@@ -1,7 +1,6 @@
 #include "kernels/fft/cpu/transform.h"
 
 #include "core/dtype.h"
-#include "kernels/fft/job.h"
 
 namespace tilery::fft {
 namespace {

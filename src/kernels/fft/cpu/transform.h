@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "kernels/fft/cpu/lines.h"
+#include "kernels/fft/job.h"
 
 // Unscaled transforms of length `n`, for float and double. Both sides have the same batch, which is
 // not empty, and do not overlap. The input is only read. A line's bits depend on that line alone.
@@ -10,9 +11,6 @@ namespace tilery::fft {
 
 template <class T>
 void forward(const Lines<T>& in, const Lines<T>& out, std::int64_t n);
-
-/// Whether `forward_by_factors` is fast for this length.
-bool has_small_factors(std::int64_t n);
 
 template <class T>
 void forward_by_factors(const Lines<T>& in, const Lines<T>& out, std::int64_t n);

@@ -1,23 +1,17 @@
 #include <algorithm>
 #include <span>
 
-#include "core/fail.h"
 #include "core/shape.h"
-#include "ops/tile_job.h"
+#include "kernels/custom/job.h"
 #include "runtime/counters.h"
 #include "runtime/host_memory.h"
 #include "runtime/supervision.h"
 #include "runtime/threads.h"
 
-namespace tilery {
+namespace tilery::custom {
 namespace {
 
 using kernel::SliceAxis;
-using ops::Border;
-using ops::TileOperand;
-using Role = TileOperand::Role;
-
-constexpr ops::DefaultTile cpu_tile{.elements = 1 << 16, .row = 1 << 9};
 
 /// Copies a slice whose halo passes the input's border to row-major memory.
 class Gather {
@@ -118,7 +112,7 @@ UntypedView slice_of(const TileOperand& operand, const tiles::Tiling& tiling,
   return slice;
 }
 
-HostTile tile_of(const ops::TileJob& job, std::int64_t number) {
+HostTile tile_of(const Job& job, std::int64_t number) {
   HostTile tile;
   tile.pieces.resize(job.tiling.domain.size());
   job.tiling.locate(number, tile.pieces);
@@ -129,40 +123,15 @@ HostTile tile_of(const ops::TileJob& job, std::int64_t number) {
 
 }  // namespace
 
-const UntypedView& HostTile::checked(bool is_output, int number, DType dtype, int rank) const {
-  const auto& slices = is_output ? outputs : inputs;
-  const char* kind = is_output ? "output" : "input";
-  if (number < 0 || number >= std::ssize(slices)) {
-    fail<IndexError>("tile_map: there is no {} {} among {}", kind, number, slices.size());
-  }
-  const UntypedView& slice = slices[number];
-  if (slice.dtype != dtype) {
-    fail<TypeError>("tile_map: {} {} is {}, not {}", kind, number, name(slice.dtype), name(dtype));
-  }
-  if (std::ssize(slice.axes) != rank) {
-    fail<ShapeError>("tile_map: the slice of {} {} has rank {}, not {}", kind, number,
-                     slice.axes.size(), rank);
-  }
-  return slice;
-}
-
-std::vector<Tensor> tile_map(const std::function<void(const HostTile&)>& function,
-                             const std::vector<TileInput>& inputs,
-                             const std::vector<TileOutput>& outputs, const TileOptions& options) {
-  if (!function) fail<ValueError>("tile_map: the function is empty");
-  const Device device = ops::tile_device(inputs, options, Device::cpu());
-  ops::TileJob job(inputs, outputs, options, cpu_tile);
-  if (element_count(job.tiling.domain) > 0) {
-    const runtime::Work work;
-    job.bind(device);
+Kernel compile_for_cpu(const HostFunction& function) {
+  return [function](const Job& job) {
     ++runtime::counters().launches;
     runtime::parallel_for(job.tiling.count(), [&](std::int64_t number) {
       const HostTile tile = tile_of(job, number);
       const runtime::OutsideWork outside;
       function(tile);
     });
-  }
-  return job.take_results(device);
+  };
 }
 
-}  // namespace tilery
+}  // namespace tilery::custom

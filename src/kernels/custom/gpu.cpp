@@ -6,32 +6,25 @@
 #include "cuda/gpu.h"
 #include "cuda/nvrtc.h"
 #include "cuda/tile_source.h"
-#include "exec/devices.h"
-#include "exec/loans.h"
-#include "ops/tile_job.h"
+#include "kernels/custom/job.h"
 #include "runtime/counters.h"
-#include "runtime/supervision.h"
 
-namespace tilery {
+namespace tilery::custom {
 namespace {
 
-using ops::TileJob;
-using ops::TileOperand;
-using Role = TileOperand::Role;
 using Words = std::vector<std::uint64_t>;
 
-constexpr ops::DefaultTile gpu_tile{.elements = 1 << 11, .row = 1 << 6};
 /// Enough to fill any GPU many times over. Each takes further tiles in turn.
 constexpr std::int64_t max_groups = 1 << 16;
 constexpr std::size_t max_parameter_bytes = cuda::max_parameters * sizeof(std::uint64_t);
 
 /// The leading axes that the function does not see.
-int hidden_axes(const TileJob& job, const TileOperand& operand) {
+int hidden_axes(const Job& job, const TileOperand& operand) {
   return operand.role == Role::per_tile ? static_cast<int>(job.tiling.domain.size()) : 0;
 }
 
 /// As cuda/tile_launch.cuh reads them.
-Words parameters_of(const TileJob& job, const CudaKernel& kernel) {
+Words parameters_of(const Job& job, const CudaKernel& kernel) {
   Words words;
   const auto append = [&](const auto& numbers) {
     words.insert(words.end(), numbers.begin(), numbers.end());
@@ -59,7 +52,7 @@ Words parameters_of(const TileJob& job, const CudaKernel& kernel) {
   return words;
 }
 
-void build(const TileJob& job, const CudaKernel& kernel,
+void build(const Job& job, const CudaKernel& kernel,
            const std::function<void(const std::string&)>& compile) {
   if (kernel.group_size < 1 || kernel.group_size > cuda::max_block_threads) {
     fail<ValueError>("tile_map: the group size must be from 1 to {}, not {}",
@@ -87,52 +80,36 @@ void build(const TileJob& job, const CudaKernel& kernel,
   source.build(bytes, compile);
 }
 
-void run(TileJob& job, const CudaKernel& kernel, const cuda::Function& function, Device device) {
-  job.bind(device);
-  cuda::Gpu& gpu = cuda::Gpu::get(device.index());
+void run(const Job& job, const CudaKernel& kernel, const cuda::Function& function, cuda::Gpu& gpu) {
   for (const TileOperand& output : job.outputs) {
-    if (!output.buffer || !output.is_zeroed) continue;
+    if (output.first == nullptr || !output.is_zeroed) continue;
     const auto bytes = static_cast<std::size_t>(byte_count(output.shape, output.dtype));
     gpu.with_stream([&](void* stream) {
       cuda::driver().fill_bytes(output.first, 0, bytes, static_cast<cuda::Stream>(stream));
     });
   }
-  std::vector<runtime::BufferPtr> buffers;
-  for (const TileOperand& input : job.inputs) {
-    if (input.buffer) buffers.push_back(input.buffer);
-  }
   const cuda::LaunchShape shape{static_cast<unsigned>(std::min(job.tiling.count(), max_groups)),
                                 static_cast<unsigned>(kernel.group_size),
                                 static_cast<unsigned>(kernel.shared_bytes)};
   ++runtime::counters().launches;
-  exec::use_buffers(exec::backend_of(device), std::move(buffers),
-                    [&] { gpu.launch(function, shape, parameters_of(job, kernel)); });
+  gpu.launch(function, shape, parameters_of(job, kernel));
 }
 
 }  // namespace
 
-std::vector<Tensor> tile_map(const CudaKernel& kernel, const std::vector<TileInput>& inputs,
-                             const std::vector<TileOutput>& outputs, const TileOptions& options) {
-  const Device device = ops::tile_device(inputs, options, Device::cuda());
-  TileJob job(inputs, outputs, options, gpu_tile);
-  const runtime::Work work;
-  cuda::Gpu& gpu = cuda::Gpu::get(device.index());
+Kernel compile_for_gpu(int index, const Job& job, const CudaKernel& kernel) {
+  cuda::Gpu& gpu = cuda::Gpu::get(index);
   if (kernel.shared_bytes > gpu.max_shared_bytes()) {
     fail<ValueError>("tile_map: shared_bytes is {}, and a work-group of {} has {}",
-                     kernel.shared_bytes, to_string(device), gpu.max_shared_bytes());
+                     kernel.shared_bytes, to_string(Device::cuda(index)), gpu.max_shared_bytes());
   }
   std::shared_ptr<const cuda::Function> function;
   build(job, kernel, [&](const std::string& text) { function = gpu.load_kernel(text); });
-  if (element_count(job.tiling.domain) > 0) run(job, kernel, *function, device);
-  return job.take_results(device);
+  return [&gpu, kernel, function](const Job& placed) { run(placed, kernel, *function, gpu); };
 }
 
-void check_kernel(const CudaKernel& kernel, const std::vector<TileInput>& inputs,
-                  const std::vector<TileOutput>& outputs, const TileOptions& options,
-                  int architecture) {
-  const TileJob job(inputs, outputs, options, gpu_tile);
-  const runtime::Work work;
+void check_for_gpu(const Job& job, const CudaKernel& kernel, int architecture) {
   build(job, kernel, [&](const std::string& text) { cuda::compile_to_cubin(text, architecture); });
 }
 
-}  // namespace tilery
+}  // namespace tilery::custom
