@@ -65,6 +65,7 @@ int main(int argc, char** argv) {
   ty::linalg::EighResult result;
   const double eigh_time = milliseconds([&] {
     result = ty::linalg::eigh(tensors);
+    ty::eval(result.eigenvalues, result.eigenvectors);
     ty::synchronize(device);
   });
   const auto& [values, vectors] = result;

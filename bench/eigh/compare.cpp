@@ -35,6 +35,7 @@ class Ours final : public Solver {
       } else {
         result_.eigenvalues = linalg::eigvalsh(input_, options_);
       }
+      eval(result_.eigenvalues, result_.eigenvectors);
     }
     synchronize(input_.device());
   }

@@ -20,7 +20,7 @@ enum class EighMethod : std::uint8_t {
 /// What became of one matrix. Unless it converged, its values and vectors are all NaN.
 enum class EighStatus : std::uint8_t { converged, not_finite, not_converged };
 
-/// Both have the shape of the batch.
+/// Both have the shape of the batch, and are computed together with the values.
 struct EighReport {
   /// An `EighStatus` as uint8.
   Tensor status;
@@ -50,7 +50,7 @@ struct EighResult {
   Tensor eigenvectors;
 };
 
-/// Decomposes each symmetric or Hermitian matrix in the last two axes of `a`, at once. Halves are
+/// Decomposes each symmetric or Hermitian matrix in the last two axes of `a`. Halves are
 /// computed as float32, and integers as float64.
 TILERY_API EighResult eigh(const Tensor& a, const EighOptions& options = {});
 

@@ -49,6 +49,14 @@ class CpuLibrary final : public Library {
     linalg::multiply_with_openblas(gemm);
   }
 
+  std::unique_ptr<linalg::Factorizer> factorizer(DType dtype,
+                                                 std::int64_t whole_count) const override {
+    return linalg::make_cpu_factorizer(dtype, whole_count);
+  }
+  std::unique_ptr<linalg::Solver> eigensolver(DType dtype) const override {
+    return linalg::make_cpu_solver(dtype);
+  }
+
   void transform(const fft::Job& job) const override { fft::transform_on_cpu(job); }
 
   bool runs(const custom::Code& code) const override {

@@ -15,7 +15,9 @@ constexpr Preferences cuda_preferences{
                  .patch_room = 1 << 26},
     .transforms = {.max_rank = 3, .takes_odd_real_lengths = true, .consumes_spectrum = true},
     .custom_tile = {.elements = 1 << 11, .row = 1 << 6},
-    .sums_in_order = true};
+    .sums_in_order = true,
+    .has_fast_float64 = false,
+    .bytes_in_a_wait = 32 << 20};
 
 class CudaLibrary final : public Library {
  public:
@@ -50,6 +52,14 @@ class CudaLibrary final : public Library {
   bool suits(const linalg::Gemm& gemm) const override { return linalg::suits_cublas(gemm); }
   void multiply(const linalg::Gemm& gemm) const override {
     linalg::multiply_with_cublas(gemm, index_);
+  }
+
+  std::unique_ptr<linalg::Factorizer> factorizer(DType dtype,
+                                                 std::int64_t whole_count) const override {
+    return linalg::make_gpu_factorizer(dtype, whole_count, index_);
+  }
+  std::unique_ptr<linalg::Solver> eigensolver(DType dtype) const override {
+    return linalg::make_gpu_solver(dtype, index_);
   }
 
   bool suits(const fft::Job& job) const override { return fft::suits_cufft(job); }

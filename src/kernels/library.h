@@ -1,11 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 
 #include "kernels/custom/job.h"
 #include "kernels/fft/job.h"
 #include "kernels/indexing/kernels.h"
+#include "kernels/linalg/factorizer.h"
 #include "kernels/linalg/product/gemm.h"
+#include "kernels/linalg/solver.h"
 #include "kernels/order/kernels.h"
 #include "kernels/scan/scan.h"
 #include "runtime/backend.h"
@@ -49,6 +52,9 @@ struct Preferences {
   CustomTile custom_tile;
   /// Whether a scatter that adds floats needs the `order` of its entries.
   bool sums_in_order = false;
+  bool has_fast_float64 = true;
+  /// What it copies in the time that the host takes to learn a value.
+  std::int64_t bytes_in_a_wait = 0;
 };
 
 /// The kernels of one device that are not generated from expressions, and what suits them. Only
@@ -82,6 +88,12 @@ class Library {
   virtual bool suits(const linalg::Gemm& /*gemm*/) const { return true; }
   /// All three layouts exist, and that of `c` is not transposed.
   virtual void multiply(const linalg::Gemm& gemm) const = 0;
+
+  /// For any part of a batch of `whole_count` matrices.
+  virtual std::unique_ptr<linalg::Factorizer> factorizer(DType dtype,
+                                                         std::int64_t whole_count) const = 0;
+  /// It needs the hardware.
+  virtual std::unique_ptr<linalg::Solver> eigensolver(DType dtype) const = 0;
 
   /// Whether it follows the input's strides. It does if they are row-major.
   virtual bool suits(const fft::Job& /*job*/) const { return true; }

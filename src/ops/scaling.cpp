@@ -1,17 +1,18 @@
 #include "ops/scaling.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
 #include "core/dtype.h"
 #include "core/interned.h"
 #include "core/shape.h"
+#include "kernels/library.h"
 #include "ops/build.h"
-#include "ops/call.h"
+#include "ops/operator.h"
 #include "scalar/powers_of_two.h"
 #include "tilery/creation.h"
 #include "tilery/dtype_info.h"
-#include "tilery/evaluation.h"
 #include "tilery/reductions.h"
 
 namespace tilery::ops {
@@ -54,8 +55,45 @@ const scalar::Function& function(std::string_view name, DType dtype, DType resul
 
 }  // namespace traced_exponents
 
-/// Below this, a copy takes a GPU less time than the wait to learn that none is needed.
-constexpr std::int64_t min_bytes_to_wait_for = 32 << 20;
+/// x as a `Scaled`.
+class ScaleToOrdinary final : public graph::Operator {
+ public:
+  ScaleToOrdinary(std::string_view operation, std::vector<int> axes)
+      : operation(operation), axes(std::move(axes)) {}
+
+  std::string_view name() const override { return operation; }
+  void show(graph::Attributes& attributes) const override {
+    attributes.add("scaled_along", std::span(axes));
+  }
+
+  Shape kept(Shape shape) const {
+    for (const int axis : axes) shape[axis] = 1;
+    return shape;
+  }
+
+  graph::Types result_types(std::span<const graph::Type> operands) const override {
+    return {operands[0], {kept(operands[0].shape), int32}};
+  }
+
+  int batch_rank(std::span<const graph::Type> operands) const override {
+    return axes.empty() ? static_cast<int>(operands[0].shape.size()) : std::ranges::min(axes);
+  }
+
+  std::vector<Tensor> lower(plan::Lowering& lowering,
+                            const std::vector<Tensor>& operands) const override {
+    const Tensor x = lowering.read(operands[0]).tensor;
+    const Tensor exponents = excess_exponents(x, axes);
+    const auto scaled = [&] { return times_two_to(x, -exponents); };
+    const auto& preferences = kernels::library_of(lowering.device()).preferences;
+    if (x.size() < preferences.bytes_in_a_wait / itemsize(x.dtype())) return {scaled(), exponents};
+    lowering.store({exponents});
+    return {lowering.choose(any(exponents != 0), scaled, [&] { return Tensor(x); }), exponents};
+  }
+
+  /// What needs the scale.
+  const std::string_view operation;
+  const std::vector<int> axes;
+};
 
 }  // namespace
 
@@ -84,28 +122,10 @@ Tensor excess_exponents(const Tensor& x, const Axes& axes) {
   return where(top == exponent_of_zero, 0, top - clip(top, -bound, bound));
 }
 
-Scaling::Scaling(const Tensor& exponents) {
-  if (!any(exponents != 0).item<bool>()) return;
-  eval(exponents);
-  exponents_ = exponents;
-}
-
 Scaled scaled_to_ordinary(std::string_view operation, const Tensor& x, const Axes& axes) {
-  Shape kept = x.shape();
-  for (const int axis : normalize_axes(operation, axes, x.ndim())) kept[axis] = 1;
-  if (x.size() == 0) return {x, zeros(kept, {int32, x.device()})};
-  const auto routine = [axes](Workspace& workspace, const std::vector<Tensor>& inputs) {
-    const Tensor& given = inputs[0];
-    workspace.read(given);
-    const Tensor exponents = excess_exponents(given, axes);
-    if (given.device().is_cuda() &&
-        given.size() < min_bytes_to_wait_for / itemsize(given.dtype())) {
-      return std::vector{times_two_to(given, -exponents), exponents};
-    }
-    workspace.read(exponents);
-    return std::vector{Scaling(exponents).apply(given), exponents};
-  };
-  const auto results = make_call(operation, {x}, {{x.shape(), x.dtype()}, {kept, int32}}, routine);
+  auto op = std::make_shared<ScaleToOrdinary>(operation, normalize_axes(operation, axes, x.ndim()));
+  if (x.size() == 0) return {x, zeros(op->kept(x.shape()), {int32, x.device()})};
+  const auto results = make_call(std::move(op), {x});
   return {results[0], results[1]};
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string_view>
 
 #include "tilery/operators.h"
@@ -26,21 +25,6 @@ Tensor times_two_to(const Tensor& x, const Tensor& exponents);
 Tensor is_ordinary(const Tensor& x);
 /// How far the largest element along `axes`, which are kept, lies outside the ordinary numbers.
 Tensor excess_exponents(const Tensor& x, const Axes& axes);
-
-/// A division by 2^exponents and its reverse, which cost nothing if all exponents are 0.
-class Scaling {
- public:
-  Scaling() = default;
-  /// Evaluates the exponents, so it is for the routine of a call.
-  explicit Scaling(const Tensor& exponents);
-
-  bool is_needed() const { return exponents_.has_value(); }
-  Tensor apply(const Tensor& x) const { return is_needed() ? times_two_to(x, -*exponents_) : x; }
-  Tensor undo(const Tensor& x) const { return is_needed() ? times_two_to(x, *exponents_) : x; }
-
- private:
-  std::optional<Tensor> exponents_;
-};
 
 /// A tensor as `x * 2^exponents`.
 struct Scaled {

@@ -157,7 +157,8 @@ void add_other_results(const Function& function, const graph::Call& call,
 
 }  // namespace
 
-Keeping::Keeping(const Function& function, double uses) {
+Keeping::Keeping(const Function& function, double uses,
+                 std::span<const graph::Node* const> consumed) {
   if (!has_held_values(function)) return;
   const Judge judge(function, uses);
   std::vector<Demand> demands(function.size());
@@ -167,6 +168,7 @@ Keeping::Keeping(const Function& function, double uses) {
     Demand& demand = demands[entry];
     demand.share = std::min(demand.share, 1.0);
     demand.survives |= function.holders[entry] > 0;
+    if (std::ranges::count(consumed, &function.node(entry)) > 0) demand.survives = false;
     if (const auto* call = function.as<graph::Call>(entry)) {
       if (demand.survives) add_other_results(function, *call, kept_);
       demand.survives = false;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -13,8 +14,10 @@ class Keeping {
   /// A handle may never be read again, so at first it counts for a part of a use.
   static constexpr double doubtful_use = 1.0 / 3;
 
-  /// What is held outside `function` is expected to be used `uses` more times.
-  Keeping(const graph::Function& function, double uses);
+  /// What is held outside `function` is expected to be used `uses` more times, unless it is
+  /// `consumed`.
+  Keeping(const graph::Function& function, double uses,
+          std::span<const graph::Node* const> consumed = {});
 
   /// None is a result of the function.
   const std::vector<graph::NodePtr>& kept() const { return kept_; }

@@ -51,6 +51,10 @@ Array Lowering::hold(Array array) {
   return array;
 }
 
+bool Lowering::is_in_memory(const Tensor& x) {
+  return graph::place_of(Handle::node(x)).has_value();
+}
+
 Array Lowering::read(const Tensor& x) {
   Stored place = stager_.read(Handle::node(x));
   // A kernel trusts the indices and masks that were checked or counted, and a file may change.
@@ -104,9 +108,14 @@ void Lowering::launch(std::string_view name, std::function<void(const Frame&)> k
 }
 
 void Lowering::only_if(const Tensor& condition, const std::function<void()>& body) {
+  either(condition, body, {});
+}
+
+void Lowering::either(const Tensor& condition, const std::function<void()>& then,
+                      const std::function<void()>& otherwise) {
   const Place flag = place_in_slot(stager_.read(Handle::node(condition)));
   const std::size_t held_before = held_.size();
-  stager_.branch(flag, true, body);
+  stager_.branch(flag, true, then, otherwise);
   held_.resize(held_before);
 }
 

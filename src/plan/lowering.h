@@ -68,6 +68,8 @@ class Lowering {
   Device device() const;
   const runtime::Backend& backend() const;
 
+  /// Whether `read` would compute nothing.
+  static bool is_in_memory(const Tensor& x);
   /// Has `x` stored if it is pending, and copies nothing that is in memory. For reading only.
   Array read(const Tensor& x);
   Array read_row_major(const Tensor& x);
@@ -92,6 +94,9 @@ class Lowering {
   /// The steps that `body` records run only if `condition`, one bool, is true. A GPU is waited for.
   /// Nothing that is made in `body` may be used after it: write to arrays from before.
   void only_if(const Tensor& condition, const std::function<void()>& body);
+  /// Likewise, and the steps of `otherwise` run if it is false.
+  void either(const Tensor& condition, const std::function<void()>& then,
+              const std::function<void()>& otherwise);
   /// What `then` gives if `condition` is true, and else what `otherwise` gives. Only that one's
   /// steps run, and what it gives is not copied if it is dense in memory.
   Tensor choose(const Tensor& condition, const std::function<Tensor()>& then,

@@ -114,7 +114,9 @@ graph::Nodes Stager::call(const graph::OperatorPtr& op, graph::Nodes operands) {
 
   std::vector<int> dead;
   std::vector<Tensor> tensors;
+  const std::size_t consumed_before = consumed_.size();
   for (NodePtr& operand : operands) {
+    if (op->overwrites_operands() && operand.use_count() == 1) consumed_.push_back(operand.get());
     if (graph::is_sole_holder(operand)) dead.push_back(place_in_slot(read(operand)).slot);
     tensors.push_back(Handle::wrap(std::move(operand)));
   }
@@ -122,6 +124,7 @@ graph::Nodes Stager::call(const graph::OperatorPtr& op, graph::Nodes operands) {
   Lowering lowering(*this);
   const std::vector<Tensor> given = op->lower(lowering, tensors);
   dead_operands_.swap(dead);
+  consumed_.resize(consumed_before);
 
   graph::Nodes results;
   for (const Tensor& result : given) results.push_back(Handle::node(result));

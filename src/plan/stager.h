@@ -80,6 +80,8 @@ class Stager {
   /// For each slot, the last stage that uses it.
   std::vector<std::size_t> last_use_;
   std::vector<int> dead_operands_;
+  /// The operands that only the calls at hand hold, and compute into memory of their own.
+  std::vector<const graph::Node*> consumed_;
   int donated_ = -1;
   bool has_donated_ = false;
   int branches_ = 0;

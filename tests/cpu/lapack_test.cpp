@@ -18,7 +18,7 @@ TEST(Lapack, FactorsAMatrixSoWideThatItsWorkspaceQueryWraps) {
   a[0] = 3;
   a[1] = 4;
   std::array<float, 2> taus{};
-  make_cpu_factorizer(float32)->geqrf({a.get(), 1, 2, columns}, taus.data());
+  make_cpu_factorizer(float32, 1)->geqrf({a.get(), 1, 2, columns}, taus.data());
   EXPECT_FLOAT_EQ(a[0], -5);
 }
 

@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "cuda/nvrtc.h"
-#include "kernels/linalg/gpu/factorization_kernels.h"
+#include "kernels/linalg/gpu/sources.h"
 
 namespace tilery::linalg {
 namespace {

@@ -4,7 +4,6 @@
 #include "cuda/gpu.h"
 #include "cuda/nvrtc.h"
 #include "kernels/linalg/gpu/sources.h"
-#include "kernels/linalg/small_factors.h"
 
 namespace tilery::linalg {
 namespace {

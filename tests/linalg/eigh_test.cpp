@@ -168,6 +168,7 @@ TEST_P(Eigh, AResultDependsNeitherOnTheBatchNorOnThreads) {
       const Tensor a = tile(hard_matrices(n, dtype).tensor(dtype, device()), {3, 1, 1});
       for (const EighMethod method : methods) {
         const auto together = linalg::eigh(a, {.method = method});
+        eval(together.eigenvalues, together.eigenvectors);
         const ScopedThreadCount one(1);
         for (int i = 0; i < a.shape()[0]; i += 2) {
           ASSERT_TRUE(same_bits(linalg::eigh(a[i], {.method = method}), part(together, i)))
@@ -186,6 +187,7 @@ TEST_P(Eigh, NorDoesThatOfALargeMatrix) {
       const ScopedThreadCount one(1);
       const auto together = linalg::eigh(a);
       const Tensor values = linalg::eigvalsh(a);
+      eval(together.eigenvalues, together.eigenvectors, values);
       const ScopedThreadCount three(3);
       EXPECT_TRUE(same_bits(linalg::eigh(a), together)) << n;
       EXPECT_TRUE(same_bits(linalg::eigh(a[2]), part(together, 2))) << n;
@@ -226,6 +228,8 @@ TEST_P(Eigh, TakesAnyViewOrExpression) {
           broadcast_to(a[{0, 0}], {4, n, n}), a * 2 + 1, roll(a, 1, {-1, -2})}) {
       const auto direct = linalg::eigh(view);
       const Tensor values = linalg::eigvalsh(view);
+      eval(direct.eigenvectors);
+      eval(values);
       const Tensor copy = put(view.to_vector<float>(), view.shape());
       EXPECT_TRUE(same_bits(direct, linalg::eigh(copy))) << n;
       EXPECT_TRUE(same_bits(values, linalg::eigvalsh(copy))) << n;
@@ -268,11 +272,52 @@ TEST_P(Eigh, NeedsOnlyTheMemoryOfInputAndOutput) {
   const auto before = stats().bytes_in_use;
   reset_peak_bytes();
   const auto result = linalg::eigh(a);
+  eval(result.eigenvalues, result.eigenvectors);
   EXPECT_LE(stats().peak_bytes - before, count * (9 + 3) * 4 + 4096);
   for (const Tensor& values : {result.eigenvalues, linalg::eigvalsh(a)}) {
     EXPECT_LT(max(abs(values / scales[{ellipsis, 0}] - put<float>({1, 3, 5}))).item<double>(),
               2e-6);
   }
+}
+
+TEST_P(Eigh, ComputesACostlyInputStraightIntoTheVectors) {
+  const Tensor stored = reshape(tile(random_batch(4, 3), {1 << 14, 1, 1}), {256, 256, 3, 3});
+  eval(stored);
+  const auto before = stats().bytes_in_use;
+  reset_peak_bytes();
+  const auto [values, vectors] = linalg::eigh(sin(stored) * exp(stored));
+  eval(values, vectors);
+  EXPECT_LE(stats().peak_bytes - before, values.size() * 4 + vectors.size() * 4 + 4096);
+}
+
+TEST_P(Eigh, ReadsAStoredInputWhereItLies) {
+  constexpr int count = 1 << 16;
+  const Tensor stored = tile(random_batch(2, 3), {count, 1, 1});
+  eval(stored);
+  const Tensor a = matrix_transpose(reshape(stored, {2, count, 3, 3}))[1];
+  const auto before = stats().bytes_in_use;
+  reset_peak_bytes();
+  eval(linalg::eigvalsh(a));
+  EXPECT_LE(stats().peak_bytes - before, count * 3 * 4 + 4096);
+  const auto launches = stats().launches;
+  eval(linalg::eigh(a).eigenvectors);
+  EXPECT_EQ(stats().launches, launches + 1);
+}
+
+TEST_P(Eigh, IsPendingAndRunsOnceForAllItsResults) {
+  Tensor a = put<double>({2, 1, 1, 2}, {2, 2});
+  EighReport report;
+  auto launches = stats().launches;
+  const auto [values, vectors] = linalg::eigh(a * 2, {.report = &report});
+  EXPECT_THAT(explain({values + 1}), testing::HasSubstr("eigh"));
+  EXPECT_EQ(stats().launches, launches);
+
+  a[{1, 0}] = 7;
+  EXPECT_THAT(values.to_vector<double>(), Pointwise(DoubleNear(1e-14), {2, 6}));
+  launches = stats().launches;
+  eval(vectors, report.status, report.sweeps);
+  EXPECT_EQ(stats().launches, launches);
+  EXPECT_EQ(report.status.item<int>(), code(EighStatus::converged));
 }
 
 TEST_P(Eigh, GivesTheKnownAnswersForARealScan) {
@@ -307,9 +352,10 @@ TEST_P(HugeEigh, WorkingMemoryIsWithinTwiceTheOutputOr256MiB) {
     const auto value_bytes = std::int64_t{count} * n * 4;
     constexpr std::int64_t allowed = 256 << 20;
     reset_peak_bytes();
-    linalg::eigvalsh(a);
+    eval(linalg::eigvalsh(a));
     EXPECT_LE(stats().peak_bytes - before, value_bytes + allowed + 4096) << n;
     const auto result = linalg::eigh(a);
+    eval(result.eigenvalues, result.eigenvectors);
     EXPECT_LE(stats().peak_bytes - before, 3 * value_bytes * (n + 1)) << n;
     EXPECT_TRUE(same_bits(part(result, -1), part(result, 0))) << n;
   }

@@ -32,12 +32,12 @@ TEST_P(Supervision, SurroundsWorkButNotTheBuildingOfGraphs) {
   eval(pending);
   EXPECT_EQ(supervised.begun(), 1);
 
-  const std::vector<std::function<void()>> all_work{[&] { x[0] = 1; }, [&] { linalg::eigh(x + 1); },
-                                                    [&] { save(folder.path() / "x.npy", x); },
-                                                    [&] { put(std::vector<int>(1 << 20)); },
-                                                    [&] {
-                                                      for (int i = 0; i < 300; ++i) x = -x;
-                                                    }};
+  const std::vector<std::function<void()>> all_work{
+      [&] { x[0] = 1; }, [&] { eval(linalg::eigvalsh(x + 1)); },
+      [&] { save(folder.path() / "x.npy", x); }, [&] { put(std::vector<int>(1 << 20)); },
+      [&] {
+        for (int i = 0; i < 300; ++i) x = -x;
+      }};
   for (const auto& work : all_work) {
     const int before = supervised.begun();
     work();
@@ -78,11 +78,12 @@ TEST(Interruption, StopsEighAndFreesItsMemory) {
   for (const std::int64_t n : {100, 200}) {
     const Tensor matrix = sin(square(reshape(arange(n * n), {n, n})));
     eval(matrix);
-    expect_interrupted([&] { linalg::eigvalsh(broadcast_to(matrix, {100'000, n, n})); });
+    expect_interrupted([&] { eval(linalg::eigvalsh(broadcast_to(matrix, {100'000, n, n}))); });
   }
   expect_interrupted([] {
-    linalg::eigh(sin(square(reshape(arange(4'000'000), {2000, 2000}))),
-                 {.method = linalg::EighMethod::jacobi});
+    eval(linalg::eigh(sin(square(reshape(arange(4'000'000), {2000, 2000}))),
+                      {.method = linalg::EighMethod::jacobi})
+             .eigenvectors);
   });
   EXPECT_EQ(stats().bytes_in_use, bytes);
 }

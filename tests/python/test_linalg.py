@@ -177,6 +177,17 @@ def test_a_matrix_that_is_not_finite_spoils_itself_alone(device, name, n):
         assert np.isnan(ours[1::2]).any()
 
 
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_one_plan_serves_ordinary_scaled_and_spoilt_batches(device, name):
+    a = definite((3, 34, 34))
+    expected = run_all(name, device, a)
+    for factor in (1e-200, 1, np.nan, 1e200, 1):
+        other = a * np.array([factor, 1, 1])[:, None, None]
+        for ours, sound in zip(run_all(name, device, other), expected, strict=True):
+            np.testing.assert_array_equal(ours[1:], sound[1:])
+            assert np.isnan(ours[0]).any() == np.isnan(factor)
+
+
 @pytest.mark.parametrize("n", [3, 33])
 @pytest.mark.parametrize("name", ["inv", "det", "cholesky", "qr", "svdvals"])
 def test_views_expressions_and_borrowed_memory(device, name, n):

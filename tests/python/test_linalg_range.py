@@ -117,6 +117,24 @@ def test_a_scaled_matrix_changes_no_bit_of_another(device, n, dtype):
         np.testing.assert_array_equal(*(run(function, device, x)[1] for x in (plain, mixed)))
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_nor_of_its_logarithm_or_of_a_solution_that_underflows(device, dtype):
+    n, info = 24, np.finfo(dtype)
+    a = np.stack([np.eye(n) + np.eye(n, k=1) * 1.3 * 2.0 ** (info.minexp // 16)] * 2).astype(dtype)
+    b = np.zeros((2, n, 1), dtype)
+    b[:, -1] = 1.7 * 2.0 ** (info.minexp // 8)
+    dense = np.random.default_rng(0).standard_normal((200, n, n)).astype(dtype) * dtype(2**26)
+
+    def results():
+        return run(linalg.solve, device, a, b)[1:], run(linalg.slogdet, device, dense)[1][1:]
+
+    plain = results()
+    a[0] *= info.tiny
+    dense[0] *= info.tiny
+    for actual, expected in zip(results(), plain, strict=True):
+        np.testing.assert_array_equal(actual, expected)
+
+
 @each_dtype
 @each_square
 def test_cholesky(device, n, dtype):

@@ -185,7 +185,9 @@ def test_eigh_takes_its_options_and_reports(device):
         ty.linalg.EighStatus.CONVERGED,
         ty.linalg.EighStatus.NOT_FINITE,
     ]
-    np.testing.assert_allclose(ty.linalg.eigvalsh(matrices[0]), [-97, 101])
+    values = ty.linalg.eigvalsh(matrices[0])
+    matrices[0] = 0
+    np.testing.assert_allclose(values, [-97, 101])
 
 
 def test_every_public_function_has_a_docstring():

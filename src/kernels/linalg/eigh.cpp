@@ -11,10 +11,6 @@
 namespace tilery::linalg {
 namespace {
 
-/// Large matrices are solved in chunks of this many bytes, which bounds the working memory.
-constexpr std::int64_t cpu_chunk_bytes = std::int64_t{32} << 20;
-constexpr std::int64_t gpu_chunk_bytes = std::int64_t{256} << 20;
-
 template <class T>
 T* advanced(T* pointer, std::int64_t bytes) {
   using Byte = std::conditional_t<std::is_const_v<T>, const std::byte, std::byte>;
@@ -34,12 +30,11 @@ Batch part_of(Batch batch, DType dtype, std::int64_t first, std::int64_t count) 
   return batch;
 }
 
-Eigensolver::Eigensolver(const runtime::Backend& backend, Device device, DType dtype, int n,
-                         bool by_jacobi)
+Eigensolver::Eigensolver(const runtime::Backend& backend, std::unique_ptr<Solver> solver,
+                         DType dtype, int n, bool by_jacobi)
     : backend_(backend),
       dtype_(dtype),
-      solver_(device.is_cuda() ? make_gpu_solver(dtype, device.index()) : make_cpu_solver(dtype)),
-      chunk_bytes_(device.is_cuda() ? gpu_chunk_bytes : cpu_chunk_bytes),
+      solver_(std::move(solver)),
       by_jacobi_(by_jacobi),
       is_dense_(n > (by_jacobi_ ? pair_size : solver_->max_own())) {}
 
@@ -52,7 +47,8 @@ std::int64_t Eigensolver::working_bytes_each(int n, bool wants_vectors) const {
 void Eigensolver::solve(const Batch& batch) const {
   if (!is_dense_) return solver_->solve_small(batch, {by_jacobi_, batch.vectors != nullptr});
   const std::int64_t count = batch.count;
-  const auto most = ceil_div(chunk_bytes_, std::int64_t{batch.n} * batch.n * itemsize(dtype_));
+  const auto most =
+      ceil_div(solver_->chunk_bytes(), std::int64_t{batch.n} * batch.n * itemsize(dtype_));
   const auto chunks = kernel::tile_count(count, most);
   for (std::int64_t chunk = 0; chunk < chunks; ++chunk) {
     runtime::allow_interruption();

@@ -9,7 +9,8 @@ namespace tilery::linalg {
 /// Decomposes batches of one dtype and size on one device.
 class Eigensolver {
  public:
-  Eigensolver(const runtime::Backend& backend, Device device, DType dtype, int n, bool by_jacobi);
+  Eigensolver(const runtime::Backend& backend, std::unique_ptr<Solver> solver, DType dtype, int n,
+              bool by_jacobi);
 
   /// Whether `solve` writes each matrix of vectors column-major.
   bool is_dense() const { return is_dense_; }
@@ -29,7 +30,6 @@ class Eigensolver {
   const runtime::Backend& backend_;
   DType dtype_;
   std::unique_ptr<Solver> solver_;
-  std::int64_t chunk_bytes_;
   bool by_jacobi_;
   bool is_dense_;
 };

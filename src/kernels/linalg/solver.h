@@ -18,6 +18,9 @@ class Solver {
   /// n alone, so that a result does not depend on the batch.
   virtual int max_own() const = 0;
 
+  /// Larger matrices are solved in chunks of this many bytes, which bounds the working memory.
+  virtual std::int64_t chunk_bytes() const = 0;
+
   /// What `solve_small` allocates for each matrix that it has in hand.
   virtual std::int64_t working_bytes_each(int /*n*/, SmallForm /*form*/) const { return 0; }
 

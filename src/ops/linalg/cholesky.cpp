@@ -1,6 +1,5 @@
 #include "core/dtype.h"
 #include "ops/linalg/factoring.h"
-#include "ops/linalg/matrix_batch.h"
 #include "tilery/creation.h"
 #include "tilery/decompositions.h"
 #include "tilery/elementwise.h"
@@ -12,46 +11,65 @@ namespace tilery::linalg {
 namespace {
 
 /// Nothing on the way exceeds the diagonal, so only its tiny elements need a scale: half of it for
-/// their row and half for their column. Gives the scaling of the factor's rows.
-ops::Scaling lift_tiny_pivots(const ops::Factoring& factoring, ops::Factoring::Held& a) {
+/// their row and half for their column. Gives the exponents that the factor's rows must get back.
+Tensor lift_tiny_pivots(plan::Lowering& lowering, const plan::Array& a) {
   const Tensor pivots = expand_dims(diagonal(a.tensor), 1);
-  const Tensor halves = minimum(ops::excess_exponents(pivots, 1), 0) >> 1;
-  ops::Scaling scaling(halves);
-  if (scaling.is_needed()) {
+  Tensor halves = lowering.copy(minimum(ops::excess_exponents(pivots, 1), 0) >> 1).tensor;
+  lowering.only_if(any(halves != 0), [&] {
     // An element that overflows is far too large for a definite matrix, with or without its scale.
     const Tensor lifted = ops::times_two_to(a.tensor, -halves - matrix_transpose(halves));
-    a = factoring.copy(where(isfinite(lifted), lifted, a.tensor));
-  }
-  return scaling;
+    lowering.write(a, where(isfinite(lifted), lifted, a.tensor));
+  });
+  return halves;
 }
 
 /// L from the lower triangle, and which matrices are not positive definite.
-std::vector<Tensor> cholesky_routine(ops::Workspace& workspace, const std::vector<Tensor>& inputs) {
-  const Tensor& a = inputs[0];
-  const std::int64_t n = a.shape()[1];
-  ops::Factoring factoring(workspace, a);
-  if (ops::is_tiny(n, a.dtype())) {
-    const auto l = workspace.allocate(a.shape(), a.dtype());
-    const auto failed = workspace.allocate({a.shape()[0]}, bool_);
-    factoring.eliminate(Elimination::cholesky,
-                        {.results = l.first, .failed = reinterpret_cast<bool*>(failed.first)}, a);
-    return {l.tensor, failed.tensor};
+class Cholesky final : public ops::Factorization {
+ public:
+  explicit Cholesky(const ops::MatrixBatch& a)
+      : Factorization("cholesky", a, !ops::is_tiny(a.rows, a.dtype)) {}
+
+ private:
+  graph::Types item_types(const graph::Types& items) const override {
+    return {items[0], {{}, bool_}};
   }
-  Tensor triangle = triu(matrix_transpose(a));
-  if (kind_of(a.dtype()) == Kind::complex) {
-    triangle = where(eye(n, n, {0, bool_, a.device()}), real(triangle), triangle);
+
+  std::vector<Tensor> factor(ops::Factoring& factoring,
+                             const std::vector<Tensor>& operands) const override {
+    const Tensor& a = operands[0];
+    const std::int64_t count = a.shape()[0];
+    const std::int64_t n = a.shape()[1];
+    plan::Lowering& lowering = factoring.lowering();
+    const auto failed = lowering.allocate({count}, bool_);
+    if (ops::is_tiny(n, a.dtype())) {
+      const auto l = lowering.allocate(a.shape(), a.dtype());
+      factoring.eliminate(Elimination::cholesky,
+                          {.a = lowering.read(a), .results = l, .failed = failed});
+      return {l.tensor, failed.tensor};
+    }
+
+    Tensor triangle = triu(matrix_transpose(a));
+    if (kind_of(a.dtype()) == Kind::complex) {
+      triangle = where(eye(n, n, {0, bool_, a.device()}), real(triangle), triangle);
+    }
+    const auto turned = factoring.copy(triangle);
+    const bool stays_triangular = factoring.factorizer().potrf_keeps_upper_triangle();
+    const auto result = stays_triangular ? turned : lowering.allocate(a.shape(), a.dtype());
+    const auto infos = factoring.allocate({count}, int32);
+    factoring.screened({turned}, [&] {
+      const bool may_lift = !factoring.is_ordinary();
+      const Tensor exponents = may_lift ? lift_tiny_pivots(lowering, turned) : Tensor();
+      factoring.launch("potrf", &Factorizer::potrf, turned, infos);
+      // OpenBLAS takes a pivot of NaN for positive.
+      const Tensor has_nan = any(isnan(diagonal(turned.tensor)), {.axes = 1});
+      lowering.write(failed, factoring.among_finite((infos.tensor != 0) | has_nan));
+      if (!stays_triangular) lowering.write(result, triu(turned.tensor));
+      if (may_lift) factoring.scale(result, exponents);
+      factoring.blank(result, failed);
+    });
+    return {matrix_transpose(result.tensor), failed.tensor};
   }
-  auto factor = factoring.screen(triangle);
-  const auto scaling =
-      factoring.is_ordinary() ? ops::Scaling() : lift_tiny_pivots(factoring, factor);
-  factoring->potrf(factor.matrices, factoring.infos());
-  // OpenBLAS takes a pivot of NaN for positive.
-  factoring.fail_where(any(isnan(diagonal(factor.tensor)), {.axes = 1}));
-  if (a.device().is_cuda()) factor = factoring.copy(triu(factor.tensor));
-  factor = factoring.unscaled(factor, scaling);
-  factoring.blank(factor);
-  return {matrix_transpose(factor.tensor), factoring.failed()};
-}
+};
 
 }  // namespace
 
@@ -61,11 +79,10 @@ Tensor cholesky(const Tensor& a, const CholeskyOptions& options) {
   batch.check_fits_vendor(batch.rows, batch.rows);
   // If a^T = L L^H, then a = U^H U with U = L^T.
   const auto turned = [&](const Tensor& x) { return options.upper ? matrix_transpose(x) : x; };
-  const Tensor flat = turned(batch.flat());
-  const auto results = ops::make_call(
-      "cholesky", {flat}, {{flat.shape(), batch.dtype}, {{batch.count}, bool_}}, cholesky_routine);
+  const auto results =
+      ops::make_call(std::make_shared<Cholesky>(batch), {turned(batch.factored())});
   if (options.check) batch.check_none(results[1], "is not positive definite");
-  return batch.unflatten(turned(results[0]));
+  return turned(results[0]);
 }
 
 }  // namespace tilery::linalg

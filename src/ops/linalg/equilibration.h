@@ -1,8 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
-#include "tilery/tensor.h"
+#include "ops/linalg/factoring.h"
 
 namespace tilery::ops {
 
@@ -13,14 +14,17 @@ struct Equilibration {
   Tensor rows;
   /// [count, 1, n]
   Tensor columns;
+  /// [count, 1, 1]. Where this is false all exponents are 0, since a scale changes the bits.
+  Tensor is_needed;
 
   /// What to take out of each right side beside `rows`, so that it lies in the middle of the range.
   /// [count, 1, sides]
   Tensor centres_of(const Tensor& sides) const;
 };
 
-/// Nothing if all rows and columns of `a`, and all `sides`, are ordinary. Such a matrix gets zeros
-/// beside others too, since a scale changes the pivots. It evaluates at once.
-std::optional<Equilibration> equilibrate(const Tensor& a, const std::optional<Tensor>& sides = {});
+/// Within `Factoring::screened`, plans `work` with the scales, which are stored. It gets none where
+/// all rows and columns of `a`, and all `sides`, are ordinary.
+void equilibrated(const Factoring& factoring, const Tensor& a, const std::optional<Tensor>& sides,
+                  const std::function<void(const std::optional<Equilibration>&)>& work);
 
 }  // namespace tilery::ops

@@ -1,65 +1,138 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
+#include <type_traits>
+#include <vector>
 
 #include "kernels/linalg/factorizer.h"
-#include "ops/call.h"
-#include "ops/scaling.h"
+#include "ops/linalg/matrix_batch.h"
+#include "ops/linalg/matrix_operator.h"
 
 namespace tilery::ops {
 
 /// Whether square matrices of this size are eliminated by one thread each.
 bool is_tiny(std::int64_t n, DType dtype);
 
-/// What a routine needs to hand a batch to a `Factorizer`, which is column-major: it sees each
-/// matrix of a tensor as the transpose.
+/// Plans the work of a `Factorizer` on a flat batch.
 class Factoring {
  public:
-  /// Memory that may still be written.
-  struct Held {
-    /// [count, columns, rows], or [count, rows].
-    Tensor tensor;
-    linalg::Matrices matrices;
+  using Array = plan::Array;
+
+  /// What `linalg::Eliminations` points to. `a` and `b` may have any strides.
+  struct Eliminated {
+    Array a{};
+    Array b{};
+    Array results{};
+    Array logarithms{};
+    Array failed{};
+    Array pivots{};
+    Array exponents{};
   };
 
-  Factoring(Workspace& workspace, const Tensor& a);
+  Factoring(plan::Lowering& lowering, DType dtype, std::int64_t whole_count);
 
-  const linalg::Factorizer* operator->() const { return factorizer_.get(); }
+  plan::Lowering& lowering() const { return lowering_; }
+  const linalg::Factorizer& factorizer() const { return *factorizer_; }
 
-  Held copy(const Tensor& x) const;
-  Held allocate(const Shape& shape, DType dtype) const;
-  /// A copy in which matrices that are not finite are zero, since they could hang a vendor.
-  Held screen(const Tensor& x);
-  /// Whether all that `screen` saw was ordinary, so that nothing needs a scale.
-  bool is_ordinary() const { return is_ordinary_; }
-  /// What takes the largest elements of a screened tensor along `axes` to the ordinary numbers.
-  Scaling scaling_along(const Held& held, const Axes& axes) const;
-  /// `held` after `scaling.apply`, or after `scaling.undo`. It is copied only if it changes.
-  Held scaled(const Held& held, const Scaling& scaling) const;
-  Held unscaled(const Held& held, const Scaling& scaling) const;
+  void eliminate(linalg::Elimination kind, const Eliminated& arrays) const;
+  /// The left factor, the values and the right factor, as far as the form has them. If the form is
+  /// that of the transposes, those are factored.
+  std::vector<Tensor> in_lanes(const Tensor& a, linalg::FactorForm form) const;
 
-  /// For the factorizer to write.
-  int* infos();
-  /// For a failure that the factorizer does not report.
-  void fail_where(const Tensor& has_failed);
-  /// For each matrix, whether it was finite and its info is not 0.
-  Tensor failed() const;
-  /// NaN for the matrices that were not finite or have failed.
-  void blank(const Held& result);
+  // Arrays that a vendor may be given.
+  Array copy(const Tensor& x) const;
+  Array allocate(const Shape& shape, DType dtype) const;
 
-  /// Reads `a`, and `b` unless it is null, where they are, and runs one of Tilery's own kernels.
-  void eliminate(linalg::Elimination kind, linalg::Eliminations work, const Tensor& a,
-                 const Tensor* b = nullptr) const;
+  /// Arrays become pointers, or `Matrices`. Those are column-major, so the routine sees each matrix
+  /// of a tensor as the transpose.
+  template <class... Parameters, class... Arguments>
+  void launch(std::string_view name, void (linalg::Factorizer::*routine)(Parameters...) const,
+              const Arguments&... arguments) const {
+    lowering_.launch(name, [factorizer = factorizer_, routine,
+                            ... values = planned(arguments)](const plan::Frame& frame) {
+      ((*factorizer).*routine)(bound<Parameters>(values, frame)...);
+    });
+  }
+
+  /// Plans `work` twice: for `inputs` that are all ordinary, and for any others. There it finds
+  /// zeros for those matrices of the first input that are not finite, which could hang a vendor.
+  void screened(const std::vector<Array>& inputs, const std::function<void()>& work);
+
+  // The rest is for that work.
+
+  bool is_ordinary() const { return !not_finite_; }
+  /// Takes the largest elements of `a` along `axes` to the ordinary numbers. Gives the exponents
+  /// that were taken out, unless all is ordinary.
+  std::optional<Tensor> scale_down(const Array& a, const Axes& axes) const;
+  /// Multiplies `a` by 2^exponents.
+  void scale(const Array& a, const Tensor& exponents) const;
+  /// For each matrix, whether it was finite and `has_failed`.
+  Tensor among_finite(const Tensor& has_failed) const;
+  /// NaN for the matrices that were not finite, and for those that have `failed`.
+  void blank(const Array& result, const std::optional<Array>& failed = {}) const;
 
  private:
-  Workspace& workspace_;
-  std::int64_t count_;
-  std::unique_ptr<linalg::Factorizer> factorizer_;
-  bool is_ordinary_ = true;
-  Tensor not_finite_;
-  std::optional<Tensor> infos_;
-  const bool* blanked_ = nullptr;
+  struct PlannedMatrices {
+    plan::Place first;
+    linalg::Matrices extents;
+  };
+
+  static PlannedMatrices planned(const Array& array);
+  template <class Number>
+    requires std::is_arithmetic_v<Number>
+  static Number planned(Number number) {
+    return number;
+  }
+
+  template <class Parameter>
+  static auto bound(const PlannedMatrices& matrices, const plan::Frame& frame) {
+    if constexpr (std::is_pointer_v<Parameter>) {
+      return frame.at<std::remove_pointer_t<Parameter>>(matrices.first);
+    } else {
+      const auto& [first, count, rows, columns] = matrices.extents;
+      return linalg::Matrices{frame.at(matrices.first), count, rows, columns};
+    }
+  }
+  template <class Parameter>
+  static Parameter bound(Parameter number, const plan::Frame& /*frame*/) {
+    return number;
+  }
+
+  void fill(const Array& a, const Array& chosen, double value) const;
+
+  plan::Lowering& lowering_;
+  std::shared_ptr<const linalg::Factorizer> factorizer_;
+  std::optional<Array> not_finite_;
 };
+
+/// An operation whose kernels are a `Factorizer`'s.
+class Factorization : public MatrixOperator {
+ public:
+  Factorization(std::string_view name, const MatrixBatch& a, bool by_vendor)
+      : MatrixOperator(name), whole_count(a.count), by_vendor_(by_vendor) {}
+
+  void show(graph::Attributes& attributes) const override { attributes.add("count", whole_count); }
+  bool overwrites_operands() const final { return by_vendor_; }
+
+  /// Of the whole batch, whose route any part of it must take.
+  const std::int64_t whole_count;
+
+ protected:
+  /// By default, a vendor's workspace is taken to be as large as the matrix.
+  std::int64_t item_bytes(const graph::Types& items, Device device) const override;
+  virtual std::vector<Tensor> factor(Factoring& factoring,
+                                     const std::vector<Tensor>& operands) const = 0;
+
+ private:
+  std::vector<Tensor> lower_flat(plan::Lowering& lowering,
+                                 const std::vector<Tensor>& operands) const final;
+
+  bool by_vendor_;
+};
+
+/// What would factor `a` on its own device.
+std::unique_ptr<linalg::Factorizer> factorizer_of(const MatrixBatch& a);
 
 }  // namespace tilery::ops

@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "ops/linalg/factoring.h"
-#include "ops/linalg/in_lanes.h"
-#include "ops/linalg/matrix_batch.h"
 #include "tilery/creation.h"
 #include "tilery/decompositions.h"
 #include "tilery/grids.h"
@@ -14,82 +12,133 @@
 namespace tilery::linalg {
 namespace {
 
-enum class QrParts : std::uint8_t { r_alone, reduced, complete };
-
 /// R, and then Q if it is wanted.
-std::vector<Tensor> qr_routine(ops::Workspace& workspace, const Tensor& a, QrParts parts) {
-  const std::int64_t count = a.shape()[0];
-  const std::int64_t m = a.shape()[1];
-  const std::int64_t n = a.shape()[2];
-  if (ops::suits_lanes(ops::Factorization::qr, a.device(), m, n)) {
-    const auto factors = ops::qr_in_lanes(workspace, a, parts == QrParts::complete);
-    if (parts == QrParts::r_alone) return {factors[1]};
-    return {factors[1], factors[0]};
-  }
-  const std::int64_t reflectors = std::min(m, n);
-  const std::int64_t inner = parts == QrParts::complete ? m : reflectors;
-  ops::Factoring factoring(workspace, a);
-  auto turned = factoring.screen(matrix_transpose(a));
-  // Scaling a column scales that of R, and leaves Q as it is.
-  const ops::Scaling scaling = factoring.scaling_along(turned, 2);
-  turned = factoring.scaled(turned, scaling);
-  void* const taus = factoring.allocate({count, reflectors}, a.dtype()).matrices.first;
-  factoring->geqrf(turned.matrices, taus);
-  factoring.blank(turned);
-  const Tensor triangle = scaling.undo(tril(turned.tensor[{ellipsis, Slice{0, inner}}]));
-  const Tensor r = matrix_transpose(workspace.copy(triangle).tensor);
-  if (parts == QrParts::r_alone) return {r};
+class Qr final : public ops::Factorization {
+ public:
+  Qr(const ops::MatrixBatch& a, bool is_complete, bool wants_q)
+      : Factorization("qr", a, !ops::factorizer_of(a)->suits_lanes(a.rows, a.columns, false)),
+        inner(is_complete ? a.rows : std::min(a.rows, a.columns)),
+        wants_q(wants_q) {}
 
-  if (inner < n) turned = factoring.copy(turned.tensor[{Slice{}, Slice{0, inner}}]);
-  if (inner > n) {
-    const Tensor rest = eye(inner - n, m, {n, a.dtype(), a.device()});
-    turned = factoring.copy(concat({turned.tensor, ops::broadcast_batch(rest, {count})}, 1));
+  void show(graph::Attributes& attributes) const override {
+    Factorization::show(attributes);
+    attributes.add("inner", inner);
+    attributes.add("q", wants_q);
   }
-  factoring->orgqr(turned.matrices, taus, static_cast<int>(reflectors));
-  factoring.blank(turned);
-  return {r, matrix_transpose(turned.tensor)};
-}
 
-std::vector<Tensor> qr_call(const ops::MatrixBatch& a, QrParts parts) {
-  const std::int64_t inner = parts == QrParts::complete ? a.rows : std::min(a.rows, a.columns);
+  /// The columns of Q, and the rows of R.
+  const std::int64_t inner;
+  const bool wants_q;
+
+ private:
+  graph::Types item_types(const graph::Types& items) const override {
+    const auto& [shape, dtype] = items[0];
+    graph::Types types{{{inner, shape[1]}, dtype}};
+    if (wants_q) types.push_back({{shape[0], inner}, dtype});
+    return types;
+  }
+
+  std::vector<Tensor> factor(ops::Factoring& factoring,
+                             const std::vector<Tensor>& operands) const override {
+    const Tensor& a = operands[0];
+    const std::int64_t count = a.shape()[0];
+    const int m = static_cast<int>(a.shape()[1]);
+    const int n = static_cast<int>(a.shape()[2]);
+    if (factoring.factorizer().suits_lanes(m, n, false)) {
+      const auto factors = factoring.in_lanes(a, {m, n, static_cast<int>(inner), false});
+      if (wants_q) return {factors[1], factors[0]};
+      return {factors[1]};
+    }
+
+    plan::Lowering& lowering = factoring.lowering();
+    const int reflectors = std::min(m, n);
+    const auto turned = factoring.copy(matrix_transpose(a));
+    const auto taus = factoring.allocate({count, reflectors}, a.dtype());
+    const auto r = lowering.allocate({count, n, inner}, a.dtype());
+    const auto q =
+        wants_q && inner != n ? factoring.allocate({count, inner, m}, a.dtype()) : turned;
+    factoring.screened({turned}, [&] {
+      // Scaling a column scales that of R, and leaves Q as it is.
+      const auto exponents = factoring.scale_down(turned, 2);
+      factoring.launch("geqrf", &Factorizer::geqrf, turned, taus);
+      factoring.blank(turned);
+      const Tensor triangle = tril(turned.tensor[{ellipsis, Slice{0, inner}}]);
+      lowering.write(r, exponents ? ops::times_two_to(triangle, *exponents) : triangle);
+      if (!wants_q) return;
+
+      if (inner < n) lowering.write(q, turned.tensor[{Slice{}, Slice{0, inner}}]);
+      if (inner > n) {
+        const Tensor rest = eye(inner - n, m, {n, a.dtype(), a.device()});
+        lowering.write(q, concat({turned.tensor, ops::broadcast_batch(rest, {count})}, 1));
+      }
+      factoring.launch("orgqr", &Factorizer::orgqr, q, taus, reflectors);
+      factoring.blank(q);
+    });
+    if (wants_q) return {matrix_transpose(r.tensor), matrix_transpose(q.tensor)};
+    return {matrix_transpose(r.tensor)};
+  }
+};
+
+/// H with the reflectors below it, and their taus. Matrices have two rows or more.
+class Hessenberg final : public ops::Factorization {
+ public:
+  explicit Hessenberg(const ops::MatrixBatch& a) : Factorization("hessenberg", a, true) {}
+
+ private:
+  graph::Types item_types(const graph::Types& items) const override {
+    return {items[0], {{items[0].shape[0] - 1}, items[0].dtype}};
+  }
+
+  std::vector<Tensor> factor(ops::Factoring& factoring,
+                             const std::vector<Tensor>& operands) const override {
+    const Tensor& a = operands[0];
+    const auto turned = factoring.copy(matrix_transpose(a));
+    const auto taus = factoring.allocate({a.shape()[0], a.shape()[1] - 1}, a.dtype());
+    factoring.screened({turned}, [&] {
+      const auto exponents = factoring.scale_down(turned, {1, 2});
+      factoring.launch("gehrd", &Factorizer::gehrd, turned, taus);
+      // The reflectors have no scale.
+      if (exponents) factoring.scale(turned, tril(broadcast_to(*exponents, a.shape()), 1));
+      factoring.blank(turned);
+    });
+    return {matrix_transpose(turned.tensor), taus.tensor};
+  }
+};
+
+/// From square matrices with reflectors below their diagonals, and the taus, their product.
+class ReflectorProduct final : public ops::Factorization {
+ public:
+  explicit ReflectorProduct(const ops::MatrixBatch& a)
+      : Factorization("reflector_product", a, true) {}
+
+ private:
+  graph::Types item_types(const graph::Types& items) const override { return {items[0]}; }
+
+  std::vector<Tensor> factor(ops::Factoring& factoring,
+                             const std::vector<Tensor>& operands) const override {
+    const auto turned = factoring.copy(matrix_transpose(operands[0]));
+    const auto taus = factoring.lowering().read_row_major(operands[1]);
+    factoring.screened({turned}, [&] {
+      const int reflectors = static_cast<int>(taus.tensor.shape()[1]);
+      factoring.launch("orgqr", &Factorizer::orgqr, turned, taus, reflectors);
+      factoring.blank(turned);
+    });
+    return {matrix_transpose(turned.tensor)};
+  }
+};
+
+std::vector<Tensor> qr_factors(const ops::MatrixBatch& a, bool is_complete, bool wants_q) {
+  const auto op = std::make_shared<Qr>(a, is_complete, wants_q);
+  const std::int64_t inner = op->inner;
   if (a.tensor.size() == 0) return {a.identities(inner, a.columns), a.identities(a.rows, inner)};
   a.check_fits_vendor(a.rows, std::max(a.columns, inner));
-  std::vector<ops::ResultType> types{{{a.count, inner, a.columns}, a.dtype}};
-  if (parts != QrParts::r_alone) types.push_back({{a.count, a.rows, inner}, a.dtype});
-  auto results = ops::make_call(a.operation, {a.flat()}, types,
-                                [=](ops::Workspace& workspace, const auto& inputs) {
-                                  return qr_routine(workspace, inputs[0], parts);
-                                });
-  for (Tensor& result : results) result = a.unflatten(result);
-  return results;
-}
-
-/// H with the reflectors below it, turned, and their taus.
-std::vector<Tensor> hessenberg_routine(ops::Workspace& workspace,
-                                       const std::vector<Tensor>& inputs) {
-  const Tensor& a = inputs[0];
-  ops::Factoring factoring(workspace, a);
-  const auto turned = factoring.screen(matrix_transpose(a));
-  const auto taus = factoring.allocate({a.shape()[0], a.shape()[1] - 1}, a.dtype());
-  factoring->gehrd(turned.matrices, taus.matrices.first);
-  factoring.blank(turned);
-  return {turned.tensor, taus.tensor};
-}
-
-/// Q without its first row and column, turned.
-std::vector<Tensor> hessenberg_q_routine(ops::Workspace& workspace,
-                                         const std::vector<Tensor>& inputs) {
-  ops::Factoring factoring(workspace, inputs[0]);
-  const auto turned = factoring.screen(inputs[0][{Slice{}, Slice{0, -1}, Slice{1}}]);
-  factoring->orgqr(turned.matrices, workspace.read_row_major(inputs[1]), turned.matrices.rows);
-  factoring.blank(turned);
-  return {turned.tensor};
+  return ops::make_call(op, {a.factored()});
 }
 
 }  // namespace
 
 QrResult qr(const Tensor& a, const QrOptions& options) {
-  const auto results = qr_call({"qr", a}, options.complete ? QrParts::complete : QrParts::reduced);
+  const auto results = qr_factors({"qr", a}, options.complete, true);
   return {results[1], results[0]};
 }
 
@@ -98,26 +147,24 @@ HessenbergResult hessenberg(const Tensor& a) {
   const std::int64_t n = batch.rows;
   const Tensor identities = batch.identities(n, n);
   if (a.size() == 0) return {identities, identities};
-  const Tensor flat = batch.flat();
+  const Tensor matrices = batch.factored();
   if (n == 1) {
-    const Tensor q = batch.unflatten(flat * 0) + identities;
-    return {batch.unflatten(flat) * q, q};
+    const Tensor q = matrices * 0 + identities;
+    return {matrices * q, q};
   }
   batch.check_fits_vendor(n, n);
-  const auto [ordinary, exponents] = ops::scaled_to_ordinary("hessenberg", flat, {1, 2});
-  const auto reduced = ops::make_call(
-      "hessenberg", {ordinary}, {{flat.shape(), batch.dtype}, {{batch.count, n - 1}, batch.dtype}},
-      hessenberg_routine);
-  const Tensor inner = ops::make_call(
-      "hessenberg", reduced, {{{batch.count, n - 1, n - 1}, batch.dtype}}, hessenberg_q_routine)[0];
+  const auto reduced = ops::make_call(std::make_shared<Hessenberg>(batch), {matrices});
+  const Tensor reflectors = reduced[0][{ellipsis, Slice{1}, Slice{0, -1}}];
+  const Tensor inner =
+      ops::make_call(std::make_shared<ReflectorProduct>(batch), {reflectors, reduced[1]})[0];
   const Tensor corner = pad(ones({1, 1}, {bool_, a.device()}), {{0, n - 1}});
-  const Tensor q = where(corner, 1, pad(inner, {{0, 0}, {1, 0}, {1, 0}}));
-  const Tensor h = ops::times_two_to(triu(matrix_transpose(reduced[0]), -1), exponents);
-  return {batch.unflatten(h), batch.unflatten(matrix_transpose(q))};
+  std::vector<PadWidth> border(a.ndim());
+  border[a.ndim() - 2] = border.back() = {1, 0};
+  return {triu(reduced[0], -1), where(corner, 1, pad(inner, border))};
 }
 
 }  // namespace tilery::linalg
 
 tilery::Tensor tilery::ops::triangular_factor(const MatrixBatch& a) {
-  return linalg::qr_call(a, linalg::QrParts::r_alone)[0];
+  return linalg::qr_factors(a, false, false)[0];
 }

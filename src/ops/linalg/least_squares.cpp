@@ -7,7 +7,6 @@
 #include "core/shape.h"
 #include "ops/build.h"
 #include "ops/linalg/factoring.h"
-#include "ops/linalg/in_lanes.h"
 #include "ops/linalg/matrix_batch.h"
 #include "tilery/creation.h"
 #include "tilery/decompositions.h"
@@ -57,47 +56,69 @@ Fit fit_by_svd(const Tensor& a, const Tensor& b, const Tensor& rtol) {
   return {divided_by_values(factors, significant(factors.s, rtol), rows), factors.s};
 }
 
-/// LAPACK's driver forms no singular vectors, but it has one tolerance and does not broadcast.
+/// From a, b and each matrix's rtol, x and the singular values, without any singular vectors. The
+/// matrices are not wide, and have no more right sides than columns.
+class LeastSquares final : public ops::Factorization {
+ public:
+  explicit LeastSquares(const ops::MatrixBatch& a) : Factorization("lstsq", a, true) {}
+
+ private:
+  graph::Types item_types(const graph::Types& items) const override {
+    const auto& [shape, dtype] = items[0];
+    return {{{shape[1], items[1].shape[1]}, dtype}, {{shape[1]}, real_dtype(dtype)}};
+  }
+
+  std::vector<Tensor> factor(ops::Factoring& factoring,
+                             const std::vector<Tensor>& operands) const override {
+    const Tensor& a = operands[0];
+    const Tensor& b = operands[1];
+    plan::Lowering& lowering = factoring.lowering();
+    const plan::Array rtols = lowering.read_row_major(operands[2]);
+    const auto by_svd = [&] {
+      const auto [x, s] = fit_by_svd(a, b, rtols.tensor);
+      return std::vector{x, s};
+    };
+    if (!factoring.factorizer().has_gelsd()) return by_svd();
+
+    const std::int64_t count = a.shape()[0];
+    const std::int64_t n = a.shape()[2];
+    const auto x = factoring.copy(matrix_transpose(b));
+    const auto s = factoring.allocate({count, n}, real_dtype(a.dtype()));
+    const auto by_driver = [&] {
+      const auto turned = factoring.copy(matrix_transpose(a));
+      const auto infos = factoring.allocate({count}, int32);
+      factoring.screened({turned}, [&] {
+        factoring.launch("gelsd", &Factorizer::gelsd, turned, x, rtols, s, infos);
+        const auto failed = factoring.copy(infos.tensor != 0);
+        for (const auto& result : {x, s}) factoring.blank(result, failed);
+      });
+    };
+    // The driver reads any other as eps.
+    lowering.either(all((rtols.tensor > 0) & (rtols.tensor < 1)), by_driver, [&] {
+      const auto fit = by_svd();
+      lowering.write(x, pad(matrix_transpose(fit[0]), {{0, 0}, {0, 0}, {0, a.shape()[1] - n}}));
+      lowering.write(s, fit[1]);
+    });
+    return {matrix_transpose(x.tensor[{ellipsis, Slice{0, n}}]), s.tensor};
+  }
+};
+
+/// LAPACK's driver does not broadcast, and one tolerance decides whether it may run.
 bool suits_driver(const ops::MatrixBatch& a, const ops::MatrixBatch& b, const Tensor& rtol) {
   // Its workspace is counted in 32 bits.
   constexpr std::int64_t max_elements = 1 << 28;
-  const Device device = a.tensor.device();
-  return !device.is_cuda() && rtol.ndim() == 0 && a.batch_shape == b.batch_shape &&
+  const auto factorizer = ops::factorizer_of(a);
+  return factorizer->has_gelsd() && rtol.ndim() == 0 && a.batch_shape == b.batch_shape &&
          a.tensor.size() > 0 && b.tensor.size() > 0 && a.rows >= a.columns &&
          a.rows * std::max(a.columns, b.columns) <= max_elements && b.columns <= a.columns &&
-         !ops::suits_lanes(ops::Factorization::svd, device, a.rows, a.columns);
-}
-
-/// From a, b and rtol, x and the singular values.
-std::vector<Tensor> driver_routine(ops::Workspace& workspace, const std::vector<Tensor>& inputs) {
-  const Tensor& a = inputs[0];
-  const auto rtol = astype(inputs[2], float64).item<double>();
-  // The driver reads any other as eps.
-  if (!(rtol > 0 && rtol < 1)) {
-    auto [x, s] = fit_by_svd(a, inputs[1], inputs[2]);
-    return {x, s};
-  }
-  const std::int64_t count = a.shape()[0];
-  const std::int64_t n = a.shape()[2];
-  ops::Factoring factoring(workspace, a);
-  const auto turned = factoring.screen(matrix_transpose(a));
-  const auto x = factoring.copy(matrix_transpose(inputs[1]));
-  const auto s = factoring.allocate({count, n}, real_dtype(a.dtype()));
-  auto* const ranks = static_cast<int*>(factoring.allocate({count}, int32).matrices.first);
-  least_squares_on_cpu(a.dtype(), turned.matrices, x.matrices, rtol, s.matrices.first, ranks,
-                       factoring.infos());
-  factoring.blank(x);
-  factoring.blank(s);
-  return {matrix_transpose(x.tensor[{ellipsis, Slice{0, n}}]), s.tensor};
+         !factorizer->suits_lanes(a.rows, a.columns, true);
 }
 
 Fit fit(const ops::MatrixBatch& a, const ops::MatrixBatch& b, const Tensor& rtol) {
   if (!suits_driver(a, b, rtol)) return fit_by_svd(a.tensor, b.tensor, rtol);
-  const auto results = ops::make_call(
-      "lstsq", {a.flat(), b.flat(), rtol},
-      {{{a.count, a.columns, b.columns}, a.dtype}, {{a.count, a.columns}, real_dtype(a.dtype)}},
-      driver_routine);
-  return {a.unflatten(results[0]), a.unflatten(results[1])};
+  const auto results = ops::make_call(std::make_shared<LeastSquares>(a),
+                                      {a.tensor, b.tensor, broadcast_to(rtol, a.batch_shape)});
+  return {results[0], results[1]};
 }
 
 }  // namespace

@@ -1,10 +1,7 @@
 // What rests on LU: solve, inv and determinants. The vendor factors the transpose, which it sees.
-#include "core/checked.h"
 #include "core/dtype.h"
-#include "core/shape.h"
 #include "ops/linalg/equilibration.h"
 #include "ops/linalg/factoring.h"
-#include "ops/linalg/matrix_batch.h"
 #include "tilery/creation.h"
 #include "tilery/matrices.h"
 #include "tilery/reductions.h"
@@ -15,110 +12,147 @@ namespace {
 
 using ops::Factoring;
 using ops::MatrixBatch;
+using Scales = std::optional<ops::Equilibration>;
 
-int* allocate_pivots(const Factoring& factoring, const Tensor& a) {
-  return static_cast<int*>(factoring.allocate({a.shape()[0], a.shape()[1]}, int32).matrices.first);
-}
+/// From a and b, the solutions and which matrices are singular. Without b, it inverts.
+class Solve final : public ops::Factorization {
+ public:
+  explicit Solve(const MatrixBatch& a)
+      : Factorization(a.operation, a, !ops::is_tiny(a.rows, a.dtype)) {}
 
-/// The solutions and which matrices are singular. Without right sides, it inverts.
-std::vector<Tensor> solve_routine(ops::Workspace& workspace, const std::vector<Tensor>& inputs) {
-  const Tensor& a = inputs[0];
-  const Tensor* b = inputs.size() > 1 ? &inputs[1] : nullptr;
-  const std::int64_t count = a.shape()[0];
-  const std::int64_t n = a.shape()[1];
-  Factoring factoring(workspace, a);
-  if (ops::is_tiny(n, a.dtype())) {
-    const auto x = workspace.allocate(inputs.back().shape(), a.dtype());
-    const auto failed = workspace.allocate({count}, bool_);
-    factoring.eliminate(Elimination::solve,
-                        {.results = x.first,
-                         .failed = reinterpret_cast<bool*>(failed.first),
-                         .columns = x.tensor.shape().back()},
-                        a, b);
-    return {x.tensor, failed.tensor};
+ private:
+  graph::Types item_types(const graph::Types& items) const override {
+    return {items.back(), {{}, bool_}};
   }
-  auto lu = factoring.screen(a);
-  auto x =
-      factoring.copy(b != nullptr ? matrix_transpose(*b) : MatrixBatch("inv", a).identities(n, n));
-  const auto sides = b != nullptr ? std::optional(matrix_transpose(x.tensor)) : std::nullopt;
-  const bool is_ordinary =
-      factoring.is_ordinary() && (!sides || all(ops::is_ordinary(x.tensor)).item<bool>());
-  const auto scales = is_ordinary ? std::nullopt : ops::equilibrate(lu.tensor, sides);
-  Tensor solution_exponents;
-  if (scales) {
-    const auto& [rows, columns] = *scales;
-    lu = factoring.copy(ops::times_two_to(lu.tensor, -rows - columns));
-    solution_exponents = matrix_transpose(-rows - columns);
-    if (sides) {
-      const Tensor centres = factoring.copy(scales->centres_of(*sides)).tensor;
-      x = factoring.copy(matrix_transpose(ops::times_two_to(*sides, -rows - centres)));
-      solution_exponents = matrix_transpose(centres) - columns;
+
+  std::vector<Tensor> factor(Factoring& factoring,
+                             const std::vector<Tensor>& operands) const override {
+    const Tensor& a = operands[0];
+    const bool inverts = operands.size() == 1;
+    const std::int64_t count = a.shape()[0];
+    const std::int64_t n = a.shape()[1];
+    plan::Lowering& lowering = factoring.lowering();
+    const auto failed = lowering.allocate({count}, bool_);
+    if (ops::is_tiny(n, a.dtype())) {
+      const auto x = lowering.allocate(operands.back().shape(), a.dtype());
+      factoring.eliminate(Elimination::solve,
+                          {.a = lowering.read(a),
+                           .b = inverts ? plan::Array() : lowering.read(operands[1]),
+                           .results = x,
+                           .failed = failed});
+      return {x.tensor, failed.tensor};
     }
-  }
-  int* const pivots = allocate_pivots(factoring, a);
-  factoring->getrf(lu.matrices, pivots, factoring.infos());
-  // The inverse of the transpose is the transpose of the inverse.
-  factoring->getrs(lu.matrices, pivots, x.matrices, b != nullptr);
-  if (scales) x = factoring.copy(ops::times_two_to(x.tensor, solution_exponents));
-  factoring.blank(x);
-  return {b != nullptr ? matrix_transpose(x.tensor) : x.tensor, factoring.failed()};
-}
 
-Tensor solve_flat(const MatrixBatch& a, const std::vector<Tensor>& inputs, bool check) {
-  const Shape& shape = inputs.back().shape();
-  if (!ops::is_tiny(a.rows, a.dtype)) a.check_fits_vendor(a.rows, std::max(a.rows, shape.back()));
-  const auto results =
-      ops::make_call(a.operation, inputs, {{shape, a.dtype}, {{a.count}, bool_}}, solve_routine);
+    const auto lu = factoring.copy(a);
+    // The inverse of the transpose is the transpose of the inverse.
+    const auto x = factoring.copy(inverts ? MatrixBatch("inv", a).identities(n, n)
+                                          : matrix_transpose(operands[1]));
+    const auto pivots = factoring.allocate({count, n}, int32);
+    const auto infos = factoring.allocate({count}, int32);
+    const auto sides = inverts ? std::nullopt : std::optional(matrix_transpose(x.tensor));
+    const auto substitute = [&](const Scales& scales) {
+      const Tensor exponents = scales ? scale_system(lowering, *scales, lu, x, sides) : Tensor();
+      factoring.launch("getrf", &Factorizer::getrf, lu, pivots, infos);
+      factoring.launch("getrs", &Factorizer::getrs, lu, pivots, x, !inverts);
+      if (scales) lowering.write(x, ops::times_two_to(x.tensor, exponents));
+    };
+    factoring.screened(inverts ? std::vector{lu} : std::vector{lu, x}, [&] {
+      ops::equilibrated(factoring, lu.tensor, sides, substitute);
+      lowering.write(failed, factoring.among_finite(infos.tensor != 0));
+      factoring.blank(x, failed);
+    });
+    return {inverts ? x.tensor : matrix_transpose(x.tensor), failed.tensor};
+  }
+
+  /// `sides` are those that `x` holds. Gives the exponents that it must get back.
+  static Tensor scale_system(plan::Lowering& lowering, const ops::Equilibration& scales,
+                             const plan::Array& a, const plan::Array& x,
+                             const std::optional<Tensor>& sides) {
+    const Tensor of_matrix = -scales.rows - scales.columns;
+    lowering.write(a, ops::times_two_to(a.tensor, of_matrix));
+    if (!sides) return matrix_transpose(of_matrix);
+    const Tensor centres = lowering.copy(scales.centres_of(*sides)).tensor;
+    lowering.write(x, ops::times_two_to(x.tensor, matrix_transpose(-scales.rows - centres)));
+    return matrix_transpose(centres) - scales.columns;
+  }
+};
+
+/// The determinants, or their signs and logarithms.
+class Determinant final : public ops::Factorization {
+ public:
+  Determinant(const MatrixBatch& a, bool as_logarithm)
+      : Factorization(as_logarithm ? "slogdet" : "det", a, !ops::is_tiny(a.rows, a.dtype)),
+        as_logarithm(as_logarithm) {}
+
+  const bool as_logarithm;
+
+ private:
+  graph::Types item_types(const graph::Types& items) const override {
+    graph::Types types{{{}, items[0].dtype}};
+    if (as_logarithm) types.push_back({{}, real_dtype(items[0].dtype)});
+    return types;
+  }
+
+  std::vector<Tensor> factor(Factoring& factoring,
+                             const std::vector<Tensor>& operands) const override {
+    const Tensor& a = operands[0];
+    const std::int64_t count = a.shape()[0];
+    plan::Lowering& lowering = factoring.lowering();
+    Factoring::Eliminated work{.results = lowering.allocate({count}, a.dtype())};
+    if (as_logarithm) work.logarithms = lowering.allocate({count}, real_dtype(a.dtype()));
+    if (ops::is_tiny(a.shape()[1], a.dtype())) {
+      work.a = lowering.read(a);
+      factoring.eliminate(Elimination::determinant, work);
+    } else {
+      work.a = factoring.copy(a);
+      work.pivots = factoring.allocate({count, a.shape()[1]}, int32);
+      factoring.screened({work.a}, [&] {
+        ops::equilibrated(factoring, work.a.tensor, {},
+                          [&](const Scales& scales) { multiply_pivots(factoring, scales, work); });
+        factoring.blank(work.results);
+        if (as_logarithm) factoring.blank(work.logarithms);
+      });
+    }
+    if (as_logarithm) return {work.results.tensor, work.logarithms.tensor};
+    return {work.results.tensor};
+  }
+
+  static void multiply_pivots(const Factoring& factoring, const Scales& scales,
+                              Factoring::Eliminated work) {
+    const Tensor& a = work.a.tensor;
+    if (scales) {
+      const int lift = determinant_lift(ops::exponent_range(a.dtype()));
+      const Tensor rows = where(scales->is_needed, scales->rows - lift, 0);
+      factoring.lowering().write(work.a, ops::times_two_to(a, -rows - scales->columns));
+      const Tensor taken_out = rows + matrix_transpose(scales->columns);
+      work.exponents = factoring.copy(sum(taken_out, {.axes = {1, 2}, .dtype = int32}));
+    }
+    // A singular matrix is no failure here.
+    const auto infos = factoring.allocate({a.shape()[0]}, int32);
+    factoring.launch("getrf", &Factorizer::getrf, work.a, work.pivots, infos);
+    factoring.eliminate(Elimination::determinant_of_lu, work);
+  }
+};
+
+/// `operands` are the matrices of `a`, and any right sides.
+Tensor solve_each(const MatrixBatch& a, const std::vector<Tensor>& operands, bool check) {
+  const std::int64_t columns = operands.back().shape().back();
+  if (!ops::is_tiny(a.rows, a.dtype)) a.check_fits_vendor(a.rows, std::max(a.rows, columns));
+  const auto results = ops::make_call(std::make_shared<Solve>(a), operands);
   if (check) a.check_none(results[1], "is singular");
   return results[0];
 }
 
-std::vector<Tensor> determinant_routine(ops::Workspace& workspace, const Tensor& a,
-                                        bool as_logarithm) {
-  Factoring factoring(workspace, a);
-  const Shape shape{a.shape()[0]};
-  std::vector<Factoring::Held> results{factoring.allocate(shape, a.dtype())};
-  if (as_logarithm) results.push_back(factoring.allocate(shape, real_dtype(a.dtype())));
-  Eliminations work{.results = results[0].matrices.first,
-                    .logarithms = as_logarithm ? results[1].matrices.first : nullptr};
-  if (ops::is_tiny(a.shape()[1], a.dtype())) {
-    factoring.eliminate(Elimination::determinant, work, a);
-  } else {
-    auto lu = factoring.screen(a);
-    if (const auto scales = factoring.is_ordinary() ? std::nullopt : ops::equilibrate(lu.tensor)) {
-      const Tensor rows = scales->rows - determinant_lift(ops::exponent_range(a.dtype()));
-      lu = factoring.copy(ops::times_two_to(lu.tensor, -rows - scales->columns));
-      const Tensor taken_out = rows + matrix_transpose(scales->columns);
-      work.exponents = static_cast<const int*>(
-          factoring.copy(sum(taken_out, {.axes = {1, 2}, .dtype = int32})).matrices.first);
-    }
-    int* const pivots = allocate_pivots(factoring, a);
-    // A singular matrix is no failure here.
-    auto* const infos = static_cast<int*>(factoring.allocate(shape, int32).matrices.first);
-    factoring->getrf(lu.matrices, pivots, infos);
-    work.pivots = pivots;
-    factoring.eliminate(Elimination::determinant_of_lu, work, lu.tensor);
-    for (const auto& result : results) factoring.blank(result);
-  }
-  if (as_logarithm) return {results[0].tensor, results[1].tensor};
-  return {results[0].tensor};
-}
-
-/// The determinants, or their signs, and the logarithms if wanted.
 SlogdetResult determinants(const MatrixBatch& a, bool as_logarithm) {
   const Device device = a.tensor.device();
-  const DType real = real_dtype(a.dtype);
   if (a.tensor.size() == 0) {
-    return {ones(a.batch_shape, {a.dtype, device}), zeros(a.batch_shape, {real, device})};
+    return {ones(a.batch_shape, {a.dtype, device}),
+            zeros(a.batch_shape, {real_dtype(a.dtype), device})};
   }
   a.check_fits_vendor(a.rows, a.rows);
-  std::vector<ops::ResultType> types{{{a.count}, a.dtype}};
-  if (as_logarithm) types.push_back({{a.count}, real});
-  const auto results = ops::make_call(
-      a.operation, {a.flat()}, types, [=](ops::Workspace& workspace, const auto& inputs) {
-        return determinant_routine(workspace, inputs[0], as_logarithm);
-      });
-  return {a.unflatten(results[0]), as_logarithm ? a.unflatten(results[1]) : Tensor()};
+  const auto results =
+      ops::make_call(std::make_shared<Determinant>(a, as_logarithm), {a.factored()});
+  return {results[0], as_logarithm ? results[1] : Tensor()};
 }
 
 }  // namespace
@@ -132,19 +166,19 @@ Tensor solve(const Tensor& a, const Tensor& b, const SolveOptions& options) {
   if (own.count == 1 && sides.count > 1 && !ops::is_tiny(n, own.dtype) &&
       sides.tensor.size() <= INT32_MAX) {
     // One factorization serves all, with their columns side by side.
-    const Tensor wide = matrix_transpose(reshape(matrix_transpose(sides.flat()), {1, -1, n}));
-    const Tensor x = matrix_transpose(solve_flat(own, {own.flat(), wide}, options.check));
+    const Tensor wide =
+        matrix_transpose(reshape(matrix_transpose(sides.tensor), own.shape_with({-1, n})));
+    const Tensor x = matrix_transpose(solve_each(own, {own.tensor, wide}, options.check));
     return system.like_b(matrix_transpose(reshape(x, sides.shape_with({sides.columns, n}))));
   }
   const MatrixBatch each("solve", ops::broadcast_batch(system.a, system.batch_shape));
-  return system.like_b(
-      each.unflatten(solve_flat(each, {each.flat(), sides.flat()}, options.check)));
+  return system.like_b(solve_each(each, {each.tensor, sides.tensor}, options.check));
 }
 
 Tensor inv(const Tensor& a, const SolveOptions& options) {
   const auto batch = MatrixBatch::square("inv", a);
   if (a.size() == 0) return batch.identities(batch.rows, batch.rows);
-  return batch.unflatten(solve_flat(batch, {batch.flat()}, options.check));
+  return solve_each(batch, {batch.factored()}, options.check);
 }
 
 Tensor det(const Tensor& a) { return determinants(MatrixBatch::square("det", a), false).sign; }

@@ -40,15 +40,9 @@ MatrixBatch MatrixBatch::square(std::string_view operation, const Tensor& a) {
   return {operation, a};
 }
 
-Tensor MatrixBatch::flat() const { return reshape(astype(tensor, dtype), {count, rows, columns}); }
+Tensor MatrixBatch::factored() const { return astype(tensor, dtype); }
 
-Scaled MatrixBatch::ordinary() const {
-  return scaled_to_ordinary(operation, astype(tensor, dtype), {-2, -1});
-}
-
-Tensor MatrixBatch::unflatten(const Tensor& x) const {
-  return reshape(x, shape_with({x.shape().begin() + 1, x.shape().end()}));
-}
+Scaled MatrixBatch::ordinary() const { return scaled_to_ordinary(operation, factored(), {-2, -1}); }
 
 Shape MatrixBatch::shape_with(const Shape& extents) const {
   Shape shape = batch_shape;

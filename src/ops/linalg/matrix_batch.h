@@ -16,13 +16,11 @@ struct MatrixBatch {
   MatrixBatch(std::string_view operation, const Tensor& a);
   static MatrixBatch square(std::string_view operation, const Tensor& a);
 
-  /// [count, rows, columns], in the factored dtype.
-  Tensor flat() const;
+  /// In the factored dtype.
+  Tensor factored() const;
   /// Each matrix in the factored dtype, scaled so that its singular values are far from the ends of
   /// the range.
   Scaled ordinary() const;
-  /// `x`, with the batch's axes in place of its first.
-  Tensor unflatten(const Tensor& x) const;
   /// The batch's shape, and then `extents`.
   Shape shape_with(const Shape& extents) const;
   /// An identity for each matrix.
@@ -30,7 +28,7 @@ struct MatrixBatch {
 
   /// Vendors count the elements of a matrix in 32 bits.
   void check_fits_vendor(std::int64_t height, std::int64_t width) const;
-  /// Throws if any of `failed`, which is flat, is true. It says that the first such matrix `fault`.
+  /// Throws if any of `failed` is true. It says that the first such matrix `fault`.
   void check_none(const Tensor& failed, std::string_view fault) const;
 
   std::string_view operation;

@@ -5,6 +5,7 @@
 #include "core/dtype.h"
 #include "core/fail.h"
 #include "core/shape.h"
+#include "kernels/library.h"
 #include "ops/linalg/matrix_batch.h"
 #include "tilery/creation.h"
 #include "tilery/decompositions.h"
@@ -29,8 +30,9 @@ Tensor euclidean_norm(const Tensor& x, const ReduceOptions& over) {
         kind_of(x.dtype()) == Kind::complex ? squared(real(x)) + squared(imag(x)) : squared(x);
     return sqrt(sum(terms, {over.axes, over.keepdims}));
   };
-  // float64 holds every square of a float32, but most GPUs are slow in it.
-  if (real_dtype(x.dtype()) == float32 && !x.device().is_cuda()) {
+  // float64 holds every square of a float32.
+  if (real_dtype(x.dtype()) == float32 &&
+      kernels::library_of(x.device()).preferences.has_fast_float64) {
     return astype(root_of_squares([](const Tensor& part) { return astype(part, float64); }),
                   float32);
   }

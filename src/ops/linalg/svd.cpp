@@ -3,8 +3,6 @@
 #include "core/dtype.h"
 #include "core/fail.h"
 #include "ops/linalg/factoring.h"
-#include "ops/linalg/in_lanes.h"
-#include "ops/linalg/matrix_batch.h"
 #include "tilery/creation.h"
 #include "tilery/decompositions.h"
 #include "tilery/views.h"
@@ -12,61 +10,90 @@
 namespace tilery::linalg {
 namespace {
 
-using ops::SingularVectors;
-
 /// LAPACK counts the workspace for the vectors, about 5 min(m, n)^2, in 32 bits.
 constexpr std::int64_t max_singular_vectors = 1 << 14;
 
-/// For matrices that are not tall, so that the vendor sees tall ones. Its factors of the transpose
-/// are then ours, in the other order.
-std::vector<Tensor> svd_of_wide(ops::Workspace& workspace, const Tensor& a,
-                                SingularVectors vectors) {
-  const std::int64_t count = a.shape()[0];
-  const std::int64_t m = a.shape()[1];
-  const std::int64_t n = a.shape()[2];
-  ops::Factoring factoring(workspace, a);
-  auto input = factoring.screen(a);
-  const ops::Scaling scaling = factoring.scaling_along(input, {1, 2});
-  input = factoring.scaled(input, scaling);
-  const auto s = factoring.allocate({count, m}, real_dtype(a.dtype()));
-  ops::Factoring::Held u{};
-  ops::Factoring::Held vh{};
-  if (vectors != SingularVectors::none) {
-    u = factoring.allocate({count, m, m}, a.dtype());
-    vh = factoring.allocate({count, vectors == SingularVectors::full ? n : m, n}, a.dtype());
-  }
-  factoring->gesvd(input.matrices, s.matrices.first, vh.matrices, u.matrices, factoring.infos());
-  factoring.blank(s);
-  const Tensor values =
-      scaling.is_needed() ? squeeze(scaling.undo(expand_dims(s.tensor, 1)), 1) : s.tensor;
-  if (vectors == SingularVectors::none) return {values};
-  factoring.blank(u);
-  factoring.blank(vh);
-  return {u.tensor, values, vh.tensor};
-}
+/// U, S and Vh, or S alone.
+class Svd final : public ops::Factorization {
+ public:
+  Svd(const ops::MatrixBatch& a, bool wants_vectors, bool is_full)
+      : Factorization(wants_vectors ? "svd" : "svdvals", a,
+                      !ops::factorizer_of(a)->suits_lanes(a.rows, a.columns, true)),
+        wants_vectors(wants_vectors),
+        is_full(is_full) {}
 
-std::vector<Tensor> svd_routine(ops::Workspace& workspace, const Tensor& a,
-                                SingularVectors vectors) {
-  const std::int64_t m = a.shape()[1];
-  const std::int64_t n = a.shape()[2];
-  if (ops::suits_lanes(ops::Factorization::svd, a.device(), m, n)) {
-    return ops::svd_in_lanes(workspace, a, vectors);
+  void show(graph::Attributes& attributes) const override {
+    Factorization::show(attributes);
+    if (wants_vectors) attributes.add("full_matrices", is_full);
   }
-  if (m <= n) return svd_of_wide(workspace, a, vectors);
-  auto turned = svd_of_wide(workspace, matrix_transpose(a), vectors);
-  if (vectors == SingularVectors::none) return turned;
-  return {matrix_transpose(turned[2]), turned[1], matrix_transpose(turned[0])};
-}
 
-std::vector<Tensor> svd_call(const ops::MatrixBatch& a, const std::vector<ops::ResultType>& types,
-                             SingularVectors vectors) {
-  auto results = ops::make_call(a.operation, {a.flat()}, types,
-                                [=](ops::Workspace& workspace, const auto& inputs) {
-                                  return svd_routine(workspace, inputs[0], vectors);
-                                });
-  for (Tensor& result : results) result = a.unflatten(result);
-  return results;
-}
+  const bool wants_vectors;
+  const bool is_full;
+
+ private:
+  graph::Types item_types(const graph::Types& items) const override {
+    const auto& [shape, dtype] = items[0];
+    const std::int64_t k = std::ranges::min(shape);
+    const graph::Type values{{k}, real_dtype(dtype)};
+    if (!wants_vectors) return {values};
+    return {{{shape[0], is_full ? shape[0] : k}, dtype},
+            values,
+            {{is_full ? shape[1] : k, shape[1]}, dtype}};
+  }
+
+  std::int64_t item_bytes(const graph::Types& items, Device device) const override {
+    return Factorization::item_bytes(items, device) * (wants_vectors ? 6 : 1);
+  }
+
+  std::vector<Tensor> factor(ops::Factoring& factoring,
+                             const std::vector<Tensor>& operands) const override {
+    const Tensor& a = operands[0];
+    const int m = static_cast<int>(a.shape()[1]);
+    const int n = static_cast<int>(a.shape()[2]);
+    if (!factoring.factorizer().suits_lanes(m, n, true)) {
+      return m <= n ? of_wide(factoring, a) : turned_back(of_wide(factoring, matrix_transpose(a)));
+    }
+    const int longer = std::max(m, n);
+    const int shorter = std::min(m, n);
+    const int left_columns = !wants_vectors ? 0 : is_full ? longer : shorter;
+    const auto factors = factoring.in_lanes(a, {longer, shorter, left_columns, true});
+    return m >= n ? factors : turned_back(factors);
+  }
+
+  /// From the factors of the transposes.
+  std::vector<Tensor> turned_back(const std::vector<Tensor>& factors) const {
+    if (!wants_vectors) return factors;
+    return {matrix_transpose(factors[2]), factors[1], matrix_transpose(factors[0])};
+  }
+
+  /// For matrices that are not tall, so that the vendor sees tall ones. Its factors of the
+  /// transpose are then ours, in the other order.
+  std::vector<Tensor> of_wide(ops::Factoring& factoring, const Tensor& a) const {
+    const std::int64_t count = a.shape()[0];
+    const std::int64_t m = a.shape()[1];
+    const std::int64_t n = a.shape()[2];
+    const auto input = factoring.copy(a);
+    const auto s = factoring.allocate({count, m}, real_dtype(a.dtype()));
+    const auto infos = factoring.allocate({count}, int32);
+    plan::Array u;
+    plan::Array vh;
+    if (wants_vectors) {
+      u = factoring.allocate({count, m, m}, a.dtype());
+      vh = factoring.allocate({count, is_full ? n : m, n}, a.dtype());
+    }
+    factoring.screened({input}, [&] {
+      const auto exponents = factoring.scale_down(input, {1, 2});
+      factoring.launch("gesvd", &Factorizer::gesvd, input, s, vh, u, infos);
+      if (exponents) factoring.scale(s, squeeze(*exponents, 1));
+      const auto failed = factoring.copy(infos.tensor != 0);
+      for (const auto& result : wants_vectors ? std::vector{u, s, vh} : std::vector{s}) {
+        factoring.blank(result, failed);
+      }
+    });
+    if (wants_vectors) return {u.tensor, s.tensor, vh.tensor};
+    return {s.tensor};
+  }
+};
 
 }  // namespace
 
@@ -85,21 +112,18 @@ SvdResult svd(const Tensor& a, const SvdOptions& options) {
                      max_singular_vectors, to_string(a.shape()));
   }
   const auto results =
-      svd_call(batch,
-               {{{batch.count, m, left}, batch.dtype},
-                {{batch.count, k}, real_dtype(batch.dtype)},
-                {{batch.count, right, n}, batch.dtype}},
-               options.full_matrices ? SingularVectors::full : SingularVectors::reduced);
+      ops::make_call(std::make_shared<Svd>(batch, true, options.full_matrices), {batch.factored()});
   return {results[0], results[1], results[2]};
 }
 
 Tensor svdvals(const Tensor& a) {
   const ops::MatrixBatch batch("svdvals", a);
-  const std::int64_t k = std::min(batch.rows, batch.columns);
-  const DType real = real_dtype(batch.dtype);
-  if (a.size() == 0) return zeros(batch.shape_with({k}), {real, a.device()});
+  if (a.size() == 0) {
+    return zeros(batch.shape_with({std::min(batch.rows, batch.columns)}),
+                 {real_dtype(batch.dtype), a.device()});
+  }
   batch.check_fits_vendor(batch.rows, batch.columns);
-  return svd_call(batch, {{{batch.count, k}, real}}, SingularVectors::none)[0];
+  return ops::make_call(std::make_shared<Svd>(batch, false, false), {batch.factored()})[0];
 }
 
 }  // namespace tilery::linalg

@@ -10,6 +10,7 @@
 #include "core/dtype.h"
 #include "kernels/linalg/cpu/elimination.h"
 #include "kernels/linalg/cpu/openblas.h"
+#include "kernels/linalg/cpu/small_factors.h"
 #include "runtime/host_memory.h"
 
 namespace tilery::linalg {
@@ -47,11 +48,25 @@ using LapackTask = std::function<void(std::int64_t, const LapackWork&)>;
 
 class CpuFactorizer final : public Factorizer {
  public:
-  explicit CpuFactorizer(DType dtype)
-      : dtype_(dtype), bytes_(itemsize(dtype)), is_complex_(dtype != real_dtype(dtype)) {}
+  CpuFactorizer(DType dtype, std::int64_t whole_count)
+      : dtype_(dtype),
+        whole_count_(whole_count),
+        bytes_(itemsize(dtype)),
+        is_complex_(dtype != real_dtype(dtype)) {}
 
   void eliminate(Elimination kind, Eliminations work) const override {
     eliminate_on_cpu(kind, dtype_, work);
+  }
+
+  bool suits_lanes(std::int64_t rows, std::int64_t columns, bool is_svd) const override {
+    // Beyond this, a batch gains little over LAPACK, and a single matrix pays for all the lanes.
+    const int max_shorter_side = is_svd ? 16 : 24;
+    return std::max(rows, columns) <= max_factored_side &&
+           std::min(rows, columns) <= max_shorter_side;
+  }
+
+  void factor_in_lanes(FactorForm form, const FactorBatch& batch) const override {
+    factor_on_cpu(dtype_, form, batch);
   }
 
   void fill(const Matrices& a, const bool* chosen, double value) const override {
@@ -76,7 +91,7 @@ class CpuFactorizer final : public Factorizer {
   void getrs(const Matrices& lu, const int* pivots, const Matrices& b,
              bool transposed) const override {
     const LapackRoutine routine(dtype_, "getrs");
-    share_openblas(openblas_workers(b.count), b.count, b.size() * b.rows, [&](int, std::int64_t i) {
+    share_openblas(workers(), b.count, b.size() * b.rows, [&](int, std::int64_t i) {
       int info = 0;
       routine(transposed ? "T" : "N", &b.rows, &b.columns, lu.at(i, bytes_), &b.rows,
               pivots + i * b.rows, b.at(i, bytes_), &b.rows, &info, one_letter);
@@ -89,6 +104,8 @@ class CpuFactorizer final : public Factorizer {
       routine("L", &a.rows, a.at(i, bytes_), &a.rows, infos + i, one_letter);
     });
   }
+
+  bool potrf_keeps_upper_triangle() const override { return true; }
 
   void geqrf(const Matrices& a, void* taus) const override {
     const LapackRoutine routine(dtype_, "geqrf");
@@ -147,14 +164,11 @@ class CpuFactorizer final : public Factorizer {
     });
   }
 
-  void gelsd(const Matrices& a, const Matrices& b, double rtol, void* values, int* ranks,
-             int* infos) const {
+  void gelsd(const Matrices& a, const Matrices& b, const void* rtols, void* values,
+             int* infos) const override {
     const LapackRoutine routine(dtype_, "gelsd");
     const int real_bytes = itemsize(real_dtype(dtype_));
     const Matrices s{values, a.count, a.columns, 1};
-    const auto narrow_rtol = static_cast<float>(rtol);
-    const void* tolerance = &rtol;
-    if (real_dtype(dtype_) == float32) tolerance = &narrow_rtol;
     // The documented sizes, for a tree of at most so many levels with leaves of 25.
     constexpr std::int64_t levels = 16;
     const std::int64_t n = a.columns;
@@ -162,19 +176,23 @@ class CpuFactorizer final : public Factorizer {
     const std::int64_t reals = (61 + 8 * levels) * n + (77 + n) * b.columns + 676;
     const std::int64_t extra_bytes = integer_bytes + (is_complex_ ? reals * real_bytes : 0);
     for_each_with_work(a, extra_bytes, [&](std::int64_t i, const LapackWork& work) {
+      const void* rtol = static_cast<const std::byte*>(rtols) + i * real_bytes;
+      int rank = 0;
       const auto call = [&](auto... rest) {
         routine(&a.rows, &a.columns, &b.columns, a.at(i, bytes_), &a.rows, b.at(i, bytes_), &b.rows,
-                s.at(i, real_bytes), tolerance, ranks + i, work.elements, &work.size, rest...,
-                infos + i);
+                s.at(i, real_bytes), rtol, &rank, work.elements, &work.size, rest..., infos + i);
       };
       is_complex_ ? call(work.extra + integer_bytes, work.extra) : call(work.extra);
     });
   }
 
+  bool has_gelsd() const override { return true; }
+
  private:
-  static void for_each(const Matrices& a, const std::function<void(int, std::int64_t)>& task) {
-    share_openblas(openblas_workers(a.count), a.count, a.size() * std::min(a.rows, a.columns),
-                   task);
+  int workers() const { return openblas_workers(whole_count_); }
+
+  void for_each(const Matrices& a, const std::function<void(int, std::int64_t)>& task) const {
+    share_openblas(workers(), a.count, a.size() * std::min(a.rows, a.columns), task);
   }
 
   void for_each_with_work(const Matrices& a, std::int64_t extra_bytes,
@@ -200,28 +218,25 @@ class CpuFactorizer final : public Factorizer {
     };
     // Complex `gemv` may read one step past a row of a matrix in the workspace.
     const std::int64_t spare = is_complex_ ? std::max(a.rows, a.columns) : 0;
+    const int worker_count = workers();
     std::vector<LapackWork> work;
-    while (std::ssize(work) < openblas_workers(a.count)) {
+    while (std::ssize(work) < std::min<std::int64_t>(worker_count, a.count)) {
       work.push_back({allocate((size + spare) * bytes_), size, allocate(extra_bytes)});
     }
-    share_openblas(static_cast<int>(work.size()), a.count, a.size() * std::min(a.rows, a.columns),
+    share_openblas(worker_count, a.count, a.size() * std::min(a.rows, a.columns),
                    [&](int worker, std::int64_t i) { task(i, work[worker]); });
   }
 
   DType dtype_;
+  std::int64_t whole_count_;
   int bytes_;
   bool is_complex_;
 };
 
 }  // namespace
 
-std::unique_ptr<Factorizer> make_cpu_factorizer(DType dtype) {
-  return std::make_unique<CpuFactorizer>(dtype);
-}
-
-void least_squares_on_cpu(DType dtype, const Matrices& a, const Matrices& b, double rtol,
-                          void* values, int* ranks, int* infos) {
-  CpuFactorizer(dtype).gelsd(a, b, rtol, values, ranks, infos);
+std::unique_ptr<Factorizer> make_cpu_factorizer(DType dtype, std::int64_t whole_count) {
+  return std::make_unique<CpuFactorizer>(dtype, whole_count);
 }
 
 }  // namespace tilery::linalg

@@ -1,4 +1,4 @@
-#include "kernels/linalg/small_factors.h"
+#include "kernels/linalg/cpu/small_factors.h"
 
 #include "kernels/linalg/cpu/targets.h"
 #include "runtime/counters.h"

@@ -21,6 +21,7 @@ class CpuSolver final : public Solver {
   explicit CpuSolver(DType dtype) : dtype_(dtype), kernels_(cpu_kernels(dtype)) {}
 
   int max_own() const override { return max_medium; }
+  std::int64_t chunk_bytes() const override { return std::int64_t{32} << 20; }
 
   std::int64_t working_bytes_each(int n, SmallForm form) const override {
     if (!is_medium(n, form)) return 0;

@@ -31,6 +31,8 @@ class GpuSolver final : public Solver {
     return max_staged(dtype_, gpu_.max_shared_bytes() - reduction_scratch_bytes);
   }
 
+  std::int64_t chunk_bytes() const override { return working_bytes; }
+
   std::int64_t working_bytes_each(int n, SmallForm form) const override {
     if (!is_staged(dtype_, n, form)) return 0;
     return std::int64_t{layout_of(n, form).size} * itemsize(real_dtype(dtype_));

@@ -47,6 +47,18 @@ extern "C" __global__ void {} kernel(const {} work) {{ {}<{}>(work); }}
                      in_registers, header, marks, parameter, function, types);
 }
 
+std::string factorization_source(DType dtype, std::string_view function, std::string_view parameter,
+                                 std::string_view constants) {
+  return kernel_source("factorizations.cuh", true, {factorization_threads}, parameter, dtype,
+                       function, fmt::format("{}{}", factorization_threads, constants));
+}
+
+std::string elimination_source(DType dtype, Elimination kind, int n) {
+  return factorization_source(dtype, "eliminate_each", "Eliminations",
+                              fmt::format(", Elimination({}), {}", static_cast<int>(kind),
+                                          kind == Elimination::determinant_of_lu ? 0 : n));
+}
+
 FactorKernel::FactorKernel(DType dtype, FactorForm form) : dtype(dtype), form(form) {
   const int bytes = itemsize(dtype);
   const int cells = form.rows * form.left_width() + form.right_rows() * form.columns;

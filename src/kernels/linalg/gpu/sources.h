@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "kernels/linalg/portable/factor_batch.h"
+#include "kernels/linalg/portable/matrices.h"
 #include "tilery/dtype.h"
 
 namespace tilery::linalg {
@@ -20,6 +21,14 @@ struct Bounds {
 std::string kernel_source(std::string_view header, bool in_registers, Bounds bounds,
                           std::string_view parameter, DType dtype, std::string_view function,
                           const std::string& arguments);
+
+inline constexpr int factorization_threads = 128;
+
+/// A kernel that calls `function` of factorizations.cuh with a struct of the type `parameter`.
+/// `constants` are its template arguments after the threads, each with its comma.
+std::string factorization_source(DType dtype, std::string_view function, std::string_view parameter,
+                                 std::string_view constants = "");
+std::string elimination_source(DType dtype, Elimination kind, int n);
 
 /// For teams of up to a warp, which need so much shared memory each.
 int teams_in_block(int team_size, int team_bytes);

@@ -5,6 +5,9 @@
 // What the QR and SVD of small matrices are told. Host code and GPU kernels share these structs.
 namespace tilery::linalg {
 
+/// The most rows or columns. Scales and shared memory are chosen for it.
+inline constexpr int max_factored_side = 32;
+
 /// A matrix is split into a left factor, Q or U, and a right one, R or V^H.
 struct FactorForm {
   /// An SVD has no fewer rows than columns.

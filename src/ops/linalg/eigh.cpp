@@ -1,0 +1,167 @@
+#include "tilery/linalg.h"
+
+#include <algorithm>
+
+#include "core/dtype.h"
+#include "core/fail.h"
+#include "kernels/library.h"
+#include "kernels/linalg/eigh.h"
+#include "ops/linalg/matrix_batch.h"
+#include "ops/linalg/matrix_operator.h"
+#include "tilery/creation.h"
+#include "tilery/dtype_info.h"
+#include "tilery/views.h"
+
+namespace tilery::linalg {
+namespace {
+
+/// About 10 are usual. Strongly graded indefinite matrices take 50.
+constexpr int default_max_sweeps = 200;
+/// Kernels count rows, and the squares of a matrix, in 32 bits.
+constexpr std::int64_t max_eigh_size = 1 << 19;
+
+/// The values; then the vectors, if wanted; then the status and the sweeps, if wanted.
+class Eigh final : public ops::MatrixOperator {
+ public:
+  Eigh(const ops::MatrixBatch& a, const EighOptions& options, bool wants_vectors)
+      : MatrixOperator(a.operation),
+        is_upper(options.uplo == Triangle::upper),
+        by_jacobi(options.method == EighMethod::jacobi || options.tolerance || options.max_sweeps),
+        tolerance(std::max(options.tolerance.value_or(0), finfo(a.dtype).eps)),
+        max_sweeps(options.max_sweeps.value_or(default_max_sweeps)),
+        wants_vectors(wants_vectors),
+        wants_report(options.report != nullptr) {}
+
+  void show(graph::Attributes& attributes) const override {
+    attributes.add("upper", is_upper);
+    attributes.add("report", wants_report);
+    if (!by_jacobi) return;
+    attributes.add("tolerance", tolerance);
+    attributes.add("max_sweeps", std::int64_t{max_sweeps});
+  }
+
+  bool overwrites_operands() const override { return wants_vectors; }
+
+  const bool is_upper;
+  const bool by_jacobi;
+  const double tolerance;
+  const int max_sweeps;
+  const bool wants_vectors;
+  const bool wants_report;
+
+ private:
+  graph::Types item_types(const graph::Types& items) const override {
+    const auto& [shape, dtype] = items[0];
+    graph::Types types{{{shape[0]}, real_dtype(dtype)}};
+    if (wants_vectors) types.push_back(items[0]);
+    if (wants_report) types.insert(types.end(), {{{}, uint8}, {{}, int32}});
+    return types;
+  }
+
+  std::int64_t item_bytes(const graph::Types& items, Device device) const override {
+    const int n = static_cast<int>(items[0].shape[0]);
+    return solver_on(device, items[0].dtype, n, by_jacobi).working_bytes_each(n, wants_vectors);
+  }
+
+  std::vector<Tensor> lower_flat(plan::Lowering& lowering,
+                                 const std::vector<Tensor>& operands) const override {
+    const Tensor& a = operands[0];
+    const Device device = lowering.device();
+    const DType dtype = a.dtype();
+    const std::int64_t count = a.shape()[0];
+    const int n = static_cast<int>(a.shape()[1]);
+    // That rests on a GPU's shared memory. The plan for one that is missing is only looked at.
+    const bool is_dense = is_available(device) && solver_on(device, dtype, n, by_jacobi).is_dense();
+    const bool is_in_place = wants_vectors && !is_dense && !plan::Lowering::is_in_memory(a);
+    const plan::Array input = is_in_place ? lowering.copy(a) : lowering.read(a);
+
+    std::vector<Tensor> results;
+    const auto result = [&](const plan::Array& array) {
+      results.push_back(array.tensor);
+      return array.first;
+    };
+    const plan::Place values = result(lowering.allocate({count, n}, real_dtype(dtype)));
+    plan::Place vectors;
+    plan::Place status;
+    plan::Place sweeps;
+    if (wants_vectors) {
+      vectors = result(is_in_place ? input : lowering.allocate(a.shape(), dtype));
+      if (is_dense) results.back() = matrix_transpose(results.back());
+    }
+    if (wants_report) {
+      status = result(lowering.allocate({count}, uint8));
+      sweeps = result(lowering.allocate({count}, int32));
+    }
+    lowering.launch(name(), [=, by_jacobi = by_jacobi, planned = reading(input),
+                             matrices = input.first](const plan::Frame& frame) {
+      Batch batch = planned;
+      batch.input = frame.at(matrices);
+      batch.values = frame.at(values);
+      batch.vectors = frame.at(vectors);
+      batch.status = frame.at<unsigned char>(status);
+      batch.sweeps = frame.at<int>(sweeps);
+      solver_on(device, dtype, n, by_jacobi).solve(batch);
+    });
+    return results;
+  }
+
+  /// Without its pointers.
+  Batch reading(const plan::Array& input) const {
+    Batch batch{};
+    batch.count = input.tensor.shape()[0];
+    batch.n = static_cast<int>(input.tensor.shape()[1]);
+    batch.max_sweeps = max_sweeps;
+    batch.tolerance = tolerance;
+    batch.matrix_stride = input.strides[0];
+    // The upper triangle is the conjugate of the lower triangle of the transpose.
+    batch.row_stride = input.strides[is_upper ? 2 : 1];
+    batch.column_stride = input.strides[is_upper ? 1 : 2];
+    batch.imaginary_sign = is_upper ? -1 : 1;
+    return batch;
+  }
+
+  static Eigensolver solver_on(Device device, DType dtype, int n, bool by_jacobi) {
+    const kernels::Library& library = kernels::library_of(device);
+    return {library.backend, library.eigensolver(dtype), dtype, n, by_jacobi};
+  }
+};
+
+void check_eigh(const ops::MatrixBatch& a, const EighOptions& options) {
+  if (a.rows > max_eigh_size) {
+    fail<ShapeError>("{}: n is limited to {}, and the shape is {}", a.operation, max_eigh_size,
+                     to_string(a.tensor.shape()));
+  }
+  if (const double tolerance = options.tolerance.value_or(0); !(tolerance >= 0 && tolerance < 1)) {
+    fail<ValueError>("{}: the tolerance {} is not in [0, 1)", a.operation, tolerance);
+  }
+  if (const int sweeps = options.max_sweeps.value_or(0); sweeps < 0) {
+    fail<ValueError>("{}: max_sweeps is {}, which is negative", a.operation, sweeps);
+  }
+}
+
+EighResult decompose(const ops::MatrixBatch& a, const EighOptions& options, bool wants_vectors) {
+  check_eigh(a, options);
+  const auto op = std::make_shared<Eigh>(a, options, wants_vectors);
+  std::vector<Tensor> results;
+  if (a.tensor.size() > 0) {
+    results = ops::make_call(op, {a.factored()});
+  } else {
+    for (const auto& [shape, dtype] : op->result_types({{{a.tensor.shape(), a.dtype}}})) {
+      results.push_back(zeros(shape, {dtype, a.tensor.device()}));
+    }
+  }
+  if (options.report != nullptr) *options.report = {results.end()[-2], results.back()};
+  return {results[0], wants_vectors ? results[1] : Tensor()};
+}
+
+}  // namespace
+
+EighResult eigh(const Tensor& a, const EighOptions& options) {
+  return decompose(ops::MatrixBatch::square("eigh", a), options, true);
+}
+
+Tensor eigvalsh(const Tensor& a, const EighOptions& options) {
+  return decompose(ops::MatrixBatch::square("eigvalsh", a), options, false).eigenvalues;
+}
+
+}  // namespace tilery::linalg
