@@ -90,8 +90,7 @@ void add_eigensolvers(Family& f) {
       "Decomposes each symmetric or Hermitian matrix, reading only triangle `uplo`: 'L' or 'U'.\n\n"
       "The values ascend, and each column holds a unit vector. `method='jacobi'` gets even the "
       "small eigenvalues of a graded matrix right. `tolerance` and `max_sweeps` belong to Jacobi, "
-      "so "
-      "giving either selects it.",
+      "so giving either selects it.",
       [](Array x, Triangle uplo, EighMethod method, optional<double> tolerance,
          optional<std::int64_t> max_sweeps, optional<Report> report) {
         return EighCall{x, uplo, method, tolerance, max_sweeps, report}.run(

@@ -27,6 +27,7 @@ struct Binding {
 
 struct ToPython {
   nb::object operator()(std::monostate) const { return nb::none(); }
+  /// `call_bound` has the argument.
   nb::object operator()(api::Unchanged) const { return {}; }
   nb::object operator()(const std::string& text) const { return nb::cast(text); }
   nb::object operator()(const Scalar& number) const {
@@ -61,8 +62,7 @@ nb::object call_bound(const Binding& binding, PyObject* const* values, int count
     nb::handle value = binding.defaults[i];
     if (parameter.collects) {
       value = collected.emplace();
-      for (int place = places[i]; place < count; ++place)
-        collected->append(nb::handle(values[place]));
+      for (int at = places[i]; at < count; ++at) collected->append(nb::handle(values[at]));
     } else if (places[i] >= 0) {
       value = values[places[i]];
     }
@@ -70,8 +70,7 @@ nb::object call_bound(const Binding& binding, PyObject* const* values, int count
     ++i;
   }
   api::Value result = function.call(arguments);
-  if (auto* tensor = std::get_if<Tensor>(&result))
-    return to_python(SharedTensor(std::move(*tensor)));
+  if (auto* x = std::get_if<Tensor>(&result)) return to_python(SharedTensor(std::move(*x)));
   if (std::holds_alternative<api::Unchanged>(result)) return nb::borrow(values[places[0]]);
   const nb::object object = std::visit(ToPython(), result);
   return binding.collect && PyList_Check(object.ptr()) ? binding.collect(object) : object;
