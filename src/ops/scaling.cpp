@@ -5,11 +5,11 @@
 #include <cmath>
 
 #include "core/dtype.h"
-#include "core/interned.h"
 #include "core/shape.h"
 #include "kernels/library.h"
 #include "ops/build.h"
 #include "ops/operator.h"
+#include "scalar/op_table.h"
 #include "scalar/powers_of_two.h"
 #include "tilery/creation.h"
 #include "tilery/dtype_info.h"
@@ -17,43 +17,8 @@
 
 namespace tilery::ops {
 namespace {
-namespace traced_exponents {
 
-using scalar::Type;
-using scalar::Value;
-using scalar::Values;
-
-Values ordinary(const Values& parts, scalar::Tracer& /*tracer*/) {
-  // Unlike the larger part, the sum is NaN if either is.
-  const Value size = parts.size() == 1 ? abs(parts[0]) : abs(parts[0]) + abs(parts[1]);
-  const double bound = std::ldexp(1.0, (scalar::exponent_range(size) + 2) / 4);
-  return {(size < bound) & ((size >= 2 / bound) | (size == 0))};
-}
-
-Values exponent(const Values& parts, scalar::Tracer& /*tracer*/) {
-  const Value size = parts.size() == 1 ? abs(parts[0]) : larger(abs(parts[0]), abs(parts[1]));
-  return {select(size == 0, exponent_of_zero, scalar::exponent_of(size))};
-}
-
-Values times_power(const Values& parts, scalar::Tracer& tracer) {
-  const Value power = tracer.input(Type::i32);
-  Values results;
-  for (const Value& part : parts) results.push_back(scalar::any_times_power_of_two(part, power));
-  return results;
-}
-
-/// `Body` gets the parts of an element of `dtype`, and may ask for more inputs.
-template <auto Body>
-const scalar::Function& function(std::string_view name, DType dtype, DType result) {
-  static std::array<Interned<scalar::Function>, dtype_count> functions;
-  return functions[static_cast<std::size_t>(dtype)].get([&] {
-    scalar::Tracer tracer;
-    const scalar::Program program = tracer.finish(Body(tracer.input(dtype), tracer));
-    return scalar::Function{std::string(name), result, program, cost(program)};
-  });
-}
-
-}  // namespace traced_exponents
+using scalar::Op;
 
 /// x as a `Scaled`.
 class ScaleToOrdinary final : public graph::Operator {
@@ -100,26 +65,21 @@ class ScaleToOrdinary final : public graph::Operator {
 int exponent_range(DType dtype) { return std::ilogb(finfo(dtype).max) + 1; }
 
 Tensor exponents_of(const Tensor& x) {
-  using namespace traced_exponents;
-  return make_elementwise("ilogb", function<exponent>("ilogb", x.dtype(), int32), std::array{x});
+  return make_elementwise("ilogb", function(Op::ilogb, x.dtype()), std::array{x});
 }
 
 Tensor times_two_to(const Tensor& x, const Tensor& exponents) {
-  using namespace traced_exponents;
-  return make_elementwise("ldexp", function<times_power>("ldexp", x.dtype(), x.dtype()),
-                          std::array{x, exponents});
+  return make_elementwise("ldexp", function(Op::ldexp, x.dtype()), std::array{x, exponents});
 }
 
 Tensor is_ordinary(const Tensor& x) {
-  using namespace traced_exponents;
-  return make_elementwise("is_ordinary", function<ordinary>("is_ordinary", x.dtype(), bool_),
-                          std::array{x});
+  return make_elementwise("is_ordinary", function(Op::is_ordinary, x.dtype()), std::array{x});
 }
 
 Tensor excess_exponents(const Tensor& x, const Axes& axes) {
   const int bound = exponent_range(x.dtype()) / 4;
   const Tensor top = max(exponents_of(x), {axes, true});
-  return where(top == exponent_of_zero, 0, top - clip(top, -bound, bound));
+  return where(top == scalar::exponent_of_zero, 0, top - clip(top, -bound, bound));
 }
 
 Scaled scaled_to_ordinary(std::string_view operation, const Tensor& x, const Axes& axes) {

@@ -9,9 +9,6 @@
 // range. Numbers are float32, float64 or complex; exponents are int32.
 namespace tilery::ops {
 
-/// Below the difference of any two other exponents.
-inline constexpr int exponent_of_zero = -8192;
-
 /// The exponent of the first power of two that overflows.
 int exponent_range(DType dtype);
 

@@ -12,6 +12,7 @@
 #include "scalar/moments.h"
 #include "scalar/nan_handling.h"
 #include "scalar/packed.h"
+#include "scalar/powers_of_two.h"
 #include "scalar/random.h"
 #include "scalar/real.h"
 #include "scalar/special/bessel.h"

@@ -133,5 +133,8 @@
   OWN(nan_to_num, "pppx", on_parts(replace_nonfinite))                                             \
   OWN(scale, "px", on_parts(scale_parts, not_halves))                                              \
   OWN(mean, "ppxx", on_parts(mean_of_sums, not_halves))                                            \
+  OWN(is_ordinary, "x", on_parts(is_ordinary, not_halves))                                         \
+  OWN(ilogb, "x", on_parts(exponent_of_parts, not_halves))                                         \
+  OWN(ldexp, "xi", on_parts(parts_times_power_of_two, not_halves))                                 \
   OWN(is_padding, "x", on_parts(real::is_negative_zero))
 // clang-format on

@@ -47,4 +47,22 @@ Value any_times_power_of_two(Value x, Value exponent) {
   return x * take_factor() * middle * last;
 }
 
+Values is_ordinary(DType /*dtype*/, const Values& parts) {
+  // Unlike the larger part, the sum is NaN if either is.
+  const Value size = parts.size() == 1 ? abs(parts[0]) : abs(parts[0]) + abs(parts[1]);
+  const double bound = std::ldexp(1.0, (exponent_range(size) + 2) / 4);
+  return {(size < bound) & ((size >= 2 / bound) | (size == 0))};
+}
+
+Values exponent_of_parts(DType /*dtype*/, const Values& parts) {
+  const Value size = parts.size() == 1 ? abs(parts[0]) : larger(abs(parts[0]), abs(parts[1]));
+  return {select(size == 0, exponent_of_zero, exponent_of(size))};
+}
+
+Values parts_times_power_of_two(DType /*dtype*/, const Values& args) {
+  Values parts(args.begin(), args.end() - 1);
+  for (Value& part : parts) part = any_times_power_of_two(part, args.back());
+  return parts;
+}
+
 }  // namespace tilery::scalar

@@ -30,4 +30,14 @@ Value times_power_of_two(Value x, Value exponent);
 /// The same for any `x`, rounded once, at the cost of a third multiplication.
 Value any_times_power_of_two(Value x, Value exponent);
 
+// What ops/scaling.h does to an element.
+
+/// Below the difference of any two other exponents.
+inline constexpr int exponent_of_zero = -8192;
+
+Values is_ordinary(DType dtype, const Values& parts);
+Values exponent_of_parts(DType dtype, const Values& parts);
+/// The exponent comes last.
+Values parts_times_power_of_two(DType dtype, const Values& args);
+
 }  // namespace tilery::scalar
