@@ -46,7 +46,10 @@ def test_threads_may_assign_to_parts_of_one_tensor(device):
 
 @pytest.mark.parametrize(
     "work",
-    ["float(ty.sum(ty.sin(ty.arange(2**50) * 1.0)))", "ty.eval(*ty.linalg.eigh(big, method='jacobi'))"],
+    [
+        "float(ty.sum(ty.sin(ty.arange(2**50) * 1.0)))",
+        "ty.eval(*ty.linalg.eigh(big, method='jacobi'))",
+    ],
 )
 def test_another_thread_runs_during_long_work_and_ctrl_c_stops_it(work):
     assert run(f"""
