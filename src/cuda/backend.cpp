@@ -20,7 +20,9 @@ constexpr schedule::Tuning gpu_tuning{.along = {.enough_rows = 1 << 9,
                                                  .wanted_states = 1 << 16,
                                                  .min_block = 256,
                                                  .min_work = 1 << 15},
-                                      .min_inner_bytes = 0};
+                                      .min_inner_bytes = 0,
+                                      .launch_cost = 1e8,
+                                      .byte_cost = 10};
 
 class GpuLaunch final : public runtime::Launch {
  public:

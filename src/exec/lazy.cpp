@@ -20,7 +20,7 @@ using transform::Steps;
 /// A graph is looked at when it is this deep, and again at twice the depth.
 constexpr std::int64_t first_review_depth = 16;
 /// Elementwise steps wait until they fill several kernels.
-constexpr std::int64_t max_elementwise_depth = 768;
+constexpr std::int64_t max_elementwise_depth = 256;
 /// What does not repeat is evaluated at this depth.
 constexpr std::int64_t max_depth = 4096;
 /// The last step stays pending, since its temporaries may still have names.

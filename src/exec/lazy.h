@@ -24,7 +24,7 @@ bool run_shared_steps(const graph::Function& function, const transform::Steps& s
 void release_pinned_memory(Device device);
 
 /// What only pending results hold stays under this, or else is at most `max_pinned_buffers`.
-inline constexpr std::int64_t max_pinned_bytes = std::int64_t{64} << 20;
+inline constexpr std::int64_t max_pinned_bytes = std::int64_t{16} << 20;
 inline constexpr int max_pinned_buffers = 4;
 
 }  // namespace tilery::exec

@@ -5,8 +5,8 @@
 
 #include "core/shape.h"
 #include "graph/view.h"
+#include "plan/cost.h"
 #include "plan/estimate.h"
-#include "plan/plan.h"
 
 namespace tilery::plan {
 namespace {
@@ -17,14 +17,17 @@ using transform::Holders;
 using transform::Loop;
 using transform::Steps;
 
+/// Longer kernels compile slowly and run out of registers, so they must promise this much.
+constexpr double min_gain = 0.25;
+
 NodePtr stand_in_for(const graph::Node& node) {
   auto nowhere = std::make_shared<runtime::Buffer>();
   return graph::make_alias(node, node.shape, {nowhere, 0, row_major_strides(node.shape)});
 }
 
-/// For the first `count` steps, if all that they are given is in memory.
-std::size_t kernels_for(const Function& function, const Steps& steps, const Loop& loop, int count,
-                        const runtime::Backend& backend) {
+/// Of the first `count` steps, if all that they are given is in memory.
+Plan sketch_steps(const Function& function, const Steps& steps, const Loop& loop, int count,
+                  const runtime::Backend& backend) {
   std::unordered_map<int, NodePtr> values;
   const int begin = loop.bounds[0];
   const int end = loop.bounds[count];
@@ -46,8 +49,8 @@ std::size_t kernels_for(const Function& function, const Steps& steps, const Loop
   for (const int state : states_of(function, steps, loop, begin, end, Holders::ignored)) {
     states.push_back(values[state]);
   }
-  if (states.empty()) return 0;
-  return count_kernels(Job(Function(states), {}, backend.pointer_alignment()), backend);
+  if (states.empty()) return {};
+  return sketch_plan(Job(Function(states), {}, backend.pointer_alignment()), backend);
 }
 
 int steps_per_stretch(const Function& function, const Steps& steps, const Loop& loop,
@@ -55,12 +58,18 @@ int steps_per_stretch(const Function& function, const Steps& steps, const Loop& 
   const auto is_fusable = [&](int entry) { return function.definition(entry).is_fusable(); };
   const auto order = steps.order.begin();
   if (!std::all_of(order + loop.bounds[0], order + loop.bounds.back(), is_fusable)) return 1;
-  const std::size_t of_one = kernels_for(function, steps, loop, 1, backend);
+  const auto sketch = [&](int count) {
+    return sketch_steps(function, steps, loop, count, backend);
+  };
+  const Plan one = sketch(1);
+  if (loop.is_short() && sketch(loop.step_count()).steps.size() <= one.steps.size()) {
+    return loop.step_count();
+  }
   int count = 1;
-  while (count < loop.step_count()) {
-    const int more = std::min(2 * count, loop.step_count());
-    if (kernels_for(function, steps, loop, more, backend) > of_one) break;
-    count = more;
+  for (double cost = cost_of(one, backend.tuning()); 2 * count <= loop.step_count(); count *= 2) {
+    const double doubled = cost_of(sketch(2 * count), backend.tuning());
+    if (doubled >= 2 * cost * (1 - min_gain)) break;
+    cost = doubled;
   }
   return count;
 }
@@ -76,6 +85,7 @@ std::vector<Cut> choose_cuts(const Function& function, const Steps& steps,
     return estimates[entry].is_expanding && graph::is_vast(function.node(entry).size, 1);
   };
   for (const Loop& loop : steps.loops) {
+    if (!loop.needs_cuts()) continue;
     const int stretch = steps_per_stretch(function, steps, loop, backend);
     for (int end = stretch; end < loop.step_count(); end += stretch) {
       const int place = loop.bounds[end];

@@ -16,8 +16,8 @@ struct Cut {
   int stretches_left = 0;
 };
 
-/// In order. A loop is cut into equal stretches, each of as many steps as need no more kernels than
-/// one does. So its stretches share one plan.
+/// In order. A loop is cut into equal stretches, which so share one plan. Each has as many steps as
+/// it pays to fuse.
 std::vector<Cut> choose_cuts(const graph::Function& function, const transform::Steps& steps,
                              const runtime::Backend& backend);
 

@@ -1,13 +1,9 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <map>
 #include <sstream>
 
 #include "ir/print.h"
-#include "plan/plan.h"
-#include "schedule/layout.h"
-#include "tile/tiling.h"
+#include "plan/cost.h"
 
 namespace tilery::plan {
 namespace {
@@ -21,55 +17,6 @@ std::string describe_bytes(double bytes) {
   std::size_t unit = 0;
   for (; bytes >= 1024 && unit + 1 < units.size(); ++unit) bytes /= 1024;
   return fmt::format("{:.4g} {}", bytes, units[unit]);
-}
-
-/// The bytes that the accesses touch, if each is fetched once however many accesses touch it.
-class Traffic {
- public:
-  explicit Traffic(const ir::Kernel& kernel) : kernel_(kernel) {
-    for (const auto extent : kernel.extents) domain_.push_back({0, extent});
-  }
-
-  void add(const ir::Access& access, ir::Type type) {
-    const auto [offset, size] = tiles::slice({access.address}, domain_)[0];
-    Touched& touched = buffers_.try_emplace(access.buffer, offset, offset, type).first->second;
-    touched.begin = std::min(touched.begin, offset);
-    touched.end = std::max(touched.end, offset + size);
-    touched.places += static_cast<double>(schedule::footprint(kernel_, access));
-  }
-
-  std::string total() const {
-    double bytes = 0;
-    for (const auto& [buffer, touched] : buffers_) {
-      const auto span = static_cast<double>(touched.end - touched.begin);
-      bytes += std::min(touched.places, span) * size_of(touched.type);
-    }
-    return describe_bytes(bytes);
-  }
-
- private:
-  struct Touched {
-    std::int64_t begin;
-    std::int64_t end;
-    ir::Type type;
-    double places = 0;
-  };
-
-  const ir::Kernel& kernel_;
-  tiles::Box domain_;
-  std::map<int, Touched> buffers_;
-};
-
-std::string describe_traffic(const ir::Kernel& kernel) {
-  Traffic reads(kernel);
-  Traffic writes(kernel);
-  for (const ir::Value& value : kernel.values) {
-    if (value.kind == ir::Value::Kind::load) reads.add(value.access, value.type);
-  }
-  for (const ir::Store& store : kernel.stores) {
-    writes.add(store.access, kernel.values[store.value].type);
-  }
-  return fmt::format("reads {}, writes {}", reads.total(), writes.total());
 }
 
 std::string indented(const std::string& text, int spaces) {
@@ -98,7 +45,9 @@ std::string describe(const Plan& plan, const Job& job, bool with_code) {
   }
   for (std::size_t i = 0; i < plan.steps.size(); ++i) {
     const Step& step = plan.steps[i];
-    text += fmt::format("kernel {}: {}\n", i + 1, describe_traffic(step.schedule.kernel));
+    const auto [read, written] = traffic_of(step.schedule.kernel);
+    text += fmt::format("kernel {}: reads {}, writes {}\n", i + 1, describe_bytes(read),
+                        describe_bytes(written));
     text += indented(to_string(step.schedule.kernel), 2);
     for (const auto& launch : step.launches) {
       text += indented("run " + launch->geometry(), 2);

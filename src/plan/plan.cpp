@@ -24,8 +24,9 @@ void set_lifetimes(Plan& plan, int first_temporary) {
   }
 }
 
-/// A plan without launches.
-Plan scheduled(const Job& job, const runtime::Backend& backend) {
+}  // namespace
+
+Plan sketch_plan(const Job& job, const runtime::Backend& backend) {
   Plan plan;
   const schedule::Reserve reserve = [&](std::int64_t bytes) {
     plan.temporaries.push_back(bytes);
@@ -39,17 +40,11 @@ Plan scheduled(const Job& job, const runtime::Backend& backend) {
   return plan;
 }
 
-}  // namespace
-
 Plan make_plan(const Job& job, const runtime::Backend& backend) {
-  Plan plan = scheduled(job, backend);
+  Plan plan = sketch_plan(job, backend);
   for (Step& step : plan.steps) step.launches = backend.lower(step.schedule);
   set_lifetimes(plan, static_cast<int>(job.buffers.size()));
   return plan;
-}
-
-std::size_t count_kernels(const Job& job, const runtime::Backend& backend) {
-  return scheduled(job, backend).steps.size();
 }
 
 }  // namespace tilery::plan

@@ -27,8 +27,8 @@ struct Plan {
 /// device.
 Plan make_plan(const Job& job, const runtime::Backend& backend);
 
-/// The steps that the plan would have. It generates no code.
-std::size_t count_kernels(const Job& job, const runtime::Backend& backend);
+/// The same without launches, which is enough to tell its cost.
+Plan sketch_plan(const Job& job, const runtime::Backend& backend);
 
 /// The text of `explain`.
 std::string describe(const Plan& plan, const Job& job, bool with_code);

@@ -30,6 +30,9 @@ struct Tuning {
   /// Runs up to this long, with those of other results between them, are each a block. Memory is
   /// then read in order.
   std::int64_t max_run_as_block = 0;
+  /// The time of a kernel's start, and of moving a byte, in that of an addition of one element.
+  double launch_cost = 0;
+  double byte_cost = 0;
 };
 
 /// The choices of a device that shape its merge trees.

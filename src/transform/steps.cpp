@@ -12,8 +12,6 @@ constexpr int min_steps = 3;
 /// Fewer operations than this are planned as well whole.
 constexpr int min_operations = 6;
 constexpr int max_periods_tried = 64;
-/// Elementwise steps of fewer operations in all fit one kernel.
-constexpr int max_uncut_operations = 128;
 
 /// Operations [begin, end) repeat with `period`.
 struct Run {
@@ -161,12 +159,6 @@ class LoopFinder {
 };
 
 }  // namespace
-
-bool Steps::need_cuts() const {
-  return std::ranges::any_of(loops, [](const Loop& loop) {
-    return !loop.is_elementwise || loop.bounds.back() - loop.bounds[0] > max_uncut_operations;
-  });
-}
 
 Steps find_steps(const Function& function) {
   Steps steps;

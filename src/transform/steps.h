@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "graph/function.h"
@@ -17,6 +18,9 @@ struct Loop {
   bool is_elementwise = true;
 
   int step_count() const { return static_cast<int>(bounds.size()) - 1; }
+  /// Whether one kernel may do for all its steps.
+  bool is_short() const { return bounds.back() - bounds[0] <= 128; }
+  bool needs_cuts() const { return !is_elementwise || !is_short(); }
 };
 
 struct Steps {
@@ -27,8 +31,7 @@ struct Steps {
   /// For each entry, the last place in `order` that uses it; past the end for a result.
   std::vector<int> last_use;
 
-  /// Whether a kernel might have to end inside a loop.
-  bool need_cuts() const;
+  bool need_cuts() const { return std::ranges::any_of(loops, &Loop::needs_cuts); }
 };
 
 /// A loop has three steps or more. It hands values from step to step, or has calls in it.
