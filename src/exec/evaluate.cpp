@@ -6,7 +6,6 @@
 
 #include "core/fail.h"
 #include "core/shape.h"
-#include "exec/calls.h"
 #include "exec/devices.h"
 #include "exec/lazy.h"
 #include "exec/run.h"
@@ -61,13 +60,13 @@ void check_has_values(const graph::Node& node) {
 SmallVector<Computed, 2> compute(std::span<const NodePtr> roots, const Request& request = {}) {
   for (const NodePtr& root : roots) check_has_values(*root);
   const runtime::Work work;
-  run_calls(roots);
   std::optional<graph::Function> function(roots);
   transform::Steps steps = transform::find_steps(*function);
   if (!request.uses && run_shared_steps(*function, steps)) {
     steps = transform::find_steps(function.emplace(roots));
   }
-  const plan::Keeping keeping(*function, request.uses.value_or(plan::Keeping::doubtful_use));
+  const plan::Keeping keeping(*function, request.uses.value_or(plan::Keeping::doubtful_use),
+                              backend_of(function->device()).tuning());
   keeping.charge();
   if (!keeping.kept().empty()) {
     graph::Nodes all(roots);
@@ -122,7 +121,6 @@ SmallVector<graph::Nodes, 1> unsettled_by_device(std::span<const NodePtr> nodes)
 }
 
 void evaluate_with(std::span<const NodePtr> nodes, std::optional<double> uses) {
-  run_calls(nodes);
   for (const auto& roots : unsettled_by_device(nodes)) {
     auto computed = compute(roots, {.results = Results::anywhere, .uses = uses});
     for (std::size_t i = 0; i < roots.size(); ++i) {
@@ -134,7 +132,6 @@ void evaluate_with(std::span<const NodePtr> nodes, std::optional<double> uses) {
 /// Calls `visit` for each device with the nodes there, made distinct, and their places in `nodes`.
 template <class Visit>
 void for_each_device(std::span<const NodePtr> nodes, const Visit& visit) {
-  run_calls(nodes);
   std::vector<bool> is_done(nodes.size());
   std::set<const graph::Node*> seen;
   for (std::size_t first = 0; first < nodes.size(); ++first) {
@@ -219,15 +216,12 @@ void write_in_place(NodePtr node, const Stored& operand) {
 std::string explain(std::span<const NodePtr> nodes, bool with_code) {
   const runtime::Work work;
   std::string text;
-  for (const auto& batch : unsettled_by_device(nodes)) {
-    auto [calls, roots] = preview_calls(batch);
-    text += calls;
-    if (roots.empty()) continue;
-    if (calls.empty()) roots.assign(batch.begin(), batch.end());
-    const plan::Keeping keeping(graph::Function(roots), plan::Keeping::doubtful_use);
-    roots.insert(roots.end(), keeping.kept().begin(), keeping.kept().end());
+  for (auto& roots : unsettled_by_device(nodes)) {
     const Device device = roots[0]->device;
     const auto scope = Scope::current(device);
+    roots.append(plan::Keeping(graph::Function(roots), plan::Keeping::doubtful_use,
+                               backend_of(device).tuning())
+                     .kept());
     const tape::Off planning;
     text += plan::explain(graph::Function(roots), scope ? scope->backend() : backend_of(device),
                           scope != nullptr, with_code);

@@ -34,7 +34,6 @@ std::uint64_t signature_of(const Definition& definition, DType dtype) {
 Definition::Definition(Operation&& operation, Nodes&& inputs, DType dtype)
     : operation(std::move(operation)), inputs(std::move(inputs)) {
   is_traced = as<Parameter>() != nullptr;
-  has_calls = as<Closure>() != nullptr;
   if (const auto* stored = as<Stored>()) {
     source_size = stored->buffer->bytes / itemsize(dtype);
     is_traced = stored->is_planned();
@@ -45,7 +44,6 @@ Definition::Definition(Operation&& operation, Nodes&& inputs, DType dtype)
     depth = std::max(depth, below.depth + 1);
     if (below.is_traced) is_traced = true;
     if (below.reads_foreign_memory) reads_foreign_memory = true;
-    if (below.has_calls) has_calls = true;
     source_size = as<Concat>() != nullptr ? saturating_add(source_size, below.source_size)
                                           : std::max(source_size, below.source_size);
     next_review = std::max(next_review, below.review_depth.load(std::memory_order_relaxed));
@@ -111,7 +109,7 @@ NodePtr make_node(Shape shape, DType dtype, Device device, Operation&& operation
     inputs.resize(0);
   }
   auto definition = std::make_shared<Definition>(std::move(operation), std::move(inputs), dtype);
-  if (definition->as<Result>() != nullptr || definition->as<Closure>() != nullptr) {
+  if (definition->as<Result>() != nullptr) {
     // It will be a buffer before anything reads it.
     definition->source_size = std::max(definition->source_size, element_count(shape));
   }

@@ -26,8 +26,6 @@ struct Definition {
   bool is_traced = false;
   /// Whether, when it was made, it depended on memory that a user may change or free.
   bool reads_foreign_memory = false;
-  /// Whether it is a call, or was built on one that had not run.
-  bool has_calls = false;
   /// The depth at which what is built on it is next looked at, to see whether it should be run.
   mutable std::atomic<std::int64_t> review_depth = 0;
   /// What evaluations have spent on it while others held it, in additions.
@@ -50,8 +48,7 @@ struct Definition {
   }
   /// Whether a kernel can compute it where it is read.
   bool is_fusable() const {
-    return as<Closure>() == nullptr && as<Call>() == nullptr && as<Result>() == nullptr &&
-           as<Update>() == nullptr;
+    return as<Call>() == nullptr && as<Result>() == nullptr && as<Update>() == nullptr;
   }
 };
 

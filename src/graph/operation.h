@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <variant>
 #include <vector>
@@ -92,19 +91,7 @@ struct Result {
   int number = 0;
 };
 
-/// What the results of one call share.
-struct Invocation {
-  std::string_view operation;
-  std::function<std::vector<Tensor>(const std::vector<Tensor>& inputs)> run;
-  std::vector<std::weak_ptr<Node>> results;
-};
-
-/// A result of an operation that has kernels of its own.
-struct Closure {
-  std::shared_ptr<const Invocation> invocation;
-};
-
 using Operation = std::variant<Stored, Constant, Positions, Parameter, Elementwise, View, Concat,
-                               Reduce, Gather, Materialize, Update, Call, Result, Closure>;
+                               Reduce, Gather, Materialize, Update, Call, Result>;
 
 }  // namespace tilery::graph

@@ -77,7 +77,6 @@ std::string operation_text(const Operation& operation, DType dtype) {
         call.op->show(attributes);
         return format("{}{}", call.op->name(), attributes.text());
       },
-      [](const Closure&) { return std::string("closure"); },
       [](const Result& result) { return format("result[{}]", result.number); }};
   return std::visit(text, operation);
 }

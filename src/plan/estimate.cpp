@@ -9,6 +9,9 @@ namespace {
 
 constexpr double load_cost = 1;
 constexpr double gather_cost = 12;
+/// A trip to memory and back takes as long as dozens of additions.
+constexpr double store_cost = 48;
+constexpr double launch_cost = 2000;
 /// An expanding value is stored only if it is small for any machine and would otherwise be
 /// computed many times over, as a matrix product is that feeds another.
 constexpr std::int64_t max_reused_expansion = 1 << 22;

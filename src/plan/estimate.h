@@ -6,12 +6,8 @@
 
 namespace tilery::plan {
 
-// Times, in additions.
-/// Reading a temporary competes for memory with the rest of the kernel.
+/// In additions. Reading a temporary competes for memory with the rest of the kernel.
 inline constexpr double reload_cost = 4;
-/// A trip to memory and back takes as long as dozens of additions.
-inline constexpr double store_cost = 48;
-inline constexpr double launch_cost = 2000;
 
 /// What the planner weighs about one entry of a function.
 struct Estimate {

@@ -11,7 +11,7 @@ namespace {
 using graph::Function;
 
 /// Each new part of a pending value that is read needs a plan of its own.
-constexpr double planning_cost = 50 * launch_cost;
+constexpr double launches_per_plan = 50;
 /// Up to this, redoing elementwise steps is faster than a pass that writes their result.
 constexpr double max_redone_state_cost = 12;
 
@@ -60,9 +60,10 @@ std::vector<bool> reduces_rows(const Function& function) {
 
 class Judge {
  public:
-  Judge(const Function& function, double uses)
+  Judge(const Function& function, double uses, const schedule::Tuning& tuning)
       : function_(function),
         uses_(uses),
+        tuning_(tuning),
         estimates_(estimate(function)),
         reduces_rows_(reduces_rows(function)),
         is_elementwise_(function.size(), true) {
@@ -81,7 +82,7 @@ class Judge {
   /// What computing it costs beyond reading it.
   double rent(int entry, const Demand& demand) const {
     const double each = std::max(estimates_[entry].cost - reload_cost, 0.0);
-    return demand.share * size(entry) * (each + (demand.is_stored ? store_cost : 0));
+    return demand.share * (size(entry) * each + (demand.is_stored ? trip_cost(entry) : 0));
   }
 
   bool should_keep(int entry, const Demand& demand) const {
@@ -92,14 +93,21 @@ class Judge {
     const double spent = definition.spent;
     const bool is_doubtful = spent == 0 && uses_ < 1;
     const std::int64_t elements = function_.node(entry).size;
-    if (estimates_[entry].is_expanding && (spent == 0 || graph::is_vast(elements, 1))) return false;
-    if (is_doubtful && reduces_rows_[entry] && elements < largest_result_) return false;
+    const bool is_vast = graph::is_vast(elements, 1);
+    if (estimates_[entry].is_expanding && (spent == 0 || is_vast)) return false;
+    if (is_doubtful && (is_vast || (reduces_rows_[entry] && elements < largest_result_)))
+      return false;
     const double saved = rent(entry, demand) * (is_doubtful ? uses_ : std::max(uses_, 1.0));
-    return spent + saved >= size(entry) * store_cost + launch_cost;
+    return spent + saved >= trip_cost(entry) + tuning_.launch_cost;
   }
 
  private:
   double size(int entry) const { return static_cast<double>(function_.node(entry).size); }
+
+  /// To memory and back.
+  double trip_cost(int entry) const {
+    return 2 * tuning_.byte_cost * static_cast<double>(function_.node(entry).bytes());
+  }
 
   bool was_evaluated(int entry) const {
     return function_.as<graph::Stored>(entry) != nullptr || function_.definition(entry).spent > 0;
@@ -124,6 +132,7 @@ class Judge {
 
   const Function& function_;
   double uses_;
+  const schedule::Tuning& tuning_;
   std::vector<Estimate> estimates_;
   std::vector<bool> reduces_rows_;
   /// Whether only elementwise operations lie between an entry and memory.
@@ -157,10 +166,10 @@ void add_other_results(const Function& function, const graph::Call& call,
 
 }  // namespace
 
-Keeping::Keeping(const Function& function, double uses,
+Keeping::Keeping(const Function& function, double uses, const schedule::Tuning& tuning,
                  std::span<const graph::Node* const> consumed) {
   if (!has_held_values(function)) return;
-  const Judge judge(function, uses);
+  const Judge judge(function, uses, tuning);
   std::vector<Demand> demands(function.size());
   for (const int result : function.results) demands[result] = {.share = 1, .is_result = true};
   for (int entry = function.size(); entry-- > 0;) {
@@ -178,7 +187,7 @@ Keeping::Keeping(const Function& function, double uses,
         demand = {.share = 1, .is_result = true};
       } else {
         // Never 0, which means that it was not evaluated.
-        const double overhead = demand.share < 0.5 ? planning_cost : 1;
+        const double overhead = demand.share < 0.5 ? launches_per_plan * tuning.launch_cost : 1;
         rents_.emplace_back(&function.definition(entry), judge.rent(entry, demand) + overhead);
       }
     }

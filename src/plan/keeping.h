@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "graph/function.h"
+#include "schedule/schedule.h"
 
 namespace tilery::plan {
 
@@ -16,7 +17,7 @@ class Keeping {
 
   /// What is held outside `function` is expected to be used `uses` more times, unless it is
   /// `consumed`.
-  Keeping(const graph::Function& function, double uses,
+  Keeping(const graph::Function& function, double uses, const schedule::Tuning& tuning,
           std::span<const graph::Node* const> consumed = {});
 
   /// None is a result of the function.

@@ -51,7 +51,7 @@ void Stager::compute(graph::Nodes nodes, std::vector<Stored> destinations, doubl
   }
   if (roots.empty()) return;
   std::optional<Function> function(roots);
-  const Keeping keeping(*function, uses, consumed_);
+  const Keeping keeping(*function, uses, target_.backend.tuning(), consumed_);
   keeping.charge();
   roots.append(keeping.kept());
   if (!keeping.kept().empty()) function.emplace(roots);
