@@ -5,7 +5,6 @@
 #include <map>
 #include <utility>
 
-#include "core/checked.h"
 #include "cpu/accumulator.h"
 #include "cpu/jit.h"
 #include "cpu/lane_access.h"
@@ -227,9 +226,9 @@ class Emitter final : public ir::BlockEmitter {
 
   bool is_along(const ir::Pass& pass) const { return schedule_.along == pass.loops.back(); }
 
-  std::int64_t run_count(const ir::Pass& pass, std::int64_t length) const {
+  Integer run_count(const ir::Pass& pass, std::int64_t length) const {
     const auto outer = std::span(pass.loops).first(pass.loops.size() - 1);
-    return kernel_.points(outer) * kernel::tile_count(kernel_.extents[pass.loops.back()], length);
+    return kernel_.points(outer) * ceil_div(kernel_.extents[pass.loops.back()], length);
   }
 
   /// Walks the loops of `pass` in runs of `length` steps of the last.
@@ -237,7 +236,7 @@ class Emitter final : public ir::BlockEmitter {
             const std::function<void(const Run&)>& body) {
     const ir::Var last = pass.loops.back();
     const Symbol final_run = writer_.lifted(run_count(pass, length) - 1);
-    const Symbol runs_in_loop = writer_.lifted(kernel::tile_count(kernel_.extents[last], length));
+    const Symbol runs_in_loop = writer_.lifted(ceil_div(kernel_.extents[last], length));
     const auto counter = writer_.cell(writer_.literal(0));
     loops(std::span(pass.loops).first(pass.loops.size() - 1), [&] {
       writer_.count(writer_.literal(0), runs_in_loop, [&](const Symbol& run) {
@@ -253,7 +252,7 @@ class Emitter final : public ir::BlockEmitter {
     });
   }
 
-  std::string reserve(std::int64_t bytes) {
+  std::string reserve(Integer bytes) {
     constexpr std::int64_t alignment = 64;
     const Symbol offset = writer_.lifted(scratch_bytes_);
     scratch_bytes_ += ceil_div(bytes, alignment) * alignment;
@@ -261,13 +260,13 @@ class Emitter final : public ir::BlockEmitter {
   }
 
   /// Room for `Accumulator::carry` over so many runs.
-  std::string reserve_stack(std::int64_t level_bytes, std::int64_t runs) {
-    return reserve(level_bytes *
-                   (static_cast<std::int64_t>(std::bit_width<std::uint64_t>(runs)) + 1));
+  std::string reserve_stack(Integer level_bytes, Integer runs) {
+    const auto levels = [](std::uint64_t count) { return std::bit_width(count) + 1; };
+    return reserve(level_bytes * derive(levels, runs));
   }
 
   /// Counts runs of one vector each, and asks whether to go on when enough have passed.
-  void poll(std::int64_t runs = 1) {
+  void poll(Integer runs = 1) {
     if (!runs_to_poll_) return;
     const Symbol left = writer_.binary(subtract, writer_.get(*runs_to_poll_), writer_.lifted(runs));
     writer_.set(*runs_to_poll_, left);
@@ -400,13 +399,13 @@ class Emitter final : public ir::BlockEmitter {
     const ir::Pass& pass = inside[0].passes[0];
     const auto lane_bytes = Accumulator::bytes(kernel_, pass, 1);
     const auto level_bytes =
-        ceil_div(geometry_.tiling.tile.back(), geometry_.lanes) * geometry_.lanes * lane_bytes;
+        ceil_div(geometry_.tile.back(), geometry_.lanes) * geometry_.lanes * lane_bytes;
     const bool has_sweeps = ir::has_sweeps(kernel_, pass);
     const auto series = has_sweeps ? reserve(level_bytes) : "";
     const auto stack = reserve_stack(level_bytes, run_count(pass, geometry_.strip_steps));
     const Symbol level_distance = writer_.lifted(level_bytes);
     runs(pass, geometry_.strip_steps, [&](const Run& run) {
-      poll(ceil_div(geometry_.tiling.tile.back(), geometry_.lanes));
+      poll(ceil_div(geometry_.tile.back(), geometry_.lanes));
       lane_loop(var, columns, inside, [&] {
         const Symbol column = writer_.binary(subtract, writer_.variable(var), columns.begin);
         const Symbol offset = writer_.binary(multiply, column, writer_.literal(lane_bytes));
@@ -441,7 +440,7 @@ class Emitter final : public ir::BlockEmitter {
   std::optional<Lanes> lanes_;
   std::optional<ir::Var> innermost_loop_;
   LaneAccess access_;
-  std::int64_t scratch_bytes_ = 0;
+  Integer scratch_bytes_;
   std::map<ir::ValueId, std::string> kept_rows_;
   bool has_walked_row_ = false;
   std::optional<LlvmWriter::Cell> runs_to_poll_;

@@ -5,6 +5,7 @@
 #include "cpu/geometry.h"
 #include "ir/arguments.h"
 #include "runtime/scratch.h"
+#include "tile/tiling.h"
 
 namespace tilery::cpu {
 
@@ -16,7 +17,7 @@ struct Code {
   /// An LLVM module that defines a `KernelFunction`.
   std::string source;
   ir::Arguments arguments;
-  std::int64_t scratch_bytes = 0;
+  Integer scratch_bytes{};
 };
 
 Code emit(const Geometry& geometry);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <numeric>
 
 #include "core/checked.h"
 #include "cpu/jit.h"
@@ -146,8 +145,8 @@ std::int64_t chained_bytes(const Kernel& kernel) {
 std::int64_t lane_row_bytes(const Kernel& kernel) {
   std::int64_t bytes = 0;
   for (const ir::AccessGroup& group : ir::load_groups(kernel)) {
-    const auto step = std::abs(schedule::stride(kernel, group.first, kernel.loops.back()));
-    if (step == std::ssize(group.members)) bytes = std::max(bytes, step * size_of(group.type));
+    const auto step = absolute(schedule::stride(kernel, group.first, kernel.loops.back()));
+    if (step == std::ssize(group.members)) bytes = max(bytes, step * size_of(group.type));
   }
   return bytes;
 }
@@ -161,7 +160,7 @@ int choose_lanes(const schedule::Schedule& schedule) {
   const Kernel& kernel = schedule.kernel;
   if (!schedule.along && kernel.loops.empty()) return 1;
   const int widest = widest_value(schedule);
-  std::int64_t lanes = line_bytes / widest;
+  Integer lanes = line_bytes / widest;
   if (kernel.has_sweeps()) {
     // A sweep has several totals for each lane, in place of a state.
     lanes /= swept_count(kernel);
@@ -177,13 +176,13 @@ int choose_lanes(const schedule::Schedule& schedule) {
     const int min_steps = kernel.has_sweeps() ? 4 : 2;
     const auto useful = schedule.along ? kernel.extents[*schedule.along] / min_steps
                                        : kernel.extents[kernel.loops.back()];
-    lanes = std::min(lanes, useful);
+    lanes = min(lanes, useful);
   }
-  lanes = std::max<std::int64_t>(lanes, min_lane_bytes / widest);
+  lanes = max(lanes, min_lane_bytes / widest);
   const auto gathered =
       gathered_loads(kernel, schedule.along ? *schedule.along : kernel.loops.back());
-  if (gathered > 0) lanes = std::min(lanes, std::max(max_gathered / gathered, min_gathered_lanes));
-  return static_cast<int>(std::bit_floor<std::uint64_t>(lanes));
+  if (gathered > 0) lanes = min(lanes, std::max(max_gathered / gathered, min_gathered_lanes));
+  return static_cast<int>(bit_floor(lanes));
 }
 
 bool reads_long_rows(const schedule::Schedule& schedule) {
@@ -210,52 +209,50 @@ std::int64_t large_loads(const Kernel& kernel) {
 bool rows_suit_streaming(const Kernel& kernel) {
   const Var last = kernel.loops.back();
   return std::ranges::all_of(kernel.stores, [&](const ir::Store& store) {
-    const auto bytes = std::abs(schedule::stride(kernel, store.access, last)) *
+    const auto bytes = absolute(schedule::stride(kernel, store.access, last)) *
                        kernel.extents[last] * size_of(kernel.values[store.value].type);
     return bytes >= min_streamed_row_bytes || bytes % line_bytes == 0;
   });
 }
 
-std::int64_t row_cost(const schedule::Schedule& schedule) {
+Integer row_cost(const schedule::Schedule& schedule) {
   const Kernel& kernel = schedule.kernel;
   return saturating_mul(schedule::work(kernel) / schedule.row_count(), std::ssize(kernel.values));
 }
 
-std::int64_t strip_width(const schedule::Schedule& schedule) {
+Integer strip_width(const schedule::Schedule& schedule) {
   const Kernel& kernel = schedule.kernel;
-  const auto share = std::max({schedule.row_count() / enough_tasks, min_split_strip_width,
-                               min_task_cost / row_cost(schedule)});
-  const auto most = std::min(share, ceil_div(strip_state_bytes, schedule::state_bytes(kernel)));
+  const auto share = max(max(schedule.row_count() / enough_tasks, min_split_strip_width),
+                         min_task_cost / row_cost(schedule));
+  const auto most = min(share, ceil_div(strip_state_bytes, schedule::state_bytes(kernel)));
   const auto columns = kernel.extents[kernel.loops.back()];
   return ceil_div(columns, ceil_div(columns, most));
 }
 
 /// Fills a task from the innermost loop outwards.
-tiles::Tiling choose_tiling(const Geometry& geometry, const std::optional<Squares>& squares) {
+index::Extents choose_tile(const Geometry& geometry, const std::optional<Squares>& squares) {
   const Kernel& kernel = geometry.schedule.kernel;
   const auto rows = geometry.schedule.rows();
   const auto cost = row_cost(geometry.schedule);
   const auto share = saturating_mul(cost, geometry.schedule.row_count()) / plenty_of_tasks;
-  auto room = ceil_div(std::clamp(share, min_task_cost, max_task_cost), cost);
-  tiles::Tiling tiling;
-  for (const Var var : rows) tiling.domain.push_back(kernel.extents[var]);
-  tiling.tile = tiling.domain;
+  auto room = ceil_div(min(max(share, min_task_cost), max_task_cost), cost);
+  index::Extents tile(rows.size());
   for (auto i = rows.size(); i-- > 0;) {
     auto size = room;
     if (i + 1 == rows.size() && !geometry.schedule.along) {
       if (geometry.in_strips) size = strip_width(geometry.schedule);
-      if (squares) size = std::min(size, squares->width);
+      if (squares) size = min(size, squares->width);
       // Whole vectors, and whole cache lines for each thread.
       const std::int64_t unit = std::max(line_bytes, geometry.lanes);
       size = ceil_div(size, unit) * unit;
     }
-    tiling.tile[i] = std::min(size, tiling.domain[i]);
-    room = ceil_div(room, tiling.tile[i]);
-    if (i + 1 == rows.size() && squares && squares->width < tiling.domain[i]) {
-      room = std::max(room, squares->count);
+    tile[i] = min(size, kernel.extents[rows[i]]);
+    room = ceil_div(room, tile[i]);
+    if (i + 1 == rows.size() && squares && squares->width < kernel.extents[rows[i]]) {
+      room = max(room, squares->count);
     }
   }
-  return tiling;
+  return tile;
 }
 
 Geometry geometry_of(schedule::Schedule schedule, const std::optional<Squares>& squares = {}) {
@@ -268,24 +265,23 @@ Geometry geometry_of(schedule::Schedule schedule, const std::optional<Squares>& 
   geometry.streams_stores = has_large_output(kernel) && rows_suit_streaming(kernel);
   const auto loads_from_memory = large_loads(kernel);
   geometry.prefetches = loads_from_memory > 0 && !squares;
-  geometry.tiling = choose_tiling(geometry, squares);
+  geometry.tile = choose_tile(geometry, squares);
   if (order && geometry.schedule.along) {
     geometry.sections = order->sections;
   } else if (!outweighs(kernel, loads_from_memory)) {
     geometry.sections = section_count(geometry);
   }
-  const auto& tile = geometry.tiling.tile;
-  geometry.is_long = std::accumulate(tile.begin(), tile.end(), row_cost(geometry.schedule),
-                                     saturating_mul) > long_task_cost;
+  auto task_cost = row_cost(geometry.schedule);
+  for (const Integer size : geometry.tile) task_cost = saturating_mul(task_cost, size);
+  geometry.is_long = task_cost > long_task_cost;
   geometry.nest = schedule::nest_keeping_rows(geometry.schedule, max_kept_row_bytes);
   return geometry;
 }
 
 /// A square has a cache line of `load` each way, so that no line is fetched twice.
 std::int64_t square_side(const Kernel& kernel, const ir::Value& load, Var along) {
-  const auto bytes = std::abs(schedule::stride(kernel, load.access, along)) * size_of(load.type);
-  auto side = static_cast<std::int64_t>(
-      std::bit_floor<std::uint64_t>(std::min(ceil_div(line_bytes, bytes), kernel.extents[along])));
+  const auto bytes = absolute(schedule::stride(kernel, load.access, along)) * size_of(load.type);
+  std::int64_t side = bit_floor(min(ceil_div(line_bytes, bytes), kernel.extents[along]));
   while (side > 1 && !schedule::can_unroll(kernel, along, side)) side /= 2;
   return side;
 }
@@ -301,7 +297,7 @@ Geometry through_panels(Kernel rest, Kernel squares, const Panels& panels) {
   Geometry fill = in_squares(std::move(squares));
   fill.streams_stores = false;
   Geometry geometry = geometry_of(schedule::schedule_across(std::move(rest)));
-  geometry.tiling = panels.tiling(geometry.schedule.kernel);
+  geometry.tile = panels.tile(geometry.schedule.kernel);
   geometry.sections = 1;
   geometry.panels = panels;
   geometry.fill = std::make_shared<const Geometry>(std::move(fill));

@@ -6,7 +6,6 @@
 
 #include "cpu/panels.h"
 #include "schedule/kept_rows.h"
-#include "tile/tiling.h"
 
 namespace tilery::cpu {
 
@@ -14,8 +13,8 @@ namespace tilery::cpu {
 struct Geometry {
   schedule::Schedule schedule;
   int lanes = 1;
-  /// Of the row loops. A tile is one task.
-  tiles::Tiling tiling{};
+  /// The extents of a tile along the row loops. A tile is one task.
+  index::Extents tile{};
   /// For lanes across results: take a few reduced steps over the whole width of a tile at a time,
   /// with the states in scratch memory, so that memory is read in long rows.
   bool in_strips = false;

@@ -17,7 +17,7 @@ bool LaneAccess::varies(const ir::Access& access) const {
   return lanes_ && access.variables().test(lanes_->var);
 }
 
-std::int64_t LaneAccess::step(const ir::Expr& expr) const {
+Integer LaneAccess::step(const ir::Expr& expr) const {
   return index::slope(expr, lanes_->var, lanes_->count, kernel_.extents).step;
 }
 
@@ -26,7 +26,7 @@ bool LaneAccess::is_straight(const ir::Expr& expr) const {
 }
 
 bool LaneAccess::is_ramp(const ir::Expr& expr) const {
-  return is_straight(expr) && std::abs(step(expr)) <= 1;
+  return is_straight(expr) && absolute(step(expr)) <= 1;
 }
 
 bool LaneAccess::can_mask(const ir::AccessGroup& group) const {
@@ -204,7 +204,7 @@ void LaneAccess::prefetch(const ir::AccessGroup& group, const Ahead& ahead) {
   if (!varies(group.first) || lanes_->ragged) return;
   const std::int64_t size = size_of(group.type);
   const auto lane_step = step(group.first.address);
-  if (lane_step == 0 || std::abs(lane_step) > max_lines * line_bytes / size / lanes_->count) return;
+  if (lane_step == 0 || absolute(lane_step) > max_lines * line_bytes / size / lanes_->count) return;
   const auto direction = lane_step > 0 ? 1 : -1;
   const auto near = direction * bytes / size;
   const auto row_step = [&](ir::Var var) { return schedule::stride(kernel_, group.first, var); };
@@ -212,7 +212,7 @@ void LaneAccess::prefetch(const ir::AccessGroup& group, const Ahead& ahead) {
   Symbol distance = writer_.literal(near);
   if (outer) {
     const auto far = steps * row_step(*outer);
-    distance = writer_.lifted(std::abs(far) > std::abs(near) ? far : near);
+    distance = writer_.lifted(absolute(far) > std::abs(near) ? far : Integer(near));
   } else if (sections != nullptr && lanes_->row) {
     // A section goes on in the same one of the next row.
     const Symbol back = writer_.binary(multiply, sections->length(), writer_.lifted(lane_step));
@@ -221,11 +221,11 @@ void LaneAccess::prefetch(const ir::AccessGroup& group, const Ahead& ahead) {
     distance = writer_.select(sections->ends_within(near / lane_step), next, distance);
   }
   const auto first = writer_.advance(pointer(group), group.type, distance);
-  for (std::int64_t done = 0; done < std::abs(lane_step) * size * lanes_->count;
+  for (std::int64_t done = 0; done < absolute(lane_step) * size * lanes_->count;
        done += line_bytes) {
     // A plain load can wait for the second cache; sections and shuffles had better not.
     writer_.prefetch(writer_.advance(first, Type::u8, writer_.literal(direction * done)),
-                     std::abs(lane_step) == 1 && sections == nullptr ? 2 : 1);
+                     absolute(lane_step) == 1 && sections == nullptr ? 2 : 1);
   }
 }
 

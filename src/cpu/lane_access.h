@@ -60,7 +60,7 @@ class LaneAccess {
   using Values = std::vector<Symbol>;
 
   bool varies(const ir::Access& access) const;
-  std::int64_t step(const ir::Expr& expr) const;
+  Integer step(const ir::Expr& expr) const;
   /// Whether it moves in even steps everywhere.
   bool is_straight(const ir::Expr& expr) const;
   /// Whether it moves by at most 1 from lane to lane, everywhere.

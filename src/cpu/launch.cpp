@@ -13,11 +13,28 @@
 namespace tilery::cpu {
 namespace {
 
+index::Extents domain_of(const Geometry& geometry) {
+  index::Extents domain;
+  for (const ir::Var var : geometry.schedule.rows())
+    domain.push_back(geometry.schedule.kernel.extents[var]);
+  return domain;
+}
+
+SmallVector<std::int64_t, 8> values_of(const index::Extents& extents,
+                                       std::span<const std::uint64_t> scalars) {
+  SmallVector<std::int64_t, 8> values;
+  for (const Integer& extent : extents) values.push_back(extent.in(scalars));
+  return values;
+}
+
+Shape plain(const auto& extents) { return {extents.begin(), extents.end()}; }
+
 class CpuLaunch final : public runtime::Launch {
  public:
   explicit CpuLaunch(const Geometry& geometry)
       : code_(emit(geometry)),
-        tiling_(geometry.tiling),
+        domain_(domain_of(geometry)),
+        tile_(geometry.tile),
         order_{.lanes = geometry.lanes,
                .in_batches = geometry.in_strips,
                .sections = geometry.sections},
@@ -25,12 +42,14 @@ class CpuLaunch final : public runtime::Launch {
 
   const std::string& source() const override { return code_.source; }
 
-  std::string geometry() const override {
+  std::string geometry(std::span<const std::uint64_t> scalars) const override {
     const auto sections =
         order_.sections > 1 ? fmt::format(" in {} sections", order_.sections) : "";
+    const tiles::Tiling tiling{plain(values_of(domain_, scalars)),
+                               plain(values_of(tile_, scalars))};
     return fmt::format("{} lanes{}{}, {} tiles of {}", order_.lanes,
-                       lanes_are_along_ ? " along the reduction" : "", sections, tiling_.count(),
-                       to_string(tiling_.tile));
+                       lanes_are_along_ ? " along the reduction" : "", sections, tiling.count(),
+                       to_string(tiling.tile));
   }
 
   schedule::MergeOrder merge_order() const override { return order_; }
@@ -40,24 +59,28 @@ class CpuLaunch final : public runtime::Launch {
   void run(std::span<std::byte* const> buffers,
            std::span<const std::uint64_t> scalars) const override {
     const auto words = code_.arguments.bind(buffers, scalars);
-    runtime::parallel_for(tiling_.count(), [this, &words](std::int64_t number) {
+    const auto domain = values_of(domain_, scalars);
+    const auto tile = values_of(tile_, scalars);
+    const auto task = [&](std::int64_t number) {
       // Every loop has two steps or more, so 64 bits count the points of no more than this.
       std::array<tiles::Piece, 64> box;
-      tiling_.locate(number, box);
-      run_tile(function_.get(), words, box.data(), code_.scratch_bytes);
-    });
+      tiles::locate(domain, tile, number, box);
+      run_tile(function_.get(), words, box.data(), code_.scratch_bytes.in(scalars));
+    };
+    runtime::parallel_for(tiles::tile_count(domain, tile), std::cref(task));
   }
 
  private:
   Code code_;
-  tiles::Tiling tiling_;
+  index::Extents domain_;
+  index::Extents tile_;
   schedule::MergeOrder order_;
   bool lanes_are_along_;
   std::shared_ptr<const void> function_;
 };
 
 /// Fills the panels of each tile, and then does the tile. A transposition has no reduction, so the
-/// panels have the scratch memory to themselves.
+/// panels have the scratch memory to themselves. It serves only its own extents, being so large.
 class PanelLaunch final : public runtime::Launch {
  public:
   PanelLaunch(const Geometry& geometry, Panels panels)
@@ -65,14 +88,14 @@ class PanelLaunch final : public runtime::Launch {
         rest_(emit(geometry)),
         source_(fill_.source + rest_.source),
         panels_(std::move(panels)),
-        tiling_(geometry.tiling),
+        tiling_{plain(domain_of(geometry)), plain(geometry.tile)},
         lanes_(geometry.lanes),
         square_width_(geometry.fill->lanes),
-        square_height_(tiling_.domain.end()[-2] / geometry.fill->tiling.domain.end()[-2]) {}
+        square_height_(tiling_.domain.end()[-2] / domain_of(*geometry.fill).end()[-2]) {}
 
   const std::string& source() const override { return source_; }
 
-  std::string geometry() const override {
+  std::string geometry(std::span<const std::uint64_t> /*scalars*/) const override {
     return fmt::format("{} lanes, {} tiles of {} through panels", lanes_, tiling_.count(),
                        to_string(tiling_.tile));
   }

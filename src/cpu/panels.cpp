@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstdlib>
 #include <utility>
 
 #include "cpu/jit.h"
@@ -35,7 +34,7 @@ std::optional<Panels> Panels::choose(const ir::Kernel& kernel,
   for (const ir::ValueId id : transposition.loads) point_bytes += size_of(kernel.values[id].type);
   const ir::Value& first = kernel.values[transposition.loads[0]];
   const auto step_bytes = [&](ir::Var var) {
-    return std::abs(schedule::stride(kernel, first.access, var)) * size_of(first.type);
+    return absolute(schedule::stride(kernel, first.access, var)) * size_of(first.type);
   };
   const ir::Var along = transposition.along;
   const ir::Var last = kernel.loops.back();
@@ -83,14 +82,11 @@ ir::Kernel Panels::rest(ir::Kernel kernel) const {
   return kernel;
 }
 
-tiles::Tiling Panels::tiling(const ir::Kernel& kernel) const {
-  tiles::Tiling tiling{{}, index::Extents(kernel.loops.size() - 2, 1)};
-  tiling.tile.insert(tiling.tile.end(), {height_, width_});
-  for (std::size_t i = 0; i < kernel.loops.size(); ++i) {
-    tiling.domain.push_back(kernel.extents[kernel.loops[i]]);
-    tiling.tile[i] = std::min(tiling.tile[i], tiling.domain[i]);
-  }
-  return tiling;
+index::Extents Panels::tile(const ir::Kernel& kernel) const {
+  index::Extents tile(kernel.loops.size() - 2, 1);
+  tile.push_back(min(height_, kernel.extents[kernel.loops.end()[-2]]));
+  tile.push_back(min(width_, kernel.extents[kernel.loops.back()]));
+  return tile;
 }
 
 std::vector<std::byte*> Panels::buffers_for(std::span<const tiles::Piece> tile,

@@ -23,8 +23,8 @@ class Panels {
   ir::Kernel fill(ir::Kernel kernel) const;
   /// All the rest of `kernel`, which reads them.
   ir::Kernel rest(ir::Kernel kernel) const;
-  /// Tiles of the size of a panel.
-  tiles::Tiling tiling(const ir::Kernel& kernel) const;
+  /// The extents of a tile of the size of a panel.
+  index::Extents tile(const ir::Kernel& kernel) const;
 
   bool holds(const ir::Access& access) const { return access.buffer >= first_buffer_; }
 

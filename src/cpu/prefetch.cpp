@@ -1,10 +1,8 @@
 #include "cpu/prefetch.h"
 
 #include <algorithm>
-#include <bit>
 #include <set>
 
-#include "core/checked.h"
 #include "cpu/jit.h"
 #include "schedule/layout.h"
 
@@ -47,15 +45,15 @@ int section_count(const Geometry& geometry) {
   if (!geometry.prefetches || (!schedule.along && !kernel.reductions.empty())) return 1;
   const ir::Var lane = schedule.along ? *schedule.along : kernel.loops.back();
   const auto turn_bytes = [&](const ir::AccessGroup& group) {
-    return std::abs(schedule::stride(kernel, group.first, lane)) * size_of(group.type) *
+    return absolute(schedule::stride(kernel, group.first, lane)) * size_of(group.type) *
            geometry.lanes;
   };
   std::int64_t reads = 0;
-  std::int64_t widest = 0;
+  Integer widest;
   const auto groups = ir::load_groups(kernel);
   for (const ir::AccessGroup& group : groups) {
     if (turn_bytes(group) == 0 || !is_stream(kernel, groups, group)) continue;
-    widest = std::max(widest, turn_bytes(group));
+    widest = max(widest, turn_bytes(group));
     ++reads;
   }
   if (widest < line_bytes) return 1;
@@ -67,10 +65,10 @@ int section_count(const Geometry& geometry) {
       ++writes;
     }
   }
-  const auto steps = schedule.along ? kernel.extents[lane] : geometry.tiling.tile.back();
+  const auto steps = schedule.along ? kernel.extents[lane] : geometry.tile.back();
   const auto pages = saturating_mul(widest, steps / geometry.lanes) / min_section_bytes;
-  const auto most = std::min(max_streams / std::max(reads, writes), pages);
-  return static_cast<int>(std::bit_floor<std::uint64_t>(std::max<std::int64_t>(most, 1)));
+  const auto most = min(max_streams / std::max(reads, writes), pages);
+  return static_cast<int>(bit_floor(max(most, 1)));
 }
 
 std::optional<Ahead> prefetch_distance(const Geometry& geometry,
@@ -84,7 +82,7 @@ std::optional<Ahead> prefetch_distance(const Geometry& geometry,
     return Ahead{0, schedule.kernel.loops[schedule.row_loops - 2], panel_prefetch_rows};
   }
   if (geometry.in_strips) {
-    if (geometry.tiling.tile.back() * size_of(group.type) > max_narrow_strip_bytes) {
+    if (geometry.tile.back() * size_of(group.type) > max_narrow_strip_bytes) {
       return Ahead{strip_prefetch_bytes};
     }
     const ir::Pass& pass = geometry.nest.blocks.back()[0].passes[0];

@@ -24,7 +24,7 @@ class StridedAccess {
         block_(block_bytes / size_of(group.type)) {}
 
   Values load() {
-    const auto distance = std::abs(place_.step);
+    const auto distance = absolute(place_.step);
     Values values(members_);
     if (distance <= 1) {
       for (int i = 0; i < members_; ++i) {
@@ -58,7 +58,7 @@ class StridedAccess {
         writer_.store(at(first), run);
       }
     };
-    if (std::abs(place_.step) <= 1) {
+    if (absolute(place_.step) <= 1) {
       for (int i = 0; i < members_; ++i) {
         store_run(offset(i) + lowest_lane(), in_lane_order(values[i]));
       }
@@ -82,11 +82,9 @@ class StridedAccess {
 
  private:
   std::int64_t offset(int member) const { return group_.members[member].offset; }
-  std::int64_t lowest_lane() const {
-    return std::min<std::int64_t>(place_.step, 0) * (place_.lanes - 1);
-  }
+  std::int64_t lowest_lane() const { return min(place_.step, 0) * (place_.lanes - 1); }
   bool is_interleaved() const {
-    return std::abs(place_.step) == members_ && group_.is_dense(0, members_);
+    return absolute(place_.step) == members_ && group_.is_dense(0, members_);
   }
   /// Whether each lane's members fill blocks, which a transposition then sorts by member.
   bool is_in_blocks() const {
@@ -208,11 +206,11 @@ class StridedAccess {
 
 }  // namespace
 
-bool is_gathered(const ir::AccessGroup& group, std::int64_t step) {
+bool is_gathered(const ir::AccessGroup& group, Integer step) {
   const auto members = std::ssize(group.members);
   const bool can_shuffle =
-      std::abs(step) == members || members * size_of(group.type) >= block_bytes;
-  return std::abs(step) > max_window_step && !(can_shuffle && group.is_dense(0, members));
+      absolute(step) == members || members * size_of(group.type) >= block_bytes;
+  return absolute(step) > max_window_step && !(can_shuffle && group.is_dense(0, members));
 }
 
 Values load_strided(LlvmWriter& writer, const ir::AccessGroup& group, const Strided& place) {

@@ -13,7 +13,7 @@ namespace tilery::cpu {
 struct Strided {
   /// Where lane 0 of a group's first member lies.
   std::string pointer;
-  std::int64_t step = 0;
+  Integer step{};
   int lanes = 1;
 };
 
@@ -25,6 +25,6 @@ void store_strided(LlvmWriter& writer, const ir::AccessGroup& group, const Strid
                    const std::vector<Symbol>& values, bool streaming);
 
 /// Whether lanes that lie `step` apart load the group one element at a time.
-bool is_gathered(const ir::AccessGroup& group, std::int64_t step);
+bool is_gathered(const ir::AccessGroup& group, Integer step);
 
 }  // namespace tilery::cpu

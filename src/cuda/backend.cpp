@@ -29,6 +29,7 @@ class GpuLaunch final : public runtime::Launch {
   GpuLaunch(int index, const Geometry& geometry)
       : index_(index),
         code_(emit(geometry)),
+        threads_(geometry.threads),
         order_(geometry.order),
         sharing_(geometry.transposition.loads.empty()
                      ? fmt::format("{} for each row", geometry.order.lanes)
@@ -36,9 +37,9 @@ class GpuLaunch final : public runtime::Launch {
 
   const std::string& source() const override { return code_.source; }
 
-  std::string geometry() const override {
-    return fmt::format("{} blocks of {} threads, {}, {}-bit indices", code_.shape.blocks,
-                       code_.shape.threads, sharing_, code_.index_bits);
+  std::string geometry(std::span<const std::uint64_t> scalars) const override {
+    return fmt::format("{} blocks of {} threads, {}, {}-bit indices", code_.blocks.in(scalars),
+                       threads_, sharing_, code_.index_bits);
   }
 
   schedule::MergeOrder merge_order() const override { return order_; }
@@ -47,12 +48,15 @@ class GpuLaunch final : public runtime::Launch {
 
   void run(std::span<std::byte* const> buffers,
            std::span<const std::uint64_t> scalars) const override {
-    Gpu::get(index_).launch(*function_, code_.shape, code_.arguments.bind(buffers, scalars));
+    const LaunchShape shape{static_cast<unsigned>(code_.blocks.in(scalars)), threads_,
+                            static_cast<unsigned>(code_.shared_bytes.in(scalars))};
+    Gpu::get(index_).launch(*function_, shape, code_.arguments.bind(buffers, scalars));
   }
 
  private:
   int index_;
   Code code_;
+  unsigned threads_;
   schedule::MergeOrder order_;
   std::string sharing_;
   std::shared_ptr<const Function> function_;

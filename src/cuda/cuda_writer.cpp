@@ -176,15 +176,14 @@ Symbol CudaWriter::quotient(const Symbol& dividend, const index::Atom& atom) {
   const bool is_narrow = index_type() == Type::i32;
   const auto word = cuda_type(is_narrow ? Type::u32 : Type::u64);
   const auto [divider, is_new] = dividers_.try_emplace(division_key(atom));
-  const auto pass = [&](auto fields) {
-    const int multiplier = arguments().add_number(static_cast<std::int64_t>(fields.multiplier));
-    const int shift = arguments().add_number(static_cast<std::int64_t>(fields.shift));
+  const auto pass = [&]<class U>(U) {
+    const int multiplier = arguments().add_number(
+        derive([](U by) { return kernel::Divider<U>(by).multiplier; }, atom.bound));
+    const int shift = arguments().add_number(
+        derive([](U by) { return kernel::Divider<U>(by).shift; }, atom.bound));
     return fmt::format("Divider<{}>({}, a{}, a{})", word, bound(atom).text, multiplier, shift);
   };
-  if (is_new) {
-    divider->second = is_narrow ? pass(kernel::Divider<std::uint32_t>(atom.bound))
-                                : pass(kernel::Divider<std::uint64_t>(atom.bound));
-  }
+  if (is_new) divider->second = is_narrow ? pass(std::uint32_t{}) : pass(std::uint64_t{});
   return define(index_type(), fmt::format("{}.quotient({})", divider->second, dividend.text));
 }
 

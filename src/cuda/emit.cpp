@@ -3,13 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 
 #include "cuda/cuda_writer.h"
 #include "cuda/swept_batch.h"
 #include "index/range.h"
 #include "ir/block_emitter.h"
-#include "tilery/kernel/partition.h"
 
 namespace tilery::cuda {
 namespace {
@@ -22,12 +20,12 @@ constexpr std::int64_t max_padded_batches = 8;
 
 /// Loops count down what is left, and so need no room past an extent.
 Type index_type(const ir::Kernel& kernel) {
-  std::int64_t largest = kernel.points(kernel.loops);
+  Integer largest = kernel.points(kernel.loops);
   for (const ir::Reduction& reduction : kernel.reductions) {
-    largest = std::max(largest, kernel.points(reduction.loops));
+    largest = max(largest, kernel.points(reduction.loops));
   }
   for (const ir::Expr* expr : kernel.expressions()) {
-    largest = std::max(largest, index::magnitude(*expr, kernel.extents));
+    largest = max(largest, index::magnitude(*expr, kernel.extents));
   }
   return largest <= INT32_MAX ? Type::i32 : Type::i64;
 }
@@ -67,7 +65,7 @@ class Emitter final : public ir::BlockEmitter {
       transposed_tiles();
     }
     auto source = writer_.finish(geometry_.threads);
-    return {std::move(source), std::move(writer_.arguments()), shape_,
+    return {std::move(source), std::move(writer_.arguments()), blocks_in_grid_, shared_bytes_,
             8 * size_of(writer_.index_type())};
   }
 
@@ -77,9 +75,8 @@ class Emitter final : public ir::BlockEmitter {
   }
 
   /// Runs `body` with `unit` set to each number below `count`, a block of threads for each.
-  void for_each_unit(std::int64_t count, const Body& body) {
-    shape_.blocks = static_cast<unsigned>(std::min(count, max_blocks));
-    shape_.threads = static_cast<unsigned>(geometry_.threads);
+  void for_each_unit(Integer count, const Body& body) {
+    blocks_in_grid_ = min(count, max_blocks);
     if (writer_.index_type() == Type::i32) {
       writer_.line("const Index unit = blockIdx.x;");
       return body();
@@ -97,14 +94,14 @@ class Emitter final : public ir::BlockEmitter {
     const auto count = geometry_.schedule.row_count();
     const auto* kind = group > warp_threads ? "WorkGroupOf" : "SubGroup";
     if (group > 1) writer_.line(fmt::format("const {}<{}> group{{}};", kind, group));
-    for_each_unit(kernel::tile_count(count, block_rows), [&] {
+    for_each_unit(ceil_div(count, block_rows), [&] {
       writer_.line(fmt::format("const auto rows = tile_at<Index>({}, {}, unit);",
                                writer_.lifted(count).text, block_rows));
       writer_.line(fmt::format("const Index row = threadIdx.x / {};", group));
       declare_kept_rows(block_rows);
       if (geometry_.short_row_bytes > 0) {
         writer_.line("extern __shared__ Word short_rows[];");
-        shape_.shared_bytes = static_cast<unsigned>(geometry_.short_row_bytes * geometry_.threads);
+        shared_bytes_ = std::int64_t{geometry_.short_row_bytes} * geometry_.threads;
       }
       writer_.scope("if (row < rows.size)", [&] {
         if (row_loops > 0) bind(kernel_.loops[0], "rows.offset + row");
@@ -123,7 +120,7 @@ class Emitter final : public ir::BlockEmitter {
     writer_.include("cuda/columns.cuh");
     writer_.line(fmt::format("const tilery::cuda::Column<{}, {}> group{{}};", geometry_.order.lanes,
                              geometry_.threads));
-    for_each_unit(kernel::tile_count<std::int64_t>(count, width), [&] {
+    for_each_unit(ceil_div(count, width), [&] {
       writer_.line(fmt::format("const auto rows = tile_at<Index>({}, {}, unit);",
                                writer_.lifted(count).text, width));
       writer_.line(fmt::format("const Index row = threadIdx.x % {};", width));
@@ -139,15 +136,15 @@ class Emitter final : public ir::BlockEmitter {
     if (geometry_.nest.kept.empty()) return;
     const ir::Var along = *geometry_.schedule.along;
     writer_.line("extern __shared__ Word kept[];");
-    std::int64_t words = 0;
+    Integer words;
     for (const ir::ValueId id : geometry_.nest.kept) {
       const Type type = kernel_.values[id].type;
       const auto start = writer_.lifted(words).text;
       writer_.line(fmt::format("auto* const kept{} = ({}*)(kept + {}) + row * {};", id,
                                cuda_type(type), start, writer_.extent(along).text));
-      words += kernel::tile_count(block_rows * kernel_.extents[along] * size_of(type), 8);
+      words += ceil_div(block_rows * kernel_.extents[along] * size_of(type), 8);
     }
-    shape_.shared_bytes = static_cast<unsigned>(8 * words);
+    shared_bytes_ = 8 * words;
   }
 
   std::string kept_place(ir::ValueId id) {
@@ -172,8 +169,8 @@ class Emitter final : public ir::BlockEmitter {
     const auto& staged = geometry_.transposition.loads;
     const ir::Var lane = kernel_.loops.back();
     const std::int64_t side = geometry_.tile_side;
-    const auto high = kernel::tile_count(kernel_.extents[along], side);
-    const auto wide = kernel::tile_count(kernel_.extents[lane], side);
+    const auto high = ceil_div(kernel_.extents[along], side);
+    const auto wide = ceil_div(kernel_.extents[lane], side);
     const auto planes = kernel_.points(std::span(kernel_.loops).first(kernel_.loops.size() - 2));
     std::vector<std::string> panels;
     for (const ir::ValueId id : staged) {
@@ -276,9 +273,9 @@ class Emitter final : public ir::BlockEmitter {
   }
 
   /// Steps that fill no batch wait for memory one by one. In a short row that is most of the time.
-  std::optional<std::int64_t> padded_steps(std::int64_t steps, int batch) const {
+  std::optional<Integer> padded_steps(Integer steps, int batch) const {
     const std::int64_t lanes = geometry_.order.lanes;
-    const auto batches = kernel::tile_count(steps, batch * lanes);
+    const auto batches = ceil_div(steps, batch * lanes);
     const auto left_over = steps % (batch * lanes);
     if (steps < lanes || batches > max_padded_batches || left_over <= lanes) return std::nullopt;
     return batches * batch * lanes;
@@ -331,12 +328,11 @@ class Emitter final : public ir::BlockEmitter {
   std::string swept(const ir::Pass& pass, const std::string& type) {
     const std::string group = is_shared(pass) ? "group" : "Solo{}";
     const std::int64_t lanes = is_shared(pass) ? geometry_.order.lanes : 1;
-    const std::int64_t steps = kernel_.extents[pass.loops[0]];
-    const auto batch = static_cast<int>(
-        std::min<std::uint64_t>(pass.body.size() == 1 ? geometry_.order.swept_steps : 1,
-                                std::bit_ceil<std::uint64_t>(kernel::tile_count(steps, lanes))));
+    const Integer steps = kernel_.extents[pass.loops[0]];
+    const auto batch = static_cast<int>(min(pass.body.size() == 1 ? geometry_.order.swept_steps : 1,
+                                            bit_ceil(ceil_div(steps, lanes))));
     const auto whole = steps / (batch * lanes) * lanes;
-    const auto padded = std::min(steps % (batch * lanes), lanes);
+    const auto padded = min(steps % (batch * lanes), lanes);
     const auto sweep = [&] {
       writer_.line(fmt::format("const Index first = number / {0} * {1} + {2}.rank();", lanes,
                                batch * lanes, group));
@@ -377,7 +373,8 @@ class Emitter final : public ir::BlockEmitter {
   const ir::Kernel& kernel_;
   const std::vector<ir::Block>& blocks_;
   CudaWriter writer_;
-  LaunchShape shape_;
+  Integer blocks_in_grid_;
+  Integer shared_bytes_;
 };
 
 }  // namespace

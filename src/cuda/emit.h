@@ -11,7 +11,9 @@ namespace tilery::cuda {
 struct Code {
   std::string source;
   ir::Arguments arguments;
-  LaunchShape shape;
+  Integer blocks;
+  /// Of dynamic shared memory.
+  Integer shared_bytes;
   /// 32 only if no index, nor any sum on the way to one, can pass 2^31 - 1.
   int index_bits = 64;
 };

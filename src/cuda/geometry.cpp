@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <numeric>
 
 #include "core/checked.h"
 #include "cuda/gpu.h"
@@ -74,9 +73,9 @@ std::int64_t steps_per_access(const Kernel& kernel, Var var,
                               std::int64_t max_stride = max_widened_stride) {
   std::int64_t steps = 0;
   const auto consider = [&](const ir::Access& access, ir::Type type) {
-    const auto stride = std::abs(schedule::stride(kernel, access, var));
+    const auto stride = absolute(schedule::stride(kernel, access, var));
     if (stride == 0 || stride > max_stride) return;
-    const auto wanted = access_bytes / std::gcd<std::int64_t>(stride * size_of(type), access_bytes);
+    const std::int64_t wanted = access_bytes / gcd(stride * size_of(type), access_bytes);
     steps = steps == 0 ? wanted : std::min(steps, wanted);
   };
   for (const ir::Value& value : kernel.values) {
@@ -86,7 +85,7 @@ std::int64_t steps_per_access(const Kernel& kernel, Var var,
     if (kernel.reductions.empty()) consider(store.access, kernel.values[store.value].type);
   }
   while (steps > 1 && !schedule::can_unroll(kernel, var, steps)) steps /= 2;
-  return std::clamp<std::int64_t>(steps, 1, kernel.extents[var]);
+  return min(std::max<std::int64_t>(steps, 1), kernel.extents[var]);
 }
 
 /// The loads that move with `var`, and the stores. A reduction's few stores do not count.
@@ -134,7 +133,7 @@ bool widen(Kernel& kernel, Var var, std::int64_t steps) {
 }
 
 /// Gives each thread neighbouring steps of the reduced loop, and chooses the threads of a row.
-schedule::MergeOrder share_rows(Kernel& kernel, Var& along, std::int64_t rows, bool has_columns) {
+schedule::MergeOrder share_rows(Kernel& kernel, Var& along, Integer rows, bool has_columns) {
   if (!schedule::is_worth_tuning(kernel))
     return {kernel.extents[along] < usual_threads ? warp_threads : usual_threads};
   schedule::MergeOrder order;
@@ -150,14 +149,14 @@ schedule::MergeOrder share_rows(Kernel& kernel, Var& along, std::int64_t rows, b
   auto wanted = ceil_div(kernel.extents[along], share);
   // A row that is walked again should stay in the cache, so few may be in progress.
   if (sweeps && !has_columns) {
-    wanted = std::min(wanted,
-                      std::max({ceil_div(kernel.extents[along] * order.neighbours, max_swept_share),
-                                ceil_div(enough_threads, rows),
-                                is_wide ? min_swept_wide_lanes : min_swept_narrow_lanes}));
+    wanted =
+        min(wanted, max(max(ceil_div(kernel.extents[along] * order.neighbours, max_swept_share),
+                            ceil_div(enough_threads, rows)),
+                        is_wide ? min_swept_wide_lanes : min_swept_narrow_lanes));
   }
-  wanted = std::clamp<std::int64_t>(wanted, min_row_threads,
-                                    rows < plenty_of_rows ? max_block_threads : usual_threads);
-  order.lanes = static_cast<int>(std::bit_ceil<std::uint64_t>(wanted));
+  wanted =
+      min(max(wanted, min_row_threads), rows < plenty_of_rows ? max_block_threads : usual_threads);
+  order.lanes = static_cast<int>(bit_ceil(wanted));
   return order;
 }
 
@@ -274,10 +273,9 @@ int column_lanes(const Kernel& kernel, Var down) {
     return kernel.extents[down] < usual_lanes * min_column_steps ? 1 : usual_lanes;
   }
   const auto least_steps = min_column_steps * (kernel.has_sweeps() ? swept_share : 1);
-  const auto lanes = std::min(ceil_div(wanted_column_threads, kernel.points(kernel.loops)),
-                              kernel.extents[down] / least_steps);
-  return static_cast<int>(
-      std::bit_floor<std::uint64_t>(std::clamp<std::int64_t>(lanes, 1, max_column_lanes)));
+  const auto lanes = min(ceil_div(wanted_column_threads, kernel.points(kernel.loops)),
+                         kernel.extents[down] / least_steps);
+  return static_cast<int>(bit_floor(min(max(lanes, 1), max_column_lanes)));
 }
 
 std::vector<Geometry> down_columns(const schedule::Schedule& schedule, Var down) {
@@ -308,7 +306,7 @@ void widen_both_ways(Kernel& kernel, Var& along, ir::Type type) {
   constexpr int word_bytes = 4;
   const std::int64_t steps = word_bytes / size_of(type);
   const Var lane = kernel.loops.back();
-  if (steps < 2 || std::min(kernel.extents[along], kernel.extents[lane]) < steps * warp_threads ||
+  if (steps < 2 || min(kernel.extents[along], kernel.extents[lane]) < steps * warp_threads ||
       !schedule::can_unroll(kernel, lane, steps * steps) ||
       !schedule::can_unroll(kernel, along, steps * steps)) {
     return;
@@ -325,7 +323,7 @@ std::optional<Geometry> transposed(Kernel kernel) {
   const auto found = schedule::find_transposition(kernel);
   if (found.loads.empty()) return std::nullopt;
   Var along = found.along;
-  const auto shorter = std::min(kernel.extents[along], kernel.extents[kernel.loops.back()]);
+  const auto shorter = min(kernel.extents[along], kernel.extents[kernel.loops.back()]);
   if (shorter < min_transposed_extent || !schedule::is_worth_tuning(kernel)) return std::nullopt;
   schedule::move_beside_innermost(kernel, along);
   widen_both_ways(kernel, along, kernel.values[found.loads[0]].type);
@@ -349,12 +347,12 @@ std::optional<Geometry> transposed(Kernel kernel) {
 }  // namespace
 
 int access_width(const ir::AccessGroup& group, std::size_t start) {
-  std::int64_t alignment =
-      std::gcd<std::int64_t>(access_bytes / size_of(group.type),
-                             group.first.address.constant() + group.members[start].offset);
+  Integer common = gcd(access_bytes / size_of(group.type),
+                       group.first.address.constant() + group.members[start].offset);
   for (const auto& term : group.first.address.terms()) {
-    alignment = std::gcd(alignment, term.coefficient);
+    common = gcd(common, term.coefficient);
   }
+  std::int64_t alignment = common;
   while (alignment > 1 && !group.is_dense(start, alignment)) alignment /= 2;
   return static_cast<int>(alignment);
 }

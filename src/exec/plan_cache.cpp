@@ -12,13 +12,14 @@ namespace tilery::exec {
 namespace {
 
 template <class T>
-std::shared_ptr<const T> cached(plan::Key key, const runtime::Backend& backend, const auto& make) {
+std::shared_ptr<const T> cached(plan::Key key, const runtime::Backend& backend, const auto& suits,
+                                const auto& make) {
   using Cache = runtime::Recent<plan::Key, T>;
   constexpr std::size_t capacity = 256;
   static constinit Interned<std::unique_ptr<Cache>> interned;
   const auto& cache = interned.get([&] { return std::make_unique<Cache>(capacity); });
   key.words.push_back(reinterpret_cast<std::intptr_t>(&backend));
-  if (auto known = cache->find(key)) {
+  if (auto known = cache->find(key, [&](const auto& held) { return suits(*held); })) {
     ++runtime::counters().plan_hits;
     return known;
   }
@@ -35,10 +36,15 @@ bool runs_users_code(const graph::Function::Entry& entry) {
 
 }  // namespace
 
-std::shared_ptr<const plan::Plan> loaded_plan(const plan::Job& job,
-                                              const runtime::Backend& backend) {
-  return cached<plan::Plan>(job.key(), backend, [&] {
-    plan::Plan made = plan::make_plan(job, backend);
+std::shared_ptr<const plan::Plan> loaded_plan(const plan::Job& job, const runtime::Backend& backend,
+                                              plan::Job::List<std::uint64_t>& scalars) {
+  plan::Lengths lengths;
+  const auto serves = [&](const plan::Plan& plan) {
+    return plan.formulas.evaluate(lengths, scalars);
+  };
+  return cached<plan::Plan>(job.key(&lengths), backend, serves, [&] {
+    plan::Plan made = plan::make_plan(job, backend, lengths);
+    serves(made);
     for (plan::Step& step : made.steps) {
       for (const auto& launch : step.launches) {
         runtime::allow_interruption();
@@ -55,13 +61,17 @@ std::shared_ptr<const plan::Executable> loaded_executable(const plan::Job& job,
                                                           const runtime::Backend& backend) {
   const auto make = [&] {
     const tape::Off planning;
-    const auto plan_of = [&](const plan::Job& stage) { return loaded_plan(stage, backend); };
+    const auto plan_of = [&](const plan::Job& stage) {
+      plan::Job::List<std::uint64_t> scalars{std::span(stage.scalars)};
+      return loaded_plan(stage, backend, scalars);
+    };
     return plan::make_executable(job, steps, results, {backend, plan_of});
   };
   if (std::ranges::any_of(job.function.entries, runs_users_code)) {
     return std::make_shared<const plan::Executable>(make());
   }
-  return cached<plan::Executable>(plan::executable_key(job, steps, results), backend, make);
+  return cached<plan::Executable>(
+      plan::executable_key(job, steps, results), backend, [](const auto&) { return true; }, make);
 }
 
 }  // namespace tilery::exec

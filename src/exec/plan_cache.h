@@ -6,9 +6,10 @@
 
 namespace tilery::exec {
 
-/// The plan for `job`, with its kernels loaded. The plans that were used last are kept.
-std::shared_ptr<const plan::Plan> loaded_plan(const plan::Job& job,
-                                              const runtime::Backend& backend);
+/// A plan for `job`, with its kernels loaded. The plans that were used last are kept. The results
+/// of its formulas are added to `scalars`, which stand for the job's.
+std::shared_ptr<const plan::Plan> loaded_plan(const plan::Job& job, const runtime::Backend& backend,
+                                              plan::Job::List<std::uint64_t>& scalars);
 
 /// Likewise for a job of several stages.
 std::shared_ptr<const plan::Executable> loaded_executable(const plan::Job& job,

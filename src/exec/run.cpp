@@ -91,8 +91,9 @@ class Runner {
   void perform(const plan::Fused& fused) {
     Pointers buffers;
     for (const plan::Place& place : fused.buffers) buffers.push_back(at(place));
-    run_plan(fused.plan ? *fused.plan : *loaded_plan(fused.unplanned->job, backend_), backend_,
-             buffers, fused.scalars_given(job_.scalars));
+    auto scalars = fused.scalars_given(job_.scalars);
+    const auto made = fused.plan ? nullptr : loaded_plan(fused.unplanned->job, backend_, scalars);
+    run_plan(made ? *made : *fused.plan, backend_, buffers, scalars);
   }
 
   void perform(const plan::LibraryKernel& kernel) { kernel.run({backend_, pointers_, owners_}); }
@@ -131,8 +132,9 @@ Outputs run_fused(const graph::Function& function, std::span<const Stored> desti
                        row_major_strides(result.shape)});
     pointers[job.outputs[i].buffer] = outputs.back().first();
   }
-  const auto plan = loaded_plan(job, backend);
-  with_buffers(job, backend, [&] { run_plan(*plan, backend, pointers, job.scalars); });
+  Job::List<std::uint64_t> scalars{std::span(job.scalars)};
+  const auto plan = loaded_plan(job, backend, scalars);
+  with_buffers(job, backend, [&] { run_plan(*plan, backend, pointers, scalars); });
   return outputs;
 }
 

@@ -13,8 +13,8 @@ constexpr Wide one = Wide{1} << fraction_bits;
 
 Range residues(const Expr& operand, std::int64_t modulus) {
   auto stride = modulus;
-  for (const Term& term : operand.terms()) stride = std::gcd(stride, term.coefficient % stride);
-  const auto least = floor_mod(operand.constant(), stride);
+  for (const Term& term : operand.terms()) stride = gcd(stride, term.coefficient % stride);
+  const std::int64_t least = floor_mod(operand.constant(), stride);
   return {least, modulus - stride + least};
 }
 
@@ -80,7 +80,7 @@ Enclosure::Band Enclosure::enclose_atom(const Step& step, Band operand, std::spa
     }
     return Band{min, max, min * one, max * one};
   };
-  const auto bound = step.atom->bound;
+  const std::int64_t bound = step.atom->bound;
   if (step.atom->kind == Atom::Kind::clamp) {
     if (operand.min >= 0 && operand.max <= bound) return operand;
     return level(std::clamp<Wide>(operand.min, 0, bound), std::clamp<Wide>(operand.max, 0, bound));
@@ -131,8 +131,7 @@ Wide Enclosure::value(std::span<const std::int64_t> point) {
       sum += addends_[i].coefficient * values_[addends_[i].slot];
     }
     if (step->atom == nullptr) return sum;
-    *next++ =
-        make_atom(step->atom->kind, static_cast<std::int64_t>(sum), step->atom->bound).constant();
+    *next++ = apply(step->atom->kind, static_cast<std::int64_t>(sum), step->atom->bound);
   }
 }
 

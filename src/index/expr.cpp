@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/checked.h"
 #include "core/interned.h"
 
 namespace tilery::index {
@@ -16,13 +15,12 @@ std::strong_ordering compare(const Atom& a, const Atom& b) {
   return std::is_eq(order) ? a.bound <=> b.bound : order;
 }
 
-std::int64_t apply(Atom::Kind kind, std::int64_t x, std::int64_t bound) {
-  if (kind == Atom::Kind::floor_div) return tilery::floor_div(x, bound);
-  if (kind == Atom::Kind::mod) return floor_mod(x, bound);
-  return std::clamp<std::int64_t>(x, 0, bound);
-}
-
 }  // namespace
+
+Integer apply(Atom::Kind kind, Integer x, Integer bound) {
+  if (kind == Atom::Kind::floor_div) return floor_div(x, bound);
+  return kind == Atom::Kind::mod ? floor_mod(x, bound) : min(max(x, 0), bound);
+}
 
 VarSet set_of(std::span<const Var> variables) {
   VarSet set;
@@ -30,8 +28,8 @@ VarSet set_of(std::span<const Var> variables) {
   return set;
 }
 
-std::int64_t point_count(std::span<const Var> variables, const Extents& extents) {
-  std::int64_t count = 1;
+Integer point_count(std::span<const Var> variables, const Extents& extents) {
+  Integer count = 1;
   for (const Var var : variables) count = saturating_mul(count, extents[var]);
   return count;
 }
@@ -73,7 +71,7 @@ std::int64_t Expr::size() const {
 }
 
 Expr operator+(const Expr& a, const Expr& b) {
-  Expr sum(checked_add(a.constant_, b.constant_));
+  Expr sum(a.constant_ + b.constant_);
   sum.terms_.reserve(a.terms_.size() + b.terms_.size());
   auto left = a.terms_.begin();
   for (const Term& right : b.terms_) {
@@ -82,18 +80,18 @@ Expr operator+(const Expr& a, const Expr& b) {
       sum.terms_.push_back(*left++);
     }
     const auto coefficient =
-        checked_add(right.coefficient, std::is_eq(order) ? (left++)->coefficient : 0);
+        std::is_eq(order) ? right.coefficient + (left++)->coefficient : right.coefficient;
     if (coefficient != 0) sum.terms_.push_back({coefficient, right.atom});
   }
   sum.terms_.insert(sum.terms_.end(), left, a.terms_.end());
   return sum;
 }
 
-Expr operator*(const Expr& a, std::int64_t factor) {
+Expr operator*(const Expr& a, Integer factor) {
   if (factor == 0) return 0;
   Expr product = a;
-  product.constant_ = checked_mul(a.constant_, factor);
-  for (Term& term : product.terms_) term.coefficient = checked_mul(term.coefficient, factor);
+  product.constant_ *= factor;
+  for (Term& term : product.terms_) term.coefficient *= factor;
   return product;
 }
 
@@ -107,7 +105,7 @@ std::strong_ordering operator<=>(const Expr& a, const Expr& b) {
   return std::is_eq(order) ? a.constant_ <=> b.constant_ : order;
 }
 
-Expr make_atom(Atom::Kind kind, Expr operand, std::int64_t bound) {
+Expr make_atom(Atom::Kind kind, Expr operand, Integer bound) {
   if (operand.is_constant()) return apply(kind, operand.constant(), bound);
   if (kind == Atom::Kind::floor_div && bound == 1) return operand;
   if (bound == (kind == Atom::Kind::mod ? 1 : 0)) return 0;
@@ -126,27 +124,10 @@ Map identity_map(std::size_t rank) {
   return map;
 }
 
-Expr dot(const Map& map, std::span<const std::int64_t> strides) {
-  Expr sum;
-  for (std::size_t axis = 0; axis < map.size(); ++axis) sum += map[axis] * strides[axis];
-  return sum;
-}
-
 Expr row_major_position(std::span<const Var> variables, const Extents& extents) {
   Expr position;
   for (const Var var : variables) position = position * extents[var] + Expr::variable(var);
   return position;
-}
-
-std::int64_t evaluate(const Expr& expr, std::span<const std::int64_t> point) {
-  std::int64_t sum = expr.constant();
-  for (const auto& [coefficient, atom] : expr.terms()) {
-    const auto value = atom->kind == Atom::Kind::variable
-                           ? point[atom->var]
-                           : apply(atom->kind, evaluate(atom->operand, point), atom->bound);
-    sum = checked_add(sum, checked_mul(coefficient, value));
-  }
-  return sum;
 }
 
 }  // namespace tilery::index

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "core/tracked.h"
+
 namespace tilery::index {
 
 /// An index variable. It runs over [0, extent).
@@ -16,18 +18,21 @@ inline constexpr int max_variables = 256;
 using VarSet = std::bitset<max_variables>;
 
 /// The extent of each variable, all at least 1.
-using Extents = std::vector<std::int64_t>;
+struct Extents : std::vector<Integer> {
+  using vector::vector;
+  Extents(const std::vector<std::int64_t>& shape) : vector(shape.begin(), shape.end()) {}
+};
 
 VarSet set_of(std::span<const Var> variables);
 inline bool is_subset(const VarSet& part, const VarSet& whole) { return (part & ~whole).none(); }
 
 /// How many points the variables span, saturating.
-std::int64_t point_count(std::span<const Var> variables, const Extents& extents);
+Integer point_count(std::span<const Var> variables, const Extents& extents);
 
 struct Atom;
 
 struct Term {
-  std::int64_t coefficient = 0;
+  Integer coefficient;
   std::shared_ptr<const Atom> atom;
 };
 
@@ -36,10 +41,11 @@ struct Term {
 class Expr {
  public:
   Expr(std::int64_t constant = 0) : constant_(constant) {}
+  Expr(Integer constant) : constant_(constant) {}
   explicit Expr(const Term& term) : terms_{term} {}
   static Expr variable(Var var);
 
-  std::int64_t constant() const { return constant_; }
+  Integer constant() const { return constant_; }
   const std::vector<Term>& terms() const { return terms_; }
   bool is_constant() const { return terms_.empty(); }
   /// Whether every atom is a variable.
@@ -50,7 +56,7 @@ class Expr {
   std::int64_t size() const;
 
   friend Expr operator+(const Expr& a, const Expr& b);
-  friend Expr operator*(const Expr& a, std::int64_t factor);
+  friend Expr operator*(const Expr& a, Integer factor);
   friend Expr operator-(const Expr& a, const Expr& b) { return a + b * -1; }
   Expr& operator+=(const Expr& other) { return *this = *this + other; }
 
@@ -60,7 +66,7 @@ class Expr {
 
  private:
   std::vector<Term> terms_;
-  std::int64_t constant_ = 0;
+  Integer constant_;
 };
 
 struct Atom {
@@ -70,7 +76,7 @@ struct Atom {
   Var var = 0;
   Expr operand;
   /// The divisor, or the upper limit of a clamp. Positive.
-  std::int64_t bound = 0;
+  Integer bound;
   VarSet variables;
   std::int64_t size = 1;
 };
@@ -78,29 +84,42 @@ struct Atom {
 /// One expression for each axis of an operand.
 using Map = std::vector<Expr>;
 
+/// An atom's value where its operand is `x`.
+Integer apply(Atom::Kind kind, Integer x, Integer bound);
+
 // These only build; `simplify` rewrites.
-Expr make_atom(Atom::Kind kind, Expr operand, std::int64_t bound);
-inline Expr floor_div(const Expr& x, std::int64_t divisor) {
+Expr make_atom(Atom::Kind kind, Expr operand, Integer bound);
+inline Expr floor_div(const Expr& x, Integer divisor) {
   return make_atom(Atom::Kind::floor_div, x, divisor);
 }
-inline Expr mod(const Expr& x, std::int64_t divisor) {
-  return make_atom(Atom::Kind::mod, x, divisor);
-}
+inline Expr mod(const Expr& x, Integer divisor) { return make_atom(Atom::Kind::mod, x, divisor); }
 /// `min(max(x, 0), limit)`: the one step beyond MLIR's affine maps, for edge and reflect padding.
-inline Expr clamp(const Expr& x, std::int64_t limit) {
-  return make_atom(Atom::Kind::clamp, x, limit);
-}
+inline Expr clamp(const Expr& x, Integer limit) { return make_atom(Atom::Kind::clamp, x, limit); }
 
 /// (d0, ..., d[rank-1])
 Map identity_map(std::size_t rank);
 
 /// The sum of `map[i] * strides[i]`.
-Expr dot(const Map& map, std::span<const std::int64_t> strides);
+template <class Strides>
+Expr dot(const Map& map, const Strides& strides) {
+  Expr sum;
+  for (std::size_t axis = 0; axis < map.size(); ++axis) sum += map[axis] * strides[axis];
+  return sum;
+}
 
 /// Counts the points that the variables span, the last one fastest.
 Expr row_major_position(std::span<const Var> variables, const Extents& extents);
 
-std::int64_t evaluate(const Expr& expr, std::span<const std::int64_t> point);
+template <class Point = std::span<const std::int64_t>>
+Integer evaluate(const Expr& expr, const Point& point) {
+  Integer sum = expr.constant();
+  for (const auto& [coefficient, atom] : expr.terms()) {
+    sum += coefficient * (atom->kind == Atom::Kind::variable
+                              ? Integer(point[atom->var])
+                              : apply(atom->kind, evaluate(atom->operand, point), atom->bound));
+  }
+  return sum;
+}
 
 /// In MLIR's syntax: "d0 * 8 + (d1 + 3) mod 8".
 std::string to_string(const Expr& expr);

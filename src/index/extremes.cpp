@@ -67,7 +67,7 @@ std::optional<Staircase> as_staircase(const Expr& part, int sign) {
   const Wide b = atom.operand.constant();
   if (atom.kind == Atom::Kind::floor_div) return Staircase{slope, factor, a, b, atom.bound};
   // y mod m = y - m (y floordiv m)
-  return Staircase{slope + factor * a, -factor * atom.bound, a, b, atom.bound};
+  return Staircase{slope + factor * a, -factor * Wide{atom.bound}, a, b, atom.bound};
 }
 
 Peak sum_peak(const Expr& expr, int sign, const Extents& extents, std::int64_t work);
@@ -77,7 +77,7 @@ Peak part_peak(const Expr& part, int sign, const Extents& extents, std::int64_t 
   if (part.terms().size() == 1 && atom->kind != Atom::Kind::mod) {
     const Wide factor = Wide{coefficient} * sign;
     if (atom->kind == Atom::Kind::variable) {
-      const Wide most = std::max<Wide>(factor * (extents[atom->var] - 1), 0);
+      const Wide most = std::max<Wide>(factor * Wide{extents[atom->var] - 1}, 0);
       return {most, most};
     }
     // A floordiv or a clamp has its extremes where its operand does.
@@ -85,7 +85,7 @@ Peak part_peak(const Expr& part, int sign, const Extents& extents, std::int64_t 
     const Peak inner = sum_peak(atom->operand, inner_sign, extents, work);
     const auto apply = [&](Wide value) {
       const auto operand = static_cast<std::int64_t>(value * inner_sign);
-      return factor * make_atom(atom->kind, operand, atom->bound).constant();
+      return factor * Wide{index::apply(atom->kind, operand, atom->bound)};
     };
     return {apply(inner.attained), apply(inner.bound)};
   }

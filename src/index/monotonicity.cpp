@@ -11,7 +11,7 @@ Monotonicity follow(const Expr& expr, Var var, Enclosure::Trend trend, Extents e
   if (!trend.may_rise && !trend.may_fall) return Monotonicity::constant;
   Map next = identity_map(extents.size());
   next[var] += 1;
-  --extents[var];
+  extents[var] -= 1;
   const Expr step = substitute(expr, next) - expr;
   const Peak up = trend.may_rise ? peak(step, 1, extents) : Peak{};
   const Peak down = trend.may_fall ? peak(step, -1, extents) : Peak{};

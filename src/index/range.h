@@ -12,11 +12,19 @@ struct Range {
   friend bool operator==(Range, Range) = default;
 };
 
+/// A range that may follow the lengths of a plan.
+struct Bounds {
+  Integer min;
+  Integer max;
+
+  operator Range() const { return {min, max}; }
+};
+
 /// Contains every value of `expr`, and is exact if `expr` is affine.
-Range range(const Expr& expr, const Extents& extents);
+Bounds range(const Expr& expr, const Extents& extents);
 
 /// Bounds the absolute value of every number met while computing `expr`, whatever the order of its
 /// sums. Saturates.
-std::int64_t magnitude(const Expr& expr, const Extents& extents);
+Integer magnitude(const Expr& expr, const Extents& extents);
 
 }  // namespace tilery::index

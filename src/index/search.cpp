@@ -27,16 +27,16 @@ std::optional<Period> period_of(const Expr& expr, Var var, std::int64_t extent) 
     if (atom->kind != Atom::Kind::variable) {
       const auto inner = period_of(atom->operand, var, extent);
       if (!inner || (atom->kind == Atom::Kind::clamp && inner->gain != 0)) return std::nullopt;
-      const auto repeats =
-          atom->bound / std::gcd(static_cast<std::int64_t>(inner->gain % atom->bound), atom->bound);
+      const std::int64_t bound = atom->bound;
+      const auto repeats = bound / std::gcd(static_cast<std::int64_t>(inner->gain % bound), bound);
       period.length = inner->length * repeats;
       if (period.length >= extent) return std::nullopt;
-      period.gain = atom->kind == Atom::Kind::floor_div ? inner->gain * repeats / atom->bound : 0;
+      period.gain = atom->kind == Atom::Kind::floor_div ? inner->gain * repeats / bound : 0;
     }
     const Wide length = lcm(sum.length, period.length);
     if (length >= extent) return std::nullopt;
-    sum = {length,
-           sum.gain * (length / sum.length) + period.gain * (length / period.length) * coefficient};
+    sum = {length, sum.gain * (length / sum.length) +
+                       period.gain * (length / period.length) * Wide{coefficient}};
   }
   return sum;
 }

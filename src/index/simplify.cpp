@@ -1,11 +1,8 @@
 #include "index/simplify.h"
 
 #include <algorithm>
-#include <cstdlib>
-#include <numeric>
 #include <optional>
 
-#include "core/checked.h"
 #include "index/range.h"
 
 namespace tilery::index {
@@ -20,7 +17,7 @@ struct Division {
 };
 
 /// Moves multiples of `factor` to the quotient, so that the least rest is in [0, factor).
-Division divide_terms(const Expr& x, std::int64_t factor, const Extents& extents) {
+Division divide_terms(const Expr& x, Integer factor, const Extents& extents) {
   Division parts{0, x.constant()};
   for (const Term& term : x.terms()) {
     if (term.coefficient % factor == 0) {
@@ -30,24 +27,23 @@ Division divide_terms(const Expr& x, std::int64_t factor, const Extents& extents
     }
   }
   const auto [low, high] = range(parts.rest, extents);
-  const auto period = tilery::floor_div(low, factor);
+  const auto period = floor_div(low, factor);
   parts.quotient += period;
-  parts.rest += checked_mul(-period, factor);
-  parts.exact = tilery::floor_div(high, factor) == period;
+  parts.rest += -period * factor;
+  parts.exact = floor_div(high, factor) == period;
   return parts;
 }
 
 /// A proper factor of `divisor` that divides `x` exactly. Large ones are tried first.
-std::optional<std::int64_t> exact_factor(const Expr& x, std::int64_t divisor,
-                                         const Extents& extents) {
-  std::vector<std::int64_t> coefficients;
+std::optional<Integer> exact_factor(const Expr& x, Integer divisor, const Extents& extents) {
+  std::vector<Integer> coefficients;
   for (const Term& term : x.terms()) {
-    coefficients.push_back(checked_mul(term.coefficient, term.coefficient < 0 ? -1 : 1));
+    coefficients.push_back(term.coefficient < 0 ? -term.coefficient : term.coefficient);
   }
   std::ranges::sort(coefficients, std::greater());
   auto factor = divisor;
   for (const auto coefficient : coefficients) {
-    factor = std::gcd(factor, coefficient);
+    factor = gcd(factor, coefficient);
     if (factor == 1) break;
     if (factor < divisor && divide_terms(x, factor, extents).exact) return factor;
   }
@@ -64,18 +60,18 @@ const Atom* lone_atom(const Expr& x) {
 /// reshapes and transposes would otherwise multiply its coefficients without end.
 bool can_unwrap(const Term& term, const Extents& extents) {
   constexpr std::int64_t limit = std::int64_t{1} << 56;
-  const auto factor = std::abs(term.coefficient);
+  const auto factor = absolute(term.coefficient);
   return factor == 1 || saturating_mul(factor, magnitude(term.atom->operand, extents)) <= limit;
 }
 
 /// Terms that nearly cancel have a range far wider than their values, which later steps multiply.
 bool loses_range(const Expr& before, const Expr& after, const Extents& extents) {
-  return magnitude(after, extents) > std::max<std::int64_t>(magnitude(before, extents), INT32_MAX);
+  return magnitude(after, extents) > max(magnitude(before, extents), INT32_MAX);
 }
 
-Expr simplify_mod(const Expr& x, std::int64_t c, const Extents& extents);
+Expr simplify_mod(const Expr& x, Integer c, const Extents& extents);
 
-Expr simplify_floor_div(const Expr& x, std::int64_t c, const Extents& extents) {
+Expr simplify_floor_div(const Expr& x, Integer c, const Extents& extents) {
   // (c q + r) floordiv c = q + r floordiv c
   const auto [quotient, rest, exact] = divide_terms(x, c, extents);
   if (exact) return quotient;
@@ -86,9 +82,8 @@ Expr simplify_floor_div(const Expr& x, std::int64_t c, const Extents& extents) {
   const Atom* inner = lone_atom(rest);
   // (y floordiv a + k) floordiv c = (y + a k) floordiv (a c)
   if (inner != nullptr && inner->kind == Atom::Kind::floor_div) {
-    return quotient +
-           simplify_floor_div(inner->operand + checked_mul(inner->bound, rest.constant()),
-                              checked_mul(inner->bound, c), extents);
+    return quotient + simplify_floor_div(inner->operand + inner->bound * rest.constant(),
+                                         inner->bound * c, extents);
   }
   // (y mod (c k)) floordiv c = (y floordiv c) mod k
   if (inner != nullptr && inner->kind == Atom::Kind::mod && rest.constant() == 0 &&
@@ -99,7 +94,7 @@ Expr simplify_floor_div(const Expr& x, std::int64_t c, const Extents& extents) {
   return quotient + floor_div(rest, c);
 }
 
-Expr simplify_mod(const Expr& x, std::int64_t c, const Extents& extents) {
+Expr simplify_mod(const Expr& x, Integer c, const Extents& extents) {
   // (c q + r) mod c = r mod c
   const auto [quotient, rest, exact] = divide_terms(x, c, extents);
   if (exact) return rest;
@@ -118,7 +113,7 @@ Expr simplify_mod(const Expr& x, std::int64_t c, const Extents& extents) {
   return mod(rest, c);
 }
 
-Expr simplify_clamp(const Expr& x, std::int64_t limit, const Extents& extents) {
+Expr simplify_clamp(const Expr& x, Integer limit, const Extents& extents) {
   const auto [low, high] = range(x, extents);
   if (high <= 0) return 0;
   if (low >= limit) return limit;

@@ -1,9 +1,5 @@
 #include "index/slope.h"
 
-#include <algorithm>
-
-#include "core/checked.h"
-
 namespace tilery::index {
 namespace {
 
@@ -13,32 +9,32 @@ struct SlopeFinder {
   const Extents& extents;
   std::vector<Expr> conditions{};
 
-  std::int64_t step(const Expr& expr) {
-    std::int64_t sum = 0;
+  Integer step(const Expr& expr) {
+    Integer sum;
     for (const auto& [coefficient, atom] : expr.terms()) {
-      if (atom->variables[var]) sum = checked_add(sum, checked_mul(coefficient, step(*atom)));
+      if (atom->variables[var]) sum += coefficient * step(*atom);
     }
     return sum;
   }
 
-  std::int64_t step(const Atom& atom) {
+  Integer step(const Atom& atom) {
     if (atom.kind == Atom::Kind::variable) return 1;
     const auto inner = step(atom.operand);
     if (inner == 0) return 0;
     if (atom.kind == Atom::Kind::clamp)
-      return clamp_is_flat(atom, checked_mul(inner, length - 1)) ? 0 : inner;
+      return clamp_is_flat(atom, inner * (length - 1)) ? Integer(0) : inner;
     // Whole periods move only the quotient. So no step outgrows its atom, however deep they nest.
     const auto phase = inner % atom.bound;
     if (phase != 0) {
-      const Expr phase_at_end = mod(atom.operand, atom.bound) + checked_mul(phase, length - 1);
+      const Expr phase_at_end = mod(atom.operand, atom.bound) + phase * (length - 1);
       conditions.push_back(phase > 0 ? atom.bound - 1 - phase_at_end : phase_at_end);
     }
     return atom.kind == Atom::Kind::mod ? phase : inner / atom.bound;
   }
 
-  bool clamp_is_flat(const Atom& atom, std::int64_t travel) {
-    const Expr lowest = atom.operand + std::min<std::int64_t>(travel, 0);
-    const Expr highest = atom.operand + std::max<std::int64_t>(travel, 0);
+  bool clamp_is_flat(const Atom& atom, Integer travel) {
+    const Expr lowest = atom.operand + min(travel, 0);
+    const Expr highest = atom.operand + max(travel, 0);
     Extents middle = extents;
     for (auto& coordinate : middle) coordinate /= 2;
     const auto typical = evaluate(atom.operand, middle);

@@ -8,7 +8,7 @@ namespace tilery::index {
 
 /// How an expression moves with one variable between its wraps and borders.
 struct Slope {
-  std::int64_t step = 0;
+  Integer step;
   /// Where all of these are at least 0, the expression grows by `step` at each of the next points.
   std::vector<Expr> conditions;
 };

@@ -19,7 +19,7 @@ Expr substitute(const Expr& expr, const Map& values) {
 Expr restrict_to(const Expr& expr, std::span<const std::int64_t> corner, const Extents& extents) {
   Map values = identity_map(extents.size());
   for (std::size_t var = 0; var < values.size(); ++var) {
-    values[var] = extents[var] == 1 ? corner[var] : values[var] + corner[var];
+    values[var] = extents[var] == 1 ? Expr(corner[var]) : values[var] + corner[var];
   }
   try {
     return compose(expr, values, extents);

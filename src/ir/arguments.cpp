@@ -4,9 +4,12 @@
 
 namespace tilery::ir {
 
-int Arguments::add_number(std::int64_t number) {
-  words_.push_back(static_cast<std::uint64_t>(number));
-  return static_cast<int>(words_.size() - 1);
+int Arguments::add_number(Integer number) {
+  const auto slot = static_cast<int>(words_.size());
+  const tracking::Operand operand = number.operand();
+  words_.push_back(static_cast<std::uint64_t>(operand.bits));
+  if (operand.varies()) tracked_slots_.emplace_back(operand.place, slot);
+  return slot;
 }
 
 int Arguments::slot_in(Slots& slots, int number) {
@@ -21,6 +24,7 @@ Arguments::Words Arguments::bind(std::span<std::byte* const> buffers,
     words[slot] = reinterpret_cast<std::uintptr_t>(buffers[buffer]);
   }
   for (const auto& [scalar, slot] : scalar_slots_) words[slot] = scalars[scalar];
+  for (const auto& [place, slot] : tracked_slots_) words[slot] = scalars[place];
   return words;
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/small_vector.h"
+#include "core/tracked.h"
 
 namespace tilery::ir {
 
@@ -17,7 +18,7 @@ class Arguments {
   using Words = SmallVector<std::uint64_t, 32>;
 
   // Each gives a slot. Buffers and scalars keep theirs when asked for again.
-  int add_number(std::int64_t number);
+  int add_number(Integer number);
   int add_buffer(int buffer) { return slot_in(buffer_slots_, buffer); }
   int add_scalar(int scalar) { return slot_in(scalar_slots_, scalar); }
 
@@ -35,6 +36,8 @@ class Arguments {
   std::vector<std::uint64_t> words_;
   Slots buffer_slots_;
   Slots scalar_slots_;
+  /// Of the numbers that follow the lengths, by their place among the scalars.
+  Slots tracked_slots_;
 };
 
 }  // namespace tilery::ir

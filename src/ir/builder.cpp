@@ -7,7 +7,7 @@
 
 namespace tilery::ir {
 
-Var Builder::add_variable(std::int64_t extent) {
+Var Builder::add_variable(Integer extent) {
   if (kernel_.extents.size() == index::max_variables) {
     fail<ValueError>("a kernel needs more than {} loops: eval part of the expression first",
                      index::max_variables);

@@ -17,7 +17,7 @@ class Builder {
 
   const index::Extents& extents() const { return kernel_.extents; }
   const Value& value(ValueId id) const { return kernel_.values[id]; }
-  Var add_variable(std::int64_t extent);
+  Var add_variable(Integer extent);
 
   ValueId constant(Type type, std::uint64_t bits);
   ValueId scalar(Type type, int number);

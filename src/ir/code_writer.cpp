@@ -1,7 +1,6 @@
 #include "ir/code_writer.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <numeric>
 
 #include "index/range.h"
@@ -130,11 +129,11 @@ Symbol CodeWriter::literal(std::int64_t number) {
   return constant(index_type_, index_type_ == Type::i32 ? bits & UINT32_MAX : bits);
 }
 
-Symbol CodeWriter::lifted(std::int64_t number) {
+Symbol CodeWriter::lifted(Integer number) {
   return argument(index_type_, arguments_.add_number(number));
 }
 
-Symbol CodeWriter::lifted_once(const Expr& owner, int place, std::int64_t number) {
+Symbol CodeWriter::lifted_once(const Expr& owner, int place, Integer number) {
   const auto [entry, is_new] = lifted_.try_emplace({owner, place});
   if (is_new) entry->second = lifted(number);
   return entry->second;
@@ -151,8 +150,8 @@ Symbol CodeWriter::bound(const index::Atom& atom) {
 Symbol CodeWriter::offset(const Expr& expr) {
   const Expr rest = expr.without_constant();
   auto& known = offsets_[rest];
-  auto near = std::ranges::find_if(known, [&](std::int64_t other) {
-    return !expr.is_constant() ? std::abs(expr.constant() - other) <= max_literal_distance
+  auto near = std::ranges::find_if(known, [&](Integer other) {
+    return !expr.is_constant() ? absolute(expr.constant() - other) <= max_literal_distance
                                : expr.constant() == other;
   });
   if (near == known.end()) near = known.insert(near, expr.constant());
@@ -180,7 +179,7 @@ Symbol CodeWriter::index(const Expr& expr) {
   for (const int i : order) {
     const auto coefficient = terms[i].coefficient;
     Symbol term = atom(*terms[i].atom);
-    if (std::abs(coefficient) != 1)
+    if (absolute(coefficient) != 1)
       term = binary(multiply, term, lifted_once(owner, i, coefficient));
     sum = binary(coefficient == -1 ? subtract : add, sum, term);
   }

@@ -59,7 +59,7 @@ class CodeWriter {
   /// An index that is compiled in.
   Symbol literal(std::int64_t number);
   /// An index that is passed at run time.
-  Symbol lifted(std::int64_t number);
+  Symbol lifted(Integer number);
   Symbol extent(Var var);
 
   /// From now on `var` is `symbol`, in a loop inside all that were bound before.
@@ -91,7 +91,7 @@ class CodeWriter {
   Symbol offset(const Expr& expr);
   int innermost_binding(const VarSet& variables) const;
   /// One argument for each place in the structure, never for each value: equal numbers are chance.
-  Symbol lifted_once(const Expr& owner, int place, std::int64_t number);
+  Symbol lifted_once(const Expr& owner, int place, Integer number);
 
   const Kernel& kernel_;
   Type index_type_;
@@ -103,7 +103,7 @@ class CodeWriter {
   Arguments arguments_;
   std::map<std::pair<Expr, int>, Symbol> lifted_;
   /// The constants that have been lifted, by the rest of their expression.
-  std::map<Expr, std::vector<std::int64_t>> offsets_;
+  std::map<Expr, std::vector<Integer>> offsets_;
 };
 
 }  // namespace tilery::ir

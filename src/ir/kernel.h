@@ -79,7 +79,7 @@ struct Kernel {
   std::vector<Reduction> reductions;
   std::vector<Store> stores;
 
-  std::int64_t points(std::span<const Var> variables) const {
+  Integer points(std::span<const Var> variables) const {
     return index::point_count(variables, extents);
   }
   /// Whether its reducer has sweeps, and its states are those of single elements.

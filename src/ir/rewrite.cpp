@@ -68,7 +68,7 @@ class LoopChange {
     if (builder_.extents()[var] > 1) new_loops_.push_back(var);
   }
 
-  Expr add_loop(std::int64_t extent) {
+  Expr add_loop(Integer extent) {
     const Var var = builder_.add_variable(extent);
     if (extent == 1) return 0;
     new_loops_.push_back(var);
@@ -179,7 +179,7 @@ State translate(std::span<const ValueId> ids, const std::vector<ValueId>& new_id
   return result;
 }
 
-Kernel split(const Kernel& kernel, Var var, std::int64_t factor) {
+Kernel split(const Kernel& kernel, Var var, Integer factor) {
   LoopChange change(kernel, {var});
   const Expr outer = change.add_loop(kernel.extents[var] / factor);
   change.add_copy({outer * factor + change.add_loop(factor)});
@@ -216,7 +216,7 @@ Kernel flatten(const Kernel& kernel, const std::vector<Var>& loops) {
   return std::move(change).finish();
 }
 
-Kernel restrict_to(const Kernel& kernel, Var var, std::int64_t offset, std::int64_t size) {
+Kernel restrict_to(const Kernel& kernel, Var var, Integer offset, Integer size) {
   index::Extents extents = kernel.extents;
   extents[var] = size;
   LoopChange change(kernel, var, std::move(extents));

@@ -14,7 +14,7 @@ inline Var newest_variable(const Kernel& kernel) {
 }
 
 /// The same computation with `var = factor * outer + inner`. The factor divides the extent.
-Kernel split(const Kernel& kernel, Var var, std::int64_t factor);
+Kernel split(const Kernel& kernel, Var var, Integer factor);
 
 /// The same computation with `factor` steps of `var` spelled out in each step of a new
 /// variable. The factor divides the extent; if it is the extent, the loop goes.
@@ -31,7 +31,7 @@ Kernel unroll_contracting(const Kernel& kernel, Var var);
 Kernel flatten(const Kernel& kernel, const std::vector<Var>& loops);
 
 /// The part of the computation in which `var` is in [offset, offset + size). It keeps its name.
-Kernel restrict_to(const Kernel& kernel, Var var, std::int64_t offset, std::int64_t size);
+Kernel restrict_to(const Kernel& kernel, Var var, Integer offset, Integer size);
 
 /// May supply the final state of a reduction, by its number. An empty result keeps the reduction.
 using ReductionHook = std::function<std::vector<ValueId>(int)>;

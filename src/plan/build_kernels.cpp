@@ -53,11 +53,12 @@ class KernelWriter {
   }
 
  private:
-  const graph::Node& node(int entry) const { return *job_.function.entries[entry].node; }
+  const Outline& node(int entry) const { return fusion_.outlines[entry]; }
+  Home source(int entry) const { return home_at(job_.sources[entry].placement, node(entry)); }
   ir::Builder& builder(const Use& use) { return fusion_.groups[use.group].builder; }
 
-  Expr address(int entry, const Use& use, const Placement& placement) {
-    const Expr elements = index::dot(use.index, *placement.strides);
+  Expr address(int entry, const Use& use, const Home& placement) {
+    const Expr elements = index::dot(use.index, placement.strides);
     const DType dtype = node(entry).dtype;
     const auto offset = placement.byte_offset / size_of(scalar::part_type(dtype));
     return index::simplify(elements * scalar::part_count(dtype) + offset, builder(use).extents());
@@ -84,7 +85,7 @@ class KernelWriter {
     return parts;
   }
 
-  Parts load(int entry, const Use& use, const Placement& placement) {
+  Parts load(int entry, const Use& use, const Home& placement) {
     const Expr first = address(entry, use, placement);
     return each_part(entry, [&](ir::Type type, int part) {
       return builder(use).load(type, {placement.buffer, first + part, use.guards});
@@ -95,7 +96,7 @@ class KernelWriter {
     const graph::Definition& how = *job_.function.entries[entry].definition;
     if (use.is_table) return {};
     if (use.is_loaded) return load(entry, use, fusion_.homes[entry]);
-    if (how.as<graph::Stored>() != nullptr) return load(entry, use, job_.sources[entry].placement);
+    if (how.as<graph::Stored>() != nullptr) return load(entry, use, source(entry));
     if (how.as<graph::Constant>() != nullptr) {
       return each_part(entry, [&](ir::Type type, int part) {
         return builder(use).scalar(type, job_.sources[entry].first_scalar + part);
@@ -122,14 +123,13 @@ class KernelWriter {
     ir::Builder& code = builder(use);
     const int table = job_.function.inputs(entry)[0];
     const Use& start = fusion_.uses[table][use.inputs[0]];
-    const Placement& placement =
-        start.is_loaded ? fusion_.homes[table] : job_.sources[table].placement;
+    const Home placement = start.is_loaded ? fusion_.homes[table] : source(table);
     if (gather == nullptr) return load(table, start, placement);
     ValueId offset = code.constant(ir::Type::i64, 0);
     std::size_t next_input = 1;
     for (std::size_t axis = 0; axis < gather->map.size(); ++axis) {
       if (!gather->looks_up(axis)) continue;
-      const auto stride = (*placement.strides)[axis] * scalar::part_count(node(entry).dtype);
+      const auto stride = placement.strides[axis] * scalar::part_count(node(entry).dtype);
       offset = code.call(step_along_axis(),
                          std::array{offset, input(entry, use, next_input++)[0],
                                     code.position(ir::Type::i64, node(table).shape[axis]),
@@ -145,7 +145,7 @@ class KernelWriter {
   Parts select_piece(int entry, const Use& use, int axis) {
     ir::Builder& code = builder(use);
     Parts result;
-    std::int64_t start = 0;
+    Integer start;
     for (std::size_t i = 0; i < use.inputs.size(); ++i) {
       if (use.inputs[i] >= 0) {
         Parts piece = input(entry, use, i);

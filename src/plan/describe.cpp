@@ -50,7 +50,7 @@ std::string describe(const Plan& plan, const Job& job, bool with_code) {
                         describe_bytes(written));
     text += indented(to_string(step.schedule.kernel), 2);
     for (const auto& launch : step.launches) {
-      text += indented("run " + launch->geometry(), 2);
+      text += indented("run " + launch->geometry({}), 2);
       if (with_code) text += indented(launch->source(), 4);
     }
   }

@@ -1,8 +1,7 @@
 #include "plan/estimate.h"
 
-#include <algorithm>
-
-#include "core/checked.h"
+#include "core/recording.h"
+#include "plan/outline.h"
 
 namespace tilery::plan {
 namespace {
@@ -18,66 +17,75 @@ constexpr std::int64_t max_reused_expansion = 1 << 22;
 constexpr double min_reuses = 8;
 
 /// The distinct elements of a view, at most: broadcasts and windows add none.
-std::int64_t distinct_elements(const Shape& shape, const Strides& strides, std::int64_t size) {
-  std::int64_t span = 1;
+Integer distinct_elements(const Shape& shape, const Strides& strides, Integer size) {
+  Integer span = 1;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    span = saturating_add(span, saturating_mul(shape[axis] - 1, std::abs(strides[axis])));
+    span = saturating_add(span, saturating_mul(tracking::length(shape[axis]) - 1,
+                                               absolute(tracking::length(strides[axis]))));
   }
-  return std::min(span, size);
+  return min(span, size);
+}
+
+/// Plain where it can be, so that a long chain adds nothing to a recording.
+Tracked<double> share_of(Integer part, Integer whole) {
+  if (whole == 0) return to_double(part);
+  return part == whole ? Tracked<double>(1) : to_double(part) / to_double(whole);
 }
 
 }  // namespace
 
 std::vector<Estimate> estimate(const graph::Function& function) {
   const auto& entries = function.entries;
-  std::int64_t largest_output = 0;
+  Integer largest_output;
   for (const int root : function.results) {
-    largest_output = std::max(largest_output, entries[root].node->size);
+    largest_output = max(largest_output, tracked_size(*entries[root].node));
   }
   std::vector<Estimate> estimates(entries.size());
-  std::vector<std::int64_t> source_size(entries.size(), 1);
+  std::vector<Integer> source_size(entries.size(), 1);
   for (int i = 0; i < std::ssize(entries); ++i) {
     const auto& [node, definition, first_edge] = entries[i];
-    const auto size = static_cast<double>(std::max<std::int64_t>(node->size, 1));
+    const Integer size = tracked_size(*node);
     const auto* reduce = definition->as<graph::Reduce>();
-    double& cost = estimates[i].cost;
+    auto& cost = estimates[i].cost;
     if (const auto* stored = definition->as<graph::Stored>()) {
       cost = load_cost;
-      source_size[i] = distinct_elements(node->shape, stored->strides, node->size);
+      source_size[i] = distinct_elements(node->shape, stored->strides, size);
     } else if (const auto* elementwise = definition->as<graph::Elementwise>()) {
       cost = elementwise->function->cost;
     } else if (definition->stores_first_input()) {
       cost = definition->as<graph::Gather>() != nullptr ? gather_cost : load_cost;
     } else if (!definition->is_fusable() || definition->as<graph::Parameter>() != nullptr) {
       cost = load_cost;
-      source_size[i] = node->size;
+      source_size[i] = size;
       continue;
     }
     const int table = definition->stores_first_input() ? function.inputs(i)[0] : -1;
     for (const int input : function.inputs(i)) {
-      const double share = static_cast<double>(entries[input].node->size) / size;
+      const auto share = share_of(tracked_size(*entries[input].node), size);
       if (reduce != nullptr) {
         const auto fields = static_cast<double>(definition->inputs.size());
         cost += share * (estimates[input].cost + scalar::cost(reduce->reducer->merge) / fields);
       } else if ((share >= 1 && input != table) || definition->as<graph::Concat>() != nullptr) {
-        cost += std::min(share, 1.0) * estimates[input].cost;
+        cost += min(share, 1.0) * estimates[input].cost;
       }
       source_size[i] = definition->as<graph::Concat>() != nullptr
                            ? saturating_add(source_size[i], source_size[input])
-                           : std::max(source_size[i], source_size[input]);
+                           : max(source_size[i], source_size[input]);
     }
     // Shared inputs count once for each path, which may be exponentially many.
     constexpr double prohibitive = 1e30;
-    cost = std::min(cost, prohibitive);
+    cost = min(cost, prohibitive);
     estimates[i].is_expanding =
-        graph::is_expanding(node->size, std::max(source_size[i], largest_output));
+        derive([](auto count, auto scale) { return graph::is_expanding(count, scale); }, size,
+               max(source_size[i], largest_output)) != 0;
   }
   return estimates;
 }
 
-bool is_worth_storing(const Estimate& estimate, std::int64_t size, double evaluations) {
-  const auto elements = static_cast<double>(size);
-  const double saved = (evaluations - elements) * estimate.cost;
+bool is_worth_storing(const Estimate& estimate, Integer size, Tracked<double> evaluations) {
+  const auto elements = to_double(size);
+  if (evaluations <= elements) return false;
+  const auto saved = (evaluations - elements) * estimate.cost;
   const bool is_affordable = !estimate.is_expanding ||
                              (size <= max_reused_expansion && evaluations >= min_reuses * elements);
   return is_affordable && saved > evaluations * reload_cost + elements * store_cost + launch_cost;

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "core/tracked.h"
 #include "graph/function.h"
 
 namespace tilery::plan {
@@ -13,15 +14,15 @@ inline constexpr double reload_cost = 4;
 struct Estimate {
   /// The time to compute one element from stored tensors, in additions. What is broadcast is left
   /// out: it is hoisted or stored on its own account.
-  double cost = 0;
+  Tracked<double> cost;
   /// Storing it would take far more memory than the job's inputs and outputs do.
   bool is_expanding = false;
 };
 
-/// One for each entry. Depends only on what `Job::key` holds.
+/// One for each entry.
 std::vector<Estimate> estimate(const graph::Function& function);
 
 /// Whether to store a tensor of `size` elements, if otherwise `evaluations` would be computed.
-bool is_worth_storing(const Estimate& estimate, std::int64_t size, double evaluations);
+bool is_worth_storing(const Estimate& estimate, Integer size, Tracked<double> evaluations);
 
 }  // namespace tilery::plan

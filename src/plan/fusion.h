@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "ir/builder.h"
-#include "plan/job.h"
+#include "plan/outline.h"
 #include "schedule/extract.h"
 
 // Fusion has two halves. `group` goes from the roots to the leaves and decides which kernel needs
@@ -32,7 +32,7 @@ struct Use {
 struct Sink {
   int entry = 0;
   int use = 0;
-  Placement placement;
+  Home home;
 };
 
 /// What becomes one kernel.
@@ -45,13 +45,12 @@ struct Group {
 };
 
 struct Fusion {
-  std::vector<Group> groups;
   /// For each entry of the function.
-  std::vector<std::vector<Use>> uses;
+  std::vector<Outline> outlines;
+  std::vector<std::vector<Use>> uses{};
   /// For each entry that is loaded from, where it lies.
-  std::vector<Placement> homes;
-  /// Row-major strides, for each entry that has a placement which points to them.
-  std::vector<Strides> strides;
+  std::vector<Home> homes{};
+  std::vector<Group> groups{};
 };
 
 Fusion group(const Job& job, const schedule::Reserve& reserve);

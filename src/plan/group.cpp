@@ -1,8 +1,6 @@
 #include <algorithm>
 #include <map>
 
-#include "core/checked.h"
-#include "core/shape.h"
 #include "index/range.h"
 #include "index/simplify.h"
 #include "plan/estimate.h"
@@ -13,6 +11,7 @@ namespace tilery::plan {
 namespace {
 
 using index::Expr;
+using index::Extents;
 using index::Var;
 
 // Caps that keep a kernel quick to compile and within a GPU's room for parameters.
@@ -24,7 +23,7 @@ constexpr std::int64_t max_expr_size = 96;
 constexpr std::size_t max_selected_pieces = 4;
 constexpr double max_selected_cost = 8;
 
-Shape without_ones(Shape shape) {
+Extents without_ones(Extents shape) {
   std::erase(shape, 1);
   return shape;
 }
@@ -50,10 +49,10 @@ class Grouper {
       : job_(job),
         entries_(job.function.entries),
         reserve_(reserve),
+        fusion_{outlines_of(job.function)},
         estimates_(estimate(job.function)) {
     fusion_.uses.resize(entries_.size());
     fusion_.homes.resize(entries_.size());
-    fusion_.strides.resize(entries_.size());
   }
 
   Fusion finish() && {
@@ -72,12 +71,12 @@ class Grouper {
     /// Uses that are, or may yet become, loads.
     int reads = 0;
     /// Reductions over equal extents get the same variables, and so can share a pass.
-    std::multimap<Shape, std::vector<Var>> reduced_loops;
+    std::multimap<Extents, std::vector<Var>> reduced_loops;
   };
 
-  const graph::Node& node(int entry) const { return *entries_[entry].node; }
+  const Outline& node(int entry) const { return fusion_.outlines[entry]; }
   const graph::Definition& definition(int entry) const { return *entries_[entry].definition; }
-  const index::Extents& extents(const Use& use) const {
+  const Extents& extents(const Use& use) const {
     return fusion_.groups[use.group].builder.extents();
   }
 
@@ -100,18 +99,14 @@ class Grouper {
     }
   }
 
-  Placement home(int entry, const Placement* output) {
-    Placement placement =
+  Home home(int entry, const Placement* output) {
+    const Placement placement =
         output != nullptr ? *output
-                          : Placement{reserve_(byte_count(node(entry).shape, node(entry).dtype))};
-    if (placement.strides == nullptr) {
-      fusion_.strides[entry] = row_major_strides(node(entry).shape);
-      placement.strides = &fusion_.strides[entry];
-    }
-    return fusion_.homes[entry] = placement;
+                          : Placement{reserve_(node(entry).size * itemsize(node(entry).dtype))};
+    return fusion_.homes[entry] = home_at(placement, node(entry));
   }
 
-  void store(int entry, Placement placement, bool in_pieces) {
+  void store(int entry, Home placement, bool in_pieces) {
     auto& uses = fusion_.uses[entry];
     if (!in_pieces && uses.size() == 1 && !uses[0].is_table && fits(entry) &&
         is_whole_domain(entry, uses[0])) {
@@ -125,7 +120,7 @@ class Grouper {
     }
     if (!in_pieces) return add_sink(entry, entry, placement, level);
     const int axis = definition(entry).as<graph::Concat>()->axis;
-    const auto step = (*placement.strides)[axis] * itemsize(node(entry).dtype);
+    const auto step = placement.strides[axis] * itemsize(node(entry).dtype);
     for (const int piece : job_.function.inputs(entry)) {
       add_sink(entry, piece, placement, level);
       placement.byte_offset += node(piece).shape[axis] * step;
@@ -142,15 +137,15 @@ class Grouper {
   }
 
   bool is_whole_domain(int entry, const Use& use) const {
-    Shape domain;
+    Extents domain;
     for (const Var var : fusion_.groups[use.group].loops) domain.push_back(extents(use)[var]);
     return use.guards.empty() && domain == without_ones(node(entry).shape) &&
            use.index == whole_domain(entry, use.group);
   }
 
   /// Has a group of at least `level` write `source`, which is `entry` or one of its pieces.
-  void add_sink(int entry, int source, const Placement& placement, int level) {
-    const Shape domain = without_ones(node(source).shape);
+  void add_sink(int entry, int source, const Home& placement, int level) {
+    const Extents domain = without_ones(node(source).shape);
     const auto [latest, is_first] = latest_group_.try_emplace(domain);
     int& group = latest->second;
     const int reads = source == entry ? own_inputs(entry) : 1;
@@ -229,17 +224,17 @@ class Grouper {
 
   /// The tiny last axes of a reduction's result are spelled out. Those of them that `use` is
   /// broadcast along then share one evaluation.
-  double copies_sharing(const Use& use) const {
+  Integer copies_sharing(const Use& use) const {
     const auto& loops = fusion_.groups[use.group].loops;
     const index::VarSet repeats = index::set_of(needed_loops(use)) & ~variables_of(use);
-    std::int64_t spelled_out = 1;
-    std::int64_t copies = 1;
+    Integer spelled_out = 1;
+    Integer copies = 1;
     for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop) {
       spelled_out *= extents(use)[*loop];
       if (spelled_out > schedule::max_tiny_extent) break;
       if (repeats[*loop]) copies *= extents(use)[*loop];
     }
-    return static_cast<double>(copies);
+    return copies;
   }
 
   bool should_store(int entry) const {
@@ -248,14 +243,14 @@ class Grouper {
     const bool is_long_reduction =
         definition(entry).as<graph::Reduce>() != nullptr &&
         node(job_.function.inputs(entry)[0]).size / node(entry).size > schedule::max_tiny_extent;
-    double evaluations = 0;
+    Tracked<double> evaluations;
     bool is_nested = false;
     for (const Use& use : fusion_.uses[entry]) {
       const auto loops = needed_loops(use);
       const bool is_reduced =
           !index::is_subset(index::set_of(loops), index::set_of(fusion_.groups[use.group].loops));
       const auto points = index::point_count(loops, extents(use));
-      evaluations += static_cast<double>(points) / (is_reduced ? copies_sharing(use) : 1);
+      evaluations += to_double(points) / (is_reduced ? copies_sharing(use) : Integer(1));
       is_nested |= is_reduced;
     }
     // By itself a long reduction gets the loops that suit it, and its result is small.
@@ -268,12 +263,13 @@ class Grouper {
     const auto* concat = definition(entry).as<graph::Concat>();
     if (concat == nullptr) return false;
     if (input_count(entry) > max_reads / 2) return true;
-    const Shape& shape = node(entry).shape;
-    const auto width = element_count(Shape(shape.begin() + concat->axis, shape.end()));
+    const Extents& shape = node(entry).shape;
+    Integer width = 1;
+    for (const Integer extent : std::span(shape).subspan(concat->axis)) width *= extent;
     // Pieces that interleave finely are written together, and their guards spelled away.
     if (width <= schedule::max_tiny_extent || estimates_[entry].is_expanding) return false;
     std::size_t pieces = 0;
-    double cost = 0;
+    Tracked<double> cost;
     for (const int piece : job_.function.inputs(entry)) {
       pieces += definition(piece).as<graph::Constant>() == nullptr ? 1 : 0;
       cost += estimates_[piece].cost;
@@ -286,9 +282,9 @@ class Grouper {
     loads_[use.group].operations += operations(entry);
     --loads_[use.group].reads;
     const graph::Definition& how = definition(entry);
-    std::int64_t piece_start = 0;
+    Integer piece_start;
     for (const int input : job_.function.inputs(entry)) {
-      const Shape& shape = node(input).shape;
+      const Extents& shape = node(input).shape;
       Use needed{use.group, {}, use.guards, needed_loops(use)};
       bool is_needed = node(input).size > 0;
       const auto* view = how.as<graph::View>();
@@ -296,7 +292,7 @@ class Grouper {
       needed.is_table = how.stores_first_input() && use.inputs.empty();
       if (view != nullptr || (gather != nullptr && needed.is_table)) {
         for (const Expr& expr : view != nullptr ? view->map : gather->map) {
-          needed.index.push_back(index::compose(expr, use.index, extents(use)));
+          needed.index.push_back(index::compose(tracked(expr), use.index, extents(use)));
         }
       } else if (const auto* concat = how.as<graph::Concat>()) {
         needed.index = use.index;
@@ -316,7 +312,7 @@ class Grouper {
   }
 
   /// False if the index never falls in the piece.
-  bool narrow_to_piece(Use& use, int axis, std::int64_t start, std::int64_t length) const {
+  bool narrow_to_piece(Use& use, int axis, Integer start, Integer length) const {
     Expr& position = use.index[axis];
     position += -start;
     for (const Expr& guard : {position, length - 1 - position}) {
@@ -335,8 +331,8 @@ class Grouper {
     return true;
   }
 
-  void add_reduced_loops(Use& use, const graph::Reduce& reduce, const Shape& shape, Use& needed) {
-    Shape reduced;
+  void add_reduced_loops(Use& use, const graph::Reduce& reduce, const Extents& shape, Use& needed) {
+    Extents reduced;
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
       if (reduce.reduces(axis) && shape[axis] > 1) reduced.push_back(shape[axis]);
     }
@@ -353,7 +349,7 @@ class Grouper {
     }
   }
 
-  std::vector<Var> loops_over(int group, const Shape& extents, const index::VarSet& taken) {
+  std::vector<Var> loops_over(int group, const Extents& extents, const index::VarSet& taken) {
     auto& known = loads_[group].reduced_loops;
     for (auto [entry, end] = known.equal_range(extents); entry != end; ++entry) {
       if ((index::set_of(entry->second) & taken).none()) return entry->second;
@@ -368,11 +364,11 @@ class Grouper {
   const Job& job_;
   std::span<const graph::Function::Entry> entries_;
   const schedule::Reserve& reserve_;
-  std::vector<Estimate> estimates_;
   Fusion fusion_;
+  std::vector<Estimate> estimates_;
   std::vector<Load> loads_;
   /// By domain, the group that another tensor of that shape may join.
-  std::map<Shape, int> latest_group_;
+  std::map<Extents, int> latest_group_;
 };
 
 }  // namespace

@@ -9,9 +9,12 @@
 namespace tilery::plan {
 namespace {
 
+/// Any more stay in the key, so that it is quick to write.
+constexpr std::ptrdiff_t max_lengths = 32;
+
 class KeyWriter final : public graph::Attributes {
  public:
-  explicit KeyWriter(Key& key) : key_(key) {}
+  KeyWriter(Key& key, Lengths* lengths) : key_(key), lengths_(lengths) {}
 
   void add(std::int64_t number) { key_.words.push_back(number); }
   void add_identity(const void* immortal) { add(reinterpret_cast<std::intptr_t>(immortal)); }
@@ -22,32 +25,47 @@ class KeyWriter final : public graph::Attributes {
     key_.words.append(list);
   }
 
+  /// 0, 1 and -1 are structure: no plan serves both them and others.
+  void add_length(std::int64_t length) {
+    if (lengths_ == nullptr || (length >= -1 && length <= 1)) return add(length);
+    const auto number = std::ranges::find(*lengths_, length) - lengths_->begin();
+    if (number == max_lengths) {
+      add(INT64_MIN);
+      return add(length);
+    }
+    if (number == std::ssize(*lengths_)) lengths_->push_back(length);
+    add(number + 2);
+  }
+
   void add_node(const graph::Node& node, const graph::Definition& definition,
                 std::span<const int> inputs) {
     static_assert(max_rank < 256);
     add(static_cast<std::int64_t>(inputs.size() << 24U | node.shape.size() << 16U |
                                   definition.operation.index() << 8U |
                                   static_cast<std::size_t>(node.dtype)));
-    key_.words.append(node.shape);
+    for (const auto extent : node.shape) add_length(extent);
     key_.words.append(inputs);
   }
 
   void add(const index::Expr& expr) {
-    add(expr.constant());
+    add_length(expr.constant());
     add(std::ssize(expr.terms()));
     for (const auto& [coefficient, atom] : expr.terms()) {
-      add(coefficient);
+      add_length(coefficient);
       add(static_cast<std::int64_t>(atom->kind) * index::max_variables + atom->var);
       if (atom->kind == index::Atom::Kind::variable) continue;
-      add(atom->bound);
+      add_length(atom->bound);
       add(atom->operand);
     }
   }
 
   void add(const Placement& placement) {
     add(placement.buffer);
-    add(placement.byte_offset);
-    add_list(placement.strides != nullptr ? *placement.strides : std::span<const std::int64_t>());
+    add_length(placement.byte_offset);
+    const auto strides =
+        placement.strides != nullptr ? *placement.strides : std::span<const std::int64_t>();
+    add(std::ssize(strides));
+    for (const auto stride : strides) add_length(stride);
   }
 
   void add(const index::Map& map) {
@@ -94,6 +112,7 @@ class KeyWriter final : public graph::Attributes {
   }
 
   Key& key_;
+  Lengths* lengths_;
 };
 
 /// The last multiple of `alignment`, a power of two, that is not past the first element.
@@ -138,9 +157,9 @@ Job::Job(const graph::Function& function, std::span<const graph::Stored> destina
   }
 }
 
-Key Job::key() const {
+Key Job::key(Lengths* lengths) const {
   Key result;
-  KeyWriter key(result);
+  KeyWriter key(result, lengths);
   key.add(function.size());
   for (int entry = 0; entry < function.size(); ++entry) {
     key.add_node(function.node(entry), function.definition(entry), function.inputs(entry));

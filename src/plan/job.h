@@ -33,6 +33,8 @@ struct Key {
   }
 };
 
+using Lengths = SmallVector<std::int64_t, 32>;
+
 /// One run of a function, split into what decides its plan and what is merely passed to it.
 struct Job {
   template <class T>
@@ -43,8 +45,9 @@ struct Job {
   Job(const graph::Function& function, std::span<const graph::Stored> destinations,
       int pointer_alignment);
 
-  /// Equal keys mean equal plans. It holds no address and no scalar.
-  Key key() const;
+  /// Equal keys mean equal plans. It holds no address and no scalar. With `lengths`, the distinct
+  /// extents, strides and offsets go there, and the key holds only which stands where.
+  Key key(Lengths* lengths = nullptr) const;
 
   const graph::Function& function;
   /// For each entry: where an argument lies, or the number of a constant's first scalar.

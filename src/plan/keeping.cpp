@@ -81,7 +81,7 @@ class Judge {
 
   /// What computing it costs beyond reading it.
   double rent(int entry, const Demand& demand) const {
-    const double each = std::max(estimates_[entry].cost - reload_cost, 0.0);
+    const double each = std::max<double>(estimates_[entry].cost - reload_cost, 0);
     return demand.share * (size(entry) * each + (demand.is_stored ? trip_cost(entry) : 0));
   }
 

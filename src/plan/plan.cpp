@@ -28,7 +28,7 @@ void set_lifetimes(Plan& plan, int first_temporary) {
 
 Plan sketch_plan(const Job& job, const runtime::Backend& backend) {
   Plan plan;
-  const schedule::Reserve reserve = [&](std::int64_t bytes) {
+  const schedule::Reserve reserve = [&](Integer bytes) {
     plan.temporaries.push_back(bytes);
     return static_cast<int>(job.buffers.size() + plan.temporaries.size() - 1);
   };
@@ -45,6 +45,21 @@ Plan make_plan(const Job& job, const runtime::Backend& backend) {
   for (Step& step : plan.steps) step.launches = backend.lower(step.schedule);
   set_lifetimes(plan, static_cast<int>(job.buffers.size()));
   return plan;
+}
+
+Plan make_plan(const Job& job, const runtime::Backend& backend, const Lengths& lengths) {
+  const tracking::Recording recording(lengths, static_cast<int>(job.scalars.size()));
+  Plan plan = make_plan(job, backend);
+  plan.formulas = recording.formulas();
+  return plan;
+}
+
+std::vector<std::uint64_t> scalars_of(const Plan& plan, const Job& job) {
+  Job::List<std::uint64_t> scalars{std::span(job.scalars)};
+  Lengths lengths;
+  job.key(&lengths);
+  if (!plan.formulas.steps.empty()) plan.formulas.evaluate(lengths, scalars);
+  return {scalars.begin(), scalars.end()};
 }
 
 }  // namespace tilery::plan

@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "core/recording.h"
 #include "plan/job.h"
 #include "runtime/backend.h"
 
@@ -16,11 +17,13 @@ struct Step {
   std::vector<int> released{};
 };
 
-/// What to run for every job with one key.
+/// What to run for a job.
 struct Plan {
   std::vector<Step> steps;
   /// The bytes of each temporary. Their buffer numbers follow the job's own.
-  std::vector<std::int64_t> temporaries;
+  std::vector<Integer> temporaries;
+  /// If it has any, it serves all lengths that they accept, and their results follow the scalars.
+  tracking::Formulas formulas;
 };
 
 /// For a fusable function of stored tensors. It generates code but compiles none, so it needs no
@@ -29,6 +32,12 @@ Plan make_plan(const Job& job, const runtime::Backend& backend);
 
 /// The same without launches, which is enough to tell its cost.
 Plan sketch_plan(const Job& job, const runtime::Backend& backend);
+
+/// A whole plan, with formulas over the `lengths` that `job.key` gave.
+Plan make_plan(const Job& job, const runtime::Backend& backend, const Lengths& lengths);
+
+/// What the launches of `plan`, which serves `job`, take as scalars.
+std::vector<std::uint64_t> scalars_of(const Plan& plan, const Job& job);
 
 /// The text of `explain`.
 std::string describe(const Plan& plan, const Job& job, bool with_code);

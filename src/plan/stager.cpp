@@ -118,6 +118,7 @@ void Stager::add_fused(Function function, std::vector<Stored> destinations) {
     fused.unplanned = whole;
   } else {
     fused.plan = target_.plan_of(job);
+    fused.scalars = scalars_of(*fused.plan, job);
   }
   add(std::move(fused), slots);
 }

@@ -11,7 +11,8 @@
 
 namespace tilery::runtime {
 
-/// Generated code and all the numbers that it needs, except buffers and the user's scalars.
+/// Generated code and all the numbers that it needs, except buffers and scalars. Those are the user's,
+/// and then the results of the plan's formulas.
 class Launch {
  public:
   Launch() = default;
@@ -21,7 +22,7 @@ class Launch {
 
   virtual const std::string& source() const = 0;
   /// Lanes, tiles or grid, for `explain`.
-  virtual std::string geometry() const = 0;
+  virtual std::string geometry(std::span<const std::uint64_t> scalars) const = 0;
 
   virtual schedule::MergeOrder merge_order() const = 0;
 

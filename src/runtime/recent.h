@@ -22,34 +22,51 @@ class Recent {
 
   /// Null if it is not held.
   Pointer find(const Key& key) {
-    const std::lock_guard lock(mutex_);
-    const auto found = by_key_.find(key);
-    if (found == by_key_.end()) return nullptr;
-    entries_.splice(entries_.begin(), entries_, found->second);
-    return found->second->second;
+    return find(key, [](const Pointer&) { return true; });
   }
 
+  /// The newest value under `key` that `suits`, which is asked under a lock.
+  template <class Predicate>
+  Pointer find(const Key& key, const Predicate& suits) {
+    const std::lock_guard lock(mutex_);
+    for (auto at = by_key_.lower_bound(key); at != by_key_.end() && !(key < at->first.get());
+         ++at) {
+      if (!suits(at->second->value)) continue;
+      entries_.splice(entries_.begin(), entries_, at->second);
+      return at->second->value;
+    }
+    return nullptr;
+  }
+
+  /// Others under the same key stay.
   void insert(Key key, Pointer value) {
     // Declared before the lock, so that it is destroyed outside it.
     Pointer evicted;
     const std::lock_guard lock(mutex_);
-    if (by_key_.contains(key)) return;
-    entries_.emplace_front(std::move(key), std::move(value));
-    by_key_.emplace(entries_.front().first, entries_.begin());
+    Entry& entry = entries_.emplace_front(Entry{std::move(key), std::move(value)});
+    entry.place = by_key_.emplace_hint(by_key_.lower_bound(entry.key), entry.key, entries_.begin());
     if (entries_.size() <= capacity_) return;
-    evicted = std::move(entries_.back().second);
-    by_key_.erase(entries_.back().first);
+    evicted = std::move(entries_.back().value);
+    by_key_.erase(entries_.back().place);
     entries_.pop_back();
   }
 
  private:
-  using Entries = std::list<std::pair<Key, Pointer>>;
+  struct Entry;
+  using Entries = std::list<Entry>;
+  using Index =
+      std::multimap<std::reference_wrapper<const Key>, typename Entries::iterator, std::less<Key>>;
+  struct Entry {
+    Key key;
+    Pointer value;
+    typename Index::iterator place{};
+  };
 
   std::size_t capacity_;
   Mutex mutex_;
   /// The last used first.
   Entries entries_;
-  std::map<std::reference_wrapper<const Key>, typename Entries::iterator, std::less<Key>> by_key_;
+  Index by_key_;
 };
 
 }  // namespace tilery::runtime

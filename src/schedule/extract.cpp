@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "core/checked.h"
 #include "ir/rewrite.h"
-#include "tilery/kernel/partition.h"
 
 namespace tilery::schedule {
 namespace {
@@ -14,23 +12,24 @@ using ir::Expr;
 using ir::Kernel;
 using ir::Var;
 
-Expr add_loop(ir::Builder& builder, std::vector<Var>& loops, std::int64_t extent) {
+Expr add_loop(ir::Builder& builder, std::vector<Var>& loops, Integer extent) {
   if (extent == 1) return 0;
   loops.push_back(builder.add_variable(extent));
   return Expr::variable(loops.back());
 }
 
-/// At most `room`. A somewhat shorter multiple of `unit` is better if it divides the extent, since
+/// At most `room`. A somewhat shorter multiple of `Unit` is better if it divides the extent, since
 /// a remainder needs a kernel of its own.
-std::int64_t piece_length(std::int64_t extent, std::int64_t room, std::int64_t unit) {
+template <std::int64_t Unit>
+constexpr auto piece_length = [](std::int64_t extent, std::int64_t room) {
   constexpr std::int64_t max_tries = 1 << 10;
   const auto fewest = ceil_div(extent, room);
   for (std::int64_t more = 0; more < std::min(fewest, max_tries); ++more) {
     const auto length = extent / (fewest + more);
-    if (length * (fewest + more) == extent && length % unit == 0) return length;
+    if (length * (fewest + more) == extent && length % Unit == 0) return length;
   }
   return std::min(room, extent);
-}
+};
 
 /// A block takes the inner loops whole, `length` steps of the cut loop, and one of the outer loops.
 class Extractor {
@@ -48,23 +47,23 @@ class Extractor {
     outer_.pop_back();
     // Lanes along a block want it aligned.
     const bool has_lanes = inner_.empty() && extraction.blocks_are_adjacent;
-    length_ = piece_length(kernel.extents[cut_], room, has_lanes ? 16 : 1);
-    pieces_ = kernel::tile_count(kernel.extents[cut_], length_);
+    length_ = has_lanes ? derive(piece_length<16>, kernel.extents[cut_], room)
+                        : derive(piece_length<1>, kernel.extents[cut_], room);
+    pieces_ = ceil_div(kernel.extents[cut_], length_);
     blocks_ = kernel.points(outer_) * pieces_;
 
-    const auto states = checked_mul(blocks_, kernel.points(extraction.rows));
+    const auto states = blocks_ * kernel.points(extraction.rows);
     for (const int number : extraction.reductions) {
       for (const ir::ValueId part : kernel.reductions[number].state) {
-        buffers_[number].push_back(reserve(checked_mul(states, size_of(kernel.values[part].type))));
+        buffers_[number].push_back(reserve(states * size_of(kernel.values[part].type)));
       }
     }
   }
 
   std::vector<Kernel> kernels() const {
-    const auto last = kernel::tile_at(kernel_.extents[cut_], length_, pieces_ - 1);
-    const bool has_remainder = last.size < length_;
-    std::vector<Kernel> result{reduce_blocks(0, pieces_ - (has_remainder ? 1 : 0), length_)};
-    if (has_remainder) result.push_back(reduce_blocks(pieces_ - 1, 1, last.size));
+    const auto remainder = kernel_.extents[cut_] % length_;
+    std::vector<Kernel> result{reduce_blocks(0, kernel_.extents[cut_] / length_, length_)};
+    if (remainder > 0) result.push_back(reduce_blocks(pieces_ - 1, 1, remainder));
     result.push_back(merge_blocks());
     return result;
   }
@@ -77,7 +76,7 @@ class Extractor {
   }
 
   /// Reduces `count` pieces of the cut loop, of `size` steps each, from piece `first` on.
-  Kernel reduce_blocks(std::int64_t first, std::int64_t count, std::int64_t size) const {
+  Kernel reduce_blocks(Integer first, Integer count, Integer size) const {
     ir::Builder builder(kernel_.extents);
     std::vector<Var> loops = outer_;
     const Expr piece = add_loop(builder, loops, count) + first;
@@ -124,9 +123,9 @@ class Extractor {
   std::vector<Var> outer_;
   Var cut_ = 0;
   std::vector<Var> inner_;
-  std::int64_t length_ = 0;
-  std::int64_t pieces_ = 0;
-  std::int64_t blocks_ = 0;
+  Integer length_;
+  Integer pieces_;
+  Integer blocks_;
   /// For each reduction, a buffer for each part of its state.
   std::map<int, std::vector<int>> buffers_;
 };

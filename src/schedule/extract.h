@@ -8,7 +8,7 @@
 namespace tilery::schedule {
 
 /// Reserves a temporary of so many bytes, and gives its buffer number.
-using Reserve = std::function<int(std::int64_t)>;
+using Reserve = std::function<int(Integer)>;
 
 /// Reductions with the same loops and variables that depend on no other.
 struct Extraction {
@@ -16,7 +16,7 @@ struct Extraction {
   /// Their variables, in the order in which their states are to lie in memory.
   std::vector<ir::Var> rows;
   /// At most this many points are reduced to one stored state.
-  std::int64_t block = 0;
+  Integer block{};
   /// Whether the states of one row lie side by side, or those of one block.
   bool blocks_are_adjacent = false;
 };

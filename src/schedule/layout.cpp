@@ -1,9 +1,7 @@
 #include "schedule/layout.h"
 
 #include <algorithm>
-#include <cstdlib>
 
-#include "core/checked.h"
 #include "index/slope.h"
 
 namespace tilery::schedule {
@@ -23,27 +21,27 @@ double load_cost(const Kernel& kernel, const ir::Value& load, Var lane) {
     return gathered_load_cost;
   }
   const ir::Access& access = load.access;
-  const auto step = std::abs(stride(kernel, access, lane));
+  const auto step = absolute(stride(kernel, access, lane));
   if (step <= 1) return static_cast<double>(step);
   const bool shuffled = step <= max_shuffled_stride && fastest_variable(kernel, access) == lane;
   return shuffled ? shuffled_load_cost : gathered_load_cost;
 }
 
-double points(const Kernel& kernel, const ir::VarSet& variables) {
-  return static_cast<double>(kernel.points(members(variables)));
+Tracked<double> points(const Kernel& kernel, const ir::VarSet& variables) {
+  return to_double(kernel.points(members(variables)));
 }
 
 }  // namespace
 
-std::int64_t stride(const Kernel& kernel, const ir::Access& access, Var var) {
+Integer stride(const Kernel& kernel, const ir::Access& access, Var var) {
   return index::slope(access.address, var, 2, kernel.extents).step;
 }
 
 std::optional<Var> fastest_variable(const Kernel& kernel, const ir::Access& access) {
   std::optional<Var> fastest;
-  std::int64_t shortest = INT64_MAX;
+  Integer shortest = INT64_MAX;
   for (const Var var : members(access.address.variables())) {
-    const auto step = std::abs(stride(kernel, access, var));
+    const auto step = absolute(stride(kernel, access, var));
     if (step == 0 || step > shortest) continue;
     // The axes of a sliding window tie. The longer one fills more lanes.
     if (fastest && step == shortest && kernel.extents[var] < kernel.extents[*fastest]) continue;
@@ -62,15 +60,15 @@ std::vector<Var> members(const ir::VarSet& variables) {
   return list;
 }
 
-std::int64_t footprint(const Kernel& kernel, const ir::Access& access) {
+Integer footprint(const Kernel& kernel, const ir::Access& access) {
   return kernel.points(members(access.address.variables()));
 }
 
-std::int64_t work(const Kernel& kernel) {
+Integer work(const Kernel& kernel) {
   auto most = kernel.points(kernel.loops);
   for (const ir::Reduction& reduction : kernel.reductions) {
     const auto inside = reduction.variables | index::set_of(reduction.loops);
-    most = std::max(most, kernel.points(members(inside)));
+    most = max(most, kernel.points(members(inside)));
   }
   return most;
 }
@@ -90,28 +88,29 @@ Var best_lane_variable(const Kernel& kernel, const ir::Reduction& reduction) {
   const auto needed = kernel.needed_for(reduction.state);
   std::vector<Var> candidates{reduction.loops.back()};
   std::vector<const ir::Value*> loads;
-  double steps = points(kernel, reduction.variables | own);
+  auto steps = points(kernel, reduction.variables | own);
   for (std::size_t id = 0; id < needed.size(); ++id) {
     const ir::Value& value = kernel.values[id];
     if (needed[id] && value.reads_memory()) loads.push_back(&value);
     if (needed[id] && value.kind == ir::Value::Kind::reduced && (value.variables & own).any()) {
       const auto& inner = kernel.reductions[value.reduction].loops;
       candidates.push_back(inner.back());
-      steps = std::max(steps, points(kernel, reduction.variables | own | index::set_of(inner)));
+      steps = max(steps, points(kernel, reduction.variables | own | index::set_of(inner)));
     }
   }
   for (const Var var : members(reduction.variables)) candidates.push_back(var);
 
+  if (candidates.size() == 1) return candidates[0];
   return std::ranges::min(candidates, {}, [&](Var lane) {
-    double cost = steps;
+    auto cost = steps;
     for (const ir::Value* load : loads) {
       const bool hoisted = index::is_subset(load->variables, reduction.variables);
-      const double times =
+      const auto times =
           points(kernel, reduction.variables | load->variables | (hoisted ? 0 : own));
       cost += times * load_cost(kernel, *load, lane);
     }
-    const auto extent = static_cast<double>(kernel.extents[lane]);
-    cost *= static_cast<double>(ceil_div(kernel.extents[lane], model_lanes)) * model_lanes / extent;
+    const auto extent = to_double(kernel.extents[lane]);
+    cost *= to_double(ceil_div(kernel.extents[lane], model_lanes)) * model_lanes / extent;
     if (reduction.variables[lane]) return cost;
     return cost + lane_merge_cost * steps / (own[lane] ? points(kernel, own) : extent);
   });
@@ -121,7 +120,7 @@ std::vector<ir::ValueId> transposed_loads(const Kernel& kernel, Var along) {
   std::vector<ir::ValueId> loads;
   for (ir::ValueId id = 0; id < std::ssize(kernel.values); ++id) {
     const ir::Value& value = kernel.values[id];
-    const auto step = [&](Var var) { return std::abs(stride(kernel, value.access, var)); };
+    const auto step = [&](Var var) { return absolute(stride(kernel, value.access, var)); };
     if (value.kind == ir::Value::Kind::load && fastest_variable(kernel, value.access) == along &&
         step(kernel.loops.back()) > step(along)) {
       loads.push_back(id);

@@ -12,7 +12,7 @@ using ir::Kernel;
 using ir::Var;
 
 /// The step of `access` for one step of `var`, away from wraps and borders.
-std::int64_t stride(const Kernel& kernel, const ir::Access& access, Var var);
+Integer stride(const Kernel& kernel, const ir::Access& access, Var var);
 
 /// The variable with the shortest stride other than 0.
 std::optional<Var> fastest_variable(const Kernel& kernel, const ir::Access& access);
@@ -20,10 +20,10 @@ std::optional<Var> fastest_variable(const Kernel& kernel, const ir::Access& acce
 std::vector<Var> members(const ir::VarSet& variables);
 
 /// How many places `access` goes to, at most.
-std::int64_t footprint(const Kernel& kernel, const ir::Access& access);
+Integer footprint(const Kernel& kernel, const ir::Access& access);
 
 /// The steps of the most deeply nested loop.
-std::int64_t work(const Kernel& kernel);
+Integer work(const Kernel& kernel);
 
 /// Of all its reductions, for one result each.
 int state_bytes(const Kernel& kernel);

@@ -1,7 +1,6 @@
 #include "schedule/normalize.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <set>
 
 #include "ir/rewrite.h"
@@ -31,7 +30,7 @@ void for_each_sum(const Expr& expr, const Visit& visit) {
 struct Divisions {
   int count = 0;
   /// Splitting this variable by this factor might remove one.
-  std::set<std::pair<Var, std::int64_t>> remedies;
+  std::set<std::pair<Var, Integer>> remedies;
 };
 
 Divisions find_divisions(const Kernel& kernel) {
@@ -42,7 +41,7 @@ Divisions find_divisions(const Kernel& kernel) {
       ++found.count;
       for (const auto& [coefficient, inner] : atom->operand.terms()) {
         if (inner->kind != Atom::Kind::variable || atom->bound % coefficient != 0) continue;
-        const auto factor = atom->bound / std::abs(coefficient);
+        const auto factor = atom->bound / absolute(coefficient);
         const auto extent = kernel.extents[inner->var];
         if (factor < extent && extent % factor == 0) found.remedies.emplace(inner->var, factor);
       }
@@ -76,13 +75,13 @@ void order_reduced_loops(Kernel& kernel) {
     }
     if (largest == nullptr) continue;
     std::ranges::stable_sort(reduction.loops, std::greater(), [&](Var var) {
-      const auto step = std::abs(stride(kernel, *largest, var));
-      return step == 0 ? INT64_MAX : step;
+      const auto step = absolute(stride(kernel, *largest, var));
+      return step == 0 ? Integer(INT64_MAX) : step;
     });
   }
 }
 
-std::int64_t coefficient_of(const Expr& sum, Var var) {
+Integer coefficient_of(const Expr& sum, Var var) {
   for (const auto& [coefficient, atom] : sum.terms()) {
     if (atom->kind == Atom::Kind::variable && atom->var == var) return coefficient;
   }
@@ -96,7 +95,7 @@ bool can_merge(const Kernel& kernel, Var outer, Var inner) {
   for (const Expr* expr : kernel.expressions()) {
     for_each_sum(*expr, [&](const Expr& sum) {
       const auto step = coefficient_of(sum, outer);
-      in_step = in_step && step % extent == 0 && step / extent == coefficient_of(sum, inner);
+      in_step = in_step && step / extent == coefficient_of(sum, inner) && step % extent == 0;
     });
   }
   return in_step;
@@ -179,15 +178,15 @@ Kernel normalize(Kernel kernel) {
   return kernel;
 }
 
-bool can_unroll(const Kernel& kernel, Var var, std::int64_t factor) {
+bool can_unroll(const Kernel& kernel, Var var, Integer factor) {
   constexpr int access_cost = 3;
   constexpr int call_cost = 16;
   constexpr std::int64_t swept_element_cost = 16;
-  std::int64_t cost = std::ssize(kernel.stores) * access_cost * factor;
+  Integer cost = std::ssize(kernel.stores) * access_cost * factor;
   for (const ir::Value& value : kernel.values) {
     const bool calls = value.kind == ir::Value::Kind::apply && is_library_call(value.primitive);
     const int each = value.reads_memory() ? access_cost : 1;
-    cost += (calls ? call_cost : each) * (value.variables[var] ? factor : 1);
+    cost += (calls ? call_cost : each) * (value.variables[var] ? factor : Integer(1));
   }
   for (const ir::Reduction& reduction : kernel.reductions) {
     const bool copied = reduction.variables[var] || index::set_of(reduction.loops)[var];
@@ -195,7 +194,7 @@ bool can_unroll(const Kernel& kernel, Var var, std::int64_t factor) {
     // Copies of single elements are swept. Chains of such a reducer's merges compile slowly.
     if (!reduction.reducer->sweeps.empty() && !reduction.variables[var])
       each = kernel.is_swept(reduction) ? swept_element_cost : 2 * each;
-    cost += each * (copied ? factor : 1);
+    cost += each * (copied ? factor : Integer(1));
   }
   return cost <= max_unrolled_cost;
 }

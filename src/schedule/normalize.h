@@ -15,6 +15,6 @@ ir::Kernel normalize(ir::Kernel kernel);
 ir::Kernel unroll_tiny_loops(ir::Kernel kernel, int min_inner_bytes);
 
 /// Whether `factor` copies of what depends on `var` leave a kernel that compiles quickly.
-bool can_unroll(const ir::Kernel& kernel, ir::Var var, std::int64_t factor);
+bool can_unroll(const ir::Kernel& kernel, ir::Var var, Integer factor);
 
 }  // namespace tilery::schedule

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "core/checked.h"
 #include "index/range.h"
 #include "schedule/layout.h"
 #include "schedule/normalize.h"
@@ -43,21 +42,20 @@ std::vector<Outermost> outermost_reductions(const Kernel& kernel) {
 
 /// A block cannot be cut again without changing its bits, so it reads few enough elements of any
 /// operand to be streamed in a small memory.
-std::int64_t max_block_size(const Kernel& kernel, const ir::Reduction& reduction) {
+Integer max_block_size(const Kernel& kernel, const ir::Reduction& reduction) {
   constexpr std::int64_t max_elements = 1 << 20;
   const auto needed = kernel.needed_for(reduction.state);
-  std::int64_t elements = 1;
+  Integer elements = 1;
   for (std::size_t id = 0; id < needed.size(); ++id) {
     if (!needed[id] || kernel.values[id].kind != ir::Value::Kind::load) continue;
     const ir::Expr& address = kernel.values[id].access.address;
     const auto [low, high] = index::range(address, kernel.extents);
     const auto steps = kernel.points(members(address.variables() & index::set_of(reduction.loops)));
-    elements = std::max(elements, std::min(steps, high - low + 1));
+    elements = max(elements, min(steps, high - low + 1));
   }
   const auto reduced = kernel.points(reduction.loops);
   const auto blocks = elements / max_elements;
-  return blocks < 2 ? reduced
-                    : static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(reduced / blocks));
+  return blocks < 2 ? reduced : bit_floor(reduced / blocks);
 }
 
 std::int64_t state_bytes_of(const Kernel& kernel, std::span<const Outermost> reductions) {
@@ -70,25 +68,24 @@ std::int64_t state_bytes_of(const Kernel& kernel, std::span<const Outermost> red
 }
 
 /// The points to reduce in one block; all of them if blocks would not help.
-std::int64_t block_size(const Kernel& kernel, std::span<const Outermost> outermost,
-                        const Tuning& tuning) {
+Integer block_size(const Kernel& kernel, std::span<const Outermost> outermost,
+                   const Tuning& tuning) {
   const Outermost& first = outermost[0];
   const BlockRule& rule = first.is_along() ? tuning.along : tuning.across;
   const auto rows = kernel.points(members(first.reduction->variables));
   const auto reduced = kernel.points(first.reduction->loops);
   if (rows >= rule.enough_rows || work(kernel) < rule.min_work) return reduced;
   // Each step of an outer reduction does a whole inner one.
-  const auto inner = std::max<std::int64_t>(work(kernel) / saturating_mul(rows, reduced), 1);
+  const auto inner = max(work(kernel) / saturating_mul(rows, reduced), 1);
   const bool is_nested = first.is_along() && first.lane != first.reduction->loops.back();
   const auto& state = first.reduction->state;
   const bool is_word = state.size() == 1 && size_of(kernel.values[state[0]].type) <= 4;
   const auto blocks = rule.wanted_states / (is_word ? 1 : 2) / rows;
-  const auto even_share = std::bit_ceil<std::uint64_t>(reduced / blocks);
+  const auto even_share = bit_ceil(reduced / blocks);
   // The states must stay small beside the elements that they stand for.
   const auto least = std::max<std::int64_t>(
       rule.min_block, std::bit_ceil<std::uint64_t>(4 * state_bytes_of(kernel, outermost)));
-  const auto block =
-      std::max(is_nested ? ceil_div(least, inner) : least, static_cast<std::int64_t>(even_share));
+  const auto block = max(is_nested ? ceil_div(least, inner) : Integer(least), even_share);
   return block > 1 && reduced / 2 >= block ? block : reduced;
 }
 
@@ -112,7 +109,7 @@ void reduce_runs_last(Kernel& kernel, Extraction& extraction) {
   for (const int number : extraction.reductions) {
     auto& loops = kernel.reductions[number].loops;
     std::ranges::rotate(loops, loops.end() - 1);
-    extraction.block = std::min(extraction.block, kernel.points(std::span(loops).subspan(1)));
+    extraction.block = min(extraction.block, kernel.points(std::span(loops).subspan(1)));
   }
 }
 
@@ -131,10 +128,10 @@ std::vector<Schedule> make_schedules(Kernel kernel, const Tuning& tuning, const 
   const Outermost& first = outermost[0];
   const ir::VarSet rows = first.reduction->variables;
   const auto columns = std::ranges::stable_partition(kernel.loops, [&](Var v) { return rows[v]; });
-  Extraction extraction{.rows = {kernel.loops.begin(), columns.begin()},
-                        .block = std::min(block_size(kernel, outermost, tuning),
-                                          max_block_size(kernel, *first.reduction)),
-                        .blocks_are_adjacent = first.is_along()};
+  Extraction extraction{
+      .rows = {kernel.loops.begin(), columns.begin()},
+      .block = min(block_size(kernel, outermost, tuning), max_block_size(kernel, *first.reduction)),
+      .blocks_are_adjacent = first.is_along()};
   if (!first.is_along()) {
     std::ranges::stable_partition(extraction.rows, [&](Var var) { return var != first.lane; });
   }
@@ -156,7 +153,7 @@ std::vector<Schedule> make_schedules(Kernel kernel, const Tuning& tuning, const 
     if (has_short_runs(kernel, first, max_run_reduced_last)) {
       reduce_runs_last(kernel, extraction);
     } else if (has_short_runs(kernel, first, tuning.max_run_as_block)) {
-      extraction.block = std::min(extraction.block, kernel.extents[first.lane]);
+      extraction.block = min(extraction.block, kernel.extents[first.lane]);
       extraction.blocks_are_adjacent = false;
     }
   }

@@ -62,7 +62,7 @@ struct Schedule {
   std::optional<MergeOrder> order{};
 
   std::span<const ir::Var> rows() const { return std::span(kernel.loops).first(row_loops); }
-  std::int64_t row_count() const { return kernel.points(rows()); }
+  Integer row_count() const { return kernel.points(rows()); }
   /// Whether any loop follows the row loops.
   bool has_columns() const { return kernel.loops.size() > row_loops; }
 };

@@ -38,7 +38,7 @@ void add_cuts(const Atom& atom, std::size_t var, const index::Extents& sizes, st
 }
 
 std::set<Cut> find_cuts(const index::Map& map, const Box& tile) {
-  const auto sizes = sizes_of(tile);
+  const index::Extents sizes = sizes_of(tile);
   index::Map pending;
   for (const auto& expr : map) pending.push_back(index::restrict_to(expr, offsets_of(tile), sizes));
   std::set<Cut> cuts;
@@ -57,7 +57,7 @@ std::set<Cut> find_cuts(const index::Map& map, const Box& tile) {
 
 /// Of the slice by intervals alone, which is quick enough to rank cuts.
 long double rough_volume(const index::Map& map, const Box& tile) {
-  const auto sizes = sizes_of(tile);
+  const index::Extents sizes = sizes_of(tile);
   long double volume = 1;
   for (const index::Expr& expr : map) {
     const auto [low, high] = index::range(index::restrict_to(expr, offsets_of(tile), sizes), sizes);

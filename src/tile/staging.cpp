@@ -52,7 +52,7 @@ Walk walk_of(const index::Term& term, const index::Extents& extents, std::int64_
     const auto [low, high] = index::range(unwrapped, extents);
     if (high - low + 1 < atom.bound) {
       const auto start = floor_mod(low, atom.bound);
-      first += stride * (start - (is_forward ? 0 : atom.bound - 1));
+      first += stride * (start - (is_forward ? Integer(0) : atom.bound - 1));
       return {{stride, high - low + 1, atom.bound - start, atom.bound}, unwrapped - low};
     }
   }

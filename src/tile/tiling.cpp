@@ -12,8 +12,8 @@ std::vector<std::int64_t> offsets_of(const Box& box) {
   return offsets;
 }
 
-index::Extents sizes_of(const Box& box) {
-  index::Extents sizes;
+std::vector<std::int64_t> sizes_of(const Box& box) {
+  std::vector<std::int64_t> sizes;
   for (const Piece& piece : box) sizes.push_back(piece.size);
   return sizes;
 }
@@ -24,13 +24,14 @@ std::int64_t point_count(const Box& box) {
   return points;
 }
 
-std::int64_t Tiling::count() const {
+std::int64_t tile_count(std::span<const std::int64_t> domain, std::span<const std::int64_t> tile) {
   std::int64_t total = 1;
   for (std::size_t i = 0; i < domain.size(); ++i) total *= kernel::tile_count(domain[i], tile[i]);
   return total;
 }
 
-void Tiling::locate(std::int64_t number, std::span<Piece> box) const {
+void locate(std::span<const std::int64_t> domain, std::span<const std::int64_t> tile,
+            std::int64_t number, std::span<Piece> box) {
   for (auto i = domain.size(); i-- > 0;) {
     const auto tiles = kernel::tile_count(domain[i], tile[i]);
     box[i] = kernel::tile_at(domain[i], tile[i], number % tiles);
@@ -40,7 +41,7 @@ void Tiling::locate(std::int64_t number, std::span<Piece> box) const {
 
 Box slice(const index::Map& map, const Box& tile, bool* tight) {
   const auto corner = offsets_of(tile);
-  const auto sizes = sizes_of(tile);
+  const index::Extents sizes = sizes_of(tile);
   if (tight != nullptr) *tight = true;
   Box box;
   for (const index::Expr& expr : map) {

@@ -30,7 +30,7 @@ class CudaEmit : public testing::Test {
     for (const plan::Step& step : test::plan_of(tensors, cuda::backend(0)).steps) {
       for (const auto& launch : step.launches) {
         EXPECT_FALSE(cuda::compile_to_cubin(launch->source(), 90).empty());
-        text += launch->source() + launch->geometry() + "\n";
+        text += launch->source() + launch->geometry({}) + "\n";
       }
     }
     return text;
