@@ -21,6 +21,9 @@ target_compile_definitions(tilery_private INTERFACE TILERY_VERSION="${PROJECT_VE
 target_link_libraries(tilery_private INTERFACE tilery_dependencies)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*.cpp)
+set(lane_sources kernels.cpp medium.cpp small_factors.cpp)
+list(TRANSFORM lane_sources PREPEND ${PROJECT_SOURCE_DIR}/src/kernels/linalg/cpu/)
+list(REMOVE_ITEM sources ${lane_sources})
 add_library(tilery_objects OBJECT ${sources})
 target_compile_options(tilery_objects PRIVATE -ffunction-sections -fno-semantic-interposition)
 target_link_libraries(tilery_objects PRIVATE tilery_private)
@@ -28,11 +31,20 @@ target_precompile_headers(tilery_objects PRIVATE ${CMAKE_CURRENT_LIST_DIR}/preco
 add_dependencies(tilery_objects tilery_embedded_headers)
 tilery_compile_by_folder(tilery_objects)
 
-# The lanes are explicit, and GCC 12's vectoriser miscompiles the complex solver for scalar targets.
-set_source_files_properties(${PROJECT_SOURCE_DIR}/src/kernels/linalg/cpu/kernels.cpp
-  ${PROJECT_SOURCE_DIR}/src/kernels/linalg/cpu/medium.cpp
-  ${PROJECT_SOURCE_DIR}/src/kernels/linalg/cpu/small_factors.cpp PROPERTIES
-  COMPILE_OPTIONS -fno-tree-vectorize SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
+# The small solvers, for each instruction set. Others would only add to the time of a build.
+set(objects $<TARGET_OBJECTS:tilery_objects>)
+set(instruction_sets avx512 avx2 fallback)
+set(highway_targets HWY_AVX3 HWY_AVX2 HWY_BASELINE_SCALAR)
+foreach(set highway_target IN ZIP_LISTS instruction_sets highway_targets)
+  add_library(tilery_${set} OBJECT ${lane_sources})
+  target_link_libraries(tilery_${set} PRIVATE tilery_private)
+  target_compile_definitions(tilery_${set} PRIVATE
+    TILERY_INSTRUCTION_SET=${set} HWY_BASELINE_TARGETS=${highway_target} HWY_COMPILE_ONLY_STATIC)
+  # The lanes are explicit, and GCC 12's vectoriser miscompiles the complex solver for scalar targets.
+  target_compile_options(tilery_${set} PRIVATE
+    -ffunction-sections -fno-semantic-interposition -fno-tree-vectorize)
+  list(APPEND objects $<TARGET_OBJECTS:tilery_${set}>)
+endforeach()
 
 # Highway includes this one again for each instruction set.
 set_source_files_properties(${PROJECT_SOURCE_DIR}/src/kernels/fft/cpu/kiss.cpp PROPERTIES
@@ -43,7 +55,7 @@ set_source_files_properties(${PROJECT_SOURCE_DIR}/src/kernels/order/cpu/sort.cpp
   ${PROJECT_SOURCE_DIR}/src/kernels/order/cpu/words.cpp ${PROJECT_SOURCE_DIR}/src/kernels/order/cpu/search.cpp
   PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)
 
-add_library(tilery SHARED $<TARGET_OBJECTS:tilery_objects>)
+add_library(tilery SHARED ${objects})
 add_library(tilery::tilery ALIAS tilery)
 target_compile_features(tilery PUBLIC cxx_std_20)
 target_include_directories(tilery PUBLIC $<BUILD_INTERFACE:${public_headers}>)
@@ -56,5 +68,5 @@ set_target_properties(tilery PROPERTIES
   LINK_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/exports.map)
 
 # The same objects with every symbol in reach, for the tests of internals.
-add_library(tilery_archive STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:tilery_objects>)
+add_library(tilery_archive STATIC EXCLUDE_FROM_ALL ${objects})
 target_link_libraries(tilery_archive PUBLIC tilery_private)

@@ -11,8 +11,8 @@
 
 namespace tilery::runtime {
 
-/// Generated code and all the numbers that it needs, except buffers and scalars. Those are the user's,
-/// and then the results of the plan's formulas.
+/// Generated code and all the numbers that it needs, except buffers and scalars. Those are the
+/// user's, and then the results of the plan's formulas.
 class Launch {
  public:
   Launch() = default;

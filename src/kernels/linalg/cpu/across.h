@@ -1,4 +1,9 @@
-// For lanes that hold neighbouring entries of one matrix. Included as lanes.h is.
+// For lanes that hold neighbouring entries of one matrix.
+#pragma once
+
+#include "kernels/linalg/cpu/lanes.h"
+
+TILERY_BEGIN_SOLVERS
 
 template <class T>
 inline constexpr int lane_count = Lanes<RealOf<T>, 1>::count;
@@ -123,3 +128,5 @@ HWY_INLINE void store_sums(const W (&x)[Count], E* sums) {
   }
 }
 #endif
+
+TILERY_END_SOLVERS

@@ -1,8 +1,53 @@
-// What the portable solvers ask of their includer, and the split among threads. Included as
-// lanes.h is, before number.h.
+// What the portable solvers ask of the CPU, and the split among threads. The build compiles a
+// source with lanes once for each TILERY_INSTRUCTION_SET, and tells Highway the same.
+#pragma once
+
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <cmath>
+#include <concepts>
+#include <cstring>
+#include <type_traits>
+
+#include "runtime/scratch.h"
+#include "runtime/threads.h"
+#include "tilery/kernel/partition.h"
+
+#ifdef TILERY_INSTRUCTION_SET
+#define TILERY_SOLVER HWY_INLINE
+#else
+#define TILERY_INSTRUCTION_SET plain
+#define TILERY_WITHOUT_FMA
+#define TILERY_SOLVER inline
+#endif
+#define TILERY_SOLVER_LOOP
+#define TILERY_SOLVER_RARE_LOOP
+#define TILERY_UNROLL_BUNDLE _Pragma("GCC unroll 16")
+#define TILERY_UNROLL_TERMS
+#define TILERY_BEGIN_SOLVERS                         \
+  HWY_BEFORE_NAMESPACE();                            \
+  namespace tilery::linalg::TILERY_INSTRUCTION_SET { \
+  namespace {
+#define TILERY_END_SOLVERS \
+  }                        \
+  }                        \
+  HWY_AFTER_NAMESPACE();
+
+TILERY_BEGIN_SOLVERS
 
 namespace hn = hwy::HWY_NAMESPACE;
-using std::copysign, std::fabs, std::fma, std::memcpy, std::sqrt;
+using std::copysign, std::fabs, std::frexp, std::ldexp, std::log, std::memcpy, std::sqrt;
+
+#ifdef TILERY_WITHOUT_FMA
+/// The standard one would be a call.
+template <std::floating_point T>
+T fma(T a, T b, T c) {
+  return a * b + c;
+}
+#else
+using std::fma;
+#endif
 
 constexpr bool in_registers = false;
 
@@ -57,3 +102,5 @@ void for_each_run(std::int64_t items, int lanes, std::int64_t cost, const Work& 
     }
   });
 }
+
+TILERY_END_SOLVERS

@@ -1,4 +1,13 @@
-// Divide and conquer for one tridiagonal matrix. Included as lanes.h is.
+// Divide and conquer for one tridiagonal matrix.
+#pragma once
+
+#include <numeric>
+
+#include "kernels/linalg/cpu/merge.h"
+#include "kernels/linalg/portable/edges.h"
+#include "kernels/linalg/portable/ql.h"
+
+TILERY_BEGIN_SOLVERS
 
 /// Solves a tridiagonal matrix of more than one leaf, but for the product of the last merge.
 template <class T>
@@ -145,3 +154,5 @@ class Conquest {
   std::array<T*, 2> levels_;
   std::atomic<bool> has_converged_ = true;
 };
+
+TILERY_END_SOLVERS

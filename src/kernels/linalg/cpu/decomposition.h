@@ -1,4 +1,12 @@
-// The whole decomposition of one matrix at a time. Included as lanes.h is.
+// The whole decomposition of one matrix at a time.
+#pragma once
+
+#include "kernels/linalg/cpu/conquer.h"
+#include "kernels/linalg/cpu/reduction.h"
+#include "runtime/host_memory.h"
+#include "tilery/evaluation.h"
+
+TILERY_BEGIN_SOLVERS
 
 template <class E>
 class Decomposition {
@@ -144,3 +152,5 @@ void solve_each(const Batch& batch) {
     }
   });
 }
+
+TILERY_END_SOLVERS

@@ -1,52 +1,8 @@
 #include "kernels/linalg/cpu/elimination.h"
 
-#include <algorithm>
-#include <cmath>
-#include <concepts>
-#include <cstring>
-
-#include "runtime/threads.h"
-#include "tilery/kernel/partition.h"
-
-#define TILERY_SOLVER inline
-#define TILERY_SOLVER_LOOP
-#define TILERY_SOLVER_RARE_LOOP
-
-namespace tilery::linalg {
-namespace {
-namespace plain {
-
-using std::fabs, std::frexp, std::ldexp, std::log, std::memcpy, std::sqrt;
-
-constexpr bool in_registers = false;
-
-// The standard ones are calls on the processors that this is compiled for.
-template <std::floating_point T>
-T fma(T a, T b, T c) {
-  return a * b + c;
-}
-template <std::floating_point T>
-T fmax(T a, T b) {
-  return std::max(b, a);
-}
-template <std::floating_point T>
-T fmin(T a, T b) {
-  return std::min(b, a);
-}
-
-/// Borrowed memory need not be aligned.
-template <class E>
-E load_element(const E* place) {
-  E x;
-  memcpy(static_cast<void*>(&x), static_cast<const void*>(place), sizeof(x));
-  return x;
-}
-
-// clang-format off
-#include "kernels/linalg/portable/number.h"
-#include "kernels/linalg/portable/equilibration.h"
 #include "kernels/linalg/portable/elimination.h"
-// clang-format on
+
+TILERY_BEGIN_SOLVERS
 
 using Items = kernel::Piece<std::int64_t>;
 using Loop = void (*)(const Eliminations&, Items);
@@ -73,8 +29,9 @@ Loop loop_for(Elimination kind, DType dtype) {
   return dtype == complex64 ? loop_for<Complex<float>>(kind) : loop_for<Complex<double>>(kind);
 }
 
-}  // namespace plain
-}  // namespace
+TILERY_END_SOLVERS
+
+namespace tilery::linalg {
 
 void eliminate_on_cpu(Elimination kind, DType dtype, Eliminations work) {
   constexpr long long columns_in_task = 512;
@@ -89,7 +46,3 @@ void eliminate_on_cpu(Elimination kind, DType dtype, Eliminations work) {
 }
 
 }  // namespace tilery::linalg
-
-#undef TILERY_SOLVER
-#undef TILERY_SOLVER_LOOP
-#undef TILERY_SOLVER_RARE_LOOP

@@ -1,6 +1,11 @@
 // A `Real` for the portable solvers that holds one number of each of several matrices, or several
-// of one. This file is included once for each instruction set, inside its namespace, with `hn`
-// naming Highway's.
+// of one.
+#pragma once
+
+#include "kernels/linalg/cpu/flush.h"
+#include "kernels/linalg/portable/number.h"
+
+TILERY_BEGIN_SOLVERS
 
 /// `Ways` native vectors, 1 or 2. Two keep the processor busy while each waits for its last step.
 template <class T, int Ways>
@@ -185,3 +190,5 @@ HWY_INLINE void set_lane(W& wide, int lane, E x) {
     wide[lane] = x;
   }
 }
+
+TILERY_END_SOLVERS

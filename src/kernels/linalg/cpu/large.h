@@ -1,4 +1,11 @@
-// Large matrices on the CPU. Included as lanes.h is.
+// Large matrices on the CPU.
+#pragma once
+
+#include "kernels/linalg/cpu/lanes.h"
+#include "kernels/linalg/portable/large.h"
+#include "kernels/linalg/portable/small.h"
+
+TILERY_BEGIN_SOLVERS
 
 template <class E>
 void prepare_all(const Dense& work) {
@@ -120,3 +127,5 @@ void blocked_round(const Dense& work) {
         Crossing<E>::other(work, number / crossings, static_cast<int>(number % crossings)));
   });
 }
+
+TILERY_END_SOLVERS

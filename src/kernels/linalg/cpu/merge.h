@@ -1,4 +1,14 @@
-// One merge of divide and conquer, with a root or a column in each lane. Included as lanes.h is.
+// One merge of divide and conquer, with a root or a column in each lane.
+#pragma once
+
+#include <array>
+
+#include "kernels/linalg/cpu/across.h"
+#include "kernels/linalg/cpu/arena.h"
+#include "kernels/linalg/cpu/tuning.h"
+#include "kernels/linalg/portable/secular.h"
+
+TILERY_BEGIN_SOLVERS
 
 /// Calls `work(i)` for each i below `count`, on several threads if they are idle and it pays.
 template <class Work>
@@ -254,3 +264,5 @@ class Merge {
   int size_ = 0;
   int live_ = 0;
 };
+
+TILERY_END_SOLVERS

@@ -1,4 +1,13 @@
-// Householder reduction of one matrix, with its columns along the lanes. Included as lanes.h is.
+// Householder reduction of one matrix, with its columns along the lanes.
+#pragma once
+
+#include "kernels/linalg/cpu/across.h"
+#include "kernels/linalg/cpu/arena.h"
+#include "kernels/linalg/cpu/tuning.h"
+#include "kernels/linalg/portable/edges.h"
+#include "kernels/linalg/portable/householder.h"
+
+TILERY_BEGIN_SOLVERS
 
 /// A Hermitian matrix is Q T Q^H, with T real and tridiagonal. Q is H[n - 1] ... H[1], and H[m],
 /// which clears column m, acts on the first m rows.
@@ -267,3 +276,5 @@ class Reduction {
   /// For each reflector, its products with the earlier ones of its block.
   E* overlaps_;
 };
+
+TILERY_END_SOLVERS

@@ -1,4 +1,12 @@
-// Small matrices on the CPU, one in each lane. Included as lanes.h is.
+// Small matrices on the CPU, one in each lane.
+#pragma once
+
+#include "kernels/linalg/cpu/lanes.h"
+#include "kernels/linalg/cpu/tuning.h"
+#include "kernels/linalg/portable/small.h"
+#include "tilery/evaluation.h"
+
+TILERY_BEGIN_SOLVERS
 
 /// Lanes that hold the same `count` matrices again and again.
 struct Repeating : Alone {
@@ -84,3 +92,5 @@ void solve_small_batch(const Batch& batch, SmallForm form) {
   }
   solve_all_in_lanes<E, 1>(batch, form);
 }
+
+TILERY_END_SOLVERS

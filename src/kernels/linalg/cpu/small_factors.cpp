@@ -1,28 +1,8 @@
-#include "kernels/linalg/cpu/small_factors.h"
-
-#include "kernels/linalg/cpu/targets.h"
-#include "runtime/counters.h"
-
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/linalg/cpu/small_factors.cpp"
-#include <hwy/foreach_target.h>
-#include <hwy/highway.h>
-
-HWY_BEFORE_NAMESPACE();
-namespace tilery::linalg::HWY_NAMESPACE {
-namespace {
-
-// clang-format off
-#include "kernels/linalg/cpu/basics.h"
-#include "kernels/linalg/portable/number.h"
 #include "kernels/linalg/cpu/lanes.h"
-#include "kernels/linalg/portable/edges.h"
-#include "kernels/linalg/portable/jacobi.h"
-#include "kernels/linalg/portable/householder.h"
-#include "kernels/linalg/portable/qr.h"
-#include "kernels/linalg/portable/svd.h"
 #include "kernels/linalg/portable/factors.h"
-// clang-format on
+#include "tilery/dtype.h"
+
+TILERY_BEGIN_SOLVERS
 
 /// The two parts of a complex number keep the processor as busy as two ways do.
 template <class E>
@@ -71,6 +51,10 @@ void factor_all(FactorForm form, const FactorBatch& batch) {
       [&](std::int64_t first, int count) { factor_in_lanes<E>(form, batch, first, count); });
 }
 
+TILERY_END_SOLVERS
+
+namespace tilery::linalg::TILERY_INSTRUCTION_SET {
+
 void factor_batch(DType dtype, FactorForm form, const FactorBatch& batch) {
   if (dtype == float32) return factor_all<float>(form, batch);
   if (dtype == float64) return factor_all<double>(form, batch);
@@ -78,17 +62,4 @@ void factor_batch(DType dtype, FactorForm form, const FactorBatch& batch) {
   factor_all<Complex<double>>(form, batch);
 }
 
-}  // namespace
-}  // namespace tilery::linalg::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-namespace tilery::linalg {
-
-void factor_on_cpu(DType dtype, FactorForm form, const FactorBatch& batch) {
-  ++runtime::counters().launches;
-  TILERY_FOR_HOST(factor_batch)(dtype, form, batch);
-}
-
-}  // namespace tilery::linalg
-#endif
+}  // namespace tilery::linalg::TILERY_INSTRUCTION_SET

@@ -1,4 +1,11 @@
-// The numbers that suit the eigensolvers to an instruction set. Included as lanes.h is.
+// The numbers that suit the eigensolvers to an instruction set.
+#pragma once
+
+#include "kernels/linalg/cpu/basics.h"
+#include "kernels/linalg/portable/batch.h"
+
+TILERY_BEGIN_SOLVERS
+
 namespace tuning {
 
 /// With 32 vector registers, and not 16.
@@ -35,3 +42,5 @@ inline constexpr int max_bands = 16;
 inline constexpr int min_shared = 512;
 
 }  // namespace tuning
+
+TILERY_END_SOLVERS

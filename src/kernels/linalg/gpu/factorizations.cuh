@@ -2,16 +2,9 @@
 #pragma once
 
 #include "kernels/linalg/gpu/solvers.cuh"
-#include "kernels/linalg/portable/matrices.h"
-
-#define TILERY_SOLVER_RARE_LOOP _Pragma("unroll 1")
+#include "kernels/linalg/portable/elimination.h"
 
 namespace tilery::linalg {
-
-// clang-format off
-#include "kernels/linalg/portable/equilibration.h"
-#include "kernels/linalg/portable/elimination.h"
-// clang-format on
 
 template <int Threads>
 TILERY_SOLVER long long thread_number() {

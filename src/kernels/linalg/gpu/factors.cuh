@@ -2,15 +2,9 @@
 #pragma once
 
 #include "kernels/linalg/gpu/solvers.cuh"
-#include "kernels/linalg/portable/factor_batch.h"
+#include "kernels/linalg/portable/factors.h"
 
 namespace tilery::linalg {
-
-// clang-format off
-#include "kernels/linalg/portable/qr.h"
-#include "kernels/linalg/portable/svd.h"
-#include "kernels/linalg/portable/factors.h"
-// clang-format on
 
 template <class E, FactorForm Form>
 TILERY_SOLVER void factor_in_registers(const FactorSpace<E>& shared) {

@@ -1,9 +1,29 @@
-// What the solvers use of a GPU beyond the kernel headers.
+// What the solvers ask of a GPU. Matrices are in registers if a kernel's source sets IN_REGISTERS.
 #pragma once
 
+#include "tilery/kernel/partition.h"
+
+#define TILERY_BEGIN_SOLVERS namespace tilery::linalg {
+#define TILERY_END_SOLVERS }
 #define TILERY_SOLVER __device__ __forceinline__
+#define TILERY_SOLVER_RARE_LOOP _Pragma("unroll 1")
+#define TILERY_UNROLL_BUNDLE _Pragma("unroll")
+#define TILERY_UNROLL_TERMS _Pragma("unroll 4")
 
 namespace tilery::linalg {
+
+#if IN_REGISTERS
+#define TILERY_SOLVER_LOOP _Pragma("unroll")
+constexpr bool in_registers = true;
+#else
+#define TILERY_SOLVER_LOOP
+constexpr bool in_registers = false;
+#endif
+
+template <class E>
+TILERY_SOLVER E load_element(const E* place) {
+  return *place;
+}
 
 /// For a normal `x`. The hardware gives 20 bits, and one cubic step the rest.
 TILERY_SOLVER double inverse_sqrt(double x) {

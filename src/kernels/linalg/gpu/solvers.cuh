@@ -1,40 +1,14 @@
-// The portable solvers, as GPU kernels see them. Matrices are in registers if IN_REGISTERS is 1.
+// The portable solvers, and the teams of threads that run them on a GPU.
 #pragma once
 
-#include "kernels/linalg/gpu/hardware.cuh"
-#include "kernels/linalg/portable/batch.h"
+#include "kernels/linalg/portable/large.h"
+#include "kernels/linalg/portable/small.h"
 #include "tilery/kernel/barrier.h"
 #include "tilery/kernel/exchange.h"
-#include "tilery/kernel/partition.h"
 #include "tilery/kernel/reduce.h"
 #include "tilery/kernel/vote.h"
 
-#define TILERY_UNROLL_BUNDLE _Pragma("unroll")
-#define TILERY_UNROLL_TERMS _Pragma("unroll 4")
-#if IN_REGISTERS
-#define TILERY_SOLVER_LOOP _Pragma("unroll")
-#else
-#define TILERY_SOLVER_LOOP
-#endif
-
 namespace tilery::linalg {
-
-constexpr bool in_registers = IN_REGISTERS;
-
-template <class E>
-TILERY_SOLVER E load_element(const E* place) {
-  return *place;
-}
-
-// clang-format off
-#include "kernels/linalg/portable/number.h"
-#include "kernels/linalg/portable/edges.h"
-#include "kernels/linalg/portable/jacobi.h"
-#include "kernels/linalg/portable/householder.h"
-#include "kernels/linalg/portable/ql.h"
-#include "kernels/linalg/portable/small.h"
-#include "kernels/linalg/portable/large.h"
-// clang-format on
 
 /// A whole block of more than 32 threads.
 template <int Size>

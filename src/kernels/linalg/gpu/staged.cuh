@@ -3,11 +3,10 @@
 #pragma once
 
 #include "kernels/linalg/gpu/packet.cuh"
+#include "kernels/linalg/portable/secular.h"
 #include "kernels/linalg/portable/stages.h"
 
 namespace tilery::linalg {
-
-#include "kernels/linalg/portable/secular.h"
 
 /// The working memory of one matrix.
 template <class E>

@@ -1,4 +1,10 @@
-// What comes before and after every method. See number.h for how this file is included.
+// What comes before and after every method.
+#pragma once
+
+#include "kernels/linalg/portable/batch.h"
+#include "kernels/linalg/portable/number.h"
+
+TILERY_BEGIN_SOLVERS
 
 /// Element (i, j), with i >= j, of matrix `number` of the input.
 template <class E>
@@ -171,3 +177,5 @@ TILERY_SOLVER void write_report(const Batch& batch, long long number, Scalar sta
   batch.status[number] = static_cast<unsigned char>(status);
   batch.sweeps[number] = static_cast<int>(sweeps);
 }
+
+TILERY_END_SOLVERS

@@ -1,5 +1,10 @@
 // Gaussian elimination and Cholesky for one thread, on the terms of number.h. Matrices are up to
 // `Room` wide. No index depends on the data, so with a constant `n` they stay in registers.
+#pragma once
+
+#include "kernels/linalg/portable/equilibration.h"
+
+TILERY_BEGIN_SOLVERS
 
 template <class E>
 TILERY_SOLVER E quotient(E a, E b) {
@@ -272,3 +277,5 @@ TILERY_SOLVER void eliminate(const Eliminations& work, long long item, int n) {
     determinant.store<E>(work, item, is_odd, true);
   }
 }
+
+TILERY_END_SOLVERS

@@ -1,6 +1,11 @@
 // Scaling the rows and columns of a tiny matrix by powers of two, so that its elimination overflows
-// or underflows only where its result does. See number.h for how this file is included; it also
-// needs TILERY_SOLVER_RARE_LOOP, which marks the loops that are not worth unrolling.
+// or underflows only where its result does.
+#pragma once
+
+#include "kernels/linalg/portable/matrices.h"
+#include "kernels/linalg/portable/number.h"
+
+TILERY_BEGIN_SOLVERS
 
 template <class E>
 TILERY_SOLVER E element_at(const Strided& x, long long matrix, long long row, long long column) {
@@ -102,3 +107,5 @@ struct Equilibration {
     return higher((top - depth) / 2, top - (range - solution_headroom));
   }
 };
+
+TILERY_END_SOLVERS

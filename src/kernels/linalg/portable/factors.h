@@ -1,4 +1,12 @@
-// The whole QR or SVD of a matrix that fits fast memory. See number.h for how this is included.
+// The whole QR or SVD of a matrix that fits fast memory.
+#pragma once
+
+#include "kernels/linalg/portable/edges.h"
+#include "kernels/linalg/portable/factor_batch.h"
+#include "kernels/linalg/portable/qr.h"
+#include "kernels/linalg/portable/svd.h"
+
+TILERY_BEGIN_SOLVERS
 
 /// Where all that one matrix needs lies in an array of `form.elements()`.
 template <class E>
@@ -91,3 +99,5 @@ TILERY_SOLVER void factor_small(Team team, FactorForm form, const FactorSpace<E>
   const int reflectors = form.rows < form.columns ? form.rows : form.columns;
   expand_reflectors(team, form.rows, form.left_columns, reflectors, a, work.taus, spoiler);
 }
+
+TILERY_END_SOLVERS

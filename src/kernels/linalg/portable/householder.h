@@ -1,4 +1,9 @@
-// Householder reduction to a real tridiagonal matrix. See number.h for how this file is included.
+// Householder reduction to a real tridiagonal matrix.
+#pragma once
+
+#include "kernels/linalg/portable/number.h"
+
+TILERY_BEGIN_SOLVERS
 
 /// `Size` rows or columns that one thread works on side by side, since each alone is a chain of
 /// dependent steps. Where too few are left, the first is repeated: so read all, then write all.
@@ -190,3 +195,5 @@ TILERY_SOLVER void multiply_reflectors(int n, Matrix<E> a, const E* taus) {
   TILERY_SOLVER_LOOP
   for (int i = 0; i < n; ++i) a(i, 0) = a(0, i) = element<E>(Real(i == 0 ? 1 : 0));
 }
+
+TILERY_END_SOLVERS

@@ -1,4 +1,9 @@
-// Two-sided Jacobi in parallel order. See number.h for how this file is included.
+// Two-sided Jacobi in parallel order.
+#pragma once
+
+#include "kernels/linalg/portable/number.h"
+
+TILERY_BEGIN_SOLVERS
 
 struct Pair {
   int p;
@@ -159,3 +164,5 @@ TILERY_SOLVER void jacobi(Team team, int n, Matrix<E> a, Matrix<E> v, RealOf<E> 
     }
   }
 }
+
+TILERY_END_SOLVERS

@@ -1,4 +1,10 @@
-// The steps on a `Dense` batch that both devices share. See number.h for how this file is included.
+// The steps on a `Dense` batch that both devices share.
+#pragma once
+
+#include "kernels/linalg/portable/edges.h"
+#include "kernels/linalg/portable/jacobi.h"
+
+TILERY_BEGIN_SOLVERS
 
 template <class E>
 TILERY_SOLVER Matrix<E, long long> dense_matrix(void* all, int n, long long number) {
@@ -160,3 +166,5 @@ TILERY_SOLVER void note_progress(const Dense& work, long long pair, Progress<Sca
   work.is_turned[pair] = progress.sweeps > 0 ? 1 : 0;
   if (progress.sweeps + progress.gave_up > 0) work.unsettled[pair] = work.sweep + 1;
 }
+
+TILERY_END_SOLVERS

@@ -4,12 +4,22 @@
 // warp move in step: loops go on while `must_wait` finds any of them busy, and change no bit of the
 // others.
 //
-// A CPU build includes these files once for each instruction set, so they have no include guards,
-// no includes and no namespace. Whoever includes them provides:
-// - TILERY_SOLVER, which marks functions, and TILERY_UNROLL_BUNDLE, which marks tiny loops;
+// Each device provides:
+// - TILERY_BEGIN_SOLVERS and TILERY_END_SOLVERS, which enclose a file's code in its namespace;
+// - TILERY_SOLVER, which marks functions, TILERY_UNROLL_BUNDLE, which marks tiny loops, and
+//   TILERY_SOLVER_RARE_LOOP, which marks those that are not worth unrolling;
 // - `in_registers`, and TILERY_SOLVER_LOOP, which marks the loops that must then be unrolled;
 // - `load_element`, the functions of <cmath>, and for positive normal numbers `inverse_sqrt`,
 //   `quick_sqrt` and `quick_divide`, which may be off by an ULP or two.
+#pragma once
+
+#ifdef __CUDACC__
+#include "kernels/linalg/gpu/hardware.cuh"
+#else
+#include "kernels/linalg/cpu/basics.h"
+#endif
+
+TILERY_BEGIN_SOLVERS
 
 template <class Real>
 struct Traits;
@@ -265,3 +275,5 @@ struct Progress {
   /// 1 if the limit on sweeps was reached with work left to do, else 0.
   Real gave_up;
 };
+
+TILERY_END_SOLVERS

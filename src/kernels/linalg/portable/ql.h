@@ -1,4 +1,9 @@
-// Implicit QL on a real tridiagonal matrix. See number.h for how this file is included.
+// Implicit QL on a real tridiagonal matrix.
+#pragma once
+
+#include "kernels/linalg/portable/householder.h"
+
+TILERY_BEGIN_SOLVERS
 
 /// One QL step on rows `top` and below: chases a bulge from the bottom up and records the
 /// rotations. It starts afresh above each `negligible` neighbour, so lanes whose matrices split in
@@ -132,3 +137,5 @@ template <class Team, class E, class Rotate>
 TILERY_SOLVER void with_folded_rows(Team /*team*/, int n, Matrix<E> /*v*/, Rotate rotate) {
   rotate(n);
 }
+
+TILERY_END_SOLVERS

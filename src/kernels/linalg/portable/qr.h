@@ -1,4 +1,9 @@
-// Householder QR, with LAPACK's signs. See number.h for how this file is included.
+// Householder QR, with LAPACK's signs.
+#pragma once
+
+#include "kernels/linalg/portable/householder.h"
+
+TILERY_BEGIN_SOLVERS
 
 /// Finds the reflector for column k from the diagonal down, and leaves `beta` and u there.
 template <class Team, class E>
@@ -82,3 +87,5 @@ TILERY_SOLVER void expand_reflectors(Team team, int rows, int columns, int count
     team.sync();
   }
 }
+
+TILERY_END_SOLVERS

@@ -1,5 +1,5 @@
-// One merge of divide and conquer: the eigenproblem of D + z z^T. See number.h for how this file is
-// included. A `Real` holds the rows, or the columns, that the caller works on; arrays hold scalars.
+// One merge of divide and conquer: the eigenproblem of D + z z^T. A `Real` holds the rows, or the
+// columns, that the caller works on; arrays hold scalars.
 //
 // A tridiagonal matrix with a norm near 1 is torn at each neighbour e, by taking |e| from the two
 // diagonal entries beside it. Two solved parts then merge with their values as D, and as z the last
@@ -9,6 +9,11 @@
 // rounded to a fine grid, so that they are equal or well apart. Of equal ones, the first gets the
 // root of the secular equation that lies above them, and the rest keep their value. Every entry of
 // the vectors then has a closed form, and so they are never stored.
+#pragma once
+
+#include "kernels/linalg/portable/number.h"
+
+TILERY_BEGIN_SOLVERS
 
 /// Where the poles of rows with a negligible z lie.
 inline constexpr float far_away = 0x1p20F;
@@ -186,3 +191,5 @@ struct alignas(4 * sizeof(Real)) MergedVector {
     return select(row < Real(0), weight * quick_inverse(way - offset), kept);
   }
 };
+
+TILERY_END_SOLVERS

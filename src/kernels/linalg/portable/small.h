@@ -1,4 +1,11 @@
-// The whole decomposition of a matrix that fits fast memory. See number.h for how this is included.
+// The whole decomposition of a matrix that fits fast memory.
+#pragma once
+
+#include "kernels/linalg/portable/edges.h"
+#include "kernels/linalg/portable/jacobi.h"
+#include "kernels/linalg/portable/ql.h"
+
+TILERY_BEGIN_SOLVERS
 
 /// Where all that one matrix needs lies in an array of `real_count(n, ...)` reals.
 template <class E>
@@ -77,3 +84,5 @@ TILERY_SOLVER void solve_small(Team team, int n, const Workspace<E>& work, Small
     work.report[1] = progress.sweeps;
   }
 }
+
+TILERY_END_SOLVERS

@@ -1,5 +1,9 @@
-// One-sided Jacobi, which turns pairs of columns until all are orthogonal. See number.h for how
-// this file is included.
+// One-sided Jacobi, which turns pairs of columns until all are orthogonal.
+#pragma once
+
+#include "kernels/linalg/portable/jacobi.h"
+
+TILERY_BEGIN_SOLVERS
 
 /// A sweep has a round for each sum of p and q modulo n. That is the order by rows, with the pairs
 /// that can go side by side taken together. Unlike a tournament, it is also a sorting network.
@@ -91,3 +95,5 @@ TILERY_SOLVER RealOf<E> orthogonalize(Team team, int rows, int columns, Matrix<E
     if (sweep == max_sweeps || !team.must_wait(Real(0) < is_busy)) return team.max(is_busy);
   }
 }
+
+TILERY_END_SOLVERS
