@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <bit>
 #include <unordered_map>
-#include <utility>
 
-#include "core/checked.h"
 #include "exec/evaluate.h"
+#include "exec/pinned.h"
+#include "exec/streaming/scope.h"
 #include "exec/tape.h"
 
 namespace tilery::exec {
@@ -18,16 +18,13 @@ using transform::Loop;
 using transform::Steps;
 
 /// A graph is looked at when it is this deep, and again at twice the depth.
-constexpr std::int64_t first_review_depth = 16;
+constexpr std::int64_t first_review_depth = 32;
 /// Elementwise steps wait until they fill several kernels.
 constexpr std::int64_t max_elementwise_depth = 256;
 /// What does not repeat is evaluated at this depth.
 constexpr std::int64_t max_depth = 4096;
 /// The last step stays pending, since its temporaries may still have names.
 constexpr int min_steps_to_run = 5;
-constexpr std::int64_t min_freed_bytes = 256 << 10;
-
-constinit thread_local std::int64_t new_bytes = 0;
 
 /// Its definition's may count what has been evaluated since.
 std::int64_t depth_of(const Function& function) {
@@ -40,23 +37,6 @@ std::int64_t depth_of(const Function& function) {
   return depths.back();
 }
 
-/// Whether evaluating the result would free several times its own memory, as for a running total.
-bool pins_memory(const Function& function) {
-  int count = 0;
-  std::int64_t bytes = 0;
-  for (int entry = 0; entry < function.size(); ++entry) {
-    const auto* stored = function.as<graph::Stored>(entry);
-    if (stored == nullptr || function.holders[entry] > 0 || stored->buffer.use_count() > 1 ||
-        stored->buffer->origin != runtime::Buffer::Origin::allocated) {
-      continue;
-    }
-    ++count;
-    bytes += stored->buffer->bytes;
-  }
-  return count > max_pinned_buffers && bytes >= min_freed_bytes &&
-         bytes / max_pinned_buffers >= function.node(function.results[0]).bytes();
-}
-
 const Loop* latest_loop(const Steps& steps, int min_steps) {
   const Loop* latest = nullptr;
   for (const Loop& loop : steps.loops) {
@@ -66,8 +46,12 @@ const Loop* latest_loop(const Steps& steps, int min_steps) {
   return latest;
 }
 
+/// Whether its state may be too large for memory. A file may be meant to be streamed later.
 bool is_vast(const Function& function, const Loop& loop) {
-  return graph::is_vast(loop.state_size, function.definition(function.size() - 1).source_size);
+  const bool reads_file = std::ranges::any_of(
+      function.entries, &graph::Definition::is_in_users_file, &Function::Entry::definition);
+  return (reads_file && !Scope::current(function.device())) ||
+         graph::is_vast(loop.state_size, function.definition(function.size() - 1).source_size);
 }
 
 /// Whether something outside `function` holds a value from before the last two steps.
@@ -137,16 +121,15 @@ void review(const NodePtr& node) {
     const Steps steps = transform::find_steps(function);
     const Loop* loop = latest_loop(steps, min_steps_to_run);
     const std::int64_t depth = depth_of(function);
-    const bool must_run = depth >= max_depth || pins_memory(function);
     const graph::Definition& own = function.definition(function.results[0]);
     std::int64_t wait = depth;
-    if (loop != nullptr && (must_run || depth >= max_elementwise_depth ||
-                            (!loop->is_elementwise && !is_vast(function, *loop)))) {
+    if (loop != nullptr &&
+        (depth >= max_elementwise_depth || (!loop->is_elementwise && !is_vast(function, *loop)))) {
       Stretch stretch = finished_steps_of_all(function, steps, *loop);
       due = std::move(stretch.states);
       if (!loop->is_elementwise) uses = stretch.steps;
       wait = std::min(depth, depth * stretch.steps / loop->step_count());
-    } else if (must_run) {
+    } else if (depth >= max_depth) {
       if (!graph::is_expanding(node->size, own.source_size) || depth >= 2 * max_depth) due = {node};
       wait = depth / 16;
     }
@@ -168,17 +151,10 @@ void record(const NodePtr& node) {
     return definition.depth >= std::max(definition.review_depth.load(), first_review_depth) &&
            definition.as<graph::View>() == nullptr && definition.as<graph::Call>() == nullptr;
   });
-  if (!is_real || !tape::is_on()) return;
-  // Looking takes time in proportion to the tape.
-  if (new_bytes > max_pinned_bytes / 2 && std::cmp_greater(new_bytes >> 12, tape::size())) {
-    new_bytes = 0;
-    release_pinned_memory(node->device);
-  }
-  tape::add(node);
+  if (!is_real || !tape::add(node)) return;
+  release_pinned_memory(*node);
   if (is_due) review(node);
 }
-
-void record_memory(std::int64_t bytes) { new_bytes = saturating_add(new_bytes, bytes); }
 
 bool run_shared_steps(const Function& function, const Steps& steps) {
   const Loop* loop = latest_loop(steps, 3);

@@ -1,13 +1,15 @@
-// Memory that nobody holds but pending results, such as the frames under a list of their means.
+#include "exec/pinned.h"
+
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "core/checked.h"
 #include "exec/evaluate.h"
-#include "exec/lazy.h"
 #include "exec/streaming/scope.h"
 #include "exec/tape.h"
+#include "graph/function.h"
 
 namespace tilery::exec {
 namespace {
@@ -15,17 +17,29 @@ namespace {
 using graph::Function;
 using graph::NodePtr;
 
-/// The buffers that only `function` holds.
-std::set<const runtime::Buffer*> pinned_buffers(const Function& function) {
+/// Pinned memory is looked for after so much that is new, and let go of if there is as much.
+constexpr std::int64_t notable_bytes = 2 << 20;
+/// Fewer are an expression's inputs, which the program may be about to reduce in one pass.
+constexpr std::size_t min_pinned_buffers = 3;
+
+constinit thread_local std::int64_t new_bytes = 0;
+
+/// The buffers that only `function` holds, and did at the last look too. So the state of a loop,
+/// which its next steps hold for a while, does not count.
+std::set<const runtime::Buffer*> long_pinned_buffers(const Function& function) {
+  using Pinned = std::set<std::weak_ptr<const runtime::Buffer>, std::owner_less<>>;
+  thread_local Pinned pinned;
+  const Pinned pinned_before = std::exchange(pinned, {});
   std::map<const runtime::Buffer*, int> holders_inside;
-  std::set<const runtime::Buffer*> pinned;
+  std::set<const runtime::Buffer*> long_pinned;
   for (int entry = 0; entry < function.size(); ++entry) {
     const auto* stored = function.as<graph::Stored>(entry);
     if (stored == nullptr || function.holders[entry] > 0) continue;
-    const int count = ++holders_inside[stored->buffer.get()];
-    if (count == stored->buffer.use_count()) pinned.insert(stored->buffer.get());
+    if (++holders_inside[stored->buffer.get()] < stored->buffer.use_count()) continue;
+    pinned.insert(stored->buffer);
+    if (pinned_before.contains(stored->buffer)) long_pinned.insert(stored->buffer.get());
   }
-  return pinned;
+  return long_pinned;
 }
 
 /// Memory without an owner may be gone, if nobody means to read the result. A file may have
@@ -38,10 +52,10 @@ bool is_safe_to_read(const runtime::Buffer& buffer) {
 std::vector<NodePtr> results_that_pin_memory(std::vector<NodePtr> pending) {
   if (pending.empty()) return pending;
   const Function function(pending);
-  const auto pinned = pinned_buffers(function);
+  const auto pinned = long_pinned_buffers(function);
   std::int64_t total = 0;
   for (const runtime::Buffer* buffer : pinned) total = saturating_add(total, buffer->bytes);
-  if (total <= max_pinned_bytes / 2 || pinned.size() < max_pinned_buffers) return {};
+  if (total < notable_bytes || pinned.size() < min_pinned_buffers) return {};
 
   std::vector<std::int64_t> bytes_below(function.size());
   std::vector<bool> is_safe(function.size(), true);
@@ -68,11 +82,19 @@ std::vector<NodePtr> results_that_pin_memory(std::vector<NodePtr> pending) {
 
 }  // namespace
 
-void release_pinned_memory(Device device) {
+void note_new_memory(std::int64_t bytes) { new_bytes = saturating_add(new_bytes, bytes); }
+
+void release_pinned_memory(const graph::Node& newest) {
+  const Device device = newest.device;
+  // Looking takes time in proportion to the tape.
+  if (new_bytes < notable_bytes || std::cmp_less(new_bytes >> 12, tape::size())) return;
+  new_bytes = 0;
   // The members of a team must all evaluate the same.
   if (const auto scope = Scope::current(device); scope && scope->team() != nullptr) return;
   auto pending = tape::pending_since(0);
-  std::erase_if(pending, [&](const NodePtr& node) { return node->device != device; });
+  std::erase_if(pending, [&](const NodePtr& node) {
+    return node->device != device || node.get() == &newest;
+  });
   // One by one, they have the plans and the bits that reading them would.
   for (const NodePtr& result : results_that_pin_memory(std::move(pending))) evaluate({&result, 1});
 }

@@ -14,6 +14,8 @@ constexpr std::size_t max_views_searched = 512;
 
 constinit thread_local int times_off = 0;
 
+bool is_on() { return times_off == 0; }
+
 struct Note {
   std::weak_ptr<graph::Node> node;
   /// 0 for a view of memory.
@@ -48,13 +50,14 @@ thread_local Tape own_tape;
 
 }  // namespace
 
-void add(const NodePtr& node) {
-  if (!is_on()) return;
+bool add(const NodePtr& node) {
+  if (!is_on()) return false;
   Tape& tape = own_tape;
   auto& notes = tape.notes;
   while (!notes.empty() && notes.back().node.expired()) notes.pop_back();
   if (notes.size() >= tape.size_to_tidy) tape.tidy();
   notes.push_back({node, node->serial});
+  return true;
 }
 
 std::size_t size() { return is_on() ? own_tape.notes.size() : 0; }
@@ -87,8 +90,6 @@ std::vector<NodePtr> recent_views_of(const runtime::Buffer& buffer, std::size_t 
   }
   return views;
 }
-
-bool is_on() { return times_off == 0; }
 
 Off::Off() { ++times_off; }
 Off::~Off() { --times_off; }

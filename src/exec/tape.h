@@ -9,7 +9,8 @@
 // inputs, so this is the way to what is built on it. It keeps nothing alive.
 namespace tilery::exec::tape {
 
-void add(const graph::NodePtr& node);
+/// False if the tape is off.
+bool add(const graph::NodePtr& node);
 
 /// No fewer than the nodes on it.
 std::size_t size();
@@ -20,10 +21,7 @@ std::vector<graph::NodePtr> pending_since(std::uint64_t serial);
 /// Up to `count` of the latest nodes that are views of `buffer`.
 std::vector<graph::NodePtr> recent_views_of(const runtime::Buffer& buffer, std::size_t count);
 
-/// Whether `add` counts here and now.
-bool is_on();
-
-/// While one exists, `add` does not count on this thread.
+/// While one exists, this thread's tape is off.
 class Off {
  public:
   Off();

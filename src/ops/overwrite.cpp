@@ -26,7 +26,7 @@ struct Reading {
   /// Whether writing it takes one short pass that cannot fail half way, and reads nothing written.
   bool is_direct = true;
   /// The views of the base under it.
-  std::vector<const graph::Node*> views;
+  std::vector<graph::DefinitionPtr> views;
 
   Reading(const NodePtr& value, const graph::Node& base, const Shape& shape, const Stored& place) {
     const graph::Function function({&value, 1});
@@ -38,7 +38,7 @@ struct Reading {
         is_direct = false;
       }
       if (stored == nullptr || stored->buffer != place.buffer) continue;
-      views.push_back(node);
+      views.push_back(definition);
       if (node == &base || may_share_bytes(node->type(), *stored, {shape, base.dtype}, place)) {
         is_direct = false;
       }
@@ -55,7 +55,7 @@ bool is_own_memory(const graph::Node& node) {
 }
 
 /// Whether only `base` and the `staying` views hold its memory, once the others have copies.
-bool move_views_out(const NodePtr& base, const std::vector<const graph::Node*>& staying) {
+bool move_views_out(const NodePtr& base, const std::vector<graph::DefinitionPtr>& staying) {
   if (base.use_count() > 1) return false;
   const graph::DefinitionPtr definition = base->definition();
   const runtime::BufferPtr& buffer = definition->as<Stored>()->buffer;
@@ -63,7 +63,7 @@ bool move_views_out(const NodePtr& base, const std::vector<const graph::Node*>& 
   if (others() == 0) return true;
   auto views = exec::tape::recent_views_of(*buffer, buffer.use_count());
   std::erase_if(views, [&](const NodePtr& view) {
-    return view == base || std::ranges::count(staying, view.get()) > 0;
+    return view == base || std::ranges::count(staying, view->definition()) > 0;
   });
   std::int64_t room = base->size / 2;
   for (const NodePtr& view : views) room -= std::min(view->size, base->size);
@@ -89,10 +89,11 @@ bool write_over(const Tensor& target, const Shape& shape, const index::Map& regi
     reading.views.clear();
   }
   if (!move_views_out(base, reading.views)) return false;
+  const Tensor source = broadcast_to(value, shape);
   std::optional<exec::Scope::Pause> in_memory;
   if (scope) in_memory.emplace(*scope);
   const runtime::Uninterrupted uninterrupted;
-  exec::write(Handle::node(broadcast_to(value, shape)), place());
+  exec::write(Handle::node(source), place());
   return true;
 }
 

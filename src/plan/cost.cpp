@@ -79,13 +79,16 @@ double cost_of(const Plan& plan, const schedule::Tuning& tuning) {
       }
       return count;
     };
-    const auto [read, written] = traffic_of(kernel);
-    total += tuning.launch_cost + (read + written) * tuning.byte_cost;
-    for (const ir::Value& value : kernel.values) total += cost_of(value) * points(value.variables);
+    double arithmetic = 0;
+    for (const ir::Value& value : kernel.values)
+      arithmetic += cost_of(value) * points(value.variables);
     for (const ir::Reduction& reduction : kernel.reductions) {
-      total += scalar::cost(reduction.reducer->merge) *
-               points(reduction.variables | index::set_of(reduction.loops));
+      arithmetic += scalar::cost(reduction.reducer->merge) *
+                    points(reduction.variables | index::set_of(reduction.loops));
     }
+    // A device computes while it waits for memory.
+    const auto [read, written] = traffic_of(kernel);
+    total += tuning.launch_cost + std::max(arithmetic, (read + written) * tuning.byte_cost);
   }
   return total;
 }

@@ -18,7 +18,9 @@ using transform::Loop;
 using transform::Steps;
 
 /// Longer kernels compile slowly and run out of registers, so they must promise this much.
-constexpr double min_gain = 0.25;
+constexpr double min_gain = 0.1;
+/// More kernels must each be compiled.
+constexpr double min_gain_with_more_kernels = 0.25;
 
 NodePtr stand_in_for(const graph::Node& node) {
   auto nowhere = std::make_shared<runtime::Buffer>();
@@ -67,8 +69,11 @@ int steps_per_stretch(const Function& function, const Steps& steps, const Loop& 
   }
   int count = 1;
   for (double cost = cost_of(one, backend.tuning()); 2 * count <= loop.step_count(); count *= 2) {
-    const double doubled = cost_of(sketch(2 * count), backend.tuning());
-    if (doubled >= 2 * cost * (1 - min_gain)) break;
+    const Plan longer = sketch(2 * count);
+    const double doubled = cost_of(longer, backend.tuning());
+    const double gain = 1 - doubled / (2 * cost);
+    if (!(gain > (longer.steps.size() > one.steps.size() ? min_gain_with_more_kernels : min_gain)))
+      break;
     cost = doubled;
   }
   return count;

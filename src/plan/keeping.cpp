@@ -1,7 +1,7 @@
 #include "plan/keeping.h"
 
 #include <algorithm>
-#include <set>
+#include <cmath>
 
 #include "plan/estimate.h"
 
@@ -42,38 +42,37 @@ void pass_on(const Function& function, int entry, const Demand& demand, std::spa
   }
 }
 
-/// Whether each entry comes from reductions of rows. What is broadcast from those shares their
-/// pass.
-std::vector<bool> reduces_rows(const Function& function) {
-  std::vector<bool> does(function.size());
-  for (int entry = 0; entry < function.size(); ++entry) {
-    for (const int input : function.inputs(entry)) {
-      const graph::Node& node = function.node(input);
-      const auto* reduce = function.as<graph::Reduce>(entry);
-      const bool is_of_rows = reduce != nullptr && function.node(entry).size > 1 &&
-                              !node.shape.empty() && reduce->reduces(node.shape.size() - 1);
-      if (is_of_rows || (does[input] && node.size == function.node(entry).size)) does[entry] = true;
-    }
+/// What lies between an entry and memory.
+struct Origin {
+  bool is_elementwise = true;
+  /// What is broadcast from reductions of rows shares their pass.
+  bool reduces_rows = false;
+};
+
+Origin origin_of(const Function& function, int entry, std::span<const Origin> earlier) {
+  Origin origin;
+  const auto* reduce = function.as<graph::Reduce>(entry);
+  const std::int64_t size = function.node(entry).size;
+  for (const int input : function.inputs(entry)) {
+    const graph::Node& node = function.node(input);
+    origin.is_elementwise &=
+        function.as<graph::Elementwise>(entry) && earlier[input].is_elementwise;
+    origin.reduces_rows |=
+        (reduce != nullptr && size > 1 && reduce->reduces(node.shape.size() - 1)) ||
+        (earlier[input].reduces_rows && node.size == size);
   }
-  return does;
+  return origin;
 }
 
 class Judge {
  public:
   Judge(const Function& function, double uses, const schedule::Tuning& tuning)
-      : function_(function),
-        uses_(uses),
-        tuning_(tuning),
-        estimates_(estimate(function)),
-        reduces_rows_(reduces_rows(function)),
-        is_elementwise_(function.size(), true) {
+      : function_(function), uses_(uses), tuning_(tuning), estimates_(estimate(function)) {
     for (int entry = 0; entry < function.size(); ++entry) {
-      const auto is_elementwise = [&](int input) { return bool{is_elementwise_[input]}; };
-      is_elementwise_[entry] =
-          function.is_leaf(entry) || (function.as<graph::Elementwise>(entry) != nullptr &&
-                                      std::ranges::all_of(function.inputs(entry), is_elementwise));
-      if (was_evaluated(entry)) evaluated_.insert(function.node(entry).signature);
+      origins_.push_back(origin_of(function, entry, origins_));
+      if (was_evaluated(entry)) evaluated_.push_back(function.node(entry).signature);
     }
+    std::ranges::sort(evaluated_);
     for (const int result : function.results) {
       largest_result_ = std::max(largest_result_, function.node(result).size);
     }
@@ -95,7 +94,9 @@ class Judge {
     const std::int64_t elements = function_.node(entry).size;
     const bool is_vast = graph::is_vast(elements, 1);
     if (estimates_[entry].is_expanding && (spent == 0 || is_vast)) return false;
-    if (is_doubtful && (is_vast || (reduces_rows_[entry] && elements < largest_result_)))
+    // What is read from a file need not fit in memory.
+    if (is_vast && definition.reads_foreign_memory && std::isfinite(spent)) return false;
+    if (is_doubtful && (is_vast || (origins_[entry].reduces_rows && elements < largest_result_)))
       return false;
     const double saved = rent(entry, demand) * (is_doubtful ? uses_ : std::max(uses_, 1.0));
     return spent + saved >= trip_cost(entry) + tuning_.launch_cost;
@@ -116,8 +117,9 @@ class Judge {
   /// A loop that reads from each step has evaluated something like it before, and built it on that.
   bool is_costly_state(int entry) const {
     const std::uint64_t signature = function_.node(entry).signature;
-    if (!evaluated_.contains(signature)) return false;
-    if (is_elementwise_[entry] && estimates_[entry].cost < max_redone_state_cost) return false;
+    if (!std::ranges::binary_search(evaluated_, signature)) return false;
+    if (origins_[entry].is_elementwise && estimates_[entry].cost < max_redone_state_cost)
+      return false;
     std::vector<bool> is_below(entry + 1);
     is_below[entry] = true;
     for (int other = entry; other >= 0; --other) {
@@ -134,10 +136,9 @@ class Judge {
   double uses_;
   const schedule::Tuning& tuning_;
   std::vector<Estimate> estimates_;
-  std::vector<bool> reduces_rows_;
-  /// Whether only elementwise operations lie between an entry and memory.
-  std::vector<bool> is_elementwise_;
-  std::set<std::uint64_t> evaluated_;
+  SmallVector<Origin, Function::usual_size> origins_;
+  /// Their signatures, in order.
+  SmallVector<std::uint64_t, Function::usual_size> evaluated_;
   std::int64_t largest_result_ = 0;
 };
 
@@ -170,7 +171,8 @@ Keeping::Keeping(const Function& function, double uses, const schedule::Tuning& 
                  std::span<const graph::Node* const> consumed) {
   if (!has_held_values(function)) return;
   const Judge judge(function, uses, tuning);
-  std::vector<Demand> demands(function.size());
+  SmallVector<Demand, Function::usual_size> demands;
+  demands.resize(function.size());
   for (const int result : function.results) demands[result] = {.share = 1, .is_result = true};
   for (int entry = function.size(); entry-- > 0;) {
     if (function.is_leaf(entry)) continue;

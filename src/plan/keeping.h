@@ -29,7 +29,7 @@ class Keeping {
 
  private:
   std::vector<graph::NodePtr> kept_;
-  std::vector<std::pair<const graph::Definition*, double>> rents_;
+  SmallVector<std::pair<const graph::Definition*, double>, 4> rents_;
 };
 
 }  // namespace tilery::plan

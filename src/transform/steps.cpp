@@ -158,14 +158,27 @@ class LoopFinder {
   std::vector<bool> carries_;
 };
 
+/// A short elementwise function that nothing else holds a part of is one kernel in any case.
+bool may_have_loops(const Function& function) {
+  int operations = 0;
+  int held = 0;
+  bool is_elementwise = true;
+  for (int entry = 0; entry < function.size(); ++entry) {
+    if (function.is_leaf(entry)) continue;
+    if (function.as<graph::View>(entry) == nullptr) ++operations;
+    if (function.as<graph::Elementwise>(entry) == nullptr) is_elementwise = false;
+    if (function.holders[entry] > 0) ++held;
+  }
+  const bool is_plain = is_elementwise && operations <= Loop::max_short_operations &&
+                        held < std::ssize(function.results) + min_steps;
+  return operations >= min_operations && !is_plain;
+}
+
 }  // namespace
 
 Steps find_steps(const Function& function) {
   Steps steps;
-  const auto is_operation = [](const Function::Entry& entry) {
-    return !entry.definition->inputs.empty() && entry.definition->as<graph::View>() == nullptr;
-  };
-  if (std::ranges::count_if(function.entries, is_operation) < min_operations) return steps;
+  if (!may_have_loops(function)) return steps;
   std::vector<std::pair<std::uint64_t, int>> written;
   written.reserve(function.size());
   for (int entry = 0; entry < function.size(); ++entry) {

@@ -9,6 +9,8 @@
 namespace tilery::transform {
 
 struct Loop {
+  static constexpr int max_short_operations = 128;
+
   /// The places in `Steps::order` between its steps, and at both ends. They lie where the fewest
   /// bytes are handed on.
   std::vector<int> bounds;
@@ -19,7 +21,7 @@ struct Loop {
 
   int step_count() const { return static_cast<int>(bounds.size()) - 1; }
   /// Whether one kernel may do for all its steps.
-  bool is_short() const { return bounds.back() - bounds[0] <= 128; }
+  bool is_short() const { return bounds.back() - bounds[0] <= max_short_operations; }
   bool needs_cuts() const { return !is_elementwise || !is_short(); }
 };
 
@@ -34,7 +36,8 @@ struct Steps {
   bool need_cuts() const { return std::ranges::any_of(loops, &Loop::needs_cuts); }
 };
 
-/// A loop has three steps or more. It hands values from step to step, or has calls in it.
+/// A loop has three steps or more. It hands values from step to step, or has calls in it. Short
+/// elementwise ones may be left out.
 Steps find_steps(const graph::Function& function);
 
 enum class Holders : std::uint8_t { ignored, served };
