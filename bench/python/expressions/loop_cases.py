@@ -54,6 +54,21 @@ def heat_with_borders(xp, u):
         u[:, -1] = 0
 
 
+def heat_with_probe(xp, u, readings):
+    for i in cycle(range(readings.shape[0])):
+        yield readings, u
+        u = u + 0.2 * periodic_laplacian(xp, u)
+        readings[i] = u[5, 5]
+
+
+def heat_with_reports(xp, u):
+    for step in count(1):
+        yield (u,)
+        u = u + 0.2 * periodic_laplacian(xp, u)
+        if step % 10 == 0:
+            float(xp.max(u))
+
+
 def gray_scott(xp, u, v):
     u, v = 0.9 + u / 40, 0.05 + v / 20
     while True:
@@ -257,6 +272,8 @@ def cases(scale: int) -> list[Loop]:
         Loop("heat by roll", heat_by_roll, [grid], steps=100),
         Loop("heat by pad", heat_by_pad, [grid], steps=100),
         Loop("heat with borders", heat_with_borders, [grid], steps=100),
+        Loop("heat, storing one point", heat_with_probe, [grid, (100,)], steps=100),
+        Loop("heat, read every 10 steps", heat_with_reports, [grid], steps=100),
         Loop("heat on a small grid", heat_by_slices, [(64, 64)], steps=2000),
         *(Loop("Gray-Scott", gray_scott, [grid] * 2, steps=steps) for steps in (20, 30, 100)),
         Loop("wave", wave, [grid] * 3, steps=100),
