@@ -71,14 +71,14 @@ void assign_places(std::string_view operation, Tensor& target, const Selection& 
   const Tensor source = fitted(operation, Operand(std::move(value)), target, shape);
   if (element_count(shape) == 0) return;
   set_apart(source, target);
-  if (may_write_to(target) && make_writable(target)) {
+  const bool is_traced = Handle::node(source)->definition()->is_traced;
+  if (!is_traced && may_write_to(target) && make_writable(target)) {
     // With the view as its target, the call has one plan wherever that lies.
     const Tensor part = make_view(target, view.shape, view.map);
-    const Tensor changed = scattered(operation, part, select(operation, view.shape, ellipsis),
-                                     places, source, indexing::Combine::assign);
+    const Tensor changed = scattered(operation, part, places, source, indexing::Combine::assign);
     return exec::write_in_place(Handle::node(changed), exec::stored(Handle::node(part)));
   }
-  Tensor result = scattered(operation, target, view, places, source, indexing::Combine::assign);
+  Tensor result = scattered(operation, target, places, source, indexing::Combine::assign, &view);
   if (!Handle::node(result)->definition()->is_traced) eval(result);
   target = std::move(result);
 }

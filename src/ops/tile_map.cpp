@@ -43,8 +43,8 @@ custom::Job placed(custom::Job job, std::span<const plan::Place> places, const p
   return job;
 }
 
-/// Its operands are the inputs and its results the outputs. A token whose value means
-/// nothing follows both, so that code with no inputs or no outputs makes a call too.
+/// Its operands are the inputs and its results the outputs. A token whose value means nothing
+/// follows both, so that code with no inputs or no outputs makes a call too.
 struct TileMap final : graph::Operator {
   custom::Job job;
   custom::Kernel kernel;
@@ -90,7 +90,8 @@ struct TileMap final : graph::Operator {
       results.push_back(array.tensor);
     }
     results.push_back(lowering.allocate({}, bool_).tensor);
-    lowering.launch(name(), [kernel = kernel, unplaced, places](const plan::Frame& frame) {
+    lowering.launch(name(), [kernel = kernel, unplaced = std::move(unplaced),
+                             places = std::move(places)](const plan::Frame& frame) {
       kernel(placed(unplaced, places, frame));
       // Whoever has kept a slice could still write there.
       for (const auto& output : std::span(places).last(unplaced.outputs.size()))
@@ -116,15 +117,14 @@ std::vector<Tensor> call_at_once(const graph::OperatorPtr& op, std::vector<Tenso
     if (node->definition()->as<graph::Stored>() == nullptr) pending.push_back(node);
   }
   exec::evaluate(pending);
-  std::optional<exec::Scope::Pause> in_memory;
-  if (const auto scope = exec::Scope::current(operands[0].device())) {
-    for (Tensor& x : inputs) {
-      if (x.size() == 0) continue;
-      const graph::NodePtr node = graph::Handle::node(x);
-      x = graph::Handle::wrap(graph::make_alias(*node, node->shape, exec::stored(node)));
-    }
-    in_memory.emplace(*scope);
+  for (Tensor& x : inputs) {
+    const graph::NodePtr node = graph::Handle::node(x);
+    if (!node->definition()->is_in_users_file()) continue;
+    x = graph::Handle::wrap(graph::make_alias(*node, node->shape, exec::copy_of(node)));
   }
+  const auto scope = exec::Scope::current(operands[0].device());
+  std::optional<exec::Scope::Pause> in_memory;
+  if (scope) in_memory.emplace(*scope);
   std::vector<Tensor> results = [&] {
     // No evaluation that the user's code starts may find the call pending, and run it again.
     const exec::tape::Off unlisted;
@@ -150,10 +150,10 @@ std::vector<Tensor> map_tiles(const custom::Code& code, const std::vector<TileIn
                                                               : "a function runs on the CPU",
                      to_string(device));
   }
-  const custom::Job job = ops::tile_job(inputs, outputs, options, device);
+  custom::Job job = ops::tile_job(inputs, outputs, options, device);
   const bool is_pending = is_traced(inputs);
   const runtime::Work work;
-  const auto call = std::make_shared<TileMap>(job, library.compile(job, code));
+  custom::Kernel kernel = library.compile(job, code);
   std::vector<Tensor> results;
   if (element_count(job.tiling.domain) == 0) {
     for (const auto& output : job.outputs)
@@ -161,6 +161,7 @@ std::vector<Tensor> map_tiles(const custom::Code& code, const std::vector<TileIn
     return results;
   }
   operands.push_back(zeros({}, {bool_, device}));
+  const auto call = std::make_shared<TileMap>(std::move(job), std::move(kernel));
   results = is_pending ? ops::make_call(call, operands) : call_at_once(call, operands);
   results.pop_back();
   return results;

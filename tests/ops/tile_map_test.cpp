@@ -189,6 +189,16 @@ TEST(TileFunction, CopiesOnlyTilesAtTheBorder) {
   EXPECT_THAT(is_in_place, ElementsAre(false, true, true, false));
 }
 
+TEST(TileFunction, RunsOnceAndKeepsItsState) {
+  const HostFunction count = [calls = 0](const HostTile& t) mutable {
+    t.output<int, 1>(0)(0) = ++calls;
+  };
+  for (int call = 1; call <= 3; ++call) {
+    const Tensor got = tile_map(count, {{arange(1)}}, {{int32}, {.inner_shape = {0}}})[0];
+    EXPECT_EQ((got + got).item<int>(), 2 * call);
+  }
+}
+
 TEST(TileFunction, StopsAtAnException) {
   std::atomic<int> calls = 0;
   const auto fail = [&](const HostTile&) { throw std::out_of_range(std::to_string(++calls)); };

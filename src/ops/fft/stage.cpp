@@ -1,6 +1,9 @@
 #include "ops/fft/stage.h"
 
+#include <algorithm>
+#include <array>
 #include <numeric>
+#include <utility>
 
 #include "core/checked.h"
 #include "core/dtype.h"

@@ -35,8 +35,7 @@ std::int64_t total_of_counts(const Tensor& counts) {
 Tensor sources_of_repeats(const Tensor& ends, std::int64_t total) {
   const Tensor blank = zeros({checked_add(total, 1)}, {int64, ends.device()});
   const Tensor marks =
-      ops::scattered("repeat", blank, ops::select("repeat", blank.shape(), ellipsis),
-                     {.axes = {0}, .indices = {ends}, .shape = ends.shape()},
+      ops::scattered("repeat", blank, {.axes = {0}, .indices = {ends}, .shape = ends.shape()},
                      ones({}, {int64, ends.device()}), indexing::Combine::add);
   return cumulative_sum(marks[Slice{0, total}]);
 }

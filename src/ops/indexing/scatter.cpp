@@ -2,6 +2,7 @@
 #include "ops/indexing/scatter.h"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <optional>
 #include <ranges>
@@ -179,42 +180,39 @@ void scatter_into(plan::Lowering& lowering, const plan::Array& target, const Pla
 }
 
 /// Takes a target, values and then indices. Gives the target with the values combined into the
-/// places that the indices pick in a view of it.
+/// places that the indices pick.
 struct Scatter final : graph::Operator {
   std::string_view operation;
   Combine combine;
-  Shape view_shape;
-  /// Affine, from the view's index to that of the target.
-  index::Map view_map;
   /// Without their indices.
   Places places;
+  /// Without its lookups. With none, the places are in the target itself.
+  std::optional<Selection> view;
 
-  Scatter(std::string_view operation, Combine combine, const Selection& view, Places picked)
-      : operation(operation),
-        combine(combine),
-        view_shape(view.shape),
-        view_map(view.map),
-        places(std::move(picked)) {
+  Scatter(std::string_view operation, Combine combine, Places picked, const Selection* selection)
+      : operation(operation), combine(combine), places(std::move(picked)) {
     places.indices.clear();
+    if (selection != nullptr) view = Selection{selection->shape, selection->map};
   }
 
   std::string_view name() const override { return operation; }
   void show(graph::Attributes& attributes) const override {
     constexpr std::array names{"assign", "add", "min", "max"};
     attributes.add("combine", names[static_cast<std::size_t>(combine)]);
-    attributes.add("view", view_shape);
-    Shape starts;
-    Shape steps(view_map.size() * view_shape.size());
-    for (const index::Expr& expr : view_map) {
-      for (const auto& [step, atom] : expr.terms())
-        steps[starts.size() * view_shape.size() + atom->var] = step;
-      starts.push_back(expr.constant());
-    }
-    attributes.add("starts", starts);
-    attributes.add("steps", steps);
     attributes.add("axes", places.axes);
     attributes.add("axes_before", places.axes_before);
     attributes.add("distinct", places.are_distinct);
+    if (!view) return;
+    const std::size_t rank = view->shape.size();
+    Shape starts;
+    Shape steps(view->map.size() * rank);
+    for (const index::Expr& expr : view->map) {
+      for (const auto& [step, atom] : expr.terms()) steps[starts.size() * rank + atom->var] = step;
+      starts.push_back(expr.constant());
+    }
+    attributes.add("view", view->shape);
+    attributes.add("starts", starts);
+    attributes.add("steps", steps);
   }
   graph::Types result_types(std::span<const graph::Type> operands) const override {
     return {operands[0]};
@@ -228,20 +226,21 @@ struct Scatter final : graph::Operator {
     picked.indices.assign(operands.begin() + 2, operands.end());
     const plan::Array target =
         method.dtype == x.dtype() ? lowering.take(x) : lowering.copy(astype(x, method.dtype));
-    scatter_into(lowering, lowering.read(make_view(target.tensor, view_shape, view_map)), picked,
-                 operands[1], method);
+    scatter_into(lowering,
+                 view ? lowering.read(make_view(target.tensor, view->shape, view->map)) : target,
+                 picked, operands[1], method);
     return {lowering.read(astype(target.tensor, x.dtype())).tensor};
   }
 };
 
 }  // namespace
 
-Tensor scattered(std::string_view operation, const Tensor& x, const Selection& selection,
-                 const Places& places, const Tensor& values, Combine combine) {
-  if (element_count(places.picked_shape(selection.shape)) == 0) return x;
+Tensor scattered(std::string_view operation, const Tensor& x, const Places& places,
+                 const Tensor& values, Combine combine, const Selection* view) {
+  if (element_count(places.picked_shape(view != nullptr ? view->shape : x.shape())) == 0) return x;
   std::vector operands{x, values};
   operands.insert(operands.end(), places.indices.begin(), places.indices.end());
-  return make_call(std::make_shared<Scatter>(operation, combine, selection, places), operands)[0];
+  return make_call(std::make_shared<Scatter>(operation, combine, places, view), operands)[0];
 }
 
 }  // namespace tilery::ops

@@ -8,8 +8,8 @@
 // `values` have the dtype and device of the target, and broadcast to the picked shape.
 namespace tilery::ops {
 
-/// `x`, with `values` combined into the `places` of its `selection`. It is pending.
-Tensor scattered(std::string_view operation, const Tensor& x, const Selection& selection,
-                 const Places& places, const Tensor& values, indexing::Combine combine);
+/// `x`, with `values` combined into its `places`, or into those of a `view` of it. It is pending.
+Tensor scattered(std::string_view operation, const Tensor& x, const Places& places,
+                 const Tensor& values, indexing::Combine combine, const Selection* view = nullptr);
 
 }  // namespace tilery::ops

@@ -25,7 +25,7 @@ Tensor combined(std::string_view operation, const Tensor& x, const Indices& indi
   const ops::Selection selection = ops::select(operation, x.shape(), indices);
   const ops::Places places = ops::places_of(operation, x, selection);
   const Tensor source = ops::fitted(operation, values, x, places.picked_shape(selection.shape));
-  return ops::scattered(operation, x, selection, places, source, combine);
+  return ops::scattered(operation, x, places, source, combine, &selection);
 }
 
 /// The subscript that picks what `take_along_axis` does.
@@ -104,7 +104,7 @@ Tensor bincount(const Tensor& x, const BincountOptions& options) {
   const DType dtype = weights ? result_type(weights->dtype(), float64) : int64;
   const Tensor empty = zeros({std::max(bins_for(bins), minlength)}, {dtype, x.device()});
   const ops::Places places{.axes = {0}, .indices = {astype(bins, int64)}, .shape = x.shape()};
-  return ops::scattered("bincount", empty, ops::select("bincount", empty.shape(), ellipsis), places,
+  return ops::scattered("bincount", empty, places,
                         ops::fitted("bincount", weights ? Operand(*weights) : 1, empty, x.shape()),
                         Combine::add);
 }
