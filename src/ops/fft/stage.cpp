@@ -7,6 +7,7 @@
 
 #include "core/checked.h"
 #include "core/dtype.h"
+#include "graph/view.h"
 #include "kernels/library.h"
 #include "ops/operator.h"
 #include "ops/selection.h"
@@ -38,7 +39,7 @@ Tensor hermitian_part(const Stage& stage, const Tensor& x) {
 }
 
 /// For a stage that the library takes as it is.
-Tensor launch_stage(plan::Lowering& lowering, const Stage& stage, const Tensor& x) {
+Tensor launch_stage(plan::Lowering& lowering, const Stage& stage, const Tensor& x, bool is_copied) {
   const kernels::Library& library = kernels::library_of(lowering.device());
   const auto [shape, dtype] = result_of(stage, x.shape(), x.dtype());
   Shape lengths;
@@ -46,7 +47,7 @@ Tensor launch_stage(plan::Lowering& lowering, const Stage& stage, const Tensor& 
   lengths.back() = stage.n;
   const bool is_consumed =
       stage.sides == Sides::to_real && library.preferences.transforms.consumes_spectrum;
-  plan::Array input = is_consumed ? lowering.copy(x) : lowering.read(x);
+  plan::Array input = is_copied || is_consumed ? lowering.copy(x) : lowering.read(x);
   Job unplaced{stage.operation, stage.is_inverse, x.dtype(), dtype,
                x.shape(),       input.strides,    lengths,   stage.axes[0]};
   const bool is_aligned = !library.backend.needs_alignment() ||
@@ -83,10 +84,12 @@ Tensor lower_stage(plan::Lowering& lowering, Stage stage, Tensor x) {
   std::vector<int> last(stage.axes.size());
   std::iota(last.begin(), last.end(), x.ndim() - static_cast<int>(last.size()));
   if (stage.axes == last || (stage.sides == Sides::complex && takes.takes_inner_axes)) {
-    return launch_stage(lowering, stage, x);
+    return launch_stage(lowering, stage, x, false);
   }
   const std::vector<int> axes = std::exchange(stage.axes, last);
-  return moveaxis(launch_stage(lowering, stage, moveaxis(x, axes, last)), last, axes);
+  // What is pending is computed straight into rows.
+  const bool is_pending = !graph::place_of(graph::Handle::node(x));
+  return moveaxis(launch_stage(lowering, stage, moveaxis(x, axes, last), is_pending), last, axes);
 }
 
 struct Fourier final : graph::Operator {
