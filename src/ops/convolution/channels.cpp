@@ -110,7 +110,8 @@ struct Convolution final : graph::Operator {
     const auto multiplied = [&] { return by_products(padded, weights, lowering.device()); };
     if (!weighting.marks_padding()) return {lowering.read(multiplied()).tensor};
     // Matrix kernels multiply the padding too, which only a finite weight forgives.
-    return {lowering.choose(logical_not(all(isfinite(weights))), [&] { return fused(padded, weights); }, multiplied)};
+    return {lowering.choose(
+        logical_not(all(isfinite(weights))), [&] { return fused(padded, weights); }, multiplied)};
   }
 
   /// As one expression.
