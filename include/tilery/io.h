@@ -61,6 +61,12 @@ TILERY_API FileFormat file_format(const std::string& path);
 /// Like all that follow, the file appears under its name only when whole.
 TILERY_API void save(const std::string& path, const Tensor& x);
 
+/// Paths, and what to save to each.
+using SavedFiles = std::vector<std::pair<std::string, Tensor>>;
+
+/// Computes the tensors together, and replaces no file until all are whole.
+TILERY_API void save(const SavedFiles& files);
+
 struct SaveTableOptions {
   /// A name for each column, or none.
   std::vector<std::string> header{};

@@ -83,6 +83,14 @@ void save_file(const Path& path, nb::handle x,
       {header.value_or(std::vector<std::string>()), to_character(delimiter, "save: delimiter")});
 }
 
+void save_files(nb::handle files) {
+  if (!is_mapping(files)) throw TypeError("save: give a path and an array, or a dict of them");
+  SavedFiles all;
+  for (const nb::handle path : files)
+    all.emplace_back(to_path(path), to_tensor(nb::object(files[path])));
+  save(all);
+}
+
 }  // namespace
 
 void bind_files(nb::module_& module) {
@@ -109,6 +117,10 @@ void bind_files(nb::module_& module) {
       "Writes an archive to .npz, a table to .csv, .tsv, .txt or .dat, and .npy to any other "
       "name.\n\nA dict gives the arrays of an archive, and `header` names the columns of a "
       "table. The file appears under its name only when whole.");
+  module.def("save", save_files,
+             nb::sig("def save(files: collections.abc.Mapping[typing.Any, ArrayLike], /) -> None"),
+             "Computes the arrays together, and writes each to its path. No file is replaced until "
+             "all are whole.");
 }
 
 }  // namespace tilery::python

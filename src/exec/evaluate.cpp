@@ -225,7 +225,7 @@ std::string explain(std::span<const NodePtr> nodes, bool with_code) {
                      .kept());
     const tape::Off planning;
     text += plan::explain(graph::Function(roots), scope ? scope->backend() : backend_of(device),
-                          scope != nullptr, with_code);
+                          scope ? std::optional(scope->options().device) : std::nullopt, with_code);
   }
   return text.empty() ? "nothing to compute\n" : text;
 }

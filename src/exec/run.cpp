@@ -55,6 +55,7 @@ class Runner {
       owners_.push_back(anchor.buffer != nullptr ? *anchor.buffer : nullptr);
     }
     owners_.resize(executable.slot_bytes.size());
+    for (const plan::Share& share : executable.placed) perform(share);
   }
 
   void run() {

@@ -55,7 +55,8 @@ class Operator {
 
   /// A literal, for `explain` and for errors.
   virtual std::string_view name() const = 0;
-  /// All else that `lower` depends on. Calls that agree in these and in their operands share a plan.
+  /// All else that `lower` depends on. Calls that agree in these and in their operands share a
+  /// plan.
   virtual void show(Attributes& /*attributes*/) const {}
 
   virtual Types result_types(std::span<const Type> operands) const = 0;
@@ -63,6 +64,8 @@ class Operator {
   /// So many leading axes, which all operands and results share, are a batch: any part of it gives
   /// that part of the results, with the same bits. Such a call can be streamed.
   virtual int batch_rank(std::span<const Type> /*operands*/) const { return 0; }
+  /// A call without one is not streamed, but run whole on the host.
+  virtual bool has_batch(std::span<const Type> operands) const { return batch_rank(operands) > 0; }
   /// About what its kernels allocate for each item of a small batch, beside their arrays.
   virtual std::int64_t working_bytes(std::span<const Type> /*operands*/, Device /*device*/) const {
     return 0;

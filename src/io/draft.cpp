@@ -2,48 +2,44 @@
 
 #include <fcntl.h>
 
-#include "core/checked.h"
-#include "core/shape.h"
+#include "exec/streaming/scope.h"
 #include "exec/streaming/team.h"
-#include "exec/streaming/transfer.h"
 #include "io/file.h"
-#include "io/npy_header.h"
-#include "runtime/mapping.h"
+#include "runtime/supervision.h"
 
 namespace tilery::io {
+namespace {
 
-Draft::Draft(exec::Scope& scope, const std::string& path, DType dtype, const Shape& shape)
-    : scope_(scope),
-      path_(path),
-      header_(format_npy_header(dtype, shape)),
-      data_bytes_(byte_count(shape, dtype)) {
-  const auto target = replaced_file(path);
-  if (exec::for_any(scope.team(), !target)) {
-    if (data_bytes_ > 0) home_ = scope.allocate(data_bytes_);
-    return;
-  }
-  const auto bytes = checked_add(std::ssize(header_), data_bytes_);
-  file_ = exec::common_file(scope.team(), target->parent_path(), bytes, cannot_write(path));
-  exec::together(scope.team(), [&] {
-    if (exec::rank_in(scope.team()) == 0) file_->write(header_, 0);
-    home_ = {runtime::map_to_fill(file_, bytes), std::ssize(header_)};
+void as_first_of_team(const std::function<void()>& task) {
+  const runtime::Work work;
+  const auto scope = exec::Scope::current(Device::cpu());
+  Team* const team = scope ? scope->team() : nullptr;
+  exec::together(team, [&] {
+    if (exec::rank_in(team) == 0) task();
   });
 }
 
-void Draft::publish() {
-  exec::together(scope_.team(), [&] {
-    if (exec::rank_in(scope_.team()) != 0) return;
-    if (!file_) return pour_into_pipe();
-    file_->publish(replaced_file(path_).value_or(path_));
+}  // namespace
+
+Draft write_draft(const std::string& path, const std::function<void(const runtime::File&)>& write) {
+  Draft draft;
+  as_first_of_team([&] {
+    const auto target = replaced_file(path);
+    if (!target) return write(runtime::File(path, O_WRONLY, cannot_write(path)));
+    draft = {runtime::File::temporary(target->parent_path(), false, cannot_write(path)), *target};
+    write(*draft.file);
   });
+  return draft;
 }
 
-void Draft::pour_into_pipe() const {
-  const runtime::File pipe(path_, O_WRONLY, cannot_write(path_));
-  pipe.write(header_);
-  if (data_bytes_ == 0) return;
-  exec::read_in_pieces(*home_.buffer, 0, data_bytes_,
-                       [&](std::string_view piece, std::int64_t) { pipe.write(piece); });
+void publish(std::span<const Draft> drafts) {
+  as_first_of_team([&] {
+    for (const auto step : {&runtime::File::prepare_to_publish, &runtime::File::publish}) {
+      for (const auto& [file, target] : drafts) {
+        if (file) std::invoke(step, file, target);
+      }
+    }
+  });
 }
 
 }  // namespace tilery::io

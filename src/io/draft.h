@@ -1,33 +1,30 @@
 #pragma once
 
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <span>
 #include <string>
 
-#include "exec/streaming/scope.h"
 #include "runtime/file.h"
 
+// A regular file is replaced in one step, so that a failure leaves it as it was and its mappings
+// keep the old contents. All of a streaming team must make each call.
 namespace tilery::io {
 
-/// A .npy file that a team fills tile by tile, and that appears under its name only when whole.
-/// The whole team must make each call.
-class Draft {
- public:
-  Draft(exec::Scope& scope, const std::string& path, DType dtype, const Shape& shape);
-
-  /// Where the first element goes.
-  const exec::Home& home() const { return home_; }
-
-  void publish();
-
- private:
-  void pour_into_pipe() const;
-
-  exec::Scope& scope_;
-  std::string path_;
-  std::string header_;
-  std::int64_t data_bytes_;
-  /// Null for a pipe or a device, whose data waits in the scope's own memory or scratch.
-  std::shared_ptr<runtime::File> file_;
-  exec::Home home_;
+/// A file that is not yet under its name, and goes if it is dropped.
+struct Draft {
+  /// Null for a pipe or a device, which is written to directly.
+  std::shared_ptr<runtime::File> file{};
+  std::filesystem::path target{};
 };
+
+/// The first of a team calls `write`.
+[[nodiscard]] Draft write_draft(const std::string& path,
+                                const std::function<void(const runtime::File&)>& write);
+
+/// Gives whole drafts their names. All that is likely to fail comes before the first gets its own.
+void publish(std::span<const Draft> drafts);
+inline void publish(const Draft& draft) { publish({&draft, 1}); }
 
 }  // namespace tilery::io

@@ -4,9 +4,6 @@
 #include <sys/stat.h>
 
 #include "core/fail.h"
-#include "exec/streaming/scope.h"
-#include "exec/streaming/team.h"
-#include "runtime/supervision.h"
 
 namespace tilery::io {
 
@@ -20,20 +17,6 @@ runtime::BufferPtr map_file(const std::string& path) {
   file->check(::fstat(file->descriptor(), &status) == 0);
   if (!S_ISREG(status.st_mode)) fail<FileError>("{}: it is not a regular file", failure);
   return runtime::map_to_read(file);
-}
-
-void write_file(const std::string& path, const std::function<void(const File&)>& write) {
-  const runtime::Work work;
-  const auto scope = exec::Scope::current(Device::cpu());
-  Team* const team = scope ? scope->team() : nullptr;
-  exec::together(team, [&] {
-    if (exec::rank_in(team) != 0) return;
-    const auto target = replaced_file(path);
-    const auto file = target ? File::temporary(target->parent_path(), false, cannot_write(path))
-                             : std::make_shared<File>(path, O_WRONLY, cannot_write(path));
-    write(*file);
-    if (target) file->publish(*target);
-  });
 }
 
 std::string extension_of(const std::string& path) {
@@ -64,10 +47,6 @@ std::optional<std::filesystem::path> replaced_file(const std::string& path) {
   const auto resolved =
       std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
   return error ? std::filesystem::path(path) : resolved;
-}
-
-bool is_one_file(const std::string& first, const std::string& second) {
-  return replaced_file(first) && replaced_file(first) == replaced_file(second);
 }
 
 std::string cannot_read(const std::string& path) {

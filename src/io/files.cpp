@@ -1,12 +1,16 @@
 // The public functions, and which format each name or file stands for.
 
+#include <map>
+
 #include "core/fail.h"
 #include "exec/streaming/scope.h"
+#include "graph/node.h"
 #include "io/file.h"
 #include "io/npy.h"
 #include "io/npz.h"
 #include "io/table/table.h"
 #include "runtime/host_memory.h"
+#include "tilery/evaluation.h"
 #include "tilery/io.h"
 
 namespace tilery {
@@ -56,6 +60,22 @@ void check_name(const std::string& path, FileFormat format, std::string_view con
   fail<ValueError>("save: {} cannot go to a {} file such as '{}'", contents, extension, path);
 }
 
+void check_distinct(const SavedFiles& files) {
+  if (files.size() == 1) return;
+  std::map<std::filesystem::path, std::string_view> names;
+  for (const auto& [path, x] : files) {
+    const auto target = io::replaced_file(path);
+    if (!target || names.emplace(*target, path).second) continue;
+    fail<ValueError>("save: '{}' and '{}' name the same file", names[*target], path);
+  }
+}
+
+io::Draft write_whole(const std::string& path, const Tensor& x) {
+  const FileFormat format = io::format_to_write(path);
+  if (format == FileFormat::npz) return io::write_npz(path, {{"arr_0", x}}, false);
+  return format == FileFormat::table ? io::write_table(path, x, {}) : io::write_npy(path, x);
+}
+
 }  // namespace
 
 Tensor load(const std::string& path, const LoadOptions& options) {
@@ -94,23 +114,35 @@ FileFormat file_format(const std::string& path) {
                    [](const runtime::BufferPtr& /*file*/, FileFormat format) { return format; });
 }
 
-void save(const std::string& path, const Tensor& x) {
-  switch (io::format_to_write(path)) {
-    case FileFormat::npy: return io::write_npy(path, x);
-    case FileFormat::npz: return save_archive(path, {{"arr_0", x}});
-    case FileFormat::table: return save_table(path, x);
+void save(const std::string& path, const Tensor& x) { save(SavedFiles{{path, x}}); }
+
+void save(const SavedFiles& files) {
+  check_distinct(files);
+  SavedFiles streamed;
+  SavedFiles others;
+  std::vector<Tensor> pending;
+  for (const auto& [path, x] : files) {
+    const bool streams = io::format_to_write(path) == FileFormat::npy && io::is_streamed(x);
+    (streams ? streamed : others).emplace_back(path, x);
+    if (!streams && graph::Handle::node(x)->definition()->as<graph::Stored>() == nullptr)
+      pending.push_back(x);
   }
+  std::vector<io::Draft> drafts = io::stream_npy(streamed);
+  // One alone is computed when its format has accepted it.
+  if (pending.size() > 1) eval(pending);
+  for (const auto& [path, x] : others) drafts.push_back(write_whole(path, x));
+  io::publish(drafts);
 }
 
 void save_table(const std::string& path, const Tensor& x, const SaveTableOptions& options) {
   check_name(path, FileFormat::table, "a text table");
-  io::write_table(path, x, options);
+  io::publish(io::write_table(path, x, options));
 }
 
 void save_archive(const std::string& path, const Archive& arrays,
                   const SaveArchiveOptions& options) {
   check_name(path, FileFormat::npz, "a .npz archive");
-  io::write_npz(path, arrays, options.compressed);
+  io::publish(io::write_npz(path, arrays, options.compressed));
 }
 
 }  // namespace tilery

@@ -6,9 +6,7 @@
 
 #include "core/dtype.h"
 #include "core/shape.h"
-#include "exec/evaluate.h"
 #include "exec/streaming/transfer.h"
-#include "io/draft.h"
 #include "io/file.h"
 #include "ops/build.h"
 #include "runtime/host_memory.h"
@@ -69,25 +67,11 @@ Tensor read_npy_data(const NpyHeader& header, const std::function<void(std::span
   return ops::make_stored(std::move(copy), 0, header.dtype, header.shape, strides_of(header));
 }
 
-void write_npy(const std::string& path, const Tensor& x) {
-  auto scope = exec::Scope::current(x.device());
-  // What was left on disk may not fit in memory.
-  const bool is_on_disk = graph::Handle::node(x)->definition()->is_in_users_file();
-  if (!scope && is_on_disk) scope = exec::Scope::open({});
-  if (scope) {
-    const graph::NodePtr node = graph::Handle::node(x);
-    const runtime::Work work;
-    Draft draft(*scope, path, node->dtype, node->shape);
-    if (node->size > 0) {
-      const exec::Home& home = draft.home();
-      exec::write(node, {home.buffer, home.origin, row_major_strides(node->shape)});
-    }
-    return draft.publish();
-  }
+Draft write_npy(const std::string& path, const Tensor& x) {
   const auto header = format_npy_header(x.dtype(), x.shape());
   const Tensor on_host = x.to(Device::cpu());
   const auto data = bytes_of(on_host);
-  write_file(path, [&](const runtime::File& file) {
+  return write_draft(path, [&](const runtime::File& file) {
     file.write(header);
     file.write(data);
   });

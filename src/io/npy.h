@@ -3,10 +3,12 @@
 #include <functional>
 #include <span>
 #include <string>
+#include <vector>
 
+#include "io/draft.h"
 #include "io/npy_header.h"
 #include "runtime/buffer.h"
-#include "tilery/tensor.h"
+#include "tilery/io.h"
 
 namespace tilery::io {
 
@@ -19,7 +21,13 @@ Tensor view_npy(runtime::BufferPtr file);
 /// Copies the data of an array, which `fill` gives piece by piece, to host memory or scratch.
 Tensor read_npy_data(const NpyHeader& header, const std::function<void(std::span<char>)>& fill);
 
-void write_npy(const std::string& path, const Tensor& x);
+[[nodiscard]] Draft write_npy(const std::string& path, const Tensor& x);
+
+/// Whether `x` is best written by `stream_npy`: it is under a limit, or was left on disk.
+bool is_streamed(const Tensor& x);
+
+/// Computes host tensors together, tile by tile, into their files.
+[[nodiscard]] std::vector<Draft> stream_npy(const SavedFiles& files);
 
 /// The elements of a host tensor in row-major order. They last as long as it does.
 std::string_view bytes_of(const Tensor& x);

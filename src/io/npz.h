@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "io/draft.h"
 #include "runtime/buffer.h"
 #include "tilery/io.h"
 
@@ -14,6 +15,6 @@ Archive read_npz(const runtime::Buffer& file);
 /// Without a name, there must be just one.
 Tensor read_npz_member(const runtime::Buffer& file, const std::optional<std::string>& name);
 
-void write_npz(const std::string& path, const Archive& arrays, bool compressed);
+[[nodiscard]] Draft write_npz(const std::string& path, const Archive& arrays, bool compressed);
 
 }  // namespace tilery::io

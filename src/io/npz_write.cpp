@@ -105,9 +105,9 @@ bool add_entry(zip_t* zip, const Entry& entry, bool compressed) {
 
 }  // namespace
 
-void write_npz(const std::string& path, const Archive& arrays, bool compressed) {
+Draft write_npz(const std::string& path, const Archive& arrays, bool compressed) {
   const std::vector<Entry> entries = evaluated_entries(arrays);
-  write_file(path, [&](const runtime::File& file) {
+  return write_draft(path, [&](const runtime::File& file) {
     // libzip writes nothing for an archive without members: an end record, and zero counts.
     if (entries.empty()) return file.write(std::string("PK\5\6") + std::string(18, '\0'));
     ZipTarget target(file);

@@ -18,6 +18,14 @@ bool is_users_file(const Anchor& anchor) {
   return anchor.buffer != nullptr && runtime::is_users_file(**anchor.buffer);
 }
 
+/// Whether a library's kernel could take it for a buffer of its own.
+bool is_aligned_as_allocated(const Job& job, const Placement& output) {
+  const auto& [buffer, byte_offset] = job.buffers[output.buffer];
+  if (buffer == nullptr) return false;
+  const auto start = reinterpret_cast<std::intptr_t>((*buffer)->data);
+  return (start + byte_offset + output.byte_offset) % runtime::buffer_alignment == 0;
+}
+
 /// The input whose memory is also that of the first result.
 int donated_buffer(const Job& job) {
   const runtime::BufferPtr& destination = *job.buffers[job.outputs[0].buffer].buffer;
@@ -106,7 +114,15 @@ Executable make_executable(const Job& job, const transform::Steps& steps, Result
     if (output.strides != nullptr) {
       is_there = results == Results::in_place && i == 0 && place &&
                  place_in_slot(*place).slot == donated_buffer(job);
+      const bool fills_slot = place && may_stay(result, *place, Results::anywhere, slots_taken);
+      const int slot = fills_slot ? place_in_slot(*place).slot : -1;
       place = arguments.place(output, result);
+      // Where they are streamed, library kernels write to a stage.
+      if (fills_slot && results == Results::apart &&
+          (target.streamed_on || is_aligned_as_allocated(job, output)) &&
+          stager.redirect(values[i], *place)) {
+        is_there = slots_taken.insert(slot).second;
+      }
     } else {
       is_there = place && may_stay(result, *place, results, slots_taken);
       if (!is_there) place = stager.allocate(result.type());
@@ -125,6 +141,8 @@ Key executable_key(const Job& job, const transform::Steps& steps, Results result
   key.words.push_back(results == Results::in_place ? -1 - donated_buffer(job)
                                                    : static_cast<int>(results));
   for (const Anchor& anchor : job.buffers) key.words.push_back(is_users_file(anchor) ? 1 : 0);
+  for (const Placement& output : job.outputs)
+    key.words.push_back(is_aligned_as_allocated(job, output) ? 1 : 0);
   key.words.append(steps.order);
   return key;
 }

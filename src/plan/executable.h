@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <variant>
@@ -64,11 +65,20 @@ struct Share {
   Place from;
 };
 
-/// Stands for all stages of a call where it is streamed. Its results are row-major.
+/// Stands for all stages of a call where it is streamed.
 struct StreamedCall {
   graph::OperatorPtr op;
-  std::vector<Operand> operands;
-  std::vector<Operand> results;
+  /// Those that are empty, and results that nothing reads, have no place.
+  std::vector<Operand> operands{};
+  std::vector<Operand> results{};
+  /// Nothing for a call that runs whole, on the host.
+  std::optional<Shape> batch{};
+  /// What it allocates for the whole batch, beside the results that have a place.
+  std::int64_t working_bytes = 0;
+
+  /// The call on a `part` of its batch. `places` has one for each operand that has a place here.
+  graph::Function function_of(const Shape& part, Device device,
+                              std::span<const graph::Stored> places) const;
 };
 
 struct Stage {
@@ -89,6 +99,8 @@ struct Executable {
   std::vector<Stage> stages;
   /// The first slots are the buffers of the job. They, and those that are shared, have 0.
   std::vector<std::int64_t> slot_bytes;
+  /// The slots that lie in a result's destination from the start.
+  std::vector<Share> placed;
   /// For each result that has no destination.
   std::vector<Operand> results;
 };
@@ -104,7 +116,8 @@ struct Target {
   const runtime::Backend& backend;
   /// Gives the plan of a fused stage.
   std::function<std::shared_ptr<const Plan>(const Job&)> plan_of;
-  bool is_streamed = false;
+  /// Where the kernels run, if they are streamed.
+  std::optional<Device> streamed_on{};
   bool is_explained = false;
 };
 
@@ -120,6 +133,6 @@ Key executable_key(const Job& job, const transform::Steps& steps, Results result
 
 /// The text of `explain`, for a function whose results go anywhere.
 std::string explain(const graph::Function& function, const runtime::Backend& backend,
-                    bool is_streamed, bool with_code);
+                    std::optional<Device> streamed_on, bool with_code);
 
 }  // namespace tilery::plan

@@ -8,7 +8,7 @@
 namespace tilery::plan {
 
 std::string explain(const graph::Function& function, const runtime::Backend& backend,
-                    bool is_streamed, bool with_code) {
+                    std::optional<Device> streamed_on, bool with_code) {
   graph::verify(function);
   std::map<const Plan*, std::string> texts;
   std::map<Key, std::shared_ptr<const Plan>> plans;
@@ -23,7 +23,7 @@ std::string explain(const graph::Function& function, const runtime::Backend& bac
   const Job job(function, {}, std::max(backend.pointer_alignment(), min_slot_alignment));
   const Executable executable =
       make_executable(job, transform::find_steps(function), Results::anywhere,
-                      {backend, plan_of, is_streamed, true});
+                      {backend, plan_of, streamed_on, true});
 
   std::string text = to_string(function);
   for (std::size_t i = 0; i < executable.stages.size(); ++i) {
@@ -38,7 +38,10 @@ std::string explain(const graph::Function& function, const runtime::Backend& bac
           return fmt::format("skip to stage {}{}\n", skip.end + 1, when);
         },
         [](const Share&) { return std::string("pass a result on\n"); },
-        [](const StreamedCall& call) { return fmt::format("stream {}\n", call.op->name()); }};
+        [](const StreamedCall& call) {
+          return fmt::format(fmt::runtime(call.batch ? "stream {}\n" : "run {} whole\n"),
+                             call.op->name());
+        }};
     text += stage.heading;
     if (executable.stages.size() > 1) text += fmt::format("stage {}: ", i + 1);
     text += std::visit(of_action, stage.action);

@@ -110,7 +110,7 @@ graph::Nodes Stager::call(const graph::OperatorPtr& op, graph::Nodes operands) {
   for (const NodePtr& operand : operands) operand_types.push_back(operand->type());
   const graph::Types types = op->result_types(operand_types);
   if (target_.is_explained) next_.heading += heading_of(*op, operand_types);
-  if (target_.is_streamed) return streamed_call(op, operands, types);
+  if (target_.streamed_on) return streamed_call(op, operands, types);
 
   std::vector<int> dead;
   std::vector<Tensor> tensors;
@@ -131,30 +131,6 @@ graph::Nodes Stager::call(const graph::OperatorPtr& op, graph::Nodes operands) {
   if (!std::ranges::equal(results, types, {}, &graph::Node::type)) {
     fail<Error>("{}: its results are not of the types that it announced", op->name());
   }
-  return results;
-}
-
-graph::Nodes Stager::streamed_call(const graph::OperatorPtr& op, const graph::Nodes& operands,
-                                   const graph::Types& types) {
-  StreamedCall streamed{op, {}, {}};
-  std::vector<int> slots;
-  const auto add_to = [&](std::vector<Operand>& list, const NodePtr& node) {
-    Operand& operand = list.emplace_back(Operand{node->type(), {}, {}});
-    if (node->size == 0) return;
-    const Stored stored = read(node);
-    operand.first = place_in_slot(stored);
-    operand.strides = stored.strides;
-    slots.push_back(operand.first.slot);
-  };
-  for (const NodePtr& operand : operands) add_to(streamed.operands, operand);
-  graph::Nodes results;
-  for (const graph::Type& type : types) {
-    auto place =
-        element_count(type.shape) > 0 ? graph::Operation(allocate(type)) : graph::Constant{};
-    results.push_back(graph::make_node(type.shape, type.dtype, device_, std::move(place)));
-    add_to(streamed.results, results.back());
-  }
-  add(std::move(streamed), slots);
   return results;
 }
 

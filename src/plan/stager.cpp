@@ -15,6 +15,17 @@ using graph::Function;
 using graph::NodePtr;
 using graph::Stored;
 
+namespace {
+
+bool have_one_layout(const Shape& shape, const Strides& first, const Strides& second) {
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] > 1 && first[axis] != second[axis]) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
 std::shared_ptr<Slot> Stager::add_slot(std::int64_t bytes, runtime::Buffer::Origin origin) {
   auto slot = std::make_shared<Slot>();
   slot->bytes = bytes;
@@ -157,11 +168,49 @@ bool Stager::take(const Stored& stored) {
   return std::erase(dead_operands_, slot) > 0;
 }
 
+bool Stager::redirect(const NodePtr& value, const Stored& destination) {
+  const bool has_other_readers = !graph::is_sole_holder(value);
+  const Stored place = *graph::place_of(value);
+  const int slot = Slot::of(place.buffer).number;
+  auto& stages = executable_.stages;
+  const auto maker = std::ranges::find_if(
+      stages, [&](const Stage& stage) { return std::ranges::count(stage.allocated, slot) > 0; });
+  const auto shares_it = [&](const Stage& stage) {
+    const auto* share = std::get_if<Share>(&stage.action);
+    return share != nullptr && share->from.slot == slot;
+  };
+  // A destination has no room to spare after its end.
+  if (maker == stages.end() || executable_.slot_bytes[slot] != value->bytes() ||
+      place.byte_offset != 0 || std::ranges::any_of(stages, shares_it)) {
+    return false;
+  }
+  auto* const call = std::get_if<StreamedCall>(&maker->action);
+  if (call != nullptr && !call->batch) return false;
+  if (!have_one_layout(value->shape, place.strides, destination.strides)) {
+    // Each tile of a streamed call can be turned on its way out.
+    if (call == nullptr || has_other_readers || &stages[last_use_[slot]] != &*maker) return false;
+    Operand& result = *std::ranges::find(call->results, slot,
+                                         [](const Operand& each) { return each.first.slot; });
+    if (result.type != value->type() ||
+        !have_one_layout(value->shape, place.strides, result.strides)) {
+      return false;
+    }
+    result.strides = destination.strides;
+    call->working_bytes = saturating_add(call->working_bytes, value->bytes());
+  }
+  std::erase(maker->allocated, slot);
+  executable_.slot_bytes[slot] = 0;
+  executable_.placed.push_back({slot, place_in_slot(destination)});
+  return true;
+}
+
 Executable Stager::finish(std::vector<Operand> results) && {
   auto& stages = executable_.stages;
   // A result may be memory that was allocated and never written.
   if (!next_.allocated.empty()) add(Skip{.end = stages.size() + 1}, {});
   for (const Operand& result : results) last_use_[result.first.slot] = stages.size();
+  for (const Share& share : executable_.placed) last_use_[share.slot] = stages.size();
+  drop_unread_results();
   for (int slot = 0; slot < std::ssize(last_use_); ++slot) {
     if (last_use_[slot] < stages.size()) stages[last_use_[slot]].released.push_back(slot);
   }

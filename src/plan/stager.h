@@ -55,6 +55,10 @@ class Stager {
   /// Lets a call take the memory of an argument.
   void donate(int slot) { donated_ = slot; }
 
+  /// Has the stages so far write a value straight to `destination`, if they can. The value fills
+  /// the slot that it lies in.
+  bool redirect(const graph::NodePtr& value, const graph::Stored& destination);
+
   /// `slots` are those that it uses.
   void add(Stage::Action action, std::span<const int> slots);
   /// Adds the stages of `first`, which run if the bool at `condition` is `when`, and those of
@@ -70,6 +74,7 @@ class Stager {
   graph::Nodes call(const graph::OperatorPtr& op, graph::Nodes operands);
   graph::Nodes streamed_call(const graph::OperatorPtr& op, const graph::Nodes& operands,
                              const graph::Types& types);
+  void drop_unread_results();
   graph::NodePtr update(const graph::Update& update, graph::NodePtr base, graph::NodePtr value);
 
   Device device_;

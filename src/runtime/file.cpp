@@ -86,11 +86,14 @@ std::shared_ptr<File> File::temporary(const std::filesystem::path& folder, bool 
   return file;
 }
 
-void File::publish(const std::filesystem::path& target) {
+void File::prepare_to_publish(const std::filesystem::path& target) {
   if (struct stat existing{}; ::stat(target.c_str(), &existing) == 0) {
     // Renaming would replace even a file that its owner has made read-only.
     check(::faccessat(AT_FDCWD, target.c_str(), W_OK, AT_EACCESS) == 0);
     check(::fchmod(descriptor_, existing.st_mode & ACCESSPERMS) == 0);
+  } else {
+    // Such as a name that is too long.
+    check(errno == ENOENT);
   }
   if (!temporary_name_.empty()) {
     // A network file system may report a full disk only now.
@@ -101,6 +104,9 @@ void File::publish(const std::filesystem::path& target) {
     check(::linkat(AT_FDCWD, self.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0);
     temporary_name_ = name;
   }
+}
+
+void File::publish(const std::filesystem::path& target) {
   check(::rename(temporary_name_.c_str(), target.c_str()) == 0);
   temporary_name_.clear();
   ::flock(descriptor_, LOCK_UN);

@@ -35,8 +35,9 @@ class File {
                                          std::string failure);
   /// Empty if it has none.
   const std::filesystem::path& temporary_name() const { return temporary_name_; }
-  /// Gives a temporary file the place of `target` in one step, and the permissions of what is
-  /// there.
+  /// Checks that a temporary file may replace `target`, and gives it the permissions of that.
+  void prepare_to_publish(const std::filesystem::path& target);
+  /// After that, gives it the place of `target` in one step.
   void publish(const std::filesystem::path& target);
 
   int descriptor() const { return descriptor_; }

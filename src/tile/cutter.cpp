@@ -94,6 +94,10 @@ std::optional<Halves> best_cut(const Footprint& footprint, const Tile& tile) {
 
 }  // namespace
 
+std::int64_t TileLimits::bytes_of(const Tile& tile) const {
+  return saturating_add(tile.bytes, saturating_mul(point_count(tile.box), working_bytes));
+}
+
 Cutter::Cutter(const Footprint& footprint, TileLimits limits)
     : footprint_(footprint), limits_(limits) {
   Box whole;
@@ -106,7 +110,7 @@ std::optional<Tile> Cutter::next() {
     Tile tile = std::move(waiting_.back());
     waiting_.pop_back();
     const bool must_cut =
-        tile.bytes > limits_.max_bytes || point_count(tile.box) > limits_.max_points;
+        limits_.bytes_of(tile) > limits_.max_bytes || point_count(tile.box) > limits_.max_points;
     if (!must_cut && tile.bytes <= limits_.preferred_bytes) return tile;
     auto halves = best_cut(footprint_, tile);
     if (!halves && must_cut) {

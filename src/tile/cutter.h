@@ -12,6 +12,11 @@ struct TileLimits {
   /// And to this in any case, unless it is a single point.
   std::int64_t max_bytes = INT64_MAX;
   std::int64_t max_points = INT64_MAX;
+  /// What its work takes of `max_bytes` for each point, beside its stage.
+  std::int64_t working_bytes = 0;
+
+  /// Of its stage and its work.
+  std::int64_t bytes_of(const Tile& tile) const;
 };
 
 /// Cuts a nest of loops into tiles, one at a time. Each cut is the one that leaves the least to

@@ -71,6 +71,12 @@ TEST_F(Mpi, GivesTheBytesOfAPlanWithALargeTemporary) {
   expect_the_plain_bytes("y = tanh(sin(x) * erf(x)); x = y / std(y) + flip(y); " + stencil);
 }
 
+TEST_F(Mpi, GivesTheBytesOfCalls) {
+  expect_the_plain_bytes(
+      "y = cumulative_sum(sort(x, axis=0), axis=1); svdvals(reshape(abs(rfft(y))[:, :490], (-1, 7, "
+      "7)))");
+}
+
 TEST_F(Mpi, GivesTheBytesOfEigh) {
   files_.fill("a.npy", "70001, 3, 3");
   expect_the_plain_bytes("eigh");

@@ -59,6 +59,21 @@ def test_borrowed_memory_stays_borrowed():
     assert ty.cumulative_sum(x).tolist() == [0, 3, 13]
 
 
+@pytest.mark.parametrize("offset", [0, 1, 4])
+def test_a_call_writes_straight_to_an_aligned_destination(offset):
+    a = np.random.default_rng(0).integers(-9, 9, (70_001, 8, 8)).astype(np.float32)
+    memory = np.zeros(a.size + 32, np.float32)
+    start = -memory.ctypes.data % 64 // 4 + offset
+    out = memory[start : start + a.size].reshape(a.shape)
+    for function, expected in (ty.sort, np.sort(a)), (lambda x: x @ x, a @ a):
+        ty.reset_peak_bytes()
+        before = ty.stats()["bytes_in_use"]
+        ty.eval_into(function(ty.borrow(a)), out)
+        assert offset or ty.stats()["peak_bytes"] - before < a.nbytes / 2
+        np.testing.assert_array_equal(out, expected)
+    assert not memory[:start].any() and not memory[start + a.size :].any()
+
+
 def test_threads_share_a_pending_call():
     for _ in range(20):
         y = ty.cumulative_sum(ty.cumulative_sum(ty.ones(3000, dtype="int64")))

@@ -1,5 +1,6 @@
 """`ty.streaming` and `ty.linalg.save_eigh`."""
 
+import contextlib
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -54,6 +55,52 @@ def test_save_eigh_writes_what_eigh_gives(device, tmp_path):
     assert np.load(tmp_path / "v.npy").tolist() == [[0, 1], [1, 0]]
     with pytest.raises(ValueError, match="save_eigh"):
         ty.linalg.save_eigh(a)
+
+
+@pytest.mark.parametrize("limit", [None, "1M"])
+def test_saves_several_files_from_one_run(limit, tmp_path):
+    a = ty.asarray(X.reshape(-1)[: 3001 * 6].reshape(-1, 3, 2))
+    paths = [tmp_path / name for name in ("u.npy", "s.csv", "vh.npz", "empty.npy")]
+    with ty.streaming(limit) if limit else contextlib.nullcontext():
+        parts = *ty.linalg.svd(a, full_matrices=False), np.zeros((0, 2))
+        ty.save(dict(zip(paths, parts, strict=True)))
+        before = ty.stats()["launches"]
+        ty.save({tmp_path / "sin": ty.sin(a), tmp_path / "cos": ty.cos(a)})
+        assert ty.stats()["launches"] == before + 1
+    u, s, vh = np.load(paths[0]), np.loadtxt(paths[1], delimiter=","), np.load(paths[2])["arr_0"]
+    np.testing.assert_allclose(u * s[:, None] @ vh, a, atol=1e-5)
+    assert np.load(paths[3]).shape == (0, 2)
+    np.testing.assert_allclose(np.load(tmp_path / "cos"), np.cos(np.asarray(a)), atol=1e-6)
+
+
+@pytest.mark.parametrize("limit", [None, "1M"])
+@pytest.mark.parametrize(
+    ("second", "error", "message"),
+    [
+        ("missing/b.npy", OSError, "No such file"),
+        ("b" * 300, OSError, "too long"),
+        ("folder", OSError, "directory"),
+        ("b.csv", ValueError, "save"),
+        ("b.h5", ValueError, "h5"),
+        ("folder/../a.npy", ValueError, "same file"),
+        ("link", ValueError, "same file"),
+    ],
+)
+def test_saves_all_files_or_none(limit, second, error, message, tmp_path):
+    first = tmp_path / "a.npy"
+    first.write_text("earlier")
+    (tmp_path / "folder").mkdir()
+    (tmp_path / "link").symlink_to(first)
+    scope = ty.streaming(limit) if limit else contextlib.nullcontext()
+    with pytest.raises(error, match=message), scope:
+        ty.save({first: ty.arange(5), tmp_path / second: ty.ones((2, 2, 2))})
+    assert first.read_text() == "earlier"
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.npy", "folder", "link"]
+
+
+def test_save_names_a_missing_array():
+    with pytest.raises(TypeError, match="a path and an array"):
+        ty.save("a.npy")
 
 
 def test_progress_stops_a_save_by_raising(tmp_path):

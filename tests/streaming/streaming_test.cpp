@@ -153,7 +153,8 @@ TEST_P(Streamed, NamesWhatCannotFitAndALimitThatWillDo) {
     with_limit(std::stoll(text.substr(text.find("limit of ") + 9)));
   }
   const Streaming scope(within(1 << 20));
-  EXPECT_REFUSED(MemoryError, linalg::eigh(x[Slice{0, 1000}]), "eigh of a 1000 x 1000");
+  EXPECT_REFUSED(MemoryError, eval(linalg::eigh(x[Slice{0, 1000}]).eigenvalues),
+                 "eigh of a 1000 x 1000");
 }
 
 TEST_P(Streamed, ReportsProgressAndLeavesTheEarlierFileIfItIsStopped) {

@@ -71,6 +71,23 @@ TEST_F(Teamwork, EveryMemberGetsTheBitsOfTheRunInMemory) {
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder), {}), 2);
 }
 
+TEST_F(Teamwork, SharesOutTheBatchesOfCalls) {
+  const Tensor a = mapped_noise(folder / "a.npy", {301, 11, 11});
+  for (const BatchProgram& program : batch_programs()) {
+    std::vector<std::string> expected;
+    for (const Tensor& x : program.of(a)) expected.push_back(bytes_of(x));
+    run(3, [&](const StreamingOptions& options, int rank) {
+      const Streaming scope(options);
+      const SavedFiles files = numbered(folder, program.of(a));
+      save(files);
+      for (std::size_t i = 0; i < files.size(); ++i) {
+        EXPECT_TRUE(bytes_of(load(files[i].first)) == expected[i]) << program.name << ", " << rank;
+        EXPECT_TRUE(bytes_of(files[i].second) == expected[i]) << program.name << ", " << rank;
+      }
+    });
+  }
+}
+
 TEST_F(Teamwork, OneMemberMayHaveReadWhatTheOthersLeftOnDisk) {
   const Tensor on_disk = mapped_noise(folder / "x.npy", {1031, 1013});
   const Tensor read = load(folder / "x.npy");

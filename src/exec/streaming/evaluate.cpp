@@ -11,6 +11,7 @@
 #include "exec/streaming/sweep.h"
 #include "exec/tape.h"
 #include "runtime/counters.h"
+#include "runtime/host_memory.h"
 #include "runtime/supervision.h"
 #include "schedule/layout.h"
 #include "schedule/part.h"
@@ -33,7 +34,7 @@ class TileLauncher {
  public:
   TileLauncher(const runtime::Backend& backend, const plan::Step& step,
                std::span<const std::uint64_t> scalars)
-      : backend_(backend), step_(step), scalars_(scalars) {}
+      : backend_(backend), step_(step), scalars_(scalars.begin(), scalars.end()) {}
 
   void operator()(const tiles::Tile& tile, std::span<std::byte* const> pointers) {
     for (const auto& launch : launches_for(schedule::part_of(step_.schedule, tile))) {
@@ -69,59 +70,132 @@ class TileLauncher {
 
   const runtime::Backend& backend_;
   const plan::Step& step_;
-  std::span<const std::uint64_t> scalars_;
+  std::vector<std::uint64_t> scalars_;
   std::map<Key, Launches> known_;
 };
 
-/// Refuses a step that does not fit before any has run.
-std::vector<Sweep> sweeps_of(const Scope& scope, const plan::Plan& plan,
-                             std::span<const Home> homes, std::span<const std::uint64_t> scalars) {
-  std::vector<bool> is_staged = scope.must_stage(homes);
-  for (const std::int64_t bytes : plan.temporaries) is_staged.push_back(scope.must_stage(bytes));
+/// `is_staged` has what is known of each slot.
+std::vector<Sweep> sweeps_of(const Scope& scope, const plan::Fused& fused,
+                             const std::vector<bool>& is_staged, const plan::Job& job) {
+  std::vector<bool> own;
+  own.reserve(fused.buffers.size() + fused.plan->temporaries.size());
+  for (const plan::Place& place : fused.buffers) own.push_back(is_staged[place.slot]);
+  for (const std::int64_t bytes : fused.plan->temporaries) own.push_back(scope.must_stage(bytes));
 
   std::vector<Sweep> sweeps;
-  double work = 0;
-  for (const plan::Step& step : plan.steps) {
+  for (const plan::Step& step : fused.plan->steps) {
     const ir::Kernel& kernel = step.schedule.kernel;
     // A table is read where it lies, since any tile may need any part of it.
-    if (scope.options().device.is_cuda() &&
+    if (!scope.backend().has_host_memory() &&
         std::ranges::count(kernel.values, ir::Value::Kind::gather, &ir::Value::kind) > 0) {
       fail<ValueError>("streaming: indexing by data cannot be streamed through a GPU; use the CPU");
     }
-    Sweep& sweep = sweeps.emplace_back(Sweep{operation_of(kernel), schedule::footprint_of(kernel)});
-    sweep.footprint.is_staged = is_staged;
-    check_fits(scope, sweep);
-    sweep.launch = TileLauncher(scope.backend(), step, scalars);
-    sweep.progress_before = work;
-    sweep.progress_after = work += static_cast<double>(schedule::work(kernel));
-  }
-  for (Sweep& sweep : sweeps) {
-    sweep.progress_before /= work;
-    sweep.progress_after /= work;
+    sweeps.push_back({operation_of(kernel), schedule::footprint_of(kernel),
+                      TileLauncher(scope.backend(), step, fused.scalars_given(job.scalars)),
+                      static_cast<double>(schedule::work(kernel))});
+    sweeps.back().footprint.is_staged = own;
   }
   return sweeps;
 }
 
-void stream_fused(Scope& scope, const plan::Fused& fused, std::span<const Home> slots,
-                  std::span<const std::uint64_t> scalars) {
-  const plan::Plan& plan = *fused.plan;
-  std::vector<Home> homes;
-  for (const auto& [slot, byte_offset] : fused.buffers) {
-    homes.emplace_back(slots[slot]).origin += byte_offset;
+/// One run of an executable.
+class Streamer {
+ public:
+  /// Refuses a stage that does not fit before any has run.
+  Streamer(Scope& scope, const plan::Executable& executable, const plan::Job& job)
+      : scope_(scope), executable_(executable), slots_(executable.slot_bytes.size()) {
+    for (std::size_t i = 0; i < job.buffers.size(); ++i) {
+      const auto& [buffer, byte_offset] = job.buffers[i];
+      if (buffer != nullptr) slots_[i] = {*buffer, byte_offset};
+    }
+    for (const auto& [slot, from] : executable.placed) slots_[slot] = homes_at({&from, 1})[0];
+    std::vector<bool> is_staged = scope.must_stage(slots_);
+    for (std::size_t slot = 0; slot < slots_.size(); ++slot) {
+      if (scope.must_stage(executable.slot_bytes[slot])) is_staged[slot] = true;
+    }
+    for (const plan::Stage& stage : executable.stages) {
+      auto& sweeps = sweeps_.emplace_back();
+      if (const auto* call = std::get_if<plan::StreamedCall>(&stage.action); call == nullptr) {
+        sweeps = sweeps_of(scope, std::get<plan::Fused>(stage.action), is_staged, job);
+      } else if (call->batch) {
+        sweeps.push_back(sweep_of(scope, *call));
+      } else {
+        check_fits_whole(scope, *call);
+      }
+      for (const Sweep& sweep : sweeps) {
+        check_fits(scope, sweep);
+        work_ += sweep.work;
+      }
+    }
   }
-  auto sweeps = sweeps_of(scope, plan, homes, scalars);
-  homes.resize(homes.size() + plan.temporaries.size());
-  const auto temporaries = std::span(homes).subspan(fused.buffers.size());
-  for (std::size_t i = 0; i < sweeps.size(); ++i) {
-    for (const int number : plan.steps[i].allocated)
-      temporaries[number] = scope.allocate(plan.temporaries[number]);
-    run(scope, std::move(sweeps[i]), homes);
-    for (const int number : plan.steps[i].released) temporaries[number] = {};
+
+  Outputs run() && {
+    for (std::size_t i = 0; i < sweeps_.size(); ++i) {
+      const plan::Stage& stage = executable_.stages[i];
+      const auto* call = std::get_if<plan::StreamedCall>(&stage.action);
+      const bool is_whole = call != nullptr && !call->batch;
+      for (const int slot : stage.allocated) {
+        const auto bytes = executable_.slot_bytes[slot];
+        slots_[slot] = is_whole ? Home{runtime::allocate_host(bytes)} : scope_.allocate(bytes);
+      }
+      if (is_whole) {
+        run_whole(scope_, *call, homes_at(places_of(*call)));
+      } else if (call != nullptr) {
+        sweep(std::move(sweeps_[i][0]), homes_at(places_of(*call)));
+      } else {
+        run_fused(std::get<plan::Fused>(stage.action), sweeps_[i]);
+      }
+      // Every rank has all of it now, so what overwrites a part cannot be combined.
+      for (const int slot : stage.allocated) slots_[slot].is_combined = false;
+      for (const int slot : stage.released) slots_[slot] = {};
+    }
+    Outputs outputs;
+    for (const auto& [type, first, strides] : executable_.results) {
+      outputs.push_back({slots_[first.slot].buffer, first.byte_offset, strides});
+    }
+    return outputs;
   }
-}
+
+ private:
+  std::vector<Home> homes_at(std::span<const plan::Place> places) const {
+    std::vector<Home> homes;
+    for (const auto& [slot, byte_offset] : places) {
+      homes.emplace_back(slots_[slot]).origin += byte_offset;
+    }
+    return homes;
+  }
+
+  void run_fused(const plan::Fused& fused, std::span<Sweep> sweeps) {
+    const plan::Plan& plan = *fused.plan;
+    std::vector<Home> homes = homes_at(fused.buffers);
+    homes.resize(homes.size() + plan.temporaries.size());
+    const auto temporaries = std::span(homes).subspan(fused.buffers.size());
+    for (std::size_t i = 0; i < sweeps.size(); ++i) {
+      for (const int number : plan.steps[i].allocated)
+        temporaries[number] = scope_.allocate(plan.temporaries[number]);
+      sweep(std::move(sweeps[i]), homes);
+      for (const int number : plan.steps[i].released) temporaries[number] = {};
+    }
+  }
+
+  void sweep(Sweep next, std::span<const Home> homes) {
+    next.progress_before = done_ / work_;
+    next.progress_after = (done_ += next.work) / work_;
+    exec::run(scope_, std::move(next), homes);
+  }
+
+  Scope& scope_;
+  const plan::Executable& executable_;
+  std::vector<Home> slots_;
+  /// For each stage.
+  std::vector<std::vector<Sweep>> sweeps_;
+  double work_ = 0;
+  double done_ = 0;
+};
 
 plan::Executable streamed_executable(const plan::Job& job, const transform::Steps& steps,
-                                     plan::Results results, const runtime::Backend& backend) {
+                                     plan::Results results, const Scope& scope) {
+  const runtime::Backend& backend = scope.backend();
   const tape::Off planning;
   std::map<plan::Key, std::shared_ptr<const plan::Plan>> plans;
   const auto plan_of = [&](const plan::Job& stage) {
@@ -132,7 +206,7 @@ plan::Executable streamed_executable(const plan::Job& job, const transform::Step
     }
     return known;
   };
-  return plan::make_executable(job, steps, results, {backend, plan_of, true});
+  return plan::make_executable(job, steps, results, {backend, plan_of, scope.options().device});
 }
 
 }  // namespace
@@ -141,30 +215,8 @@ Outputs stream(Scope& scope, const graph::Function& function, const transform::S
                std::span<const graph::Stored> destinations, plan::Results results) {
   const plan::Job job(function, destinations,
                       std::max(scope.backend().pointer_alignment(), plan::min_slot_alignment));
-  const plan::Executable executable = streamed_executable(job, steps, results, scope.backend());
-  std::vector<Home> slots(executable.slot_bytes.size());
-  for (std::size_t i = 0; i < job.buffers.size(); ++i) {
-    const auto& [buffer, byte_offset] = job.buffers[i];
-    if (buffer != nullptr) slots[i] = {*buffer, byte_offset};
-  }
-  for (const plan::Stage& stage : executable.stages) {
-    if (const auto* call = std::get_if<plan::StreamedCall>(&stage.action)) {
-      stream(scope, *call, slots);
-    } else {
-      for (const int slot : stage.allocated)
-        slots[slot] = scope.allocate(executable.slot_bytes[slot]);
-      const auto& fused = std::get<plan::Fused>(stage.action);
-      stream_fused(scope, fused, slots, fused.scalars_given(job.scalars));
-    }
-    // Every rank has all of it now, so what overwrites a part cannot be combined.
-    for (const int slot : stage.allocated) slots[slot].is_combined = false;
-    for (const int slot : stage.released) slots[slot] = {};
-  }
-  Outputs outputs;
-  for (const auto& [type, first, strides] : executable.results) {
-    outputs.push_back({slots[first.slot].buffer, first.byte_offset, strides});
-  }
-  return outputs;
+  const plan::Executable executable = streamed_executable(job, steps, results, scope);
+  return Streamer(scope, executable, job).run();
 }
 
 }  // namespace tilery::exec

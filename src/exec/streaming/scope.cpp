@@ -15,10 +15,10 @@ namespace tilery::exec {
 namespace {
 
 /// One is filled, one computed and one emptied.
-constexpr int gpu_stages = 3;
+constexpr int queued_stages = 3;
 /// Larger tiles gain little, and a GPU idles longer while the first and the last are copied.
-constexpr std::int64_t cpu_tile_bytes = std::int64_t{64} << 20;
-constexpr std::int64_t gpu_tile_bytes = std::int64_t{32} << 20;
+constexpr std::int64_t host_tile_bytes = std::int64_t{64} << 20;
+constexpr std::int64_t queued_tile_bytes = std::int64_t{32} << 20;
 
 /// The innermost is last.
 thread_local std::vector<std::weak_ptr<Scope>> open_scopes;
@@ -26,7 +26,9 @@ thread_local std::vector<std::weak_ptr<Scope>> open_scopes;
 }  // namespace
 
 Scope::Scope(StreamingOptions options)
-    : options_(std::move(options)), resident_bytes_(std::make_shared<std::atomic<std::int64_t>>()) {
+    : options_(std::move(options)),
+      backend_(backend_of(options_.device)),
+      resident_bytes_(std::make_shared<std::atomic<std::int64_t>>()) {
   if (limit() <= 0)
     fail<ValueError>("streaming: the memory limit is {} bytes; it must be positive", limit());
   if (size_of(team()) == 1) options_.team.reset();
@@ -42,14 +44,12 @@ std::shared_ptr<Scope> Scope::open(StreamingOptions options) {
 }
 
 std::shared_ptr<Scope> Scope::current(Device device) {
-  if (device.is_cuda()) return nullptr;
+  if (device != Device::cpu()) return nullptr;
   for (; !open_scopes.empty(); open_scopes.pop_back()) {
     if (auto scope = open_scopes.back().lock()) return scope->pauses_ == 0 ? scope : nullptr;
   }
   return nullptr;
 }
-
-const runtime::Backend& Scope::backend() const { return backend_of(options_.device); }
 
 Home Scope::allocate(std::int64_t bytes) { return allocate(bytes, team()); }
 
@@ -81,7 +81,7 @@ Home Scope::allocate(std::int64_t bytes, Team* team) {
 std::vector<bool> Scope::must_stage(std::span<const Home> homes) const {
   std::vector<std::uint8_t> is_staged;
   for (const Home& home : homes) {
-    is_staged.push_back(home.buffer && (options_.device.is_cuda() ||
+    is_staged.push_back(home.buffer && (!backend_.has_host_memory() ||
                                         home.buffer->origin == runtime::Buffer::Origin::mapped));
   }
   // One member may have read a file that another had to leave on disk.
@@ -90,18 +90,19 @@ std::vector<bool> Scope::must_stage(std::span<const Home> homes) const {
 }
 
 bool Scope::must_stage(std::int64_t bytes) const {
-  return options_.device.is_cuda() || bytes > room_for_results();
+  return !backend_.has_host_memory() || bytes > room_for_results();
 }
 
-int Scope::stage_count() const { return options_.device.is_cuda() ? gpu_stages : 1; }
+int Scope::stage_count() const { return backend_.is_queued() ? queued_stages : 1; }
 
-tiles::TileLimits Scope::tile_limits(int weight) const {
-  const auto most = (limit() - room_for_results()) / stage_count() / weight;
-  return {std::min(most, options_.device.is_cuda() ? gpu_tile_bytes : cpu_tile_bytes), most};
+tiles::TileLimits Scope::tile_limits(std::int64_t working_bytes) const {
+  const auto most = (limit() - room_for_results()) / stage_count();
+  const auto preferred = backend_.is_queued() ? queued_tile_bytes : host_tile_bytes;
+  return {std::min(most, preferred), most, INT64_MAX, working_bytes};
 }
 
-std::int64_t Scope::limit_for(std::int64_t tile_bytes, int weight) const {
-  const auto staged = saturating_mul(tile_bytes, std::int64_t{stage_count()} * weight);
+std::int64_t Scope::limit_for(std::int64_t tile_bytes) const {
+  const auto staged = saturating_mul(tile_bytes, stage_count());
   return saturating_add(staged, ceil_div(staged, 3));
 }
 

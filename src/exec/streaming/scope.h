@@ -42,7 +42,7 @@ class Scope {
   };
 
   const StreamingOptions& options() const { return options_; }
-  const runtime::Backend& backend() const;
+  const runtime::Backend& backend() const { return backend_; }
   /// Null if this process is alone.
   Team* team() const { return options_.team.get(); }
 
@@ -57,16 +57,16 @@ class Scope {
   /// Whether that is certain for what `allocate` would give.
   bool must_stage(std::int64_t bytes) const;
 
-  /// For work that needs `weight` times the memory of its stage.
-  tiles::TileLimits tile_limits(int weight) const;
-  /// The least limit under which such a tile fits.
-  std::int64_t limit_for(std::int64_t tile_bytes, int weight) const;
+  /// For work that takes `working_bytes` for each point of a tile.
+  tiles::TileLimits tile_limits(std::int64_t working_bytes) const;
+  /// The least limit under which a tile fits that takes so much in all.
+  std::int64_t limit_for(std::int64_t tile_bytes) const;
 
   /// So many tiles are on their way at once.
   int stage_count() const;
   /// One that is not in use, of at least `bytes` and at most `max_bytes`.
   runtime::Stage& stage(int number, std::int64_t bytes, std::int64_t max_bytes);
-  /// After a failure they may still be in use.
+  /// Waits for those that a failure left in use.
   void drop_stages() { stages_.clear(); }
 
  private:
@@ -82,6 +82,7 @@ class Scope {
   std::int64_t room_for_results() const { return limit() / 4; }
 
   StreamingOptions options_;
+  const runtime::Backend& backend_;
   /// Results may outlive the scope.
   std::shared_ptr<std::atomic<std::int64_t>> resident_bytes_;
   std::vector<SizedStage> stages_;

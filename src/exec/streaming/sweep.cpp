@@ -24,8 +24,9 @@ constexpr std::int64_t tiles_per_rank = 4;
 constexpr std::int64_t min_direct_bytes = 4 << 20;
 
 void check_fits(const Scope& scope, const Sweep& sweep, const Tile& tile) {
-  if (tile.bytes <= scope.tile_limits(sweep.weight).max_bytes) return;
-  const auto needed = scope.limit_for(tile.bytes, sweep.weight);
+  const tiles::TileLimits limits = scope.tile_limits(sweep.working_bytes);
+  if (limits.bytes_of(tile) <= limits.max_bytes) return;
+  const auto needed = scope.limit_for(limits.bytes_of(tile));
   constexpr std::int64_t mebibyte = 1 << 20;
   fail<MemoryError>(
       "streaming: {} cannot be cut further, and needs a memory limit of {} bytes ({}M), not {}",
@@ -44,8 +45,10 @@ class Conveyor {
     const bool is_direct = reads_in_place(tile);
     // What is read in place takes the room of its part of the stage.
     const auto skipped = is_direct ? tile.loaded_bytes : 0;
-    runtime::Stage& stage = scope_.stage(next_, tile.bytes - skipped,
-                                         scope_.tile_limits(sweep_.weight).max_bytes - skipped);
+    const tiles::TileLimits limits = scope_.tile_limits(sweep_.working_bytes);
+    const auto bytes = tile.bytes - skipped;
+    runtime::Stage& stage =
+        scope_.stage(next_, bytes, bytes + (limits.max_bytes - limits.bytes_of(tile)));
     std::vector<std::byte*> pointers;
     for (const Home& home : homes_)
       pointers.push_back(home.buffer ? home.buffer->data + home.origin : nullptr);
@@ -87,7 +90,8 @@ class Conveyor {
     const auto is_one_run = [](const Region& region) {
       return region.is_store || (!region.listing && region.run_length() == region.volume());
     };
-    return !scope_.options().device.is_cuda() && std::ranges::all_of(tile.regions, is_one_run) &&
+    return sweep_.may_read_in_place && scope_.backend().has_host_memory() &&
+           std::ranges::all_of(tile.regions, is_one_run) &&
            tile.loaded_bytes >= loads * min_direct_bytes;
   }
 
@@ -119,7 +123,7 @@ void report(const Scope& scope, const Sweep& sweep, double done) {
 /// Does every `ranks`th tile, from number `rank` on.
 void run_share(Scope& scope, const Sweep& sweep, std::span<const Home> homes, int rank, int ranks) {
   const auto points = index::point_count(sweep.footprint.loops, sweep.footprint.extents);
-  tiles::TileLimits limits = scope.tile_limits(sweep.weight);
+  tiles::TileLimits limits = scope.tile_limits(sweep.working_bytes);
   if (ranks > 1) limits.max_points = ceil_div(points, ranks * tiles_per_rank);
   tiles::Cutter cutter(sweep.footprint, limits);
   Conveyor conveyor(scope, sweep, homes);
@@ -144,12 +148,16 @@ void run_share(Scope& scope, const Sweep& sweep, std::span<const Home> homes, in
 }  // namespace
 
 void check_fits(const Scope& scope, const Sweep& sweep) {
-  check_fits(scope, sweep, *tiles::Cutter(sweep.footprint, scope.tile_limits(sweep.weight)).next());
+  check_fits(scope, sweep,
+             *tiles::Cutter(sweep.footprint, scope.tile_limits(sweep.working_bytes)).next());
 }
 
 void run(Scope& scope, Sweep sweep, std::span<const Home> homes) {
   const Scope::Pause inside_tiles(scope);
-  sweep.footprint.is_staged = scope.must_stage(homes);
+  const std::vector<bool> must_stage = scope.must_stage(homes);
+  for (std::size_t i = 0; i < homes.size(); ++i) {
+    if (must_stage[i]) sweep.footprint.is_staged[i] = true;
+  }
   std::set<const Home*> written;
   for (const tiles::Touch& touch : sweep.footprint.touches) {
     if (touch.is_store) written.insert(&homes[touch.buffer]);

@@ -12,17 +12,22 @@ namespace tilery::exec {
 struct Sweep {
   /// For an error: "eigh of 4000 x 4000".
   std::string operation;
+  /// Its `is_staged` says what is known before the homes are.
   tiles::Footprint footprint;
   /// Starts the work of a tile on the scope's device. The pointers are indexed by its slots.
   std::function<void(const tiles::Tile&, std::span<std::byte* const> pointers)> launch{};
-  /// It needs so many times the memory of its stage.
-  int weight = 1;
+  /// About the elements that it computes with, to weigh its progress.
+  double work = 0;
+  /// What `launch` allocates for each point of a tile.
+  std::int64_t working_bytes = 0;
+  /// Not so for work that must find the same values whenever it reads them.
+  bool may_read_in_place = true;
   /// The part of the evaluation that is done before and after it.
   double progress_before = 0;
   double progress_after = 1;
 };
 
-/// Throws a MemoryError unless the first tile fits the limit. `is_staged` must be set.
+/// Throws a MemoryError unless the first tile fits the limit.
 void check_fits(const Scope& scope, const Sweep& sweep);
 
 /// The whole team must call it. `homes` are indexed by the footprint's buffers.

@@ -94,7 +94,7 @@ auto row_writer(DType dtype) {
 
 }  // namespace
 
-void write_table(const std::string& path, const Tensor& x, const SaveTableOptions& options) {
+Draft write_table(const std::string& path, const Tensor& x, const SaveTableOptions& options) {
   if (x.ndim() > 2) {
     fail<ShapeError>("save: a table has rank 2 or less, not shape {}; reshape it or save .npy",
                      to_string(x.shape()));
@@ -114,7 +114,7 @@ void write_table(const std::string& path, const Tensor& x, const SaveTableOption
 
   const Tensor values = astype(x.to(Device::cpu()), printed_dtype(x.dtype()));
   const auto bytes = bytes_of(values);
-  write_file(path, [&](const runtime::File& file) {
+  return write_draft(path, [&](const runtime::File& file) {
     file.write(header_line(options.header, delimiter));
     row_writer(values.dtype())(file, bytes, columns, delimiter, !options.header.empty());
   });

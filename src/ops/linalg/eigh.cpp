@@ -40,6 +40,8 @@ class Eigh final : public ops::MatrixOperator {
     attributes.add("max_sweeps", std::int64_t{max_sweeps});
   }
 
+  /// A lone matrix is a batch of one.
+  bool has_batch(std::span<const graph::Type> /*operands*/) const override { return true; }
   bool overwrites_operands() const override { return wants_vectors; }
 
   const bool is_upper;

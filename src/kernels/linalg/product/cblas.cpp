@@ -168,7 +168,9 @@ void multiply_with_openblas(Gemm gemm) {
     (part.*side).extent = band.size;
     multiply(std::move(part), inner, steps.size);
   };
-  share_openblas(sharing.is_side_by_side ? openblas_workers(count) : 1, count,
+  // A part of a batch must not get threads inside OpenBLAS that the whole would not.
+  const auto in_all = gemm.cost() < min_shared_cost ? count : gemm.whole_count * bands;
+  share_openblas(sharing.is_side_by_side ? openblas_workers(in_all) : 1, count,
                  gemm.cost() / bands * run, task, min_shared_cost / 2);
 }
 
