@@ -127,7 +127,7 @@ const std::vector<BatchProgram>& batch_programs() {
       {"sum of a turned result",
        [](A a) -> Results { return {sum(linalg::cholesky(dominant(a)), {{1, 2}})}; }},
       {"lstsq", [](A a) -> Results { return {linalg::lstsq(dominant(a), a).solution}; }},
-      {"product", [](A a) -> Results { return {matmul(a, matrix_transpose(flip(a, 0)))}; }},
+      {"product", [](A a) -> Results { return {matmul(a[Slice{1}], matrix_transpose(a[Slice{0, -1}]))}; }},
       {"symmetric product", [](A a) -> Results { return {matmul(a, matrix_transpose(a))}; }},
       {"fft", [](A a) -> Results { return {fft::fft(a, {.axis = 1})}; }},
       {"fft and back", [](A a) -> Results { return {fft::irfft2(fft::rfft2(a))}; }},
