@@ -71,9 +71,13 @@ class Arguments {
 /// Whether a result can stay where it lies. A part of a slot is copied, so that the rest is freed.
 bool may_stay(const graph::Node& result, const Stored& place, Results results,
               std::set<int>& slots_taken) {
+  if (may_overlap_itself(result.shape, place.strides)) return false;
+  if (results == Results::unmoved) {
+    const auto [before, bytes] = byte_span(result.shape, place.strides, result.dtype);
+    return before == 0 && bytes == result.bytes();
+  }
   const Slot& slot = Slot::of(place.buffer);
   if (!slot.may_be_result || result.bytes() != slot.bytes) return false;
-  if (may_overlap_itself(result.shape, place.strides)) return false;
   return results == Results::anywhere ||
          (slot.shared.empty() && is_row_major(result.shape, place.strides) &&
           slots_taken.insert(slot.number).second);

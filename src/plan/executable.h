@@ -110,6 +110,7 @@ enum class Results : std::uint8_t {
   anywhere,  ///< with any strides, and perhaps in each other's memory
   apart,     ///< each row-major in memory of its own
   in_place,  ///< there is a destination: the memory of an argument that nothing else needs
+  unmoved,   ///< to learn their layouts: where they lie if that is dense, even in an argument
 };
 
 struct Target {

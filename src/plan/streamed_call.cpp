@@ -16,15 +16,14 @@ using graph::Stored;
 Executable rehearse(const graph::Function& function) {
   const runtime::Backend& backend = kernels::library_of(function.device()).backend;
   const Job job(function, {}, std::max(backend.pointer_alignment(), min_slot_alignment));
-  return make_executable(job, {}, Results::anywhere, {backend, [](const Job&) { return nullptr; }});
+  return make_executable(job, {}, Results::unmoved, {backend, [](const Job&) { return nullptr; }});
 }
 
 /// Without the results that can be written straight to their destinations.
 std::int64_t peak_bytes_of(const Executable& executable) {
   std::vector<std::int64_t> sizes = executable.slot_bytes;
   for (const auto& [type, first, strides] : executable.results) {
-    if (sizes[first.slot] == byte_count(type.shape, type.dtype) && first.byte_offset == 0)
-      sizes[first.slot] = 0;
+    if (sizes[first.slot] == byte_count(type.shape, type.dtype)) sizes[first.slot] = 0;
   }
   std::int64_t held = 0;
   std::int64_t peak = 0;
@@ -95,8 +94,7 @@ graph::Nodes Stager::streamed_call(const graph::OperatorPtr& op, const graph::No
     graph::Operation value = graph::Constant{};
     if (first.slot >= 0) {
       // The order of a sum over it follows its layout.
-      if (usual->first.byte_offset == 0) strides = usual->strides;
-      ++usual;
+      strides = usual++->strides;
       value = Stored{places[result_number++].buffer, 0, strides};
     }
     results.push_back(graph::make_node(type.shape, type.dtype, device_, std::move(value)));

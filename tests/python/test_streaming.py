@@ -57,6 +57,13 @@ def test_save_eigh_writes_what_eigh_gives(device, tmp_path):
         ty.linalg.save_eigh(a)
 
 
+def test_a_call_that_passes_on_a_turned_operand_keeps_the_order_of_later_sums():
+    a = ty.asarray(X.reshape(-1)[: 505 * 400].reshape(-1, 20, 20)).mT
+    expected = np.asarray(ty.linalg.lstsq(a, a[..., :1]).residuals)
+    with ty.streaming("300K"):
+        np.testing.assert_array_equal(ty.linalg.lstsq(a, a[..., :1]).residuals, expected)
+
+
 @pytest.mark.parametrize("limit", [None, "1M"])
 def test_saves_several_files_from_one_run(limit, tmp_path):
     a = ty.asarray(X.reshape(-1)[: 3001 * 6].reshape(-1, 3, 2))
