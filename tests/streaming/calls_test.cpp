@@ -14,8 +14,14 @@ class StreamedCalls : public OnDevice {
 
   StreamingOptions within(std::int64_t limit) const { return {limit, device(), folder.string()}; }
 
+  /// A GPU shares its limit among three tiles.
+  static std::int64_t for_device(std::int64_t limit) {
+    return limit * (device().is_cuda() ? 6 : 1);
+  }
+
   /// The count is odd.
-  void expect_same_results(std::int64_t count, std::int64_t n, std::int64_t limit) {
+  void expect_same_results(std::int64_t count, std::int64_t n, std::int64_t cpu_limit) {
+    const std::int64_t limit = for_device(cpu_limit);
     const Tensor a = mapped_noise(folder / "a.npy", {count, n, n});
     for (const auto& [name, program, has_vendor] : batch_programs()) {
       SCOPED_TRACE(name);
@@ -27,11 +33,13 @@ class StreamedCalls : public OnDevice {
         const Streaming scope(within(limit));
         save(numbered(folder, program(a)));
       }
-      EXPECT_LE(stats().peak_bytes - before, limit);
+      // Its workspace has a size of its own, however small the batch is.
+      const bool is_vendors = has_vendor && device().is_cuda();
+      EXPECT_LE(stats().peak_bytes - before, limit + (is_vendors ? 64 << 20 : 0));
       for (const auto& [path, wanted] : numbered(folder, expected)) {
         const Tensor got = load(path).to(device());
         ASSERT_EQ(got.shape(), wanted.shape());
-        if (has_vendor && device().is_cuda()) {
+        if (is_vendors) {
           // A singular vector's sign is the vendor's choice.
           EXPECT_LE(max(abs(abs(got) - abs(wanted))).item<double>(),
                     1e-3 * max(abs(wanted)).item<double>());
@@ -82,7 +90,7 @@ TEST_P(StreamedCalls, NeedNoScratchForWhatIsOnlySavedOrNotWanted) {
 TEST_P(StreamedCalls, FindTheFirstSingularMatrixOfAllTiles) {
   Tensor a = broadcast_to(eye(3, 3), {7, 3001, 3, 3}) * 2;
   a[{Slice{5}, 2999}] = 1;
-  const Streaming scope(within(30'000));
+  const Streaming scope(within(for_device(30'000)));
   EXPECT_REFUSED(ValueError, linalg::inv(a), "matrix [5, 2999]", "singular");
   EXPECT_REFUSED(ValueError, linalg::cholesky(a), "matrix [5, 2999]", "positive definite");
 }
