@@ -115,7 +115,7 @@ enum class Results : std::uint8_t {
 
 struct Target {
   const runtime::Backend& backend;
-  /// Gives the plan of a fused stage.
+  /// Gives the plan of a fused stage. Without it, none is planned.
   std::function<std::shared_ptr<const Plan>(const Job&)> plan_of;
   /// Where the kernels run, if they are streamed.
   std::optional<Device> streamed_on{};

@@ -125,7 +125,7 @@ void Stager::add_fused(Function function, std::vector<Stored> destinations) {
                                         constant->first_scalar + part);
     }
   }
-  if (branches_ > 0 && !target_.is_explained) {
+  if (!target_.plan_of || (branches_ > 0 && !target_.is_explained)) {
     fused.unplanned = whole;
   } else {
     fused.plan = target_.plan_of(job);

@@ -16,7 +16,7 @@ using graph::Stored;
 Executable rehearse(const graph::Function& function) {
   const runtime::Backend& backend = kernels::library_of(function.device()).backend;
   const Job job(function, {}, std::max(backend.pointer_alignment(), min_slot_alignment));
-  return make_executable(job, {}, Results::unmoved, {backend, [](const Job&) { return nullptr; }});
+  return make_executable(job, {}, Results::unmoved, {backend, nullptr});
 }
 
 /// Without the results that can be written straight to their destinations.
