@@ -29,11 +29,6 @@ std::shared_ptr<const T> cached(plan::Key key, const runtime::Backend& backend, 
   return made;
 }
 
-bool runs_users_code(const graph::Function::Entry& entry) {
-  const auto* call = entry.definition->as<graph::Call>();
-  return call != nullptr && call->op->runs_users_code();
-}
-
 }  // namespace
 
 std::shared_ptr<const plan::Plan> loaded_plan(const plan::Job& job, const runtime::Backend& backend,
@@ -67,7 +62,7 @@ std::shared_ptr<const plan::Executable> loaded_executable(const plan::Job& job,
     };
     return plan::make_executable(job, steps, results, {backend, plan_of});
   };
-  if (std::ranges::any_of(job.function.entries, runs_users_code)) {
+  if (plan::runs_users_code(job.function)) {
     return std::make_shared<const plan::Executable>(make());
   }
   return cached<plan::Executable>(

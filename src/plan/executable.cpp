@@ -121,9 +121,10 @@ Executable make_executable(const Job& job, const transform::Steps& steps, Result
       const bool fills_slot = place && may_stay(result, *place, Results::anywhere, slots_taken);
       const int slot = fills_slot ? place_in_slot(*place).slot : -1;
       place = arguments.place(output, result);
-      // Where they are streamed, library kernels write to a stage.
+      // Streamed calls write to a stage. A user's code may hold on to what it writes to.
       if (fills_slot && results == Results::apart &&
-          (target.streamed_on || is_aligned_as_allocated(job, output)) &&
+          (target.streamed_on ||
+           (is_aligned_as_allocated(job, output) && !runs_users_code(function))) &&
           stager.redirect(values[i], *place)) {
         is_there = slots_taken.insert(slot).second;
       }
@@ -138,6 +139,13 @@ Executable make_executable(const Job& job, const transform::Steps& steps, Result
   }
   stager.compute(std::move(written), std::move(destinations));
   return std::move(stager).finish(std::move(given));
+}
+
+bool runs_users_code(const graph::Function& function) {
+  return std::ranges::any_of(function.entries, [](const graph::Function::Entry& entry) {
+    const auto* call = entry.definition->as<graph::Call>();
+    return call != nullptr && call->op->runs_users_code();
+  });
 }
 
 Key executable_key(const Job& job, const transform::Steps& steps, Results results) {

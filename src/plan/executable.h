@@ -129,6 +129,8 @@ inline constexpr int min_slot_alignment = 16;
 Executable make_executable(const Job& job, const transform::Steps& steps, Results results,
                            const Target& target);
 
+bool runs_users_code(const graph::Function& function);
+
 /// Equal keys mean equal executables.
 Key executable_key(const Job& job, const transform::Steps& steps, Results results);
 
