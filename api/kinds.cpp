@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <utility>
-
 #include "tilery/names.h"
 
 namespace tilery::api {

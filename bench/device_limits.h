@@ -18,4 +18,13 @@ struct Limits {
 Limits measure_cpu_limits(int threads, std::size_t footprint);
 Limits measure_gpu_limits(int index);
 
+/// Bytes a second from pinned host memory to a GPU.
+struct Link {
+  double alone = 0;
+  /// While as many come back.
+  double both_ways = 0;
+};
+
+Link measure_link(int gpu);
+
 }  // namespace tilery::bench

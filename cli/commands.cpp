@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "files.h"
 #include "language/evaluator.h"
 #include "tilery/tilery.h"
 

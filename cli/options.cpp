@@ -14,7 +14,6 @@
 #include "files.h"
 #include "language/lexer.h"
 #include "slices.h"
-#include "slices_options.h"
 #include "tilery/error.h"
 #include "tilery/evaluation.h"
 #include "tilery/names.h"

@@ -6,9 +6,7 @@
 #include <cerrno>
 #include <cstring>
 #include <fstream>
-#include <utility>
 
-#include "slices_svg.h"
 #include "tilery/error.h"
 #include "tilery/kernel/partition.h"
 

@@ -1,4 +1,4 @@
-#include "slices_options.h"
+#include "slices.h"
 
 #include <algorithm>
 #include <charconv>

@@ -1,5 +1,3 @@
-#include "slices_svg.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>

@@ -6,7 +6,6 @@
 #include <optional>
 #include <utility>
 
-#include "eigen.h"
 #include "host.h"
 #include "lapack.h"
 #include "peers.h"

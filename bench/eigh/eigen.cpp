@@ -1,4 +1,4 @@
-#include "eigen.h"
+#include "peers.h"
 
 #include <Eigen/Eigenvalues>
 

@@ -1,6 +1,5 @@
-#include "link.h"
-
 #include "cuda_driver.h"
+#include "device_limits.h"
 #include "host.h"
 
 namespace tilery::bench {

@@ -9,8 +9,8 @@
 #include <cmath>
 #include <filesystem>
 
+#include "device_limits.h"
 #include "host.h"
-#include "link.h"
 #include "tilery/streaming.h"
 #include "tilery/tilery.h"
 

@@ -10,7 +10,6 @@
 #include "convert.h"
 #include "functions.h"
 #include "operators.h"
-#include "subscripts.h"
 #include "tilery/error.h"
 #include "tilery/operators.h"
 

@@ -8,7 +8,7 @@
 #include "api/suggestion.h"
 #include "api/table.h"
 #include "convert.h"
-#include "subscripts.h"
+#include "operators.h"
 
 namespace tilery::cli {
 namespace {

@@ -1,11 +1,10 @@
-#include "numbers.h"
-
 #include <fmt/core.h>
 
 #include <cmath>
 #include <functional>
 #include <optional>
 
+#include "operators.h"
 #include "tilery/error.h"
 
 namespace tilery::cli {

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "convert.h"
-#include "numbers.h"
 #include "tilery/contraction.h"
 #include "tilery/elementwise.h"
 #include "tilery/error.h"

@@ -1,8 +1,7 @@
-#include "subscripts.h"
-
 #include <fmt/core.h>
 
 #include "convert.h"
+#include "operators.h"
 #include "tilery/tilery.h"
 
 namespace tilery::cli {

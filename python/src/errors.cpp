@@ -1,7 +1,6 @@
-#include "errors.h"
-
 #include <nanobind/nanobind.h>
 
+#include "interpreter.h"
 #include "tilery/error.h"
 
 namespace nb = nanobind;

@@ -1,11 +1,10 @@
-#include "exit.h"
-
 #include <nanobind/nanobind.h>
 #include <unistd.h>
 
 #include <exception>
 #include <thread>
 
+#include "interpreter.h"
 #include "tilery/supervisor.h"
 
 // Before 3.14, an exiting Python ends any other thread that wants the GIL by unwinding its stack.

@@ -9,7 +9,7 @@
 #include "api/table.h"
 #include "argument.h"
 #include "convert.h"
-#include "errors.h"
+#include "interpreter.h"
 #include "module.h"
 
 namespace tilery::python {

@@ -1,7 +1,5 @@
 #include "module.h"
 
-#include "errors.h"
-#include "exit.h"
 #include "interpreter.h"
 #include "objects.h"
 #include "tilery/error.h"

@@ -1,7 +1,6 @@
 #include "cpu/geometry.h"
 
 #include <algorithm>
-#include <bit>
 
 #include "core/checked.h"
 #include "cpu/jit.h"

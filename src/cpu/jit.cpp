@@ -13,10 +13,8 @@
 #include <algorithm>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 #include "core/fail.h"
-#include "cpu/vector_math.h"
 #include "runtime/environment.h"
 #include "runtime/fork.h"
 #include "runtime/kernel_cache.h"

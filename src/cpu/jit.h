@@ -2,6 +2,9 @@
 
 #include <memory>
 #include <string>
+#include <vector>
+
+#include "scalar/primitive.h"
 
 namespace tilery::cpu {
 
@@ -21,5 +24,17 @@ const Host& host();
 /// or taken from the caches. The code stays loaded while the pointer is held. The module names no
 /// target. It may call the functions that `vector_math_symbol` names.
 std::shared_ptr<const void> load_kernel(const std::string& module_text);
+
+/// The function that computes a library-call primitive on vectors of `host().vector_bytes`.
+/// What it gives for one lane does not depend on the others.
+std::string vector_math_symbol(scalar::Primitive primitive, scalar::Type type);
+
+struct RuntimeSymbol {
+  std::string name;
+  void* address = nullptr;
+};
+
+/// All that generated code may call, what LLVM itself lowers to calls included.
+std::vector<RuntimeSymbol> runtime_symbols();
 
 }  // namespace tilery::cpu

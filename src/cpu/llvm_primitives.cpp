@@ -4,7 +4,6 @@
 
 #include "cpu/jit.h"
 #include "cpu/llvm_writer.h"
-#include "cpu/vector_math.h"
 #include "scalar/inline_math.h"
 #include "scalar/packed.h"
 

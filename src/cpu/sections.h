@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "cpu/llvm_writer.h"
 
 namespace tilery::cpu {

@@ -1,5 +1,3 @@
-#include "cpu/vector_math.h"
-
 #include <algorithm>
 #include <array>
 #include <cmath>

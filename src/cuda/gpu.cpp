@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <functional>
-#include <vector>
 
 #include "core/fail.h"
 #include "cuda/driver.h"
@@ -12,7 +10,6 @@
 #include "cuda/memory.h"
 #include "cuda/nvrtc.h"
 #include "cuda/queue.h"
-#include "cuda/stage.h"
 #include "runtime/fork.h"
 #include "runtime/kernel_cache.h"
 #include "runtime/supervision.h"

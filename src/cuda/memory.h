@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cuda/held_buffers.h"
+#include "runtime/stage.h"
 
 namespace tilery::cuda {
 
@@ -46,5 +47,8 @@ class Memory {
   std::vector<runtime::BufferPtr> returned_;
   std::atomic<std::int64_t> returned_bytes_ = 0;
 };
+
+/// Pinned memory and a stream of its own, for `twin`, which was allocated on `queue`.
+std::unique_ptr<runtime::Stage> make_stage(const Queue& queue, runtime::BufferPtr twin);
 
 }  // namespace tilery::cuda

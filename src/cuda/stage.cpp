@@ -1,4 +1,4 @@
-#include "cuda/stage.h"
+#include "cuda/memory.h"
 
 namespace tilery::cuda {
 namespace {

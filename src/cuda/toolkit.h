@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "core/dtype.h"
+
 namespace tilery::cuda {
 
 /// A library's file in each major version of the toolkit.
@@ -20,5 +22,11 @@ int usable_cuda_version();
 /// 0, come last.
 std::vector<std::string> toolkit_paths(const ToolkitNames& library,
                                        int latest = usable_cuda_version());
+
+/// The cudaDataType of float32, float64, complex64 or complex128.
+inline int type_code(DType dtype) {
+  if (dtype == real_dtype(dtype)) return dtype == float32 ? 0 : 1;
+  return dtype == complex64 ? 4 : 5;
+}
 
 }  // namespace tilery::cuda

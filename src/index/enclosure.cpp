@@ -1,7 +1,6 @@
 #include "index/enclosure.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/checked.h"
 

@@ -1,7 +1,5 @@
-#include "index/monotonicity.h"
-
 #include "index/extremes.h"
-#include "index/substitute.h"
+#include "index/simplify.h"
 
 namespace tilery::index {
 namespace {

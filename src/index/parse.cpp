@@ -1,10 +1,9 @@
-#include "index/parse.h"
-
 #include <algorithm>
 #include <map>
 
 #include "core/checked.h"
 #include "index/map_lexer.h"
+#include "index/syntax.h"
 
 namespace tilery::index {
 namespace {

@@ -1,4 +1,4 @@
-#include "index/print.h"
+#include "index/syntax.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "index/search.h"
+#include "index/extremes.h"
 
 #include <algorithm>
 #include <numeric>

@@ -1,5 +1,3 @@
-#include "index/substitute.h"
-
 #include "index/simplify.h"
 #include "tilery/error.h"
 

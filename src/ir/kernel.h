@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "index/expr.h"
@@ -95,5 +96,8 @@ struct Kernel {
   /// Its own loops and each distinct list of a reduction.
   std::vector<std::vector<Var>> loop_lists() const;
 };
+
+/// Loops, loads, reductions and stores, a line each, with the arithmetic summed up.
+std::string to_string(const Kernel& kernel);
 
 }  // namespace tilery::ir

@@ -1,11 +1,10 @@
-#include "ir/print.h"
-
 #include <fmt/format.h>
 
 #include <map>
 #include <utility>
 
 #include "ir/access_group.h"
+#include "ir/kernel.h"
 
 namespace tilery::ir {
 namespace {

@@ -4,10 +4,10 @@
 #include <array>
 
 #include "core/fail.h"
-#include "index/monotonicity.h"
-#include "index/parse.h"
-#include "index/substitute.h"
-#include "tile/seams.h"
+#include "index/extremes.h"
+#include "index/simplify.h"
+#include "index/syntax.h"
+#include "tile/tiling.h"
 
 namespace tilery {
 

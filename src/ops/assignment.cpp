@@ -9,7 +9,7 @@
 #include "exec/streaming/scope.h"
 #include "graph/function.h"
 #include "ops/build.h"
-#include "ops/indexing/scatter.h"
+#include "ops/indexing/places.h"
 #include "ops/overwrite.h"
 #include "tilery/elementwise.h"
 #include "tilery/evaluation.h"

@@ -1,7 +1,5 @@
 #include "tilery/grids.h"
 
-#include <algorithm>
-
 #include "core/dtype.h"
 #include "core/fail.h"
 #include "core/shape.h"

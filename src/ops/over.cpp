@@ -7,8 +7,7 @@
 #include "core/fail.h"
 #include "ops/build.h"
 #include "ops/elementwise_apply.h"
-#include "ops/reduction_rules.h"
-#include "scalar/nan_handling.h"
+#include "scalar/reducers.h"
 
 namespace tilery::ops {
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -48,5 +49,12 @@ class Over {
 
 /// The dtype of a mean.
 DType floating_dtype(const Tensor& x);
+
+// Scans follow these two as well.
+
+/// The dtype of a sum or a product.
+DType total_dtype(std::string_view operation, DType input, std::optional<DType> wanted);
+
+void check_has_order(std::string_view operation, DType dtype);
 
 }  // namespace tilery::ops

@@ -4,7 +4,6 @@
 
 #include "core/fail.h"
 #include "ops/over.h"
-#include "ops/reduction_rules.h"
 #include "scalar/reducers.h"
 #include "tilery/elementwise.h"
 

@@ -5,7 +5,7 @@
 #include "kernels/library.h"
 #include "ops/build.h"
 #include "ops/operator.h"
-#include "ops/reduction_rules.h"
+#include "ops/over.h"
 #include "ops/selection.h"
 #include "ops/traced_reducer.h"
 #include "scalar/casts.h"

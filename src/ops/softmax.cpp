@@ -1,5 +1,4 @@
 #include "ops/over.h"
-#include "ops/reduction_rules.h"
 #include "tilery/elementwise.h"
 #include "tilery/statistics.h"
 #include "tilery/views.h"

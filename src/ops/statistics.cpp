@@ -7,7 +7,6 @@
 #include "ops/build.h"
 #include "ops/elementwise_apply.h"
 #include "ops/over.h"
-#include "ops/reduction_rules.h"
 #include "tilery/dtype_info.h"
 #include "tilery/elementwise.h"
 #include "tilery/evaluation.h"

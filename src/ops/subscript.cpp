@@ -1,7 +1,7 @@
 #include <utility>
 
 #include "ops/assignment.h"
-#include "ops/indexing/gather.h"
+#include "ops/indexing/places.h"
 #include "tilery/creation.h"
 #include "tilery/operators.h"
 

@@ -2,7 +2,7 @@
 
 #include <sstream>
 
-#include "ir/print.h"
+#include "ir/kernel.h"
 #include "plan/cost.h"
 
 namespace tilery::plan {

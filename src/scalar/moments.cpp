@@ -1,8 +1,7 @@
-#include "scalar/moments.h"
-
 #include <cfloat>
 
 #include "scalar/powers_of_two.h"
+#include "scalar/reducers.h"
 
 namespace tilery::scalar {
 namespace {

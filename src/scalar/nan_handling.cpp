@@ -1,9 +1,8 @@
-#include "scalar/nan_handling.h"
-
 #include <cmath>
 
 #include "core/interned.h"
 #include "scalar/casts.h"
+#include "scalar/reducers.h"
 #include "scalar/value_ops.h"
 
 namespace tilery::scalar {

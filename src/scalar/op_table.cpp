@@ -9,16 +9,12 @@
 #include "scalar/casts.h"
 #include "scalar/integer.h"
 #include "scalar/lowering.h"
-#include "scalar/moments.h"
-#include "scalar/nan_handling.h"
 #include "scalar/packed.h"
 #include "scalar/powers_of_two.h"
 #include "scalar/random.h"
 #include "scalar/real.h"
-#include "scalar/special/bessel.h"
-#include "scalar/special/gamma.h"
-#include "scalar/special/gaussian.h"
-#include "scalar/special/incomplete.h"
+#include "scalar/reducers.h"
+#include "scalar/special/functions.h"
 #include "scalar/value_ops.h"
 
 namespace tilery::scalar {

@@ -1,7 +1,6 @@
-#include "scalar/products.h"
-
 #include "scalar/complex.h"
 #include "scalar/powers_of_two.h"
+#include "scalar/reducers.h"
 
 namespace tilery::scalar {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "scalar/casts.h"
-#include "scalar/special/gaussian.h"
+#include "scalar/special/functions.h"
 #include "scalar/value_ops.h"
 #include "tilery/dtype_info.h"
 

@@ -3,8 +3,6 @@
 #include "core/dtype.h"
 #include "core/interned.h"
 #include "scalar/casts.h"
-#include "scalar/moments.h"
-#include "scalar/products.h"
 #include "scalar/real.h"
 #include "scalar/value_ops.h"
 

@@ -1,5 +1,3 @@
-#include "tile/seams.h"
-
 #include <algorithm>
 #include <array>
 #include <optional>
@@ -7,8 +5,9 @@
 
 #include "core/checked.h"
 #include "index/range.h"
-#include "index/substitute.h"
+#include "index/simplify.h"
 #include "tile/bisect.h"
+#include "tile/tiling.h"
 
 namespace tilery::tiles {
 namespace {

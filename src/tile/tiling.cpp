@@ -2,7 +2,7 @@
 
 #include "core/checked.h"
 #include "index/extremes.h"
-#include "index/substitute.h"
+#include "index/simplify.h"
 
 namespace tilery::tiles {
 

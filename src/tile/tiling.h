@@ -40,4 +40,8 @@ struct Tiling {
 /// smallest one, unless a search of bounded work cannot find that; `tight` learns which.
 Box slice(const index::Map& map, const Box& tile, bool* tight = nullptr);
 
+/// Cuts a tile that is not empty into at most `limit` boxes, in the order of their offsets. Each
+/// cut lies where a division of `map` wraps, and makes the slices smaller in sum.
+std::vector<Box> split_at_seams(const index::Map& map, const Box& tile, int limit);
+
 }  // namespace tilery::tiles

@@ -8,7 +8,6 @@
 #include <thread>
 #include <vector>
 
-#include "cpu/vector_math.h"
 #include "support/errors.h"
 #include "support/process.h"
 

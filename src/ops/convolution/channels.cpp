@@ -6,7 +6,6 @@
 #include "kernels/library.h"
 #include "ops/build.h"
 #include "ops/contraction/labelled.h"
-#include "ops/convolution/weighting.h"
 #include "ops/convolution/window.h"
 #include "ops/operator.h"
 #include "tilery/elementwise.h"

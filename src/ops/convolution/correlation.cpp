@@ -4,7 +4,6 @@
 #include "core/fail.h"
 #include "ops/build.h"
 #include "ops/contraction/labelled.h"
-#include "ops/convolution/weighting.h"
 #include "ops/convolution/window.h"
 #include "tilery/elementwise.h"
 #include "tilery/kernel/partition.h"

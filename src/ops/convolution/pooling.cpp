@@ -5,7 +5,6 @@
 #include "ops/contraction/labelled.h"
 #include "ops/convolution/window.h"
 #include "ops/over.h"
-#include "ops/reduction_rules.h"
 #include "tilery/creation.h"
 #include "tilery/dtype_info.h"
 #include "tilery/elementwise.h"

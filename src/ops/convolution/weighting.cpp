@@ -1,10 +1,9 @@
-#include "ops/convolution/weighting.h"
-
 #include <algorithm>
 #include <array>
 
 #include "core/dtype.h"
 #include "ops/build.h"
+#include "ops/convolution/window.h"
 #include "scalar/op_table.h"
 #include "tilery/elementwise.h"
 

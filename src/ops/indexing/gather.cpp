@@ -1,5 +1,3 @@
-#include "ops/indexing/gather.h"
-
 #include "core/fail.h"
 #include "core/shape.h"
 #include "ops/build.h"

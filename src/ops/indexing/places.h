@@ -1,12 +1,12 @@
 #pragma once
 
-#include <cstdint>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "kernels/indexing/jobs.cuh"
 #include "ops/selection.h"
-#include "tilery/scalar.h"
+#include "tilery/tensor.h"
 
 // `operation` is a literal: the function that an error will name.
 namespace tilery::ops {
@@ -42,5 +42,18 @@ std::pair<Scalar, Scalar> extremes(const Tensor& integers);
 /// As int64 on the device of `x`, or an IndexError if one is out of range for that axis of it.
 Tensor checked_indices(std::string_view operation, const Tensor& indices, const Tensor& x,
                        int axis);
+
+/// `x[indices]`.
+Tensor subscript(std::string_view operation, const Tensor& x, const Indices& indices);
+
+/// The shape of `take_along_axis`, whose checks but that of the range it makes. `axis` is in
+/// [0, rank).
+Shape shape_along_axis(std::string_view operation, const Tensor& x, const Tensor& indices,
+                       int axis);
+
+/// `x`, with `values` combined into its `places`, or into those of a `view` of it. It is pending.
+/// `values` have the dtype and device of `x`, and broadcast to the picked shape.
+Tensor scattered(std::string_view operation, const Tensor& x, const Places& places,
+                 const Tensor& values, indexing::Combine combine, const Selection* view = nullptr);
 
 }  // namespace tilery::ops

@@ -3,7 +3,7 @@
 #include "core/shape.h"
 #include "kernels/library.h"
 #include "ops/build.h"
-#include "ops/indexing/scatter.h"
+#include "ops/indexing/places.h"
 #include "ops/operator.h"
 #include "tilery/creation.h"
 #include "tilery/elementwise.h"

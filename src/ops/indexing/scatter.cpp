@@ -1,5 +1,5 @@
 // From tensors to the loops that the scatter kernels run.
-#include "ops/indexing/scatter.h"
+#include "ops/indexing/places.h"
 
 #include <algorithm>
 #include <array>

@@ -1,5 +1,4 @@
-#include "ops/linalg/equilibration.h"
-
+#include "ops/linalg/factoring.h"
 #include "ops/scaling.h"
 #include "tilery/reductions.h"
 

@@ -1,6 +1,5 @@
 // What rests on LU: solve, inv and determinants. The vendor factors the transpose, which it sees.
 #include "core/dtype.h"
-#include "ops/linalg/equilibration.h"
 #include "ops/linalg/factoring.h"
 #include "tilery/creation.h"
 #include "tilery/matrices.h"

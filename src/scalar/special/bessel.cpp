@@ -1,9 +1,8 @@
-#include "scalar/special/bessel.h"
-
 #include <numbers>
 #include <utility>
 
 #include "scalar/special/elementary.h"
+#include "scalar/special/functions.h"
 
 namespace tilery::scalar::special {
 namespace {

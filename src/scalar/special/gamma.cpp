@@ -1,8 +1,7 @@
-#include "scalar/special/gamma.h"
-
 #include <numbers>
 
 #include "scalar/special/elementary.h"
+#include "scalar/special/functions.h"
 
 namespace tilery::scalar::special {
 namespace {

@@ -1,8 +1,7 @@
-#include "scalar/special/gaussian.h"
-
 #include <numbers>
 
 #include "scalar/special/elementary.h"
+#include "scalar/special/functions.h"
 
 namespace tilery::scalar::special {
 

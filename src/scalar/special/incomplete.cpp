@@ -1,10 +1,7 @@
-#include "scalar/special/incomplete.h"
-
 #include <numbers>
 
 #include "scalar/special/elementary.h"
-#include "scalar/special/gamma.h"
-#include "scalar/special/gaussian.h"
+#include "scalar/special/functions.h"
 
 // Each function is a tail of a distribution, and has three forms of fixed length: a power series at
 // an end where the parameter is small, an expansion about the normal distribution near the mean of

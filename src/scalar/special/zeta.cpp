@@ -1,7 +1,7 @@
 #include <numbers>
 
 #include "scalar/special/elementary.h"
-#include "scalar/special/gamma.h"
+#include "scalar/special/functions.h"
 
 namespace tilery::scalar::special {
 namespace {

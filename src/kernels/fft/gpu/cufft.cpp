@@ -6,7 +6,6 @@
 
 #include "core/dtype.h"
 #include "core/shape.h"
-#include "cuda/data_type.h"
 #include "cuda/gpu.h"
 #include "cuda/toolkit.h"
 #include "kernels/fft/job.h"

@@ -1,6 +1,5 @@
-#include "kernels/linalg/cpu/elimination.h"
-
 #include "kernels/linalg/portable/elimination.h"
+#include "kernels/linalg/cpu/routines.h"
 
 TILERY_BEGIN_SOLVERS
 

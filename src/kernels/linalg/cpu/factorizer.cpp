@@ -8,9 +8,8 @@
 #include <vector>
 
 #include "core/dtype.h"
-#include "kernels/linalg/cpu/elimination.h"
 #include "kernels/linalg/cpu/openblas.h"
-#include "kernels/linalg/cpu/small_factors.h"
+#include "kernels/linalg/cpu/routines.h"
 #include "runtime/host_memory.h"
 
 namespace tilery::linalg {

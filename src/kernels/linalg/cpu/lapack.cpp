@@ -1,9 +1,8 @@
-#include "kernels/linalg/cpu/lapack.h"
-
 #include <vector>
 
 #include "core/dtype.h"
 #include "kernels/linalg/cpu/openblas.h"
+#include "kernels/linalg/cpu/routines.h"
 #include "runtime/host_memory.h"
 
 namespace tilery::linalg {

@@ -1,8 +1,7 @@
 #include "kernels/linalg/solver.h"
 
 #include "kernels/linalg/cpu/kernels.h"
-#include "kernels/linalg/cpu/lapack.h"
-#include "kernels/linalg/cpu/medium.h"
+#include "kernels/linalg/cpu/routines.h"
 #include "runtime/counters.h"
 
 namespace tilery::linalg {

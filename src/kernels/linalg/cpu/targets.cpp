@@ -3,8 +3,7 @@
 
 #include "cpu/jit.h"
 #include "kernels/linalg/cpu/kernels.h"
-#include "kernels/linalg/cpu/medium.h"
-#include "kernels/linalg/cpu/small_factors.h"
+#include "kernels/linalg/cpu/routines.h"
 #include "runtime/counters.h"
 
 #define TILERY_DECLARE_SOLVERS(set)                                          \

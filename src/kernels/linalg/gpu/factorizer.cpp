@@ -4,7 +4,7 @@
 
 #include "core/checked.h"
 #include "core/dtype.h"
-#include "kernels/linalg/gpu/cusolver_session.h"
+#include "kernels/linalg/gpu/cusolver.h"
 #include "kernels/linalg/gpu/launch.h"
 #include "kernels/linalg/gpu/sources.h"
 #include "kernels/linalg/product/cublas.h"

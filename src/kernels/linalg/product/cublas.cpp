@@ -5,7 +5,6 @@
 
 #include "core/checked.h"
 #include "core/dtype.h"
-#include "cuda/data_type.h"
 #include "cuda/gpu.h"
 #include "cuda/toolkit.h"
 #include "kernels/linalg/product/gemm.h"

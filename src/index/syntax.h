@@ -1,9 +1,12 @@
 #pragma once
 
+#include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 
 #include "index/expr.h"
+#include "tilery/affine_map.h"
 
 namespace tilery::index {
 
@@ -18,5 +21,12 @@ struct WrittenMap {
 
 /// In MLIR's syntax: "(d0, d1) -> (d0 ceildiv 2, d1)".
 std::string to_string(const WrittenMap& map);
+
+/// Reads MLIR's syntax. An error names its column.
+WrittenMap parse(std::string_view text, const AffineMap::Symbols& symbols);
+
+/// Which limit on size `expr` breaks, beside results of `other_terms` terms. It throws an
+/// OverflowError if `expr` holds -2^63.
+std::optional<std::string> broken_limit(const Expr& expr, std::int64_t other_terms);
 
 }  // namespace tilery::index
