@@ -1,7 +1,6 @@
 #include "operators.h"
 
 #include "casters.h"
-#include "dialect.h"
 #include "tilery/contraction.h"
 #include "tilery/dtype_info.h"
 #include "tilery/operators.h"
@@ -12,6 +11,8 @@ namespace {
 using Binary = Tensor (*)(const Operand&, const Operand&);
 using Self = nb::handle_t<TensorObject>;
 using Result = nb::typed<nb::object, TensorObject>;
+
+nb::handle dialect_variable;
 
 struct Operator {
   const char* name;
@@ -92,7 +93,17 @@ auto in_place_method(Operator op) {
 
 }  // namespace
 
-void bind_operators(nb::class_<TensorObject>& tensor) {
+nb::object current_dialect() {
+  PyObject* value = nullptr;
+  if (PyContextVar_Get(dialect_variable.ptr(), nullptr, &value) != 0) throw nb::python_error();
+  return nb::steal(value);
+}
+
+void bind_operators(nb::module_& module, nb::class_<TensorObject>& tensor) {
+  dialect_variable = PyContextVar_New("dialect", nullptr);
+  module.def(
+      "_dialect_variable", [] { return dialect_variable; },
+      nb::sig("def _dialect_variable() -> typing.Any"));
   const auto dunder = [](const char* prefix, const char* name) {
     return std::string("__") + prefix + name + "__";
   };

@@ -1,5 +1,4 @@
 #include "casters.h"
-#include "dialect.h"
 #include "module.h"
 #include "operators.h"
 #include "tilery/dtype_info.h"
@@ -199,10 +198,9 @@ void bind_protocols(Class& tensor) {
 void bind_tensor(nb::module_& module) {
   Class tensor(module, "Tensor", tensor_doc, nb::is_final(), nb::is_weak_referenceable());
   tensor_class = tensor;
-  bind_dialect(module);
   bind_attributes(tensor);
   bind_conversions(tensor);
-  bind_operators(tensor);
+  bind_operators(module, tensor);
   bind_protocols(tensor);
 }
 

@@ -8,6 +8,7 @@
 #include "core/interned.h"
 #include "cuda/emit.h"
 #include "cuda/gpu.h"
+#include "cuda/memory.h"
 
 namespace tilery::cuda {
 namespace {
@@ -93,20 +94,25 @@ class GpuBackend final : public runtime::Backend {
   }
   void synchronize() const override { gpu().synchronize(); }
   std::unique_ptr<runtime::Stage> make_stage(std::int64_t bytes) const override {
-    return gpu().make_stage(bytes);
+    return cuda::make_stage(gpu().queue(), allocate(bytes));
   }
 
   void hold_until_done(std::vector<runtime::BufferPtr>&& buffers) const override {
-    gpu().hold_until_done(std::move(buffers));
+    gpu().held().add(std::move(buffers));
   }
-  void limit_held() const override { gpu().limit_held(); }
+  void limit_held() const override { gpu().held().limit(); }
   std::shared_ptr<const void> lend(runtime::BufferPtr buffer) const override {
-    return gpu().lend(std::move(buffer));
+    return gpu().memory().lend(std::move(buffer));
   }
 
-  void* stream() const override { return gpu().stream(); }
-  void make_wait(void* other_stream) const override { gpu().make_wait(other_stream); }
-  void follow_other_libraries() const override { gpu().follow_all_streams(); }
+  void* stream() const override { return gpu().queue().stream; }
+  void make_wait(void* other_stream) const override {
+    gpu().queue().make_wait(static_cast<Stream>(other_stream));
+  }
+  void follow_other_libraries() const override {
+    if (gpu().queue().follow_all_streams()) return;
+    fail<DeviceError>("cannot wait for the other streams of the GPU");
+  }
 
  private:
   Gpu& gpu() const { return Gpu::get(index_); }

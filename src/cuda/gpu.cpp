@@ -126,6 +126,10 @@ int Gpu::max_shared_bytes() const { return state_->max_shared_bytes; }
 
 bool Gpu::has_clusters() const { return state_->architecture >= 90; }
 
+const Queue& Gpu::queue() const { return state_->queue; }
+HeldBuffers& Gpu::held() { return state_->held; }
+Memory& Gpu::memory() { return state_->memory; }
+
 void Gpu::with_stream(const std::function<void(void*)>& work) {
   const ContextScope scope(state_->queue.context);
   work(state_->queue.stream);
@@ -133,8 +137,9 @@ void Gpu::with_stream(const std::function<void(void*)>& work) {
 
 runtime::BufferPtr Gpu::allocate(std::int64_t bytes) { return state_->memory.allocate(bytes); }
 
-std::unique_ptr<runtime::Stage> Gpu::make_stage(std::int64_t bytes) {
-  return cuda::make_stage(state_->queue, allocate(bytes));
+void Gpu::zero(void* device, std::int64_t bytes) {
+  const ContextScope scope(state_->queue.context);
+  driver().fill_bytes(device, 0, static_cast<std::size_t>(bytes), state_->queue.stream);
 }
 
 void Gpu::upload(void* device, const void* host, std::int64_t bytes) {
@@ -157,27 +162,6 @@ void Gpu::synchronize() {
   state_->queue.wait();
   state_->held.drop_finished();
   state_->memory.take_back_returned();
-}
-
-void Gpu::hold_until_done(std::vector<runtime::BufferPtr> buffers) {
-  state_->held.add(std::move(buffers));
-}
-
-void Gpu::limit_held() { state_->held.limit(); }
-
-std::shared_ptr<const void> Gpu::lend(runtime::BufferPtr buffer) {
-  return state_->memory.lend(std::move(buffer));
-}
-
-void* Gpu::stream() const { return state_->queue.stream; }
-
-void Gpu::make_wait(void* other_stream) {
-  state_->queue.make_wait(static_cast<Stream>(other_stream));
-}
-
-void Gpu::follow_all_streams() {
-  if (!state_->queue.follow_all_streams())
-    fail<DeviceError>("cannot wait for the other streams of the GPU");
 }
 
 std::shared_ptr<const Function> Gpu::load_kernel(const std::string& source) {

@@ -8,12 +8,14 @@
 #include <vector>
 
 #include "runtime/buffer.h"
-#include "runtime/stage.h"
 
 namespace tilery::cuda {
 
 /// A loaded kernel. It stays loaded while it is held or running.
 struct Function;
+struct Queue;
+class HeldBuffers;
+class Memory;
 
 inline constexpr int max_gpus = 64;
 inline constexpr int warp_threads = 32;
@@ -46,23 +48,17 @@ class Gpu {
   /// Uninitialised, or a MemoryError. It may be dropped while kernels that use it are queued.
   runtime::BufferPtr allocate(std::int64_t bytes);
 
+  /// It only queues the work.
+  void zero(void* device, std::int64_t bytes);
   /// Both return once the host memory is free to use.
   void upload(void* device, const void* host, std::int64_t bytes);
   void download(void* host, const void* device, std::int64_t bytes);
   /// If the supervisor interrupts the wait, the GPU works on.
   void synchronize();
 
-  // As in `runtime::Backend`.
-  std::unique_ptr<runtime::Stage> make_stage(std::int64_t bytes);
-  void hold_until_done(std::vector<runtime::BufferPtr> buffers);
-  void limit_held();
-  std::shared_ptr<const void> lend(runtime::BufferPtr buffer);
-
-  void* stream() const;
-  /// Makes later work on another stream wait for all that is queued on ours.
-  void make_wait(void* other_stream);
-  /// Makes later work on our stream wait for all that is queued on any other.
-  void follow_all_streams();
+  const Queue& queue() const;
+  HeldBuffers& held();
+  Memory& memory();
 
   /// Of every GPU that has been used. It waits for them.
   static void release_cached_memory();

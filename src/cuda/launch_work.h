@@ -20,4 +20,10 @@ void launch_work(Gpu& gpu, const Function& function, std::int64_t blocks, int th
   gpu.launch(function, shape, std::bit_cast<std::array<std::uint64_t, sizeof(Work) / 8>>(work));
 }
 
+template <class Work>
+void launch_work(Gpu& gpu, const std::string& source, std::int64_t blocks, int threads,
+                 const Work& work, int shared_bytes = 0) {
+  launch_work(gpu, *gpu.load_kernel(source), blocks, threads, work, shared_bytes);
+}
+
 }  // namespace tilery::cuda

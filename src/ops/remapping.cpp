@@ -4,6 +4,7 @@
 #include "core/checked.h"
 #include "core/shape.h"
 #include "ops/build.h"
+#include "tilery/names.h"
 #include "tilery/views.h"
 
 namespace tilery {
@@ -104,6 +105,14 @@ Tensor tile(const Tensor& x, const std::vector<std::int64_t>& repetitions) {
   }
   check_shape("tile", shape);
   return ops::make_view(reshape(x, from), std::move(shape), std::move(map));
+}
+
+std::optional<PadMode> pad_mode_from_name(std::string_view name) {
+  if (name == "constant") return PadMode::constant;
+  if (name == "edge") return PadMode::edge;
+  if (name == "reflect") return PadMode::reflect;
+  if (name == "wrap") return PadMode::wrap;
+  return std::nullopt;
 }
 
 Tensor pad(const Tensor& x, const std::vector<PadWidth>& widths, const PadOptions& options) {

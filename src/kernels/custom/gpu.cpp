@@ -2,7 +2,6 @@
 
 #include "core/fail.h"
 #include "core/shape.h"
-#include "cuda/driver.h"
 #include "cuda/gpu.h"
 #include "cuda/nvrtc.h"
 #include "cuda/tile_source.h"
@@ -83,10 +82,7 @@ void build(const Job& job, const CudaKernel& kernel,
 void run(const Job& job, const CudaKernel& kernel, const cuda::Function& function, cuda::Gpu& gpu) {
   for (const TileOperand& output : job.outputs) {
     if (output.first == nullptr || !output.is_zeroed) continue;
-    const auto bytes = static_cast<std::size_t>(byte_count(output.shape, output.dtype));
-    gpu.with_stream([&](void* stream) {
-      cuda::driver().fill_bytes(output.first, 0, bytes, static_cast<cuda::Stream>(stream));
-    });
+    gpu.zero(output.first, byte_count(output.shape, output.dtype));
   }
   const cuda::LaunchShape shape{static_cast<unsigned>(std::min(job.tiling.count(), max_groups)),
                                 static_cast<unsigned>(kernel.group_size),

@@ -36,8 +36,7 @@ constexpr const char* type_name(const SumLevel&) { return "SumLevel"; }
 
 template <class Work>
 void launch(cuda::Gpu& gpu, const std::string& function, long long blocks, const Work& work) {
-  cuda::launch_work(gpu, *gpu.load_kernel(gpu_source(type_name(work), function)), blocks,
-                    gpu_threads, work);
+  cuda::launch_work(gpu, gpu_source(type_name(work), function), blocks, gpu_threads, work);
 }
 
 long long blocks_for(long long threads) {

@@ -6,7 +6,6 @@
 
 #include "core/checked.h"
 #include "cuda/cuda_writer.h"
-#include "cuda/driver.h"
 #include "cuda/gpu.h"
 #include "kernels/scan/kernel.h"
 
@@ -138,10 +137,7 @@ class GpuEmitter {
 runtime::BufferPtr empty_board(cuda::Gpu& gpu, const Form& form, std::int64_t lines) {
   const auto words = ceil_div(padded_bytes(form), 4);
   runtime::BufferPtr board = gpu.allocate(8 * (1 + 2 * lines * words));
-  gpu.with_stream([&](void* stream) {
-    cuda::driver().fill_bytes(board->data, 0, static_cast<std::size_t>(board->bytes),
-                              static_cast<cuda::Stream>(stream));
-  });
+  gpu.zero(board->data, board->bytes);
   return board;
 }
 

@@ -10,6 +10,7 @@
 #include "ops/linalg/matrix_operator.h"
 #include "tilery/creation.h"
 #include "tilery/dtype_info.h"
+#include "tilery/names.h"
 #include "tilery/views.h"
 
 namespace tilery::linalg {
@@ -157,6 +158,18 @@ EighResult decompose(const ops::MatrixBatch& a, const EighOptions& options, bool
 }
 
 }  // namespace
+
+std::optional<Triangle> triangle_from_name(std::string_view name) {
+  if (name == "L") return Triangle::lower;
+  if (name == "U") return Triangle::upper;
+  return std::nullopt;
+}
+
+std::optional<EighMethod> method_from_name(std::string_view name) {
+  if (name == "automatic" || name == "auto") return EighMethod::automatic;
+  if (name == "jacobi") return EighMethod::jacobi;
+  return std::nullopt;
+}
 
 EighResult eigh(const Tensor& a, const EighOptions& options) {
   return decompose(ops::MatrixBatch::square("eigh", a), options, true);

@@ -4,8 +4,8 @@
 
 #include "core/checked.h"
 #include "core/dtype.h"
+#include "cuda/launch_work.h"
 #include "kernels/linalg/gpu/cusolver.h"
-#include "kernels/linalg/gpu/launch.h"
 #include "kernels/linalg/gpu/sources.h"
 #include "kernels/linalg/product/cublas.h"
 #include "runtime/supervision.h"
@@ -53,9 +53,9 @@ class GpuFactorizer final : public Factorizer {
   void factor_in_lanes(FactorForm form, const FactorBatch& batch) const override {
     const FactorKernel layout(dtype_, form);
     // One launch will do: the results of 2^31 blocks would take half a terabyte.
-    launch_solver(gpu(), layout.source(),
-                  kernel::tile_count<std::int64_t>(batch.count, layout.teams),
-                  layout.teams * layout.team_size, layout.shared_bytes(), batch);
+    cuda::launch_work(gpu(), layout.source(),
+                      kernel::tile_count<std::int64_t>(batch.count, layout.teams),
+                      layout.teams * layout.team_size, batch, layout.shared_bytes());
   }
 
   void fill(const Matrices& a, const bool* chosen, double value) const override {
@@ -204,8 +204,8 @@ class GpuFactorizer final : public Factorizer {
   template <class Parameter>
   void launch(const std::string& source, std::int64_t threads, const Parameter& work) const {
     if (threads == 0) return;
-    launch_solver(gpu(), source, ceil_div(threads, factorization_threads), factorization_threads, 0,
-                  work);
+    cuda::launch_work(gpu(), source, ceil_div(threads, factorization_threads),
+                      factorization_threads, work);
   }
 
   /// One part of a step, over the whole batch.

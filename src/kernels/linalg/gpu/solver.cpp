@@ -3,10 +3,10 @@
 #include "core/checked.h"
 #include "core/dtype.h"
 #include "cuda/gpu.h"
+#include "cuda/launch_work.h"
 #include "kernels/linalg/eigh.h"
 #include "kernels/linalg/gpu/cusolver.h"
 #include "kernels/linalg/gpu/eigh_kernels.h"
-#include "kernels/linalg/gpu/launch.h"
 #include "kernels/linalg/portable/stages.h"
 #include "runtime/supervision.h"
 #include "scalar/primitive.h"
@@ -44,8 +44,8 @@ class GpuSolver final : public Solver {
     const std::int64_t count = batch.count;
     for (std::int64_t i = 0; i < kernel::tile_count(count, max_launched_matrices); ++i) {
       const auto [first, size] = kernel::tile_at(count, max_launched_matrices, i);
-      launch_solver(gpu_, kernel.source, kernel.blocks_for(size), kernel.threads,
-                    kernel.shared_bytes, part_of(batch, dtype_, first, size));
+      cuda::launch_work(gpu_, kernel.source, kernel.blocks_for(size), kernel.threads,
+                        part_of(batch, dtype_, first, size), kernel.shared_bytes);
     }
   }
 
@@ -105,7 +105,7 @@ class GpuSolver final : public Solver {
 
   void launch_dense(std::string_view function, std::int64_t blocks, const Dense& work,
                     int threads = dense_threads) const {
-    launch_solver(gpu_, dense_source(dtype_, function, threads), blocks, threads, 0, work);
+    cuda::launch_work(gpu_, dense_source(dtype_, function, threads), blocks, threads, work);
   }
 
   DType dtype_;

@@ -22,7 +22,7 @@ void sort_short_rows(cuda::Gpu& gpu, const Rows& rows, int element_bytes) {
   const auto padded = static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(rows.length));
   const std::int64_t entries = std::max(padded, min_network_entries);
   const auto threads = static_cast<int>(entries >> network_thread_bits);
-  cuda::launch_work(gpu, *gpu.load_kernel(network_source(element_bytes, threads)),
+  cuda::launch_work(gpu, network_source(element_bytes, threads),
                     ceil_div(rows.count, entries / padded), threads, rows);
 }
 
@@ -85,8 +85,7 @@ void sort_on_gpu(int gpu, const Rows& rows, int element_bytes) {
 }
 
 void search_on_gpu(int gpu, const Search& search, DType dtype) {
-  cuda::Gpu& device = cuda::Gpu::get(gpu);
-  cuda::launch_work(device, *device.load_kernel(search_source(dtype)),
+  cuda::launch_work(cuda::Gpu::get(gpu), search_source(dtype),
                     std::min(ceil_div(search.count, search_threads), max_search_blocks),
                     search_threads, search);
 }
