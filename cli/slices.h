@@ -3,8 +3,6 @@
 #include <functional>
 #include <optional>
 #include <string>
-#include <string_view>
-#include <utility>
 
 #include "tilery/affine_map.h"
 
@@ -28,14 +26,6 @@ void for_each_tile(const Shape& domain, const Shape& tile,
 
 /// "[2:3, 0:16]"
 std::string box_text(const Point& offsets, const Shape& sizes);
-
-// These two give nothing for a text that is malformed.
-
-/// "4x128", or "" for no dimensions. No size is negative.
-std::optional<Shape> read_sizes(std::string_view text);
-
-/// "n=7"
-std::optional<std::pair<std::string, std::int64_t>> read_symbol(std::string_view text);
 
 /// An SVG with a panel for each tile: its place in the domain, and its slice and pieces in the
 /// operand. `whole` is the slice of the whole domain.
