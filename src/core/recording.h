@@ -5,6 +5,7 @@
 #include <tuple>
 #include <vector>
 
+#include "core/immovable.h"
 #include "core/small_vector.h"
 #include "core/tracked.h"
 
@@ -47,12 +48,10 @@ struct Formulas {
 };
 
 /// While it lives, the calling thread's work with `Tracked` numbers is added to its formulas.
-class Recording {
+class Recording : Immovable {
  public:
   /// The lengths are distinct.
   Recording(std::span<const std::int64_t> lengths, int first_place);
-  Recording(const Recording&) = delete;
-  Recording& operator=(const Recording&) = delete;
   ~Recording();
 
   const Formulas& formulas() const { return formulas_; }

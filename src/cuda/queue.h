@@ -3,17 +3,16 @@
 #include <functional>
 #include <memory>
 
+#include "core/immovable.h"
 #include "cuda/driver.h"
 
 namespace tilery::cuda {
 
 /// Makes a context current, and then gives the thread its own back.
-class ContextScope {
+class ContextScope : Immovable {
  public:
   explicit ContextScope(Context context);
   ~ContextScope();
-  ContextScope(const ContextScope&) = delete;
-  ContextScope& operator=(const ContextScope&) = delete;
 };
 
 /// For destructors. After a fork or at exit, the driver is gone and so is what it held.

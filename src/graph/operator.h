@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "core/immovable.h"
 #include "tilery/tensor.h"
 
 namespace tilery::plan {
@@ -26,7 +27,7 @@ struct Type {
 using Types = std::vector<Type>;
 
 /// Is shown the attributes of an operation, to print them or to tell plans apart.
-class Attributes {
+class Attributes : Immovable {
  public:
   /// The address of something that lives for good and stands for itself, such as a reducer.
   struct Identity {
@@ -36,9 +37,6 @@ class Attributes {
   using Value = std::variant<bool, std::int64_t, double, std::string_view,
                              std::span<const std::int64_t>, std::span<const int>, Identity>;
 
-  Attributes() = default;
-  Attributes(const Attributes&) = delete;
-  Attributes& operator=(const Attributes&) = delete;
   virtual ~Attributes() = default;
 
   virtual void add(std::string_view name, const Value& value) = 0;
@@ -46,11 +44,8 @@ class Attributes {
 
 /// An operation that is no fused expression, such as a sort, with all its rules. A subclass keeps
 /// its attributes as public members, and holds no tensor.
-class Operator {
+class Operator : Immovable {
  public:
-  Operator() = default;
-  Operator(const Operator&) = delete;
-  Operator& operator=(const Operator&) = delete;
   virtual ~Operator() = default;
 
   /// A literal, for `explain` and for errors.

@@ -2,16 +2,14 @@
 
 #include <vector>
 
+#include "core/immovable.h"
 #include "ir/nest.h"
 
 namespace tilery::ir {
 
 /// The order in which both emitters write the parts of a block.
-class BlockEmitter {
+class BlockEmitter : Immovable {
  public:
-  BlockEmitter() = default;
-  BlockEmitter(const BlockEmitter&) = delete;
-  BlockEmitter& operator=(const BlockEmitter&) = delete;
   virtual ~BlockEmitter() = default;
 
  protected:

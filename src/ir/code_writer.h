@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/immovable.h"
 #include "ir/arguments.h"
 #include "ir/nest.h"
 
@@ -19,15 +20,13 @@ struct Symbol {
 
 /// What both emitters share: programs and index expressions, spelled in primitives. Extents,
 /// strides and offsets are lifted into arguments here, so that they stay out of the code.
-class CodeWriter {
+class CodeWriter : Immovable {
  public:
   CodeWriter(const Kernel& kernel, Type index_type)
       : kernel_(kernel),
         index_type_(index_type),
         variables_(kernel.extents.size()),
         values_(kernel.values.size()) {}
-  CodeWriter(const CodeWriter&) = delete;
-  CodeWriter& operator=(const CodeWriter&) = delete;
   virtual ~CodeWriter() = default;
 
   virtual Symbol constant(Type type, std::uint64_t bits) = 0;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "core/immovable.h"
 #include "kernels/custom/job.h"
 #include "kernels/fft/job.h"
 #include "kernels/indexing/kernels.h"
@@ -59,12 +60,10 @@ struct Preferences {
 
 /// The kernels of one device that are not generated from expressions, and what suits them. Only
 /// running one needs the hardware. A kernel may still be queued when it returns.
-class Library {
+class Library : Immovable {
  public:
   Library(const runtime::Backend& backend, const Preferences& preferences)
       : backend(backend), preferences(preferences) {}
-  Library(const Library&) = delete;
-  Library& operator=(const Library&) = delete;
   virtual ~Library() = default;
 
   /// Is stable, and takes elements of 1, 2, 4 or 8 bytes.

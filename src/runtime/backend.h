@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/immovable.h"
 #include "runtime/buffer.h"
 #include "runtime/stage.h"
 #include "schedule/schedule.h"
@@ -13,11 +14,8 @@ namespace tilery::runtime {
 
 /// Generated code and all the numbers that it needs, except buffers and scalars. Those are the
 /// user's, and then the results of the plan's formulas.
-class Launch {
+class Launch : Immovable {
  public:
-  Launch() = default;
-  Launch(const Launch&) = delete;
-  Launch& operator=(const Launch&) = delete;
   virtual ~Launch() = default;
 
   virtual const std::string& source() const = 0;
@@ -34,11 +32,8 @@ class Launch {
 };
 
 /// One device. Only what touches memory or runs code needs the hardware to be there.
-class Backend {
+class Backend : Immovable {
  public:
-  Backend() = default;
-  Backend(const Backend&) = delete;
-  Backend& operator=(const Backend&) = delete;
   virtual ~Backend() = default;
 
   virtual const schedule::Tuning& tuning() const = 0;

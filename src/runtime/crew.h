@@ -6,20 +6,20 @@
 #include <thread>
 #include <vector>
 
+#include "core/immovable.h"
+
 namespace tilery::runtime {
 
 /// Threads that join in one caller's work at a time. Unlike those of the usual pools, a thread that
 /// is late is not waited for, and an idle one soon sleeps. So the cores can be shared with another
 /// pool, such as OpenBLAS's or PyTorch's.
-class Crew {
+class Crew : Immovable {
  public:
   using Work = std::function<void(int member)>;
 
   /// The caller is member 0. There are fewer if the system refuses a thread.
   explicit Crew(int members);
   ~Crew();
-  Crew(const Crew&) = delete;
-  Crew& operator=(const Crew&) = delete;
 
   /// Calls `work` here, and on each thread that arrives before that call returns. It wakes enough
   /// to make `wanted` members. `while_waiting` is called until they too have returned.

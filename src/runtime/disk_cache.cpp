@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "core/checked.h"
+#include "core/immovable.h"
 #include "runtime/environment.h"
 #include "tilery/evaluation.h"
 
@@ -28,14 +29,12 @@ constexpr std::size_t digest_length = 32;
 /// The folder is scanned about this many times while one capacity's worth is stored.
 constexpr std::int64_t scans_per_capacity = 16;
 
-class Descriptor {
+class Descriptor : Immovable {
  public:
   explicit Descriptor(int descriptor) : descriptor_(descriptor) {}
   ~Descriptor() {
     if (is_open()) close(descriptor_);
   }
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
 
   int descriptor() const { return descriptor_; }
   bool is_open() const { return descriptor_ >= 0; }

@@ -8,10 +8,12 @@
 #include <string>
 #include <string_view>
 
+#include "core/immovable.h"
+
 namespace tilery::runtime {
 
 /// An open file. A FileError from it is `failure`, followed by the system's reason.
-class File {
+class File : Immovable {
  public:
   /// A write changes it. Renaming, replacing or deleting the file does not.
   struct Version {
@@ -24,8 +26,6 @@ class File {
   };
 
   File(const std::filesystem::path& path, int flags, std::string failure);
-  File(const File&) = delete;
-  File& operator=(const File&) = delete;
   ~File();
 
   /// A new file in `folder` that goes when it is closed, unless it is published. Without a name it

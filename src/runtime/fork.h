@@ -2,18 +2,18 @@
 
 #include <mutex>
 
+#include "core/immovable.h"
+
 namespace tilery::runtime {
 
 /// While one exists, `fork` in another thread waits, so a child never inherits a lock that was
 /// taken in its scope, be it ours, a library's or that of a static variable. Guards nest, and do
 /// not exclude each other. Their scope must not wait for a thread that has yet to take one.
 /// `halt_other_threads` waits for them likewise, and lets no other thread take one again.
-class ForkGuard {
+class ForkGuard : Immovable {
  public:
   ForkGuard() { enter(); }
   ~ForkGuard() { leave(); }
-  ForkGuard(const ForkGuard&) = delete;
-  ForkGuard& operator=(const ForkGuard&) = delete;
 
   /// Whether the calling thread is in the scope of one, or holds a Mutex.
   static bool is_held();

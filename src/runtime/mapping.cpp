@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "core/fail.h"
+#include "core/immovable.h"
 #include "runtime/fork.h"
 #include "runtime/immortal.h"
 
@@ -79,7 +80,7 @@ void on_bus_error(int number, siginfo_t* info, void* /*context*/) {
 
 /// A page past the end of a file raises SIGBUS. The handler is in place only while files are read,
 /// so it comes before those that the program installs, and leaves them alone otherwise.
-class Reading {
+class Reading : Immovable {
  public:
   explicit Reading(std::span<const UsersFile* const> files) : files_(files) {
     const ForkGuard guard;
@@ -104,9 +105,6 @@ class Reading {
       ::sigaction(SIGBUS, &readers->displaced, nullptr);
     }
   }
-
-  Reading(const Reading&) = delete;
-  Reading& operator=(const Reading&) = delete;
 
  private:
   std::span<const UsersFile* const> files_;

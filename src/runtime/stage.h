@@ -3,15 +3,14 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "core/immovable.h"
+
 namespace tilery::runtime {
 
 /// Host memory through which a tile travels to a device and back. The host's own stage is that
 /// memory alone. Copies of different stages overlap each other and the kernels.
-class Stage {
+class Stage : Immovable {
  public:
-  Stage() = default;
-  Stage(const Stage&) = delete;
-  Stage& operator=(const Stage&) = delete;
   /// Waits for all that uses it.
   virtual ~Stage() = default;
 

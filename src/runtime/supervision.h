@@ -3,29 +3,27 @@
 #include <cstdint>
 #include <functional>
 
+#include "core/immovable.h"
+
 // Calls the hooks of `set_supervisor`, but never while the thread holds a ForkGuard or a Mutex.
 namespace tilery::runtime {
 
 /// Surrounds what compiles, runs, copies much or waits. Only a thread's outermost one counts.
 /// Other threads may rebind the caller's tensors meanwhile, so copy those handles first.
-class Work {
+class Work : Immovable {
  public:
   Work();
   ~Work();
-  Work(const Work&) = delete;
-  Work& operator=(const Work&) = delete;
 
  private:
   bool is_outermost_ = false;
 };
 
 /// Surrounds the user's code, whose own calls of Tilery are no part of this thread's Work.
-class OutsideWork {
+class OutsideWork : Immovable {
  public:
   OutsideWork();
   ~OutsideWork();
-  OutsideWork(const OutsideWork&) = delete;
-  OutsideWork& operator=(const OutsideWork&) = delete;
 
  private:
   bool was_working_;
@@ -33,21 +31,17 @@ class OutsideWork {
 };
 
 /// Surrounds what must not stop half done, and takes a few passes over memory at most.
-class Uninterrupted {
+class Uninterrupted : Immovable {
  public:
   Uninterrupted();
   ~Uninterrupted();
-  Uninterrupted(const Uninterrupted&) = delete;
-  Uninterrupted& operator=(const Uninterrupted&) = delete;
 };
 
 /// Ends this thread's Work for a while, so that an interpreter holds its lock and does not fork.
-class PausedWork {
+class PausedWork : Immovable {
  public:
   PausedWork();
   ~PausedWork();
-  PausedWork(const PausedWork&) = delete;
-  PausedWork& operator=(const PausedWork&) = delete;
 
  private:
   bool has_paused_;

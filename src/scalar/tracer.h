@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/dtype.h"
+#include "core/immovable.h"
 #include "scalar/program.h"
 
 namespace tilery::scalar {
@@ -40,12 +41,8 @@ class Value {
 using Values = std::vector<Value>;
 
 /// Records operations on values. Equal subexpressions are recorded once.
-class Tracer {
+class Tracer : Immovable {
  public:
-  Tracer() = default;
-  Tracer(const Tracer&) = delete;
-  Tracer& operator=(const Tracer&) = delete;
-
   Value input(Type type);
   /// An input for each part of an element.
   Values input(DType dtype);

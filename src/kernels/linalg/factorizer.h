@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "core/immovable.h"
 #include "kernels/linalg/portable/factor_batch.h"
 #include "kernels/linalg/portable/matrices.h"
 #include "tilery/dtype.h"
@@ -11,11 +12,8 @@ namespace tilery::linalg {
 
 /// The kernels of all factorizations, over batches that are not empty, for one device and one of
 /// float32, float64, complex64 and complex128. Only running one needs the hardware.
-class Factorizer {
+class Factorizer : Immovable {
  public:
-  Factorizer() = default;
-  Factorizer(const Factorizer&) = delete;
-  Factorizer& operator=(const Factorizer&) = delete;
   virtual ~Factorizer() = default;
 
   // Tilery's own kernels, which take any values.

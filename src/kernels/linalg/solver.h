@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/immovable.h"
 #include "kernels/linalg/portable/batch.h"
 #include "runtime/backend.h"
 #include "tilery/dtype.h"
@@ -7,11 +8,8 @@
 namespace tilery::linalg {
 
 /// One device's kernels for one of float32, float64, complex64 and complex128.
-class Solver {
+class Solver : Immovable {
  public:
-  Solver() = default;
-  Solver(const Solver&) = delete;
-  Solver& operator=(const Solver&) = delete;
   virtual ~Solver() = default;
 
   /// `automatic` calls `solve_small` up to this n, and then a vendor's library. The choice rests on

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "core/dtype.h"
+#include "core/immovable.h"
 #include "core/shape.h"
 #include "cuda/gpu.h"
 #include "cuda/toolkit.h"
@@ -74,14 +75,12 @@ bool is_interleaved(const Job& job) {
   return is_row_major(shape, strides);
 }
 
-struct Plan {
+struct Plan : Immovable {
   int handle = 0;
   std::size_t work_bytes = 0;
 
   explicit Plan(const Job& job) { check(job, api().create(&handle)); }
   ~Plan() { api().destroy(handle); }
-  Plan(const Plan&) = delete;
-  Plan& operator=(const Plan&) = delete;
 };
 
 /// The lengths, the count, the input's step and the two dtypes.
