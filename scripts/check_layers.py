@@ -1,4 +1,5 @@
-"""Checks that each folder includes only from rows above its own in docs/architecture.md."""
+"""Checks that each folder includes only from rows above its own in docs/architecture.md, and that
+those above the devices do not tell them apart."""
 
 import re
 import sys
@@ -7,6 +8,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 USERS = ["api", "cli", "python/src", "examples", "bench"]
+#: These ask a device's `Backend` or `Library` instead.
+FOR_ANY_DEVICE = ["graph", "transform", "plan", "exec", "ops", "io"]
 
 
 def read_rows() -> dict[str, int]:
@@ -43,6 +46,10 @@ def faults(rows: dict[str, int]) -> Iterator[str]:
     for file, header in includes("include/tilery/kernel"):
         if header.startswith("tilery/") and not header.startswith("tilery/kernel/"):
             yield f"{file} includes {header}, which is no kernel header"
+    for folder in FOR_ANY_DEVICE:
+        for file in sorted((ROOT / "src" / folder).rglob("*.*")):
+            if "is_cuda()" in file.read_text():
+                yield f"{file.relative_to(ROOT)} calls is_cuda(), which a third device would break"
 
 
 if __name__ == "__main__":
