@@ -4,7 +4,7 @@
 #include "ops/build.h"
 #include "ops/contraction/labelled.h"
 #include "ops/convolution/window.h"
-#include "ops/over.h"
+#include "ops/reductions/over.h"
 #include "tilery/creation.h"
 #include "tilery/dtype_info.h"
 #include "tilery/elementwise.h"

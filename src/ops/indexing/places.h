@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "kernels/indexing/jobs.cuh"
-#include "ops/selection.h"
+#include "ops/indexing/selection.h"
 #include "tilery/tensor.h"
 
 // `operation` is a literal: the function that an error will name.

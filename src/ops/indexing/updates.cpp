@@ -3,7 +3,7 @@
 
 #include "core/fail.h"
 #include "core/shape.h"
-#include "ops/assignment.h"
+#include "ops/assignment/assignment.h"
 #include "ops/build.h"
 #include "ops/indexing/places.h"
 #include "tilery/creation.h"

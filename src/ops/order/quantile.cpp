@@ -5,7 +5,7 @@
 #include "core/fail.h"
 #include "core/shape.h"
 #include "ops/build.h"
-#include "ops/elementwise_apply.h"
+#include "ops/elementwise/elementwise_apply.h"
 #include "tilery/creation.h"
 #include "tilery/elementwise.h"
 #include "tilery/operators.h"

@@ -2,7 +2,7 @@
 #include "core/fail.h"
 #include "kernels/library.h"
 #include "ops/build.h"
-#include "ops/elementwise_apply.h"
+#include "ops/elementwise/elementwise_apply.h"
 #include "ops/operator.h"
 #include "tilery/creation.h"
 #include "tilery/elementwise.h"

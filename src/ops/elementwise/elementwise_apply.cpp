@@ -1,4 +1,4 @@
-#include "ops/elementwise_apply.h"
+#include "ops/elementwise/elementwise_apply.h"
 
 #include <algorithm>
 

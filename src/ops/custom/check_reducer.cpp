@@ -4,7 +4,7 @@
 #include <random>
 
 #include "core/fail.h"
-#include "ops/traced_reducer.h"
+#include "ops/custom/traced_reducer.h"
 #include "tilery/creation.h"
 #include "tilery/dtype_info.h"
 #include "tilery/evaluation.h"

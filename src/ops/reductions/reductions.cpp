@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "core/fail.h"
-#include "ops/over.h"
+#include "ops/reductions/over.h"
 #include "scalar/reducers.h"
 #include "tilery/elementwise.h"
 

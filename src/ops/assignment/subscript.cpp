@@ -1,6 +1,6 @@
 #include <utility>
 
-#include "ops/assignment.h"
+#include "ops/assignment/assignment.h"
 #include "ops/indexing/places.h"
 #include "tilery/creation.h"
 #include "tilery/operators.h"

@@ -1,4 +1,4 @@
-#include "ops/over.h"
+#include "ops/reductions/over.h"
 #include "tilery/elementwise.h"
 #include "tilery/statistics.h"
 #include "tilery/views.h"

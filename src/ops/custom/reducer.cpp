@@ -2,7 +2,7 @@
 
 #include "core/shape.h"
 #include "ops/build.h"
-#include "ops/traced_reducer.h"
+#include "ops/custom/traced_reducer.h"
 
 namespace tilery {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/traced.h"
+#include "ops/custom/traced.h"
 
 namespace tilery::ops {
 

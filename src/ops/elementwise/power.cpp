@@ -4,7 +4,7 @@
 
 #include "core/dtype.h"
 #include "core/fail.h"
-#include "ops/elementwise_apply.h"
+#include "ops/elementwise/elementwise_apply.h"
 #include "tilery/elementwise.h"
 #include "tilery/operators.h"
 

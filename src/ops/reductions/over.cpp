@@ -1,4 +1,4 @@
-#include "ops/over.h"
+#include "ops/reductions/over.h"
 
 #include <array>
 #include <bit>
@@ -6,7 +6,7 @@
 
 #include "core/fail.h"
 #include "ops/build.h"
-#include "ops/elementwise_apply.h"
+#include "ops/elementwise/elementwise_apply.h"
 #include "scalar/reducers.h"
 
 namespace tilery::ops {

@@ -5,8 +5,8 @@
 
 #include "core/fail.h"
 #include "ops/build.h"
-#include "ops/elementwise_apply.h"
-#include "ops/over.h"
+#include "ops/elementwise/elementwise_apply.h"
+#include "ops/reductions/over.h"
 #include "tilery/dtype_info.h"
 #include "tilery/elementwise.h"
 #include "tilery/evaluation.h"

@@ -1,4 +1,4 @@
-#include "ops/selection.h"
+#include "ops/indexing/selection.h"
 
 #include <algorithm>
 

@@ -4,8 +4,8 @@
 #include "core/fail.h"
 #include "core/shape.h"
 #include "ops/build.h"
-#include "ops/elementwise_apply.h"
-#include "ops/selection.h"
+#include "ops/elementwise/elementwise_apply.h"
+#include "ops/indexing/selection.h"
 #include "tilery/operators.h"
 #include "tilery/views.h"
 

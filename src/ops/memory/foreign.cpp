@@ -1,4 +1,4 @@
-#include "ops/foreign.h"
+#include "ops/memory/foreign.h"
 
 #include "core/fail.h"
 #include "core/shape.h"

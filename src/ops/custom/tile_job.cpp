@@ -1,4 +1,4 @@
-#include "ops/tile_job.h"
+#include "ops/custom/tile_job.h"
 
 #include <algorithm>
 

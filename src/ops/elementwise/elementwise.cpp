@@ -4,7 +4,7 @@
 
 #include "core/fail.h"
 #include "ops/build.h"
-#include "ops/elementwise_apply.h"
+#include "ops/elementwise/elementwise_apply.h"
 #include "scalar/casts.h"
 #include "tilery/operators.h"
 #include "tilery/special.h"

@@ -6,7 +6,7 @@
 #include "core/shape.h"
 #include "exec/devices.h"
 #include "ops/build.h"
-#include "ops/foreign.h"
+#include "ops/memory/foreign.h"
 #include "tilery/operators.h"
 #include "tilery/views.h"
 

@@ -6,8 +6,8 @@
 #include "core/shape.h"
 #include "exec/evaluate.h"
 #include "graph/function.h"
-#include "ops/foreign.h"
-#include "ops/overlap.h"
+#include "ops/memory/foreign.h"
+#include "ops/memory/overlap.h"
 #include "runtime/supervision.h"
 
 namespace tilery {

@@ -1,4 +1,4 @@
-#include "ops/overlap.h"
+#include "ops/memory/overlap.h"
 
 #include <algorithm>
 #include <map>

@@ -1,4 +1,4 @@
-#include "ops/overwrite.h"
+#include "ops/assignment/overwrite.h"
 
 #include <algorithm>
 #include <optional>
@@ -10,7 +10,7 @@
 #include "graph/function.h"
 #include "graph/view.h"
 #include "ops/build.h"
-#include "ops/overlap.h"
+#include "ops/memory/overlap.h"
 #include "runtime/supervision.h"
 #include "tilery/views.h"
 

@@ -1,4 +1,4 @@
-#include "ops/number_text.h"
+#include "ops/printing/number_text.h"
 
 #include <fmt/core.h>
 

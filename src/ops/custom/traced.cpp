@@ -1,4 +1,4 @@
-#include "ops/traced.h"
+#include "ops/custom/traced.h"
 
 #include <cstring>
 #include <unordered_map>

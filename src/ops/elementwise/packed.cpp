@@ -5,7 +5,7 @@
 
 #include "core/fail.h"
 #include "ops/build.h"
-#include "ops/elementwise_apply.h"
+#include "ops/elementwise/elementwise_apply.h"
 #include "scalar/packed.h"
 #include "tilery/elementwise.h"
 

@@ -1,4 +1,4 @@
-#include "ops/traced_reducer.h"
+#include "ops/custom/traced_reducer.h"
 
 #include <cmath>
 #include <map>
@@ -9,7 +9,7 @@
 #include "core/interned.h"
 #include "core/shape.h"
 #include "ops/build.h"
-#include "ops/elementwise_apply.h"
+#include "ops/elementwise/elementwise_apply.h"
 #include "runtime/fork.h"
 #include "scalar/merging.h"
 #include "scalar/tracer.h"

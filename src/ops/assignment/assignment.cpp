@@ -1,4 +1,4 @@
-#include "ops/assignment.h"
+#include "ops/assignment/assignment.h"
 
 #include <algorithm>
 #include <optional>
@@ -8,9 +8,9 @@
 #include "exec/evaluate.h"
 #include "exec/streaming/scope.h"
 #include "graph/function.h"
+#include "ops/assignment/overwrite.h"
 #include "ops/build.h"
 #include "ops/indexing/places.h"
-#include "ops/overwrite.h"
 #include "tilery/elementwise.h"
 #include "tilery/evaluation.h"
 #include "tilery/views.h"

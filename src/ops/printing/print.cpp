@@ -2,7 +2,7 @@
 #include <ostream>
 
 #include "core/dtype.h"
-#include "ops/number_text.h"
+#include "ops/printing/number_text.h"
 #include "tilery/tensor.h"
 #include "tilery/views.h"
 
