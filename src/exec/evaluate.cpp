@@ -81,7 +81,7 @@ SmallVector<Computed, 2> compute(std::span<const NodePtr> roots, const Request& 
   SmallVector<Computed, 2> computed;
   std::size_t root = request.destinations.size();
   for (Stored& values : outputs) {
-    note_new_memory(values.buffer->bytes);
+    note_new_memory(*values.buffer);
     const graph::DefinitionPtr& definition = function->entries[function->results[root]].definition;
     if (root < roots.size()) {
       computed.push_back({definition, std::move(values)});

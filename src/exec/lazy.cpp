@@ -51,7 +51,7 @@ bool is_vast(const Function& function, const Loop& loop) {
   const bool reads_file = std::ranges::any_of(
       function.entries, &graph::Definition::is_in_users_file, &Function::Entry::definition);
   return (reads_file && !Scope::current(function.device())) ||
-         graph::is_vast(loop.state_size, function.definition(function.size() - 1).source_size);
+         graph::is_vast(loop.state_size, function.definition(function.size() - 1));
 }
 
 /// Whether something outside `function` holds a value from before the last two steps.
@@ -70,10 +70,19 @@ std::vector<NodePtr> with_dependents(const Function& function, const Steps& step
   for (const int entry : std::span(steps.order).subspan(loop.bounds[0])) {
     is_end[&function.node(entry)] = false;
   }
+  const auto read_anyway = function.buffers();
+  const auto is_safe = [&](const NodePtr& input) {
+    if (is_end.contains(input.get()) || !input->definition()->reads_foreign_memory) return true;
+    return std::ranges::all_of(Function({&input, 1}).buffers(), [&](const runtime::Buffer* buffer) {
+      return is_safe_to_read(*buffer) || std::ranges::binary_search(read_anyway, buffer);
+    });
+  };
   auto nodes = tape::pending_since(function.node(steps.order[loop.bounds[0]]).serial);
   for (const NodePtr& node : nodes) {
     if (is_end.contains(node.get())) continue;
-    for (const auto definition = node->definition(); const NodePtr& input : definition->inputs) {
+    const graph::DefinitionPtr definition = node->definition();
+    if (!std::ranges::all_of(definition->inputs, is_safe)) continue;
+    for (const NodePtr& input : definition->inputs) {
       const auto found = is_end.find(input.get());
       if (found == is_end.end()) continue;
       found->second = false;

@@ -10,6 +10,8 @@
 #include "exec/streaming/scope.h"
 #include "exec/tape.h"
 #include "graph/function.h"
+#include "plan/estimate.h"
+#include "runtime/mapping.h"
 
 namespace tilery::exec {
 namespace {
@@ -22,7 +24,14 @@ constexpr std::int64_t notable_bytes = 2 << 20;
 /// Fewer are an expression's inputs, which the program may be about to reduce in one pass.
 constexpr std::size_t min_pinned_buffers = 3;
 
+/// Past this it is let go of at any cost, and below only for so many additions a byte.
+constexpr std::int64_t max_pinned_bytes = std::int64_t{256} << 20;
+constexpr double max_cost_per_byte = 256;
+
+/// Since the last look.
 constinit thread_local std::int64_t new_bytes = 0;
+/// The nodes that it went through, less those that the time spent on new memory has paid for.
+constinit thread_local std::int64_t unpaid_nodes = 0;
 
 /// The buffers that only `function` holds, and did at the last look too. So the state of a loop,
 /// which its next steps hold for a while, does not count.
@@ -42,16 +51,10 @@ std::set<const runtime::Buffer*> long_pinned_buffers(const Function& function) {
   return long_pinned;
 }
 
-/// Memory without an owner may be gone, if nobody means to read the result. A file may have
-/// changed.
-bool is_safe_to_read(const runtime::Buffer& buffer) {
-  return buffer.origin != runtime::Buffer::Origin::mapped &&
-         (buffer.origin != runtime::Buffer::Origin::borrowed || buffer.owner);
-}
-
 std::vector<NodePtr> results_that_pin_memory(std::vector<NodePtr> pending) {
   if (pending.empty()) return pending;
   const Function function(pending);
+  unpaid_nodes = function.size();
   const auto pinned = long_pinned_buffers(function);
   std::int64_t total = 0;
   for (const runtime::Buffer* buffer : pinned) total = saturating_add(total, buffer->bytes);
@@ -69,8 +72,13 @@ std::vector<NodePtr> results_that_pin_memory(std::vector<NodePtr> pending) {
       if (!is_safe[input]) is_safe[entry] = false;
     }
   }
+  const auto estimates = plan::estimate(function);
   std::vector<NodePtr> results;
   for (const int entry : function.results) {
+    const double cost = estimates[entry].cost * static_cast<double>(function.node(entry).size);
+    if (total < max_pinned_bytes &&
+        cost > max_cost_per_byte * static_cast<double>(bytes_below[entry]))
+      continue;
     // `pending` is one holder.
     if (function.holders[entry] > 1 && is_safe[entry] && !function.as<graph::Call>(entry) &&
         function.node(entry).bytes() <= bytes_below[entry] / 2) {
@@ -82,13 +90,21 @@ std::vector<NodePtr> results_that_pin_memory(std::vector<NodePtr> pending) {
 
 }  // namespace
 
-void note_new_memory(std::int64_t bytes) { new_bytes = saturating_add(new_bytes, bytes); }
+void note_new_memory(const runtime::Buffer& buffer) {
+  new_bytes = saturating_add(new_bytes, buffer.bytes);
+  // A node takes about as long as a page, and borrowing as long as a few.
+  unpaid_nodes -= buffer.origin == runtime::Buffer::Origin::allocated ? buffer.bytes >> 12 : 16;
+}
+
+bool is_safe_to_read(const runtime::Buffer& buffer) {
+  return !runtime::is_users_file(buffer) &&
+         (buffer.origin != runtime::Buffer::Origin::borrowed || buffer.owner);
+}
 
 void release_pinned_memory(const graph::Node& newest) {
   const Device device = newest.device;
-  // Looking takes time in proportion to the tape.
-  if (new_bytes < notable_bytes || std::cmp_less(new_bytes >> 12, tape::size())) return;
-  new_bytes = 0;
+  if (new_bytes < notable_bytes || unpaid_nodes > 0) return;
+  new_bytes = unpaid_nodes = 0;
   // The members of a team must all evaluate the same.
   if (const auto scope = Scope::current(device); scope && scope->team() != nullptr) return;
   auto pending = tape::pending_since(0);

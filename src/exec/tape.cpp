@@ -60,8 +60,6 @@ bool add(const NodePtr& node) {
   return true;
 }
 
-std::size_t size() { return is_on() ? own_tape.notes.size() : 0; }
-
 std::vector<NodePtr> pending_since(std::uint64_t serial) {
   std::vector<NodePtr> nodes;
   if (!is_on()) return nodes;

@@ -12,9 +12,6 @@ namespace tilery::exec::tape {
 /// False if the tape is off.
 bool add(const graph::NodePtr& node);
 
-/// No fewer than the nodes on it.
-std::size_t size();
-
 /// The nodes that are still pending, from `serial` on and in its order.
 std::vector<graph::NodePtr> pending_since(std::uint64_t serial);
 

@@ -113,9 +113,13 @@ bool is_sole_holder(const NodePtr& node);
 
 /// Whether storing `size` elements would take far more memory than a job of `scale` elements.
 bool is_expanding(std::int64_t size, std::int64_t scale);
-/// Whether it is also too large to be stored for speed alone.
-inline bool is_vast(std::int64_t size, std::int64_t scale) {
-  return size > 1 << 27 && is_expanding(size, scale);
+
+/// More elements than this are not stored for speed alone, unless as many are in memory anyway.
+inline constexpr std::int64_t vast_size = 1 << 27;
+/// Whether a pending value may not fit in memory. A user's memory may be a mapped file.
+inline bool is_vast(std::int64_t size, const Definition& definition) {
+  return size > vast_size &&
+         (definition.reads_foreign_memory || is_expanding(size, definition.source_size));
 }
 
 /// The way between a Tensor and its node.

@@ -117,7 +117,7 @@ DType common_dtype(const std::vector<Tensor>& tensors) {
 Tensor make_stored(runtime::BufferPtr buffer, std::int64_t byte_offset, DType dtype, Shape shape,
                    Strides strides) {
   const Device device = buffer->device;
-  exec::note_new_memory(buffer->bytes);
+  exec::note_new_memory(*buffer);
   return Handle::wrap(
       graph::make_node(std::move(shape), dtype, device,
                        graph::Stored{std::move(buffer), byte_offset, std::move(strides)}));

@@ -3,14 +3,15 @@
 #include <algorithm>
 #include <map>
 
+#include "plan/estimate.h"
 #include "schedule/layout.h"
 #include "tile/tiling.h"
 
 namespace tilery::plan {
 namespace {
 
-/// A load that wraps or has guards must look out for its seams.
-constexpr double uneven_load_cost = 3;
+/// So much stays in a cache from one kernel to the next, where it costs a third.
+constexpr double cached_bytes = 1 << 20;
 
 class Accesses {
  public:
@@ -51,7 +52,7 @@ class Accesses {
 double cost_of(const ir::Value& value) {
   if (value.kind == ir::Value::Kind::apply) return scalar::cost(value.primitive, value.type);
   if (!value.reads_memory()) return 0;
-  return value.access.guards.empty() && value.access.address.is_affine() ? 1 : uneven_load_cost;
+  return value.access.guards.empty() && value.access.address.is_affine() ? 1 : 1 + seam_cost;
 }
 
 }  // namespace
@@ -88,7 +89,9 @@ double cost_of(const Plan& plan, const schedule::Tuning& tuning) {
     }
     // A device computes while it waits for memory.
     const auto [read, written] = traffic_of(kernel);
-    total += tuning.launch_cost + std::max(arithmetic, (read + written) * tuning.byte_cost);
+    const double bytes = read + written;
+    const double memory = bytes * tuning.byte_cost / (bytes <= cached_bytes ? 3 : 1);
+    total += tuning.launch_cost + std::max(arithmetic, memory);
   }
   return total;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "core/checked.h"
 #include "core/shape.h"
 #include "graph/view.h"
 #include "plan/cost.h"
@@ -64,17 +65,19 @@ int steps_per_stretch(const Function& function, const Steps& steps, const Loop& 
     return sketch_steps(function, steps, loop, count, backend);
   };
   const Plan one = sketch(1);
-  if (loop.is_short() && sketch(loop.step_count()).steps.size() <= one.steps.size()) {
-    return loop.step_count();
-  }
   int count = 1;
   for (double cost = cost_of(one, backend.tuning()); 2 * count <= loop.step_count(); count *= 2) {
     const Plan longer = sketch(2 * count);
     const double doubled = cost_of(longer, backend.tuning());
     const double gain = 1 - doubled / (2 * cost);
-    if (!(gain > (longer.steps.size() > one.steps.size() ? min_gain_with_more_kernels : min_gain)))
-      break;
+    const bool has_more_kernels = longer.steps.size() > one.steps.size();
+    if (!(gain > (has_more_kernels ? min_gain_with_more_kernels : min_gain))) break;
     cost = doubled;
+  }
+  // The few steps that would be left over might as well join the others.
+  if (count > 1 && loop.step_count() < 2 * count &&
+      sketch(loop.step_count()).steps.size() <= one.steps.size()) {
+    return loop.step_count();
   }
   return count;
 }
@@ -85,9 +88,14 @@ std::vector<Cut> choose_cuts(const Function& function, const Steps& steps,
                              const runtime::Backend& backend) {
   std::vector<Cut> cuts;
   if (!steps.need_cuts()) return cuts;
-  const auto estimates = estimate(function);
-  const auto is_vast = [&](int entry) {
-    return estimates[entry].is_expanding && graph::is_vast(function.node(entry).size, 1);
+  const auto shares = needed_shares(function);
+  std::int64_t room = graph::vast_size;
+  for (const int result : function.results) {
+    room = std::max(room, saturating_mul(function.node(result).size, 2));
+  }
+  // Fusion computes only what is read, and stores only what it must.
+  const auto is_better_fused = [&](int state) {
+    return shares[state] < 0.5 || function.node(state).size > room;
   };
   for (const Loop& loop : steps.loops) {
     if (!loop.needs_cuts()) continue;
@@ -96,7 +104,7 @@ std::vector<Cut> choose_cuts(const Function& function, const Steps& steps,
       const int place = loop.bounds[end];
       auto states =
           states_of(function, steps, loop, loop.bounds[end - stretch], place, Holders::ignored);
-      if (std::ranges::any_of(states, is_vast)) break;
+      if (std::ranges::any_of(states, is_better_fused)) break;
       cuts.push_back({place, std::move(states), (loop.step_count() - end - 1) / stretch + 1});
     }
   }

@@ -32,6 +32,14 @@ Tracked<double> share_of(Integer part, Integer whole) {
   return part == whole ? Tracked<double>(1) : to_double(part) / to_double(whole);
 }
 
+/// As rolls and pads have. A reshape's divisions mostly cancel.
+bool has_seams(const graph::Node& node, const graph::Definition& definition) {
+  const auto* view = definition.as<graph::View>();
+  return definition.as<graph::Concat>() != nullptr ||
+         (view != nullptr && view->map.size() == node.shape.size() &&
+          !std::ranges::all_of(view->map, &index::Expr::is_affine));
+}
+
 }  // namespace
 
 std::vector<Estimate> estimate(const graph::Function& function) {
@@ -54,6 +62,8 @@ std::vector<Estimate> estimate(const graph::Function& function) {
       cost = elementwise->function->cost;
     } else if (definition->stores_first_input()) {
       cost = definition->as<graph::Gather>() != nullptr ? gather_cost : load_cost;
+    } else if (has_seams(*node, *definition)) {
+      cost = seam_cost;
     } else if (!definition->is_fusable() || definition->as<graph::Parameter>() != nullptr) {
       cost = load_cost;
       source_size[i] = size;
@@ -80,6 +90,22 @@ std::vector<Estimate> estimate(const graph::Function& function) {
                max(source_size[i], largest_output)) != 0;
   }
   return estimates;
+}
+
+std::vector<double> needed_shares(const graph::Function& function) {
+  std::vector<double> shares(function.size());
+  for (const int result : function.results) shares[result] = 1;
+  for (int entry = function.size(); entry-- > 0;) {
+    for (const int input : function.inputs(entry)) {
+      double share = function.definition(entry).is_fusable() ? shares[entry] : 1;
+      if (function.as<graph::View>(entry) != nullptr) {
+        share *= static_cast<double>(function.node(entry).size) /
+                 static_cast<double>(function.node(input).size);
+      }
+      shares[input] = std::min(shares[input] + share, 1.0);
+    }
+  }
+  return shares;
 }
 
 bool is_worth_storing(const Estimate& estimate, Integer size, Tracked<double> evaluations) {

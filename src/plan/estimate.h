@@ -9,6 +9,8 @@ namespace tilery::plan {
 
 /// In additions. Reading a temporary competes for memory with the rest of the kernel.
 inline constexpr double reload_cost = 4;
+/// What it adds to a load that it wraps or has guards.
+inline constexpr double seam_cost = 3;
 
 /// What the planner weighs about one entry of a function.
 struct Estimate {
@@ -21,6 +23,9 @@ struct Estimate {
 
 /// One for each entry.
 std::vector<Estimate> estimate(const graph::Function& function);
+
+/// For each entry, about the part of its elements that the results need.
+std::vector<double> needed_shares(const graph::Function& function);
 
 /// Whether to store a tensor of `size` elements, if otherwise `evaluations` would be computed.
 bool is_worth_storing(const Estimate& estimate, Integer size, Tracked<double> evaluations);

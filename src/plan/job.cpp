@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <typeinfo>
+#include <unordered_map>
 
 #include "core/overloaded.h"
 
@@ -136,14 +137,21 @@ Job::Job(const graph::Function& function, std::span<const graph::Stored> destina
     buffers.emplace_back();
     return Placement{static_cast<int>(buffers.size() - 1)};
   };
+  // Searching is faster while they are few.
+  constexpr std::size_t max_searched = 32;
+  std::unordered_map<const runtime::Buffer*, std::size_t> later_buffers;
+  const auto buffer_of = [&](const runtime::BufferPtr& buffer) {
+    for (std::size_t i = 0; i < std::min(buffers.size(), max_searched); ++i) {
+      if (buffers[i].buffer != nullptr && *buffers[i].buffer == buffer) return i;
+    }
+    if (buffers.size() < max_searched) return buffers.size();
+    return later_buffers.try_emplace(buffer.get(), buffers.size()).first->second;
+  };
   for (int entry = 0; entry < function.size(); ++entry) {
     if (const auto* stored = function.as<graph::Stored>(entry)) {
       // Views of one buffer share a pointer, so that their loads can be combined. It points at the
       // first view, so that x[i] - x[i - 1] has one plan for all i.
-      const auto shared = std::ranges::find_if(buffers, [&](const Anchor& anchor) {
-        return anchor.buffer != nullptr && *anchor.buffer == stored->buffer;
-      });
-      sources[entry].placement = place(*stored, shared - buffers.begin());
+      sources[entry].placement = place(*stored, buffer_of(stored->buffer));
     } else if (const auto* constant = function.as<graph::Constant>(entry)) {
       sources[entry].first_scalar = static_cast<int>(scalars.size());
       scalars.append(constant->bits);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_set>
 
 #include "plan/estimate.h"
 
@@ -14,11 +15,11 @@ using graph::Function;
 constexpr double launches_per_plan = 50;
 /// Up to this, redoing elementwise steps is faster than a pass that writes their result.
 constexpr double max_redone_state_cost = 12;
+/// Of an expanding value. Fresh memory for a larger one costs more than most would save.
+constexpr std::int64_t max_kept_expansion = 1 << 24;
 
 /// What an entry's consumers make of it.
 struct Demand {
-  /// The part of its elements that they compute.
-  double share = 0;
   bool is_result = false;
   /// Whether it can be asked for after this evaluation.
   bool survives = false;
@@ -31,10 +32,6 @@ void pass_on(const Function& function, int entry, const Demand& demand, std::spa
   const auto* call = function.as<graph::Call>(entry);
   for (const int input : function.inputs(entry)) {
     Demand& below = demands[input];
-    const double part = static_cast<double>(function.node(entry).size) /
-                        static_cast<double>(std::max<std::int64_t>(function.node(input).size, 1));
-    below.share +=
-        function.definition(entry).is_fusable() ? demand.share * (is_view ? part : 1) : 1;
     below.survives |= demand.survives && !demand.is_result;
     below.is_stored |=
         (is_view && demand.is_stored) || (call != nullptr && !call->op->overwrites_operands()) ||
@@ -67,7 +64,11 @@ Origin origin_of(const Function& function, int entry, std::span<const Origin> ea
 class Judge {
  public:
   Judge(const Function& function, double uses, const schedule::Tuning& tuning)
-      : function_(function), uses_(uses), tuning_(tuning), estimates_(estimate(function)) {
+      : function_(function),
+        uses_(uses),
+        tuning_(tuning),
+        estimates_(estimate(function)),
+        shares_(needed_shares(function)) {
     for (int entry = 0; entry < function.size(); ++entry) {
       origins_.push_back(origin_of(function, entry, origins_));
       if (was_evaluated(entry)) evaluated_.push_back(function.node(entry).signature);
@@ -78,32 +79,41 @@ class Judge {
     }
   }
 
-  /// What computing it costs beyond reading it.
-  double rent(int entry, const Demand& demand) const {
-    const double each = std::max<double>(estimates_[entry].cost - reload_cost, 0);
-    return demand.share * (size(entry) * each + (demand.is_stored ? trip_cost(entry) : 0));
+  /// What it cost this time, if it is not kept. Never 0, which means that it was not evaluated.
+  double charge(int entry, const Demand& demand) const {
+    return rent(entry, demand) +
+           (is_needed_whole(entry) ? 1 : launches_per_plan * tuning_.launch_cost);
   }
 
   bool should_keep(int entry, const Demand& demand) const {
-    if (!function_.definition(entry).is_fusable()) return true;
-    const bool is_needed_whole = demand.share >= 0.5;
-    if (is_needed_whole && (demand.is_stored || is_costly_state(entry))) return true;
     const graph::Definition& definition = function_.definition(entry);
     const double spent = definition.spent;
-    const bool is_doubtful = spent == 0 && uses_ < 1;
+    if (!definition.is_fusable() || std::isinf(spent)) return true;
+    if (demand.is_stored && is_needed_whole(entry)) return true;
     const std::int64_t elements = function_.node(entry).size;
-    const bool is_vast = graph::is_vast(elements, 1);
-    if (estimates_[entry].is_expanding && (spent == 0 || is_vast)) return false;
-    // What is read from a file need not fit in memory.
-    if (is_vast && definition.reads_foreign_memory && std::isfinite(spent)) return false;
-    if (is_doubtful && (is_vast || (origins_[entry].reduces_rows && elements < largest_result_)))
+    const bool is_vast = graph::is_vast(elements, definition);
+    if ((is_needed_whole(entry) || !is_vast) && is_costly_state(entry)) return true;
+    const bool is_doubtful = spent == 0 && uses_ < 1;
+    if (is_vast ||
+        (estimates_[entry].is_expanding && (spent == 0 || elements > max_kept_expansion)) ||
+        (is_doubtful && origins_[entry].reduces_rows && elements < largest_result_)) {
       return false;
+    }
     const double saved = rent(entry, demand) * (is_doubtful ? uses_ : std::max(uses_, 1.0));
-    return spent + saved >= trip_cost(entry) + tuning_.launch_cost;
+    const double rest = (1 - shares_[entry]) * size(entry) * estimates_[entry].cost;
+    return spent + saved >= rest + trip_cost(entry) + tuning_.launch_cost;
   }
 
  private:
   double size(int entry) const { return static_cast<double>(function_.node(entry).size); }
+
+  bool is_needed_whole(int entry) const { return shares_[entry] >= 0.5; }
+
+  /// What computing it costs beyond reading it.
+  double rent(int entry, const Demand& demand) const {
+    const double each = std::max<double>(estimates_[entry].cost - reload_cost, 0);
+    return shares_[entry] * (size(entry) * each + (demand.is_stored ? trip_cost(entry) : 0));
+  }
 
   /// To memory and back.
   double trip_cost(int entry) const {
@@ -136,6 +146,7 @@ class Judge {
   double uses_;
   const schedule::Tuning& tuning_;
   std::vector<Estimate> estimates_;
+  std::vector<double> shares_;
   SmallVector<Origin, Function::usual_size> origins_;
   /// Their signatures, in order.
   SmallVector<std::uint64_t, Function::usual_size> evaluated_;
@@ -152,15 +163,19 @@ bool has_held_values(const Function& function) {
   return count > 0;
 }
 
-/// Those that are alive, and not in `function`.
-void add_other_results(const Function& function, const graph::Call& call,
+/// The results of `calls` that are alive and pending, and not in `function`.
+void add_other_results(const Function& function, std::span<const graph::Call* const> calls,
                        std::vector<graph::NodePtr>& nodes) {
-  if (!call.results) return;
-  for (const auto& weak : *call.results) {
-    graph::NodePtr result = weak.lock();
-    if (result && result->definition()->as<graph::Result>() != nullptr &&
-        std::ranges::count(function.entries, result.get(), &Function::Entry::node) == 0) {
-      nodes.push_back(std::move(result));
+  std::unordered_set<const graph::Node*> inside;
+  for (const auto& entry : function.entries) {
+    if (entry.definition->as<graph::Result>() != nullptr) inside.insert(entry.node);
+  }
+  for (const graph::Call* call : calls) {
+    for (const auto& weak : *call->results) {
+      graph::NodePtr result = weak.lock();
+      if (result && !inside.contains(result.get()) && result->definition()->as<graph::Result>()) {
+        nodes.push_back(std::move(result));
+      }
     }
   }
 }
@@ -173,28 +188,27 @@ Keeping::Keeping(const Function& function, double uses, const schedule::Tuning& 
   const Judge judge(function, uses, tuning);
   SmallVector<Demand, Function::usual_size> demands;
   demands.resize(function.size());
-  for (const int result : function.results) demands[result] = {.share = 1, .is_result = true};
+  for (const int result : function.results) demands[result].is_result = true;
+  std::vector<const graph::Call*> shared_calls;
   for (int entry = function.size(); entry-- > 0;) {
     if (function.is_leaf(entry)) continue;
     Demand& demand = demands[entry];
-    demand.share = std::min(demand.share, 1.0);
     demand.survives |= function.holders[entry] > 0;
     if (std::ranges::count(consumed, &function.node(entry)) > 0) demand.survives = false;
     if (const auto* call = function.as<graph::Call>(entry)) {
-      if (demand.survives) add_other_results(function, *call, kept_);
+      if (demand.survives && call->results) shared_calls.push_back(call);
       demand.survives = false;
     } else if (demand.survives && !demand.is_result && function.as<graph::View>(entry) == nullptr) {
       if (judge.should_keep(entry, demand)) {
         kept_.push_back(function.share(entry));
-        demand = {.share = 1, .is_result = true};
+        demand = {.is_result = true};
       } else {
-        // Never 0, which means that it was not evaluated.
-        const double overhead = demand.share < 0.5 ? launches_per_plan * tuning.launch_cost : 1;
-        rents_.emplace_back(&function.definition(entry), judge.rent(entry, demand) + overhead);
+        rents_.emplace_back(&function.definition(entry), judge.charge(entry, demand));
       }
     }
     pass_on(function, entry, demand, demands);
   }
+  if (!shared_calls.empty()) add_other_results(function, shared_calls, kept_);
 }
 
 void Keeping::charge() const {

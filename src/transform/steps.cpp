@@ -209,9 +209,13 @@ std::vector<int> states_of(const Function& function, const Steps& steps, const L
     }
     if (!is_needed) continue;
     const bool is_result = steps.last_use[entry] == std::ssize(steps.order);
-    if (function.as<graph::View>(entry) == nullptr && function.as<graph::Call>(entry) == nullptr &&
-        (!graph::is_expanding(node.size, loop.state_size) ||
-         (is_result && holders == Holders::ignored))) {
+    // A small view, such as a point that is logged, would hold all its base.
+    const bool is_passed = function.as<graph::View>(entry) != nullptr
+                               ? node.size > function.node(function.inputs(entry)[0]).size / 16
+                               : function.as<graph::Call>(entry) != nullptr ||
+                                     (graph::is_expanding(node.size, loop.state_size) &&
+                                      !(is_result && holders == Holders::ignored));
+    if (!is_passed) {
       states.push_back(entry);
       continue;
     }

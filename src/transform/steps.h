@@ -43,7 +43,7 @@ Steps find_steps(const graph::Function& function);
 enum class Holders : std::uint8_t { ignored, served };
 
 /// The entries among places [begin, end) of `loop` to store, so that nothing after needs the
-/// others. Views and expanding values are left to be computed from those.
+/// others. Large views and expanding values are left to be computed from those.
 std::vector<int> states_of(const graph::Function& function, const Steps& steps, const Loop& loop,
                            int begin, int end, Holders holders);
 

@@ -94,9 +94,10 @@ TEST(Interruption, LeavesNoAssignmentHalfDone) {
   for (int i = 0; i < 40; ++i) costly = sin(costly);
   const Tensor endless_half = concat({ones({n / 2}), broadcast_to(endless(), {n / 2})});
   const std::vector<std::pair<Indices, Tensor>> assignments{
-      {ellipsis, costly + 2}, {ellipsis, endless_half}, {arange(n), costly + 2}};
+      {Slice{0, n}, costly + 2}, {Slice{0, n}, endless_half}, {arange(n), costly + 2}};
   for (const auto& [indices, value] : assignments) {
-    Tensor x = zeros({n});
+    // An assignment to most of it would stay pending.
+    Tensor x = zeros({2 * n});
     eval(x);
     bool is_done = false;
     try {
