@@ -26,7 +26,8 @@ constexpr schedule::Tuning cpu_tuning{
     .min_inner_bytes = 32,
     .max_run_as_block = 1 << 12,
     .launch_cost = 2e4,
-    .byte_cost = 2.5};
+    .byte_cost = 2.5,
+    .wrap_cost = 3};
 
 void copy(void* to, const void* from, std::int64_t bytes) {
   constexpr std::int64_t not_worth_supervising = 1 << 16;

@@ -13,6 +13,7 @@
 #include "exec/streaming/evaluate.h"
 #include "exec/tape.h"
 #include "graph/view.h"
+#include "plan/cost.h"
 #include "plan/keeping.h"
 #include "runtime/mapping.h"
 #include "runtime/supervision.h"
@@ -66,8 +67,9 @@ SmallVector<Computed, 2> compute(std::span<const NodePtr> roots, const Request& 
   if (!request.uses && run_shared_steps(*function, steps)) {
     steps = transform::find_steps(function.emplace(roots));
   }
-  const plan::Keeping keeping(*function, request.uses.value_or(plan::Keeping::doubtful_use),
-                              backend_of(function->device()).tuning());
+  const auto scope = Scope::current(function->device());
+  const auto costs = plan::costs_of(backend_of(function->device()), scope != nullptr);
+  const plan::Keeping keeping(*function, request.uses.value_or(plan::Keeping::doubtful_use), costs);
   keeping.charge();
   if (!keeping.kept().empty()) {
     graph::Nodes all(roots);
@@ -75,7 +77,6 @@ SmallVector<Computed, 2> compute(std::span<const NodePtr> roots, const Request& 
     steps = transform::find_steps(function.emplace(all));
   }
 
-  const auto scope = Scope::current(function->device());
   Outputs outputs = scope ? stream(*scope, *function, steps, request.destinations, request.results)
                           : run(*function, steps, request.destinations, request.results);
   SmallVector<Computed, 2> computed;
@@ -221,7 +222,7 @@ std::string explain(std::span<const NodePtr> nodes, bool with_code) {
     const Device device = roots[0]->device;
     const auto scope = Scope::current(device);
     roots.append(plan::Keeping(graph::Function(roots), plan::Keeping::doubtful_use,
-                               backend_of(device).tuning())
+                               plan::costs_of(backend_of(device), scope != nullptr))
                      .kept());
     const tape::Off planning;
     text += plan::explain(graph::Function(roots), scope ? scope->backend() : backend_of(device),

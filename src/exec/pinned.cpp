@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/checked.h"
+#include "exec/devices.h"
 #include "exec/evaluate.h"
 #include "exec/streaming/scope.h"
 #include "exec/tape.h"
@@ -72,7 +73,7 @@ std::vector<NodePtr> results_that_pin_memory(std::vector<NodePtr> pending) {
       if (!is_safe[input]) is_safe[entry] = false;
     }
   }
-  const auto estimates = plan::estimate(function);
+  const auto estimates = plan::estimate(function, backend_of(function.device()).tuning());
   std::vector<NodePtr> results;
   for (const int entry : function.results) {
     const double cost = estimates[entry].cost * static_cast<double>(function.node(entry).size);

@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <map>
 
-#include "plan/estimate.h"
 #include "schedule/layout.h"
 #include "tile/tiling.h"
 
 namespace tilery::plan {
 namespace {
 
+/// A load that wraps or has guards must look out for its seams.
+constexpr double uneven_load_cost = 3;
 /// So much stays in a cache from one kernel to the next, where it costs a third.
 constexpr double cached_bytes = 1 << 20;
 
@@ -52,7 +53,7 @@ class Accesses {
 double cost_of(const ir::Value& value) {
   if (value.kind == ir::Value::Kind::apply) return scalar::cost(value.primitive, value.type);
   if (!value.reads_memory()) return 0;
-  return value.access.guards.empty() && value.access.address.is_affine() ? 1 : 1 + seam_cost;
+  return value.access.guards.empty() && value.access.address.is_affine() ? 1 : uneven_load_cost;
 }
 
 }  // namespace
@@ -94,6 +95,13 @@ double cost_of(const Plan& plan, const schedule::Tuning& tuning) {
     total += tuning.launch_cost + std::max(arithmetic, memory);
   }
   return total;
+}
+
+schedule::Tuning costs_of(const runtime::Backend& backend, bool is_streamed) {
+  constexpr double disk_slowness = 32;
+  schedule::Tuning tuning = backend.tuning();
+  if (is_streamed) tuning.byte_cost *= disk_slowness;
+  return tuning;
 }
 
 }  // namespace tilery::plan

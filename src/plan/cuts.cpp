@@ -57,7 +57,7 @@ Plan sketch_steps(const Function& function, const Steps& steps, const Loop& loop
 }
 
 int steps_per_stretch(const Function& function, const Steps& steps, const Loop& loop,
-                      const runtime::Backend& backend) {
+                      const runtime::Backend& backend, const schedule::Tuning& costs) {
   const auto is_fusable = [&](int entry) { return function.definition(entry).is_fusable(); };
   const auto order = steps.order.begin();
   if (!std::all_of(order + loop.bounds[0], order + loop.bounds.back(), is_fusable)) return 1;
@@ -66,9 +66,9 @@ int steps_per_stretch(const Function& function, const Steps& steps, const Loop& 
   };
   const Plan one = sketch(1);
   int count = 1;
-  for (double cost = cost_of(one, backend.tuning()); 2 * count <= loop.step_count(); count *= 2) {
+  for (double cost = cost_of(one, costs); 2 * count <= loop.step_count(); count *= 2) {
     const Plan longer = sketch(2 * count);
-    const double doubled = cost_of(longer, backend.tuning());
+    const double doubled = cost_of(longer, costs);
     const double gain = 1 - doubled / (2 * cost);
     const bool has_more_kernels = longer.steps.size() > one.steps.size();
     if (!(gain > (has_more_kernels ? min_gain_with_more_kernels : min_gain))) break;
@@ -85,7 +85,7 @@ int steps_per_stretch(const Function& function, const Steps& steps, const Loop& 
 }  // namespace
 
 std::vector<Cut> choose_cuts(const Function& function, const Steps& steps,
-                             const runtime::Backend& backend) {
+                             const runtime::Backend& backend, const schedule::Tuning& costs) {
   std::vector<Cut> cuts;
   if (!steps.need_cuts()) return cuts;
   const auto shares = needed_shares(function);
@@ -99,7 +99,7 @@ std::vector<Cut> choose_cuts(const Function& function, const Steps& steps,
   };
   for (const Loop& loop : steps.loops) {
     if (!loop.needs_cuts()) continue;
-    const int stretch = steps_per_stretch(function, steps, loop, backend);
+    const int stretch = steps_per_stretch(function, steps, loop, backend, costs);
     for (int end = stretch; end < loop.step_count(); end += stretch) {
       const int place = loop.bounds[end];
       auto states =

@@ -8,6 +8,7 @@ namespace {
 
 constexpr double load_cost = 1;
 constexpr double gather_cost = 12;
+constexpr double guard_cost = 3;
 /// A trip to memory and back takes as long as dozens of additions.
 constexpr double store_cost = 48;
 constexpr double launch_cost = 2000;
@@ -32,17 +33,15 @@ Tracked<double> share_of(Integer part, Integer whole) {
   return part == whole ? Tracked<double>(1) : to_double(part) / to_double(whole);
 }
 
-/// As rolls and pads have. A reshape's divisions mostly cancel.
-bool has_seams(const graph::Node& node, const graph::Definition& definition) {
-  const auto* view = definition.as<graph::View>();
-  return definition.as<graph::Concat>() != nullptr ||
-         (view != nullptr && view->map.size() == node.shape.size() &&
-          !std::ranges::all_of(view->map, &index::Expr::is_affine));
+/// As a roll does. A reshape's divisions mostly cancel.
+bool wraps(const graph::Node& node, const graph::View* view) {
+  return view != nullptr && view->map.size() == node.shape.size() &&
+         !std::ranges::all_of(view->map, &index::Expr::is_affine);
 }
 
 }  // namespace
 
-std::vector<Estimate> estimate(const graph::Function& function) {
+std::vector<Estimate> estimate(const graph::Function& function, const schedule::Tuning& tuning) {
   const auto& entries = function.entries;
   Integer largest_output;
   for (const int root : function.results) {
@@ -62,8 +61,10 @@ std::vector<Estimate> estimate(const graph::Function& function) {
       cost = elementwise->function->cost;
     } else if (definition->stores_first_input()) {
       cost = definition->as<graph::Gather>() != nullptr ? gather_cost : load_cost;
-    } else if (has_seams(*node, *definition)) {
-      cost = seam_cost;
+    } else if (definition->as<graph::Concat>() != nullptr) {
+      cost = guard_cost;
+    } else if (wraps(*node, definition->as<graph::View>())) {
+      cost = tuning.wrap_cost;
     } else if (!definition->is_fusable() || definition->as<graph::Parameter>() != nullptr) {
       cost = load_cost;
       source_size[i] = size;
@@ -94,15 +95,19 @@ std::vector<Estimate> estimate(const graph::Function& function) {
 
 std::vector<double> needed_shares(const graph::Function& function) {
   std::vector<double> shares(function.size());
+  // Views may each read another part. Other consumers mostly read the same.
+  std::vector<double> viewed(function.size());
   for (const int result : function.results) shares[result] = 1;
   for (int entry = function.size(); entry-- > 0;) {
+    const double share = shares[entry] = std::clamp(viewed[entry], shares[entry], 1.0);
     for (const int input : function.inputs(entry)) {
-      double share = function.definition(entry).is_fusable() ? shares[entry] : 1;
       if (function.as<graph::View>(entry) != nullptr) {
-        share *= static_cast<double>(function.node(entry).size) /
-                 static_cast<double>(function.node(input).size);
+        viewed[input] += share * static_cast<double>(function.node(entry).size) /
+                         static_cast<double>(function.node(input).size);
+      } else {
+        shares[input] =
+            function.definition(entry).is_fusable() ? std::max(shares[input], share) : 1;
       }
-      shares[input] = std::min(shares[input] + share, 1.0);
     }
   }
   return shares;

@@ -4,13 +4,12 @@
 
 #include "core/tracked.h"
 #include "graph/function.h"
+#include "schedule/schedule.h"
 
 namespace tilery::plan {
 
 /// In additions. Reading a temporary competes for memory with the rest of the kernel.
 inline constexpr double reload_cost = 4;
-/// What it adds to a load that it wraps or has guards.
-inline constexpr double seam_cost = 3;
 
 /// What the planner weighs about one entry of a function.
 struct Estimate {
@@ -22,7 +21,7 @@ struct Estimate {
 };
 
 /// One for each entry.
-std::vector<Estimate> estimate(const graph::Function& function);
+std::vector<Estimate> estimate(const graph::Function& function, const schedule::Tuning& tuning);
 
 /// For each entry, about the part of its elements that the results need.
 std::vector<double> needed_shares(const graph::Function& function);

@@ -65,7 +65,7 @@ class Arguments {
 
  private:
   const Job& job_;
-  std::vector<runtime::BufferPtr> slots_;
+  Job::List<runtime::BufferPtr> slots_;
 };
 
 /// Whether a result can stay where it lies. A part of a slot is copied, so that the rest is freed.
@@ -97,9 +97,9 @@ Executable make_executable(const Job& job, const transform::Steps& steps, Result
   Stager stager(function.device(), target);
   const Arguments arguments(job, stager);
   if (results == Results::in_place) stager.donate(donated_buffer(job));
-  graph::Nodes values =
-      stager.replay(function, steps.order, choose_cuts(function, steps, target.backend),
-                    [&](int leaf) { return arguments.value_of(leaf); });
+  graph::Nodes values = stager.replay(function, steps.order,
+                                      choose_cuts(function, steps, target.backend, stager.costs()),
+                                      [&](int leaf) { return arguments.value_of(leaf); });
   // A call's result may be a view of another call's.
   for (const NodePtr& value : values) {
     if (const NodePtr base = graph::base_of(value); !base->definition()->is_fusable())

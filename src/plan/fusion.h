@@ -4,7 +4,7 @@
 
 #include "ir/builder.h"
 #include "plan/outline.h"
-#include "schedule/extract.h"
+#include "schedule/schedule.h"
 
 // Fusion has two halves. `group` goes from the roots to the leaves and decides which kernel needs
 // each node at which index, and which nodes are stored. `build_kernels` goes back and writes code.
@@ -53,7 +53,7 @@ struct Fusion {
   std::vector<Group> groups{};
 };
 
-Fusion group(const Job& job, const schedule::Reserve& reserve);
+Fusion group(const Job& job, const schedule::Tuning& tuning, const schedule::Reserve& reserve);
 
 /// In the order in which they must run.
 std::vector<ir::Kernel> build_kernels(const Job& job, Fusion fusion);

@@ -45,12 +45,12 @@ std::vector<Var> needed_loops(const Use& use) {
 
 class Grouper {
  public:
-  Grouper(const Job& job, const schedule::Reserve& reserve)
+  Grouper(const Job& job, const schedule::Tuning& tuning, const schedule::Reserve& reserve)
       : job_(job),
         entries_(job.function.entries),
         reserve_(reserve),
         fusion_{outlines_of(job.function)},
-        estimates_(estimate(job.function)) {
+        estimates_(estimate(job.function, tuning)) {
     fusion_.uses.resize(entries_.size());
     fusion_.homes.resize(entries_.size());
   }
@@ -373,8 +373,8 @@ class Grouper {
 
 }  // namespace
 
-Fusion group(const Job& job, const schedule::Reserve& reserve) {
-  return Grouper(job, reserve).finish();
+Fusion group(const Job& job, const schedule::Tuning& tuning, const schedule::Reserve& reserve) {
+  return Grouper(job, tuning, reserve).finish();
 }
 
 }  // namespace tilery::plan

@@ -12,7 +12,7 @@ namespace {
 using graph::Function;
 
 /// Each new part of a pending value that is read needs a plan of its own.
-constexpr double launches_per_plan = 50;
+constexpr double launches_per_plan = 10;
 /// Up to this, redoing elementwise steps is faster than a pass that writes their result.
 constexpr double max_redone_state_cost = 12;
 /// Of an expanding value. Fresh memory for a larger one costs more than most would save.
@@ -67,7 +67,7 @@ class Judge {
       : function_(function),
         uses_(uses),
         tuning_(tuning),
-        estimates_(estimate(function)),
+        estimates_(estimate(function, tuning)),
         shares_(needed_shares(function)) {
     for (int entry = 0; entry < function.size(); ++entry) {
       origins_.push_back(origin_of(function, entry, origins_));

@@ -32,7 +32,7 @@ Plan sketch_plan(const Job& job, const runtime::Backend& backend) {
     plan.temporaries.push_back(bytes);
     return static_cast<int>(job.buffers.size() + plan.temporaries.size() - 1);
   };
-  for (ir::Kernel& fused : build_kernels(job, group(job, reserve))) {
+  for (ir::Kernel& fused : build_kernels(job, group(job, backend.tuning(), reserve))) {
     for (auto& each : schedule::make_schedules(std::move(fused), backend.tuning(), reserve)) {
       plan.steps.push_back({std::move(each), {}});
     }

@@ -50,9 +50,11 @@ std::string heading_of(const graph::Operator& op, const graph::Types& operands) 
 graph::Nodes Stager::replay(const graph::Function& function, std::span<const int> order,
                             std::span<const Cut> cuts,
                             const std::function<NodePtr(int leaf)>& value_of_leaf) {
-  std::vector<NodePtr> values(function.size());
+  Job::List<NodePtr> values;
+  values.resize(function.size());
   std::map<int, graph::Nodes> results_of_calls;
-  std::vector<int> uses_left(function.size());
+  Job::List<int> uses_left;
+  uses_left.resize(function.size());
   std::vector<bool> is_result(function.size());
   for (const int input : function.edges) ++uses_left[input];
   for (const int result : function.results) {

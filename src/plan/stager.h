@@ -28,10 +28,11 @@ inline Place place_in_slot(const graph::Stored& stored) {
 /// do the work. A value is dead when nothing holds its node, as in a real evaluation.
 class Stager {
  public:
-  Stager(Device device, const Target& target) : device_(device), target_(target) {}
+  Stager(Device device, const Target& target);
 
   Device device() const { return device_; }
   const Target& target() const { return target_; }
+  const schedule::Tuning& costs() const { return costs_; }
 
   /// A slot that no stage allocates.
   std::shared_ptr<Slot> add_slot(std::int64_t bytes, runtime::Buffer::Origin origin);
@@ -79,11 +80,12 @@ class Stager {
 
   Device device_;
   const Target& target_;
+  schedule::Tuning costs_;
   Executable executable_;
   /// What is known of the next stage.
   Stage next_{};
   /// For each slot, the last stage that uses it.
-  std::vector<std::size_t> last_use_;
+  Job::List<std::size_t> last_use_;
   std::vector<int> dead_operands_;
   /// The operands that only the calls at hand hold, and compute into memory of their own.
   std::vector<const graph::Node*> consumed_;

@@ -33,6 +33,8 @@ struct Tuning {
   /// The time of a kernel's start, and of moving a byte, in that of an addition of one element.
   double launch_cost = 0;
   double byte_cost = 0;
+  /// What it adds to a load that its index wraps.
+  double wrap_cost = 0;
 };
 
 /// The choices of a device that shape its merge trees.

@@ -273,3 +273,60 @@ def test_a_pending_history_does_not_hold_every_state(device):
     assert [float(total) for total in totals] == [size * (i + 1) for i in range(300)]
     assert cost.peak_bytes <= PENDING_BUDGET + 8 * MIB
     assert cost.kernels <= 12 and cost.plans <= 12
+
+
+def smoothed(u):
+    return (u[:-2] + u[1:-1] + u[2:]) / 3
+
+
+@pytest.mark.parametrize("step, steps", [(smoothed, 5), (lambda u: u * u * 0.25 + 0.5, 50)])
+def test_reading_a_part_of_a_short_loop_stores_no_state(device, step, steps):
+    u, expected = ty.arange(2.0**27, device=device) / 2**27, np.arange(100.0) / 2**27
+    ty.reset_peak_bytes()
+    before = ty.stats()["bytes_in_use"]
+    for _ in range(steps):
+        u, expected = step(u), step(expected)
+    assert u[:10].tolist() == expected[:10].tolist()
+    assert ty.stats()["peak_bytes"] - before < 2**20
+
+
+def test_reading_a_part_of_a_costly_value_does_not_compute_the_rest(device):
+    x = ty.asarray(np.linspace(0, 1, 5000), device=device)
+    sums = ty.sum(ty.exp(-((x[:, None] - x) ** 2)), axis=1)
+    before = ty.stats()["bytes_in_use"]
+    assert sums[:3].tolist()[0] == pytest.approx(np.exp(-(np.linspace(0, 1, 5000) ** 2)).sum())
+    assert ty.stats()["bytes_in_use"] - before < 5000
+
+
+def test_a_loop_over_vast_foreign_memory_waits_to_be_streamed(tmp_path):
+    u = ty.borrow(np.memmap(tmp_path / "sparse", np.uint8, "w+", shape=2**28))
+    before = ty.stats()["launches"]
+    for _ in range(30):
+        u = u[1:] + u[:-1] + 1
+    assert ty.stats()["launches"] == before
+
+
+def test_a_loop_reads_no_file_for_a_log_that_nobody_reads(tmp_path):
+    path = tmp_path / "reference.npy"
+    np.save(path, np.zeros(1000))
+    reference = ty.load(path, mmap=True)
+    np.save(path, np.ones(3))
+    u, log = ty.asarray(np.arange(1000.0)), []
+    for _ in range(100):
+        u = ty.roll(u, 1) + 1
+        log.append(ty.sum(u - reference))
+    assert u.tolist() == (np.roll(np.arange(1000.0), 100) + 100).tolist()
+
+
+def test_a_point_that_is_read_in_each_step_keeps_the_state(device):
+    u = ty.asarray(np.arange(90_000).reshape(300, 300), device=device)
+    points = ty.zeros(100, dtype=ty.int64, device=device)
+    before = ty.stats()["launches"]
+    for step in range(100):
+        u = ty.maximum(ty.roll(u, 1, axis=0), ty.roll(u, -1, axis=1)) + 1
+        points[step] = u[5, 5]
+    assert ty.stats()["launches"] - before < 350
+    expected = np.arange(90_000).reshape(300, 300)
+    for step in range(100):
+        expected = np.maximum(np.roll(expected, 1, axis=0), np.roll(expected, -1, axis=1)) + 1
+        assert points[step].item() == expected[5, 5]

@@ -12,9 +12,6 @@ namespace tilery::test {
 /// A stored tensor with no memory behind it: good for planning, at any size, but not for running.
 inline Tensor placeholder(const Shape& shape, DType dtype = float32) {
   auto buffer = std::make_shared<runtime::Buffer>();
-  // No offset may be added to a null pointer.
-  alignas(runtime::buffer_alignment) static std::byte nowhere;
-  buffer->data = &nowhere;
   buffer->bytes = byte_count(shape, dtype);
   return ops::make_stored(std::move(buffer), 0, dtype, shape, row_major_strides(shape));
 }

@@ -21,6 +21,9 @@ using graph::Handle;
 using graph::NodePtr;
 using graph::Stored;
 
+/// Up to this, a second pass costs less than the kernels that copy what lies around a region.
+constexpr std::int64_t max_cached_bytes = 128 << 10;
+
 /// How a value reads the memory that it is to be written to.
 struct Reading {
   /// Whether writing it takes one short pass that cannot fail half way, and reads nothing written.
@@ -112,7 +115,8 @@ void update_region(Tensor& target, const Shape& shape, const index::Map& region,
     target = broadcast_to(value, shape);
     return;
   }
-  const bool is_large = graph::large_box_of({region}, shape, *Handle::node(target)).has_value();
+  const bool is_large = Handle::node(target)->bytes() > max_cached_bytes &&
+                        graph::large_box_of({region}, shape, *Handle::node(target)).has_value();
   if (!is_traced) {
     if (!is_large) exec::stored_in_place(Handle::node(target));
     if (is_own_memory(*Handle::node(target)) &&
