@@ -15,6 +15,9 @@ using graph::Function;
 constexpr double launches_per_plan = 10;
 /// Up to this, redoing elementwise steps is faster than a pass that writes their result.
 constexpr double max_redone_state_cost = 12;
+/// A sum of stored terms may round otherwise than one of fused terms. So that a sum which is read
+/// a few times keeps its bits, what it has read is kept only after so many times its price.
+constexpr double summed_patience = 8;
 /// Of an expanding value. Fresh memory for a larger one costs more than most would save.
 constexpr std::int64_t max_kept_expansion = 1 << 24;
 
@@ -25,6 +28,8 @@ struct Demand {
   bool survives = false;
   /// Whether what they read of it is written to memory in any case.
   bool is_stored = false;
+  /// Whether it is fused into a reduction of floats.
+  bool is_summed = false;
 };
 
 void pass_on(const Function& function, int entry, const Demand& demand, std::span<Demand> demands) {
@@ -33,6 +38,9 @@ void pass_on(const Function& function, int entry, const Demand& demand, std::spa
   for (const int input : function.inputs(entry)) {
     Demand& below = demands[input];
     below.survives |= demand.survives && !demand.is_result;
+    below.is_summed |= (demand.is_summed && function.definition(entry).is_fusable()) ||
+                       (function.as<graph::Reduce>(entry) != nullptr &&
+                        kind_of(function.node(input).dtype) >= Kind::real);
     below.is_stored |=
         (is_view && demand.is_stored) || (call != nullptr && !call->op->overwrites_operands()) ||
         (function.definition(entry).stores_first_input() && input == function.inputs(entry)[0]);
@@ -101,7 +109,8 @@ class Judge {
     }
     const double saved = rent(entry, demand) * (is_doubtful ? uses_ : std::max(uses_, 1.0));
     const double rest = (1 - shares_[entry]) * size(entry) * estimates_[entry].cost;
-    return spent + saved >= rest + trip_cost(entry) + tuning_.launch_cost;
+    const double patience = demand.is_summed && spent > 0 && uses_ < 1 ? summed_patience : 1;
+    return spent + saved >= patience * (rest + trip_cost(entry) + tuning_.launch_cost);
   }
 
  private:

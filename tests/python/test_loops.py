@@ -136,7 +136,7 @@ LOOPS = [
     (sinkhorn, 6, 3),
     (halving, 1, 3),
     (halving_with_reads, 3, 3),
-    (jacobi, 3, 4),
+    (jacobi, 3, 5),
     (heat_by_slices, 3, 3),
 ]
 
