@@ -3,7 +3,7 @@
 #include "tilery/kernel/tile.h"
 
 // The parameters of a kernel around a user's tile function. Every field is a whole number of words,
-// which ops/tile_map_cuda.cpp writes in this order.
+// which kernels/custom/gpu.cpp writes in this order.
 namespace tilery::tile_launch {
 
 using kernel::Piece;

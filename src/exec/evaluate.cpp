@@ -8,7 +8,6 @@
 #include "core/shape.h"
 #include "exec/devices.h"
 #include "exec/lazy.h"
-#include "exec/pinned.h"
 #include "exec/run.h"
 #include "exec/streaming/evaluate.h"
 #include "exec/tape.h"

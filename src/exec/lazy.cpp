@@ -5,7 +5,6 @@
 #include <unordered_map>
 
 #include "exec/evaluate.h"
-#include "exec/pinned.h"
 #include "exec/streaming/scope.h"
 #include "exec/tape.h"
 

@@ -1,5 +1,4 @@
-#include "exec/pinned.h"
-
+// Memory that nobody holds but pending results, such as the frames under a list of their means.
 #include <algorithm>
 #include <map>
 #include <set>
@@ -8,6 +7,7 @@
 #include "core/checked.h"
 #include "exec/devices.h"
 #include "exec/evaluate.h"
+#include "exec/lazy.h"
 #include "exec/streaming/scope.h"
 #include "exec/tape.h"
 #include "graph/function.h"

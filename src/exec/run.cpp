@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <optional>
 
-#include "core/overloaded.h"
+#include "core/checked.h"
 #include "core/shape.h"
 #include "exec/devices.h"
-#include "exec/loans.h"
 #include "exec/plan_cache.h"
-#include "exec/run_plan.h"
+#include "runtime/counters.h"
 #include "runtime/mapping.h"
 #include "runtime/supervision.h"
 
@@ -17,6 +16,32 @@ namespace {
 
 using graph::Stored;
 using plan::Job;
+using Temporaries = Job::List<runtime::BufferPtr>;
+
+/// A reduction has a temporary for each part of each state, so the small ones of a step share an
+/// allocation, and are freed with the last. On a GPU each takes microseconds. On the host tiny ones
+/// are cheap, but malloc returns several of the others to the system, to be faulted in again.
+void allocate_temporaries(const plan::Plan& plan, const plan::Step& step,
+                          const runtime::Backend& backend, Temporaries& temporaries,
+                          std::span<std::byte*> pointers, std::span<const std::uint64_t> scalars) {
+  constexpr std::int64_t max_shared_bytes = 4 << 20;
+  const std::int64_t min_shared_bytes = backend.is_queued() ? 0 : 64 << 10;
+  const auto shared_bytes = [&](int number) -> std::int64_t {
+    const auto bytes = plan.temporaries[number].in(scalars);
+    if (bytes < min_shared_bytes || bytes > max_shared_bytes) return 0;
+    return ceil_div(bytes, runtime::buffer_alignment) * runtime::buffer_alignment;
+  };
+  std::int64_t end = 0;
+  for (const int number : step.allocated) end += shared_bytes(number);
+  const auto shared = end > 0 ? backend.allocate(end) : nullptr;
+  for (const int number : step.allocated) {
+    const auto bytes = shared_bytes(number);
+    temporaries[number] =
+        bytes > 0 ? shared : backend.allocate(plan.temporaries[number].in(scalars));
+    end -= bytes;
+    pointers[number] = temporaries[number]->data + (bytes > 0 ? end : 0);
+  }
+}
 
 /// Null for the results that have no memory yet.
 Pointers pointers_of(const Job& job) {
@@ -27,22 +52,31 @@ Pointers pointers_of(const Job& job) {
   return pointers;
 }
 
-/// Calls `work`, which uses the buffers of `job`, on the terms of files and borrowed memory.
+/// Calls `work`, which uses the buffers of `job`, on the terms of files and borrowed memory. It
+/// waits for the device unless all loans are stream-ordered, and their owners outlive the work.
 void with_buffers(const Job& job, const runtime::Backend& backend, const auto& work) {
-  bool has_file = false;
-  bool has_loan = false;
-  for (const plan::Anchor& anchor : job.buffers) {
-    if (anchor.buffer == nullptr) continue;
-    has_file |= runtime::is_users_file(**anchor.buffer);
-    has_loan |= (*anchor.buffer)->origin == runtime::Buffer::Origin::borrowed;
+  std::vector<runtime::BufferPtr> loans;
+  for (const auto& [buffer, byte_offset] : job.buffers) {
+    if (buffer == nullptr) continue;
+    if (runtime::is_users_file(**buffer))
+      return runtime::read_unchanged(job.function.buffers(), work);
+    if ((*buffer)->origin == runtime::Buffer::Origin::borrowed && backend.is_queued()) {
+      loans.push_back(*buffer);
+    }
   }
-  if (has_file) return runtime::read_unchanged(job.function.buffers(), work);
-  if (!has_loan || !backend.is_queued()) return work();
-  std::vector<runtime::BufferPtr> buffers;
-  for (const plan::Anchor& anchor : job.buffers) {
-    if (anchor.buffer != nullptr) buffers.push_back(*anchor.buffer);
+  if (loans.empty()) return work();
+  std::ranges::sort(loans);
+  loans.erase(std::ranges::unique(loans).begin(), loans.end());
+  const bool must_wait = !std::ranges::all_of(loans, &runtime::Buffer::is_stream_ordered);
+  if (!must_wait) backend.limit_held();
+  try {
+    work();
+    if (must_wait) return backend.synchronize();
+  } catch (...) {
+    backend.hold_until_done(std::move(loans));
+    throw;
   }
-  use_buffers(backend, std::move(buffers), work);
+  backend.hold_until_done(std::move(loans));
 }
 
 /// One run of an executable.
@@ -140,6 +174,24 @@ Outputs run_fused(const graph::Function& function, std::span<const Stored> desti
 }
 
 }  // namespace
+
+void run_plan(const plan::Plan& plan, const runtime::Backend& backend, Pointers& buffers,
+              std::span<const std::uint64_t> scalars) {
+  const auto first_temporary = buffers.size();
+  Temporaries temporaries;
+  temporaries.resize(plan.temporaries.size());
+  buffers.resize(first_temporary + temporaries.size());
+  for (const plan::Step& step : plan.steps) {
+    allocate_temporaries(plan, step, backend, temporaries,
+                         std::span(buffers).subspan(first_temporary), scalars);
+    for (const auto& launch : step.launches) {
+      runtime::allow_interruption();
+      launch->run(buffers, scalars);
+    }
+    runtime::counters().launches += std::ssize(step.launches);
+    for (const int number : step.released) temporaries[number].reset();
+  }
+}
 
 Outputs run(const graph::Function& function, const transform::Steps& steps,
             std::span<const Stored> destinations, plan::Results results) {

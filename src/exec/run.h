@@ -13,4 +13,10 @@ using Outputs = SmallVector<graph::Stored, 2>;
 Outputs run(const graph::Function& function, const transform::Steps& steps,
             std::span<const graph::Stored> destinations, plan::Results results);
 
+using Pointers = plan::Job::List<std::byte*>;
+
+/// Launches the kernels of a loaded plan. It adds its temporaries to `buffers`.
+void run_plan(const plan::Plan& plan, const runtime::Backend& backend, Pointers& buffers,
+              std::span<const std::uint64_t> scalars);
+
 }  // namespace tilery::exec

@@ -26,13 +26,10 @@ bool is_pending(const NodePtr& node) {
   return node && node->peek([](const graph::Definition& how) { return !how.inputs.empty(); });
 }
 
-struct Tape {
+struct Tape : Immovable {
   std::vector<Note> notes;
   std::size_t size_to_tidy = min_size_to_tidy;
 
-  Tape() = default;
-  Tape(const Tape&) = delete;
-  Tape& operator=(const Tape&) = delete;
   // Destructors that come later may still make tensors.
   ~Tape() { ++times_off; }
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/immovable.h"
 #include "graph/node.h"
 
 // What this thread has written down: pending nodes, and views of memory. A node knows only its
@@ -19,12 +20,10 @@ std::vector<graph::NodePtr> pending_since(std::uint64_t serial);
 std::vector<graph::NodePtr> recent_views_of(const runtime::Buffer& buffer, std::size_t count);
 
 /// While one exists, this thread's tape is off.
-class Off {
+class Off : Immovable {
  public:
   Off();
   ~Off();
-  Off(const Off&) = delete;
-  Off& operator=(const Off&) = delete;
 };
 
 }  // namespace tilery::exec::tape

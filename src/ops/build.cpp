@@ -6,10 +6,8 @@
 #include "core/shape.h"
 #include "exec/devices.h"
 #include "exec/lazy.h"
-#include "exec/pinned.h"
 #include "graph/node.h"
 #include "graph/view.h"
-#include "ops/operator.h"
 #include "tilery/dtype_info.h"
 
 namespace tilery::ops {

@@ -9,6 +9,7 @@
 #include "core/dtype.h"
 #include "graph/node.h"
 #include "index/expr.h"
+#include "plan/lowering.h"
 #include "runtime/buffer.h"
 #include "scalar/program.h"
 #include "tilery/tensor.h"
@@ -76,6 +77,9 @@ Tensor materialize(const Tensor& x);
 /// `x` with each element of `value` at `region` of its index, which is affine and gives no place
 /// twice. Both have one dtype, and neither is empty.
 Tensor make_update(const Tensor& x, index::Map region, const Tensor& value);
+
+/// The pending results of `op`. There is at least one operand, and all are on one device.
+std::vector<Tensor> make_call(graph::OperatorPtr op, const std::vector<Tensor>& operands);
 
 /// The pieces have one dtype, and shapes that differ only along `axis`.
 Tensor make_concat(std::string_view operation, std::span<const Tensor> pieces, int axis);

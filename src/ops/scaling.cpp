@@ -8,7 +8,6 @@
 #include "core/shape.h"
 #include "kernels/library.h"
 #include "ops/build.h"
-#include "ops/operator.h"
 #include "scalar/op_table.h"
 #include "scalar/powers_of_two.h"
 #include "tilery/creation.h"

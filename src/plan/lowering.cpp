@@ -107,11 +107,7 @@ void Lowering::launch(std::string_view name, std::function<void(const Frame&)> k
   stager_.add(LibraryKernel{name, std::move(kernel)}, slots);
 }
 
-void Lowering::only_if(const Tensor& condition, const std::function<void()>& body) {
-  either(condition, body, {});
-}
-
-void Lowering::either(const Tensor& condition, const std::function<void()>& then,
+void Lowering::branch(const Tensor& condition, const std::function<void()>& then,
                       const std::function<void()>& otherwise) {
   const Place flag = place_in_slot(stager_.read(Handle::node(condition)));
   const std::size_t held_before = held_.size();

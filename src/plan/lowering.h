@@ -91,12 +91,11 @@ class Lowering {
   /// places and numbers but no tensor. `name` is a literal.
   void launch(std::string_view name, std::function<void(const Frame&)> kernel);
 
-  /// The steps that `body` records run only if `condition`, one bool, is true. A GPU is waited for.
-  /// Nothing that is made in `body` may be used after it: write to arrays from before.
-  void only_if(const Tensor& condition, const std::function<void()>& body);
-  /// Likewise, and the steps of `otherwise` run if it is false.
-  void either(const Tensor& condition, const std::function<void()>& then,
-              const std::function<void()>& otherwise);
+  /// The steps that `then` records run if `condition`, one bool, is true, and else those of
+  /// `otherwise`. A GPU is waited for. Nothing that is made in them may be used after them: write
+  /// to arrays from before.
+  void branch(const Tensor& condition, const std::function<void()>& then,
+              const std::function<void()>& otherwise = {});
   /// What `then` gives if `condition` is true, and else what `otherwise` gives. Only that one's
   /// steps run, and what it gives is not copied if it is dense in memory.
   Tensor choose(const Tensor& condition, const std::function<Tensor()>& then,

@@ -39,7 +39,4 @@ Plan make_plan(const Job& job, const runtime::Backend& backend, const Lengths& l
 /// What the launches of `plan`, which serves `job`, take as scalars.
 std::vector<std::uint64_t> scalars_of(const Plan& plan, const Job& job);
 
-/// The text of `explain`.
-std::string describe(const Plan& plan, const Job& job, bool with_code);
-
 }  // namespace tilery::plan

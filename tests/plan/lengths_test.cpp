@@ -8,7 +8,7 @@
 
 #include "cpu/backend.h"
 #include "cuda/backend.h"
-#include "exec/run_plan.h"
+#include "exec/run.h"
 #include "support/devices.h"
 #include "support/planning.h"
 #include "tilery/tilery.h"

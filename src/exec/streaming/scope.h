@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "core/immovable.h"
 #include "runtime/backend.h"
 #include "tile/cutter.h"
 #include "tilery/streaming.h"
@@ -30,12 +31,10 @@ class Scope {
   static std::shared_ptr<Scope> current(Device device);
 
   /// While one exists, what runs inside a tile or a callback is not streamed in turn.
-  class Pause {
+  class Pause : Immovable {
    public:
     explicit Pause(Scope& scope) : scope_(scope) { ++scope_.pauses_; }
     ~Pause() { --scope_.pauses_; }
-    Pause(const Pause&) = delete;
-    Pause& operator=(const Pause&) = delete;
 
    private:
     Scope& scope_;

@@ -5,8 +5,8 @@
 #include "core/checked.h"
 #include "core/shape.h"
 #include "kernels/library.h"
+#include "ops/build.h"
 #include "ops/contraction/labelled.h"
-#include "ops/operator.h"
 #include "tilery/reductions.h"
 #include "tilery/views.h"
 

@@ -7,7 +7,6 @@
 #include "ops/build.h"
 #include "ops/contraction/labelled.h"
 #include "ops/convolution/window.h"
-#include "ops/operator.h"
 #include "tilery/elementwise.h"
 #include "tilery/kernel/partition.h"
 #include "tilery/reductions.h"

@@ -6,7 +6,6 @@
 #include "core/checked.h"
 #include "core/shape.h"
 #include "ops/build.h"
-#include "ops/operator.h"
 #include "tilery/creation.h"
 
 namespace tilery {

@@ -12,7 +12,6 @@
 #include "kernels/library.h"
 #include "ops/build.h"
 #include "ops/custom/tile_job.h"
-#include "ops/operator.h"
 #include "runtime/supervision.h"
 #include "tilery/creation.h"
 #include "tilery/evaluation.h"

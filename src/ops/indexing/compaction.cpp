@@ -3,7 +3,6 @@
 #include "core/checked.h"
 #include "kernels/library.h"
 #include "ops/build.h"
-#include "ops/operator.h"
 #include "tilery/creation.h"
 #include "tilery/evaluation.h"
 #include "tilery/indexing.h"

@@ -5,7 +5,6 @@
 #include "core/fail.h"
 #include "core/shape.h"
 #include "exec/devices.h"
-#include "graph/function.h"
 #include "ops/build.h"
 #include "ops/indexing/compaction.h"
 #include "tilery/elementwise.h"
@@ -19,16 +18,6 @@ namespace {
 bool always_fits(DType dtype, std::int64_t extent) {
   const int bits = 8 * itemsize(dtype) - (kind_of(dtype) == Kind::signed_integer ? 1 : 0);
   return bits < 63 && extent >= std::int64_t{1} << bits;
-}
-
-/// Whether a pending tensor is better stored than computed a second time.
-bool is_worth_keeping(const Tensor& x) {
-  const graph::NodePtr node = graph::Handle::node(x);
-  if (graph::is_expanding(x.size(), node->definition()->source_size)) return false;
-  return std::ranges::any_of(graph::Function({&node, 1}).entries, [](const auto& entry) {
-    return entry.definition->template as<graph::Reduce>() != nullptr ||
-           entry.definition->template as<graph::Gather>() != nullptr;
-  });
 }
 
 Shape broadcast_indices(std::string_view operation, const std::vector<Tensor>& indices) {
@@ -106,10 +95,10 @@ void check_integers(std::string_view operation, std::string_view what, const Ten
 
 std::pair<Scalar, Scalar> extremes(const Tensor& integers) {
   const DType wide = integers.dtype() == uint64 ? uint64 : int64;
-  std::vector together{astype(min(integers), wide), astype(max(integers), wide)};
-  if (is_worth_keeping(integers)) together.push_back(integers);
-  eval(together);
-  return {integer_in(together[0]), integer_in(together[1])};
+  const Tensor low = astype(min(integers), wide);
+  const Tensor high = astype(max(integers), wide);
+  eval(low, high);
+  return {integer_in(low), integer_in(high)};
 }
 
 Tensor checked_indices(std::string_view operation, const Tensor& indices, const Tensor& x,

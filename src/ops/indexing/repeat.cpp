@@ -4,7 +4,6 @@
 #include "kernels/library.h"
 #include "ops/build.h"
 #include "ops/indexing/places.h"
-#include "ops/operator.h"
 #include "tilery/creation.h"
 #include "tilery/elementwise.h"
 #include "tilery/evaluation.h"

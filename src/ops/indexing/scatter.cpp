@@ -10,7 +10,6 @@
 #include "core/shape.h"
 #include "kernels/library.h"
 #include "ops/build.h"
-#include "ops/operator.h"
 #include "scalar/primitive.h"
 #include "tilery/operators.h"
 #include "tilery/sorting.h"

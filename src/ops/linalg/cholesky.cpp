@@ -15,7 +15,7 @@ namespace {
 Tensor lift_tiny_pivots(plan::Lowering& lowering, const plan::Array& a) {
   const Tensor pivots = expand_dims(diagonal(a.tensor), 1);
   Tensor halves = lowering.copy(minimum(ops::excess_exponents(pivots, 1), 0) >> 1).tensor;
-  lowering.only_if(any(halves != 0), [&] {
+  lowering.branch(any(halves != 0), [&] {
     // An element that overflows is far too large for a definite matrix, with or without its scale.
     const Tensor lifted = ops::times_two_to(a.tensor, -halves - matrix_transpose(halves));
     lowering.write(a, where(isfinite(lifted), lifted, a.tensor));

@@ -46,7 +46,7 @@ void equilibrated(const Factoring& factoring, const Tensor& a, const std::option
   if (sides) is_needed = is_needed | has_excess(*sides, 1);
   plan::Lowering& lowering = factoring.lowering();
   lowering.store({is_needed});
-  lowering.either(any(is_needed), [&] { work(equilibrate(lowering, a, is_needed)); }, unscaled);
+  lowering.branch(any(is_needed), [&] { work(equilibrate(lowering, a, is_needed)); }, unscaled);
 }
 
 }  // namespace tilery::ops

@@ -107,7 +107,7 @@ void Factoring::screened(const std::vector<Array>& inputs, const std::function<v
   for (const Array& other : std::span(inputs).subspan(1)) {
     are_ordinary = are_ordinary & all(ops::is_ordinary(other.tensor));
   }
-  lowering_.either(are_ordinary, work, [&] {
+  lowering_.branch(are_ordinary, work, [&] {
     not_finite_ = copy(!all(isfinite(a.tensor), {.axes = {1, 2}}));
     fill(a, *not_finite_, 0);
     work();
@@ -123,8 +123,8 @@ std::optional<Tensor> Factoring::scale_down(const Array& a, const Axes& axes) co
 }
 
 void Factoring::scale(const Array& a, const Tensor& exponents) const {
-  lowering_.only_if(any(exponents != 0),
-                    [&] { lowering_.write(a, times_two_to(a.tensor, exponents)); });
+  lowering_.branch(any(exponents != 0),
+                   [&] { lowering_.write(a, times_two_to(a.tensor, exponents)); });
 }
 
 Tensor Factoring::among_finite(const Tensor& has_failed) const {

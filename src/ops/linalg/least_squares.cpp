@@ -94,7 +94,7 @@ class LeastSquares final : public ops::Factorization {
       });
     };
     // The driver reads any other as eps.
-    lowering.either(all((rtols.tensor > 0) & (rtols.tensor < 1)), by_driver, [&] {
+    lowering.branch(all((rtols.tensor > 0) & (rtols.tensor < 1)), by_driver, [&] {
       const auto fit = by_svd();
       lowering.write(x, pad(matrix_transpose(fit[0]), {{0, 0}, {0, 0}, {0, a.shape()[1] - n}}));
       lowering.write(s, fit[1]);

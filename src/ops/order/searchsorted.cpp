@@ -3,7 +3,6 @@
 #include "kernels/library.h"
 #include "ops/build.h"
 #include "ops/elementwise/elementwise_apply.h"
-#include "ops/operator.h"
 #include "tilery/creation.h"
 #include "tilery/elementwise.h"
 #include "tilery/indexing.h"

@@ -3,7 +3,6 @@
 #include "core/shape.h"
 #include "kernels/library.h"
 #include "ops/build.h"
-#include "ops/operator.h"
 #include "tilery/creation.h"
 #include "tilery/elementwise.h"
 #include "tilery/sorting.h"

@@ -6,7 +6,6 @@
 #include "ops/build.h"
 #include "ops/custom/traced_reducer.h"
 #include "ops/indexing/selection.h"
-#include "ops/operator.h"
 #include "ops/reductions/over.h"
 #include "scalar/casts.h"
 #include "scalar/reducers.h"
