@@ -28,7 +28,7 @@ void Argument::for_each(const std::function<void(const api::Argument&)>& visit) 
 }
 
 Tensor Argument::tensor() const {
-  if (TensorObject* object = as_tensor_object(value_)) return object->shared.value();
+  if (TensorObject* object = as_tensor_object(value_)) return object->settled().value();
   context_.converted = python_function("tilery._arrays", "asarray")(value_);
   return to_tensor(context_.converted);
 }
@@ -36,7 +36,7 @@ Tensor Argument::tensor() const {
 Operand Argument::operand() const {
   const auto convert = [&] {
     TensorObject* object = as_tensor_object(value_);
-    return object != nullptr ? object->shared.value() : to_operand(value_, context_.partner());
+    return object != nullptr ? object->settled().value() : to_operand(value_, context_.partner());
   };
   if (std::ranges::count(context_.values, value_.ptr()) < 2) return convert();
   if (!value_.is(context_.repeated)) context_.its_operand = convert();
@@ -71,7 +71,7 @@ Tensor Argument::prototype() const {
 
 Tensor Argument::part(const std::function<Tensor(const Tensor&)>& pick) const {
   TensorObject* object = as_tensor_object(value_);
-  return object != nullptr ? object->shared.value(pick) : pick(tensor());
+  return object != nullptr ? object->settled().value(pick) : pick(tensor());
 }
 
 std::optional<Tensor> Argument::borrow() const {

@@ -88,7 +88,7 @@ TensorObject& to_tensor_object(nb::handle value) {
 }
 
 Tensor to_tensor(nb::handle value) {
-  if (value.type().is(tensor_class)) return to_tensor_object(value).shared.value();
+  if (value.type().is(tensor_class)) return to_tensor_object(value).settled().value();
   return to_tensor(python_function("tilery._arrays", "asarray")(value));
 }
 
@@ -121,7 +121,7 @@ Scalar to_scalar(nb::handle value, std::optional<DType> target) {
 }
 
 Operand to_operand(nb::handle value, nb::handle partner) {
-  if (TensorObject* object = as_tensor_object(value)) return object->shared.value();
+  if (TensorObject* object = as_tensor_object(value)) return object->settled().value();
   const TensorObject* other = as_tensor_object(partner);
   if (is_plain_number(value)) {
     return to_scalar(value,

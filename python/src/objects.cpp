@@ -1,5 +1,7 @@
 #include "objects.h"
 
+#include <pthread.h>
+
 #include <array>
 
 namespace tilery::python {
@@ -7,11 +9,13 @@ namespace {
 
 TensorObject* newest = nullptr;
 std::uint64_t ticks = 0;
+int forks = 0;
+[[maybe_unused]] const int counts_forks = pthread_atfork(nullptr, nullptr, [] { ++forks; });
 
 }  // namespace
 
 WritableMemory TensorObject::lend() {
-  const auto turn = take_turn();
+  const Turn turn(*this);
   was_lent = true;
   return shared.lend();
 }
@@ -26,14 +30,25 @@ std::vector<Tensor> TensorObject::newer_than(std::uint64_t time) {
   return tensors;
 }
 
-std::unique_lock<std::mutex> TensorObject::take_turn() {
-  std::unique_lock turn(assigning_, std::try_to_lock);
-  if (!turn) {
+TensorObject::Turn::Turn(TensorObject& object) {
+  if (object.thread_in_turn_ == std::this_thread::get_id()) return;
+  // The threads that had turns do not live on in the child of a fork.
+  if (std::exchange(object.forks_, forks) != forks) object.turns_done_ = object.turns_given_;
+  const std::uint32_t turn = object.turns_given_++;
+  if (object.turns_done_ != turn) {
     void* const state = interpreter.begin_work();
-    turn.lock();
+    for (std::uint32_t done = 0; (done = object.turns_done_) != turn;)
+      object.turns_done_.wait(done);
     interpreter.end_work(state);
   }
-  return turn;
+  object.thread_in_turn_ = std::this_thread::get_id();
+  object_ = &object;
+}
+
+TensorObject::Turn::~Turn() {
+  if (object_ == nullptr) return;
+  object_->thread_in_turn_ = {};
+  if (++object_->turns_done_ != object_->turns_given_) object_->turns_done_.notify_all();
 }
 
 void TensorObject::enlist() {

@@ -2,7 +2,8 @@
 
 #include <nanobind/nanobind.h>
 
-#include <mutex>
+#include <atomic>
+#include <thread>
 #include <utility>
 
 #include "interpreter.h"
@@ -25,11 +26,17 @@ class TensorObject {
   /// Calls `change` with the tensor, which it may rebind.
   template <class Change>
   void modify(Change change) {
-    const auto turn = take_turn();
+    const Turn turn(*this);
     change(shared.withdraw());
     was_assigned = true;
     delist();
     enlist();
+  }
+
+  /// `shared`, once no other thread is assigning to it: that may be writing to its memory.
+  SharedTensor& settled() {
+    if (turns_given_ != turns_done_) const Turn wait(*this);
+    return shared;
   }
 
   WritableMemory lend();
@@ -44,12 +51,27 @@ class TensorObject {
   bool was_lent = false;
 
  private:
-  /// Threads that assign to parts of one tensor take turns, so that no part is lost.
-  std::unique_lock<std::mutex> take_turn();
+  /// Threads that assign to parts of one tensor take turns, in order, so that no part is lost.
+  class Turn {
+   public:
+    explicit Turn(TensorObject& object);
+    ~Turn();
+    Turn(const Turn&) = delete;
+    Turn& operator=(const Turn&) = delete;
+
+   private:
+    /// Null if this thread has the turn already, as in a signal's handler.
+    TensorObject* object_ = nullptr;
+  };
+
   void enlist();
   void delist();
 
-  std::mutex assigning_;
+  std::uint32_t turns_given_ = 0;
+  std::atomic<std::uint32_t> turns_done_ = 0;
+  std::thread::id thread_in_turn_;
+  /// How many forks lay behind the process when the last turn was given.
+  int forks_ = 0;
   std::uint64_t time_ = 0;
   TensorObject* older_ = nullptr;
   TensorObject* newer_ = nullptr;

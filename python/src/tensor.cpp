@@ -69,7 +69,7 @@ std::string representation(const Tensor& x) {
 /// For what needs no values, and so no copy of memory that is lent.
 const Tensor& peek(Self self) { return to_tensor_object(self).shared.peek(); }
 /// For values that are read at once, which need none either.
-Tensor glance(Self self) { return to_tensor_object(self).shared.glance(); }
+Tensor glance(Self self) { return to_tensor_object(self).settled().glance(); }
 
 /// The dialect, if it reads `key` otherwise than NumPy does.
 nb::object dialect_for(Key key) {
@@ -81,7 +81,7 @@ nb::typed<nb::object, TensorObject> get_item(Self self, Key key) {
   if (const nb::object dialect = dialect_for(key)) return dialect.attr("get_item")(self, key);
   const Indices indices = to_indices(key);
   return to_python(
-      to_tensor_object(self).shared.value([&](const Tensor& x) { return x[indices]; }));
+      to_tensor_object(self).settled().value([&](const Tensor& x) { return x[indices]; }));
 }
 
 void set_item(Self self, Key key, OperandArgument value) {

@@ -1,6 +1,7 @@
 """Pickles name the functions here and hold their arguments, so neither may change."""
 
 import copyreg
+import sys
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,9 @@ from tilery._core import Device, DType, Tensor
 def install() -> None:
     """nanobind's functions pickle by name, as Python's own do. Their type is Tilery's alone."""
     copyreg.pickle(type(_core.eval), lambda function: function.__name__)
+    # Pickles of named results, such as those of `qr`, may give these as their modules.
+    sys.modules["tilery._matrices"] = sys.modules["tilery.linalg"]
+    sys.modules["tilery._unique"] = sys.modules["tilery"]
 
 
 def reduce(x: Tensor) -> tuple[Any, ...]:

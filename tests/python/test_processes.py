@@ -32,6 +32,43 @@ def test_threads_get_their_own_results():
     assert list(results) == [200_000 * n for n in range(200)]
 
 
+def test_a_value_taken_while_another_thread_assigns_is_whole_and_stays():
+    u = ty.asarray(np.zeros(1_000_000))
+
+    def write():
+        for k in range(200):
+            u[:400_000] = k
+
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        writing = pool.submit(write)
+        while True:
+            taken = u * 1
+            first = ty.sum(taken).item()
+            assert first % 400_000 == 0
+            assert ty.sum(taken).item() == first
+            if writing.done():
+                break
+
+
+def test_the_child_of_a_fork_can_assign_to_what_another_thread_was_assigning_to():
+    script = """
+        import os, signal, threading, time, tilery as ty
+        u = ty.zeros((3, 200_000))
+        def write():
+            while True:
+                u[1] = u[1] + 1
+        threading.Thread(target=write, daemon=True).start()
+        for _ in range(5):
+            time.sleep(0.05)
+            if os.fork() == 0:
+                signal.alarm(20)
+                u[0] = 7
+                os._exit(int(u[0, 5].item()))
+            print(os.waitstatus_to_exitcode(os.wait()[1]))
+    """
+    assert run(script) == ["7"] * 5
+
+
 def test_threads_may_assign_to_parts_of_one_tensor(device):
     rows = ty.zeros((64, 5000), dtype=ty.int64, device=device)
 

@@ -102,3 +102,14 @@ def test_results_have_their_forms():
     assert ty.broadcast_shapes((2, 1), 3) == (2, 3)
     assert ty.astype(x, ty.int64, copy=False) is x
     assert ty.astype(x, ty.int64) is not x
+
+
+@pytest.mark.parametrize(
+    ("stored_name", "now"),
+    [
+        (b"tilery._matrices\nSlogdetResult", lambda: ty.linalg.slogdet(ty.asarray([[-1.0]]))),
+        (b"tilery._unique\nUniqueCountsResult", lambda: ty.unique_counts(ty.asarray([7, 7]))),
+    ],
+)
+def test_pickles_of_named_results_open_under_their_released_names(stored_name, now):
+    assert pickle.loads(b"c" + stored_name + b"\n.") is type(now())
