@@ -12,7 +12,6 @@
 #include "exec/streaming/evaluate.h"
 #include "exec/tape.h"
 #include "graph/view.h"
-#include "plan/cost.h"
 #include "plan/keeping.h"
 #include "runtime/mapping.h"
 #include "runtime/supervision.h"
@@ -67,7 +66,7 @@ SmallVector<Computed, 2> compute(std::span<const NodePtr> roots, const Request& 
     steps = transform::find_steps(function.emplace(roots));
   }
   const auto scope = Scope::current(function->device());
-  const auto costs = plan::costs_of(backend_of(function->device()), scope != nullptr);
+  const auto& costs = (scope ? scope->backend() : backend_of(function->device())).tuning();
   const plan::Keeping keeping(*function, request.uses.value_or(plan::Keeping::doubtful_use), costs);
   keeping.charge();
   if (!keeping.kept().empty()) {
@@ -220,11 +219,12 @@ std::string explain(std::span<const NodePtr> nodes, bool with_code) {
   for (auto& roots : unsettled_by_device(nodes)) {
     const Device device = roots[0]->device;
     const auto scope = Scope::current(device);
-    roots.append(plan::Keeping(graph::Function(roots), plan::Keeping::doubtful_use,
-                               plan::costs_of(backend_of(device), scope != nullptr))
-                     .kept());
+    const runtime::Backend& backend = scope ? scope->backend() : backend_of(device);
+    roots.append(
+        plan::Keeping(graph::Function(roots), plan::Keeping::doubtful_use, backend.tuning())
+            .kept());
     const tape::Off planning;
-    text += plan::explain(graph::Function(roots), scope ? scope->backend() : backend_of(device),
+    text += plan::explain(graph::Function(roots), backend,
                           scope ? std::optional(scope->options().device) : std::nullopt, with_code);
   }
   return text.empty() ? "nothing to compute\n" : text;

@@ -97,11 +97,4 @@ double cost_of(const Plan& plan, const schedule::Tuning& tuning) {
   return total;
 }
 
-schedule::Tuning costs_of(const runtime::Backend& backend, bool is_streamed) {
-  constexpr double disk_slowness = 32;
-  schedule::Tuning tuning = backend.tuning();
-  if (is_streamed) tuning.byte_cost *= disk_slowness;
-  return tuning;
-}
-
 }  // namespace tilery::plan

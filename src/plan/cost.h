@@ -15,7 +15,4 @@ Traffic traffic_of(const ir::Kernel& kernel);
 /// About how long its kernels take, in additions. It needs no launches.
 double cost_of(const Plan& plan, const schedule::Tuning& tuning);
 
-/// The backend's numbers, but with the price of a disk if what is stored may go there.
-schedule::Tuning costs_of(const runtime::Backend& backend, bool is_streamed);
-
 }  // namespace tilery::plan

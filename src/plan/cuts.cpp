@@ -85,9 +85,17 @@ int steps_per_stretch(const Function& function, const Steps& steps, const Loop& 
 }  // namespace
 
 std::vector<Cut> choose_cuts(const Function& function, const Steps& steps,
-                             const runtime::Backend& backend, const schedule::Tuning& costs) {
+                             const runtime::Backend& backend, bool is_streamed) {
   std::vector<Cut> cuts;
   if (!steps.need_cuts()) return cuts;
+  schedule::Tuning costs = backend.tuning();
+  // A streamed state goes to a disk. But other cuts could give a sum other bits than in memory.
+  constexpr double disk_slowness = 32;
+  const auto reduces = [](const graph::Function::Entry& entry) {
+    return entry.definition->as<graph::Reduce>() != nullptr;
+  };
+  if (is_streamed && std::ranges::none_of(function.entries, reduces))
+    costs.byte_cost *= disk_slowness;
   const auto shares = needed_shares(function);
   std::int64_t room = graph::vast_size;
   for (const int result : function.results) {

@@ -19,6 +19,6 @@ struct Cut {
 /// In order. A loop is cut into equal stretches, which so share one plan. Each has as many steps as
 /// it pays to fuse.
 std::vector<Cut> choose_cuts(const graph::Function& function, const transform::Steps& steps,
-                             const runtime::Backend& backend, const schedule::Tuning& costs);
+                             const runtime::Backend& backend, bool is_streamed);
 
 }  // namespace tilery::plan

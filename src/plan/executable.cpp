@@ -97,9 +97,10 @@ Executable make_executable(const Job& job, const transform::Steps& steps, Result
   Stager stager(function.device(), target);
   const Arguments arguments(job, stager);
   if (results == Results::in_place) stager.donate(donated_buffer(job));
-  graph::Nodes values = stager.replay(function, steps.order,
-                                      choose_cuts(function, steps, target.backend, stager.costs()),
-                                      [&](int leaf) { return arguments.value_of(leaf); });
+  graph::Nodes values =
+      stager.replay(function, steps.order,
+                    choose_cuts(function, steps, target.backend, target.streamed_on.has_value()),
+                    [&](int leaf) { return arguments.value_of(leaf); });
   // A call's result may be a view of another call's.
   for (const NodePtr& value : values) {
     if (const NodePtr base = graph::base_of(value); !base->definition()->is_fusable())

@@ -7,7 +7,6 @@
 #include "core/checked.h"
 #include "core/shape.h"
 #include "graph/view.h"
-#include "plan/cost.h"
 #include "plan/keeping.h"
 
 namespace tilery::plan {
@@ -26,13 +25,6 @@ bool have_one_layout(const Shape& shape, const Strides& first, const Strides& se
 }
 
 }  // namespace
-
-Stager::Stager(Device device, const Target& target)
-    : device_(device),
-      target_(target),
-      costs_(costs_of(target.backend, target.streamed_on.has_value())) {
-  executable_.slot_bytes.reserve(Function::usual_size);
-}
 
 std::shared_ptr<Slot> Stager::add_slot(std::int64_t bytes, runtime::Buffer::Origin origin) {
   auto slot = std::make_shared<Slot>();
@@ -70,7 +62,7 @@ void Stager::compute(graph::Nodes nodes, std::vector<Stored> destinations, doubl
   }
   if (roots.empty()) return;
   std::optional<Function> function(roots);
-  const Keeping keeping(*function, uses, costs_, consumed_);
+  const Keeping keeping(*function, uses, target_.backend.tuning(), consumed_);
   keeping.charge();
   roots.append(keeping.kept());
   if (!keeping.kept().empty()) function.emplace(roots);

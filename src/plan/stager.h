@@ -28,11 +28,10 @@ inline Place place_in_slot(const graph::Stored& stored) {
 /// do the work. A value is dead when nothing holds its node, as in a real evaluation.
 class Stager {
  public:
-  Stager(Device device, const Target& target);
+  Stager(Device device, const Target& target) : device_(device), target_(target) {}
 
   Device device() const { return device_; }
   const Target& target() const { return target_; }
-  const schedule::Tuning& costs() const { return costs_; }
 
   /// A slot that no stage allocates.
   std::shared_ptr<Slot> add_slot(std::int64_t bytes, runtime::Buffer::Origin origin);
@@ -80,7 +79,6 @@ class Stager {
 
   Device device_;
   const Target& target_;
-  schedule::Tuning costs_;
   Executable executable_;
   /// What is known of the next stage.
   Stage next_{};
