@@ -198,8 +198,7 @@ Outputs run(const graph::Function& function, const transform::Steps& steps,
   const runtime::Backend& backend = backend_of(function.device());
   if (function.is_fusable() && !steps.need_cuts())
     return run_fused(function, destinations, backend);
-  const Job job(function, destinations,
-                std::max(backend.pointer_alignment(), plan::min_slot_alignment));
+  const Job job(function, destinations, plan::slot_alignment(backend));
   const auto executable = loaded_executable(job, steps, results, backend);
   Runner runner(*executable, job, backend);
   with_buffers(job, backend, [&] { runner.run(); });

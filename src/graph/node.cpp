@@ -122,12 +122,16 @@ NodePtr twin_of(const Node& node) {
                                 node.signature);
 }
 
-bool is_sole_holder(const NodePtr& node) {
-  const DefinitionPtr definition = node->definition();
+bool is_own_memory(const Node& node) {
+  const DefinitionPtr definition = node.definition();
   const auto* stored = definition->as<Stored>();
-  return stored != nullptr && node.use_count() == 1 && stored->buffer.use_count() == 1 &&
-         stored->buffer->origin == runtime::Buffer::Origin::allocated &&
-         !may_overlap_itself(node->shape, stored->strides);
+  return stored != nullptr && stored->buffer->origin == runtime::Buffer::Origin::allocated &&
+         !may_overlap_itself(node.shape, stored->strides);
+}
+
+bool is_sole_holder(const NodePtr& node) {
+  return node.use_count() == 1 && is_own_memory(*node) &&
+         node->definition()->as<Stored>()->buffer.use_count() == 1;
 }
 
 bool is_expanding(std::int64_t size, std::int64_t scale) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -124,6 +125,9 @@ struct Target {
 
 /// A job for an executable needs at least this, so that `Place::is_aligned_to` can tell.
 inline constexpr int min_slot_alignment = 16;
+inline int slot_alignment(const runtime::Backend& backend) {
+  return std::max(backend.pointer_alignment(), min_slot_alignment);
+}
 
 /// Needs no device, and runs nothing.
 Executable make_executable(const Job& job, const transform::Steps& steps, Results results,

@@ -72,7 +72,7 @@ std::string explain(const graph::Function& function, const runtime::Backend& bac
     }
     return plan;
   };
-  const Job job(function, {}, std::max(backend.pointer_alignment(), min_slot_alignment));
+  const Job job(function, {}, slot_alignment(backend));
   const Executable executable =
       make_executable(job, transform::find_steps(function), Results::anywhere,
                       {backend, plan_of, streamed_on, true});

@@ -15,7 +15,7 @@ using graph::Stored;
 /// The stages that `function` would have in memory, without their kernels.
 Executable rehearse(const graph::Function& function) {
   const runtime::Backend& backend = kernels::library_of(function.device()).backend;
-  const Job job(function, {}, std::max(backend.pointer_alignment(), min_slot_alignment));
+  const Job job(function, {}, slot_alignment(backend));
   return make_executable(job, {}, Results::unmoved, {backend, nullptr});
 }
 

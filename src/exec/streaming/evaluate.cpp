@@ -213,8 +213,7 @@ plan::Executable streamed_executable(const plan::Job& job, const transform::Step
 
 Outputs stream(Scope& scope, const graph::Function& function, const transform::Steps& steps,
                std::span<const graph::Stored> destinations, plan::Results results) {
-  const plan::Job job(function, destinations,
-                      std::max(scope.backend().pointer_alignment(), plan::min_slot_alignment));
+  const plan::Job job(function, destinations, plan::slot_alignment(scope.backend()));
   const plan::Executable executable = streamed_executable(job, steps, results, scope);
   return Streamer(scope, executable, job).run();
 }

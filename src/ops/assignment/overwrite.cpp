@@ -49,14 +49,6 @@ struct Reading {
   }
 };
 
-bool is_own_memory(const graph::Node& node) {
-  return node.peek([&](const graph::Definition& definition) {
-    const auto* stored = definition.as<Stored>();
-    return stored != nullptr && stored->buffer->origin == runtime::Buffer::Origin::allocated &&
-           !may_overlap_itself(node.shape, stored->strides);
-  });
-}
-
 /// Whether only `base` and the `staying` views hold its memory, once the others have copies.
 bool move_views_out(const NodePtr& base, const std::vector<graph::DefinitionPtr>& staying) {
   if (base.use_count() > 1) return false;
@@ -119,7 +111,7 @@ void update_region(Tensor& target, const Shape& shape, const index::Map& region,
                         graph::large_box_of({region}, shape, *Handle::node(target)).has_value();
   if (!is_traced) {
     if (!is_large) exec::stored_in_place(Handle::node(target));
-    if (is_own_memory(*Handle::node(target)) &&
+    if (graph::is_own_memory(*Handle::node(target)) &&
         write_over(target, shape, region, value, is_large)) {
       return;
     }
@@ -130,7 +122,7 @@ void update_region(Tensor& target, const Shape& shape, const index::Map& region,
 }
 
 bool make_writable(const Tensor& target) {
-  return is_own_memory(*Handle::node(target)) && move_views_out(Handle::node(target), {});
+  return graph::is_own_memory(*Handle::node(target)) && move_views_out(Handle::node(target), {});
 }
 
 }  // namespace tilery::ops
