@@ -11,7 +11,7 @@ from math import nan as nan
 from math import pi as pi
 from typing import Final as _Final
 
-from tilery import _core, _dialects, _libraries, _pickling
+from tilery import _core, _dialects, _libraries, _pickling, _torch
 from tilery import fft as fft
 from tilery import linalg as linalg
 from tilery import packed as packed
@@ -63,3 +63,4 @@ complex128: _Final = _core._dtype("complex128")
 _dialects.install()
 _libraries.announce_wheels()
 _pickling.install()
+_torch.install()

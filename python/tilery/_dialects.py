@@ -1,4 +1,4 @@
-"""Lets code that was written for NumPy, CuPy or PyTorch run on tensors.
+"""Lets code that was written for NumPy or CuPy run on tensors.
 
 A function that has a translation joins the fused expression. Any other is run by its own library,
 on evaluated arrays, so it is right but starts a new pass.
@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from tilery import _core, _handover, _numpy, _numpy_library, _operands, _torch, _torch_operators
+from tilery import _core, _handover, _numpy, _numpy_library, _operands
 from tilery._core import Tensor
 
 Function = Callable[..., Any]
 
 # `x.var()`, `x.size` and `x / 2` mean one thing in NumPy and another in PyTorch. While PyTorch is
-# spoken this holds the module `_torch_operators`, whose functions the bindings call.
+# spoken this holds the module `_torch.dialect`, whose functions the bindings call.
 _dialect = _core._dialect_variable()
 
 
@@ -28,27 +28,12 @@ def install() -> None:
         "__array_ufunc__": _numpy_ufunc,
         "__array_function__": _numpy_function,
         "__cupy_override_elementwise_kernel__": _cupy_ufunc,
-        "__torch_function__": classmethod(_torch_function),
-        "__getattr__": _torch_attribute,
     }
     for name, hook in hooks.items():
         setattr(Tensor, name, hook)
 
 
-def call_as_torch(function: Function, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
-    """Calls `function` with the methods and operators of tensors meaning what PyTorch's do."""
-    token = _dialect.set(_torch_operators)
-    try:
-        return function(*args, **kwargs)
-    finally:
-        _dialect.reset(token)
-
-
 def method(x: Tensor, name: str) -> Function:
-    if _dialect.get(None) and hasattr(sys.modules["torch"].Tensor, name):
-        original = getattr(sys.modules["torch"].Tensor, name)
-        return lambda *args, **kwargs: _torch_function(Tensor, original, (), (x, *args), kwargs)
-
     def call(*args: Any, **kwargs: Any) -> Any:
         result = _translated(_numpy.METHODS[name], (x, *args), kwargs)
         if result is NotImplemented:
@@ -58,21 +43,15 @@ def method(x: Tensor, name: str) -> Function:
     return call
 
 
-def _torch_attribute(x: Tensor, name: str) -> Function:
-    if _dialect.get(None) and not name.startswith("_"):
-        if callable(getattr(sys.modules["torch"].Tensor, name, None)):
-            return method(x, name)
-    raise AttributeError(f"a tilery.Tensor has no attribute {name!r}")
-
-
 def _numpy_ufunc(_: Tensor, ufunc: np.ufunc, how: str, *args: Any, **kwargs: Any) -> Any:
     foreign = _foreign(map(type, (*args, *kwargs.get("out", ()))))
     if foreign and _takes_over(foreign, "__array_ufunc__", np.ndarray):
         return NotImplemented
-    if _dialect.get(None) and how == "__call__" and not kwargs and _is_numpy_scalar(args[0]):
+    dialect = _dialect.get(None)
+    if dialect and how == "__call__" and not kwargs and _is_numpy_scalar(args[0]):
         # `np.sqrt(2) * x` comes here, where NumPy would have left it to a tensor of PyTorch.
-        if operator := _torch_operators.OPERATOR_OF_UFUNC.get(ufunc):
-            return _torch_operators.operate(operator, args[0].item(), args[1])
+        if operator := dialect.OPERATOR_OF_UFUNC.get(ufunc):
+            return dialect.operate(operator, args[0].item(), args[1])
     name = ufunc.__name__
     function = None
     if _is_at(ufunc, "numpy", name):
@@ -112,34 +91,6 @@ def _cupy_ufunc(_: Tensor, ufunc: Any, *args: Any, **kwargs: Any) -> Any:
         if (result := function(*args)) is not NotImplemented:
             return result
     return _handover.run_in_cupy(ufunc, args, kwargs, (*args[ufunc.nin :], kwargs.get("out")))
-
-
-# PyTorch takes these for its own.
-_NUMPY_KEYWORDS = {"axis": "dim", "keepdims": "keepdim"}
-
-
-def _torch_function(
-    _: type,
-    function: Function,
-    types: Any,
-    args: Sequence[Any] = (),
-    kwargs: Mapping[str, Any] | None = None,
-) -> Any:
-    torch = sys.modules["torch"]
-    if _takes_over(_foreign(types), "__torch_function__", torch.Tensor):
-        return NotImplemented
-    name = getattr(function, "__name__", "")
-    translation = None
-    if function is getattr(torch.Tensor, name, None):
-        translation = _torch.METHODS.get(name)
-    elif any(_is_at(function, module, name) for module in ("torch", "torch.nn.functional")):
-        translation = _torch.FUNCTIONS.get(name)
-    elif _is_at(function, "torch.linalg", name := name.removeprefix("linalg_")):
-        translation = _torch.LINALG.get(name)
-    kwargs = kwargs or {}
-    own = {_NUMPY_KEYWORDS.get(key, key): value for key, value in kwargs.items()}
-    result = _translated(translation, args, own if len(own) == len(kwargs) else kwargs)
-    return _handover.run_in_torch(function, args, kwargs) if result is NotImplemented else result
 
 
 def _is_numpy_scalar(value: Any) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tilery import _arrays, _core, _dialects, _dlpack, _operands
+from tilery import _arrays, _core, _dlpack, _operands, _torch
 from tilery._core import Tensor
 from tilery._nesting import map_items
 
@@ -78,7 +78,7 @@ class _Call:
         args = [self._lend(arg) for arg in args]
         kwargs = {name: self._lend(arg) for name, arg in kwargs.items()}
         if self.library == "torch":
-            return _dialects.call_as_torch(function, args, kwargs)
+            return _torch.call_as_torch(function, args, kwargs)
         return function(*args, **kwargs)
 
     def finish(self, result: list[Any], out: Any) -> Any:

@@ -8,7 +8,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import tilery as ty
-from tilery import _numpy, _torch
+from tilery import _numpy
+from tilery._torch import functions as _torch
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

@@ -8,17 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from tilery import _handover, _torch
+from tilery import _handover
 from tilery._core import Tensor
+from tilery._torch import functions
 
 _FUNCTIONS = {
-    **{name: _torch.FUNCTIONS[name] for name in "add sub mul matmul pow eq ne lt le gt ge".split()},
-    **{name: _torch.FUNCTIONS[f"bitwise_{name}"] for name in ("and", "or", "xor")},
-    "truediv": _torch.FUNCTIONS["div"],
-    "floordiv": _torch.FUNCTIONS["floor_divide"],
-    "mod": _torch.FUNCTIONS["remainder"],
-    "lshift": _torch.binary("bitwise_left_shift"),
-    "rshift": _torch.binary("bitwise_right_shift"),
+    **{
+        name: functions.FUNCTIONS[name]
+        for name in "add sub mul matmul pow eq ne lt le gt ge".split()
+    },
+    **{name: functions.FUNCTIONS[f"bitwise_{name}"] for name in ("and", "or", "xor")},
+    "truediv": functions.FUNCTIONS["div"],
+    "floordiv": functions.FUNCTIONS["floor_divide"],
+    "mod": functions.FUNCTIONS["remainder"],
+    "lshift": functions.binary("bitwise_left_shift"),
+    "rshift": functions.binary("bitwise_right_shift"),
 }
 
 #: The ufunc that each operator of a NumPy scalar calls.
@@ -62,7 +66,7 @@ def operate(name: str, left: Any, right: Any) -> Any:
     """`name` is that of the special method, as `add` for `__add__`."""
     if isinstance(left, (int, float, complex)) and name in ("mul", "truediv"):
         # As PyTorch does, whose kernels treat a number on the right better.
-        factor = right if name == "mul" else _torch.FUNCTIONS["reciprocal"](right)
+        factor = right if name == "mul" else functions.FUNCTIONS["reciprocal"](right)
         name, left, right = "mul", factor, left
     result = _FUNCTIONS[name](left, right)
     if result is NotImplemented:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tilery import _arrays, _core, _numpy, _numpy_library
+from tilery import _arrays, _core, linalg
 from tilery._core import Device, DType, Tensor
 
 Function = Callable[..., Any]
@@ -112,7 +112,7 @@ def _variance(reduce: Function) -> Function:
             dim, unbiased = None, dim
         correction = int(unbiased) if correction is None else correction
         result = reduce(input, axis=_axes(dim), correction=correction, keepdims=keepdim)
-        return NotImplemented if _numpy.divides_by_zero(input, result, correction) else result
+        return NotImplemented if result.size < input.size <= correction * result.size else result
 
     return call
 
@@ -187,7 +187,7 @@ def _clamp(input: Any, min: Any = None, max: Any = None) -> Any:
     x, *bounds = promoted(input, *(bound for bound in (min, max) if bound is not None))
     if _overflows(bounds, x.dtype) or any(type(b) is float and math.isnan(b) for b in bounds):
         return NotImplemented
-    return _numpy.clip(x, None if min is None else bounds[0], None if max is None else bounds[-1])
+    return _core.clip(x, None if min is None else bounds[0], None if max is None else bounds[-1])
 
 
 def _where(condition: Any, input: Any, other: Any) -> Any:
@@ -280,6 +280,16 @@ def _stays_wide(name: str, side: int, operand: Any, device: Device) -> bool:
     return side == 1 and name in ("multiply", "divide", "floor_divide")
 
 
+def _unpacked(values: tuple[Any, ...]) -> Any:
+    return values[0] if len(values) == 1 else values
+
+
+def _swapped(x: Tensor, first: int, second: int) -> Tensor:
+    axes = list(range(x.ndim))
+    axes[first], axes[second] = axes[second], axes[first]
+    return _core.permute_dims(x, axes)
+
+
 def _cast(dtype: str) -> Function:
     return lambda input: _core.astype(input, dtype)
 
@@ -325,7 +335,7 @@ _LIBRARY: dict[str, Function] = {
 }
 
 FUNCTIONS: dict[str, Function] = {
-    **_numpy_library.deferring(_LIBRARY, has_gpu=True),
+    **_LIBRARY,
     **{name: _unary(name) for name in _SAME_UNARY.split()},
     **{name: binary(name) for name in _SAME_BINARY.split()},
     **{name: binary(ours) for name, ours in _RENAMED_BINARY.items()},
@@ -354,18 +364,19 @@ FUNCTIONS: dict[str, Function] = {
     "contiguous": lambda input: input,
     "dim": lambda input: input.ndim,
     "numel": lambda input: int(input.size),
-    "flip": lambda input, *dims: _core.flip(input, axis=_numpy.unpacked(dims)),
-    "permute": lambda input, *dims: _core.permute_dims(input, _numpy.unpacked(dims)),
-    "reshape": lambda input, *shape: _core.reshape(input, _numpy.unpacked(shape)),
+    "flip": lambda input, *dims: _core.flip(input, axis=_unpacked(dims)),
+    "permute": lambda input, *dims: _core.permute_dims(input, _unpacked(dims)),
+    "reshape": lambda input, *shape: _core.reshape(input, _unpacked(shape)),
     "roll": lambda input, shifts, dims=None: _core.roll(input, shifts, axis=_axes(dims)),
-    "transpose": lambda input, dim0, dim1: _numpy.swapaxes(input, dim0, dim1),
+    "transpose": lambda input, dim0, dim1: _swapped(input, dim0, dim1),
     "unsqueeze": lambda input, dim: _core.expand_dims(input, dim),
     "ones_like": _unary("ones_like"),
     "zeros_like": _unary("zeros_like"),
 }
 
 LINALG: dict[str, Function] = {
-    name: _numpy.FUNCTIONS[f"linalg.{name}"] for name in ("eigh", "eigvalsh")
+    "eigh": lambda A, UPLO="L": linalg.eigh(A, UPLO.upper()),
+    "eigvalsh": lambda A, UPLO="L": linalg.eigvalsh(A, UPLO.upper()),
 }
 
 METHODS: dict[str, Function] = {
