@@ -26,6 +26,26 @@ WindowPadding read_window_padding(const Argument& argument) {
   return read_choice(argument, padding_from_name, "valid, same, full or widths");
 }
 
+/// What the padding holds, or as in NumPy and SciPy how wide it is.
+using WindowMode = std::variant<PadMode, Padding>;
+
+WindowMode read_window_mode(const Argument& argument) {
+  if (const auto padding = padding_from_name(argument.text())) return *padding;
+  return read_pad_mode(argument);
+}
+
+void set_mode(WindowOptions& options, WindowMode mode) {
+  if (const auto* contents = std::get_if<PadMode>(&mode)) {
+    options.mode = *contents;
+    return;
+  }
+  const auto* named = std::get_if<Padding>(&options.padding);
+  if (named == nullptr || *named != Padding::valid) {
+    throw ValueError("a mode of valid, same or full names the padding, so give only one of them");
+  }
+  options.padding = std::get<Padding>(mode);
+}
+
 }  // namespace
 
 template <>
@@ -33,6 +53,8 @@ inline constexpr auto kind<SummedAxes> = Kind{"int | Sequence[Integers]", read_s
 template <>
 inline constexpr auto kind<WindowPadding> =
     Kind{"str | Integers | Sequence[Integers]", read_window_padding};
+template <>
+inline constexpr auto kind<WindowMode> = Kind{"str", read_window_mode};
 
 namespace {
 
@@ -71,8 +93,9 @@ void add_windowed(Family& f, std::string_view head, std::string_view last, std::
                     head, last),
         doc,
         [=](Tensor x, Second second, std::optional<Shape> stride, Shape dilation,
-            WindowPadding padding, PadMode mode, std::optional<Number> value, Last extra) {
-          WindowOptions options{stride.value_or(Shape()), dilation, padding, mode};
+            WindowPadding padding, WindowMode mode, std::optional<Number> value, Last extra) {
+          WindowOptions options{stride.value_or(Shape()), dilation, padding};
+          set_mode(options, mode);
           if (value) options.value = value->in(x.dtype());
           return call(x, second, options, extra);
         });
@@ -92,7 +115,8 @@ void add_sliding(Family& f, std::string name, std::string_view doc,
 void add_convolutions(Family& f) {
   add_sliding(f, "correlate",
               "The sum of each window times `conj(kernel)`, by default along the last axes. "
-              "`padding` is 'valid', 'same', 'full' or widths, and `mode` is as for `pad`.",
+              "`padding` is 'valid', 'same', 'full' or widths, and `mode` is as for `pad`. As in "
+              "SciPy, `mode` may name the padding instead.",
               correlate);
   add_sliding(f, "convolve", "The sum of each window times the flipped `kernel`. See `correlate`.",
               convolve);

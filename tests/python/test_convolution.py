@@ -32,6 +32,7 @@ def test_one_dimension(device, n, taps, padding):
     x, kernel = on(device, a, w)
     assert_close(ty.convolve(x, kernel, padding=padding), np.convolve(a, w, padding))
     assert_close(ty.correlate(x, kernel, padding=padding), np.correlate(a, w, padding))
+    assert_close(ty.convolve(x, kernel, mode=padding), np.convolve(a, w, padding))
 
 
 @pytest.mark.parametrize("padding", ["same", "full"])
@@ -239,6 +240,7 @@ def test_inflate(device, dtype):
         (lambda x: ty.convolve(x, x.T), ValueError, "convolve: a window that spans 5 does not fit"),
         (lambda x: ty.convolve(x, x[0], axis=(0, 1)), ValueError, "does not match 2 axes"),
         (lambda x: ty.convolve(x, x[0, :0]), ValueError, r"window \(0,\) must be positive"),
+        (lambda x: ty.convolve(x, x, mode="full", padding=1), ValueError, "only one of them"),
         (lambda x: ty.max_pool(x, 2, stride=0), ValueError, r"max_pool: the stride \(0,\)"),
         (lambda x: ty.sum_pool(x, 2, dilation=(1, 1)), ValueError, "has 2 entries, for 1 axes"),
         (lambda x: ty.avg_pool(x, 2, padding=-1), ValueError, "avg_pool: the padding"),
