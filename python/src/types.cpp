@@ -25,22 +25,43 @@ bool is_of_kind(DType dtype, nb::handle kind) {
   return found;
 }
 
+const char* kind_letter(const DTypeObject& self) {
+  if (self.dtype == bool_) return "b";
+  if (isdtype(self.dtype, "signed integer")) return "i";
+  if (isdtype(self.dtype, "unsigned integer")) return "u";
+  return isdtype(self.dtype, "real floating") ? "f" : "c";
+}
+
+nb::object in_numpy(nb::handle self) { return python_function("tilery._dtypes", "to_numpy")(self); }
+
+/// That of the equal dtype of NumPy, so that either finds the other in a dict.
+Py_hash_t hash_of(const DTypeObject& self) {
+  static std::array<Py_hash_t, dtype_count> hashes{};
+  Py_hash_t& hash = hashes[static_cast<std::size_t>(self.dtype)];
+  if (hash == 0) hash = nb::hash(python_function("tilery._dtypes", "key_of")(name_of(self)));
+  return hash;
+}
+
+/// NumPy's dtype answers for these.
+constexpr const char* numpy_attributes[] = {
+    "alignment",    "base",      "byteorder", "char",     "descr",    "fields",
+    "hasobject",    "isbuiltin", "isnative",  "metadata", "names",    "ndim",
+    "newbyteorder", "num",       "shape",     "str",      "subdtype", "type"};
+
 void bind_dtype(nb::module_& module) {
-  nb::class_<DTypeObject>(module, "DType", nb::is_final(), "The type of a tensor's elements.")
-      .def_prop_ro("name", name_of)
+  nb::class_<DTypeObject> dtype(module, "DType", nb::is_final(),
+                                "The type of a tensor's elements.");
+  dtype.def_prop_ro("name", name_of)
+      .def_prop_ro("kind", kind_letter, "As in NumPy: 'b', 'i', 'u', 'f' or 'c'.")
       .def_prop_ro("itemsize", [](const DTypeObject& self) { return itemsize(self.dtype); })
       // NumPy looks for the first from version 2.4, and for the second before.
-      .def_prop_ro(
-          "__numpy_dtype__",
-          [](nb::handle self) { return python_function("tilery._dtypes", "to_numpy")(self); })
-      .def_prop_ro(
-          "dtype", [](nb::handle self) { return self.attr("__numpy_dtype__"); },
-          "The same type in NumPy.")
+      .def_prop_ro("__numpy_dtype__", in_numpy)
+      .def_prop_ro("dtype", in_numpy, "The same type in NumPy.")
       .def(
           "__eq__",
           [](const DTypeObject& self, nb::handle other) { return try_dtype(other) == self.dtype; },
           "other"_a.none())
-      .def("__hash__", [](const DTypeObject& self) { return static_cast<int>(self.dtype); })
+      .def("__hash__", hash_of)
       .def("__reduce__",
            [](const DTypeObject& self) -> Fields {
              return nb::make_tuple(python_function("tilery._pickling", "dtype"),
@@ -48,7 +69,12 @@ void bind_dtype(nb::module_& module) {
            })
       .def("__str__", name_of)
       .def("__repr__", [](const DTypeObject& self) { return "tilery." + name_of(self); });
-  module.def("_dtype", [](DType dtype) { return dtype; });
+  for (const char* name : numpy_attributes) {
+    dtype.def_prop_ro(name, [=](nb::handle self) -> nb::typed<nb::object, nb::any> {
+      return nb::getattr(in_numpy(self), name);
+    });
+  }
+  module.def("_dtype", [](DType given) { return given; });
 }
 
 void bind_device(nb::module_& module) {

@@ -1,26 +1,36 @@
 """Between Tilery's dtypes and those of other libraries."""
 
+import functools
 from typing import Any
 
 import numpy as np
 
 from tilery._core import DType
 
+# NumPy takes microseconds to name a dtype.
+_NAMES: dict[Any, str] = {
+    spelling: dtype.name
+    for dtype in map(np.dtype, "?bhilBHILefdFD")
+    for spelling in (dtype, dtype.type, dtype.name)
+} | {"bfloat16": "bfloat16"}
+
 
 def name_of(value: Any) -> str:
     """The name that NumPy gives a type, or nothing if `value` is no type."""
-    if isinstance(value, str) and value == "bfloat16":
-        return value
-    if type(value).__module__ == "torch":
-        return str(value).removeprefix("torch.")
     if not isinstance(value, (str, type, np.dtype)):
-        return ""
+        return str(value).removeprefix("torch.") if type(value).__module__ == "torch" else ""
     try:
-        return np.dtype(value).name
+        return _NAMES.get(value) or np.dtype(value).name
     except (TypeError, ValueError, SyntaxError):  # NumPy parses a string with commas as fields.
         return ""
 
 
+def key_of(name: str) -> object:
+    """What a dtype hashes as. NumPy has no bfloat16 of its own."""
+    return name if name == "bfloat16" else np.dtype(name)
+
+
+@functools.cache
 def to_numpy(dtype: DType) -> np.dtype[Any]:
     if dtype.name != "bfloat16":
         return np.dtype(dtype.name)

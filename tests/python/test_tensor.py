@@ -92,6 +92,20 @@ def test_a_dtype_has_many_spellings(spelling):
 
 
 @pytest.mark.parametrize("name", DTYPES)
+def test_a_dtype_stands_for_numpys(name):
+    ours, theirs = getattr(ty, name), np.dtype(name)
+    for attribute in "kind type char str num itemsize isnative byteorder fields shape".split():
+        assert getattr(ours, attribute) == getattr(theirs, attribute)
+    assert {theirs: "found"}[ours] == {ours: "found"}[theirs] == "found"
+    assert ours in (np.longdouble, theirs.type) and ours.newbyteorder() == theirs.newbyteorder()
+    for kind in (np.integer, np.floating, np.inexact, np.number):
+        assert np.issubdtype(ours, kind) == np.issubdtype(theirs, kind)
+    if theirs.kind != "b":
+        info = np.iinfo if theirs.kind in "iu" else np.finfo
+        assert info(ours).max == info(theirs).max
+
+
+@pytest.mark.parametrize("name", DTYPES)
 def test_limits_and_casts_are_numpys(name):
     dtype = getattr(ty, name)
     if ty.isdtype(dtype, "integral"):
