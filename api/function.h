@@ -13,6 +13,23 @@ inline constexpr std::size_t max_parameters = 10;
 /// One for each parameter.
 using Arguments = std::array<const Argument*, max_parameters>;
 
+/// What a result is where tensors mean what NumPy's arrays do.
+enum class Gives : std::uint8_t {
+  /// Row-major, and a scalar at rank 0.
+  values,
+  /// Likewise, but with its axes in the order in which those of the operands lie.
+  ordered_values,
+  /// In that order, and no scalar.
+  array,
+  /// In that order, and a scalar if its operand is.
+  like_operand,
+  /// Of an operand, if strides can say it and no `copy` is asked for.
+  view,
+  read_only_view,
+  real_part,
+  imaginary_part,
+};
+
 /// A row of the table.
 class Function {
  public:
@@ -41,6 +58,7 @@ class Function {
   /// Those of a named tuple.
   std::vector<std::string> fields;
   std::string doc;
+  Gives gives = Gives::values;
   std::function<Value(const Arguments&)> call;
 
  private:

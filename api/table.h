@@ -11,8 +11,10 @@ namespace tilery::api {
 /// A line of the reference.
 struct Family {
   template <class Call>
-  void add(std::string_view signature, std::string_view doc, Call call) {
-    functions.emplace_back(signature, doc, call);
+  Function& add(std::string_view signature, std::string_view doc, Call call) {
+    Function& function = functions.emplace_back(signature, doc, call);
+    function.gives = gives;
+    return function;
   }
 
   /// In Markdown.
@@ -25,6 +27,8 @@ struct Family {
   std::vector<std::string_view> guests{};
   bool is_python_only = false;
   std::vector<Function> functions{};
+  /// That of the rows which are added from now on.
+  Gives gives = Gives::values;
 };
 
 using Table = std::deque<Family>;

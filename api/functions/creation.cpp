@@ -49,6 +49,7 @@ inline constexpr auto kind<Promoted> =
 void add_creation(Table& table) {
   using std::optional;
   Family& creation = table.emplace_back("Creation", "creation.h");
+  creation.gives = Gives::array;
   const auto add_blank = [&](std::string name, std::string_view doc, decltype(&zeros) make) {
     creation.add(name + "(shape; dtype=None, *, device=None)", doc,
                  [=](Shape shape, optional<DType> dtype, Device device) {
@@ -99,6 +100,7 @@ void add_creation(Table& table) {
                });
 
   Family& dtypes = table.emplace_back("Dtypes", "elementwise.h dtype_info.h");
+  dtypes.gives = Gives::like_operand;
   dtypes.add(
       "astype(x, dtype, *, copy=True, device=None)",
       "`x` in another dtype. Floats become integers by truncating and saturating; NaN gives 0.",

@@ -7,6 +7,7 @@ namespace tilery::api {
 namespace {
 
 void add_unary(Family& f) {
+  f.gives = Gives::ordered_values;
   f.add("abs(x)", "The magnitude; real for complex numbers.", abs);
   f.add("acos(x)", "The inverse cosine.", acos);
   f.add("acosh(x)", "The inverse hyperbolic cosine.", acosh);
@@ -24,7 +25,7 @@ void add_unary(Family& f) {
   f.add("exp2(x)", "2 to the power of `x`.", exp2);
   f.add("expm1(x)", "`exp(x) - 1`, accurate near 0.", expm1);
   f.add("floor(x)", "Rounds down.", floor);
-  f.add("imag(x)", "The imaginary part.", imag);
+  f.add("imag(x)", "The imaginary part.", imag).gives = Gives::imaginary_part;
   f.add("isfinite(x)", "True where `x` is neither infinite nor NaN.", isfinite);
   f.add("isinf(x)", "True where `x` is infinite.", isinf);
   f.add("isnan(x)", "True where `x` is NaN.", isnan);
@@ -35,7 +36,7 @@ void add_unary(Family& f) {
   f.add("logical_not(x)", "True where `x` is 0.", logical_not);
   f.add("negative(x)", "`-x`.", negative);
   f.add("positive(x)", "`+x`.", positive);
-  f.add("real(x)", "The real part.", real);
+  f.add("real(x)", "The real part.", real).gives = Gives::real_part;
   f.add("reciprocal(x)", "`1 / x`.", reciprocal);
   f.add("round(x)", "Rounds to the nearest integer, and ties to the even one.", round);
   f.add("rsqrt(x)", "`1 / sqrt(x)`.", rsqrt);
@@ -52,6 +53,7 @@ void add_unary(Family& f) {
 }
 
 void add_binary(Family& f) {
+  f.gives = Gives::ordered_values;
   f.add("add(x1, x2)", "`x1 + x2`. Integers wrap.", add);
   f.add("atan2(x1, x2)", "The angle of the point (x2, x1), in [-pi, pi].", atan2);
   f.add("bitwise_and(x1, x2)", "`x1 & x2`.", bitwise_and);
@@ -83,12 +85,15 @@ void add_binary(Family& f) {
 }
 
 void add_ternary(Family& f) {
-  f.add("where(condition, x1, x2)", "`x1` where `condition` holds, and `x2` elsewhere.", where);
+  f.gives = Gives::ordered_values;
+  f.add("where(condition, x1, x2)", "`x1` where `condition` holds, and `x2` elsewhere.", where)
+      .gives = Gives::array;
   f.add("clip(x, min=None, max=None)", "`x` held within the bounds, in its own dtype.", clip);
   f.add("fma(x1, x2, x3)", "`x1 * x2 + x3`, rounded once.", fma);
 }
 
 void add_special(Family& f) {
+  f.gives = Gives::ordered_values;
   f.add("erfc(x)", "`1 - erf(x)`, accurate where that is small.", erfc);
   f.add("ndtri(x)", "The quantile of the standard normal distribution.", ndtri);
   f.add("lgamma(x)", "The logarithm of the gamma function's magnitude.", lgamma);

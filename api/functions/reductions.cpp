@@ -40,6 +40,7 @@ void add_scan(Family& f, std::string name, std::string_view doc, decltype(&cumul
 }
 
 void add_plain_reductions(Family& f) {
+  f.gives = Gives::ordered_values;
   add_reduction(f, "sum", "The sum. Integers add up in 64 bits unless `dtype` says otherwise.",
                 sum);
   add_reduction(f, "prod",
@@ -60,6 +61,7 @@ void add_plain_reductions(Family& f) {
 }
 
 void add_missing_values(Family& f) {
+  f.gives = Gives::ordered_values;
   add_reduction(f, "nansum", "`sum`, passing over NaN.", nansum);
   add_reduction(f, "nanprod", "`prod`, passing over NaN.", nanprod);
   add_reduction(f, "nanmean", "`mean`, passing over NaN.", nanmean);
@@ -77,6 +79,7 @@ void add_missing_values(Family& f) {
 }
 
 void add_softmax(Family& f) {
+  f.gives = Gives::ordered_values;
   f.add("softmax(x, axis=None)",
         "`exp(x)` over its sum along `axis`; by default, as in SciPy, over all elements.", softmax);
   f.add("log_softmax(x, axis=None)",
@@ -85,6 +88,7 @@ void add_softmax(Family& f) {
 }
 
 void add_scans(Family& f) {
+  f.gives = Gives::ordered_values;
   add_scan(f, "cumulative_sum",
            "Running sums, by default of the flattened tensor. The dtype is as for `sum`.",
            cumulative_sum);

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <functional>
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "tilery/tensor.h"
@@ -30,70 +28,12 @@ TILERY_API SharedMemory share(const Tensor& x);
 /// so already is not copied.
 TILERY_API std::vector<Tensor> unshared(std::vector<Tensor> tensors);
 
-/// As `SharedMemory`, but for writing too. No stride is negative, and no two elements overlap.
+/// As `SharedMemory`, but for writing too.
 struct WritableMemory {
   void* data = nullptr;
   Strides strides;
   std::shared_ptr<const void> owner;
 };
-
-/// A variable whose memory other libraries may write to. It sees their writes, but no tensor does.
-class TILERY_API SharedTensor {
- public:
-  /// With `lender_allows_writes`, memory that `value` borrows may be lent on.
-  explicit SharedTensor(Tensor value, bool lender_allows_writes = false)
-      : tensor_(std::move(value)), lender_allows_writes_(lender_allows_writes) {}
-  SharedTensor(SharedTensor&&) = default;
-  SharedTensor& operator=(SharedTensor&&) = default;
-  ~SharedTensor() = default;
-
-  /// The values of this moment: a copy while an owner from `lend` lives. On a GPU they follow the
-  /// work that any stream has queued.
-  Tensor value() { return is_lent() ? snapshot(tensor_) : tensor_; }
-  /// Likewise, but only the part that `pick` gives is copied.
-  Tensor value(const std::function<Tensor(const Tensor&)>& pick);
-  /// The values of this moment, with no copy: read them at once, and keep nothing built on them.
-  Tensor glance();
-
-  /// For its shape, dtype and device. What is built on it would see later writes.
-  const Tensor& peek() const { return tensor_; }
-
-  /// Evaluates it, and first moves it to new memory if any tensor holds the old. A GPU may still be
-  /// at work on return: see `make_stream_wait`.
-  WritableMemory lend();
-
-  /// The variable, to be assigned to. Memory that is lent stays with its owners, as it is.
-  Tensor& withdraw();
-
- private:
-  static Tensor snapshot(const Tensor& x);
-  bool is_lent() { return lent_ != nullptr && is_still_lent(); }
-  bool is_still_lent();
-
-  Tensor tensor_;
-  std::shared_ptr<const SharedMemory> lent_;
-  bool lender_allows_writes_;
-};
-
-/// Memory that is borrowed for a while, such as the arguments of a call.
-class TILERY_API Loan {
- public:
-  /// `borrowed` comes from `borrow`.
-  void add(const Tensor& borrowed);
-
-  /// Lets the lenders change their memory: `survivors` keep their values. Those that read it are
-  /// evaluated if they take less room than it does, and else get a copy of it.
-  void end(const std::vector<Tensor>& survivors);
-  /// The same by a copy alone, as after an error or interruption that evaluating would meet again.
-  void abandon(const std::vector<Tensor>& survivors);
-
- private:
-  std::vector<std::shared_ptr<const void>> buffers_;
-};
-
-/// The axes of `x`, slowest first, as borrowed memory orders them: where `x` is such memory, or an
-/// elementwise function of some that agrees. Nothing where that leaves the order open.
-TILERY_API std::optional<std::vector<int>> borrowed_axis_order(const Tensor& x);
 
 /// The `cudaStream_t` that all of Tilery's work on a GPU goes through. Make it wait for the work
 /// that fills memory which you lend.

@@ -3,16 +3,18 @@
 #include <algorithm>
 
 #include "convert.h"
+#include "subscript.h"
 
 namespace tilery::python {
 
-nb::handle CallContext::partner() const {
-  nb::handle found = converted;
+const Array* CallContext::partner() const {
+  const Array* found = operands.arrays().empty() ? nullptr : operands.arrays().back();
   for (const nb::handle value : values) {
-    if (as_tensor_object(value) == nullptr) continue;
-    if (!found || !is_floating(as_tensor_object(found)->shared.peek().dtype())) found = value;
+    const TensorObject* object = as_tensor_object(value);
+    if (object != nullptr && (found == nullptr || !is_floating(found->dtype())))
+      found = &object->array;
   }
-  return found ? found : Py_None;
+  return found;
 }
 
 api::Argument::Form Argument::form() const {
@@ -28,20 +30,13 @@ void Argument::for_each(const std::function<void(const api::Argument&)>& visit) 
 }
 
 Tensor Argument::tensor() const {
-  if (TensorObject* object = as_tensor_object(value_)) return object->settled().value();
-  context_.converted = python_function("tilery._arrays", "asarray")(value_);
-  return to_tensor(context_.converted);
+  if (!context_.stand_ins) return context_.operands.tensor(value_);
+  return context_.stand_ins->emplace_back(context_.operands.add(value_, false).stand_in());
 }
 
 Operand Argument::operand() const {
-  const auto convert = [&] {
-    TensorObject* object = as_tensor_object(value_);
-    return object != nullptr ? object->settled().value() : to_operand(value_, context_.partner());
-  };
-  if (std::ranges::count(context_.values, value_.ptr()) < 2) return convert();
-  if (!value_.is(context_.repeated)) context_.its_operand = convert();
-  context_.repeated = value_;
-  return *context_.its_operand;
+  if (as_tensor_object(value_) != nullptr) return context_.operands.tensor(value_);
+  return context_.operands.operand(value_, context_.partner());
 }
 
 double Argument::real() const {
@@ -64,14 +59,10 @@ std::string Argument::text() const {
   return std::string(to_text(value_));
 }
 
-Tensor Argument::prototype() const {
-  const TensorObject* object = as_tensor_object(value_);
-  return object != nullptr ? object->shared.peek() : tensor();
-}
+Tensor Argument::prototype() const { return context_.operands.add(value_).prototype(); }
 
 Tensor Argument::part(const std::function<Tensor(const Tensor&)>& pick) const {
-  TensorObject* object = as_tensor_object(value_);
-  return object != nullptr ? object->settled().value(pick) : pick(tensor());
+  return context_.operands.add(value_).value(pick);
 }
 
 std::optional<Tensor> Argument::borrow() const {
@@ -79,8 +70,8 @@ std::optional<Tensor> Argument::borrow() const {
   return to_tensor(python_function("tilery._arrays", "read")(value_));
 }
 
-Tensor Argument::index_tensor() const { return to_index_tensor(value_); }
-Indices Argument::indices() const { return to_indices(value_); }
+Tensor Argument::index_tensor() const { return to_index_array(value_).value(); }
+Indices Argument::indices() const { return to_indices(Subscript(value_).picks()); }
 Scalar Argument::scalar(std::optional<DType> target) const { return to_scalar(value_, target); }
 DType Argument::dtype() const { return to_dtype(value_); }
 Device Argument::device() const { return value_.is_none() ? home() : to_device(value_); }

@@ -3,23 +3,21 @@
 #include <span>
 
 #include "api/argument.h"
-#include "objects.h"
+#include "operands.h"
 
 namespace tilery::python {
 
 /// What the arguments of one call know of each other.
 struct CallContext {
-  explicit CallContext(std::span<PyObject* const> values = {}) : values(values) {}
+  explicit CallContext(std::span<PyObject* const> values) : values(values) {}
 
-  /// A tensor among the arguments, a floating one if there is any, or else None.
-  nb::handle partner() const;
+  /// A tensor among the arguments, a floating one if there is any. It may be null.
+  const Array* partner() const;
 
   std::span<PyObject* const> values;
-  /// The Tensor that was last made of another library's array.
-  nb::object converted;
-  /// An operand that is given twice is converted once, since that may copy it.
-  nb::handle repeated;
-  std::optional<Operand> its_operand;
+  Operands operands;
+  /// For a function of views, which gets these in place of the operands.
+  std::optional<std::vector<Tensor>> stand_ins;
 };
 
 class Argument final : public api::Argument {

@@ -11,7 +11,6 @@ using namespace nb::literals;
 
 /// An argument that the function converts by itself, since the meaning depends on another one.
 struct OperandArgument : nb::handle {};
-struct Key : nb::handle {};
 
 struct Path {
   std::string text;
@@ -70,6 +69,7 @@ using MaybeAxis = std::optional<int>;
 }  // namespace tilery::python
 
 TILERY_CASTER(Tensor, "ArrayLike", "Tensor", to_tensor);
+TILERY_CASTER(Array, "ArrayLike", "Tensor", to_array);
 TILERY_CASTER(python::Tensors, "collections.abc.Sequence[ArrayLike]", "list[Tensor]", to_tensors);
 TILERY_CASTER(DType, "DTypeLike", "DType", to_dtype);
 TILERY_CASTER(Device, "Device | str", "Device", to_device);
@@ -78,7 +78,6 @@ TILERY_CASTER(Axes, "Integers", "", to_axes);
 TILERY_CASTER(python::Path, "Path", "", path_argument);
 TILERY_CASTER(python::OperandArgument, "ArrayLike", "",
               unconverted<tilery::python::OperandArgument>);
-TILERY_CASTER(python::Key, "Key", "", unconverted<tilery::python::Key>);
 TILERY_CASTER(python::MaybeDType, "DTypeLike", "",
               unless_none<tilery::DType, tilery::python::to_dtype>);
 TILERY_CASTER(python::MaybeDevice, "Device | str", "",

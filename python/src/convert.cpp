@@ -7,13 +7,6 @@
 namespace tilery::python {
 namespace {
 
-/// `overflow` is the exception for one past 64 bits.
-std::int64_t checked_integer(nb::handle value, PyObject* overflow) {
-  const Py_ssize_t number = PyNumber_AsSsize_t(value.ptr(), overflow);
-  if (number == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
-  return number;
-}
-
 Scalar integer_scalar(nb::handle value, std::optional<DType> target) {
   if (std::int64_t number = 0; nb::try_cast(value, number)) return number;
   if (std::uint64_t number = 0; nb::try_cast(value, number)) return number;
@@ -31,38 +24,44 @@ int checked_axis(std::int64_t number) {
   return static_cast<int>(number);
 }
 
-/// Whether an index is one integer: neither an array of rank 0 nor a boolean, which is a mask.
-bool is_position(nb::handle entry) {
-  if (PyLong_Check(entry.ptr())) return !PyBool_Check(entry.ptr());
-  return is_integer(entry) && !nb::hasattr(entry, "__dlpack__") &&
-         !nb::getattr(entry, "dtype", nb::none()).equal(nb::str("bool"));
+/// By its letter in the buffer protocol. Nothing for another byte order.
+std::optional<DType> dtype_in_buffer(std::string_view format) {
+  constexpr std::string_view letters = "?bhilqBHILQefd";
+  constexpr std::array dtypes{bool_,  int8,   int16,  int32,  int64,   int64,   uint8,
+                              uint16, uint32, uint64, uint64, float16, float32, float64};
+  if (format == "Zf") return complex64;
+  if (format == "Zd") return complex128;
+  const std::size_t place = format.size() == 1 ? letters.find(format[0]) : letters.npos;
+  return place != letters.npos ? std::optional(dtypes[place]) : std::nullopt;
 }
 
-Index to_index(nb::handle entry) {
-  if (entry.is_none()) return newaxis;
-  if (entry.is(Py_Ellipsis)) return ellipsis;
-  if (PySlice_Check(entry.ptr())) {
-    Py_ssize_t start = 0;
-    Py_ssize_t stop = 0;
-    Py_ssize_t step = 0;
-    if (PySlice_Unpack(entry.ptr(), &start, &stop, &step) != 0) throw nb::python_error();
-    return Slice{start, stop, step};
+std::optional<Array> small_copy_of(const Py_buffer& buffer) {
+  const auto dtype = dtype_in_buffer(buffer.format);
+  if (!dtype || buffer.ndim > max_rank) return std::nullopt;
+  Layout layout;
+  for (int axis = 0; axis < buffer.ndim; ++axis) {
+    if (buffer.strides[axis] % buffer.itemsize != 0) return std::nullopt;
+    layout.add({buffer.shape[axis], buffer.strides[axis] / buffer.itemsize});
   }
-  if (is_position(entry)) return checked_integer(entry, PyExc_IndexError);
-  if (PyBool_Check(entry.ptr()) || nb::hasattr(entry, "dtype") ||
-      (PySequence_Check(entry.ptr()) != 0 && !PyUnicode_Check(entry.ptr()))) {
-    return to_index_tensor(entry);
-  }
-  throw IndexError(
-      std::string("an index must be an integer, a slice, ..., None, or an array of integers or "
-                  "booleans, not ") +
-      nb::inst_name(entry).c_str());
+  return Array::small_copy(buffer.buf, *dtype, layout);
+}
+
+/// It is looked up late, and kept, since the stubs are written with no NumPy.
+PyTypeObject* numpy_type(PyObject*& known, const char* name) {
+  if (known == nullptr) known = python_function("numpy", name).release().ptr();
+  return reinterpret_cast<PyTypeObject*>(known);
 }
 
 }  // namespace
 
 void refuse(const std::string& expected, nb::handle value) {
   throw TypeError("expected " + expected + ", not " + nb::inst_name(value).c_str());
+}
+
+std::int64_t checked_integer(nb::handle value, PyObject* overflow) {
+  const Py_ssize_t number = PyNumber_AsSsize_t(value.ptr(), overflow);
+  if (number == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
+  return number;
 }
 
 bool is_integer(nb::handle value) {
@@ -87,9 +86,34 @@ TensorObject& to_tensor_object(nb::handle value) {
   refuse("a Tensor", value);
 }
 
+bool is_numpy_array(nb::handle value) {
+  static PyObject* array_type = nullptr;
+  return Py_TYPE(value.ptr()) == numpy_type(array_type, "ndarray");
+}
+
+std::optional<Array> small_numpy_copy(nb::handle value) {
+  static PyObject* scalar_type = nullptr;
+  const bool is_scalar = PyObject_TypeCheck(value.ptr(), numpy_type(scalar_type, "generic")) != 0;
+  if (!is_scalar && !is_numpy_array(value)) return std::nullopt;
+  Py_buffer buffer;
+  if (PyObject_GetBuffer(value.ptr(), &buffer, PyBUF_RECORDS_RO) != 0) {
+    PyErr_Clear();
+    return std::nullopt;
+  }
+  const std::unique_ptr<Py_buffer, decltype(&PyBuffer_Release)> held(&buffer, PyBuffer_Release);
+  // A date shows its bytes.
+  return is_scalar && buffer.ndim > 0 ? std::nullopt : small_copy_of(buffer);
+}
+
+Array to_array(nb::handle value) {
+  if (value.type().is(tensor_class)) return to_tensor_object(value).array;
+  if (auto copy = small_numpy_copy(value)) return *std::move(copy);
+  return to_array(python_function("tilery._arrays", "asarray")(value));
+}
+
 Tensor to_tensor(nb::handle value) {
-  if (value.type().is(tensor_class)) return to_tensor_object(value).settled().value();
-  return to_tensor(python_function("tilery._arrays", "asarray")(value));
+  const TensorObject* object = as_tensor_object(value);
+  return object != nullptr ? object->array.value() : to_array(value).value();
 }
 
 std::vector<Tensor> to_tensors(nb::handle sequence) {
@@ -118,23 +142,6 @@ Scalar to_scalar(nb::handle value, std::optional<DType> target) {
     }
   }
   refuse("a number", value);
-}
-
-Operand to_operand(nb::handle value, nb::handle partner) {
-  if (TensorObject* object = as_tensor_object(value)) return object->settled().value();
-  const TensorObject* other = as_tensor_object(partner);
-  if (is_plain_number(value)) {
-    return to_scalar(value,
-                     other != nullptr ? std::optional(other->shared.peek().dtype()) : std::nullopt);
-  }
-  // A NumPy scalar has a dtype of its own, but no device.
-  const Tensor copy = to_tensor(value);
-  return copy.ndim() == 0 && other != nullptr ? copy.to(other->shared.peek().device()) : copy;
-}
-
-std::pair<Operand, Operand> to_operands(nb::handle a, nb::handle b) {
-  const Operand first = to_operand(a, b);
-  return {first, a.is(b) ? first : to_operand(b, a)};
 }
 
 std::optional<DType> try_dtype(nb::handle value) {
@@ -171,16 +178,10 @@ Axes to_axes(nb::handle value) {
   return axes;
 }
 
-Tensor to_index_tensor(nb::handle value) {
-  const Tensor indices = to_tensor(value);
-  return indices.size() == 0 && !nb::hasattr(value, "dtype") ? astype(indices, int64) : indices;
-}
-
-Indices to_indices(nb::handle key) {
-  if (!PyTuple_Check(key.ptr())) return to_index(key);
-  std::vector<Index> indices;
-  for (const nb::handle entry : nb::borrow<nb::tuple>(key)) indices.push_back(to_index(entry));
-  return indices;
+Array to_index_array(nb::handle value) {
+  Array indices = to_array(value);
+  if (indices.layout().size() > 0 || nb::hasattr(value, "dtype")) return indices;
+  return Array(astype(indices.value(), int64));
 }
 
 std::string to_path(nb::handle value) {

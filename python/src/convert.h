@@ -21,32 +21,34 @@ bool is_floating(DType dtype);
 std::string_view to_text(nb::handle string);
 
 TensorObject& to_tensor_object(nb::handle value);
-/// Anything that `asarray` takes. Only a Tensor whose memory is not lent is not copied.
+/// Anything that `asarray` takes. What is no Tensor is copied.
+Array to_array(nb::handle value);
+/// A copy of a NumPy scalar, or of a small array of NumPy's own class, with no call of Python.
+std::optional<Array> small_numpy_copy(nb::handle value);
+bool is_numpy_array(nb::handle value);
+/// Its values. Only a Tensor whose memory is not lent is not copied.
 Tensor to_tensor(nb::handle value);
 std::vector<Tensor> to_tensors(nb::handle sequence);
 
 bool is_plain_number(nb::handle value);
 /// An integer past 64 bits is taken only for a floating `target`.
 Scalar to_scalar(nb::handle value, std::optional<DType> target = {});
-/// The dtype of `partner`, if that is a Tensor, is the target of a plain number.
-Operand to_operand(nb::handle value, nb::handle partner);
-/// Each is the other's partner. Lent memory that is given twice is copied once.
-std::pair<Operand, Operand> to_operands(nb::handle a, nb::handle b);
 
 /// Also NumPy's, PyTorch's and Python's types, and names.
 std::optional<DType> try_dtype(nb::handle value);
 DType to_dtype(nb::handle value);
 Device to_device(nb::handle value);
 
+/// `overflow` is the exception for one past 64 bits.
+std::int64_t checked_integer(nb::handle value, PyObject* overflow);
 std::int64_t to_integer(nb::handle value);
 /// One integer or a sequence of them.
 std::vector<std::int64_t> to_integers(nb::handle value);
 int to_axis(nb::handle value);
 /// None means all.
 Axes to_axes(nb::handle value);
-/// As `to_tensor`, but an empty list holds integers.
-Tensor to_index_tensor(nb::handle value);
-Indices to_indices(nb::handle key);
+/// As `to_array`, but an empty list holds integers.
+Array to_index_array(nb::handle value);
 std::string to_path(nb::handle value);
 
 /// The choice that `parse` makes of `name`, which is the argument `keyword`.

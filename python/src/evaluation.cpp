@@ -8,22 +8,22 @@ namespace tilery::python {
 namespace {
 
 /// Evaluating a copy of a foreign array would be lost work, so only tensors are taken.
-void gather(nb::handle values, Tensors& tensors, int depth = 0) {
+void gather(nb::handle values, Tensors& tensors, const auto& tensor_of, int depth) {
   constexpr int max_depth = 8;
   for (const nb::handle value : values) {
-    if (const TensorObject* object = as_tensor_object(value)) {
-      tensors.push_back(object->shared.peek());
+    if (TensorObject* object = as_tensor_object(value)) {
+      tensors.push_back(std::invoke(tensor_of, object->array));
     } else if (depth < max_depth && (PyTuple_Check(value.ptr()) || PyList_Check(value.ptr()))) {
-      gather(value, tensors, depth + 1);
+      gather(value, tensors, tensor_of, depth + 1);
     } else {
       throw TypeError(std::string("expected tensors, not ") + nb::inst_name(value).c_str());
     }
   }
 }
 
-Tensors gathered(const nb::args& values) {
+Tensors gathered(const nb::args& values, const auto& tensor_of) {
   Tensors tensors;
-  gather(values, tensors);
+  gather(values, tensors, tensor_of, 0);
   return tensors;
 }
 
@@ -45,13 +45,15 @@ nb::dict counters() {
 
 void bind_evaluation(nb::module_& module) {
   module.def(
-      "eval", [](const nb::args& tensors) { eval(gathered(tensors)); },
+      "eval", [](const nb::args& tensors) { eval(gathered(tensors, &Array::work)); },
       nb::sig("def eval(*tensors: Tensor | collections.abc.Sequence[Tensor]) -> None"),
       "Computes tensors together, so that they share passes, and keeps their values.\n\n"
       "Afterwards none depends on borrowed memory. A GPU may still be at work on return.");
   module.def(
       "explain",
-      [](const nb::args& tensors, bool code) { return explain(gathered(tensors), {code}); },
+      [](const nb::args& tensors, bool code) {
+        return explain(gathered(tensors, &Array::glance), {code});
+      },
       "tensors"_a, "code"_a = false,
       nb::sig("def explain(*tensors: Tensor | collections.abc.Sequence[Tensor], code: bool = "
               "False) -> str"),
@@ -65,6 +67,7 @@ void bind_evaluation(nb::module_& module) {
   module.def("thread_count", thread_count, "The CPU threads that a kernel may use.");
   module.def("set_thread_count", set_thread_count, "count"_a, "Results do not depend on it.");
   module.def("cache_directory", cache_directory, "The folder of compiled kernels.");
+  module.def("_enable_small_operations", SmallFunction::enable);
   module.def("_version", version);
   module.attr("_max_rank") = max_rank;
 

@@ -9,8 +9,8 @@
 #include "api/table.h"
 #include "argument.h"
 #include "convert.h"
-#include "interpreter.h"
 #include "module.h"
+#include "results.h"
 
 namespace tilery::python {
 namespace {
@@ -23,11 +23,12 @@ struct Binding {
   std::array<nb::handle, api::max_parameters> defaults{};
   /// Makes the result of a list of tensors. Null if that list is the result.
   nb::handle collect{};
+  std::optional<SmallFunction> small{};
 };
 
 struct ToPython {
   nb::object operator()(std::monostate) const { return nb::none(); }
-  /// `call_bound` has the argument.
+  /// A `Call` has the argument.
   nb::object operator()(api::Unchanged) const { return {}; }
   nb::object operator()(const std::string& text) const { return nb::cast(text); }
   nb::object operator()(const Scalar& number) const {
@@ -50,30 +51,101 @@ auto match_keywords(const api::Function& function, int count, nb::handle names) 
   return function.match(count, function.python_positions, {keywords.data(), kept});
 }
 
-nb::object call_bound(const Binding& binding, PyObject* const* values, int count, PyObject* names) {
-  const api::Function& function = binding.function;
-  const auto places = names != nullptr ? match_keywords(function, count, names)
-                                       : function.match(count, function.python_positions, {});
-  CallContext context({values, values + count + (names != nullptr ? PyTuple_GET_SIZE(names) : 0)});
-  std::optional<nb::list> collected;
-  std::array<Slot, api::max_parameters> slots;
-  api::Arguments arguments;
-  for (std::size_t i = 0; const api::Parameter& parameter : function.parameters) {
-    nb::handle value = binding.defaults[i];
-    if (parameter.collects) {
-      value = collected.emplace();
-      for (int at = places[i]; at < count; ++at) collected->append(nb::handle(values[at]));
-    } else if (places[i] >= 0) {
-      value = values[places[i]];
+/// One call of a row.
+class Call {
+ public:
+  Call(const Binding& binding, PyObject* const* values, int count, PyObject* names)
+      : binding_(binding),
+        context_({values, values + count + (names != nullptr ? PyTuple_GET_SIZE(names) : 0)}) {
+    const api::Function& function = binding.function;
+    const auto places = names != nullptr ? match_keywords(function, count, names)
+                                         : function.match(count, function.python_positions, {});
+    for (std::size_t i = 0; const api::Parameter& parameter : function.parameters) {
+      given_[i] = binding.defaults[i];
+      if (parameter.collects) {
+        given_[i] = collected_.emplace();
+        for (int at = places[i]; at < count; ++at) collected_->append(nb::handle(values[at]));
+      } else if (places[i] >= 0) {
+        given_[i] = values[places[i]];
+      }
+      arguments_[i] = std::construct_at(&slots_[i].argument, parameter, given_[i], context_);
+      ++i;
     }
-    arguments[i] = std::construct_at(&slots[i].argument, parameter, value, context);
-    ++i;
   }
-  api::Value result = function.call(arguments);
-  if (auto* x = std::get_if<Tensor>(&result)) return to_python(SharedTensor(std::move(*x)));
-  if (std::holds_alternative<api::Unchanged>(result)) return nb::borrow(values[places[0]]);
-  const nb::object object = std::visit(ToPython(), result);
-  return binding.collect && PyList_Check(object.ptr()) ? binding.collect(object) : object;
+
+  nb::object result() {
+    using enum api::Gives;
+    const api::Gives gives = binding_.function.gives;
+    if (gives == real_part) return result_to_python(to_array(given_[0]).real());
+    if (gives == imaginary_part) return result_to_python(to_array(given_[0]).imag());
+    return context_.operands.lent_for([&] {
+      const nb::object made = gives == view || gives == read_only_view ? views() : computed();
+      return binding_.collect && PyList_Check(made.ptr()) ? binding_.collect(made) : made;
+    });
+  }
+
+ private:
+  /// None if the row has no such parameter.
+  nb::handle given(std::string_view name) const {
+    const auto& parameters = binding_.function.parameters;
+    const auto found = std::ranges::find(parameters, name, &api::Parameter::name);
+    return found != parameters.end() ? given_[found - parameters.begin()] : Py_None;
+  }
+
+  /// Has `wrap` make an object of each tensor in `value`, and of nothing else.
+  nb::object wrapped(api::Value value, const auto& wrap) const {
+    if (auto* x = std::get_if<Tensor>(&value)) return wrap(std::move(*x));
+    if (std::holds_alternative<api::Unchanged>(value)) return nb::borrow(given_[0]);
+    auto* several = std::get_if<api::Tensors>(&value);
+    if (several == nullptr) return std::visit(ToPython(), value);
+    nb::list objects;
+    for (Tensor& x : *several) {
+      const nb::object object = wrap(std::move(x));
+      if (!object) return object;
+      objects.append(object);
+    }
+    return objects;
+  }
+
+  nb::object computed() {
+    return wrapped(binding_.function.call(arguments_), [&](Tensor x) {
+      return result_to_python(new_array(std::move(x), binding_.function.gives,
+                                        context_.operands.arrays(), [&] { return given("axis"); }));
+    });
+  }
+
+  nb::object views() {
+    const nb::handle copy = given("copy");
+    if (!copy.is_none() && nb::bool_(copy)) return computed();
+    context_.stand_ins.emplace();
+    nb::object made = wrapped(binding_.function.call(arguments_), [&](const Tensor& x) {
+      auto view = view_among(x, context_.operands.arrays(), *context_.stand_ins, binding_.function);
+      return view ? result_to_python(*std::move(view)) : nb::object();
+    });
+    if (made) return made;
+    if (!copy.is_none()) {
+      throw ValueError(binding_.function.name +
+                       ": these strides allow no such view; drop copy=False");
+    }
+    context_.stand_ins.reset();
+    return computed();
+  }
+
+  const Binding& binding_;
+  CallContext context_;
+  std::optional<nb::list> collected_;
+  std::array<nb::handle, api::max_parameters> given_;
+  std::array<Slot, api::max_parameters> slots_;
+  api::Arguments arguments_{};
+};
+
+nb::object call_bound(const Binding& binding, PyObject* const* values, int count, PyObject* names) {
+  if (binding.small && names == nullptr) {
+    if (auto result = at_once(*binding.small, {values, values + count})) {
+      return result_to_python(*std::move(result));
+    }
+  }
+  return Call(binding, values, count, names).result();
 }
 
 /// A built-in function is named and pickled as a plain one only if its `self` is a module. So each
@@ -86,12 +158,8 @@ Binding*& binding_in(nb::handle self) {
 
 PyObject* enter(PyObject* self, PyObject* const* values, Py_ssize_t count,
                 PyObject* names) noexcept {
-  try {
-    return call_bound(*binding_in(self), values, static_cast<int>(count), names).release().ptr();
-  } catch (const std::exception&) {
-    raise_in_python(std::current_exception());
-    return nullptr;
-  }
+  return entered(
+      [&] { return call_bound(*binding_in(self), values, static_cast<int>(count), names); });
 }
 
 /// "sum(x, *, axis=None)", or with the types as a stub has them.
@@ -131,6 +199,10 @@ void define_function(nb::module_& scope, const std::string& module, const api::F
                      METH_FASTCALL | METH_KEYWORDS, binding->doc.c_str()};
   for (std::size_t i = 0; i < function.parameters.size(); ++i) {
     binding->defaults[i] = std::visit(ToPython(), function.parameters[i].default_value).release();
+  }
+  if (function.gives != api::Gives::real_part && function.gives != api::Gives::imaginary_part &&
+      module == "tilery") {
+    binding->small = SmallFunction::named(function.name);
   }
   binding->collect = result_maker(scope, module, function).release();
   const nb::object self = nb::steal(PyModule_Create(&holder));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "casters.h"
+#include "memory.h"
 #include "module.h"
 #include "tilery/creation.h"
 #include "tilery/dtype_info.h"
@@ -78,27 +79,17 @@ Strides strides_of(const Foreign& array) {
   return {array.stride_ptr(), array.stride_ptr() + array.ndim()};
 }
 
-/// `source` is a DLPack capsule or a host array. None if it cannot be read where it lies.
 /// `dtype` is what its bits mean, for a type that NumPy cannot hand over.
 nb::object borrowed(nb::handle source, MaybeDType dtype, bool stream_ordered, bool writable) {
-  // Another major version has another layout, and nanobind does not look.
-  if (const VersionedHead* head = head_of(source); head != nullptr && head->major != 1) {
-    const std::string message =
-        "the array came in version " + std::to_string(head->major) + " of DLPack, not 1";
-    throw nb::buffer_error(message.c_str());
-  }
-  const auto array = std::make_shared<Foreign>();
-  if (!nb::try_cast(source, *array, false)) return nb::none();
-  Tensor tensor = borrow(array->data(), dtype ? *dtype : dtype_of_foreign(*array), shape_of(*array),
-                         {strides_of(*array), device_of_foreign(*array), array, stream_ordered});
-  return to_python(SharedTensor(std::move(tensor), writable));
+  const auto memory = borrow_memory(source, dtype, stream_ordered);
+  return memory ? to_python(Array::borrowed(*memory, writable)) : nb::none();
 }
 
 /// Each target is a borrowed tensor that the Python side has found to be writable.
-void write(const Tensors& sources, const Tensors& targets) {
+void write(const Tensors& sources, const nb::list& targets) {
   std::vector<Destination> destinations;
   for (std::size_t i = 0; i < targets.size(); ++i) {
-    Tensor fitted = targets[i];
+    Tensor fitted = to_tensor_object(targets[i]).array.memory();
     if (sources.at(i).device() != fitted.device()) {
       throw ValueError("out: the result is on " + to_string(sources[i].device()) +
                        " and the array on " + to_string(fitted.device()));
@@ -111,8 +102,7 @@ void write(const Tensors& sources, const Tensors& targets) {
   eval_into(destinations);
 }
 
-/// An object with the buffer protocol and `__dlpack__`, which knows nothing of streams. `x` gives
-/// the shape and device.
+/// `x` gives the shape and device.
 template <class... Traits>
 nb::object array_over(SharedMemory place, const Tensor& x, MaybeDType bits_as) {
   auto memory = std::make_unique<SharedMemory>(std::move(place));
@@ -131,15 +121,9 @@ nb::object array_over(SharedMemory place, const Tensor& x, MaybeDType bits_as) {
       .cast();
 }
 
-/// The memory where it lies. Only a caller that knows all its holders may ask to write.
-nb::object exported(const Tensor& x, bool writable, MaybeDType bits_as) {
-  return writable ? array_over<>(share(x), x, bits_as) : array_over<nb::ro>(share(x), x, bits_as);
-}
-
-nb::object lent(TensorObject& x, MaybeDType bits_as) {
-  auto [data, strides, owner] = x.lend();
-  return array_over<>({data, std::move(strides), std::move(owner)}, Tensor(x.shared.peek()),
-                      bits_as);
+nb::object lent(TensorObject& x, MaybeDType bits_as, bool may_be_reversed) {
+  auto [data, strides, owner] = x.array.lend(may_be_reversed);
+  return array_over<>({data, std::move(strides), std::move(owner)}, x.array.prototype(), bits_as);
 }
 
 void mark_as_copy(const nb::capsule& capsule) {
@@ -152,113 +136,46 @@ bool is_unwritable(nb::handle capsule) {
   return head != nullptr && (head->flags & (read_only_flag | is_copied_flag)) != 0;
 }
 
-/// Empties the list, so that a tensor which only it holds has no other holder.
-Tensors taken_from(nb::list list) {
-  Tensors tensors = to_tensors(list);
-  list.clear();
-  return tensors;
-}
-
-/// The arguments of one call of a fused function. Tensors that outlive it are found by their age.
-class CallLoan {
- public:
-  /// No write to the tensor will reach the caller's array.
-  void add(TensorObject& argument) {
-    loan_.add(argument.shared.peek());
-    argument.shared = SharedTensor(argument.shared.peek());
-  }
-
-  /// The usual arguments, in one step: arrays of exactly `array_type`, at least one, and plain
-  /// numbers. None for any others.
-  nb::object add_plain(const nb::tuple& arguments, nb::handle array_type) {
-    nb::list tensors;
-    bool has_array = false;
-    for (const nb::handle argument : arguments) {
-      if (is_plain_number(argument)) {
-        tensors.append(argument);
-        continue;
-      }
-      const nb::object tensor =
-          argument.type().is(array_type) ? borrowed(argument, {}, false, false) : nb::none();
-      if (tensor.is_none()) return tensor;
-      loan_.add(to_tensor_object(tensor).shared.peek());
-      tensors.append(tensor);
-      has_array = true;
-    }
-    return has_array ? nb::object(tensors) : nb::none();
-  }
-
-  /// Takes the results out of their list. They alone still read the arguments afterwards.
-  Tensors end(const nb::list& results) {
-    Tensors tensors = taken_from(results);
-    loan_.end(TensorObject::newer_than(start_));
-    return tensors;
-  }
-
-  /// The usual result, in one step: the list's one tensor, as a writable buffer. None, with both
-  /// lists as they were, unless that is a host tensor of a dtype that NumPy has.
-  nb::object end_plain(const nb::list& result, nb::list arguments) {
-    const TensorObject* object = as_tensor_object(result[0]);
-    if (object == nullptr || object->shared.peek().device().is_cuda() ||
-        object->shared.peek().dtype() == bfloat16) {
-      return nb::none();
-    }
-    arguments.clear();
-    return exported(unshared(end(result))[0], true, {});
-  }
-
-  void abandon() { loan_.abandon(TensorObject::newer_than(start_)); }
-
- private:
-  Loan loan_;
-  std::uint64_t start_ = TensorObject::clock();
-};
-
-void bind_loan(nb::module_& module) {
-  nb::class_<CallLoan>(module, "_Loan")
-      .def(nb::init())
-      .def("add", &CallLoan::add)
-      .def("add_plain", &CallLoan::add_plain,
-           nb::sig("def add_plain(self, arguments: tuple[object, ...], array_type: type, /) -> "
-                   "list[typing.Any] | None"))
-      .def("end", &CallLoan::end,
-           nb::sig("def end(self, results: list[Tensor], /) -> list[Tensor]"))
-      .def("end_plain", &CallLoan::end_plain,
-           nb::sig("def end_plain(self, result: list[Tensor], arguments: list[typing.Any], /) -> "
-                   "typing.Any"))
-      .def("abandon", &CallLoan::abandon);
-}
-
 }  // namespace
 
+std::optional<Tensor> borrow_memory(nb::handle source, MaybeDType dtype, bool stream_ordered) {
+  // Another major version has another layout, and nanobind does not look.
+  if (const VersionedHead* head = head_of(source); head != nullptr && head->major != 1) {
+    const std::string message =
+        "the array came in version " + std::to_string(head->major) + " of DLPack, not 1";
+    throw nb::buffer_error(message.c_str());
+  }
+  const auto array = std::make_shared<Foreign>();
+  if (!nb::try_cast(source, *array, false)) return std::nullopt;
+  return borrow(array->data(), dtype ? *dtype : dtype_of_foreign(*array), shape_of(*array),
+                {strides_of(*array), device_of_foreign(*array), array, stream_ordered});
+}
+
+nb::object exported(const Tensor& x, bool writable, MaybeDType bits_as) {
+  return writable ? array_over<>(share(x), x, bits_as) : array_over<nb::ro>(share(x), x, bits_as);
+}
+
 void bind_memory(nb::module_& module) {
-  bind_loan(module);
   module.def("_borrow", borrowed, "source"_a, "dtype"_a = nb::none(), "stream_ordered"_a = false,
              "writable"_a = false,
              nb::sig("def _borrow(source: object, dtype: DType | None = None, stream_ordered: bool "
                      "= False, writable: bool = False) -> Tensor | None"));
-  module.def("_lend", lent, "x"_a, "bits_as"_a = nb::none(),
-             nb::sig("def _lend(x: Tensor, bits_as: DType | None = None) -> typing.Any"));
-  module.def("_write", write);
+  module.def("_lend", lent, "x"_a, "bits_as"_a = nb::none(), "may_be_reversed"_a = false,
+             nb::sig("def _lend(x: Tensor, bits_as: DType | None = None, may_be_reversed: bool = "
+                     "False) -> typing.Any"));
+  module.def("_write", write,
+             nb::sig("def _write(sources: list[Tensor], targets: list[Tensor], /) -> None"));
   module.def(
-      "_export", exported, "x"_a, "writable"_a, "bits_as"_a = nb::none(),
+      "_export",
+      [](const TensorObject& x, bool writable, MaybeDType bits_as) {
+        return exported(x.array.memory(), writable, bits_as);
+      },
+      "x"_a, "writable"_a, "bits_as"_a = nb::none(),
       nb::sig(
           "def _export(x: Tensor, writable: bool, bits_as: DType | None = None) -> typing.Any"));
   module.def("_mark_as_copy", mark_as_copy,
              nb::sig("def _mark_as_copy(capsule: object, /) -> None"));
   module.def("_is_unwritable", is_unwritable);
-  module.def("_was_assigned", [](const TensorObject& x) { return x.was_assigned; });
-  module.def("_was_lent", [](const TensorObject& x) { return x.was_lent; });
-  module.def(
-      "_take_unshared", [](const nb::list& tensors) { return unshared(taken_from(tensors)); },
-      nb::sig("def _take_unshared(tensors: list[Tensor], /) -> list[Tensor]"));
-  module.def(
-      "_axis_order",
-      [](const Tensor& x) {
-        const auto order = borrowed_axis_order(x);
-        return order ? to_python(Shape(order->begin(), order->end())) : nb::none();
-      },
-      nb::sig("def _axis_order(x: Tensor, /) -> tuple[int, ...] | None"));
   module.def("_stream_of",
              [](Device gpu) { return reinterpret_cast<std::uintptr_t>(stream_of(gpu)); });
   module.def("_make_stream_wait", [](std::uintptr_t stream, Device gpu) {

@@ -1,75 +1,48 @@
 #include "objects.h"
 
-#include <pthread.h>
-
 #include <array>
+
+#include "dialect.h"
 
 namespace tilery::python {
 namespace {
 
 TensorObject* newest = nullptr;
 std::uint64_t ticks = 0;
-int forks = 0;
-[[maybe_unused]] const int counts_forks = pthread_atfork(nullptr, nullptr, [] { ++forks; });
 
 }  // namespace
 
-WritableMemory TensorObject::lend() {
-  const Turn turn(*this);
-  was_lent = true;
-  return shared.lend();
-}
-
-std::uint64_t TensorObject::clock() { return ticks; }
-
-std::vector<Tensor> TensorObject::newer_than(std::uint64_t time) {
-  std::vector<Tensor> tensors;
-  for (auto* object = newest; object != nullptr && object->time_ > time; object = object->older_) {
-    tensors.push_back(object->shared.peek());
-  }
-  return tensors;
-}
-
-TensorObject::Turn::Turn(TensorObject& object) {
-  if (object.thread_in_turn_ == std::this_thread::get_id()) return;
-  // The threads that had turns do not live on in the child of a fork.
-  if (std::exchange(object.forks_, forks) != forks) object.turns_done_ = object.turns_given_;
-  const std::uint32_t turn = object.turns_given_++;
-  if (object.turns_done_ != turn) {
-    void* const state = interpreter.begin_work();
-    for (std::uint32_t done = 0; (done = object.turns_done_) != turn;)
-      object.turns_done_.wait(done);
-    interpreter.end_work(state);
-  }
-  object.thread_in_turn_ = std::this_thread::get_id();
-  object_ = &object;
-}
-
-TensorObject::Turn::~Turn() {
-  if (object_ == nullptr) return;
-  object_->thread_in_turn_ = {};
-  if (++object_->turns_done_ != object_->turns_given_) object_->turns_done_.notify_all();
-}
-
-void TensorObject::enlist() {
-  time_ = ++ticks;
-  newer_ = nullptr;
-  older_ = std::exchange(newest, this);
+TensorObject::TensorObject(Array&& array)
+    : array(std::move(array)), time_(++ticks), older_(std::exchange(newest, this)) {
   if (older_ != nullptr) older_->newer_ = this;
 }
 
-void TensorObject::delist() {
+TensorObject::~TensorObject() {
   if (older_ != nullptr) older_->newer_ = newer_;
   (newer_ != nullptr ? newer_->older_ : newest) = older_;
 }
 
-nb::object to_python(Tensor tensor) { return to_python(SharedTensor(std::move(tensor))); }
+std::uint64_t TensorObject::clock() { return ticks; }
 
-nb::object to_python(SharedTensor tensor) {
+bool TensorObject::outnumber(std::int64_t count, std::uint64_t time) {
+  for (auto* object = newest; object != nullptr && object->time_ > time; object = object->older_) {
+    if (--count < 0) return true;
+  }
+  return false;
+}
+
+nb::object to_python(Tensor tensor) { return to_python(Array(std::move(tensor))); }
+
+nb::object to_python(Array&& array) {
   nb::object object = nb::inst_alloc(tensor_class);
-  new (nb::inst_ptr<TensorObject>(object)) TensorObject(std::move(tensor));
+  new (nb::inst_ptr<TensorObject>(object)) TensorObject(std::move(array));
   nb::inst_mark_ready(object);
   return object;
+}
+
+nb::object result_to_python(Array&& array) {
+  if (!array.is_scalar() || !current_dialect()) return to_python(std::move(array));
+  return to_python(std::move(array).with_access(Array::Access::writable));
 }
 
 nb::object to_python(DType dtype) {

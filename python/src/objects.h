@@ -2,12 +2,10 @@
 
 #include <nanobind/nanobind.h>
 
-#include <atomic>
-#include <thread>
 #include <utility>
 
 #include "interpreter.h"
-#include "tilery/interop.h"
+#include "tilery/array.h"
 
 // What Python's Tensor, DType and Device hold. The library's own types are converted, not bound, so
 // that a function which takes a dtype also takes NumPy's, or its name.
@@ -18,62 +16,22 @@ namespace nb = nanobind;
 /// All of it is used under the GIL, which any evaluation releases.
 class TensorObject {
  public:
-  explicit TensorObject(SharedTensor shared) : shared(std::move(shared)) { enlist(); }
+  explicit TensorObject(Array&& array);
   TensorObject(const TensorObject&) = delete;
   TensorObject& operator=(const TensorObject&) = delete;
-  ~TensorObject() { delist(); }
+  ~TensorObject();
 
-  /// Calls `change` with the tensor, which it may rebind.
-  template <class Change>
-  void modify(Change change) {
-    const Turn turn(*this);
-    change(shared.withdraw());
-    was_assigned = true;
-    delist();
-    enlist();
-  }
-
-  /// `shared`, once no other thread is assigning to it: that may be writing to its memory.
-  SharedTensor& settled() {
-    if (turns_given_ != turns_done_) const Turn wait(*this);
-    return shared;
-  }
-
-  WritableMemory lend();
-
-  /// Counts the objects that have been made or modified.
+  /// Counts the objects that have been made.
   static std::uint64_t clock();
-  /// The tensors of the living objects that were made or modified after `time`.
-  static std::vector<Tensor> newer_than(std::uint64_t time);
+  /// Whether more than `count` of those that were made after `time` are alive.
+  static bool outnumber(std::int64_t count, std::uint64_t time);
+  bool is_newer_than(std::uint64_t time) const { return time_ > time; }
 
-  SharedTensor shared;
-  bool was_assigned = false;
-  bool was_lent = false;
+  Array array;
 
  private:
-  /// Threads that assign to parts of one tensor take turns, in order, so that no part is lost.
-  class Turn {
-   public:
-    explicit Turn(TensorObject& object);
-    ~Turn();
-    Turn(const Turn&) = delete;
-    Turn& operator=(const Turn&) = delete;
-
-   private:
-    /// Null if this thread has the turn already, as in a signal's handler.
-    TensorObject* object_ = nullptr;
-  };
-
-  void enlist();
-  void delist();
-
-  std::uint32_t turns_given_ = 0;
-  std::atomic<std::uint32_t> turns_done_ = 0;
-  std::thread::id thread_in_turn_;
-  /// How many forks lay behind the process when the last turn was given.
-  int forks_ = 0;
-  std::uint64_t time_ = 0;
-  TensorObject* older_ = nullptr;
+  std::uint64_t time_;
+  TensorObject* older_;
   TensorObject* newer_ = nullptr;
 };
 
@@ -97,13 +55,25 @@ inline TensorObject* as_tensor_object(nb::handle value) {
 }
 
 nb::object to_python(Tensor tensor);
-nb::object to_python(SharedTensor tensor);
+nb::object to_python(Array&& array);
+/// Likewise, but in a dialect, which has no scalars, rank 0 is writable too.
+nb::object result_to_python(Array&& array);
 nb::object to_python(DType dtype);
 nb::object to_python(Device device);
 /// A tuple.
 nb::object to_python(const Shape& shape);
 /// A list.
 nb::object to_python(const std::vector<Tensor>& tensors);
+
+/// For what CPython calls directly: the result of `body`, or else null with its exception raised.
+PyObject* entered(const auto& body) noexcept {
+  try {
+    return body().release().ptr();
+  } catch (const std::exception&) {
+    raise_in_python(std::current_exception());
+    return nullptr;
+  }
+}
 
 /// A function of the package's Python side, such as ("tilery._arrays", "asarray").
 nb::object python_function(const char* module, const char* name);

@@ -1,6 +1,9 @@
 #include "operators.h"
 
-#include "casters.h"
+#include "convert.h"
+#include "dialect.h"
+#include "operands.h"
+#include "results.h"
 #include "tilery/contraction.h"
 #include "tilery/dtype_info.h"
 #include "tilery/operators.h"
@@ -8,15 +11,13 @@
 namespace tilery::python {
 namespace {
 
-using Binary = Tensor (*)(const Operand&, const Operand&);
-using Self = nb::handle_t<TensorObject>;
-using Result = nb::typed<nb::object, TensorObject>;
-
-nb::handle dialect_variable;
-
 struct Operator {
+  /// That of its special method, as "add" for `__add__`, and that of its function.
   const char* name;
-  Binary function;
+  const char* function_name;
+  Tensor (*function)(const Operand&, const Operand&);
+  int slot;
+  int in_place_slot = 0;
 };
 
 Tensor matrix_product(const Operand& a, const Operand& b) {
@@ -31,99 +32,150 @@ Tensor power(const Operand& a, const Operand& b) {
   return is_root ? sqrt(*a.tensor()) : pow(a, b);
 }
 
-constexpr Operator arithmetic[] = {
-    {"add", add},
-    {"sub", subtract},
-    {"mul", multiply},
-    {"matmul", matrix_product},
-    {"truediv", divide},
-    {"floordiv", floor_divide},
-    {"mod", remainder},
-    {"pow", power},
-    {"and", bitwise_and},
-    {"or", bitwise_or},
-    {"xor", bitwise_xor},
-    {"lshift", bitwise_left_shift},
-    {"rshift", bitwise_right_shift},
+/// The comparisons come first, in the order of `Py_LT` and the rest.
+constexpr Operator operators[] = {
+    {"lt", "less", less, 0},
+    {"le", "less_equal", less_equal, 0},
+    {"eq", "equal", equal, 0},
+    {"ne", "not_equal", not_equal, 0},
+    {"gt", "greater", greater, 0},
+    {"ge", "greater_equal", greater_equal, 0},
+    {"add", "add", add, Py_nb_add, Py_nb_inplace_add},
+    {"sub", "subtract", subtract, Py_nb_subtract, Py_nb_inplace_subtract},
+    {"mul", "multiply", multiply, Py_nb_multiply, Py_nb_inplace_multiply},
+    {"matmul", "matmul", matrix_product, Py_nb_matrix_multiply, Py_nb_inplace_matrix_multiply},
+    {"truediv", "divide", divide, Py_nb_true_divide, Py_nb_inplace_true_divide},
+    {"floordiv", "floor_divide", floor_divide, Py_nb_floor_divide, Py_nb_inplace_floor_divide},
+    {"mod", "remainder", remainder, Py_nb_remainder, Py_nb_inplace_remainder},
+    {"pow", "pow", power, Py_nb_power, Py_nb_inplace_power},
+    {"and", "bitwise_and", bitwise_and, Py_nb_and, Py_nb_inplace_and},
+    {"or", "bitwise_or", bitwise_or, Py_nb_or, Py_nb_inplace_or},
+    {"xor", "bitwise_xor", bitwise_xor, Py_nb_xor, Py_nb_inplace_xor},
+    {"lshift", "bitwise_left_shift", bitwise_left_shift, Py_nb_lshift, Py_nb_inplace_lshift},
+    {"rshift", "bitwise_right_shift", bitwise_right_shift, Py_nb_rshift, Py_nb_inplace_rshift},
 };
+constexpr std::size_t operator_count = std::size(operators);
 
-constexpr Operator comparisons[] = {
-    {"lt", less},
-    {"le", less_equal},
-    {"gt", greater},
-    {"ge", greater_equal},
-};
+constexpr std::pair<const char*, int> unary_operators[] = {{"negative", Py_nb_negative},
+                                                           {"positive", Py_nb_positive},
+                                                           {"abs", Py_nb_absolute},
+                                                           {"bitwise_invert", Py_nb_invert}};
+
+/// Filled by `add_operator_slots`.
+std::vector<SmallFunction> small_functions;
 
 /// Any other value's class does the operation itself.
 bool is_operand(nb::handle value, bool in_place = false) {
-  return as_tensor_object(value) != nullptr || is_plain_number(value) ||
+  return as_tensor_object(value) != nullptr || is_plain_number(value) || is_numpy_array(value) ||
+         small_numpy_copy(value) ||
          nb::bool_(python_function("tilery._operands", "is_operand")(value, in_place));
 }
 
-/// Null if there is no dialect, and so the operator has NumPy's meaning.
-nb::object in_dialect(const Operator& op, nb::handle left, nb::handle right) {
+const Array* array_in(nb::handle value) {
+  const TensorObject* object = as_tensor_object(value);
+  return object != nullptr ? &object->array : nullptr;
+}
+
+nb::object operate(std::size_t number, PyObject* left, PyObject* right) {
+  const Operator& op = operators[number];
   const nb::object dialect = current_dialect();
-  return dialect ? dialect.attr("operate")(op.name, left, right) : dialect;
+  if (!dialect) {
+    if (auto result = at_once(small_functions[number], std::array{left, right})) {
+      return to_python(*std::move(result));
+    }
+  }
+  const nb::handle a = left;
+  const nb::handle b = right;
+  const bool is_reflected = !a.type().is(tensor_class);
+  if (!is_operand(is_reflected ? a : b))
+    return python_function("tilery._handover", "operate")(op.name, a, b);
+  if (dialect) return dialect.attr("operate")(op.name, a, b);
+  Operands operands;
+  return operands.lent_for([&] {
+    const Operand first = operands.operand(a, array_in(b));
+    Tensor result = op.function(first, operands.operand(b, array_in(a)));
+    const auto gives =
+        op.function == matrix_product ? api::Gives::values : api::Gives::ordered_values;
+    return to_python(new_array(std::move(result), gives, operands.arrays()));
+  });
 }
 
-auto method(Operator op, bool is_reflected = false) {
-  return [=](Self self, OperandArgument other) -> Result {
-    const nb::handle left = is_reflected ? nb::handle(other) : self;
-    const nb::handle right = is_reflected ? nb::handle(self) : other;
-    if (!is_operand(other))
-      return python_function("tilery._handover", "operate")(op.name, left, right);
-    if (auto result = in_dialect(op, left, right)) return result;
-    const auto [a, b] = to_operands(left, right);
-    return to_python(op.function(a, b));
-  };
-}
-
-auto in_place_method(Operator op) {
-  return [=](Self self, OperandArgument other) -> Result {
-    if (!is_operand(other, true)) return nb::not_implemented();
-    const nb::object result = in_dialect(op, self, other);
-    const Operand given = to_operand(result ? nb::handle(result) : nb::handle(other), self);
-    to_tensor_object(self).modify([&](Tensor& x) {
-      Tensor target = x;
-      x = update(target, result ? *given.tensor() : op.function(target, given));
-    });
+nb::object operate_in_place(std::size_t number, PyObject* self, PyObject* other) {
+  const Operator& op = operators[number];
+  Array& target = to_tensor_object(self).array;
+  if (target.access() == Array::Access::immutable || call_rules.has_values)
+    return operate(number, self, other);
+  const nb::object dialect = current_dialect();
+  const bool reaches_exports = call_rules.exports_are_views;
+  if (!dialect) {
+    if (const auto result = at_once(small_functions[number], std::array{self, other})) {
+      target.update(*result, reaches_exports);
+      return nb::borrow(self);
+    }
+  }
+  if (!is_operand(other, true)) return nb::not_implemented();
+  if (dialect)
+    return dialect.attr("operate")(std::string("i").append(op.name).c_str(), nb::handle(self),
+                                   nb::handle(other));
+  Operands operands;
+  return operands.lent_for([&] {
+    const Operand given = operands.operand(other, &target);
+    target.update([&](const Tensor& x) { return op.function(x, given); }, reaches_exports);
     return nb::borrow(self);
-  };
+  });
+}
+
+template <auto Operate, std::size_t Number>
+PyObject* binary_slot(PyObject* left, PyObject* right) noexcept {
+  return entered([&] { return Operate(Number, left, right); });
+}
+
+template <auto Operate, std::size_t Number>
+PyObject* power_slot(PyObject* left, PyObject* right, PyObject* modulus) noexcept {
+  if (modulus != Py_None) Py_RETURN_NOTIMPLEMENTED;
+  return binary_slot<Operate, Number>(left, right);
+}
+
+template <auto Operate, std::size_t Number>
+void* slot_function() {
+  if constexpr (operators[Number].slot == Py_nb_power)
+    return reinterpret_cast<void*>(power_slot<Operate, Number>);
+  return reinterpret_cast<void*>(binary_slot<Operate, Number>);
+}
+
+PyObject* compare(PyObject* self, PyObject* other, int comparison) noexcept {
+  return entered([&] { return operate(comparison, self, other); });
+}
+
+template <std::size_t Number>
+PyObject* unary_slot(PyObject* self) noexcept {
+  return entered([&] {
+    static PyObject* function = nullptr;
+    if (function == nullptr)
+      function = python_function("tilery._core", unary_operators[Number].first).release().ptr();
+    return nb::handle(function)(nb::handle(self));
+  });
 }
 
 }  // namespace
 
-nb::object current_dialect() {
-  PyObject* value = nullptr;
-  if (PyContextVar_Get(dialect_variable.ptr(), nullptr, &value) != 0) throw nb::python_error();
-  return nb::steal(value);
-}
-
-void bind_operators(nb::module_& module, nb::class_<TensorObject>& tensor) {
-  dialect_variable = PyContextVar_New("dialect", nullptr);
-  module.def(
-      "_dialect_variable", [] { return dialect_variable; },
-      nb::sig("def _dialect_variable() -> typing.Any"));
-  const auto dunder = [](const char* prefix, const char* name) {
-    return std::string("__") + prefix + name + "__";
+void add_operator_slots(std::vector<PyType_Slot>& slots) {
+  for (const Operator& op : operators)
+    small_functions.push_back(*SmallFunction::named(op.function_name));
+  slots.push_back({Py_tp_richcompare, reinterpret_cast<void*>(compare)});
+  const auto add = [&]<std::size_t Number>() {
+    if (operators[Number].slot == 0) return;
+    slots.push_back({operators[Number].slot, slot_function<operate, Number>()});
+    slots.push_back({operators[Number].in_place_slot, slot_function<operate_in_place, Number>()});
   };
-  for (const Operator& op : arithmetic) {
-    tensor.def(dunder("", op.name).c_str(), method(op), nb::is_operator());
-    tensor.def(dunder("r", op.name).c_str(), method(op, true), nb::is_operator());
-    tensor.def(dunder("i", op.name).c_str(), in_place_method(op), nb::is_operator());
-  }
-  for (const Operator& op : comparisons) {
-    tensor.def(dunder("", op.name).c_str(), method(op), nb::is_operator());
-  }
-  tensor.def("__eq__", method({"eq", equal}), nb::is_operator(), nb::arg().none(),
-             nb::sig("def __eq__(self, other: object, /) -> typing.Any"));
-  tensor.def("__ne__", method({"ne", not_equal}), nb::is_operator(), nb::arg().none(),
-             nb::sig("def __ne__(self, other: object, /) -> typing.Any"));
-  tensor.attr("__hash__") = nb::none();
-  tensor.def("__neg__", negative)
-      .def("__pos__", positive)
-      .def("__abs__", abs)
-      .def("__invert__", bitwise_invert);
+  [&]<std::size_t... Numbers>(std::index_sequence<Numbers...>) {
+    (add.template operator()<Numbers>(), ...);
+  }(std::make_index_sequence<operator_count>());
+  [&]<std::size_t... Numbers>(std::index_sequence<Numbers...>) {
+    (slots.push_back(
+         {unary_operators[Numbers].second, reinterpret_cast<void*>(unary_slot<Numbers>)}),
+     ...);
+  }(std::make_index_sequence<std::size(unary_operators)>());
 }
 
 }  // namespace tilery::python

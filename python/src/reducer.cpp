@@ -28,7 +28,8 @@ Tuple to_operands(const nb::tuple& values, const std::string& function) {
       throw TypeError("reduce: " + function + " must give tensors or numbers, not " +
                       nb::inst_name(value).c_str());
     }
-    operands.push_back(to_operand(value, nb::none()));
+    operands.push_back(is_plain_number(value) ? Operand(to_scalar(value))
+                                              : Operand(to_tensor(value)));
   }
   return operands;
 }

@@ -1,6 +1,11 @@
+#include <nanobind/stl/complex.h>
+
 #include "casters.h"
+#include "dialect.h"
 #include "module.h"
+#include "operands.h"
 #include "operators.h"
+#include "subscript.h"
 #include "tilery/dtype_info.h"
 #include "tilery/elementwise.h"
 #include "tilery/reductions.h"
@@ -14,44 +19,41 @@ using Self = nb::handle_t<TensorObject>;
 using Any = nb::typed<nb::object, nb::any>;
 
 constexpr const char* tensor_doc =
-    R"(An n-dimensional value. Make one with `asarray`, `from_dlpack`, `zeros` and the like.
+    R"(An n-dimensional array. Make one with `asarray`, `from_dlpack`, `zeros` and the like.
 
 Operations record what to compute and return at once; the work is done, fused, when values are
-read or `eval` is called. Assignment changes this tensor alone: views and pending results that
-were made from it keep the old values.)";
+read or `eval` is called. As in NumPy, a view writes through. Pending results keep the values that
+they were written with.)";
 
-/// NumPy's, with NumPy's arguments.
-constexpr const char* array_methods[] = {
-    "all",     "any", "argmax", "argmin",   "astype",    "clip",  "conj",    "copy",
-    "flatten", "max", "mean",   "min",      "prod",      "ravel", "reshape", "round",
-    "squeeze", "std", "sum",    "swapaxes", "transpose", "var",   "argsort", "cumprod",
-    "cumsum",  "dot", "repeat", "take",     "trace"};
+const Array& array_of(nb::handle self) { return to_tensor_object(self).array; }
 
-nb::object item(const Tensor& x) {
-  const DType dtype = x.dtype();
-  if (dtype == bool_) return nb::bool_(x.item<bool>());
-  if (dtype == uint64) return nb::int_(x.item<std::uint64_t>());
-  if (isdtype(dtype, "integral")) return nb::int_(x.item<std::int64_t>());
-  if (isdtype(dtype, "real floating")) return nb::float_(x.item<double>());
-  const auto z = x.item<std::complex<double>>();
-  return nb::steal(PyComplex_FromDoubles(z.real(), z.imag()));
+nb::object item(nb::handle self) {
+  return std::visit([](auto number) { return nb::cast(number); }, array_of(self).item().value());
 }
 
-bool truth(const Tensor& x) {
-  if (x.size() == 1) return x.item<bool>();
-  throw ValueError("the truth of a tensor of shape " + to_string(x.shape()) +
-                   " is ambiguous; use any(), all() or where()");
+int truth(PyObject* self) noexcept {
+  const nb::object number = nb::steal(entered([&] {
+    const Layout& layout = array_of(self).layout();
+    if (layout.size() == 1) return item(self);
+    throw ValueError("the truth of a tensor of shape " + to_string(layout.shape()) +
+                     " is ambiguous; use any(), all() or where()");
+  }));
+  return number ? PyObject_IsTrue(number.ptr()) : -1;
 }
 
-nb::int_ as_index(const Tensor& x) {
-  if (x.ndim() == 0 && isdtype(x.dtype(), "integral")) return nb::int_(item(x));
-  throw TypeError("only an integer tensor of shape () is an index, not " +
-                  std::string(name(x.dtype())) + " of shape " + to_string(x.shape()));
+PyObject* as_index(PyObject* self) noexcept {
+  return entered([&] {
+    const Array& x = array_of(self);
+    if (x.layout().rank() == 0 && x.dtype() != bool_ && !is_floating(x.dtype())) return item(self);
+    throw TypeError("only an integer tensor of shape () is an index, not " +
+                    std::string(name(x.dtype())) + " of shape " + to_string(x.layout().shape()));
+  });
 }
 
-std::int64_t length(const Tensor& x) {
-  if (x.ndim() == 0) throw TypeError("a tensor of shape () has no length");
-  return x.shape()[0];
+std::int64_t length(Self self) {
+  const Layout& layout = array_of(self).layout();
+  if (layout.rank() == 0) throw TypeError("a tensor of shape () has no length");
+  return layout.axes()[0].extent;
 }
 
 std::string representation(const Tensor& x) {
@@ -66,72 +68,103 @@ std::string representation(const Tensor& x) {
   return text + ")";
 }
 
-/// For what needs no values, and so no copy of memory that is lent.
-const Tensor& peek(Self self) { return to_tensor_object(self).shared.peek(); }
-/// For values that are read at once, which need none either.
-Tensor glance(Self self) { return to_tensor_object(self).settled().glance(); }
+/// For values that are read at once, which need no copy of memory that is lent.
+Tensor glance(Self self) { return array_of(self).glance(); }
 
-/// The dialect, if it reads `key` otherwise than NumPy does.
-nb::object dialect_for(Key key) {
-  const nb::object dialect = current_dialect();
-  return dialect && nb::bool_(dialect.attr("reads_otherwise")(key)) ? dialect : nb::object();
-}
+using Integers = nb::typed<nb::tuple, int, nb::ellipsis>;
 
-nb::typed<nb::object, TensorObject> get_item(Self self, Key key) {
-  if (const nb::object dialect = dialect_for(key)) return dialect.attr("get_item")(self, key);
-  const Indices indices = to_indices(key);
-  return to_python(
-      to_tensor_object(self).settled().value([&](const Tensor& x) { return x[indices]; }));
-}
-
-void set_item(Self self, Key key, OperandArgument value) {
-  if (const nb::object dialect = dialect_for(key)) {
-    dialect.attr("set_item")(self, key, value);
-    return;
+nb::object shape_of(Self self) {
+  const Layout& layout = array_of(self).layout();
+  nb::object shape = nb::steal(PyTuple_New(layout.rank()));
+  if (!shape) throw nb::python_error();
+  for (int axis = 0; axis < layout.rank(); ++axis) {
+    PyTuple_SET_ITEM(shape.ptr(), axis, nb::int_(layout.axes()[axis].extent).release().ptr());
   }
-  const Indices indices = to_indices(key);
-  Operand source = to_operand(value, self);
-  to_tensor_object(self).modify([&](Tensor& x) { assign(x, indices, std::move(source)); });
+  return shape;
 }
 
-nb::int_ size_attribute(Self self) {
-  const Tensor x = peek(self);
+/// `value`, or what the dialect makes of it.
+nb::object in_dialect(const char* attribute, nb::object value) {
   const nb::object dialect = current_dialect();
-  return dialect ? nb::borrow<nb::int_>(dialect.attr("Size")(x.shape())) : nb::int_(x.size());
+  return dialect ? dialect.attr("attribute")(attribute, value) : std::move(value);
+}
+
+void set_shape(Self self, const Shape& shape) {
+  Array& x = to_tensor_object(self).array;
+  const Tensor stand_in = x.stand_in();
+  auto view = x.view_like(stand_in, reshape(stand_in, shape));
+  if (!view) throw nb::attribute_error("these strides allow no view of that shape; use reshape()");
+  x = *std::move(view);
+}
+
+Integers byte_strides_of(Self self) {
+  const Array& x = array_of(self);
+  nb::list steps;
+  for (const Layout::Axis& axis : x.layout().axes()) {
+    steps.append(nb::int_(axis.stride) * nb::int_(itemsize(x.dtype())));
+  }
+  return nb::tuple(steps);
+}
+
+void bind_part(Class& tensor, const char* name, Array (Array::*part)() const) {
+  tensor.def_prop_rw(
+      name, [=](Self x) { return (array_of(x).*part)(); },
+      [=](Self x, OperandArgument value) {
+        to_python((array_of(x).*part)())[nb::ellipsis()] = nb::borrow(value);
+      });
 }
 
 void bind_attributes(Class& tensor) {
-  tensor.def_prop_ro("shape", [](Self x) { return peek(x).shape(); })
-      .def_prop_ro("ndim", [](Self x) { return peek(x).ndim(); })
-      .def_prop_ro("size", size_attribute)
-      .def_prop_ro("dtype", [](Self x) { return peek(x).dtype(); })
-      .def_prop_ro("device", [](Self x) { return peek(x).device(); })
+  bind_part(tensor, "real", &Array::real);
+  bind_part(tensor, "imag", &Array::imag);
+  tensor
+      .def_prop_rw(
+          "shape", [](Self x) { return nb::borrow<Integers>(in_dialect("shape", shape_of(x))); },
+          set_shape)
+      .def_prop_ro("strides", byte_strides_of, "In bytes: those that NumPy's array would have.")
+      .def_prop_ro("ndim", [](Self x) { return array_of(x).layout().rank(); })
+      .def_prop_ro("size",
+                   [](Self x) {
+                     return current_dialect()
+                                ? nb::borrow<nb::int_>(in_dialect("size", shape_of(x)))
+                                : nb::int_(array_of(x).layout().size());
+                   })
+      .def_prop_ro("dtype",
+                   [](Self x) -> nb::typed<nb::object, DTypeObject> {
+                     return in_dialect("dtype", to_python(array_of(x).dtype()));
+                   })
+      .def_prop_ro("device",
+                   [](Self x) -> nb::typed<nb::object, DeviceObject> {
+                     return in_dialect("device", to_python(array_of(x).device()));
+                   })
       .def_prop_ro(
-          "T", [](const Tensor& x) { return permute_dims(x); }, "With the axes reversed.")
-      .def_prop_ro("mT", matrix_transpose, "With the last two axes swapped.")
-      .def_prop_ro("real", real)
-      .def_prop_ro("imag", imag)
+          "T", [](Self x) { return array_of(x).transposed(); }, "With the axes reversed.")
+      .def_prop_ro(
+          "mT",
+          [](Self x) -> nb::typed<nb::object, TensorObject> {
+            return python_function("tilery._core", "matrix_transpose")(x);
+          },
+          "With the last two axes swapped.")
       .def(
           "to_device",
-          [](const Tensor& x, Device device, nb::handle stream) {
+          [](Self self, Device device, nb::handle stream) -> Array {
             if (!stream.is_none()) throw ValueError("to_device: Tilery uses its own stream");
-            return x.to(device);
+            const Array& x = array_of(self);
+            if (device == x.device()) return x;
+            Array moved(x.value().to(device), x.layout().order());
+            return x.is_scalar() && !current_dialect() ? moved.scalar() : moved;
           },
           "device"_a, nb::kw_only(), "stream"_a = nb::none(), "The same values on `device`.");
 }
 
 void bind_conversions(Class& tensor) {
   const auto built_in = [](const char* name) { return python_function("builtins", name); };
-  tensor
+  tensor.def(
+            "item", [](Self x) -> Any { return item(x); }, "The one element, as a Python number.")
+      .def("__int__", [](Self x) { return nb::int_(item(x)); })
+      .def("__float__", [](Self x) { return nb::float_(item(x)); })
       .def(
-          "item", [](const Tensor& x) -> Any { return item(x); },
-          "The one element, as a Python number.")
-      .def("__bool__", truth)
-      .def("__index__", as_index)
-      .def("__int__", [](const Tensor& x) { return nb::int_(item(x)); })
-      .def("__float__", [](const Tensor& x) { return nb::float_(item(x)); })
-      .def(
-          "__complex__", [=](const Tensor& x) { return built_in("complex")(item(x)); },
+          "__complex__", [=](Self x) { return built_in("complex")(item(x)); },
           nb::sig("def __complex__(self) -> complex"))
       .def("__str__", [](Self x) { return to_string(glance(x)); })
       .def("__repr__", [](Self x) { return representation(glance(x)); })
@@ -139,20 +172,21 @@ void bind_conversions(Class& tensor) {
            [=](Self self, const nb::str& style) {
              const Tensor x = glance(self);
              return nb::str(
-                 built_in("format")(x.ndim() == 0 ? item(x) : nb::cast(to_string(x)), style));
+                 built_in("format")(x.ndim() == 0 ? item(self) : nb::cast(to_string(x)), style));
            })
-      .def("__len__", [](Self x) { return length(peek(x)); })
+      .def("__len__", length)
       .def("__contains__",
            [](Self self, OperandArgument value) {
-             return any(equal(glance(self), to_operand(value, self))).item<bool>();
+             Operands operands;
+             return operands.lent_for([&] {
+               return any(equal(glance(self), operands.operand(value, &array_of(self))))
+                   .item<bool>();
+             });
            })
-      .def("__iter__",
-           [=](const Tensor& x) -> nb::typed<nb::iterator, TensorObject> {
-             return nb::iter(
-                 built_in("map")(to_python(x).attr("__getitem__"), built_in("range")(length(x))));
-           })
-      .def("__getitem__", get_item, nb::arg().none())
-      .def("__setitem__", set_item, nb::arg().none(), nb::arg());
+      .def("__iter__", [=](Self x) -> nb::typed<nb::iterator, TensorObject> {
+        length(x);
+        return nb::steal<nb::iterator>(PySeqIter_New(x.ptr()));
+      });
 }
 
 /// A method whose body is a function of the Python side. It is looked up late, as that side
@@ -180,27 +214,22 @@ void bind_protocols(Class& tensor) {
   forward(tensor, "tilery._inspection", "namespace",
           "__array_namespace__(self, *, api_version: str | None = None) -> typing.Any");
   forward(tensor, "tilery._pickling", "reduce", "__reduce__(self) -> tuple[typing.Any, ...]");
-  for (const char* name : array_methods) {
-    tensor.def(
-        name,
-        [=](nb::handle self, const nb::args& args, const nb::kwargs& kwargs) {
-          return python_function("tilery._dialects", "method")(self, name)(*args, **kwargs);
-        },
-        nb::sig((std::string("def ") + name +
-                 "(self, *args: typing.Any, **kwargs: typing.Any) -> Tensor")
-                    .c_str()),
-        "As NumPy's method of this name.");
-  }
 }
 
 }  // namespace
 
 void bind_tensor(nb::module_& module) {
-  Class tensor(module, "Tensor", tensor_doc, nb::is_final(), nb::is_weak_referenceable());
+  // Slots, since a method of nanobind's would cost more than a small operation.
+  std::vector<PyType_Slot> slots{{Py_nb_bool, reinterpret_cast<void*>(truth)},
+                                 {Py_nb_index, reinterpret_cast<void*>(as_index)}};
+  add_operator_slots(slots);
+  add_subscript_slots(slots);
+  slots.push_back({0, nullptr});
+  Class tensor(module, "Tensor", tensor_doc, nb::is_final(), nb::is_weak_referenceable(),
+               nb::pooled(), nb::type_slots(slots.data()));
   tensor_class = tensor;
   bind_attributes(tensor);
   bind_conversions(tensor);
-  bind_operators(module, tensor);
   bind_protocols(tensor);
 }
 

@@ -30,7 +30,7 @@ TileInput to_input(nb::handle given) {
                   .whole = flag_of(given, "whole")};
   if (const nb::object halo = given.attr("halo"); !halo.is_none()) {
     const api::Parameter parameter{.function = "tile_map", .name = "halo"};
-    CallContext context;
+    CallContext context({});
     input.halo = api::as<std::vector<PadWidth>>(Argument(parameter, halo, context));
   }
   if (const std::string border = text_of(given, "border"); border != "clip") {

@@ -14,7 +14,7 @@ std::string device_name(const DeviceObject& self) { return to_string(self.device
 /// The dtype that `value` is or has.
 DType dtype_in(nb::handle value) {
   const TensorObject* object = as_tensor_object(value);
-  return object != nullptr ? object->shared.peek().dtype() : to_dtype(value);
+  return object != nullptr ? object->array.dtype() : to_dtype(value);
 }
 
 bool is_of_kind(DType dtype, nb::handle kind) {

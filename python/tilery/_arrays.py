@@ -34,7 +34,8 @@ def asarray(
     """
     wanted = None if dtype is None else _core._dtype(dtype)
     if isinstance(obj, Tensor):
-        return _converted(obj, wanted, device, copy)
+        as_array = _core._copy(obj) if _core._is_scalar(obj) and copy is not False else obj
+        return _converted(as_array, wanted, device, copy)
     if copy is False:
         return _converted(borrow(obj), wanted, device, False)
     if isinstance(obj, np.generic) and obj.dtype.kind in "biufc":
@@ -56,7 +57,7 @@ def borrow(array: Any, /) -> Tensor:
     evaluated.
     """
     if isinstance(array, Tensor):
-        return array[...]
+        return _core._copy(array)
     if _speaks_dlpack(array):
         return _dlpack.borrow(array)
     if not isinstance(array, np.ndarray):
@@ -96,23 +97,39 @@ def eval_into(x: Tensor | Sequence[Tensor], out: Any, /) -> None:
         arrays = [arrays]
     if len(sources) != len(arrays):
         raise ValueError(f"out: {len(sources)} results do not fit {len(arrays)} arrays")
-    _core._write(sources, [_borrow_to_write(array) for array in arrays])
+    pairs = [(_core._copy(x), array) for x, array in zip(sources, arrays, strict=True)]
+    foreign = [(x, array) for x, array in pairs if not isinstance(array, Tensor)]
+    _core._write([x for x, _ in foreign], [_borrow_to_write(array) for _, array in foreign])
+    for x, array in pairs:
+        if isinstance(array, Tensor):
+            _core._update(array, x)
 
 
 def read(array: Any, stream_ordered: bool = False) -> Tensor:
-    """Borrows `array`, or else a copy of it that NumPy has put in order."""
+    """Borrows `array`, or else a copy of it that its library has put in order."""
+    array = readable(array)
+    return _dlpack.borrow(array, stream_ordered) if _speaks_dlpack(array) else borrow(array)
+
+
+def readable(array: Any) -> Any:
+    """`array` itself, if its memory can be read as it lies."""
     if _speaks_dlpack(array):
-        return _dlpack.borrow(array, stream_ordered)
+        return _dlpack.resolved(array)
     array = np.asanyarray(array)
-    tensor = _borrow_numpy(array)
-    return borrow(array.astype(array.dtype.newbyteorder("="))) if tensor is None else tensor
+    size = array.itemsize
+    splits = any(n > 1 and step % size for n, step in zip(array.shape, array.strides, strict=True))
+    return (
+        array
+        if array.dtype.isnative and not splits
+        else array.astype(array.dtype.newbyteorder("="))
+    )
 
 
 def to_numpy(x: Tensor, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
     """The tensor's own memory, which may be written, unless a copy is asked for or needed."""
-    if copy or (dtype is not None and np.dtype(dtype) != _dtypes.to_numpy(x.dtype)):
+    if copy or (dtype is not None and np.dtype(dtype) != _dtypes.to_numpy(_core._dtype_of(x))):
         return np.array(numpy_view(x), dtype, copy=copy)
-    return _numpy_array(_core._lend, x)
+    return _numpy_array(lambda x, bits_as: _core._lend(x, bits_as, True), x)
 
 
 def numpy_view(x: Tensor, writable: bool = False) -> NDArray[Any]:
@@ -120,16 +137,22 @@ def numpy_view(x: Tensor, writable: bool = False) -> NDArray[Any]:
     return _numpy_array(lambda x, bits_as: _core._export(x, writable, bits_as), x)
 
 
+def over(buffer: Any) -> NDArray[Any]:
+    array = np.asarray(buffer)
+    # A buffer spells 64 bits as `long long`, whose scalars are no np.int64.
+    return array.view(array.dtype.name) if array.dtype.char in "qQ" else array
+
+
 def _numpy_array(export: Callable[[Tensor, DType | None], Any], x: Tensor) -> NDArray[Any]:
-    if x.device.is_cuda:
+    if _core._device_of(x).is_cuda:
         raise TypeError(f"a tensor on {x.device} is no NumPy array; call to_device('cpu') first")
-    if x.dtype is not _BFLOAT16:
-        return np.asarray(export(x, None))
+    if _core._dtype_of(x) is not _BFLOAT16:
+        return over(export(x, None))
     return np.asarray(export(x, _UINT16)).view(_dtypes.to_numpy(_BFLOAT16))
 
 
 def to_list(x: Tensor) -> Any:
-    widened = _core.astype(x, "float32") if x.dtype is _BFLOAT16 else x
+    widened = _core.astype(x, "float32") if _core._dtype_of(x) is _BFLOAT16 else x
     return numpy_view(widened.to_device("cpu")).tolist()
 
 
@@ -171,9 +194,12 @@ def _borrow_to_write(array: Any) -> Tensor:
 def _converted(
     x: Tensor, dtype: DType | None, device: Device | str | None, copy: bool | None
 ) -> Tensor:
-    dtype = x.dtype if dtype is None else dtype
-    device = x.device if device is None else Device(device)
-    if copy is False and (dtype != x.dtype or device != x.device):
-        raise ValueError(f"{x.dtype} on {x.device} cannot be {dtype} on {device} without a copy")
+    own_dtype, own_device = _core._dtype_of(x), _core._device_of(x)
+    dtype = own_dtype if dtype is None else dtype
+    device = own_device if device is None else Device(device)
+    if copy is False and (dtype != own_dtype or device != own_device):
+        raise ValueError(
+            f"{own_dtype} on {own_device} cannot be {dtype} on {device} without a copy"
+        )
     result = _core.astype(x, dtype, copy=False, device=device)
-    return _core._take_unshared([result])[0] if copy and device == x.device else result
+    return _core._stored_copy(result) if copy and device == own_device else result

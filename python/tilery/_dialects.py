@@ -31,6 +31,8 @@ def install() -> None:
     }
     for name, hook in hooks.items():
         setattr(Tensor, name, hook)
+    for name in _numpy.METHODS:
+        setattr(Tensor, name, property(functools.partial(method, name=name)))
 
 
 def method(x: Tensor, name: str) -> Function:

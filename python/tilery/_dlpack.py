@@ -21,7 +21,7 @@ IMMUTABLE_LIBRARIES = ("tilery", "jax", "jaxlib")
 
 
 def device_of(x: Tensor) -> tuple[int, int]:
-    return _numbered(x.device)
+    return _numbered(_core._device_of(x))
 
 
 def library_of(array: object) -> str:
@@ -49,11 +49,10 @@ def borrow(
     if not hasattr(array, "__dlpack_device__"):
         raise TypeError(f"a {type(array).__name__} has no memory to borrow; is it being traced?")
     library = library_of(array)
-    # PyTorch hands over the memory of these two as it lies, without their sign.
-    if library == "torch" and (array.is_conj() or array.is_neg()):
+    if (plain := resolved(array)) is not array:
         if to_write or copy is False:
             raise ValueError("a lazily conjugated or negated view cannot be used without a copy")
-        array = array.resolve_conj().resolve_neg()
+        array = plain
     kind, index = array.__dlpack_device__()
     with _made_current(library, index if kind in (CUDA, CUDA_MANAGED) else None):
         capsule = _requested(array, kind, index, device, copy)
@@ -64,6 +63,12 @@ def borrow(
     if tensor is None:
         raise BufferError(f"{type(array).__name__}.__dlpack__ gave no unused DLPack capsule")
     return tensor
+
+
+def resolved(array: Any) -> Any:
+    """PyTorch hands over the memory of its lazy conjugates and negatives without their sign."""
+    is_lazy = library_of(array) == "torch" and (array.is_conj() or array.is_neg())
+    return array.resolve_conj().resolve_neg() if is_lazy else array
 
 
 def _made_current(library: str, gpu: int | None) -> Any:
@@ -106,14 +111,15 @@ def export(
     dl_device: tuple[int, int] | None = None,
     copy: bool | None = None,
 ) -> Any:
-    target = x.device if dl_device is None else _device_at(*dl_device)
-    if target != x.device:
+    own = _core._device_of(x)
+    target = own if dl_device is None else _device_at(*dl_device)
+    if target != own:
         if copy is False:
-            raise BufferError(f"a tensor on {x.device} cannot reach {target} without a copy")
+            raise BufferError(f"a tensor on {own} cannot reach {target} without a copy")
         x, copy = x.to_device(target), True
     elif copy:
-        [x] = _core._take_unshared([x])
-    return _capsule_of(_core._lend(x), x.device, stream, max_version, is_copy=bool(copy))
+        x = _core._copy(x)
+    return _capsule_of(_core._lend(x), target, stream, max_version, is_copy=bool(copy))
 
 
 class Result:
@@ -129,7 +135,9 @@ class Result:
         self, *, stream: int | None = None, max_version: tuple[int, int] | None = None, **_: object
     ) -> Any:
         memory = _core._export(self._tensor, True)
-        return _capsule_of(memory, self._tensor.device, stream, max_version, is_copy=True)
+        return _capsule_of(
+            memory, _core._device_of(self._tensor), stream, max_version, is_copy=True
+        )
 
 
 def _capsule_of(

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from tilery import _core
 from tilery._core import DType
 
 # NumPy takes microseconds to name a dtype.
@@ -28,6 +29,15 @@ def name_of(value: Any) -> str:
 def key_of(name: str) -> object:
     """What a dtype hashes as. NumPy has no bfloat16 of its own."""
     return name if name == "bfloat16" else np.dtype(name)
+
+
+def is_known(array: Any) -> bool:
+    """Whether Tilery has the dtype of another library's array, as far as that can be told."""
+    name = name_of(getattr(array, "dtype", None))
+    try:
+        return not name or bool(_core._dtype(name))
+    except TypeError:
+        return False
 
 
 @functools.cache

@@ -93,13 +93,7 @@ def _concatenate(arrays: Any, /, axis: Any = 0) -> Any:
 
 def _memory_order(a: Tensor, order: str) -> tuple[int, ...]:
     """The axes, slowest first, of the array that NumPy would have in the place of `a`."""
-    axes = _core._axis_order(a)
-    if axes is None:
-        raise TypeError(
-            f"order={order!r} depends on how NumPy would have laid out this result, which a tensor "
-            "does not record; pass order='C' or 'F'"
-        )
-    return axes
+    return tuple(sorted(range(a.ndim), key=lambda axis: -abs(a.strides[axis])))
 
 
 def _is_fortran_contiguous(a: Tensor) -> bool:
@@ -124,10 +118,7 @@ def _ravel(a: Tensor, order: Any = "C") -> Any:
 
 def _copy(a: Tensor) -> Tensor:
     """The method's copy is row-major, so it must not show the order of memory that `a` borrows."""
-    axes = _core._axis_order(a)
-    if axes is None or list(axes) == sorted(axes):
-        return a[...]
-    return _core.reshape(_core.reshape(a, -1), a.shape)
+    return _core._copy(a)
 
 
 def swapaxes(a: Tensor, axis1: int, axis2: int) -> Tensor:
@@ -204,7 +195,7 @@ _SHARED: dict[str, Function] = {
 METHODS: dict[str, Function] = {
     **_SHARED,
     "astype": lambda a, dtype, *, copy=True: _core.astype(a, dtype, copy=copy),
-    "conj": lambda a: a[...] if a.dtype == "bool" else _core.conj(a),
+    "conj": lambda a: _core._copy(a) if a.dtype == "bool" else _core.conj(a),
     "copy": _copy,
     "flatten": _SHARED["ravel"],
     "reshape": lambda a, *shape, order="C": _reshape(a, unpacked(shape), order),
@@ -219,7 +210,7 @@ FUNCTIONS: dict[str, Function] = {
     "astype": METHODS["astype"],
     "broadcast_to": lambda array, shape: _core.broadcast_to(array, shape),
     "concatenate": _concatenate,
-    "copy": lambda a: a[...],
+    "copy": lambda a: _core._copy(a),
     "diagonal": lambda a, offset=0, axis1=0, axis2=1: _core.diagonal(
         a, offset=offset, axis1=axis1, axis2=axis2
     ),

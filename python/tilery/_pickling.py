@@ -19,9 +19,8 @@ def install() -> None:
 
 
 def reduce(x: Tensor) -> tuple[Any, ...]:
-    [packed] = _core._take_unshared([x.to_device("cpu")])
     bits_as = _core._dtype("uint16") if x.dtype == "bfloat16" else None
-    elements = np.asarray(_core._export(packed, False, bits_as)).tobytes()
+    elements = np.asarray(_core._export(x.to_device("cpu"), False, bits_as)).tobytes()
     return tensor, (x.dtype.name, x.shape, str(x.device), elements)
 
 

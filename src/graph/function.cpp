@@ -109,8 +109,7 @@ std::vector<const runtime::Buffer*> Function::buffers() const {
 bool reads(const NodePtr& node, const runtime::Buffer& memory) {
   return std::ranges::any_of(Function({&node, 1}).buffers(), [&](const runtime::Buffer* other) {
     if (other->data == nullptr || memory.data == nullptr) return other == &memory;
-    return std::less()(other->data, memory.data + memory.bytes) &&
-           std::less()(memory.data, other->data + other->bytes);
+    return runtime::overlap(*other, memory);
   });
 }
 

@@ -32,6 +32,10 @@ struct Buffer {
 
 using BufferPtr = std::shared_ptr<const Buffer>;
 
+inline bool overlap(const Buffer& a, const Buffer& b) {
+  return a.device == b.device && a.data < b.data + b.bytes && b.data < a.data + a.bytes;
+}
+
 /// Of every allocated buffer, in bytes.
 inline constexpr int buffer_alignment = 64;
 

@@ -17,3 +17,17 @@ def device(request):
     if not ty.is_available(request.param):
         pytest.skip(ty.describe(request.param))
     return request.param
+
+
+@pytest.fixture
+def all_fused():
+    """Has operations on few elements go through plans and kernels, as those on many do."""
+    ty._core._enable_small_operations(False)
+    yield
+    ty._core._enable_small_operations(True)
+
+
+@pytest.fixture(params=["at once", "fused"])
+def either_way(request):
+    if request.param == "fused":
+        request.getfixturevalue("all_fused")

@@ -8,6 +8,7 @@ import pytest
 import tilery as ty
 
 
+@pytest.mark.usefixtures("all_fused")
 def test_nothing_runs_until_it_is_needed(device):
     x = ty.asarray([1, 2, 3], device=device)
     before = ty.stats()["launches"]
@@ -18,6 +19,7 @@ def test_nothing_runs_until_it_is_needed(device):
     assert y.tolist() == [3, 7, 13]
 
 
+@pytest.mark.usefixtures("all_fused")
 def test_a_call_runs_once(device):
     y = ty.cumulative_sum(ty.asarray([1, 2, 3], device=device))
     assert (y + 1).tolist() == [2, 4, 7]

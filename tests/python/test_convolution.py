@@ -122,6 +122,7 @@ def test_dtypes(device, dtype):
     assert_close(result, np.convolve(wide(a), wide(w)))
 
 
+@pytest.mark.usefixtures("all_fused")
 def test_pending_and_strided_operands(device):
     a, w = sample((20, 30), "int8"), sample((3,), "float32")
     x, kernel = on(device, a, w)

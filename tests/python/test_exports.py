@@ -46,8 +46,7 @@ SOURCES = {
 }
 USES = [
     lambda x: x + 0,
-    lambda x: x[...],
-    lambda x: x[::-1][::-1],
+    lambda x: x[::-1].copy()[::-1],
     lambda x: x[[0, 1, 2]],
     lambda x: ty.take(x, [0, 1, 2]),
     lambda x: ty.take_along_axis(x, [0, 1, 2]),
@@ -84,10 +83,11 @@ def test_an_assignment_parts_a_tensor_from_its_export(export, device):
     assert (x.tolist(), first.tolist(), second.tolist()) == ([10, 2, 3], [0, -1, 2], [9, -1, 2])
 
 
-def test_each_element_of_an_exported_broadcast_is_its_own(export, device):
+def test_what_is_read_only_is_exported_as_a_copy(export, device):
     x = ty.broadcast_to(ty.asarray([1, 2], device=device), (2, 2))
-    export(x)[0, 0] = 9
-    assert x.tolist() == [[9, 2], [1, 2]]
+    array = export(x)
+    array[0, 0] = 9
+    assert (x.tolist(), array.tolist()) == ([[1, 2], [1, 2]], [[9, 2], [1, 2]])
 
 
 def peak_of(work):
@@ -194,9 +194,9 @@ def test_a_write_to_an_exported_argument_is_an_assignment():
     values = np.array([1.0, np.nan])
     assert [y[0] for y in ty.fuse(overwrite)(values, values)] == [9, 2]
     assert ty.fuse(lambda x: np.asarray(x).sum() and None)(values) is None
-    with pytest.raises(TypeError, match="returned None"):
-        ty.fuse(lambda x: np.asarray(x).fill(0))(values)
-    assert values[0] == 1
+    assert values[0] == 9
+    ty.fuse(lambda x: np.asarray(x).fill(0))(values)
+    assert values.tolist() == [0, 0]
 
 
 LEAKS = [

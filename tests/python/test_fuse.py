@@ -28,6 +28,7 @@ def launches_of(call):
     return result, ty.stats()["launches"] - before
 
 
+@pytest.mark.usefixtures("all_fused")
 def test_a_function_is_one_kernel_and_returns_a_writable_array():
     def softmax(x):
         powers = np.exp(x - x.max(axis=1, keepdims=True))
@@ -62,7 +63,7 @@ def test_arguments_and_results_keep_their_nesting():
     assert (type(result["range"]), launches) == (Range, 1)
 
 
-def test_results_share_no_memory_with_anything():
+def test_results_share_memory_as_they_would_undecorated():
     constant = ty.asarray(X)
 
     def aliases(x):
@@ -70,13 +71,13 @@ def test_results_share_no_memory_with_anything():
         return x, x[0], twice, twice, constant
 
     results = ty.fuse(aliases)(X)
-    everything = [X, np.asarray(constant), *results]
-    for i, first in enumerate(everything):
-        assert not any(np.shares_memory(first, second) for second in everything[:i])
+    assert results[0] is X and np.shares_memory(results[1], X)
+    assert np.shares_memory(results[2], results[3]) and not np.shares_memory(results[2], X)
+    assert not np.shares_memory(results[4], np.asarray(constant))
     assert_array_equal(results[3], X * 2)
 
 
-def test_assigning_to_an_argument_leaves_the_callers_array():
+def test_assigning_to_an_argument_changes_the_callers_array():
     @ty.fuse
     def zero_first(x):
         x[0] = 0
@@ -84,7 +85,7 @@ def test_assigning_to_an_argument_leaves_the_callers_array():
         return x
 
     values = np.array([5, 6])
-    assert (zero_first(values).tolist(), values.tolist()) == ([1, 7], [5, 6])
+    assert (zero_first(values).tolist(), values.tolist()) == ([1, 7], [1, 7])
 
 
 def test_arguments_are_let_go_after_the_call():
@@ -96,6 +97,7 @@ def test_arguments_are_let_go_after_the_call():
     assert_array_equal(result, 2 * X)
 
 
+@pytest.mark.usefixtures("all_fused")
 def test_fused_functions_fuse_with_each_other():
     result, launches = launches_of(lambda: ty.fuse(lambda x: scaled(scaled(x), by=x))(X))
     assert launches == 1
@@ -127,7 +129,7 @@ def test_out_may_be_strided_narrower_or_the_input():
         (np.broadcast_to(0.0, (5, 7)), ValueError, "read-only"),
         (np.zeros((5, 7), ">f8"), ValueError, "byte order"),
         ((np.zeros((5, 7)),) * 2, ValueError, "1 results do not fit 2"),
-        (ty.zeros((5, 7)), TypeError, "value"),
+        (ty.zeros((1, 7)), ValueError, "shape"),
         (0, ValueError, "memory"),
     ],
 )
@@ -165,8 +167,6 @@ def test_lists_and_dicts_without_arrays_are_the_callers_own():
 @pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
 def test_what_would_lose_its_meaning_is_refused():
     assert ty.fuse(lambda x: None)(X) is None
-    with pytest.raises(TypeError, match="returned None"):
-        ty.fuse(lambda x: x.__setitem__(0, 1))(X)
     with pytest.raises(TypeError, match="matrix has arithmetic"):
         scaled(np.matrix(X))
     with pytest.raises(TypeError, match="same_kind"):

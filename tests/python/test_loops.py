@@ -219,8 +219,7 @@ def row_by_row(xp, x):
 def row_swaps(xp, x):
     for i in range(x.shape[0]):
         j = 7 * i % x.shape[0]
-        # NumPy's view would follow the first write.
-        row = x[i].copy() if xp is np else x[i]
+        row = x[i].copy()
         x[i] = x[j]
         x[j] = row
     return x

@@ -70,6 +70,7 @@ def test_asarray_takes_buffers_and_nested_tensors():
         ty.asarray(np.ma.array([1, 2], mask=[0, 1]))
 
 
+@pytest.mark.usefixtures("all_fused")
 def test_the_lender_lives_until_it_has_been_read():
     values = np.arange(4.0)
     alive = weakref.ref(values)

@@ -38,6 +38,7 @@ STEPS = {
 }
 
 
+@pytest.mark.usefixtures("either_way")
 @pytest.mark.parametrize("family", STEPS)
 @settings(
     max_examples=round(60 * SCALE),

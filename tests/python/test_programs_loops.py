@@ -11,6 +11,7 @@ from programs import scripts
 SCALE = float(os.environ.get("TILERY_TEST_SCALE", "1"))
 
 
+@pytest.mark.usefixtures("either_way")
 @pytest.mark.parametrize("seed", range(round(60 * SCALE)))
 @pytest.mark.parametrize("write", [scripts.assignments, scripts.loops])
 def test_random_scripts_match_numpy(device, write, seed):

@@ -164,9 +164,9 @@ def test_a_sole_holder_is_written_in_place(device):
 
 def test_other_holders_keep_their_values(device):
     x = ty.asarray([1, 2, 3, 0], device=device)
-    view, pending = x[:], x + 1
+    copy, pending = x.copy(), x + 1
     x[x] = x
-    assert (x.tolist(), view.tolist(), pending.tolist()) == (
+    assert (x.tolist(), copy.tolist(), pending.tolist()) == (
         [0, 1, 2, 3],
         [1, 2, 3, 0],
         [2, 3, 4, 1],
@@ -193,6 +193,7 @@ def test_a_failed_assignment_changes_nothing(device):
     assert x.tolist() == [1, 2, 3]
 
 
+@pytest.mark.usefixtures("all_fused")
 def test_indices_that_change_after_their_check_cannot_stray():
     picks = np.array([0, 1, 2])
     x = ty.asarray([1.0, 2.0, 3.0])

@@ -201,6 +201,7 @@ def test_promotion_and_broadcasting(device):
     assert_close(run("igamma", device, a, x), special.gammainc(a, x), 50)
 
 
+@pytest.mark.usefixtures("all_fused")
 def test_short_functions_fuse_and_long_ones_take_a_kernel(device):
     x = ty.asarray(np.linspace(0.1, 3, 100), device=device)
     assert "1 kernel," in ty.explain(ty.sum(ty.lgamma(x + 1) * ty.erfc(x)))

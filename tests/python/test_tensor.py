@@ -45,13 +45,13 @@ def test_iterates_over_the_first_axis():
         iter(ty.asarray(1))
 
 
-def test_assignment_changes_one_tensor_alone(device):
+def test_assignment_changes_views_and_no_expression(device):
     x = ty.asarray([1, 2, 3], device=device)
     alias, view, pending, copied = x, x[:2], x + 10, copy.copy(x)
     x[:1] = 9
     x += 1
     assert alias.tolist() == [10, 3, 4]
-    assert (view.tolist(), pending.tolist(), copied.tolist()) == ([1, 2], [11, 12, 13], [1, 2, 3])
+    assert (view.tolist(), pending.tolist(), copied.tolist()) == ([10, 3], [11, 12, 13], [1, 2, 3])
 
 
 def test_a_recurrence_is_written_in_place(device):

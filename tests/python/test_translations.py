@@ -109,9 +109,8 @@ def test_an_order_follows_numpys_layout(order, code):
 @pytest.mark.parametrize(
     "code", [lambda x: x.copy(), lambda x: x.sum(0), lambda x: x + np.ones(x.shape)]
 )
-def test_an_order_that_a_tensor_cannot_know_is_refused(code):
-    with pytest.raises(TypeError, match="pass order='C' or 'F'"):
-        ty.fuse(lambda x: code(x).ravel("K"))(CUBE.T)
+def test_a_result_lies_in_memory_as_numpys_does(code):
+    assert_array_equal(ty.fuse(lambda x: code(x).ravel("K"))(CUBE.T), code(CUBE.T).ravel("K"))
 
 
 SQUARE = X[:, :3]

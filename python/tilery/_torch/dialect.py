@@ -64,6 +64,9 @@ class Size(int):
 
 def operate(name: str, left: Any, right: Any) -> Any:
     """`name` is that of the special method, as `add` for `__add__`."""
+    if name[0] == "i":
+        left[...] = operate(name[1:], left, right)
+        return left
     if isinstance(left, (int, float, complex)) and name in ("mul", "truediv"):
         # As PyTorch does, whose kernels treat a number on the right better.
         factor = right if name == "mul" else functions.FUNCTIONS["reciprocal"](right)
@@ -102,3 +105,7 @@ def _kind_of(entry: Any) -> str:
     return (
         "i" if type(entry) is int or (dtype != "bool" and getattr(entry, "ndim", 1) == 0) else "a"
     )
+
+
+def attribute(name: str, value: Any) -> Any:
+    return Size(value) if name == "size" else value

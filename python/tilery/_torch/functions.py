@@ -360,7 +360,7 @@ FUNCTIONS: dict[str, Function] = {
     "double": _cast("float64"),
     "int": _cast("int32"),
     "long": _cast("int64"),
-    "clone": lambda input: input[...],
+    "clone": lambda input: _core._copy(input),
     "contiguous": lambda input: input,
     "dim": lambda input: input.ndim,
     "numel": lambda input: int(input.size),

@@ -22,7 +22,7 @@ using graph::Handle;
 
 void assign_view(std::string_view operation, Tensor& target, const Selection& view, Operand value) {
   const Tensor source = fitted(operation, Operand(std::move(value)), target, view.shape);
-  if (element_count(view.shape) > 0) update_region(target, view.shape, view.map, source);
+  if (element_count(view.shape) > 0) update_region(target, view.shape, view.map, source, false);
 }
 
 /// The view with `value` under its lone mask, if that is the same for all set elements.
@@ -64,6 +64,13 @@ void set_apart(const Tensor& x, const Tensor& target) {
   }
 }
 
+/// With the view as its target, the call has one plan wherever that lies.
+void scatter_in_place(std::string_view operation, const Tensor& part, const Places& places,
+                      const Tensor& source) {
+  const Tensor changed = scattered(operation, part, places, source, indexing::Combine::assign);
+  exec::write_in_place(Handle::node(changed), exec::stored(Handle::node(part)));
+}
+
 void assign_places(std::string_view operation, Tensor& target, const Selection& view,
                    Operand value) {
   const Places places = places_of(operation, target, view);
@@ -73,10 +80,7 @@ void assign_places(std::string_view operation, Tensor& target, const Selection& 
   set_apart(source, target);
   const bool is_traced = Handle::node(source)->definition()->is_traced;
   if (!is_traced && may_write_to(target) && make_writable(target)) {
-    // With the view as its target, the call has one plan wherever that lies.
-    const Tensor part = make_view(target, view.shape, view.map);
-    const Tensor changed = scattered(operation, part, places, source, indexing::Combine::assign);
-    return exec::write_in_place(Handle::node(changed), exec::stored(Handle::node(part)));
+    return scatter_in_place(operation, make_view(target, view.shape, view.map), places, source);
   }
   Tensor result = scattered(operation, target, places, source, indexing::Combine::assign, &view);
   if (!Handle::node(result)->definition()->is_traced) eval(result);
@@ -115,6 +119,27 @@ void assign(std::string_view operation, Tensor& target, const Indices& indices, 
   if (!view.is_all_of(target.shape()))
     return assign_view(operation, target, view, std::move(*filled));
   target = std::move(*filled);
+}
+
+void assign_in_memory(std::string_view operation, const Tensor& target, const Indices& indices,
+                      Operand value) {
+  const Selection view = select(operation, target.shape(), indices);
+  const Tensor part = make_view(target, view.shape, view.map);
+  auto filled = view.lone_mask() != nullptr ? filled_under_mask(operation, target, view, value)
+                                            : std::nullopt;
+  if (view.lookups.empty()) filled = fitted(operation, value, target, view.shape);
+  if (filled) return part.size() > 0 ? overwrite(part, *filled) : void();
+
+  const Places places = places_of(operation, target, view);
+  const Shape shape = places.picked_shape(view.shape);
+  std::vector<Tensor> inputs = places.indices;
+  inputs.push_back(fitted(operation, value, target, shape));
+  if (element_count(shape) == 0) return;
+  const runtime::BufferPtr memory = exec::stored(Handle::node(part)).buffer;
+  for (const Tensor& input : inputs) {
+    if (graph::reads(Handle::node(input), *memory)) exec::detach(Handle::node(input));
+  }
+  scatter_in_place(operation, part, places, inputs.back());
 }
 
 }  // namespace tilery::ops

@@ -13,4 +13,8 @@ Tensor fitted(std::string_view operation, const Operand& value, const Tensor& ta
 
 void assign(std::string_view operation, Tensor& target, const Indices& indices, Operand value);
 
+/// Likewise, into the memory of the stored `target`, whoever else holds that.
+void assign_in_memory(std::string_view operation, const Tensor& target, const Indices& indices,
+                      Operand value);
+
 }  // namespace tilery::ops

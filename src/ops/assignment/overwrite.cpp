@@ -24,27 +24,52 @@ using graph::Stored;
 /// Up to this, a second pass costs less than the kernels that copy what lies around a region.
 constexpr std::int64_t max_cached_bytes = 128 << 10;
 
+bool lie_alike(const graph::Type& a, const Stored& a_place, const graph::Type& b,
+               const Stored& b_place) {
+  for (std::size_t axis = 0; axis < a.shape.size(); ++axis) {
+    if (a.shape[axis] > 1 && a_place.strides[axis] != b_place.strides[axis]) return false;
+  }
+  return a.dtype == b.dtype && a_place.first() == b_place.first();
+}
+
+void write_at_once(const Tensor& value, const Shape& shape, const Stored& place) {
+  const Tensor source = broadcast_to(value, shape);
+  const auto scope = exec::Scope::current(value.device());
+  std::optional<exec::Scope::Pause> in_memory;
+  if (scope) in_memory.emplace(*scope);
+  const runtime::Uninterrupted uninterrupted;
+  exec::write(Handle::node(source), place);
+}
+
 /// How a value reads the memory that it is to be written to.
 struct Reading {
   /// Whether writing it takes one short pass that cannot fail half way, and reads nothing written.
   bool is_direct = true;
+  bool reads_replaced = false;
   /// The views of the base under it.
   std::vector<graph::DefinitionPtr> views;
 
-  Reading(const NodePtr& value, const graph::Node& base, const Shape& shape, const Stored& place) {
+  Reading(const NodePtr& value, const graph::Type& type, const Stored& place) {
     const graph::Function function({&value, 1});
-    for (const auto& [node, definition, first_edge] : function.entries) {
+    // Whether each element goes into one of the value's alone, at its own index.
+    std::vector<bool> is_in_step(function.size(), true);
+    for (int entry = function.size(); entry-- > 0;) {
+      const auto& [node, definition, first_edge] = function.entries[entry];
       const auto* stored = definition->as<Stored>();
       if (!definition->is_fusable() || definition->as<graph::Reduce>() != nullptr ||
           definition->as<graph::Concat>() != nullptr || definition->stores_first_input() ||
           (stored != nullptr && stored->buffer->origin == runtime::Buffer::Origin::mapped)) {
         is_direct = false;
       }
-      if (stored == nullptr || stored->buffer != place.buffer) continue;
-      views.push_back(definition);
-      if (node == &base || may_share_bytes(node->type(), *stored, {shape, base.dtype}, place)) {
-        is_direct = false;
+      if (node->shape != type.shape) is_in_step[entry] = false;
+      if (!is_in_step[entry] || definition->as<graph::Elementwise>() == nullptr) {
+        for (const int input : function.inputs(entry)) is_in_step[input] = false;
       }
+      if (stored == nullptr || !runtime::overlap(*stored->buffer, *place.buffer)) continue;
+      if (stored->buffer == place.buffer) views.push_back(definition);
+      if (!may_share_bytes(node->type(), *stored, type, place)) continue;
+      reads_replaced = true;
+      if (!is_in_step[entry] || !lie_alike(node->type(), *stored, type, place)) is_direct = false;
     }
   }
 };
@@ -74,9 +99,9 @@ bool write_over(const Tensor& target, const Shape& shape, const index::Map& regi
   const auto place = [&] {
     return *graph::strided_view(*base->definition()->as<Stored>(), base->dtype, shape, region);
   };
-  const auto scope = exec::Scope::current(base->device);
-  Reading reading(Handle::node(value), *base, shape, place());
-  if (!reading.is_direct || scope) {
+  Reading reading(Handle::node(value), {shape, base->dtype}, place());
+  // A value that has a name would be computed anew from what it has replaced.
+  if (!reading.is_direct || reading.reads_replaced || exec::Scope::current(base->device)) {
     // Setting a large value aside would take one more pass than writing it to new memory.
     if (is_large) return false;
     // Its own node gets the copy, since an interpreter keeps a handle to it.
@@ -84,31 +109,26 @@ bool write_over(const Tensor& target, const Shape& shape, const index::Map& regi
     reading.views.clear();
   }
   if (!move_views_out(base, reading.views)) return false;
-  const Tensor source = broadcast_to(value, shape);
-  std::optional<exec::Scope::Pause> in_memory;
-  if (scope) in_memory.emplace(*scope);
-  const runtime::Uninterrupted uninterrupted;
-  exec::write(Handle::node(source), place());
+  write_at_once(value, shape, place());
   return true;
 }
 
 }  // namespace
 
 void update_region(Tensor& target, const Shape& shape, const index::Map& region,
-                   const Tensor& value) {
+                   const Tensor& value, bool may_wait) {
   const auto either = [&](bool graph::Definition::* flag) {
     const auto has = [&](const graph::Definition& definition) { return definition.*flag; };
     return Handle::node(target)->peek(has) || Handle::node(value)->peek(has);
   };
   const bool is_traced = either(&graph::Definition::is_traced);
   // Its lender may count on an assignment to have read it.
-  const bool may_wait = is_traced || !either(&graph::Definition::reads_foreign_memory);
+  may_wait |= is_traced || !either(&graph::Definition::reads_foreign_memory);
   if (may_wait && shape == target.shape() && region == index::identity_map(shape.size())) {
     target = broadcast_to(value, shape);
     return;
   }
-  const bool is_large = Handle::node(target)->bytes() > max_cached_bytes &&
-                        graph::large_box_of({region}, shape, *Handle::node(target)).has_value();
+  const bool is_large = is_large_update(target, shape, region);
   if (!is_traced) {
     if (!is_large) exec::stored_in_place(Handle::node(target));
     if (graph::is_own_memory(*Handle::node(target)) &&
@@ -119,6 +139,29 @@ void update_region(Tensor& target, const Shape& shape, const index::Map& region,
   Tensor updated = make_update(target, region, broadcast_to(value, shape));
   if (!is_traced && !(may_wait && is_large)) exec::evaluate({&Handle::node(updated), 1});
   target = std::move(updated);
+}
+
+bool is_large_update(const Tensor& target, const Shape& shape, const index::Map& region) {
+  return Handle::node(target)->bytes() > max_cached_bytes &&
+         graph::large_box_of({region}, shape, *Handle::node(target)).has_value();
+}
+
+bool can_overwrite(const Tensor& target, const Tensor& value) {
+  const NodePtr& node = Handle::node(target);
+  return !exec::Scope::current(node->device) &&
+         Reading(Handle::node(value), node->type(), exec::stored_in_place(node)).is_direct;
+}
+
+void overwrite(const Tensor& target, const Tensor& value) {
+  const Stored place = exec::stored_in_place(Handle::node(target));
+  const NodePtr& node = Handle::node(value);
+  const graph::DefinitionPtr definition = node->definition();
+  const Reading reading(node, Handle::node(target)->type(), place);
+  const bool is_direct = reading.is_direct && !exec::Scope::current(node->device);
+  if (!is_direct) exec::detach(node);
+  write_at_once(value, target.shape(), place);
+  // It can no longer be computed.
+  if (is_direct && reading.reads_replaced) node->redefine(definition, place);
 }
 
 bool make_writable(const Tensor& target) {

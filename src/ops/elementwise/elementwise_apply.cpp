@@ -12,21 +12,19 @@ namespace {
 using scalar::Promotion;
 
 /// The promotion of `start`, the tensors and then the plain numbers.
-DType operands_dtype(DType start, Operands operands) {
-  DType dtype = start;
+DType operands_dtype(DType start, std::span<const OperandType> operands) {
+  DType common = start;
   // Two integers may need a wider float together than either does alone.
-  for (const Operand* operand : operands) {
-    const Tensor* tensor = operand->tensor();
-    if (tensor && kind_of(tensor->dtype()) >= Kind::real)
-      dtype = result_type(dtype, tensor->dtype());
+  for (const auto& [number, dtype] : operands) {
+    if (number == nullptr && kind_of(dtype) >= Kind::real) common = result_type(common, dtype);
   }
-  for (const Operand* operand : operands) {
-    if (const Tensor* tensor = operand->tensor()) dtype = result_type(dtype, tensor->dtype());
+  for (const auto& [number, dtype] : operands) {
+    if (number == nullptr) common = result_type(common, dtype);
   }
-  for (const Operand* operand : operands) {
-    if (const Scalar* number = operand->scalar()) dtype = result_type(dtype, *number);
+  for (const auto& [number, dtype] : operands) {
+    if (number != nullptr) common = result_type(common, *number);
   }
-  return dtype;
+  return common;
 }
 
 Device first_device(std::string_view operation, Operands operands) {
@@ -40,6 +38,14 @@ Device first_device(std::string_view operation, Operands operands) {
 }  // namespace
 
 DType computing_dtype(scalar::Op op, Operands operands) {
+  SmallVector<OperandType, 3> types;
+  for (const Operand* operand : operands) {
+    types.push_back({operand->scalar(), operand->tensor() ? operand->tensor()->dtype() : bool_});
+  }
+  return computing_dtype(op, std::span<const OperandType>(types));
+}
+
+DType computing_dtype(scalar::Op op, std::span<const OperandType> operands) {
   const Promotion promotion = scalar::promotion(op);
   if (promotion == Promotion::to_bool) return bool_;
   const DType common = operands_dtype(bool_, operands);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <span>
 #include <string_view>
 
 #include "scalar/op_table.h"
@@ -10,7 +11,14 @@ namespace tilery::ops {
 
 using Operands = std::initializer_list<const Operand*>;
 
+/// What promotion knows of an operand: a plain number, or else the dtype of a tensor.
+struct OperandType {
+  const Scalar* number;
+  DType dtype;
+};
+
 /// The dtype that `op` casts these operands to.
+DType computing_dtype(scalar::Op op, std::span<const OperandType> operands);
 DType computing_dtype(scalar::Op op, Operands operands);
 
 /// `operand` as `dtype`. A plain number becomes a tensor of shape () on `device`.

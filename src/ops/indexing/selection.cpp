@@ -30,20 +30,10 @@ void add_slice(std::string_view operation, Selection& selection, const Slice& sl
                std::int64_t extent) {
   if (slice.step == 0) fail<ValueError>("{}: a slice's step is 0", operation);
   check_room(operation, selection);
-  // A longer step also reaches one element at most, and could overflow.
-  const auto step =
-      std::clamp(slice.step, -std::max<std::int64_t>(extent, 1), std::max<std::int64_t>(extent, 1));
-  const std::int64_t low = step > 0 ? 0 : -1;
-  const std::int64_t high = low + extent;
-  const auto resolve = [&](std::optional<std::int64_t> given, std::int64_t otherwise) {
-    return given ? std::clamp(*given < 0 ? *given + extent : *given, low, high) : otherwise;
-  };
-  const auto start = resolve(slice.start, step > 0 ? low : high);
-  const auto stop = resolve(slice.stop, step > 0 ? high : low);
-  const auto length = step > 0 ? ceil_div(stop - start, step) : ceil_div(start - stop, -step);
+  const auto [start, step, length] = resolve(slice, extent);
   const auto var = index::Expr::variable(static_cast<index::Var>(selection.shape.size()));
   selection.map.push_back(var * (length > 1 ? step : 0) + start);
-  selection.shape.push_back(std::max<std::int64_t>(length, 0));
+  selection.shape.push_back(length);
 }
 
 void add_new_axis(std::string_view operation, Selection& selection) {
@@ -97,6 +87,21 @@ bool are_adjacent(const std::vector<Index>& list) {
 }
 
 }  // namespace
+
+Progression resolve(const Slice& slice, std::int64_t extent) {
+  // A longer step also reaches one element at most, and could overflow.
+  const auto step =
+      std::clamp(slice.step, -std::max<std::int64_t>(extent, 1), std::max<std::int64_t>(extent, 1));
+  const std::int64_t low = step > 0 ? 0 : -1;
+  const std::int64_t high = low + extent;
+  const auto bound = [&](std::optional<std::int64_t> given, std::int64_t otherwise) {
+    return given ? std::clamp(*given < 0 ? *given + extent : *given, low, high) : otherwise;
+  };
+  const auto start = bound(slice.start, step > 0 ? low : high);
+  const auto stop = bound(slice.stop, step > 0 ? high : low);
+  const auto distance = std::max<std::int64_t>(step > 0 ? stop - start : start - stop, 0);
+  return {start, step, step == 1 ? distance : ceil_div(distance, std::abs(step))};
+}
 
 bool Selection::is_all_of(const Shape& source) const {
   return shape == source && map == select("index", source, ellipsis).map;

@@ -34,6 +34,15 @@ struct Selection {
   }
 };
 
+struct Progression {
+  std::int64_t start;
+  std::int64_t step;
+  std::int64_t length;
+};
+
+/// The positions that a slice, whose step is not 0, picks from an axis.
+Progression resolve(const Slice& slice, std::int64_t extent);
+
 /// The subscript that applies `index` to `axis`, and leaves the other axes whole.
 Indices index_along(int axis, const Index& index);
 

@@ -316,7 +316,7 @@ def check(text, device):
         ty.eval(*(x for x in values if isinstance(x, ty.Tensor)))
 
     expected = run(text, xp=np, device="cpu", keep=np.copy, evaluate=lambda *values: None)
-    actual = run(text, xp=ty, device=device, keep=lambda x: x, evaluate=evaluate)
+    actual = run(text, xp=ty, device=device, keep=lambda x: x.copy(), evaluate=evaluate)
     for place, (ours, theirs) in enumerate(zip(actual, expected, strict=True)):
         ours = np.array(ours.to_device("cpu")) if isinstance(ours, ty.Tensor) else ours
         np.testing.assert_array_equal(ours, theirs, f"result {place}", strict=True)

@@ -1,8 +1,10 @@
-"""Steps that assign. Only the handle changes: values made from it before keep their elements."""
+"""Steps that assign. The target gets a base of its own first, so all other values must stay."""
 
 import operator
 
 import numpy as np
+
+import tilery as ty
 
 from . import functions, views
 from .elementwise import IN_PLACE, OPERATORS, converted, exact_result
@@ -13,6 +15,7 @@ from .values import Value, cast, storage, tensor_of
 def _target(program):
     """A value, a key that fits it, and the part that the key selects."""
     x = program.operand()
+    x.tensor = x.tensor.copy() if x.shape else ty.asarray(x.tensor.copy())
     key = views.key(program, x.shape)
     program.log("index", x, key)
     parts = agree(lambda: x.tensor[key].shape, lambda: np.asarray(x.array[key]))

@@ -1,34 +1,31 @@
+#include "ops/array/readers.h"
+
 #include <algorithm>
 #include <map>
 
 #include "core/checked.h"
 #include "exec/evaluate.h"
 #include "graph/function.h"
-#include "tilery/interop.h"
 
-namespace tilery {
+namespace tilery::ops {
 namespace {
 
-using graph::Handle;
 using graph::NodePtr;
 
-/// What some tensors read of lent memory.
-struct LoanUses {
-  /// The tensors that read any.
+/// What some nodes read of some buffers.
+struct Uses {
+  /// The nodes that read any.
   std::vector<NodePtr> readers;
   /// The stored nodes below them, for each buffer.
   std::map<runtime::BufferPtr, std::vector<NodePtr>> leaves;
 
-  LoanUses(const std::vector<Tensor>& tensors, std::vector<std::shared_ptr<const void>> lent) {
+  Uses(std::span<const NodePtr> roots, std::vector<runtime::BufferPtr> lent) {
     std::ranges::sort(lent);
-    std::vector<NodePtr> roots(tensors.size());
-    std::ranges::transform(tensors, roots.begin(), Handle::node);
     const graph::Function function(roots);
     std::vector<bool> reads(function.entries.size());
     const auto note = [&](const NodePtr& node, int entry) {
       const auto* stored = function.entries[entry].definition->as<graph::Stored>();
-      if (stored != nullptr && !reads[entry] &&
-          std::ranges::binary_search(lent, std::shared_ptr<const void>(stored->buffer))) {
+      if (stored != nullptr && !reads[entry] && std::ranges::binary_search(lent, stored->buffer)) {
         reads[entry] = true;
         leaves[stored->buffer].push_back(node);
       }
@@ -73,26 +70,29 @@ struct LoanUses {
 
 }  // namespace
 
-void Loan::add(const Tensor& borrowed) {
-  const graph::DefinitionPtr definition = Handle::node(borrowed)->definition();
-  if (const auto* stored = definition->as<graph::Stored>()) buffers_.push_back(stored->buffer);
-}
-
-void Loan::end(const std::vector<Tensor>& survivors) {
-  if (!survivors.empty() && !buffers_.empty()) {
-    const LoanUses uses(survivors, buffers_);
-    if (uses.is_better_evaluated()) {
-      exec::evaluate(uses.readers);
-    } else {
-      uses.move_to_copies();
-    }
+void stop_reading(std::span<const NodePtr> nodes, std::vector<runtime::BufferPtr> buffers,
+                  bool may_be_evaluated) {
+  if (nodes.empty() || buffers.empty()) return;
+  const Uses uses(nodes, std::move(buffers));
+  if (may_be_evaluated && uses.is_better_evaluated()) {
+    exec::evaluate(uses.readers);
+  } else {
+    uses.move_to_copies();
   }
-  buffers_.clear();
 }
 
-void Loan::abandon(const std::vector<Tensor>& survivors) {
-  if (!buffers_.empty()) LoanUses(survivors, buffers_).move_to_copies();
-  buffers_.clear();
+bool reads_past(std::span<const NodePtr> nodes, const graph::Node& gate,
+                const runtime::Buffer& buffer) {
+  const graph::Function function(nodes);
+  std::vector<bool> is_reached(function.size());
+  for (const int result : function.results) is_reached[result] = true;
+  for (int entry = function.size(); entry-- > 0;) {
+    if (!is_reached[entry] || &function.node(entry) == &gate) continue;
+    const auto* stored = function.as<graph::Stored>(entry);
+    if (stored != nullptr && stored->buffer.get() == &buffer) return true;
+    for (const int input : function.inputs(entry)) is_reached[input] = true;
+  }
+  return false;
 }
 
-}  // namespace tilery
+}  // namespace tilery::ops

@@ -1,0 +1,139 @@
+// The arguments and results of one call of a fused function. tilery/_loan.py knows their libraries.
+#include <algorithm>
+
+#include "casters.h"
+#include "dialect.h"
+#include "memory.h"
+#include "module.h"
+
+namespace tilery::python {
+namespace {
+
+using enum Array::Access;
+
+/// Empties the list, so that a tensor which only it holds has no other holder.
+std::vector<Array> taken_from(nb::list tensors) {
+  std::vector<Array> arrays;
+  arrays.reserve(tensors.size());
+  for (const nb::handle tensor : tensors) arrays.push_back(to_array(tensor));
+  tensors.clear();
+  return arrays;
+}
+
+class CallLoan {
+ public:
+  CallLoan() : outer_(std::exchange(call_rules, {true, call_rules.has_values})) {}
+
+  /// Each item is a borrowed tensor and whether it is writable, or None if it is a value. The list
+  /// is emptied.
+  nb::list lend(nb::list items, bool has_values) {
+    std::vector<Loan::Lent> lent;
+    for (const nb::handle item : items) {
+      const nb::object is_writable = item[1];
+      const auto access = nb::bool_(is_writable) ? writable : read_only;
+      lent.push_back(
+          {to_array(nb::object(item[0])).memory(), is_writable.is_none() ? immutable : access});
+    }
+    items.clear();
+    call_rules.has_values = has_values;
+    return tensors_for(lent);
+  }
+
+  /// The usual arguments, in one step. None unless all are NumPy's, and can be read where they lie.
+  nb::object lend_plain(nb::handle arrays) {
+    std::vector<Loan::Lent> lent;
+    for (const nb::handle array : arrays) {
+      auto memory = is_numpy_array(array) ? borrow_memory(array) : std::nullopt;
+      if (!memory) return nb::none();
+      lent.push_back({*std::move(memory),
+                      nb::bool_(array.attr("flags").attr("writeable")) ? writable : read_only});
+    }
+    call_rules.has_values = false;
+    return tensors_for(lent);
+  }
+
+  /// For each result: its memory, whether it is a scalar, and if it is a view of an argument, the
+  /// number of that, the bytes from its first element, and whether it is writable. The memory is a
+  /// buffer if it is for NumPy and needs no conversion, and else a tensor.
+  nb::list end(const nb::list& tensors, bool for_numpy) {
+    std::vector<Array> arrays = taken_from(tensors);
+    std::vector<std::pair<bool, bool>> kinds;
+    kinds.reserve(arrays.size());
+    for (const Array& x : arrays) kinds.emplace_back(x.is_scalar(), x.access() == writable);
+    nb::list results;
+    for (std::size_t i = 0; const auto& [memory, argument, offset] : loan_.end(std::move(arrays))) {
+      const auto [is_scalar, is_writable] = kinds[i++];
+      const bool is_buffer = for_numpy && !memory.device().is_cuda() && memory.dtype() != bfloat16;
+      results.append(nb::make_tuple(is_buffer ? exported(memory, argument < 0 || is_writable)
+                                              : to_python(Array::over(memory)),
+                                    is_scalar, argument, offset, is_writable));
+    }
+    return results;
+  }
+
+  Tensors end_pending(const nb::list& tensors) { return loan_.end_pending(taken_from(tensors)); }
+
+  /// It comes last, on the thread of the call.
+  void close() {
+    call_rules = outer_;
+    loan_.abandon();
+  }
+
+  /// The numbers of the arguments whose objects have become other views.
+  nb::list rebound(nb::handle tensors) const {
+    nb::list numbers;
+    for (int number = 0; const nb::handle x : tensors) {
+      if (!loan_.is_argument(to_tensor_object(x).array, number)) numbers.append(number);
+      ++number;
+    }
+    return numbers;
+  }
+
+  nb::object offset_in(const TensorObject& x, int argument) const {
+    const auto offset = loan_.offset_in(x.array, argument);
+    return offset ? nb::cast(*offset) : nb::none();
+  }
+
+  bool was_written(int argument) const { return loan_.was_written(argument); }
+  bool made(const TensorObject& x) const { return x.is_newer_than(start_); }
+  bool has_survivors(std::int64_t count) const { return TensorObject::outnumber(count, start_); }
+
+ private:
+  nb::list tensors_for(std::span<const Loan::Lent> lent) {
+    nb::list tensors;
+    for (Array& array : loan_.lend(lent)) tensors.append(to_python(std::move(array)));
+    return tensors;
+  }
+
+  Loan loan_;
+  CallRules outer_;
+  std::uint64_t start_ = TensorObject::clock();
+};
+
+}  // namespace
+
+void bind_loan(nb::module_& module) {
+  nb::class_<CallLoan>(module, "_Loan")
+      .def(nb::init())
+      .def("_lend", &CallLoan::lend,
+           nb::sig("def _lend(self, items: list[tuple[Tensor, bool | None]], has_values: bool, /) "
+                   "-> list[Tensor]"))
+      .def("_lend_plain", &CallLoan::lend_plain,
+           nb::sig("def _lend_plain(self, arrays: collections.abc.Iterable[object], /) -> "
+                   "list[Tensor] | None"))
+      .def("_end", &CallLoan::end,
+           nb::sig("def _end(self, tensors: list[Tensor], for_numpy: bool, /) -> "
+                   "list[tuple[typing.Any, bool, int, int, bool]]"))
+      .def("_end_pending", &CallLoan::end_pending,
+           nb::sig("def _end_pending(self, tensors: list[Tensor], /) -> list[Tensor]"))
+      .def("_rebound", &CallLoan::rebound,
+           nb::sig("def _rebound(self, tensors: collections.abc.Sequence[Tensor], /) -> list[int]"))
+      .def("_offset_in", &CallLoan::offset_in,
+           nb::sig("def _offset_in(self, x: Tensor, argument: int, /) -> int | None"))
+      .def("close", &CallLoan::close)
+      .def("_was_written", &CallLoan::was_written)
+      .def("made", &CallLoan::made)
+      .def("has_survivors", &CallLoan::has_survivors);
+}
+
+}  // namespace tilery::python

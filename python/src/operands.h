@@ -1,0 +1,51 @@
+#pragma once
+
+#include <forward_list>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "objects.h"
+
+namespace tilery::python {
+
+/// What `function` gives, if the values are tensors, numbers or NumPy's, and small.
+std::optional<Array> at_once(const SmallFunction& function, std::span<PyObject* const> values);
+
+/// The arrays that one operation reads. A large one of another library is borrowed for that
+/// operation, so it is not copied if the result is smaller.
+class Operands {
+ public:
+  const Array& add(nb::handle value, bool may_borrow = true);
+  /// One that is given twice is read once, since that may copy it.
+  Tensor tensor(nb::handle value);
+  /// The dtype of `partner`, which may be null, is the target of a plain number.
+  Operand operand(nb::handle value, const Array* partner);
+  Term term(nb::handle value, const Array* partner);
+
+  /// In the order in which they were added.
+  std::span<const Array* const> arrays() const { return arrays_; }
+
+  /// Calls `operation`, and has all that it made stop reading what was borrowed.
+  auto lent_for(const auto& operation) {
+    try {
+      auto result = operation();
+      for (Loan& loan : loans_) loan.end({});
+      return result;
+    } catch (const std::exception&) {
+      for (Loan& loan : loans_) loan.abandon();
+      throw;
+    }
+  }
+
+ private:
+  std::vector<const Array*> arrays_;
+  /// What they lie in.
+  std::vector<nb::object> objects_;
+  std::forward_list<Array> converted_;
+  std::vector<Loan> loans_;
+  nb::object last_read_;
+  Tensor last_values_;
+};
+
+}  // namespace tilery::python

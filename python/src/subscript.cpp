@@ -1,0 +1,118 @@
+#include "subscript.h"
+
+#include "convert.h"
+#include "dialect.h"
+#include "operands.h"
+
+namespace tilery::python {
+namespace {
+
+using enum Pick::Kind;
+
+/// Whether an index is one integer: neither an array of rank 0 nor a boolean, which is a mask.
+bool is_position(nb::handle entry) {
+  if (PyLong_Check(entry.ptr())) return !PyBool_Check(entry.ptr());
+  if (const TensorObject* object = as_tensor_object(entry)) {
+    const Array& x = object->array;
+    return x.layout().rank() == 0 && x.dtype() != bool_ && !is_floating(x.dtype()) &&
+           (x.is_scalar() || current_dialect());
+  }
+  return is_integer(entry) && !nb::hasattr(entry, "__dlpack__") &&
+         !nb::getattr(entry, "dtype", nb::none()).equal(nb::str("bool"));
+}
+
+/// The dialect, if it reads `key` otherwise than NumPy does.
+nb::object dialect_for(nb::handle key, const Subscript& subscript) {
+  const nb::object dialect = subscript.has_lookups() ? current_dialect() : nb::object();
+  return dialect && nb::bool_(dialect.attr("reads_otherwise")(key)) ? dialect : nb::object();
+}
+
+PyObject* get_item(PyObject* self, PyObject* key) noexcept {
+  return entered([&] {
+    const Subscript subscript(key);
+    if (const nb::object dialect = dialect_for(key, subscript)) {
+      return dialect.attr("get_item")(nb::handle(self), nb::handle(key));
+    }
+    return to_python(to_tensor_object(self).array.pick(subscript.picks(), !current_dialect()));
+  });
+}
+
+/// Iteration asks for one past the end.
+PyObject* get_position(PyObject* self, Py_ssize_t place) noexcept {
+  return entered([&] {
+    const Array& x = to_tensor_object(self).array;
+    if (x.layout().rank() > 0 && place == x.layout().axes()[0].extent) {
+      PyErr_SetNone(PyExc_IndexError);
+      return nb::object();
+    }
+    const Pick pick{position, place, 0, 0, nullptr};
+    return to_python(x.pick({&pick, 1}, !current_dialect()));
+  });
+}
+
+void assign(Array& target, Picks picks, nb::handle value) {
+  const bool reaches_exports = call_rules.exports_are_views;
+  if (const TensorObject* object = as_tensor_object(value)) {
+    return target.assign(picks, {&object->array}, reaches_exports);
+  }
+  Operands operands;
+  operands.lent_for([&] {
+    target.assign(picks, operands.term(value, &target), reaches_exports);
+    return true;
+  });
+}
+
+int set_item(PyObject* self, PyObject* key, PyObject* value) noexcept {
+  const nb::object done = nb::steal(entered([&]() -> nb::object {
+    if (value == nullptr) throw ValueError("cannot delete a tensor's elements");
+    const Subscript subscript(key);
+    if (const nb::object dialect = dialect_for(key, subscript)) {
+      return dialect.attr("set_item")(nb::handle(self), nb::handle(key), nb::handle(value));
+    }
+    assign(to_tensor_object(self).array, subscript.picks(), value);
+    return nb::none();
+  }));
+  return done ? 0 : -1;
+}
+
+}  // namespace
+
+Subscript::Subscript(nb::handle key) {
+  if (!PyTuple_Check(key.ptr())) {
+    picks_[count_++] = pick_of(key);
+    return;
+  }
+  const auto count = static_cast<std::size_t>(PyTuple_GET_SIZE(key.ptr()));
+  if (count > picks_.size()) throw IndexError(std::to_string(count) + " indices are too many");
+  for (; count_ < count; ++count_) picks_[count_] = pick_of(PyTuple_GET_ITEM(key.ptr(), count_));
+}
+
+Pick Subscript::pick_of(nb::handle entry) {
+  if (PySlice_Check(entry.ptr())) {
+    Pick pick{slice, 0, 0, 0, nullptr};
+    if (PySlice_Unpack(entry.ptr(), &pick.start, &pick.stop, &pick.step) != 0)
+      throw nb::python_error();
+    return pick;
+  }
+  if (entry.is_none()) return {new_axis, 0, 0, 0, nullptr};
+  if (entry.is(Py_Ellipsis)) return {Pick::Kind::ellipsis, 0, 0, 0, nullptr};
+  if (is_position(entry))
+    return {position, checked_integer(entry, PyExc_IndexError), 0, 0, nullptr};
+  if (as_tensor_object(entry) != nullptr || PyBool_Check(entry.ptr()) ||
+      nb::hasattr(entry, "dtype") ||
+      (PySequence_Check(entry.ptr()) != 0 && !PyUnicode_Check(entry.ptr()))) {
+    return {lookup, 0, 0, 0, &lookups_.emplace_front(to_index_array(entry))};
+  }
+  throw IndexError(
+      std::string("an index must be an integer, a slice, ..., None, or an array of integers or "
+                  "booleans, not ") +
+      nb::inst_name(entry).c_str());
+}
+
+void add_subscript_slots(std::vector<PyType_Slot>& slots) {
+  slots.push_back({Py_mp_subscript, reinterpret_cast<void*>(get_item)});
+  slots.push_back({Py_mp_ass_subscript, reinterpret_cast<void*>(set_item)});
+  slots.push_back({Py_sq_item, reinterpret_cast<void*>(get_position)});
+}
+
+}  // namespace tilery::python

@@ -1,0 +1,143 @@
+"""The arrays that go into one fused call, the writes to them, and the arrays that come out."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from tilery import _arrays, _core, _dlpack, _dtypes, _operands
+from tilery._core import Device, Tensor
+
+
+class Loan(_core._Loan):
+    """From its making until `end` or `close`, the calling thread is in a fused call."""
+
+    #: The library that gets the results. None if no array is lent.
+    library: str | None = None
+    _example: Any = None
+    _arrays: Sequence[Any] = ()
+    _tensors: Sequence[Tensor] = ()
+    #: By its number, each argument that could not be read where it lies, and its copy.
+    _copies: dict[int, Any] | None = None
+    #: Where no result has made the caller's stream wait for the kernels that use its arrays.
+    _unordered_gpus: frozenset[Device] = frozenset()
+
+    def lend(self, arrays: Sequence[Any]) -> list[Any]:
+        """A tensor for each of some distinct arrays. One of a dtype that Tilery lacks stays."""
+        if not arrays:
+            return []
+        if (tensors := self._lend_plain(arrays)) is not None:
+            self.library, self._arrays, self._tensors = "numpy", arrays, tuple(tensors)
+            return tensors
+        self._arrays = [array for array in arrays if _dtypes.is_known(array)]
+        for array in self._arrays:
+            if self.library in (None, "numpy"):
+                self.library, self._example = _dlpack.library_of(array), array
+        items = [self._read(number, array) for number, array in enumerate(self._arrays)]
+        self._tensors = self._lend(items, self.library in _dlpack.IMMUTABLE_LIBRARIES)
+        lent = dict(zip(map(id, self._arrays), self._tensors, strict=True))
+        return [lent.get(id(array), array) for array in arrays]
+
+    def end(self, tensors: list[Tensor], out: Any = None) -> list[Any]:
+        """The arrays for `tensors`, unless they go to `out`. The arguments have their writes.
+
+        The list is emptied, since another holder of a tensor would force a copy.
+        """
+        try:
+            if out is not None:
+                self._follow_arguments()
+                pending = self._end_pending(tensors)
+                self._finish_writes()
+                _arrays.eval_into(pending, out)
+                return []
+            own = {id(x): array for x, array in zip(self._tensors, self._arrays, strict=False)}
+            arrays = [own.get(id(x)) for x in tensors]
+            tensors[:] = [x for x in tensors if id(x) not in own]
+            self._follow_arguments()
+            made = iter(self._end(tensors, self.library == "numpy"))
+            self._finish_writes()
+            return [self._array(*next(made)) if array is None else array for array in arrays]
+        except BaseException:
+            # The writes do not fail with a result.
+            self._end([], False)
+            self._finish_writes()
+            raise
+        finally:
+            self.close()
+            for gpu in self._unordered_gpus:
+                _core.synchronize(gpu)
+
+    def _read(self, number: int, array: Any) -> tuple[Tensor, bool | None]:
+        if _operands.has_own_arithmetic(type(array)):
+            raise TypeError(
+                f"fuse: a {type(array).__name__} has arithmetic of its own, which a tensor would "
+                "not follow; pass a plain array"
+            )
+        library = _dlpack.library_of(array)
+        readable = _arrays.readable(array)
+        if readable is not array:
+            self._copies = {**(self._copies or {}), number: readable}
+        # Only the library that gets the results is made to wait for them.
+        is_ordered = library == self.library
+        tensor = _arrays.read(readable, is_ordered)
+        if is_ordered and (device := _core._device_of(tensor)).is_cuda:
+            self._unordered_gpus |= {device}
+        if library in _dlpack.IMMUTABLE_LIBRARIES:
+            return tensor, None
+        return tensor, array.flags.writeable if library == "numpy" else _core._may_lend(tensor)
+
+    def _follow_arguments(self) -> None:
+        """`x.shape = ...` and PyTorch's `x.t_()` change the array's own object."""
+        tensors, self._tensors = self._tensors, ()
+        for number in self._rebound(tensors):
+            x, array = tensors[number], self._arrays[number]
+            if _dlpack.library_of(array) == "torch":
+                offset = self._offset_in(x, number)
+                if offset is None:
+                    raise TypeError("fuse: an argument cannot be given other memory")
+                array.as_strided_(*_torch_geometry(x, array, offset))
+            else:
+                array.shape = x.shape
+
+    def _finish_writes(self) -> None:
+        copies, self._copies = self._copies or {}, None
+        for number, copy in copies.items():
+            if self._was_written(number):
+                if self._unordered_gpus:
+                    _core.synchronize(str(copy.device))
+                self._arrays[number][...] = copy
+        if self.library == "torch":
+            torch = sys.modules["torch"]
+            for number, array in enumerate(self._arrays):
+                if self._was_written(number) and isinstance(array, torch.Tensor):
+                    # So that autograd knows that what it saved has changed.
+                    torch.autograd.graph.increment_version(array)
+
+    def _array(self, memory: Any, is_scalar: bool, number: int, offset: int, writable: bool) -> Any:
+        if self.library == "numpy":
+            if type(memory) is Tensor:
+                array = _arrays.numpy_view(memory.to_device("cpu"), number < 0 or writable)
+            else:
+                array = _arrays.over(memory)
+            return array[()] if is_scalar else array
+        if number >= 0 and _dlpack.library_of(array := self._arrays[number]) == "torch":
+            if _dtypes.name_of(array.dtype) == _core._dtype_of(memory).name:
+                return array.as_strided(*_torch_geometry(memory, array, offset))
+        if hasattr(self._example, "__array_namespace__"):
+            namespace = self._example.__array_namespace__()
+        else:
+            namespace = sys.modules[str(self.library)]
+        if not hasattr(namespace, "from_dlpack"):
+            raise TypeError(f"fuse: {self.library} has no from_dlpack to take results; use out=")
+        array = namespace.from_dlpack(_dlpack.Result(memory))
+        self._unordered_gpus -= {_core._device_of(memory)}
+        return array
+
+
+def _torch_geometry(x: Tensor, array: Any, byte_offset: int) -> tuple[Any, Any, int]:
+    """For `array.as_strided`."""
+    size = array.element_size()
+    return (
+        x.shape,
+        [step // size for step in x.strides],
+        array.storage_offset() + byte_offset // size,
+    )

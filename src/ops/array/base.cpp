@@ -1,0 +1,393 @@
+#include "ops/array/base.h"
+
+#include <algorithm>
+#include <climits>
+#include <cstring>
+#include <utility>
+
+#include "core/checked.h"
+#include "core/shape.h"
+#include "exec/devices.h"
+#include "exec/evaluate.h"
+#include "exec/lazy.h"
+#include "exec/streaming/scope.h"
+#include "graph/function.h"
+#include "ops/array/readers.h"
+#include "ops/array/regions.h"
+#include "ops/array/strided_copy.h"
+#include "ops/assignment/assignment.h"
+#include "ops/assignment/overwrite.h"
+#include "ops/build.h"
+#include "runtime/host_memory.h"
+#include "tilery/elementwise.h"
+#include "tilery/views.h"
+
+namespace tilery::ops {
+namespace {
+
+using graph::Handle;
+using graph::Stored;
+using Origin = runtime::Buffer::Origin;
+
+/// One small use of a pending value costs about as much as storing so many of its elements.
+constexpr std::int64_t elements_per_use = 1024;
+/// Storing fewer elements is never a great waste.
+constexpr std::int64_t min_dwarfing_size = 1 << 16;
+
+Base* newest = nullptr;
+std::uint64_t ticks = 0;
+
+/// Streaming would put the copy in a file, whose pages forget what is written to them.
+Stored copy_in_memory(const Tensor& x) {
+  const auto scope = exec::Scope::current(x.device());
+  std::optional<exec::Scope::Pause> in_memory;
+  if (scope) in_memory.emplace(*scope);
+  return exec::copy_of(Handle::node(x));
+}
+
+bool lies_in_order(const Shape& shape, const graph::Definition& definition) {
+  const auto* stored = definition.as<Stored>();
+  return stored != nullptr && !definition.is_traced && stored->buffer->origin != Origin::mapped &&
+         is_row_major(shape, stored->strides);
+}
+
+}  // namespace
+
+Base::Base(Tensor tensor)
+    : dtype_(tensor.dtype()),
+      device_(tensor.device()),
+      is_on_host_(exec::backend_of(device_).has_host_memory()) {
+  hold(std::move(tensor));
+}
+
+Base::Base(const Layout& shape, DType dtype)
+    : shape_(shape), dtype_(dtype), scratch_(new std::byte[size() * itemsize(dtype)]) {
+  first_ = scratch_.get();
+}
+
+Base::Base(const Layout& shape, DType dtype, const Stored& home, bool may_leave)
+    : shape_(shape),
+      dtype_(dtype),
+      device_(home.buffer->device),
+      is_on_host_(exec::backend_of(device_).has_host_memory()),
+      may_leave_home_(may_leave),
+      home_(home),
+      home_cleared_(ticks) {
+  place_in(home);
+}
+
+Base::~Base() { delist(); }
+
+std::int64_t Base::bytes() const { return saturating_mul(size(), itemsize(dtype_)); }
+
+std::byte* Base::writable(bool reaches_loans) {
+  if (readable() == nullptr) return nullptr;
+  if (is_lent()) {
+    if (!reaches_loans) return nullptr;
+  } else if (buffer_) {
+    const bool is_home = is_at_home();
+    if (!is_home && buffer_->origin != Origin::allocated) return nullptr;
+    if (buffer_.use_count() > (is_home ? 2 : 1)) return nullptr;
+  }
+  was_written_ = true;
+  ++version_;
+  return first_;
+}
+
+bool Base::is_stored() const {
+  return first_ != nullptr ||
+         (is_on_host_ && lies_in_order(tensor_.shape(), *Handle::node(tensor_)->definition()));
+}
+
+bool Base::is_due() {
+  if (!is_on_host_ || size() == 0) return false;
+  if (is_stored()) return true;
+  if (Handle::node(tensor_)->definition()->is_traced) return false;
+  if (patience_ == 0) return size() <= max_small_size ? !is_vast() : may_be_stored();
+  --patience_;
+  return false;
+}
+
+bool Base::may_be_stored() const {
+  if (!is_on_host_ || size() == 0) return false;
+  return first_ != nullptr || (!Handle::node(tensor_)->definition()->is_traced && !is_vast() &&
+                               !exec::Scope::current(device_));
+}
+
+bool Base::is_vast() const {
+  if (first_ != nullptr) return false;
+  const graph::DefinitionPtr definition = Handle::node(tensor_)->definition();
+  return definition->is_in_users_file() || graph::is_vast(size(), *definition);
+}
+
+bool Base::dwarfs(const Layout& part) const {
+  if (first_ != nullptr || size() <= min_dwarfing_size || part.size() > size() / 2) return false;
+  return !Handle::node(tensor_)->peek([&](const graph::Definition& definition) {
+    return lies_in_order(tensor_.shape(), definition) &&
+           definition.as<Stored>()->buffer->origin == Origin::allocated;
+  });
+}
+
+void Base::store() {
+  if (first_ != nullptr) return;
+  const Turns::Turn turn(turns_);
+  if (first_ != nullptr) return;
+  const graph::NodePtr node = Handle::node(tensor_);
+  signature_ = node->signature;
+  const graph::DefinitionPtr definition = node->definition();
+  if (const auto* constant = definition->as<graph::Constant>();
+      constant != nullptr && is_on_host_ && size() <= max_small_size) {
+    scratch_.reset(new std::byte[bytes()]);
+    const std::array bits = to_memory(constant->bits, dtype_);
+    copy_strided({scratch_.get(), shape_}, {bits.data(), {}}, itemsize(dtype_));
+    first_ = scratch_.get();
+    tensor_ = Tensor();
+    return;
+  }
+  const Stored place = exec::stored_in_place(node);
+  // A part would keep all the rest from being written in place, or freed.
+  const bool will_do =
+      lies_in_order(node->shape, *node->definition()) && place.buffer->bytes / 2 < bytes();
+  place_in(will_do ? place : copy_in_memory(Handle::wrap(node)));
+}
+
+void Base::place_in(const Stored& place) {
+  // Dropping borrowed memory runs the user's code, which must find all in order.
+  const auto old = std::pair(std::exchange(buffer_, place.buffer), std::exchange(tensor_, {}));
+  first_ = place.first();
+  scratch_.reset();
+  ++version_;
+  enlist();
+}
+
+void Base::hold(Tensor tensor) {
+  const auto old = std::pair(std::exchange(buffer_, {}), std::exchange(tensor_, std::move(tensor)));
+  shape_ = Layout::packed(tensor_.shape());
+  first_ = nullptr;
+  scratch_.reset();
+  const bool is_free =
+      size() <= max_small_size && Handle::node(tensor_)->definition()->inputs.empty();
+  patience_ = is_free ? 0
+                      : usual_patience +
+                            static_cast<int>(std::min(size(), graph::vast_size) / elements_per_use);
+  ++version_;
+  enlist();
+}
+
+Tensor& Base::tensor() {
+  if (first_ != nullptr) hold(in_memory(shape_, dtype_, 0));
+  return tensor_;
+}
+
+Tensor Base::in_memory(const Layout& layout, DType dtype, int skew) {
+  if (scratch_) {
+    const runtime::BufferPtr buffer = runtime::allocate_host(bytes());
+    std::memcpy(buffer->data, first_, bytes());
+    place_in({buffer, 0, {}});
+  }
+  Stored place{buffer_, first_ - buffer_->data + skew + layout.offset * itemsize(dtype),
+               layout.strides()};
+  auto node = std::make_shared<graph::Node>(
+      layout.shape(), dtype, device_,
+      std::make_shared<graph::Definition>(std::move(place), graph::Nodes(), dtype), signature_);
+  exec::record(node);
+  return Handle::wrap(std::move(node));
+}
+
+Tensor Base::read(const Array& view) {
+  const Layout& layout = view.layout_;
+  if (first_ == nullptr && view.skew_ == 0) {
+    if (view.dtype_ == dtype_) return view_of(tensor_, layout);
+    const auto is_even = [](Layout::Axis axis) { return axis.stride % 2 == 0; };
+    if (view.dtype_ == real_dtype(dtype_) && std::ranges::all_of(layout.axes(), is_even)) {
+      Layout pairs;
+      pairs.offset = layout.offset / 2;
+      for (const auto& [extent, stride] : layout.axes()) pairs.add({extent, stride / 2});
+      return (layout.offset % 2 == 0 ? real : imag)(view_of(tensor_, pairs));
+    }
+  }
+  store();
+  return in_memory(layout, view.dtype_, view.skew_);
+}
+
+Tensor Base::work() {
+  settle();
+  // Its views would go on reading what it borrows.
+  ++version_;
+  const bool is_settled = first_ != nullptr && (scratch_ || buffer_->origin == Origin::allocated);
+  return is_settled || is_at_home() || is_lent() ? Tensor() : tensor();
+}
+
+void Base::write(const Array& view, const Indices* lookups, Operand value, bool reaches_loans,
+                 bool may_wait) {
+  const Turns::Turn turn(turns_);
+  if (is_lent() && !reaches_loans && !home_) {
+    move_to_copy();
+    synchronize(device_);
+    loan_.reset();
+  }
+  const bool must_stay = is_lent() || !may_leave_home_;
+  may_lend_borrowed_ = false;
+  was_written_ = true;
+  if (must_stay || !write_tensor(view, lookups, value, may_wait)) {
+    write_memory(view, lookups, std::move(value));
+  }
+  // The other library's next read would not wait for our stream.
+  if (is_lent()) synchronize(device_);
+  ++version_;
+  enlist();
+}
+
+/// Says whether it did, which it does unless memory is the better or the only way.
+bool Base::write_tensor(const Array& view, const Indices* lookups, Operand& value, bool may_wait) {
+  const Layout& layout = view.layout_;
+  if (view.dtype_ != dtype_ || view.skew_ != 0) return false;
+  const Shape shape = layout.shape();
+  if (lookups != nullptr) {
+    if (is_at_home() || !covers(layout, size())) return false;
+    if (layout.is_row_major()) {
+      hold(reshape(tensor(), shape));
+      assign("assign", tensor_, *lookups, std::move(value));
+      return true;
+    }
+    if (first_ != nullptr || Handle::node(tensor_)->definition()->as<Stored>()) return false;
+    Tensor whole = read(view);
+    assign("assign", whole, *lookups, std::move(value));
+    hold(in_order(whole, layout.order()));
+    return true;
+  }
+  const Tensor source = fitted("assign", Operand(std::move(value)), view.prototype(), shape);
+  value = source;
+  if (covers(layout, size()) &&
+      (may_wait || !Handle::node(source)->definition()->reads_foreign_memory)) {
+    // Else a small state that a loop overwrites would stay pending for ever.
+    const int left = first_ == nullptr && size() <= max_small_size ? patience_ : INT_MAX;
+    hold(in_order(broadcast_to(source, shape), layout.order()));
+    patience_ = std::min(patience_, left);
+    return true;
+  }
+  const auto region = region_of(layout, shape_.shape());
+  if (!region || may_overlap_itself(shape, layout.strides())) return false;
+  if (is_at_home()) {
+    // To leave costs a copy back in the end, and saves one now if the value must be set aside.
+    const bool gains = is_large_update(home_tensor(), shape, *region) &&
+                       graph::reads(Handle::node(source), *buffer_) &&
+                       !can_overwrite(in_memory(layout, dtype_, 0), source);
+    if (!gains) return false;
+  }
+  value = false;
+  update_region(tensor(), shape, *region, source, may_wait);
+  return true;
+}
+
+void Base::write_memory(const Array& view, const Indices* lookups, Operand value) {
+  store();
+  const Tensor* const source = value.tensor();
+  if (is_at_home()) {
+    // An overwrite sees to a value that it takes as it is.
+    const bool is_spared = source != nullptr && lookups == nullptr &&
+                           source->dtype() == view.dtype_ &&
+                           source->shape() == view.layout_.shape();
+    clear_home(is_spared ? Handle::node(*source).get() : nullptr);
+  } else if (buffer_ && !is_lent()) {
+    if (source != nullptr && source->size() > 0 && graph::reads(Handle::node(*source), *buffer_)) {
+      exec::detach(Handle::node(*source));
+    }
+    if (buffer_->origin != Origin::allocated || buffer_.use_count() > 1) move_to_copy();
+  }
+  const Tensor target = in_memory(view.layout_, view.dtype_, view.skew_);
+  assign_in_memory("assign", target, lookups != nullptr ? *lookups : ellipsis, std::move(value));
+}
+
+void Base::move_to_copy() { place_in(copy_in_memory(in_memory(shape_, dtype_, 0))); }
+
+void Base::clear_home(const graph::Node* spared) {
+  const std::uint64_t now = ticks;
+  if (buffer_.use_count() > 2) {
+    auto bases = newer_than(home_cleared_);
+    std::erase_if(bases, [&](const std::shared_ptr<Base>& base) {
+      if (base->first_ != nullptr || Handle::node(base->tensor_).get() != spared) return false;
+      base->enlist();
+      return true;
+    });
+    stop_reading(nodes_of(bases), {buffer_});
+  }
+  home_cleared_ = now;
+}
+
+std::pair<std::byte*, std::shared_ptr<const void>> Base::lend() {
+  const Turns::Turn turn(turns_);
+  if (!is_lent()) {
+    store();
+    in_memory(shape_, dtype_, 0);
+    if (is_at_home()) {
+      clear_home(nullptr);
+    } else if (buffer_.use_count() > 1 ||
+               (buffer_->origin != Origin::allocated && !may_lend_borrowed_)) {
+      move_to_copy();
+    }
+    loan_ = std::make_shared<std::shared_ptr<const void>>(exec::backend_of(device_).lend(buffer_));
+    was_written_ = true;
+    ++version_;
+  }
+  return {first_, loan_};
+}
+
+bool Base::is_lent() {
+  if (!loan_) return false;
+  const bool has_owners = loan_.use_count() > 1;
+  // An owner may be dropped while its writes are queued.
+  exec::backend_of(device_).follow_other_libraries();
+  if (!has_owners) loan_.reset();
+  return has_owners;
+}
+
+Tensor Base::home_tensor() const {
+  return Handle::wrap(
+      graph::make_node(shape_.shape(), dtype_, device_,
+                       Stored{home_->buffer, home_->byte_offset, shape_.strides()}));
+}
+
+void Base::forget_home() {
+  if (is_at_home()) loan_.reset();
+  home_.reset();
+  may_leave_home_ = true;
+  enlist();
+}
+
+std::uint64_t Base::clock() { return ticks; }
+
+std::vector<std::shared_ptr<Base>> Base::newer_than(std::uint64_t time) {
+  std::vector<std::shared_ptr<Base>> bases;
+  for (Base* base = newest; base != nullptr && base->time_ > time; base = base->older_) {
+    bases.push_back(base->shared_from_this());
+  }
+  return bases;
+}
+
+std::vector<graph::NodePtr> Base::nodes_of(std::span<const std::shared_ptr<Base>> bases) {
+  std::vector<graph::NodePtr> nodes;
+  for (const std::shared_ptr<Base>& base : bases) {
+    const bool stays =
+        base->first_ != nullptr && (base->scratch_ || base->buffer_->origin != Origin::borrowed ||
+                                    base->is_at_home() || base->loan_ || !base->turns_.are_done());
+    if (!stays) nodes.push_back(Handle::node(base->tensor()));
+  }
+  return nodes;
+}
+
+void Base::enlist() {
+  delist();
+  time_ = ++ticks;
+  newer_ = nullptr;
+  older_ = std::exchange(newest, this);
+  if (older_ != nullptr) older_->newer_ = this;
+}
+
+void Base::delist() {
+  if (time_ == 0) return;
+  if (older_ != nullptr) older_->newer_ = newer_;
+  (newer_ != nullptr ? newer_->older_ : newest) = older_;
+}
+
+}  // namespace tilery::ops

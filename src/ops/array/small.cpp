@@ -1,0 +1,279 @@
+#include "ops/array/small.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/interned.h"
+#include "cpu/element_loop.h"
+#include "exec/shortcut.h"
+#include "ops/elementwise/elementwise_apply.h"
+#include "runtime/supervision.h"
+#include "scalar/casts.h"
+#include "tilery/contraction.h"
+
+namespace tilery {
+namespace ops {
+namespace {
+
+using cpu::ElementLoop;
+using scalar::Op;
+
+constexpr std::size_t max_operands = 2;
+/// A product only reads its operands, so it takes longer ones.
+constexpr std::int64_t factor_allowance = 8;
+
+template <std::size_t Count>
+using ByDType = std::array<std::array<Interned<ElementLoop>, dtype_count>, Count>;
+
+const ElementLoop& loop_in(Interned<ElementLoop>& slot, const scalar::Function& function,
+                           int arity) {
+  return slot.get([&] {
+    const runtime::Work compiling;
+    return ElementLoop(function, arity);
+  });
+}
+
+/// The layout of an elementwise result, if the shapes broadcast to a small one.
+std::optional<Layout> result_layout(std::span<const Layout* const> operands) {
+  int rank = 0;
+  for (const Layout* operand : operands) rank = std::max(rank, operand->rank());
+  Layout shape;
+  for (int axis = -rank; axis < 0; ++axis) {
+    std::int64_t extent = 1;
+    for (const Layout* operand : operands) {
+      const std::int64_t own = operand->rank() < -axis ? 1 : operand->axes().end()[axis].extent;
+      if (own != 1 && extent != 1 && own != extent) return std::nullopt;
+      extent = std::max(extent, own);
+    }
+    shape.add({extent, 1});
+  }
+  if (!Small::is_small(shape)) return std::nullopt;
+  return rank <= 1 ? shape : shape.packed(common_order(operands, rank));
+}
+
+/// Comparisons of integers that no one dtype holds take several operations.
+bool compares_apart(Op op, std::span<const OperandType> types, DType dtype) {
+  if (op < Op::equal || op > Op::greater_equal) return false;
+  return std::ranges::any_of(types, [&](const OperandType& type) {
+    return type.number != nullptr ? side_of_range(*type.number, dtype) != 0
+                                  : type.dtype == uint64 && dtype != uint64;
+  });
+}
+
+}  // namespace
+
+bool Small::fetch(std::span<const Array* const> arrays) {
+  bool are_due = true;
+  for (const Array* x : arrays) {
+    if (x != nullptr && address(*x) == nullptr && !x->base_->is_due()) are_due = false;
+  }
+  if (!are_due) return false;
+  for (const Array* x : arrays) {
+    if (x != nullptr && address(*x) == nullptr) std::shared_ptr(x->base_)->store();
+  }
+  return std::ranges::all_of(arrays, [](const Array* x) { return x == nullptr || address(*x); });
+}
+
+Array Small::allocate(DType dtype, const Layout& layout) {
+  if (layout.rank() == 0) return Array(dtype);
+  if (layout.is_row_major()) return {std::make_shared<Base>(layout, dtype), dtype, layout};
+  return {std::make_shared<Base>(layout.permuted(layout.order()), dtype), dtype, layout};
+}
+
+Array Small::copy(Strided<const std::byte> from, DType dtype, const Layout& layout) {
+  Array result = allocate(dtype, layout);
+  copy_strided({const_cast<std::byte*>(address(result)), layout}, from, itemsize(dtype));
+  return result;
+}
+
+std::optional<Array> Small::cast(const Array& x, DType dtype) {
+  if (kind_of(x.dtype_) == Kind::complex && kind_of(dtype) != Kind::complex) return std::nullopt;
+  static constinit ByDType<dtype_count> loops;
+  const ElementLoop& loop = loop_in(loops[static_cast<int>(x.dtype_)][static_cast<int>(dtype)],
+                                    scalar::cast_function(x.dtype_, dtype), 1);
+  if (address(x) == nullptr) return std::nullopt;
+  const Layout layout = x.layout_.packed();
+  std::optional<Array> row;
+  if (!x.layout_.is_row_major()) row = copy({address(x), x.layout_}, x.dtype_, layout);
+  Array result = allocate(dtype, layout);
+  loop.run(
+      {layout.size(), const_cast<std::byte*>(address(result)), {{address(row ? *row : x), false}}});
+  return result;
+}
+
+std::optional<Array> Small::apply(Op op, std::span<const Term> operands) {
+  const std::size_t arity = operands.size();
+  std::array<const Array*, max_operands> arrays{};
+  std::array<OperandType, max_operands> types{};
+  std::array<const Layout*, max_operands> layouts{};
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < arity; ++i) {
+    arrays[i] = operands[i].array;
+    types[i] = {&operands[i].number, bool_};
+    if (arrays[i] == nullptr) continue;
+    if (!is_small(arrays[i]->layout_)) return std::nullopt;
+    types[i] = {nullptr, arrays[i]->dtype_};
+    layouts[count++] = &arrays[i]->layout_;
+  }
+  if (count == 0) return std::nullopt;
+  const DType dtype = computing_dtype(op, std::span<const OperandType>(types.data(), arity));
+  if (!is_defined(op, dtype) || compares_apart(op, {types.data(), arity}, dtype))
+    return std::nullopt;
+  const std::optional<Layout> layout = result_layout({layouts.data(), count});
+  if (!layout || !fetch(arrays)) return std::nullopt;
+
+  static constinit ByDType<scalar::op_count> loops;
+  const scalar::Function& function = scalar::function(op, dtype);
+  const ElementLoop& loop = loop_in(loops[static_cast<int>(op)][static_cast<int>(dtype)], function,
+                                    static_cast<int>(arity));
+  std::array<std::optional<Array>, max_operands> converted;
+  for (std::size_t i = 0; i < arity; ++i) {
+    if (arrays[i] == nullptr || arrays[i]->dtype_ == dtype) continue;
+    converted[i] = cast(*arrays[i], dtype);
+    if (!converted[i]) return std::nullopt;
+    arrays[i] = &*converted[i];
+  }
+
+  // Each operand becomes one row, in the order of the result.
+  Array result = allocate(function.result, *layout);
+  ElementLoop::Arguments arguments{layout->size(), const_cast<std::byte*>(address(result)), {}};
+  std::array<ElementBytes, max_operands> numbers;
+  alignas(64) std::array<std::array<ElementBytes, usual_small_size>, max_operands> rows;
+  for (std::size_t i = 0; i < arity; ++i) {
+    if (arrays[i] == nullptr) {
+      numbers[i] = to_memory(to_bits(name(op), operands[i].number, dtype), dtype);
+      arguments.operands[i] = {numbers[i].data(), true};
+      continue;
+    }
+    const Layout& own = arrays[i]->layout_;
+    const std::byte* first = address(*arrays[i]);
+    if (first == nullptr) return std::nullopt;
+    if (own.size() > 1 && !std::ranges::equal(own.axes(), layout->axes())) {
+      copy_strided({rows[i][0].data(), *layout}, {first, own}, itemsize(dtype));
+      first = rows[i][0].data();
+    }
+    arguments.operands[i] = {first, own.size() == 1};
+  }
+  loop.run(arguments);
+  return result;
+}
+
+std::optional<Array> Small::multiply(Tensor (*product)(const Tensor&, const Tensor&),
+                                     const Array& a, const Array& b) {
+  const std::int64_t max_factor_size = factor_allowance * max_small_size;
+  for (const Array* x : {&a, &b}) {
+    if (x->layout_.size() == 0 || x->layout_.size() > max_factor_size) return std::nullopt;
+  }
+  const bool is_of_vectors = a.layout_.rank() == 1 && b.layout_.rank() == 1;
+  if (!is_of_vectors && a.layout_.size() * b.layout_.size() > max_factor_size) return std::nullopt;
+  if (a.dtype_ != b.dtype_ || !fetch(std::array{&a, &b})) return std::nullopt;
+  const auto shortcut = exec::Shortcut::of(product, a.dtype_, a.layout_, b.layout_);
+  if (!shortcut || address(a) == nullptr || address(b) == nullptr) return std::nullopt;
+  Array result = allocate(shortcut->result_dtype, shortcut->result_layout);
+  shortcut->run(address(a), address(b), const_cast<std::byte*>(address(result)));
+  return result;
+}
+
+bool Small::fits(const Layout& value, const Layout& target) {
+  for (int axis = -value.rank(); axis < 0; ++axis) {
+    const std::int64_t extent = value.axes().end()[axis].extent;
+    if (extent != 1 && (target.rank() < -axis || extent != target.axes().end()[axis].extent))
+      return false;
+  }
+  return true;
+}
+
+const Array* Small::ready_to_write(const Array& target, const Term& value,
+                                   std::optional<Array>& held) {
+  const Array* source = value.array;
+  if (source != nullptr && !is_small(source->layout_)) return nullptr;
+  // The write would evaluate both anyway.
+  for (const Array* x : {&target, source}) {
+    if (x == nullptr || address(*x) != nullptr) continue;
+    if (x == source && x->base_->size() > max_small_size && !x->base_->is_due()) return nullptr;
+    if (!x->base_->may_be_stored()) return nullptr;
+    std::shared_ptr(x->base_)->store();
+  }
+  if (source == nullptr) {
+    held = Array(target.dtype_);
+    held->bits_ = std::bit_cast<ElementBits>(
+        to_memory(to_bits("assign", value.number, target.dtype_), target.dtype_));
+  } else if (address(*source) == nullptr) {
+    return nullptr;
+  } else if (source->dtype_ != target.dtype_) {
+    held = cast(*source, target.dtype_);
+  } else if (source->base_ == target.base_ || (source->base_ && source->base_->is_borrowed())) {
+    held = copy({address(*source), source->layout_}, source->dtype_, source->layout_.packed());
+  } else {
+    return source;
+  }
+  return held ? &*held : nullptr;
+}
+
+bool Small::assign(const Array& target, const Layout& layout, const Term& value,
+                   bool reaches_loans) {
+  if (!is_small(layout) || (value.array != nullptr && !fits(value.array->layout_, layout)))
+    return false;
+  std::optional<Array> held;
+  const Array* const source = ready_to_write(target, value, held);
+  std::byte* const first = source != nullptr ? target.base_->writable(reaches_loans) : nullptr;
+  if (first == nullptr) return false;
+  const int bytes = itemsize(target.dtype_);
+  copy_strided({first + target.skew_ + layout.offset * bytes, layout},
+               {address(*source), source->layout_}, bytes);
+  return true;
+}
+
+}  // namespace ops
+
+namespace {
+
+using scalar::Op;
+
+/// They are numbered after the elementwise operations.
+constexpr std::array products{std::pair{"matmul", &matmul}, std::pair{"dot", &dot}};
+
+}  // namespace
+
+void SmallFunction::enable(bool is_enabled) {
+  ops::max_small_size = is_enabled ? ops::usual_small_size : 0;
+}
+
+std::optional<SmallFunction> SmallFunction::named(std::string_view name) {
+#define TILERY_ARITY(op, arity, ...)               \
+  if (name == #op && (arity) <= ops::max_operands) \
+    return SmallFunction(static_cast<int>(Op::op), arity);
+#define TILERY_SKIP(...)
+  TILERY_OPERATIONS(TILERY_ARITY, TILERY_SKIP)
+#undef TILERY_ARITY
+#undef TILERY_SKIP
+  for (const Op op : {Op::pow, Op::equal, Op::not_equal, Op::less, Op::less_equal, Op::greater,
+                      Op::greater_equal}) {
+    if (name == scalar::name(op)) return SmallFunction(static_cast<int>(op), 2);
+  }
+  for (int number = scalar::op_count; const auto& product : products) {
+    if (name == product.first) return SmallFunction(number, 2);
+    ++number;
+  }
+  return std::nullopt;
+}
+
+std::optional<Array> SmallFunction::operator()(std::span<const Term> operands) const {
+  if (std::ssize(operands) != arity_) return std::nullopt;
+  if (number_ >= scalar::op_count) {
+    if (operands[0].array == nullptr || operands[1].array == nullptr) return std::nullopt;
+    return ops::Small::multiply(products[number_ - scalar::op_count].second, *operands[0].array,
+                                *operands[1].array);
+  }
+  const auto op = static_cast<Op>(number_);
+  if (op != Op::pow || operands[1].array != nullptr) return ops::Small::apply(op, operands);
+  // `pow` spells out plain exponents. A square is one operation, if it keeps the dtype.
+  const Scalar::Value& exponent = operands[1].number.value();
+  const bool is_square =
+      operands[0].array != nullptr &&
+      (exponent == Scalar::Value(std::int64_t{2}) || exponent == Scalar::Value(2.0)) &&
+      result_type(operands[0].array->dtype(), operands[1].number) == operands[0].array->dtype();
+  return is_square ? ops::Small::apply(Op::square, operands.first(1)) : std::nullopt;
+}
+
+}  // namespace tilery
