@@ -110,6 +110,12 @@ if(TILERY_BUILD_PYTHON)
     set(runtime ${sanitizer_folder}/libclang_rt.${letter}san-x86_64.so)
     set_property(TEST python APPEND PROPERTY ENVIRONMENT
       "LD_PRELOAD=${runtime} libstdc++.so.6" ASAN_OPTIONS=detect_leaks=0)
+  else()
+    # ./dev installs PyTorch apart. Without it these tests skip.
+    add_test(NAME python.torch COMMAND ${Python_EXECUTABLE} -m pytest --quiet -k torch
+             WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set_tests_properties(python.torch PROPERTIES COST 500 ENVIRONMENT
+      "PYTHONPATH=${PROJECT_BINARY_DIR}/python:${PROJECT_SOURCE_DIR}/build/torch;TILERY_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache")
   endif()
   # The longest test starts first.
   set_tests_properties(python PROPERTIES COST 1000)
