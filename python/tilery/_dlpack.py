@@ -49,6 +49,13 @@ def borrow(
     if not hasattr(array, "__dlpack_device__"):
         raise TypeError(f"a {type(array).__name__} has no memory to borrow; is it being traced?")
     library = library_of(array)
+    if library == "torch" and array.requires_grad:
+        if sys.modules["torch"].is_grad_enabled():
+            raise BufferError(
+                "the tensor requires a gradient, which Tilery would not record; pass its "
+                "detach(), or call under torch.no_grad()"
+            )
+        array = array.detach()
     if (plain := resolved(array)) is not array:
         if to_write or copy is False:
             raise ValueError("a lazily conjugated or negated view cannot be used without a copy")

@@ -39,7 +39,7 @@ def fuse(function: Callable[..., Any], /) -> Callable[..., Any]:
             args, kwargs = map_leaves(functools.partial(_lent, lent), (args, kwargs))
             lent.clear()
             if loan.library == "torch":
-                result = [_torch.call_as_torch(function, args, kwargs)]
+                result = [_torch.call_as_torch(function, args, kwargs, loan.pairs())]
             else:
                 result = [function(*args, **kwargs)]
             del args, kwargs

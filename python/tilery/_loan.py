@@ -37,6 +37,10 @@ class Loan(_core._Loan):
         lent = dict(zip(map(id, self._arrays), self._tensors, strict=True))
         return [lent.get(id(array), array) for array in arrays]
 
+    def pairs(self) -> list[tuple[Any, Tensor]]:
+        """Each array that is lent, and its tensor."""
+        return list(zip(self._arrays, self._tensors, strict=True))
+
     def end(self, tensors: list[Tensor], out: Any = None) -> list[Any]:
         """The arrays for `tensors`, unless they go to `out`. The arguments have their writes.
 
@@ -91,10 +95,13 @@ class Loan(_core._Loan):
         for number in self._rebound(tensors):
             x, array = tensors[number], self._arrays[number]
             if _dlpack.library_of(array) == "torch":
+                # Results may still be views of what it was.
+                self._arrays = [each.detach() if each is array else each for each in self._arrays]
                 offset = self._offset_in(x, number)
-                if offset is None:
-                    raise TypeError("fuse: an argument cannot be given other memory")
-                array.as_strided_(*_torch_geometry(x, array, offset))
+                if offset is None or array.dtype != _core._dtype_of(x):
+                    array.data = sys.modules["torch"].from_dlpack(_arrays.asarray(x, copy=True))
+                else:
+                    array.as_strided_(*_torch_geometry(x, array, offset))
             else:
                 array.shape = x.shape
 

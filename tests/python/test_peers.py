@@ -172,7 +172,7 @@ TORCH_CODE = [
     lambda torch, x: torch.cat([x.roll(1, 0), torch.ones(1, 7, device=str(x.device)) - x]),
     lambda torch, x: torch.linalg.eigvalsh(x[:, :5]) + x.sum(dim=1),
     lambda torch, x: torch.add(x, x, alpha=2) + x.cumsum(0) + x[None].squeeze(1) + x.flatten(1),
-    lambda torch, x: torch.nn.functional.relu(x, inplace=True) * 1,
+    lambda torch, x: torch.nn.functional.relu(x * 1, inplace=True) * 1,
     lambda torch, x: x.where(x > 0, x * 2) + x.max(np.int64(0))[0] + x.clip(0, 1),
     lambda torch, x: x / (x > 0).sum() * np.sqrt(2) + x.double().sum() + (x > 0) * 0.5,
     lambda torch, x: (i := (x * 9).int()) / 2 + torch.exp(i) * 0 + 1 / (i | 1) + i.clamp(0.5),

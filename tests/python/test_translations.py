@@ -9,7 +9,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import tilery as ty
 from tilery import _numpy
-from tilery._torch import functions as _torch
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -181,7 +180,14 @@ def test_a_torch_subclass_keeps_its_arithmetic(torch):
     check(abs, torch.nn.Parameter(array, requires_grad=False))
 
 
-@pytest.mark.parametrize("name", _torch._SAME_UNARY.split() + _torch._SAME_BINARY.split())
+TORCH_ELEMENTWISE = """abs acos acosh asin asinh atan atanh ceil conj cos cosh erf erfc exp exp2
+    expm1 floor imag isfinite isinf isnan log log1p log2 log10 logical_not negative real reciprocal
+    round rsqrt lgamma sigmoid signbit sin sinh sqrt square tan tanh trunc add atan2 bitwise_and
+    bitwise_or bitwise_xor copysign divide floor_divide hypot logaddexp logical_and logical_or
+    logical_xor maximum minimum multiply pow remainder subtract"""
+
+
+@pytest.mark.parametrize("name", TORCH_ELEMENTWISE.split())
 def test_torchs_elementwise_functions(name, torch, device):
     arrays = [torch.tensor(array, device=device) for array in SAMPLES[1:]]
     if name in ("imag", "hypot", "logaddexp"):

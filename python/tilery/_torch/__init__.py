@@ -1,79 +1,75 @@
-"""Lets code that was written for PyTorch run on tensors."""
+"""Lets code that was written for PyTorch run on tensors.
+
+The modules of this package import PyTorch, so they are loaded when it first meets a tensor.
+"""
 
 import functools
-import sys
+import importlib
 from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
 from typing import Any
 
-from tilery import _core, _handover, _operands
+from tilery import _core
 from tilery._core import Tensor
-from tilery._torch import dialect, functions
 
 Function = Callable[..., Any]
 
-_dialect = _core._dialect_variable()
-
-# PyTorch takes these for its own.
-_NUMPY_KEYWORDS = {"axis": "dim", "keepdims": "keepdim"}
+# `x.var()`, `x.size` and `x / 2` mean one thing in NumPy and another in PyTorch. While PyTorch is
+# spoken this holds the module `dialect`, whose functions the bindings call.
+spoken: ContextVar[Any] = _core._dialect_variable()
+#: Each array among the arguments of the fused call, and the tensor that stands for it.
+arguments: ContextVar[Sequence[tuple[Any, Tensor]]] = ContextVar("arguments", default=())
 
 
 def install() -> None:
+    """Adds the hook that PyTorch looks for. It is no part of Tensor's interface."""
     Tensor.__torch_function__ = classmethod(_torch_function)  # type: ignore[attr-defined]
 
 
-def call_as_torch(function: Function, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
-    """Calls `function` with the methods and operators of tensors meaning what PyTorch's do."""
-    _add_methods()
-    token = _dialect.set(dialect)
+def call_as_torch(
+    function: Function,
+    args: Sequence[Any],
+    kwargs: Mapping[str, Any],
+    lent: Sequence[tuple[Any, Tensor]] = (),
+) -> Any:
+    """Calls `function` with the members and operators of tensors meaning what PyTorch's do."""
+    outer_dialect, outer_arguments = spoken.set(_dialect()), arguments.set(lent)
     try:
         return function(*args, **kwargs)
     finally:
-        _dialect.reset(token)
+        arguments.reset(outer_arguments)
+        spoken.reset(outer_dialect)
+
+
+def apart(function: Function, /, *args: Any, **kwargs: Any) -> Any:
+    """Calls `function` with tensors meaning what NumPy's arrays do, whatever the caller speaks."""
+    token = spoken.set(None)
+    try:
+        return function(*args, **kwargs)
+    finally:
+        spoken.reset(token)
 
 
 @functools.cache
-def _add_methods() -> None:
-    theirs = sys.modules["torch"].Tensor
-    for name in dir(theirs):
-        if name[0] != "_" and name not in ("size", "item") and callable(getattr(theirs, name)):
-            setattr(Tensor, name, _method(name, getattr(theirs, name), vars(Tensor).get(name)))
+def _dialect() -> Any:
+    apart(importlib.import_module, "tilery._torch.members").install()
+    return importlib.import_module("tilery._torch.dialect")
 
 
-def _method(name: str, original: Function, own: Any) -> property:
-    def get(x: Tensor) -> Any:
-        if _dialect.get(None):
-            return lambda *args, **kwargs: _torch_function(Tensor, original, (), (x, *args), kwargs)
-        if own is None:
-            raise AttributeError(f"a tilery.Tensor has no attribute {name!r}")
-        return own.__get__(x, Tensor)
-
-    return property(get)
+@functools.cache
+def _routes() -> Any:
+    return apart(importlib.import_module, "tilery._torch.routes")
 
 
 def _torch_function(
     _: type,
     function: Function,
-    types: Any,
+    types: Sequence[type],
     args: Sequence[Any] = (),
     kwargs: Mapping[str, Any] | None = None,
 ) -> Any:
-    torch = sys.modules["torch"]
-    if any(kind is not Tensor and not issubclass(kind, torch.Tensor) for kind in types):
+    routes = _routes()
+    if len(types) > 1 and routes.is_for_another_class(types):
         return NotImplemented
-    name = getattr(function, "__name__", "")
-    translation = None
-    if function is getattr(torch.Tensor, name, None):
-        translation = functions.METHODS.get(name)
-    elif any(getattr(module, name, None) is function for module in (torch, torch.nn.functional)):
-        translation = functions.FUNCTIONS.get(name)
-    elif getattr(torch.linalg, name := name.removeprefix("linalg_"), None) is function:
-        translation = functions.LINALG.get(name)
-    kwargs = kwargs or {}
-    own = {_NUMPY_KEYWORDS.get(key, key): value for key, value in kwargs.items()}
-    result = NotImplemented
-    if translation and all(map(_operands.is_plain, (*types, *map(type, args)))):
-        try:
-            result = translation(*args, **own)
-        except (TypeError, ValueError, IndexError):
-            pass  # PyTorch has a result or an error of its own.
-    return _handover.run_in_torch(function, args, kwargs) if result is NotImplemented else result
+    route = routes.ROUTES.get(function) or routes.handed_over(function)
+    return route(*args, **kwargs) if kwargs else route(*args)

@@ -1,28 +1,29 @@
-"""What a tensor's operators, subscripts and `size` mean in code that was written for PyTorch."""
+"""What a tensor's operators, subscripts and attributes mean in code that was written for PyTorch.
 
+The bindings call these functions while the dialect is spoken.
+"""
+
+import functools
 import math
 import operator
-import re
-import sys
 from typing import Any
 
 import numpy as np
+import torch
 
-from tilery import _handover
-from tilery._core import Tensor
-from tilery._torch import functions
+from tilery import _arrays, _core
+from tilery._core import Device, Tensor
+from tilery._torch import routes
+from tilery._torch.operands import BOOL, INT64, TORCH_DTYPES, UINT8, Function, cast, require
 
-_FUNCTIONS = {
-    **{
-        name: functions.FUNCTIONS[name]
-        for name in "add sub mul matmul pow eq ne lt le gt ge".split()
-    },
-    **{name: functions.FUNCTIONS[f"bitwise_{name}"] for name in ("and", "or", "xor")},
-    "truediv": functions.FUNCTIONS["div"],
-    "floordiv": functions.FUNCTIONS["floor_divide"],
-    "mod": functions.FUNCTIONS["remainder"],
-    "lshift": functions.binary("bitwise_left_shift"),
-    "rshift": functions.binary("bitwise_right_shift"),
+_NAMES = {
+    **{name: name for name in "add sub mul matmul pow eq ne lt le gt ge".split()},
+    **{name: f"bitwise_{name}" for name in ("and", "or", "xor")},
+    "truediv": "div",
+    "floordiv": "floor_divide",
+    "mod": "remainder",
+    "lshift": "bitwise_left_shift",
+    "rshift": "bitwise_right_shift",
 }
 
 #: The ufunc that each operator of a NumPy scalar calls.
@@ -53,59 +54,104 @@ class Size(int):
 
     shape: tuple[int, ...]
 
-    def __new__(cls, shape: tuple[int, ...]) -> "Size":
-        size = super().__new__(cls, math.prod(shape))
-        size.shape = shape
-        return size
-
     def __call__(self, dim: int | None = None) -> Any:
-        return sys.modules["torch"].Size(self.shape) if dim is None else self.shape[dim]
+        return torch.Size(self.shape) if dim is None else self.shape[dim]
+
+
+def _size(shape: tuple[int, ...]) -> Size:
+    size = Size(math.prod(shape))
+    size.shape = shape
+    return size
+
+
+@functools.cache
+def _device(device: Device) -> Any:
+    return torch.device("cuda", device.index) if device.is_cuda else torch.device("cpu")
+
+
+_ATTRIBUTES: dict[str, Function] = {
+    "device": _device,
+    "dtype": TORCH_DTYPES.__getitem__,
+    "shape": torch.Size,
+    "size": _size,
+}
+
+
+def attribute(name: str, value: Any) -> Any:
+    """PyTorch's form of Tilery's `value`. For `size`, that is the shape."""
+    return _ATTRIBUTES[name](value)
+
+
+_OPERATORS: dict[str, Function] = {
+    **{name: routes.of_operator(name, theirs) for name, theirs in _NAMES.items()},
+    **{
+        f"i{name}": routes.of_operator(f"i{name}", f"{theirs}_")
+        for name, theirs in _NAMES.items()
+        if hasattr(operator, f"i{name}") and name != "matmul"
+    },
+    # PyTorch has no such operator, so Python rebinds the name.
+    "imatmul": routes.of_operator("matmul", "matmul"),
+}
 
 
 def operate(name: str, left: Any, right: Any) -> Any:
     """`name` is that of the special method, as `add` for `__add__`."""
-    if name[0] == "i":
-        left[...] = operate(name[1:], left, right)
-        return left
-    if isinstance(left, (int, float, complex)) and name in ("mul", "truediv"):
+    if type(left) is not Tensor and name in ("mul", "truediv") and np.isscalar(left):
         # As PyTorch does, whose kernels treat a number on the right better.
-        factor = right if name == "mul" else functions.FUNCTIONS["reciprocal"](right)
+        factor = right if name == "mul" else routes.ROUTES[torch.reciprocal](right)
         name, left, right = "mul", factor, left
-    result = _FUNCTIONS[name](left, right)
-    if result is NotImplemented:
-        return _handover.run_in_torch(getattr(operator, f"__{name}__"), (left, right), {})
-    return result
+    return _OPERATORS[name](left, right)
+
+
+_MASKS = BOOL, UINT8
+_BASIC = frozenset({int, slice, type(None), type(Ellipsis)})
 
 
 def reads_otherwise(key: Any) -> bool:
     """Whether a subscript may pick other elements in PyTorch than in NumPy, or order them so."""
-    if isinstance(key, list) and not all(isinstance(entry, int) for entry in key):
-        return True  # It may be read as a tuple.
-    kinds = "".join(map(_kind_of, key if isinstance(key, tuple) else [key]))
-    # PyTorch applies integers first. NumPy counts them as arrays, which then move to the front.
-    is_split = "a" in kinds and "i" in kinds and re.search("[ai]s+[ai]", kinds) is not None
-    return is_split or "u" in kinds
+    return not _BASIC.issuperset(map(type, key)) if type(key) is tuple else type(key) not in _BASIC
 
 
-def get_item(x: Tensor, key: Any) -> Any:
-    return _handover.run_in_torch(operator.getitem, (x, key), {})
+def _steps(key: Any) -> tuple[tuple[Any, ...], tuple[Any, ...] | None]:
+    """PyTorch takes a view by all but the arrays, and then applies those, if there are any."""
+    if type(key) is list and len(key) < 32 and not all(map(np.isscalar, key)):
+        key = tuple(key)
+    view: list[Any] = []
+    arrays: list[Any] = []
+    for entry in map(routes.operand, key if isinstance(key, tuple) else [key]):
+        require(type(entry) is not bool)
+        if type(entry) is Tensor and entry.ndim == 0 and entry.dtype not in _MASKS:
+            entry = operator.index(entry)
+        if type(entry) in _BASIC:
+            view.append(entry)
+            if type(entry) is not int:
+                arrays.append(... if entry is ... else slice(None))
+            continue
+        if type(entry) is not Tensor:
+            entry = _arrays.asarray(entry, dtype=None if len(entry) else INT64)
+        is_mask = entry.dtype in _MASKS
+        view += [slice(None)] * (entry.ndim if is_mask else 1)
+        arrays.append(cast(entry, BOOL) if is_mask else entry)
+    if ... not in view:
+        view.append(...)
+    return tuple(view), tuple(arrays) if Tensor in map(type, arrays) else None
 
 
-def set_item(x: Tensor, key: Any, value: Any) -> None:
-    _handover.run_in_torch(operator.setitem, (x, key, value), {})
+def _on_device(x: Tensor, arrays: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(each.to_device(x.device) if type(each) is Tensor else each for each in arrays)
 
 
-def _kind_of(entry: Any) -> str:
-    """A slice or its like, an integer, an array, or one of uint8, which to PyTorch is a mask."""
-    if entry is None or entry is Ellipsis or isinstance(entry, slice):
-        return "s"
-    dtype = str(getattr(entry, "dtype", "")).removeprefix("torch.")
-    if dtype == "uint8":
-        return "u"
-    return (
-        "i" if type(entry) is int or (dtype != "bool" and getattr(entry, "ndim", 1) == 0) else "a"
-    )
+def _get_item(args: Any, _: Any) -> Tensor:
+    x, key = args
+    view, arrays = _steps(key)
+    return x[view] if arrays is None else _core._copy(x[view][_on_device(x, arrays)])
 
 
-def attribute(name: str, value: Any) -> Any:
-    return Size(value) if name == "size" else value
+def _set_item(args: Any, _: Any) -> None:
+    x, key, value = args
+    view, arrays = _steps(key)
+    x[view][... if arrays is None else _on_device(x, arrays)] = routes.operand(value)
+
+
+get_item = routes.route(operator.getitem, _get_item)
+set_item = routes.route(operator.setitem, _set_item)

@@ -1,0 +1,123 @@
+"""Gives tensors the members of PyTorch's, while its dialect is spoken."""
+
+from collections.abc import Callable
+from types import MethodType
+from typing import Any, NoReturn
+
+import torch
+
+from tilery import _core
+from tilery._core import Tensor
+from tilery._torch import apart, arguments, routes, spoken, views
+from tilery._torch.operands import Function
+
+#: They mean the same in both libraries, or the bindings ask the dialect.
+_BOUND = "T mT imag real device dtype item ndim shape size tolist".split()
+#: On the copy that PyTorch would get, they would have no effect or another answer.
+_REFUSED = (
+    "backward data_ptr is_set_to register_hook register_post_accumulate_grad_hook retain_grad "
+    "set_ share_memory_ storage untyped_storage"
+).split()
+
+
+class _Member(property):
+    def __call__(self, x: Tensor, /, *args: Any, **kwargs: Any) -> Any:
+        """Lets a method be called on the class, as in `Tensor.sum(x)`."""
+        return self.__get__(x)(*args, **kwargs)
+
+
+def install() -> None:
+    for name in dir(torch.Tensor):
+        if not name.startswith("_") and name not in _BOUND:
+            setattr(Tensor, name, _either(name, _getter(name), vars(Tensor).get(name)))
+
+
+def _either(name: str, get: Callable[[Tensor], Any], own: Any) -> property:
+    """PyTorch's member in its dialect, and otherwise the tensor's `own`, if it has one."""
+    is_spoken = spoken.get
+
+    def getter(x: Tensor) -> Any:
+        if is_spoken(None):
+            return get(x)
+        if own is None:
+            raise AttributeError(f"a tilery.Tensor has no attribute {name!r}")
+        return own.__get__(x, Tensor)
+
+    def setter(x: Tensor, value: Any) -> None:
+        if is_spoken(None) and name in _SETTERS:
+            _SETTERS[name](x, value)
+        elif hasattr(own, "__set__"):
+            own.__set__(x, value)
+        else:
+            raise AttributeError(f"the attribute {name!r} of a tilery.Tensor cannot be set")
+
+    return _Member(getter, setter)
+
+
+def _getter(name: str) -> Callable[[Tensor], Any]:
+    if name in _ATTRIBUTES:
+        return _ATTRIBUTES[name]
+    member = getattr(torch.Tensor, name)
+    if not callable(member):
+        ask = views.asking(lambda stand_in: getattr(stand_in, name))
+        return lambda x: apart(ask, x)
+    method = _METHODS.get(name) or routes.ROUTES.get(member) or routes.handed_over(member)
+    return lambda x: MethodType(method, x)
+
+
+def _refusing(name: str) -> Function:
+    def refuse(*args: Any, **kwargs: Any) -> NoReturn:
+        raise TypeError(
+            f"fuse: {name} needs PyTorch's own tensor, with its memory and its gradients; "
+            "call it outside the fused function"
+        )
+
+    return refuse
+
+
+def _argument(x: Tensor) -> Any:
+    """The caller's tensor, if `x` stands for one."""
+    lent = (array for array, tensor in arguments.get() if tensor is x)
+    return next((array for array in lent if isinstance(array, torch.Tensor)), None)
+
+
+def _requires_grad_(x: Tensor, requires_grad: bool = True) -> Tensor:
+    if requires_grad != getattr(_argument(x), "requires_grad", False):
+        _refusing("a change of requires_grad")()
+    return x
+
+
+def _set_grad(x: Tensor, grad: Any) -> None:
+    if (array := _argument(x)) is not None and type(grad) is not Tensor:
+        array.grad = grad
+    elif grad is not None:
+        _refusing("setting grad")()
+
+
+def _set_data(x: Tensor, data: Any) -> None:
+    _core._rebind(x, apart(routes.operand, data))
+
+
+def _method(name: str) -> Function:
+    return routes.ROUTES[getattr(torch.Tensor, name)]
+
+
+_METHODS: dict[str, Function] = {
+    **{name: _refusing(name) for name in _REFUSED},
+    "requires_grad_": _requires_grad_,
+}
+_ATTRIBUTES: dict[str, Callable[[Tensor], Any]] = {
+    "H": lambda x: _method("conj")(_method("t")(x)),
+    "mH": _method("adjoint"),
+    "data": _method("detach"),
+    "grad": lambda x: getattr(_argument(x), "grad", None),
+    "is_cpu": lambda x: not _core._device_of(x).is_cuda,
+    "is_cuda": lambda x: _core._device_of(x).is_cuda,
+    "is_meta": lambda x: False,
+    "requires_grad": lambda x: getattr(_argument(x), "requires_grad", False),
+}
+_SETTERS: dict[str, Function] = {
+    "data": _set_data,
+    "grad": _set_grad,
+    "requires_grad": _requires_grad_,
+}
