@@ -1,6 +1,10 @@
 #include "tilery/reductions.h"
 
+#include <fmt/core.h>
+
 #include "api/table.h"
+#include "tilery/dtype_info.h"
+#include "tilery/elementwise.h"
 #include "tilery/scans.h"
 #include "tilery/statistics.h"
 
@@ -19,10 +23,36 @@ void add_reduction(Family& f, std::string name, std::string_view doc, decltype(&
         });
 }
 
+/// A moment that is computed in at least `dtype`, and rounded to that.
+Tensor moment_in(std::string_view name, std::optional<DType> dtype, const Tensor& x,
+                 const std::function<Tensor(const Tensor&)>& moment) {
+  if (!dtype) return moment(x);
+  const char* kind = isdtype(x.dtype(), "complex floating") ? "complex floating" : "real floating";
+  if (!isdtype(*dtype, kind)) {
+    throw TypeError(fmt::format("{}: dtype must be {}, not {}", name, kind, tilery::name(*dtype)));
+  }
+  return astype(moment(astype(x, result_type(x.dtype(), *dtype))), *dtype);
+}
+
+void add_mean(Family& f, std::string name, std::string_view doc, decltype(&mean) reduce) {
+  f.add(name + "(x; axis=None, *, dtype=None, keepdims=False)", doc,
+        [=](Tensor x, Axes axes, std::optional<DType> dtype, bool keepdims) {
+          return moment_in(name, dtype, x,
+                           [&](const Tensor& wide) { return reduce(wide, {axes, keepdims}); });
+        });
+}
+
+/// `ddof` is NumPy's name for `correction`.
 void add_reduction(Family& f, std::string name, std::string_view doc, decltype(&var) reduce) {
-  f.add(name + "(x; axis=None, *, correction=0.0, keepdims=False)", doc,
-        [=](Tensor x, Axes axes, double correction, bool keepdims) {
-          return reduce(x, {std::move(axes), keepdims, correction});
+  f.add(name + "(x; axis=None, *, dtype=None, correction=0.0, ddof=0.0, keepdims=False)", doc,
+        [=](Tensor x, Axes axes, std::optional<DType> dtype, double correction, double ddof,
+            bool keepdims) {
+          if (correction != 0 && ddof != 0) {
+            throw ValueError(name + ": ddof is another name for correction, so give only one");
+          }
+          return moment_in(name, dtype, x, [&](const Tensor& wide) {
+            return reduce(wide, {axes, keepdims, correction + ddof});
+          });
         });
 }
 
@@ -45,9 +75,11 @@ void add_plain_reductions(Family& f) {
                 sum);
   add_reduction(f, "prod",
                 "The product. Integers multiply in 64 bits unless `dtype` says otherwise.", prod);
-  add_reduction(f, "mean", "The average. Integers give float64, and no elements give NaN.", mean);
-  add_reduction(f, "var", "The variance. A `correction` of 1 gives that of a sample.", var);
-  add_reduction(f, "std", "The standard deviation. A `correction` of 1 gives that of a sample.",
+  add_mean(f, "mean", "The average. Integers give float64, and no elements give NaN.", mean);
+  add_reduction(f, "var", "The variance. A `correction` or `ddof` of 1 gives that of a sample.",
+                var);
+  add_reduction(f, "std",
+                "The standard deviation. A `correction` or `ddof` of 1 gives that of a sample.",
                 stddev);
   add_reduction(f, "min", "The smallest element; NaN wins.", min);
   add_reduction(f, "max", "The largest element; NaN wins.", max);
@@ -64,7 +96,7 @@ void add_missing_values(Family& f) {
   f.gives = Gives::ordered_values;
   add_reduction(f, "nansum", "`sum`, passing over NaN.", nansum);
   add_reduction(f, "nanprod", "`prod`, passing over NaN.", nanprod);
-  add_reduction(f, "nanmean", "`mean`, passing over NaN.", nanmean);
+  add_mean(f, "nanmean", "`mean`, passing over NaN.", nanmean);
   add_reduction(f, "nanvar", "`var`, passing over NaN.", nanvar);
   add_reduction(f, "nanstd", "`std`, passing over NaN.", nanstd);
   add_reduction(f, "nanmin", "`min`, passing over NaN. Only NaN gives NaN.", nanmin);

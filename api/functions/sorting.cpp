@@ -9,8 +9,18 @@ Side read_side(const Argument& argument) {
   return read_choice(argument, side_from_name, "left or right");
 }
 
+/// The one method of `quantile`, which code that was written for NumPy may name.
+struct Linear {};
+
+Linear read_quantile_method(const Argument& argument) {
+  if (argument.text() != "linear") refuse_choice(argument, "linear");
+  return {};
+}
+
 }  // namespace
 
+template <>
+inline constexpr auto kind<Linear> = Kind{"str", read_quantile_method};
 template <>
 inline constexpr auto kind<Side> = Kind{"str", read_side};
 
@@ -50,9 +60,9 @@ void add_sorting(Table& table) {
   f.add("median(x; axis=None, *, keepdims=False)",
         "The middle element, or the mean of the middle two; NaN wins.",
         [](Tensor x, Axes axes, bool keepdims) { return median(x, {axes, keepdims}); });
-  f.add("quantile(x, q; axis=None, *, keepdims=False)",
+  f.add("quantile(x, q; axis=None, *, method='linear', keepdims=False)",
         "Interpolates linearly between the sorted elements. The axes of `q` come first; NaN wins.",
-        [](Tensor x, Operand q, Axes axes, bool keepdims) {
+        [](Tensor x, Operand q, Axes axes, Linear /*method*/, bool keepdims) {
           return quantile(x, q, {axes, keepdims});
         });
 }

@@ -48,6 +48,18 @@ constexpr const char* numpy_attributes[] = {
     "hasobject",    "isbuiltin", "isnative",  "metadata", "names",    "ndim",
     "newbyteorder", "num",       "shape",     "str",      "subdtype", "type"};
 
+/// `np.isdtype` and xarray take only what `isinstance` calls a dtype of NumPy. It asks `__class__`,
+/// which `setattr` cannot give to a type.
+void pass_for_numpys(nb::handle type) {
+  const nb::object getter = nb::cpp_function([](nb::handle self) {
+    const bool has_none = nb::cast<const DTypeObject&>(self).dtype == bfloat16;
+    return nb::borrow(has_none ? self.type() : in_numpy(self).type());
+  });
+  auto* const object = reinterpret_cast<PyTypeObject*>(type.ptr());
+  nb::handle(object->tp_dict)["__class__"] = nb::handle(&PyProperty_Type)(getter);
+  PyType_Modified(object);
+}
+
 void bind_dtype(nb::module_& module) {
   nb::class_<DTypeObject> dtype(module, "DType", nb::is_final(),
                                 "The type of a tensor's elements.");
@@ -74,6 +86,7 @@ void bind_dtype(nb::module_& module) {
       return nb::getattr(in_numpy(self), name);
     });
   }
+  pass_for_numpys(dtype);
   module.def("_dtype", [](DType given) { return given; });
 }
 

@@ -18,10 +18,11 @@ _NAMES: dict[Any, str] = {
 
 def name_of(value: Any) -> str:
     """The name that NumPy gives a type, or nothing if `value` is no type."""
-    if not isinstance(value, (str, type, np.dtype)):
+    if not isinstance(value, (str, type, np.dtype, np.number, np.bool)):
         return str(value).removeprefix("torch.") if type(value).__module__ == "torch" else ""
     try:
-        return _NAMES.get(value) or np.dtype(value).name
+        spelling = value.dtype if isinstance(value, (np.number, np.bool)) else value
+        return _NAMES.get(spelling) or np.dtype(spelling).name
     except (TypeError, ValueError, SyntaxError):  # NumPy parses a string with commas as fields.
         return ""
 
