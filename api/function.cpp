@@ -78,7 +78,9 @@ std::array<int, max_parameters> Function::match(int count, int limit,
         fmt::format("{}: too many positional arguments: {} for at most {}", name, count, limit));
   }
   for (const std::string_view keyword : keywords) {
-    const auto found = std::ranges::find(parameters, keyword, &Parameter::name);
+    // xarray gives a namespace's `var` and `std` NumPy's name.
+    const std::string_view own = keyword == "ddof" ? "correction" : keyword;
+    const auto found = std::ranges::find(parameters, own, &Parameter::name);
     if (found == parameters.end()) {
       std::vector<std::string_view> names;
       for (const Parameter& parameter : parameters) names.push_back(parameter.name);

@@ -31,7 +31,9 @@ def main(folder: Path) -> None:
     patterns = load_pattern_file(str(Path(__file__).parents[1] / "python/stub_patterns.txt"))
     hand_bound = HandBoundStubs(_core, include_private=True, patterns=patterns)
     hand_bound.put(_core)
-    stubs = defaultdict(lambda: [IMPORTS], core=[hand_bound.get()])
+    # The members that are written in Python are set on the class as the package is imported.
+    core = hand_bound.get().replace("class Tensor:", "class Tensor(ArrayMembers):")
+    stubs = defaultdict(lambda: [IMPORTS], core=[core])
     for _, _, module, guests, _, functions in _core._table():
         module = module or "core"
         stubs[module] += [f"from tilery._core import {name} as {name}\n" for name in guests]

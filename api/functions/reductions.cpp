@@ -23,36 +23,34 @@ void add_reduction(Family& f, std::string name, std::string_view doc, decltype(&
         });
 }
 
-/// A moment that is computed in at least `dtype`, and rounded to that.
-Tensor moment_in(std::string_view name, std::optional<DType> dtype, const Tensor& x,
-                 const std::function<Tensor(const Tensor&)>& moment) {
-  if (!dtype) return moment(x);
-  const char* kind = isdtype(x.dtype(), "complex floating") ? "complex floating" : "real floating";
-  if (!isdtype(*dtype, kind)) {
-    throw TypeError(fmt::format("{}: dtype must be {}, not {}", name, kind, tilery::name(*dtype)));
-  }
-  return astype(moment(astype(x, result_type(x.dtype(), *dtype))), *dtype);
-}
-
-void add_mean(Family& f, std::string name, std::string_view doc, decltype(&mean) reduce) {
-  f.add(name + "(x; axis=None, *, dtype=None, keepdims=False)", doc,
-        [=](Tensor x, Axes axes, std::optional<DType> dtype, bool keepdims) {
-          return moment_in(name, dtype, x,
-                           [&](const Tensor& wide) { return reduce(wide, {axes, keepdims}); });
+void add_reduction(Family& f, std::string name, std::string_view doc, decltype(&var) reduce) {
+  f.add(name + "(x; axis=None, *, correction=0.0, keepdims=False)", doc,
+        [=](Tensor x, Axes axes, double correction, bool keepdims) {
+          return reduce(x, {std::move(axes), keepdims, correction});
         });
 }
 
-/// `ddof` is NumPy's name for `correction`.
-void add_reduction(Family& f, std::string name, std::string_view doc, decltype(&var) reduce) {
-  f.add(name + "(x; axis=None, *, dtype=None, correction=0.0, ddof=0.0, keepdims=False)", doc,
-        [=](Tensor x, Axes axes, std::optional<DType> dtype, double correction, double ddof,
-            bool keepdims) {
-          if (correction != 0 && ddof != 0) {
-            throw ValueError(name + ": ddof is another name for correction, so give only one");
-          }
-          return moment_in(name, dtype, x, [&](const Tensor& wide) {
-            return reduce(wide, {axes, keepdims, correction + ddof});
-          });
+/// `x` in the dtype in which a moment is to be computed.
+Tensor in_floats(std::string_view name, const Tensor& x, std::optional<DType> dtype) {
+  if (!dtype) return x;
+  if (isdtype(*dtype, "real floating") || isdtype(*dtype, "complex floating")) {
+    return astype(x, *dtype);
+  }
+  throw TypeError(fmt::format("{}: dtype must be floating, not {}", name, tilery::name(*dtype)));
+}
+
+/// NumPy's, which have a `dtype`, where the standard's `mean` and `var` have none.
+void add_moment(Family& f, std::string name, std::string_view doc, decltype(&nanmean) reduce) {
+  f.add(name + "(x; axis=None, *, dtype=None, keepdims=False)", doc,
+        [=](Tensor x, Axes axes, std::optional<DType> dtype, bool keepdims) {
+          return reduce(in_floats(name, x, dtype), {std::move(axes), keepdims});
+        });
+}
+
+void add_moment(Family& f, std::string name, std::string_view doc, decltype(&nanvar) reduce) {
+  f.add(name + "(x; axis=None, *, dtype=None, correction=0.0, keepdims=False)", doc,
+        [=](Tensor x, Axes axes, std::optional<DType> dtype, double correction, bool keepdims) {
+          return reduce(in_floats(name, x, dtype), {std::move(axes), keepdims, correction});
         });
 }
 
@@ -75,7 +73,7 @@ void add_plain_reductions(Family& f) {
                 sum);
   add_reduction(f, "prod",
                 "The product. Integers multiply in 64 bits unless `dtype` says otherwise.", prod);
-  add_mean(f, "mean", "The average. Integers give float64, and no elements give NaN.", mean);
+  add_reduction(f, "mean", "The average. Integers give float64, and no elements give NaN.", mean);
   add_reduction(f, "var", "The variance. A `correction` or `ddof` of 1 gives that of a sample.",
                 var);
   add_reduction(f, "std",
@@ -96,9 +94,9 @@ void add_missing_values(Family& f) {
   f.gives = Gives::ordered_values;
   add_reduction(f, "nansum", "`sum`, passing over NaN.", nansum);
   add_reduction(f, "nanprod", "`prod`, passing over NaN.", nanprod);
-  add_mean(f, "nanmean", "`mean`, passing over NaN.", nanmean);
-  add_reduction(f, "nanvar", "`var`, passing over NaN.", nanvar);
-  add_reduction(f, "nanstd", "`std`, passing over NaN.", nanstd);
+  add_moment(f, "nanmean", "`mean`, passing over NaN.", nanmean);
+  add_moment(f, "nanvar", "`var`, passing over NaN.", nanvar);
+  add_moment(f, "nanstd", "`std`, passing over NaN.", nanstd);
   add_reduction(f, "nanmin", "`min`, passing over NaN. Only NaN gives NaN.", nanmin);
   add_reduction(f, "nanmax", "`max`, passing over NaN. Only NaN gives NaN.", nanmax);
   add_reduction(f, "nanargmin", "`argmin`, passing over NaN. Only NaN is a ValueError.", nanargmin);

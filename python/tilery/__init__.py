@@ -11,7 +11,7 @@ from math import nan as nan
 from math import pi as pi
 from typing import Final as _Final
 
-from tilery import _core, _dialects, _libraries, _pickling, _torch
+from tilery import _core, _einops, _libraries, _numpy, _pickling, _torch
 from tilery import fft as fft
 from tilery import linalg as linalg
 from tilery import packed as packed
@@ -60,7 +60,8 @@ float64: _Final = _core._dtype("float64")
 complex64: _Final = _core._dtype("complex64")
 complex128: _Final = _core._dtype("complex128")
 
-_dialects.install()
+_einops.install()
+_numpy.install()
 _libraries.announce_wheels()
 _pickling.install()
 _torch.install()

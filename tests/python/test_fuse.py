@@ -141,8 +141,8 @@ def test_an_unfit_out_is_refused_untouched(out, error, words):
 
 def test_out_takes_what_numpy_had_to_compute():
     outs = np.zeros(35), np.zeros(())
-    ty.fuse(lambda x: (np.add.accumulate(x.ravel()), np.percentile(x, 50)))(X, out=outs)
-    assert (outs[0].tolist(), outs[1]) == (np.cumsum(X).tolist(), np.percentile(X, 50))
+    ty.fuse(lambda x: (np.spacing(x.ravel()), np.polyfit(*x[:2], 0)[0]))(X, out=outs)
+    assert (outs[0].tolist(), outs[1]) == (np.spacing(X.ravel()).tolist(), np.polyfit(*X[:2], 0)[0])
 
 
 def test_results_in_a_dataclass_are_evaluated():

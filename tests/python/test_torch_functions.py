@@ -11,7 +11,13 @@ import tilery as ty
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
-NAMES = {"torch": torch, "F": torch.nn.functional, "L": torch.linalg, "inf": math.inf, "operator": operator}
+NAMES = {
+    "torch": torch,
+    "F": torch.nn.functional,
+    "L": torch.linalg,
+    "inf": math.inf,
+    "operator": operator,
+}
 
 
 @functools.cache

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import tilery as ty
-from tilery import _numpy
+from tilery._numpy.routes import TRANSLATIONS
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -60,7 +60,10 @@ def assigned(x, key, value):
     return y
 
 
-@pytest.mark.parametrize("name", [name for name in _numpy.UFUNCS if name != "matmul"])
+UFUNCS = [f.__name__ for f in TRANSLATIONS if isinstance(f, np.ufunc) and not f.signature]
+
+
+@pytest.mark.parametrize("name", [name for name in UFUNCS if name != "clip"])
 def test_numpys_ufuncs(name):
     sweep(getattr(np, name), SAMPLES[1:], [(), (-1,), (3,), (SAMPLES[2],)])
 

@@ -1,0 +1,125 @@
+"""Where NumPy and CuPy come when they meet a tensor.
+
+These run millions of times on tiny operands, so the usual call takes a lookup and few tests.
+"""
+
+import sys
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from tilery import _core, _handover, _operands, _torch
+from tilery._core import DType, Tensor
+from tilery._numpy import ufuncs
+from tilery._numpy.routes import ROUTES, TRANSLATIONS, in_numpy
+
+Function = Callable[..., Any]
+
+_current_dialect = _core._dialect_variable().get
+
+_REFUSALS = (TypeError, ValueError, IndexError, OverflowError)
+#: The commonest classes for which `_operands.is_plain` holds.
+_PLAIN = frozenset(
+    {Tensor, DType, np.ndarray, *np.sctypeDict.values()}
+    | {bool, int, float, complex, str, tuple, list, type, type(None)}
+)
+_WRITES_TO_FIRST = frozenset(
+    map(in_numpy, "copyto fill_diagonal nan_to_num place put put_along_axis putmask".split())
+) | {getattr(np.ndarray, name) for name in "byteswap fill partition put sort".split()}
+
+
+def run_function(
+    x: Tensor,
+    function: Function,
+    types: Collection[type],
+    args: Sequence[Any],
+    kwargs: Mapping[str, Any],
+) -> Any:
+    """Runs a function of NumPy, or a method of its arrays, with `x` among the arguments."""
+    if _current_dialect(None):
+        return _torch.apart(run_function, x, function, types, args, kwargs)
+    for value in (*args, *kwargs.values()) if kwargs else args:
+        if type(value) not in _PLAIN and not _operands.is_plain(type(value)):
+            return _leave_function(function, types, args, kwargs)
+    route = ROUTES[function]
+    if route is None or (len(types) > 1 and not all(map(_operands.is_plain, types))):
+        return _leave_function(function, types, args, kwargs)
+    try:
+        if len(args) <= route.direct_positions and route.shared_keywords.issuperset(kwargs):
+            result = route.translation(*args, **kwargs)
+        else:
+            result = route.adapt(x, args, kwargs)
+    except _REFUSALS:
+        if x.device.is_cuda:
+            raise
+        return _leave_function(function, types, args, kwargs)
+    return _leave_function(function, types, args, kwargs) if result is NotImplemented else result
+
+
+def _leave_function(
+    function: Function, types: Iterable[type], args: Sequence[Any], kwargs: Mapping[str, Any]
+) -> Any:
+    if _takes_over(types, "__array_function__"):
+        return NotImplemented
+    written = [*args[:1]] if function in _WRITES_TO_FIRST else []
+    if route := ROUTES[function]:
+        written.append(route.named(args, kwargs).get("out"))
+    return _handover.run_in_numpy(function, args, kwargs, written)
+
+
+def _run_ufunc(x: Tensor, ufunc: np.ufunc, how: str, *args: Any, **kwargs: Any) -> Any:
+    if dialect := _current_dialect(None):
+        # `np.sqrt(2) * x` comes here, where NumPy would have left it to a tensor of PyTorch.
+        is_scalar = isinstance(args[0], (np.generic, np.ndarray)) and args[0].ndim == 0
+        if is_scalar and how == "__call__" and not kwargs and ufunc in dialect.OPERATOR_OF_UFUNC:
+            return dialect.operate(dialect.OPERATOR_OF_UFUNC[ufunc], args[0].item(), args[1])
+        return _torch.apart(_run_ufunc, x, ufunc, how, *args, **kwargs)
+    for value in (*args, *kwargs.get("out", ())) if kwargs else args:
+        if type(value) not in _PLAIN and not _operands.is_plain(type(value)):
+            return _leave_ufunc(ufunc, how, args, kwargs)
+    try:
+        if how == "__call__" and not kwargs and ufunc in TRANSLATIONS:
+            result = TRANSLATIONS[ufunc](*args)
+        else:
+            result = ufuncs.run(ufunc, how, args, kwargs)
+    except _REFUSALS:
+        if x.device.is_cuda:
+            raise
+        return _leave_ufunc(ufunc, how, args, kwargs)
+    return _leave_ufunc(ufunc, how, args, kwargs) if result is NotImplemented else result
+
+
+def _leave_ufunc(ufunc: np.ufunc, how: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+    if _takes_over(map(type, (*args, *kwargs.get("out", ()))), "__array_ufunc__"):
+        return NotImplemented
+    written = args[:1] if how == "at" else ()
+    return _handover.run_in_numpy(getattr(ufunc, how), args, kwargs, written)
+
+
+def _run_cupy_ufunc(x: Tensor, ufunc: Any, *args: Any, **kwargs: Any) -> Any:
+    if _current_dialect(None):
+        return _torch.apart(_run_cupy_ufunc, x, ufunc, *args, **kwargs)
+    name = ufunc.name.removeprefix("cupy_")
+    is_cupys = getattr(sys.modules["cupy"], name, None) is ufunc
+    translation = TRANSLATIONS.get(getattr(np, name, None)) if is_cupys else None
+    if translation and isinstance(getattr(np, name), np.ufunc):
+        if not kwargs and len(args) == ufunc.nin:
+            if (result := translation(*args)) is not NotImplemented:
+                return result
+    return _handover.run_in_cupy(ufunc, args, kwargs, (*args[ufunc.nin :], kwargs.get("out")))
+
+
+def _takes_over(kinds: Iterable[type], hook: str) -> bool:
+    """Whether another class has the hook too. NumPy's own subclasses expect its arrays instead."""
+    return any(
+        hasattr(kind, hook) and not _operands.is_plain(kind) and not issubclass(kind, np.ndarray)
+        for kind in kinds
+    )
+
+
+HOOKS: dict[str, Any] = {
+    "__array_function__": run_function,
+    "__array_ufunc__": _run_ufunc,
+    "__cupy_override_elementwise_kernel__": _run_cupy_ufunc,
+}
