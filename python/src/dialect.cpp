@@ -1,5 +1,7 @@
 #include "dialect.h"
 
+#include <algorithm>
+
 #include "module.h"
 
 namespace tilery::python {
@@ -7,7 +9,23 @@ namespace {
 
 nb::handle dialect_variable;
 
+bool advances(const Layout::Axis& axis) { return axis.stride > 0 || axis.extent < 2; }
+
 }  // namespace
+
+bool are_ordinary(std::span<PyObject* const> operands) {
+  const Array* first = nullptr;
+  for (PyObject* const operand : operands) {
+    if (PyFloat_CheckExact(operand) || PyLong_CheckExact(operand)) continue;
+    const TensorObject* object = as_tensor_object(operand);
+    if (object == nullptr) return false;
+    const Array& x = object->array;
+    if (!x.layout().is_ordered() || !std::ranges::all_of(x.layout().axes(), advances)) return false;
+    if (first == nullptr) first = &x;
+    if (x.dtype() != first->dtype() || x.device() != first->device()) return false;
+  }
+  return first != nullptr && (first->dtype() == float32 || first->dtype() == float64);
+}
 
 nb::object current_dialect() {
   PyObject* value = nullptr;
@@ -22,6 +40,9 @@ void bind_dialect(nb::module_& module) {
   module.def(
       "_dialect_variable", [] { return dialect_variable; },
       nb::sig("def _dialect_variable() -> typing.Any"));
+  module.def("_are_ordinary", [](const nb::tuple& operands) {
+    return are_ordinary({PySequence_Fast_ITEMS(operands.ptr()), operands.size()});
+  });
 }
 
 }  // namespace tilery::python

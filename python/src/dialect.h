@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "objects.h"
 
 // What the fused call that this thread is in changes about the meaning of tensors.
@@ -7,6 +9,10 @@ namespace tilery::python {
 
 /// The module that gives operators another meaning than NumPy's, or null.
 nb::object current_dialect();
+
+/// Whether PyTorch and NumPy give an elementwise result of these one dtype and one layout: they are
+/// real numbers, and tensors of float32 or of float64 on one device whose axes are in order.
+bool are_ordinary(std::span<PyObject* const> operands);
 
 struct CallRules {
   /// Whether an export is a view like any other, which an assignment writes through to.

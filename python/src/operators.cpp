@@ -76,12 +76,29 @@ const Array* array_in(nb::handle value) {
   return object != nullptr ? &object->array : nullptr;
 }
 
+/// Whether PyTorch's operator means what NumPy's does. It divides a number by way of a reciprocal.
+bool is_common(const Operator& op, PyObject* left, PyObject* right) {
+  const bool is_plain = op.slot == 0 || op.slot == Py_nb_add || op.slot == Py_nb_subtract ||
+                        op.slot == Py_nb_multiply ||
+                        (op.slot == Py_nb_true_divide && array_in(left) != nullptr);
+  return is_plain && are_ordinary(std::array{left, right});
+}
+
+/// Whether none of PyTorch's checks could refuse `target op= other`.
+bool is_unchecked(const Array& target, const Array* other) {
+  return other == nullptr ||
+         (other->identity() != target.identity() &&
+          (other->layout().rank() == 0 ||
+           std::ranges::equal(other->layout().axes(), target.layout().axes(), {},
+                              &Layout::Axis::extent, &Layout::Axis::extent)));
+}
+
 nb::object operate(std::size_t number, PyObject* left, PyObject* right) {
   const Operator& op = operators[number];
   const nb::object dialect = current_dialect();
-  if (!dialect) {
+  if (!dialect || is_common(op, left, right)) {
     if (auto result = at_once(small_functions[number], std::array{left, right})) {
-      return to_python(*std::move(result));
+      return result_to_python(*std::move(result));
     }
   }
   const nb::handle a = left;
@@ -107,7 +124,7 @@ nb::object operate_in_place(std::size_t number, PyObject* self, PyObject* other)
     return operate(number, self, other);
   const nb::object dialect = current_dialect();
   const bool reaches_exports = call_rules.exports_are_views;
-  if (!dialect) {
+  if (!dialect || (is_common(op, self, other) && is_unchecked(target, array_in(other)))) {
     if (const auto result = at_once(small_functions[number], std::array{self, other})) {
       target.update(*result, reaches_exports);
       return nb::borrow(self);

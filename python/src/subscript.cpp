@@ -21,16 +21,15 @@ bool is_position(nb::handle entry) {
          !nb::getattr(entry, "dtype", nb::none()).equal(nb::str("bool"));
 }
 
-/// The dialect, if it reads `key` otherwise than NumPy does.
-nb::object dialect_for(nb::handle key, const Subscript& subscript) {
-  const nb::object dialect = subscript.has_lookups() ? current_dialect() : nb::object();
-  return dialect && nb::bool_(dialect.attr("reads_otherwise")(key)) ? dialect : nb::object();
+/// A dialect reads arrays in a subscript in its own way.
+nb::object dialect_for(const Subscript& subscript) {
+  return subscript.has_lookups() ? current_dialect() : nb::object();
 }
 
 PyObject* get_item(PyObject* self, PyObject* key) noexcept {
   return entered([&] {
     const Subscript subscript(key);
-    if (const nb::object dialect = dialect_for(key, subscript)) {
+    if (const nb::object dialect = dialect_for(subscript)) {
       return dialect.attr("get_item")(nb::handle(self), nb::handle(key));
     }
     return to_python(to_tensor_object(self).array.pick(subscript.picks(), !current_dialect()));
@@ -66,7 +65,7 @@ int set_item(PyObject* self, PyObject* key, PyObject* value) noexcept {
   const nb::object done = nb::steal(entered([&]() -> nb::object {
     if (value == nullptr) throw ValueError("cannot delete a tensor's elements");
     const Subscript subscript(key);
-    if (const nb::object dialect = dialect_for(key, subscript)) {
+    if (const nb::object dialect = dialect_for(subscript)) {
       return dialect.attr("set_item")(nb::handle(self), nb::handle(key), nb::handle(value));
     }
     assign(to_tensor_object(self).array, subscript.picks(), value);

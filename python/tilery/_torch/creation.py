@@ -7,8 +7,15 @@ import torch
 from tilery import _arrays, _core
 from tilery._core import Device, DType, Tensor
 from tilery._torch import views
-from tilery._torch.indexing import filling
-from tilery._torch.operands import DTYPES, TORCH_DTYPES, Function, cast, require, unpacked
+from tilery._torch.operands import (
+    DTYPES,
+    TORCH_DTYPES,
+    Function,
+    are_ordinary,
+    cast,
+    require,
+    unpacked,
+)
 
 _clone = views.FUNCTIONS["clone"]
 
@@ -34,7 +41,14 @@ def _converted(x: Tensor, dtype: Any, device: Any, copy: bool, memory_format: An
         return _clone(result, memory_format=memory_format)  # type: ignore[no-any-return]
     if result is x and not copy:
         return x
-    return _core._copy(result, views.order_of(_clone(x)))
+    return _core._copy(result, _kept_order(x))
+
+
+def _kept_order(x: Tensor, memory_format: Any = None) -> list[int] | None:
+    """The axes of a copy, slowest first."""
+    if memory_format is None and are_ordinary((x,)):
+        return None
+    return views.order_of(_clone(x, memory_format=memory_format))
 
 
 _reformatted = views.asking(torch.Tensor.to)
@@ -82,16 +96,13 @@ def _full(
     requires_grad: bool = False,
 ) -> Tensor:
     require(layout in (None, torch.strided) and not requires_grad)
-    pattern = _core.empty(
-        0,
-        dtype=x.dtype if dtype is None else DTYPES[dtype],
-        device=x.device if device is None else _device(device),
-    )
-    return _core._copy(_core.broadcast_to(filling(pattern, value), shape))
+    dtype = x.dtype if dtype is None else DTYPES[dtype]
+    device = x.device if device is None else _device(device)
+    return _core.full(shape, value, dtype=dtype, device=device)
 
 
 def _full_like(input: Tensor, fill_value: Any, *, memory_format: Any = None, **options: Any) -> Any:
-    axes = views.order_of(_clone(input, memory_format=memory_format))
+    axes = _kept_order(input, memory_format)
     return _core._copy(_full(input, input.shape, fill_value, **options), axes)
 
 

@@ -107,11 +107,6 @@ _MASKS = BOOL, UINT8
 _BASIC = frozenset({int, slice, type(None), type(Ellipsis)})
 
 
-def reads_otherwise(key: Any) -> bool:
-    """Whether a subscript may pick other elements in PyTorch than in NumPy, or order them so."""
-    return not _BASIC.issuperset(map(type, key)) if type(key) is tuple else type(key) not in _BASIC
-
-
 def _steps(key: Any) -> tuple[tuple[Any, ...], tuple[Any, ...] | None]:
     """PyTorch takes a view by all but the arrays, and then applies those, if there are any."""
     if type(key) is list and len(key) < 32 and not all(map(np.isscalar, key)):

@@ -21,6 +21,7 @@ from tilery._torch.operands import (
     REALS,
     TORCH_DTYPES,
     Function,
+    are_ordinary,
     cast,
     first_tensor,
     floating,
@@ -46,14 +47,16 @@ _RENAMED = {
 }
 
 
-def _from_table() -> Iterator[tuple[str, Function]]:
+def _from_table() -> Iterator[tuple[str, int]]:
+    """The name of each elementwise function, and the number of its operands."""
     for *_, rows in _core._table():
         # The families of one operand, of two, and of special functions.
         if {"abs", "add", "erfc"} & {row[0] for row in rows}:
             for name, signature, *_ in rows:
-                if (count := signature.count("ArrayLike")) <= 2:
-                    translation = _unary(name) if count == 1 else _binary(name)
-                    yield _RENAMED.get(name, name), translation
+                # The three give views.
+                is_view = name in ("real", "imag", "positive")
+                if (count := signature.count("ArrayLike")) <= 2 and not is_view:
+                    yield name, count
 
 
 def _makes_floats(name: str, count: int) -> bool:
@@ -65,9 +68,6 @@ def _unary(name: str) -> Function:
     function, makes_floats = getattr(_core, name), _makes_floats(name, 1)
 
     def call(input: Tensor) -> Any:
-        dtype = input.dtype
-        if dtype is FLOAT32 or dtype is FLOAT64:
-            return function(input)
         return function(floating(input)) if makes_floats else _unless_counted(function, input)
 
     return call
@@ -131,13 +131,24 @@ def _stays_wide(name: str, side: int, operand: Any, device: Device) -> bool:
     return side == 1 and name in ("multiply", "divide", "floor_divide")
 
 
-_TABLE = dict(_from_table())
-# These give views.
-del _TABLE["real"], _TABLE["imag"], _TABLE["positive"]
+_TABLE = {
+    _RENAMED.get(name, name): _unary(name) if count == 1 else _binary(name)
+    for name, count in _from_table()
+}
+
+#: Of ordinary operands, and without options, these are Tilery's functions as they stand.
+COMMON: dict[str, Function] = {
+    _RENAMED.get(name, name): getattr(_core, name)
+    for name, _ in _from_table()
+    if name not in ("pow", "sign", "polygamma") and not name.startswith("bitwise")
+}
 
 
 def _composed(formula: Function, *operands: Any, dtypes: frozenset[DType] = FLOATS) -> Tensor:
     """A formula that PyTorch computes in one kernel, if the operands promote to one of `dtypes`."""
+    if are_ordinary(operands) and FLOAT32 in dtypes:
+        result: Tensor = formula(*operands)
+        return result
     values = promoted(*operands)
     dtype = first_tensor(values).dtype
     require(dtype in dtypes)
@@ -148,6 +159,9 @@ def of_floats(formula: Function, *, takes_integers: bool = False) -> Function:
     """The translation of a function of one real tensor, and of options."""
 
     def call(input: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+        if are_ordinary((input,)):
+            result: Tensor = formula(input, *args, **kwargs)
+            return result
         x = floating(input) if takes_integers else input
         require(x.dtype in FLOATS)
         return cast(formula(widened(x), *args, **kwargs), x.dtype)
@@ -224,7 +238,7 @@ def _lerp(input: Tensor, end: Tensor, weight: Any) -> Tensor:
 def _clamp(input: Tensor, min: Any = None, max: Any = None) -> Tensor:
     x, *bounds = promoted(input, *(bound for bound in (min, max) if bound is not None))
     require(bounds and x.dtype in REALS)
-    require(not any(type(bound) is float and math.isnan(bound) for bound in bounds))
+    require(all(type(bound) is Tensor or bound == bound for bound in bounds))
     _require_in_range(bounds, x.dtype)
     if min is not None:
         x = _core.maximum(x, bounds[0])
@@ -233,6 +247,8 @@ def _clamp(input: Tensor, min: Any = None, max: Any = None) -> Tensor:
 
 def _where(condition: Tensor, input: Any, other: Any) -> Tensor:
     require(condition.dtype is BOOL)
+    if are_ordinary((input, other)) and not condition.device.is_cuda:
+        return _core.where(condition, input, other)
     choices = promoted(input, other) if Tensor in (type(input), type(other)) else None
     if choices is None:
         dtype = torch.result_type(input, other)

@@ -109,7 +109,7 @@ def _index_put(input: Tensor, indices: Any, values: Tensor, accumulate: bool = F
     require(values.dtype is input.dtype)
     require(all(index.dtype in (BOOL, *_INDEX_DTYPES) for index in indices))
     scatter = _core.scatter_add if accumulate else _core.scatter
-    return like_operands(scatter(input, tuple(indices), values), [input])
+    return like_operands(scatter(input, tuple(indices), values), (input,))
 
 
 def _masked_fill(input: Tensor, mask: Tensor, value: Any) -> Tensor:
@@ -130,8 +130,10 @@ def _nonzero(input: Tensor, *, as_tuple: bool = False) -> Any:
 
 def _joining(join: Function) -> Function:
     def call(tensors: Sequence[Tensor], dim: int = 0) -> Any:
-        dtype = functools.reduce(torch.promote_types, (TORCH_DTYPES[x.dtype] for x in tensors))
-        return join([cast(x, dtype) for x in tensors], axis=operator.index(dim))
+        if len(dtypes := {x.dtype for x in tensors}) > 1:
+            dtype = functools.reduce(torch.promote_types, map(TORCH_DTYPES.get, dtypes))
+            tensors = [cast(x, dtype) for x in tensors]
+        return join(tensors, axis=operator.index(dim))
 
     return call
 
@@ -164,7 +166,7 @@ def _roll(input: Tensor, shifts: Any, dims: Any = None) -> Tensor:
 
 def _flip(input: Tensor, *listed: Any, dims: Any = None) -> Tensor:
     flipped = _core.flip(input, axis=unpacked(listed) if dims is None else dims)
-    return like_operands(flipped, [input])
+    return like_operands(flipped, (input,))
 
 
 def _diag_embed(input: Tensor, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Tensor:
@@ -226,7 +228,7 @@ LAID_OUT: dict[str, Function] = {
     "fliplr": lambda input: _flip(input, 1),
     "flipud": lambda input: _flip(input, 0),
     "index_fill": lambda input, dim, index, value: like_operands(
-        _index_fill(input, dim, index, value), [input]
+        _index_fill(input, dim, index, value), (input,)
     ),
     "index_put": _index_put,
 }

@@ -137,13 +137,13 @@ def _batch_norm(
     channels, after = input.shape[1:2], input.ndim - 2
     x = _scaled(widened(input), channels, None, -running_mean, after)
     x = _scaled(x, channels, _core.rsqrt(widened(running_var) + eps), None, after)
-    return like_operands(cast(_scaled(x, channels, weight, bias, after), input.dtype), [input])
+    return like_operands(cast(_scaled(x, channels, weight, bias, after), input.dtype), (input,))
 
 
 def _normalize(input: Tensor, p: float = 2, dim: Any = 1, eps: float = 1e-12) -> Tensor:
     require(input.dtype in INEXACT)
     norm = linalg.vector_norm(input, axis=dim, keepdims=True, ord=p)
-    return like_operands(input / _core.maximum(norm, eps), [input])
+    return like_operands(input / _core.maximum(norm, eps), (input,))
 
 
 def _cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -> Tensor:
@@ -304,7 +304,7 @@ def _loss(formula: Function, *options: str) -> Function:
         require(input.shape == target.shape)
         losses = formula(widened(input), widened(target), *map(rest.pop, options))
         result = cast(_reduced(losses, reduction, rest), input.dtype)
-        return like_operands(result, [input, target])
+        return like_operands(result, (input, target))
 
     return call
 

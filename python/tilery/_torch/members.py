@@ -1,6 +1,6 @@
 """Gives tensors the members of PyTorch's, while its dialect is spoken."""
 
-from collections.abc import Callable
+import operator
 from types import MethodType
 from typing import Any, NoReturn
 
@@ -29,16 +29,17 @@ class _Member(property):
 def install() -> None:
     for name in dir(torch.Tensor):
         if not name.startswith("_") and name not in _BOUND:
-            setattr(Tensor, name, _either(name, _getter(name), vars(Tensor).get(name)))
+            setattr(Tensor, name, _either(name, vars(Tensor).get(name)))
 
 
-def _either(name: str, get: Callable[[Tensor], Any], own: Any) -> property:
+def _either(name: str, own: Any) -> property:
     """PyTorch's member in its dialect, and otherwise the tensor's `own`, if it has one."""
-    is_spoken = spoken.get
+    is_spoken, is_method = spoken.get, callable(getattr(torch.Tensor, name))
+    theirs = _method(name) if is_method else _attribute(name)
 
     def getter(x: Tensor) -> Any:
         if is_spoken(None):
-            return get(x)
+            return MethodType(theirs, x) if is_method else theirs(x)
         if own is None:
             raise AttributeError(f"a tilery.Tensor has no attribute {name!r}")
         return own.__get__(x, Tensor)
@@ -54,15 +55,15 @@ def _either(name: str, get: Callable[[Tensor], Any], own: Any) -> property:
     return _Member(getter, setter)
 
 
-def _getter(name: str) -> Callable[[Tensor], Any]:
-    if name in _ATTRIBUTES:
-        return _ATTRIBUTES[name]
-    member = getattr(torch.Tensor, name)
-    if not callable(member):
-        ask = views.asking(lambda stand_in: getattr(stand_in, name))
-        return lambda x: apart(ask, x)
-    method = _METHODS.get(name) or routes.ROUTES.get(member) or routes.handed_over(member)
-    return lambda x: MethodType(method, x)
+def _method(name: str) -> Function:
+    theirs = getattr(torch.Tensor, name)
+    return _METHODS.get(name) or routes.ROUTES.get(theirs) or routes.handed_over(theirs)
+
+
+def _attribute(name: str) -> Function:
+    """Most are the same for a stand-in."""
+    ask = views.asking(operator.attrgetter(name))
+    return _ATTRIBUTES.get(name, lambda x: apart(ask, x))
 
 
 def _refusing(name: str) -> Function:
@@ -98,15 +99,21 @@ def _set_data(x: Tensor, data: Any) -> None:
     _core._rebind(x, apart(routes.operand, data))
 
 
-def _method(name: str) -> Function:
-    return routes.ROUTES[getattr(torch.Tensor, name)]
+def _as_operator(name: str, operate: Function) -> Function:
+    """The bindings do the small ones of these without Python."""
+    route = routes.ROUTES[getattr(torch.Tensor, name)]
+    return lambda *args, **kwargs: route(*args, **kwargs) if kwargs else operate(*args)
 
 
 _METHODS: dict[str, Function] = {
     **{name: _refusing(name) for name in _REFUSED},
     "requires_grad_": _requires_grad_,
+    "add_": _as_operator("add_", operator.iadd),
+    "sub_": _as_operator("sub_", operator.isub),
+    "mul_": _as_operator("mul_", operator.imul),
+    "div_": _as_operator("div_", operator.itruediv),
 }
-_ATTRIBUTES: dict[str, Callable[[Tensor], Any]] = {
+_ATTRIBUTES: dict[str, Function] = {
     "H": lambda x: _method("conj")(_method("t")(x)),
     "mH": _method("adjoint"),
     "data": _method("detach"),

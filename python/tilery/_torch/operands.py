@@ -33,6 +33,10 @@ REALS = FLOATS | INTEGERS
 NUMBERS = INEXACT | INTEGERS
 
 
+#: Whether operands need neither promotion nor another layout, as is usual.
+are_ordinary = _core._are_ordinary
+
+
 class Uncovered(ValueError):
     """A translation is not sure of PyTorch's answer for these arguments, so PyTorch gets them."""
 
@@ -45,7 +49,9 @@ def require(condition: object) -> None:
 def require_alike(dtypes: frozenset[DType], first: Tensor, *others: Tensor | None) -> None:
     """Most functions that are not elementwise do not promote."""
     dtype = first.dtype
-    require(dtype in dtypes and all(x is None or x.dtype is dtype for x in others))
+    require(dtype in dtypes)
+    for x in others:
+        require(x is None or x.dtype is dtype)
 
 
 def unpacked(values: tuple[Any, ...]) -> Any:
@@ -77,6 +83,8 @@ def widened(x: Any) -> Any:
 
 def promoted(*operands: Any, to_floating: bool = False) -> Sequence[Any]:
     """The operands, with each tensor cast to the dtype in which PyTorch would combine them."""
+    if are_ordinary(operands):
+        return operands
     kinds = tuple([(x.dtype, x.ndim > 0) if type(x) is Tensor else type(x) for x in operands])
     dtype, are_ready = _promotion(kinds, to_floating, torch.get_default_dtype())
     if are_ready:
@@ -138,9 +146,9 @@ def column_major(matrices: Tensor) -> Tensor:
     return _core._copy(matrices, (*range(rank - 2), rank - 1, rank - 2) if rank > 1 else None)
 
 
-def like_operands(result: Tensor, operands: Sequence[Any]) -> Tensor:
+def like_operands(result: Tensor, operands: tuple[Any, ...]) -> Tensor:
     """The layout of an elementwise result."""
-    if result.ndim < 2:
+    if are_ordinary(operands) or result.ndim < 2:
         return _core._copy(result)
     layouts = tuple([(x.shape, x.strides) for x in operands if type(x) is Tensor])
     return _core._copy(result, _memory_order(result.shape, layouts))

@@ -172,13 +172,13 @@ def _argsort(
     input: Tensor, dim: int = -1, descending: bool = False, *, stable: bool | None = None
 ) -> Tensor:
     require(input.dtype not in COMPLEX)
-    return like_operands(_core.argsort(input, axis=dim, descending=descending), [input])
+    return like_operands(_core.argsort(input, axis=dim, descending=descending), (input,))
 
 
 def _sort(
     input: Tensor, dim: int = -1, descending: bool = False, *, stable: bool | None = None
 ) -> Any:
-    values = like_operands(_core.sort(input, axis=dim, descending=descending), [input])
+    values = like_operands(_core.sort(input, axis=dim, descending=descending), (input,))
     return return_types.sort((values, _argsort(input, dim, descending)))
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from tilery import _arrays, _core, _handover, _operands
+from tilery import _arrays, _handover, _operands
 from tilery._core import Device, DType, Tensor
 from tilery._torch import (
     algebra,
@@ -25,7 +25,7 @@ from tilery._torch import (
     views,
     writes,
 )
-from tilery._torch.operands import DTYPES, Function, like_operands, require, row_major
+from tilery._torch.operands import Function, are_ordinary, like_operands, require, row_major
 
 _REFUSALS = TypeError, ValueError, LookupError, AttributeError, OverflowError, BufferError
 _PLAIN = frozenset(
@@ -74,6 +74,10 @@ _ALIASES = {
 }
 
 
+def _names_of(name: str) -> list[str]:
+    return [name, *_ALIASES.get(name, "").split()]
+
+
 def is_for_another_class(types: Sequence[type]) -> bool:
     """Whether a class has the hook too. PyTorch's own subclasses expect its tensors instead."""
     return any(kind is not Tensor and not issubclass(kind, torch.Tensor) for kind in types)
@@ -96,8 +100,8 @@ def operand(value: Any) -> Any:
     if isinstance(value, torch.Tensor):
         require(value.layout == torch.strided)
         require(not (value.requires_grad and torch.is_grad_enabled()))
-        if value.ndim == 0 and value.is_cpu:
-            return _core.full((), value.item(), dtype=DTYPES[value.dtype])
+        if value.is_cpu and value.dtype is not torch.bfloat16:
+            value = value.numpy(force=True)  # DLPack takes many times as long.
     if isinstance(value, (torch.Tensor, np.ndarray)):
         return _arrays.asarray(value)
     return next((plain(value) for plain in (int, float) if isinstance(value, plain)), value)
@@ -186,7 +190,7 @@ def _attempts() -> Iterator[tuple[str, Function]]:
     ]
     for translations, lay_out in groups:
         for name, translation in translations.items():
-            for alias in (name, *_ALIASES.get(name, "").split()):
+            for alias in _names_of(name):
                 yield alias, _computing(translation, lay_out)
                 yield f"{alias}_", _updating(translation)
     for name, translation in (views.FUNCTIONS | creation.FUNCTIONS).items():
@@ -203,6 +207,28 @@ ROUTES: dict[Function, Function] = {
     function: route(function, attempt)
     for name, attempt in _ATTEMPTS.items()
     for _, function in views.named(name)
+}
+
+
+def _with_shortcut(route: Function, function: Function) -> Function:
+    """Most of a small call's time would go to deciding that there is nothing to translate."""
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if not kwargs and are_ordinary(args):
+            try:
+                return function(*args)
+            except _REFUSALS:
+                pass
+        return route(*args, **kwargs)
+
+    return call
+
+
+ROUTES |= {
+    theirs: _with_shortcut(ROUTES[theirs], ours)
+    for name, ours in elementwise.COMMON.items()
+    for alias in _names_of(name)
+    for _, theirs in views.named(alias)
 }
 
 

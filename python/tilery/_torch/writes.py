@@ -6,13 +6,15 @@ from typing import Any
 from tilery import _core
 from tilery._core import Tensor
 from tilery._torch.indexing import filling
-from tilery._torch.operands import Function, can_cast, cast, require
+from tilery._torch.operands import Function, are_ordinary, can_cast, cast, require
 
 
 def write(target: Tensor, result: Tensor, operands: Iterable[Any]) -> Tensor:
     require(result.shape == target.shape)
-    require(result.dtype is target.dtype or can_cast(result.dtype, target.dtype))
-    check_overlap(target, operands)
+    if not are_ordinary((target, result)):
+        require(can_cast(result.dtype, target.dtype) and result.device == target.device)
+        _check_repeats(target)
+    _check_overlap(target, operands)
     target[...] = result
     return target
 
@@ -35,8 +37,7 @@ def write_out(out: Any, result: Any, operands: Iterable[Any]) -> Any:
     return out if type(result) is Tensor else type(result)(out)
 
 
-def check_overlap(target: Tensor, operands: Iterable[Any]) -> None:
-    """PyTorch's two checks. Like them, it does not look into views with gaps."""
+def _check_repeats(target: Tensor) -> None:
     strides = target.strides
     if 0 in strides and target.size > 0:
         if any(stride == 0 and n > 1 for stride, n in zip(strides, target.shape, strict=True)):
@@ -44,6 +45,10 @@ def check_overlap(target: Tensor, operands: Iterable[Any]) -> None:
                 "unsupported operation: several elements of the written tensor share one memory "
                 "location; clone() it first"
             )
+
+
+def _check_overlap(target: Tensor, operands: Iterable[Any]) -> None:
+    """Like PyTorch's check, it does not look into views with gaps."""
     base = _core._base_id(target)
     for x in operands:
         if x is not target and type(x) is Tensor and _core._base_id(x) == base:
@@ -87,15 +92,20 @@ def rebinding(view: Function) -> Function:
 
 def _fill(input: Tensor, value: Any) -> Tensor:
     """Elements that share their memory may be filled."""
-    key = tuple(slice(None) if stride else slice(1) for stride in input.strides)
-    input[(*key, ...)] = filling(input, value)
+    if type(value) is not Tensor and are_ordinary((input, value)):
+        input[...] = value
+    else:
+        key = tuple(slice(None) if stride else slice(1) for stride in input.strides)
+        input[(*key, ...)] = filling(input, value)
     return input
 
 
 def _copy(input: Tensor, other: Any, non_blocking: bool = False) -> Tensor:
     if type(other) is not Tensor:
         return _fill(input, other)
-    values = _core.broadcast_to(cast(other, input.dtype).to_device(input.device), input.shape)
+    values = other
+    if not are_ordinary((input, other)) or other.shape != input.shape:
+        values = _core.broadcast_to(cast(other, input.dtype).to_device(input.device), input.shape)
     return write(input, values, [other])
 
 
