@@ -54,6 +54,8 @@ class TILERY_API Array {
     immutable,
   };
 
+  /// A scalar that is 0.
+  explicit Array(DType dtype) : dtype_(dtype), access_(Access::immutable) {}
   /// All of a new base, laid out in `order`.
   explicit Array(Tensor value, std::span<const int> order = {});
   /// Likewise, as `operands` gave it. Rank 0 is a scalar.
@@ -136,13 +138,13 @@ class TILERY_API Array {
   friend class ops::Base;
   friend struct ops::Small;
 
-  /// A scalar whose bits are all 0.
-  explicit Array(DType dtype) : dtype_(dtype), access_(Access::immutable) {}
   Array(std::shared_ptr<ops::Base> base, DType dtype, Layout layout)
       : base_(std::move(base)), layout_(std::move(layout)), dtype_(dtype) {}
 
   Array view(Layout layout) const;
   Array part(int number) const;
+  /// The elements from the first element, if `picks` are integers for all axes and in range.
+  std::optional<std::int64_t> element_at(Picks picks) const;
   void check_writable() const;
   /// Leaves a large base that is not in memory for a small one, if no other array has it.
   bool narrow();

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <cstring>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -24,7 +26,18 @@ class TILERY_API Layout {
   };
 
   /// Of rank 0.
-  Layout() = default;
+  Layout() {}  // Not `= default`, under which `{}` would clear the axes.
+  Layout(const Layout& other) { *this = other; }
+  Layout(Layout&& other) noexcept { *this = std::move(other); }
+  Layout& operator=(const Layout& other) {
+    if (other.far_ && this != &other) far_ = std::make_unique<std::vector<Axis>>(*other.far_);
+    return with_near_axes_of(other);
+  }
+  Layout& operator=(Layout&& other) noexcept {
+    far_.swap(other.far_);
+    return with_near_axes_of(other);
+  }
+  ~Layout() = default;
   Layout(const Shape& shape, const Strides& strides, std::int64_t offset = 0);
 
   /// With no gaps, and the axes of `order` slowest first. No order is row-major.
@@ -35,16 +48,18 @@ class TILERY_API Layout {
   int rank() const { return rank_; }
   std::int64_t size() const { return size_; }
   std::span<const Axis> axes() const {
-    return {rank_ > near_rank ? far_.data() : near_.data(), static_cast<std::size_t>(rank_)};
+    return {rank_ > near_rank ? far_->data() : near_.data(), static_cast<std::size_t>(rank_)};
   }
   Shape shape() const;
   Strides strides() const;
 
   /// Appends an axis.
   void add(Axis axis) {
-    if (rank_ == near_rank) far_.assign(near_.begin(), near_.end());
-    if (rank_ >= near_rank) far_.push_back(axis);
-    if (rank_ < near_rank) near_[rank_] = axis;
+    if (rank_ < near_rank) {
+      near_[rank_] = axis;
+    } else {
+      add_far(axis);
+    }
     ++rank_;
     size_ = static_cast<std::int64_t>(static_cast<std::uint64_t>(size_) * axis.extent);
   }
@@ -70,10 +85,20 @@ class TILERY_API Layout {
  private:
   static constexpr int near_rank = 4;
 
+  Layout& with_near_axes_of(const Layout& other) {
+    offset = other.offset;
+    rank_ = other.rank_;
+    size_ = other.size_;
+    if (rank_ > 0) std::memmove(near_.data(), other.near_.data(), sizeof near_);
+    return *this;
+  }
+  void add_far(Axis axis);
+
   int rank_ = 0;
   std::int64_t size_ = 1;
-  std::array<Axis, near_rank> near_{};
-  std::vector<Axis> far_;
+  std::array<Axis, near_rank> near_;
+  /// All of them, if they are more.
+  std::unique_ptr<std::vector<Axis>> far_;
 };
 
 /// The axes of an elementwise result of `rank`, slowest first, as NumPy would lay them out for

@@ -17,6 +17,8 @@ std::optional<Array> at_once(const SmallFunction& function, std::span<PyObject* 
       int overflow = 0;
       term.number = PyLong_AsLongLongAndOverflow(value, &overflow);
       if (overflow != 0) return std::nullopt;
+    } else if (PyFloat_CheckExact(value)) {
+      term.number = PyFloat_AS_DOUBLE(value);
     } else if (is_plain_number(value)) {
       term.number = to_scalar(value, float64);
     } else {

@@ -54,6 +54,7 @@ void assign(Array& target, Picks picks, nb::handle value) {
   if (const TensorObject* object = as_tensor_object(value)) {
     return target.assign(picks, {&object->array}, reaches_exports);
   }
+  if (is_plain_number(value)) return target.assign(picks, {nullptr, to_scalar(value, target.dtype())}, reaches_exports);
   Operands operands;
   operands.lent_for([&] {
     target.assign(picks, operands.term(value, &target), reaches_exports);
@@ -87,6 +88,11 @@ Subscript::Subscript(nb::handle key) {
 }
 
 Pick Subscript::pick_of(nb::handle entry) {
+  if (PyLong_CheckExact(entry.ptr())) {
+    int overflow = 0;
+    const std::int64_t place = PyLong_AsLongLongAndOverflow(entry.ptr(), &overflow);
+    if (overflow == 0) return {position, place, 0, 0, nullptr};
+  }
   if (PySlice_Check(entry.ptr())) {
     Pick pick{slice, 0, 0, 0, nullptr};
     if (PySlice_Unpack(entry.ptr(), &pick.start, &pick.stop, &pick.step) != 0)

@@ -163,7 +163,7 @@ Tensor Array::value(const std::function<Tensor(const Tensor&)>& pick) const {
 }
 
 Scalar Array::item() const {
-  if (layout_.size() == 1 && !is_half(dtype_) && Small::fetch(std::array{this})) {
+  if (layout_.size() == 1 && !is_half(dtype_) && (!base_ || Small::fetch(std::array{this}))) {
     const std::byte* const element = Small::address(*this);
     switch (dtype_) {
       case bool_: return *element != std::byte{};
@@ -210,7 +210,24 @@ Array Array::view(Layout layout) const {
   return result;
 }
 
+std::optional<std::int64_t> Array::element_at(Picks picks) const {
+  if (std::ssize(picks) != layout_.rank()) return std::nullopt;
+  std::int64_t offset = 0;
+  for (std::size_t axis = 0; const auto& [extent, stride] : layout_.axes()) {
+    const Pick& pick = picks[axis++];
+    if (pick.kind != Pick::Kind::position || pick.start < -extent || pick.start >= extent) return std::nullopt;
+    offset += (pick.start < 0 ? pick.start + extent : pick.start) * stride;
+  }
+  return offset;
+}
+
 Array Array::pick(Picks picks, bool may_be_scalar) const {
+  if (const auto offset = may_be_scalar ? element_at(picks) : std::nullopt) {
+    const std::byte* first = Small::address(*this);
+    if (first == nullptr && Small::fetch(std::array{this})) first = Small::address(*this);
+    return first != nullptr ? Small::element(first + *offset * itemsize(dtype_), dtype_)
+                            : view({{}, {}, layout_.offset + *offset}).scalar();
+  }
   if (has_lookup(picks)) {
     if (auto few = Small::gather(*this, picks)) return *std::move(few);
     const Indices indices = to_indices(picks);
@@ -221,14 +238,7 @@ Array Array::pick(Picks picks, bool may_be_scalar) const {
     Array result(value([&](const Tensor& x) { return x[indices]; }), {}, operands);
     return may_be_scalar ? std::move(result) : std::move(result).with_access(Access::writable);
   }
-  Layout layout = checked_view("index", layout_, picks);
-  if (!may_be_scalar || layout.rank() > 0 || std::ssize(picks) != layout_.rank()) {
-    return view(std::move(layout));
-  }
-  if (!Small::fetch(std::array{this})) return view(std::move(layout)).scalar();
-  const int bytes = itemsize(dtype_);
-  return Small::copy({Small::address(*this) + (layout.offset - layout_.offset) * bytes, layout},
-                     dtype_, layout);
+  return view(checked_view("index", layout_, picks));
 }
 
 Array Array::strided(const Shape& shape, const Strides& steps, std::int64_t offset,
@@ -329,8 +339,7 @@ Array Array::stored_copy() const {
 
 Array Array::scalar() const {
   if (layout_.rank() != 0) fail<ShapeError>("shape {} is no scalar's", to_string(layout_.shape()));
-  if (Small::address(*this) != nullptr)
-    return Small::copy({Small::address(*this), layout_}, dtype_, {});
+  if (Small::address(*this) != nullptr) return Small::element(Small::address(*this), dtype_);
   return {value(), {}, std::array{this}};
 }
 
@@ -350,6 +359,7 @@ void Array::check_writable() const {
 
 void Array::assign(Picks picks, const Term& value, bool reaches_loans) {
   check_writable();
+  if (const auto offset = element_at(picks); offset && Small::assign_element(*this, *offset, value, reaches_loans)) return;
   if (base_->readable() == nullptr) narrow();
   if (has_lookup(picks)) {
     if (Small::scatter(*this, picks, value, reaches_loans)) return;

@@ -27,6 +27,11 @@ Layout::Layout(const Shape& shape, const Strides& strides, std::int64_t offset) 
   for (std::size_t axis = 0; axis < shape.size(); ++axis) add({shape[axis], strides[axis]});
 }
 
+void Layout::add_far(Axis axis) {
+  if (rank_ == near_rank) far_ = std::make_unique<std::vector<Axis>>(near_.begin(), near_.end());
+  far_->push_back(axis);
+}
+
 Layout Layout::packed(const Shape& shape, std::span<const int> order) {
   return Layout(shape, shape).packed(order);
 }

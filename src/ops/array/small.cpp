@@ -51,13 +51,39 @@ std::optional<Layout> result_layout(std::span<const Layout* const> operands) {
   return rank <= 1 ? shape : shape.packed(common_order(operands, rank));
 }
 
-/// Comparisons of integers that no one dtype holds take several operations.
-bool compares_apart(Op op, std::span<const OperandType> types, DType dtype) {
-  if (op < Op::equal || op > Op::greater_equal) return false;
-  return std::ranges::any_of(types, [&](const OperandType& type) {
-    return type.number != nullptr ? side_of_range(*type.number, dtype) != 0
-                                  : type.dtype == uint64 && dtype != uint64;
-  });
+/// How an operation goes for operands of some types.
+struct Recipe {
+  /// Null if it is not defined for them, or takes several operations.
+  const ElementLoop* loop = nullptr;
+  DType dtype = bool_;
+  DType result = bool_;
+  bool compares_integers = false;
+};
+
+Recipe make_recipe(Op op, std::span<const Term> operands) {
+  std::vector<OperandType> types;
+  for (const auto& [array, number] : operands) {
+    types.push_back(array != nullptr ? OperandType{nullptr, array->dtype()} : OperandType{&number, bool_});
+  }
+  const DType dtype = computing_dtype(op, std::span<const OperandType>(types));
+  const bool compares = op >= Op::equal && op <= Op::greater_equal;
+  const bool has_unsigned = std::ranges::count(types, uint64, &OperandType::dtype) > 0;
+  if (!is_defined(op, dtype) || (compares && has_unsigned && dtype != uint64)) return {};
+  static constinit ByDType<scalar::op_count> loops;
+  const scalar::Function& function = scalar::function(op, dtype);
+  return {&loop_in(loops[static_cast<int>(op)][static_cast<int>(dtype)], function, static_cast<int>(types.size())),
+          dtype, function.result, compares && is_integer(dtype)};
+}
+
+const Recipe& recipe_for(Op op, std::span<const Term> operands) {
+  constexpr std::size_t type_count = dtype_count + std::variant_size_v<Scalar::Value>;
+  static constinit std::array<Interned<Recipe>, scalar::op_count * type_count * type_count> recipes;
+  auto key = static_cast<std::size_t>(op);
+  for (const Term* term : {&operands.front(), &operands.back()}) {
+    key = key * type_count + (term->array != nullptr ? static_cast<std::size_t>(term->array->dtype())
+                                                     : dtype_count + term->number.value().index());
+  }
+  return recipes[key].get([&] { return make_recipe(op, operands); });
 }
 
 }  // namespace
@@ -102,60 +128,77 @@ std::optional<Array> Small::cast(const Array& x, DType dtype) {
 }
 
 std::optional<Array> Small::apply(Op op, std::span<const Term> operands) {
-  const std::size_t arity = operands.size();
+  std::optional<Array> result;
   std::array<const Array*, max_operands> arrays{};
-  std::array<OperandType, max_operands> types{};
-  std::array<const Layout*, max_operands> layouts{};
-  std::size_t count = 0;
-  for (std::size_t i = 0; i < arity; ++i) {
+  bool are_at_hand = true;
+  for (std::size_t i = 0; i < operands.size(); ++i) {
     arrays[i] = operands[i].array;
-    types[i] = {&operands[i].number, bool_};
     if (arrays[i] == nullptr) continue;
-    if (!is_small(arrays[i]->layout_)) return std::nullopt;
-    types[i] = {nullptr, arrays[i]->dtype_};
-    layouts[count++] = &arrays[i]->layout_;
+    if (!is_small(arrays[i]->layout_)) return result;
+    are_at_hand &= address(*arrays[i]) != nullptr;
   }
-  if (count == 0) return std::nullopt;
-  const DType dtype = computing_dtype(op, std::span<const OperandType>(types.data(), arity));
-  if (!is_defined(op, dtype) || compares_apart(op, {types.data(), arity}, dtype))
-    return std::nullopt;
-  const std::optional<Layout> layout = result_layout({layouts.data(), count});
-  if (!layout || !fetch(arrays)) return std::nullopt;
+  if ((arrays[0] == nullptr && arrays[1] == nullptr) || (!are_at_hand && !fetch(arrays))) return result;
+  const Recipe& recipe = recipe_for(op, operands);
+  if (recipe.loop == nullptr) return result;
 
-  static constinit ByDType<scalar::op_count> loops;
-  const scalar::Function& function = scalar::function(op, dtype);
-  const ElementLoop& loop = loop_in(loops[static_cast<int>(op)][static_cast<int>(dtype)], function,
-                                    static_cast<int>(arity));
-  std::array<std::optional<Array>, max_operands> converted;
-  for (std::size_t i = 0; i < arity; ++i) {
-    if (arrays[i] == nullptr || arrays[i]->dtype_ == dtype) continue;
-    converted[i] = cast(*arrays[i], dtype);
-    if (!converted[i]) return std::nullopt;
-    arrays[i] = &*converted[i];
-  }
-
-  // Each operand becomes one row, in the order of the result.
-  Array result = allocate(function.result, *layout);
-  ElementLoop::Arguments arguments{layout->size(), const_cast<std::byte*>(address(result)), {}};
+  ElementLoop::Arguments arguments;
   std::array<ElementBytes, max_operands> numbers;
-  alignas(64) std::array<std::array<ElementBytes, usual_small_size>, max_operands> rows;
-  for (std::size_t i = 0; i < arity; ++i) {
-    if (arrays[i] == nullptr) {
-      numbers[i] = to_memory(to_bits(name(op), operands[i].number, dtype), dtype);
-      arguments.operands[i] = {numbers[i].data(), true};
+  bool are_elements = true;
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    if (arrays[i] != nullptr) {
+      arguments.operands[i] = {address(*arrays[i]), true};
+      are_elements &= arrays[i]->layout_.rank() == 0 && arrays[i]->dtype_ == recipe.dtype &&
+                      arguments.operands[i].first != nullptr;
       continue;
     }
+    // One that the dtype cannot hold still compares.
+    if (recipe.compares_integers && side_of_range(operands[i].number, recipe.dtype) != 0) return result;
+    numbers[i] = to_memory(to_bits(name(op), operands[i].number, recipe.dtype), recipe.dtype);
+    arguments.operands[i] = {numbers[i].data(), true};
+  }
+  if (are_elements) {
+    arguments.length = 1;
+    arguments.result = const_cast<std::byte*>(address(result.emplace(recipe.result)));
+    recipe.loop->run(arguments);
+  } else {
+    apply_to_rows(*recipe.loop, recipe.dtype, recipe.result, arrays, arguments, result);
+  }
+  return result;
+}
+
+void Small::apply_to_rows(const ElementLoop& loop, DType dtype, DType result_dtype,
+                          std::span<const Array*> arrays, ElementLoop::Arguments& arguments,
+                          std::optional<Array>& result) {
+  std::array<const Layout*, max_operands> layouts{};
+  std::size_t count = 0;
+  std::array<std::optional<Array>, max_operands> converted;
+  for (std::size_t i = 0; i < max_operands; ++i) {
+    if (arrays[i] == nullptr) continue;
+    layouts[count++] = &arrays[i]->layout_;
+    if (arrays[i]->dtype_ == dtype) continue;
+    converted[i] = cast(*arrays[i], dtype);
+    if (!converted[i]) return;
+    arrays[i] = &*converted[i];
+  }
+  const std::optional<Layout> layout = result_layout({layouts.data(), count});
+  if (!layout) return;
+  // Each operand becomes one row, in the order of the result.
+  alignas(64) std::array<std::array<ElementBytes, usual_small_size>, max_operands> rows;
+  for (std::size_t i = 0; i < max_operands; ++i) {
+    if (arrays[i] == nullptr) continue;
     const Layout& own = arrays[i]->layout_;
     const std::byte* first = address(*arrays[i]);
-    if (first == nullptr) return std::nullopt;
+    if (first == nullptr) return;
     if (own.size() > 1 && !std::ranges::equal(own.axes(), layout->axes())) {
       copy_strided({rows[i][0].data(), *layout}, {first, own}, itemsize(dtype));
       first = rows[i][0].data();
     }
     arguments.operands[i] = {first, own.size() == 1};
   }
+  result = allocate(result_dtype, *layout);
+  arguments.length = layout->size();
+  arguments.result = const_cast<std::byte*>(address(*result));
   loop.run(arguments);
-  return result;
 }
 
 std::optional<Array> Small::multiply(Tensor (*product)(const Tensor&, const Tensor&),
@@ -208,6 +251,16 @@ const Array* Small::ready_to_write(const Array& target, const Term& value,
     return source;
   }
   return held ? &*held : nullptr;
+}
+
+bool Small::assign_element(const Array& target, std::int64_t offset, const Term& value, bool reaches_loans) {
+  const DType dtype = target.dtype_;
+  if (value.array != nullptr && (value.array->base_ || value.array->dtype_ != dtype)) return false;
+  const ElementBytes bytes = value.array != nullptr ? std::bit_cast<ElementBytes>(value.array->bits_)
+                                                    : to_memory(to_bits("assign", value.number, dtype), dtype);
+  std::byte* const first = target.base_->writable(reaches_loans);
+  if (first != nullptr) copy_element(first + target.byte_offset() + offset * itemsize(dtype), bytes.data(), itemsize(dtype));
+  return first != nullptr;
 }
 
 bool Small::assign(const Array& target, const Layout& layout, const Term& value,

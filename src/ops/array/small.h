@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "cpu/element_loop.h"
 #include "ops/array/base.h"
 #include "ops/array/strided_copy.h"
 #include "scalar/op_table.h"
@@ -27,6 +28,11 @@ struct Small {
 
   /// With room for the elements of `layout`, which is packed. Rank 0 is a scalar.
   static Array allocate(DType dtype, const Layout& layout);
+  static Array element(const std::byte* place, DType dtype) {
+    Array result(dtype);
+    copy_element(reinterpret_cast<std::byte*>(result.bits_.data()), place, itemsize(dtype));
+    return result;
+  }
   static Array copy(Strided<const std::byte> from, DType dtype, const Layout& layout);
 
   static std::optional<Array> apply(scalar::Op op, std::span<const Term> operands);
@@ -38,11 +44,18 @@ struct Small {
   static bool assign(const Array& target, const Layout& layout, const Term& value,
                      bool reaches_loans);
 
+  /// To the element that lies `offset` past its first, if `value` is at hand and needs no cast.
+  static bool assign_element(const Array& target, std::int64_t offset, const Term& value, bool reaches_loans);
+
   /// `x[picks]` and the assignment to it, where some picks are lookups.
   static std::optional<Array> gather(const Array& x, Picks picks);
   static bool scatter(const Array& target, Picks picks, const Term& value, bool reaches_loans);
 
  private:
+  /// Completes `arguments`, which have the plain numbers. It may leave `result` empty.
+  static void apply_to_rows(const cpu::ElementLoop& loop, DType dtype, DType result_dtype,
+                            std::span<const Array*> arrays, cpu::ElementLoop::Arguments& arguments,
+                            std::optional<Array>& result);
   /// `value` in the dtype of `target`, in memory that a write to that leaves alone. It is `held`
   /// unless it is the caller's own. Null if it is not at hand.
   static const Array* ready_to_write(const Array& target, const Term& value,

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstring>
 
 #include "core/dtype.h"
 #include "tilery/layout.h"
@@ -18,6 +19,11 @@ struct Strided {
 
 /// `from` broadcasts to `to`, once its extra axes of extent 1 are dropped. They do not overlap.
 void copy_strided(Strided<std::byte> to, Strided<const std::byte> from, int item_bytes);
+
+inline void copy_element(std::byte* to, const std::byte* from, int bytes) {
+  // A size that is known takes no call.
+  bytes == 8 ? std::memcpy(to, from, 8) : std::memcpy(to, from, bytes);
+}
 
 /// An element as it lies in memory, and back.
 using ElementBytes = std::array<std::byte, sizeof(ElementBits)>;
