@@ -1,12 +1,16 @@
 #include "cpu/element_loop.h"
 
 #include <algorithm>
+#include <set>
+#include <utility>
 
 #include "cpu/jit.h"
 #include "cpu/llvm_writer.h"
 
 namespace tilery::cpu {
 namespace {
+
+constexpr std::size_t max_unrolled_code = 8;
 
 class LoopEmitter {
  public:
@@ -26,9 +30,13 @@ class LoopEmitter {
     for (const scalar::Instruction& step : program_.code)
       widest = std::max(widest, size_of(step.type));
     const int lanes = host().vector_bytes / widest;
-    const Symbol whole = writer_.binary(Primitive::bit_and, length, writer_.literal(-lanes));
-    steps(writer_.literal(0), whole, lanes);
-    steps(whole, length, 1);
+    // A short program would spend its time on the loop itself.
+    const int unrolled = program_.code.size() <= max_unrolled_code ? 4 * lanes : lanes;
+    Symbol begin = writer_.literal(0);
+    for (const int width : std::set<int, std::greater<>>{unrolled, lanes, 1}) {
+      const Symbol end = writer_.binary(Primitive::bit_and, length, writer_.literal(-width));
+      steps(std::exchange(begin, end), end, width);
+    }
     return writer_.finish();
   }
 

@@ -13,7 +13,7 @@ namespace tilery::ops {
 
 /// Up to so many elements, an operation is done at once. Past it, one more kernel's loop costs
 /// more than its share of a plan.
-inline constexpr std::int64_t usual_small_size = 2048;
+inline constexpr std::int64_t usual_small_size = 4096;
 inline constinit std::int64_t max_small_size = usual_small_size;
 
 /// The elements that some arrays share, in row-major order. It is either a tensor, which may be

@@ -19,6 +19,7 @@ using cpu::ElementLoop;
 using scalar::Op;
 
 constexpr std::size_t max_operands = 2;
+constexpr std::int64_t min_row_length = 16;
 /// A product only reads its operands, so it takes longer ones.
 constexpr std::int64_t factor_allowance = 8;
 
@@ -50,6 +51,32 @@ std::optional<Layout> result_layout(std::span<const Layout* const> operands) {
   if (!Small::is_small(shape)) return std::nullopt;
   return rank <= 1 ? shape : shape.packed(common_order(operands, rank));
 }
+
+/// Runs a loop over the last axis, for each step of the others.
+struct RowWalk {
+  const ElementLoop& loop;
+  const Layout& result;
+  /// Null for a plain number.
+  std::array<const Layout*, max_operands> operands;
+  int item_bytes;
+  int result_bytes;
+
+  /// Axes count from the end.
+  void from(int axis, ElementLoop::Arguments arguments) const {
+    std::array<std::int64_t, max_operands> steps{};
+    for (std::size_t i = 0; i < max_operands; ++i) {
+      if (operands[i] == nullptr || operands[i]->rank() < -axis) continue;
+      const Layout::Axis own = operands[i]->axes().end()[axis];
+      steps[i] = own.extent > 1 ? own.stride * item_bytes : 0;
+    }
+    const auto [extent, stride] = result.axes().end()[axis];
+    for (std::int64_t step = 0; step < extent; ++step) {
+      axis == -2 ? loop.run(arguments) : from(axis + 1, arguments);
+      arguments.result += stride * result_bytes;
+      for (std::size_t i = 0; i < max_operands; ++i) arguments.operands[i].first += steps[i];
+    }
+  }
+};
 
 /// How an operation goes for operands of some types.
 struct Recipe {
@@ -141,7 +168,7 @@ std::optional<Array> Small::apply(Op op, std::span<const Term> operands) {
   const Recipe& recipe = recipe_for(op, operands);
   if (recipe.loop == nullptr) return result;
 
-  ElementLoop::Arguments arguments;
+  ElementLoop::Arguments arguments{};
   std::array<ElementBytes, max_operands> numbers;
   bool are_elements = true;
   for (std::size_t i = 0; i < operands.size(); ++i) {
@@ -182,23 +209,32 @@ void Small::apply_to_rows(const ElementLoop& loop, DType dtype, DType result_dty
   }
   const std::optional<Layout> layout = result_layout({layouts.data(), count});
   if (!layout) return;
-  // Each operand becomes one row, in the order of the result.
-  alignas(64) std::array<std::array<ElementBytes, usual_small_size>, max_operands> rows;
+  // An operand is read where it lies if it is one row, or long ones. Else it is made one.
+  const bool has_long_rows = layout->rank() > 1 && layout->axes().back().extent >= min_row_length && layout->is_row_major();
+  alignas(64) std::array<std::array<ElementBytes, usual_small_size>, max_operands> copies;
+  std::array<const Layout*, max_operands> rows{};
+  bool is_one_row = true;
   for (std::size_t i = 0; i < max_operands; ++i) {
     if (arrays[i] == nullptr) continue;
-    const Layout& own = arrays[i]->layout_;
-    const std::byte* first = address(*arrays[i]);
+    const Layout& own = *(rows[i] = &arrays[i]->layout_);
+    const std::byte* const first = address(*arrays[i]);
     if (first == nullptr) return;
-    if (own.size() > 1 && !std::ranges::equal(own.axes(), layout->axes())) {
-      copy_strided({rows[i][0].data(), *layout}, {first, own}, itemsize(dtype));
-      first = rows[i][0].data();
-    }
     arguments.operands[i] = {first, own.size() == 1};
+    if (own.size() == 1 || std::ranges::equal(own.axes(), layout->axes())) continue;
+    if (has_long_rows && (own.axes().back().extent == 1 || own.axes().back().stride == 1)) {
+      arguments.operands[i].repeated = own.axes().back().extent == 1;
+      is_one_row = false;
+    } else {
+      copy_strided({copies[i][0].data(), *layout}, {first, own}, itemsize(dtype));
+      arguments.operands[i].first = copies[i][0].data();
+      rows[i] = &*layout;
+    }
   }
   result = allocate(result_dtype, *layout);
-  arguments.length = layout->size();
+  arguments.length = is_one_row ? layout->size() : layout->axes().back().extent;
   arguments.result = const_cast<std::byte*>(address(*result));
-  loop.run(arguments);
+  if (is_one_row) return loop.run(arguments);
+  RowWalk{loop, *layout, rows, itemsize(dtype), itemsize(result_dtype)}.from(-layout->rank(), arguments);
 }
 
 std::optional<Array> Small::multiply(Tensor (*product)(const Tensor&, const Tensor&),
