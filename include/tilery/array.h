@@ -19,6 +19,7 @@ namespace tilery {
 namespace ops {
 class Base;
 struct Small;
+class WriteBack;
 }  // namespace ops
 
 class Array;
@@ -97,6 +98,10 @@ class TILERY_API Array {
   Tensor prototype() const;
   /// Its one element.
   Scalar item() const;
+  /// Whether it is small, at hand, and the only array of a base that nothing borrows.
+  bool is_small_and_alone() const;
+  /// Copies such an array to the host's memory, packed in its own order.
+  void copy_to(void* memory) const;
   /// What `eval` has to compute for it to be stored.
   Tensor work();
 
@@ -217,7 +222,7 @@ class TILERY_API Loan {
   std::vector<Result> end(std::vector<Array> results);
   /// The results may stay pending, and alone still read the memory.
   std::vector<Tensor> end_pending(std::vector<Array> results);
-  /// Computes nothing, as after an error that doing so would meet again.
+  /// As after an interruption: a write that would take long is dropped. It does nothing after an end.
   void abandon();
 
  private:
@@ -232,7 +237,7 @@ class TILERY_API Loan {
   std::vector<std::shared_ptr<ops::Base>> bases() const;
   Result view_of_argument(const Array& result) const;
   void finish(std::vector<Tensor>& results, bool stores_results);
-  void release(bool may_evaluate, const std::function<void()>& write_back);
+  void release(bool may_evaluate, const ops::WriteBack& writes);
 
   std::vector<Argument> arguments_;
   std::vector<bool> was_written_;

@@ -20,6 +20,25 @@ std::vector<Array> taken_from(nb::list tensors) {
   return arrays;
 }
 
+/// An array of NumPy's own for `x`, which is small and at hand.
+nb::object numpy_copy(const Array& x) {
+  static PyObject* array_type = nullptr;
+  static std::array<PyObject*, dtype_count> dtypes{};
+  if (array_type == nullptr) array_type = python_function("numpy", "ndarray").release().ptr();
+  PyObject*& dtype = dtypes[static_cast<std::size_t>(x.dtype())];
+  if (dtype == nullptr) dtype = nb::object(to_python(x.dtype()).attr("dtype")).release().ptr();
+  const Layout& layout = x.layout();
+  const std::vector<int> order = layout.is_ordered() ? std::vector<int>() : layout.order();
+  nb::object array = nb::handle(array_type)(to_python((order.empty() ? layout : layout.permuted(order)).shape()), nb::handle(dtype));
+  Py_buffer buffer;
+  if (PyObject_GetBuffer(array.ptr(), &buffer, PyBUF_WRITABLE) != 0) throw nb::python_error();
+  x.copy_to(buffer.buf);
+  PyBuffer_Release(&buffer);
+  Shape inverse(order.size());
+  for (std::size_t place = 0; place < order.size(); ++place) inverse[order[place]] = static_cast<std::int64_t>(place);
+  return order.empty() ? array : array.attr("transpose")(to_python(inverse));
+}
+
 class CallLoan {
  public:
   CallLoan() : outer_(std::exchange(call_rules, {true, call_rules.has_values})) {}
@@ -56,17 +75,23 @@ class CallLoan {
   /// number of that, the bytes from its first element, and whether it is writable. The memory is a
   /// buffer if it is for NumPy and needs no conversion, and else a tensor.
   nb::list end(const nb::list& tensors, bool for_numpy) {
-    std::vector<Array> arrays = taken_from(tensors);
-    std::vector<std::pair<bool, bool>> kinds;
-    kinds.reserve(arrays.size());
-    for (const Array& x : arrays) kinds.emplace_back(x.is_scalar(), x.access() == writable);
+    std::vector<Array> arrays;
+    std::vector<std::tuple<std::size_t, bool, bool>> kinds;
     nb::list results;
+    for (Array& x : taken_from(tensors)) {
+      if (for_numpy && x.dtype() != bfloat16 && x.is_small_and_alone()) {
+        results.append(nb::make_tuple(numpy_copy(x), x.is_scalar(), -1, 0, true));
+        continue;
+      }
+      kinds.emplace_back(results.size(), x.is_scalar(), x.access() == writable);
+      arrays.push_back(std::move(x));
+      results.append(nb::none());
+    }
     for (std::size_t i = 0; const auto& [memory, argument, offset] : loan_.end(std::move(arrays))) {
-      const auto [is_scalar, is_writable] = kinds[i++];
+      const auto [place, is_scalar, is_writable] = kinds[i++];
       const bool is_buffer = for_numpy && !memory.device().is_cuda() && memory.dtype() != bfloat16;
-      results.append(nb::make_tuple(is_buffer ? exported(memory, argument < 0 || is_writable)
-                                              : to_python(Array::over(memory)),
-                                    is_scalar, argument, offset, is_writable));
+      results[place] = nb::make_tuple(is_buffer ? exported(memory, argument < 0 || is_writable) : to_python(Array::over(memory)),
+                                      is_scalar, argument, offset, is_writable);
     }
     return results;
   }

@@ -209,6 +209,14 @@ void write(std::span<const NodePtr> nodes, std::span<const Stored> destinations)
 
 void write(NodePtr node, const Stored& destination) { compute({&node, 1}, {{&destination, 1}}); }
 
+bool write_in_one_kernel(std::span<const NodePtr> nodes, std::span<const Stored> destinations) {
+  const runtime::Work work;
+  const graph::Function function(nodes);
+  if (!is_one_kernel(function, destinations)) return false;
+  run(function, {}, destinations, Results::apart);
+  return true;
+}
+
 void write_in_place(NodePtr node, const Stored& operand) {
   compute({&node, 1}, {{&operand, 1}, Results::in_place});
 }

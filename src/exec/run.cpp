@@ -193,6 +193,15 @@ void run_plan(const plan::Plan& plan, const runtime::Backend& backend, Pointers&
   }
 }
 
+bool is_one_kernel(const graph::Function& function, std::span<const Stored> destinations) {
+  if (!function.is_fusable()) return false;
+  const runtime::Backend& backend = backend_of(function.device());
+  const Job job(function, destinations, backend.pointer_alignment());
+  Job::List<std::uint64_t> scalars{std::span(job.scalars)};
+  const auto plan = loaded_plan(job, backend, scalars);
+  return plan->steps.size() == 1 && plan->steps[0].launches.size() == 1;
+}
+
 Outputs run(const graph::Function& function, const transform::Steps& steps,
             std::span<const Stored> destinations, plan::Results results) {
   const runtime::Backend& backend = backend_of(function.device());

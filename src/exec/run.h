@@ -13,6 +13,9 @@ using Outputs = SmallVector<graph::Stored, 2>;
 Outputs run(const graph::Function& function, const transform::Steps& steps,
             std::span<const graph::Stored> destinations, plan::Results results);
 
+/// Whether `run` would take one kernel, which loads all that an element needs before it stores it.
+bool is_one_kernel(const graph::Function& function, std::span<const graph::Stored> destinations);
+
 using Pointers = plan::Job::List<std::byte*>;
 
 /// Launches the kernels of a loaded plan. It adds its temporaries to `buffers`.

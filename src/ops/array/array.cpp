@@ -187,6 +187,17 @@ Scalar Array::item() const {
   return kind_of(dtype_) == Kind::real ? Scalar(x.item<double>()) : x.item<std::complex<double>>();
 }
 
+bool Array::is_small_and_alone() const {
+  if (!base_) return true;
+  return Small::is_small(layout_) && Small::address(*this) != nullptr && base_.use_count() == 1 &&
+         !base_->home() && !base_->is_lent();
+}
+
+void Array::copy_to(void* memory) const {
+  const Layout packed = layout_.is_ordered() ? layout_.packed() : layout_.packed(layout_.order());
+  ops::copy_strided({static_cast<std::byte*>(memory), packed}, {Small::address(*this), layout_}, itemsize(dtype_));
+}
+
 bool Array::narrow() {
   if (base_.use_count() > 1 || base_->home() || !base_->dwarfs(layout_)) return false;
   *this = copy(layout_.order()).with_access(access_);

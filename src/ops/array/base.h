@@ -60,6 +60,8 @@ class Base : Immovable, public std::enable_shared_from_this<Base> {
   /// Puts it in memory.
   void store();
 
+  /// All its elements, likewise without a copy of memory that is lent.
+  Tensor whole() { return first_ != nullptr ? in_memory(shape_, dtype_, 0) : tensor_; }
   /// What `view` holds. It would see writes to memory that is lent.
   Tensor read(const Array& view);
   /// Assigns to all of `view`, or to `lookups` in it. See `update_region` for `may_wait`.

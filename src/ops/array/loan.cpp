@@ -3,13 +3,12 @@
 
 #include "core/shape.h"
 #include "exec/evaluate.h"
-#include "graph/function.h"
 #include "ops/array/base.h"
 #include "ops/array/readers.h"
 #include "ops/array/regions.h"
-#include "ops/assignment/overwrite.h"
+#include "ops/array/write_back.h"
 #include "runtime/supervision.h"
-#include "tilery/evaluation.h"
+#include "tilery/error.h"
 
 namespace tilery {
 namespace {
@@ -68,12 +67,6 @@ Tensor memory_at(const Array& view, const Stored& base) {
 }
 
 Stored place_of(const Tensor& x) { return exec::stored_in_place(Handle::node(x)); }
-
-void write_home(const Base& base, const Tensor& value) {
-  // Half done, it would lose both the old values and the new.
-  const runtime::Uninterrupted uninterrupted;
-  exec::write(Handle::node(value), place_of(base.home_tensor()));
-}
 
 }  // namespace
 
@@ -217,50 +210,26 @@ std::vector<Tensor> Loan::end_pending(std::vector<Array> results) {
 }
 
 void Loan::finish(std::vector<Tensor>& results, bool stores_results) {
-  // The bases that have left their homes, and their values, in the order of the program.
-  std::vector<std::pair<BasePtr, Tensor>> away;
-  for (const BasePtr& base : bases()) {
-    base->settle();
-    if (!base->is_at_home())
-      away.emplace_back(base, Array(base, base->dtype(), base->shape()).glance());
-  }
-  std::ranges::sort(away, {}, [](const auto& each) { return Handle::node(each.second)->serial; });
-  std::erase_if(away, [&](const auto& each) {
-    const auto& [base, value] = each;
-    const runtime::Buffer& home = *base->home()->buffer;
-    const graph::NodePtr& node = Handle::node(value);
-    std::vector<graph::NodePtr> others = Base::nodes_of(Base::newer_than(start_));
-    for (const Tensor& result : results) others.push_back(Handle::node(result));
-    if (base->is_lent() || ops::reads_past(others, *node, home) ||
-        (graph::reads(node, home) && !ops::can_overwrite(base->home_tensor(), value))) {
-      return false;
-    }
-    const graph::DefinitionPtr definition = node->definition();
-    write_home(*base, value);
-    if (!definition->inputs.empty()) node->redefine(definition, place_of(base->home_tensor()));
-    base->return_home();
-    return true;
-  });
-  if (!away.empty()) {
-    std::vector<Tensor> all = results;
-    for (const auto& [base, value] : away) all.push_back(value);
-    eval(all);
-  }
+  ops::WriteBack writes(bases());
+  writes.compute(results, start_);
   if (stores_results) results = unshared(std::move(results));
-  std::vector<Tensor> homes;
-  for (const auto& [base, value] : away) homes.push_back(base->home_tensor());
-  release(true, [&] {
-    const runtime::Uninterrupted uninterrupted;
-    for (std::size_t i = 0; i < away.size(); ++i)
-      exec::write(Handle::node(away[i].second), place_of(homes[i]));
-  });
+  release(true, writes);
 }
 
 void Loan::abandon() {
-  release(false, [] {});
+  if (arguments_.empty()) return;
+  const runtime::Uninterrupted uninterrupted;
+  ops::WriteBack writes(bases());
+  try {
+    writes.compute_brief_ones();
+  } catch (const Error&) {
+    release(false, ops::WriteBack({}));
+    throw;
+  }
+  release(false, writes);
 }
 
-void Loan::release(bool may_evaluate, const std::function<void()>& write_back) {
+void Loan::release(bool may_evaluate, const ops::WriteBack& writes) {
   std::vector<runtime::BufferPtr> homes;
   for (const Argument& argument : arguments_) {
     was_written_.push_back(argument.base && argument.base->was_written());
@@ -277,10 +246,10 @@ void Loan::release(bool may_evaluate, const std::function<void()>& write_back) {
   } catch (...) {
     const runtime::Uninterrupted uninterrupted;
     ops::stop_reading(survivors, homes, false);
-    write_back();
+    writes.copy_home();
     throw;
   }
-  write_back();
+  writes.copy_home();
 }
 
 }  // namespace tilery

@@ -12,8 +12,8 @@ namespace tilery::ops {
 void stop_reading(std::span<const graph::NodePtr> nodes, std::vector<runtime::BufferPtr> buffers,
                   bool may_be_evaluated = true);
 
-/// Whether any of `nodes` reads `buffer` other than through `gate`.
-bool reads_past(std::span<const graph::NodePtr> nodes, const graph::Node& gate,
-                const runtime::Buffer& buffer);
+/// Whether any of `nodes` reads the buffer of one of `places` other than through one of `gates`.
+bool reads_past(std::span<const graph::NodePtr> nodes, std::span<const graph::NodePtr> gates,
+                std::span<const graph::Stored> places);
 
 }  // namespace tilery::ops

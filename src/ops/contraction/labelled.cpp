@@ -44,6 +44,12 @@ bool is_better_fused(ProductSize size, DType dtype, const kernels::Preferences::
   return least == 1 && is_half(dtype) && !wanted.takes_halves;
 }
 
+bool is_cheap(const Tensor& x) {
+  constexpr std::int64_t max_depth = 2;
+  const graph::DefinitionPtr definition = graph::Handle::node(x)->definition();
+  return definition->as<graph::Elementwise>() != nullptr && definition->depth <= max_depth;
+}
+
 /// Sums over what neither `other` nor the result has. Such a sum of halves stays in float32.
 Labelled without_lone_labels(const Labelled& x, const Labelled& other, const Labels& result) {
   Labels kept = x.labels;
@@ -147,7 +153,9 @@ Tensor contract(std::string_view operation, Labelled a, Labelled b, const Labels
   const ProductSize size{a.extent_of_all(roles.batch), a.extent_of_all(roles.rows),
                          b.extent_of_all(roles.columns), a.extent_of_all(roles.summed)};
   const auto& wanted = kernels::library_of(device).preferences.products;
-  if (is_better_fused(size, dtype, wanted)) {
+  // A matrix that is cheap to compute is read once by a vector, so storing it would cost most.
+  const bool streams = std::min(size.m, size.n) == 1 && is_cheap((size.m > size.n ? a : b).tensor);
+  if (streams || is_better_fused(size, dtype, wanted)) {
     return astype(contract_fused(operation, a, b, result), dtype);
   }
   if (is_half(dtype) && (!wanted.takes_halves || a.tensor.dtype() != b.tensor.dtype())) {
