@@ -39,16 +39,16 @@ TEST_P(Interop, SharedMemoryOutlivesItsTensorAndKeepsItsValues) {
 }
 
 TEST_P(Interop, NoTensorSeesWritesToLentMemory) {
-  SharedTensor x(put({1, 2, 3}));
+  Array x(put({1, 2, 3}));
   const Tensor before = x.value() + 10;
-  WritableMemory memory = x.lend();
+  WritableMemory memory = x.lend(false);
   const auto write = [&](int value) { eval_into(put({value, value, value}), memory.data, int32); };
   write(4);
   const Tensor during = x.value() + 10;
   const Tensor part = x.value([](const Tensor& whole) { return whole[Slice{1}]; });
   write(5);
-  EXPECT_EQ(x.lend().data, memory.data);
-  x.withdraw()[0] = 9;
+  EXPECT_EQ(x.lend(false).data, memory.data);
+  x.assign(std::array{Pick{Pick::Kind::position, 0, 0, 0, nullptr}}, {.number = 9}, false);
   write(6);
   EXPECT_THAT(before.to_vector<int>(), ElementsAre(11, 12, 13));
   EXPECT_THAT(during.to_vector<int>(), ElementsAre(14, 14, 14));
@@ -57,24 +57,27 @@ TEST_P(Interop, NoTensorSeesWritesToLentMemory) {
 }
 
 TEST_P(Interop, LendingCopiesNothingThatHasOneHolder) {
-  SharedTensor x(put({1, 2, 3}));
-  const void* place = x.peek().data();
-  EXPECT_EQ(x.lend().data, place);
+  Array x(put({1, 2, 3}));
+  const void* place = x.memory().data();
+  EXPECT_EQ(x.lend(false).data, place);
   EXPECT_EQ(x.value().data(), place);
 }
 
-TEST_P(Interop, TensorsOutliveALoan) {
+TEST_P(Interop, ALenderGetsWritesAndArraysOutliveTheLoan) {
   for (const bool is_abandoned : {false, true}) {
     for (const std::int64_t rows : {0, 100}) {
       const ForeignMemory<int> lender({1, 2, 3, 4}, device());
-      const Tensor x = lender.view({4});
       Loan loan;
-      loan.add(x);
-      const std::vector survivors{sum(x), broadcast_to(flip(x), {rows, 4}) * 2};
-      is_abandoned ? loan.abandon(survivors) : loan.end(survivors);
+      Array x = loan.lend(std::array{Loan::Lent{lender.view({4}), Array::Access::writable}})[0];
+      const Array total(sum(x.value()));
+      const Array table(broadcast_to(flip(x.value()), {rows, 4}) * 2);
+      x.update([](const Tensor& old) { return flip(old) + 1; }, true);
+      is_abandoned ? loan.abandon() : void(loan.end({}));
+      EXPECT_THAT(lender.view({4}).to_vector<int>(), ElementsAre(5, 4, 3, 2));
       eval_into(zeros({4}, as(int32)), lender.data(), int32);
-      EXPECT_EQ(survivors[0].item<int>(), 10);
-      EXPECT_EQ(sum(survivors[1] * put({1, 0, 0, 0})).item<int>(), 8 * rows);
+      EXPECT_EQ(total.value().item<int>(), 10);
+      EXPECT_EQ(sum(table.value() * put({1, 0, 0, 0})).item<int>(), 8 * rows);
+      EXPECT_THAT(x.value().to_vector<int>(), ElementsAre(5, 4, 3, 2));
     }
   }
 }

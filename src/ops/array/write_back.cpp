@@ -115,7 +115,8 @@ void WriteBack::write_directly(std::span<Write* const> group, const std::vector<
   }
   for (std::size_t i = 0; i < group.size(); ++i) {
     const graph::DefinitionPtr definition = values[i]->definition();
-    if (!definition->inputs.empty()) values[i]->redefine(definition, places[i]);
+    // What it was computed from may be gone.
+    if (!graph::is_own_memory(*values[i])) values[i]->redefine(definition, places[i]);
     std::exchange(group[i]->base, nullptr)->return_home();
   }
 }
