@@ -222,7 +222,8 @@ class TILERY_API Loan {
   std::vector<Result> end(std::vector<Array> results);
   /// The results may stay pending, and alone still read the memory.
   std::vector<Tensor> end_pending(std::vector<Array> results);
-  /// As after an interruption: a write that would take long is dropped. It does nothing after an end.
+  /// As after an interruption: a write that would take long is dropped. It does nothing after an
+  /// end.
   void abandon();
 
  private:

@@ -64,6 +64,9 @@ class TILERY_API Layout {
     size_ = static_cast<std::int64_t>(static_cast<std::uint64_t>(size_) * axis.extent);
   }
 
+  bool has_shape_of(const Layout& other) const {
+    return std::ranges::equal(axes(), other.axes(), {}, &Axis::extent, &Axis::extent);
+  }
   bool is_row_major() const;
   /// Whether no axis takes longer steps than one before it.
   bool is_ordered() const;

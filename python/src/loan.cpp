@@ -29,13 +29,15 @@ nb::object numpy_copy(const Array& x) {
   if (dtype == nullptr) dtype = nb::object(to_python(x.dtype()).attr("dtype")).release().ptr();
   const Layout& layout = x.layout();
   const std::vector<int> order = layout.is_ordered() ? std::vector<int>() : layout.order();
-  nb::object array = nb::handle(array_type)(to_python((order.empty() ? layout : layout.permuted(order)).shape()), nb::handle(dtype));
+  nb::object array = nb::handle(array_type)(
+      to_python((order.empty() ? layout : layout.permuted(order)).shape()), nb::handle(dtype));
   Py_buffer buffer;
   if (PyObject_GetBuffer(array.ptr(), &buffer, PyBUF_WRITABLE) != 0) throw nb::python_error();
   x.copy_to(buffer.buf);
   PyBuffer_Release(&buffer);
   Shape inverse(order.size());
-  for (std::size_t place = 0; place < order.size(); ++place) inverse[order[place]] = static_cast<std::int64_t>(place);
+  for (std::size_t place = 0; place < order.size(); ++place)
+    inverse[order[place]] = static_cast<std::int64_t>(place);
   return order.empty() ? array : array.attr("transpose")(to_python(inverse));
 }
 
@@ -90,7 +92,8 @@ class CallLoan {
     for (std::size_t i = 0; const auto& [memory, argument, offset] : loan_.end(std::move(arrays))) {
       const auto [place, is_scalar, is_writable] = kinds[i++];
       const bool is_buffer = for_numpy && !memory.device().is_cuda() && memory.dtype() != bfloat16;
-      results[place] = nb::make_tuple(is_buffer ? exported(memory, argument < 0 || is_writable) : to_python(Array::over(memory)),
+      results[place] = nb::make_tuple(is_buffer ? exported(memory, argument < 0 || is_writable)
+                                                : to_python(Array::over(memory)),
                                       is_scalar, argument, offset, is_writable);
     }
     return results;

@@ -30,15 +30,23 @@ class Operands {
   auto lent_for(const auto& operation) {
     try {
       auto result = operation();
+      let_go();
       for (Loan& loan : loans_) loan.end({});
       return result;
     } catch (const std::exception&) {
+      let_go();
       for (Loan& loan : loans_) loan.abandon();
       throw;
     }
   }
 
  private:
+  /// Else they would outlive the loans, and be copied.
+  void let_go() {
+    converted_.clear();
+    last_values_ = Tensor();
+  }
+
   std::vector<const Array*> arrays_;
   /// What they lie in.
   std::vector<nb::object> objects_;

@@ -54,7 +54,8 @@ void assign(Array& target, Picks picks, nb::handle value) {
   if (const TensorObject* object = as_tensor_object(value)) {
     return target.assign(picks, {&object->array}, reaches_exports);
   }
-  if (is_plain_number(value)) return target.assign(picks, {nullptr, to_scalar(value, target.dtype())}, reaches_exports);
+  if (is_plain_number(value))
+    return target.assign(picks, {nullptr, to_scalar(value, target.dtype())}, reaches_exports);
   Operands operands;
   operands.lent_for([&] {
     target.assign(picks, operands.term(value, &target), reaches_exports);

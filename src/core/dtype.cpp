@@ -140,11 +140,13 @@ int side_of_range(const Scalar& number, DType dtype) {
 
 ElementBits to_bits(std::string_view operation, const Scalar& number, DType dtype) {
   // The commonest cases, since wide arithmetic costs as much as a small operation.
-  if (const auto* real = std::get_if<double>(&number.value()); real != nullptr && dtype == float64) {
+  if (const auto* real = std::get_if<double>(&number.value());
+      real != nullptr && dtype == float64) {
     return {std::bit_cast<std::uint64_t>(*real), 0};
   }
   if (const auto* whole = std::get_if<std::int64_t>(&number.value())) {
-    const bool is_plain = *whole >= 0 && is_integer(dtype) && *whole >> (8 * itemsize(dtype) - 1) == 0;
+    const bool is_plain =
+        *whole >= 0 && is_integer(dtype) && *whole >> (8 * itemsize(dtype) - 1) == 0;
     if (is_plain || dtype == int64) return {static_cast<std::uint64_t>(*whole), 0};
     if (dtype == float64) return {std::bit_cast<std::uint64_t>(static_cast<double>(*whole)), 0};
   }

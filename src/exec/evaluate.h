@@ -38,7 +38,8 @@ void write(std::span<const graph::NodePtr> nodes, std::span<const graph::Stored>
 void write(graph::NodePtr node, const graph::Stored& destination);
 
 /// Likewise, if one kernel can write them all. They may then read the elements that they replace.
-bool write_in_one_kernel(std::span<const graph::NodePtr> nodes, std::span<const graph::Stored> destinations);
+bool write_in_one_kernel(std::span<const graph::NodePtr> nodes,
+                         std::span<const graph::Stored> destinations);
 
 /// Computes a call that takes `operand`, which nothing else needs, in the memory of that.
 void write_in_place(graph::NodePtr node, const graph::Stored& operand);

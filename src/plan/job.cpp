@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
+#include <tuple>
 #include <typeinfo>
-#include <unordered_map>
 
 #include "core/overloaded.h"
 
@@ -137,21 +138,27 @@ Job::Job(const graph::Function& function, std::span<const graph::Stored> destina
     buffers.emplace_back();
     return Placement{static_cast<int>(buffers.size() - 1)};
   };
+  // A kernel counts from a pointer in whole numbers of one type.
+  using Kind = std::tuple<const runtime::Buffer*, scalar::Type, std::int64_t>;
   // Searching is faster while they are few.
   constexpr std::size_t max_searched = 32;
-  std::unordered_map<const runtime::Buffer*, std::size_t> later_buffers;
-  const auto buffer_of = [&](const runtime::BufferPtr& buffer) {
-    for (std::size_t i = 0; i < std::min(buffers.size(), max_searched); ++i) {
-      if (buffers[i].buffer != nullptr && *buffers[i].buffer == buffer) return i;
+  List<std::pair<Kind, std::size_t>> first_buffers;
+  std::map<Kind, std::size_t> later_buffers;
+  const auto buffer_of = [&](const graph::Stored& stored, DType dtype) {
+    const scalar::Type type = scalar::part_type(dtype);
+    const Kind kind{stored.buffer.get(), type, stored.byte_offset & (size_of(type) - 1)};
+    for (const auto& [known, number] : first_buffers) {
+      if (known == kind) return number;
     }
-    if (buffers.size() < max_searched) return buffers.size();
-    return later_buffers.try_emplace(buffer.get(), buffers.size()).first->second;
+    if (first_buffers.size() < max_searched)
+      return first_buffers.emplace_back(kind, buffers.size()).second;
+    return later_buffers.try_emplace(kind, buffers.size()).first->second;
   };
   for (int entry = 0; entry < function.size(); ++entry) {
     if (const auto* stored = function.as<graph::Stored>(entry)) {
       // Views of one buffer share a pointer, so that their loads can be combined. It points at the
       // first view, so that x[i] - x[i - 1] has one plan for all i.
-      sources[entry].placement = place(*stored, buffer_of(stored->buffer));
+      sources[entry].placement = place(*stored, buffer_of(*stored, function.node(entry).dtype));
     } else if (const auto* constant = function.as<graph::Constant>(entry)) {
       sources[entry].first_scalar = static_cast<int>(scalars.size());
       scalars.append(constant->bits);

@@ -7,6 +7,7 @@
 #include "support/errors.h"
 #include "support/foreign_memory.h"
 #include "support/process.h"
+#include "tilery/array.h"
 #include "tilery/tilery.h"
 
 namespace tilery::test {

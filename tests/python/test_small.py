@@ -33,7 +33,9 @@ def sample(shape, dtype, seed=0):
     values = rng.standard_normal(shape) * 3
     if np.dtype(dtype).kind == "c":
         values = values + 1j * rng.standard_normal(shape)
-    return values.astype(int).astype(dtype) if np.dtype(dtype).kind in "biu" else values.astype(dtype)
+    return (
+        values.astype(int).astype(dtype) if np.dtype(dtype).kind in "biu" else values.astype(dtype)
+    )
 
 
 def outcome(function, *operands):
@@ -42,7 +44,9 @@ def outcome(function, *operands):
     except (TypeError, ValueError, OverflowError) as error:
         return type(error), str(error)
     # Which NaN comes out is up to the compiler.
-    array = np.asarray(ty.where(ty.isnan(result), 1, result) if result.dtype.kind in "fc" else result)
+    array = np.asarray(
+        ty.where(ty.isnan(result), 1, result) if result.dtype.kind in "fc" else result
+    )
     return array.dtype, array.shape, array.tobytes(), ty.isnan(result).tolist()
 
 

@@ -53,7 +53,7 @@ new = y[1:] * 2; y[1:] = new; y[1:] = new + 1; y[:-1] += new
 e = y.sum(); old = e; e *= .5; y[0] = old - e
 e = y[0, 0]; y[0] = 100; y[1] = e
 e = y[0, 0, ...]; e += 100
-y.shape = -1; y[1] = 0
+y.view("int64")[1:] += (y[:-1] > 4) + y.view("uint8")[1:, 6::8]
 """.strip().splitlines()
 
 

@@ -7,6 +7,7 @@
 #include "core/checked.h"
 #include "core/fail.h"
 #include "core/shape.h"
+#include "exec/devices.h"
 #include "exec/evaluate.h"
 #include "ops/array/regions.h"
 #include "ops/array/small.h"
@@ -195,7 +196,8 @@ bool Array::is_small_and_alone() const {
 
 void Array::copy_to(void* memory) const {
   const Layout packed = layout_.is_ordered() ? layout_.packed() : layout_.packed(layout_.order());
-  ops::copy_strided({static_cast<std::byte*>(memory), packed}, {Small::address(*this), layout_}, itemsize(dtype_));
+  ops::copy_strided({static_cast<std::byte*>(memory), packed}, {Small::address(*this), layout_},
+                    itemsize(dtype_));
 }
 
 bool Array::narrow() {
@@ -226,7 +228,8 @@ std::optional<std::int64_t> Array::element_at(Picks picks) const {
   std::int64_t offset = 0;
   for (std::size_t axis = 0; const auto& [extent, stride] : layout_.axes()) {
     const Pick& pick = picks[axis++];
-    if (pick.kind != Pick::Kind::position || pick.start < -extent || pick.start >= extent) return std::nullopt;
+    if (pick.kind != Pick::Kind::position || pick.start < -extent || pick.start >= extent)
+      return std::nullopt;
     offset += (pick.start < 0 ? pick.start + extent : pick.start) * stride;
   }
   return offset;
@@ -268,6 +271,9 @@ Array Array::strided(const Shape& shape, const Strides& steps, std::int64_t offs
     strides[axis] /= bytes;
   }
   const std::int64_t first = checked_add(byte_offset(), offset);
+  if (first % itemsize(real_dtype(dtype)) != 0 && exec::backend_of(device()).needs_alignment()) {
+    fail<ValueError>("a GPU needs {} data aligned to its size", name(dtype));
+  }
   if (element_count(shape) > 0) {
     const auto [before, span] = byte_span(shape, strides, dtype);
     if (first < before || span > base_->bytes() - (first - before)) {
@@ -370,7 +376,9 @@ void Array::check_writable() const {
 
 void Array::assign(Picks picks, const Term& value, bool reaches_loans) {
   check_writable();
-  if (const auto offset = element_at(picks); offset && Small::assign_element(*this, *offset, value, reaches_loans)) return;
+  if (const auto offset = element_at(picks);
+      offset && Small::assign_element(*this, *offset, value, reaches_loans))
+    return;
   if (base_->readable() == nullptr) narrow();
   if (has_lookup(picks)) {
     if (Small::scatter(*this, picks, value, reaches_loans)) return;
@@ -416,9 +424,8 @@ void Array::update(const std::function<Tensor(const Tensor&)>& operation, bool r
 
 void Array::update(const Array& result, bool reaches_loans) {
   check_writable();
-  const bool fits = kind_of(result.dtype_) <= kind_of(dtype_) &&
-                    std::ranges::equal(result.layout_.axes(), layout_.axes(), {},
-                                       &Layout::Axis::extent, &Layout::Axis::extent);
+  const bool fits =
+      kind_of(result.dtype_) <= kind_of(dtype_) && result.layout_.has_shape_of(layout_);
   if (fits && Small::address(result) != nullptr &&
       Small::assign(*this, layout_, {&result}, reaches_loans)) {
     return;

@@ -1,6 +1,7 @@
 // Subscripts of a layout, and lookups of few elements.
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "ops/array/small.h"
 #include "ops/indexing/selection.h"
@@ -20,32 +21,34 @@ std::optional<std::int64_t> checked(std::int64_t position, std::int64_t extent) 
   return position < 0 ? position + extent : position;
 }
 
-/// Lookups that stand together, after slices alone: one mask, or integers of one shape.
+/// Lookups that stand together, between slices alone, with any positions: one mask, or integers of
+/// one shape.
 class Lookups {
  public:
   static std::optional<Lookups> of(const Layout& layout, Picks picks) {
-    const auto is_lookup = [](const Pick& pick) { return pick.kind == lookup; };
-    const auto first = std::ranges::find_if(picks, is_lookup);
-    const auto last = std::find_if_not(first, picks.end(), is_lookup);
     const auto is_slice = [](const Pick& pick) { return pick.kind == slice; };
-    if (!std::all_of(picks.begin(), first, is_slice) || !std::all_of(last, picks.end(), is_slice)) {
-      return std::nullopt;
-    }
+    const auto first = std::ranges::find_if_not(picks, is_slice);
+    const auto last = std::find_if(first, picks.end(), is_slice);
+    if (!std::all_of(last, picks.end(), is_slice)) return std::nullopt;
+    SmallVector<const Array*, 4> arrays;
     for (const Pick& pick : std::span(first, last)) {
-      const Layout& own = pick.indices->layout();
-      const bool is_usual = pick.indices->dtype() == bool_ ? last - first == 1
-                                                           : is_integer(pick.indices->dtype()) &&
-                                                                 pick.indices->dtype() != uint64;
+      if (pick.kind != lookup && pick.kind != position) return std::nullopt;
+      if (pick.kind == lookup) arrays.push_back(pick.indices);
+    }
+    for (const Array* array : arrays) {
+      const DType dtype = array->dtype();
+      const bool is_usual =
+          dtype == bool_ ? arrays.size() == 1 : is_integer(dtype) && dtype != uint64;
+      const Layout& own = array->layout();
       if (!is_usual || own.rank() == 0 || !Small::is_small(own) ||
-          !std::ranges::equal(own.axes(), first->indices->layout().axes(), {},
-                              &Layout::Axis::extent, &Layout::Axis::extent) ||
-          !Small::fetch({&pick.indices, 1})) {
+          !own.has_shape_of(arrays[0]->layout())) {
         return std::nullopt;
       }
     }
+    if (!Small::fetch(arrays)) return std::nullopt;
     const std::optional<Layout> view = picked(layout, picks);
     Lookups lookups;
-    if (!view || !lookups.find(*view, static_cast<int>(first - picks.begin()), {first, last})) {
+    if (!view || !lookups.find(*view, static_cast<int>(first - picks.begin()), arrays)) {
       return std::nullopt;
     }
     return lookups;
@@ -63,8 +66,8 @@ class Lookups {
   }
 
  private:
-  bool find(const Layout& view, int axis, Picks lookups) {
-    const Array& first = *lookups[0].indices;
+  bool find(const Layout& view, int axis, std::span<const Array* const> lookups) {
+    const Array& first = *lookups[0];
     const bool is_mask = first.dtype() == bool_;
     const auto own = view.axes().subspan(axis, is_mask ? first.layout().rank() : lookups.size());
     if (!(is_mask ? find_set(first, own) : find_listed(lookups, own))) return false;
@@ -113,14 +116,18 @@ class Lookups {
     }
   }
 
-  bool find_listed(Picks lookups, std::span<const Layout::Axis> axes) {
-    offsets_.resize(lookups[0].indices->layout().size());
+  bool find_listed(std::span<const Array* const> lookups, std::span<const Layout::Axis> axes) {
+    offsets_.resize(lookups[0]->layout().size());
     for (std::size_t i = 0; i < lookups.size(); ++i) {
-      const std::optional<Array> wide = Small::cast(*lookups[i].indices, int64);
-      if (!wide) return false;
-      const auto* listed = reinterpret_cast<const std::int64_t*>(Small::address(*wide));
+      const bool is_plain = lookups[i]->dtype() == int64 && lookups[i]->layout().is_row_major();
+      const std::optional<Array> wide = is_plain ? std::nullopt : Small::cast(*lookups[i], int64);
+      if (!is_plain && !wide) return false;
+      const std::byte* listed = Small::address(wide ? *wide : *lookups[i]);
+      if (listed == nullptr) return false;
       for (std::int64_t& offset : offsets_) {
-        const auto position = checked(*listed++, axes[i].extent);
+        std::int64_t index = 0;
+        std::memcpy(&index, std::exchange(listed, listed + sizeof index), sizeof index);
+        const auto position = checked(index, axes[i].extent);
         if (!position) return false;
         offset += *position * axes[i].stride;
       }

@@ -90,7 +90,8 @@ struct Recipe {
 Recipe make_recipe(Op op, std::span<const Term> operands) {
   std::vector<OperandType> types;
   for (const auto& [array, number] : operands) {
-    types.push_back(array != nullptr ? OperandType{nullptr, array->dtype()} : OperandType{&number, bool_});
+    types.push_back(array != nullptr ? OperandType{nullptr, array->dtype()}
+                                     : OperandType{&number, bool_});
   }
   const DType dtype = computing_dtype(op, std::span<const OperandType>(types));
   const bool compares = op >= Op::equal && op <= Op::greater_equal;
@@ -98,7 +99,8 @@ Recipe make_recipe(Op op, std::span<const Term> operands) {
   if (!is_defined(op, dtype) || (compares && has_unsigned && dtype != uint64)) return {};
   static constinit ByDType<scalar::op_count> loops;
   const scalar::Function& function = scalar::function(op, dtype);
-  return {&loop_in(loops[static_cast<int>(op)][static_cast<int>(dtype)], function, static_cast<int>(types.size())),
+  return {&loop_in(loops[static_cast<int>(op)][static_cast<int>(dtype)], function,
+                   static_cast<int>(types.size())),
           dtype, function.result, compares && is_integer(dtype)};
 }
 
@@ -107,8 +109,9 @@ const Recipe& recipe_for(Op op, std::span<const Term> operands) {
   static constinit std::array<Interned<Recipe>, scalar::op_count * type_count * type_count> recipes;
   auto key = static_cast<std::size_t>(op);
   for (const Term* term : {&operands.front(), &operands.back()}) {
-    key = key * type_count + (term->array != nullptr ? static_cast<std::size_t>(term->array->dtype())
-                                                     : dtype_count + term->number.value().index());
+    key =
+        key * type_count + (term->array != nullptr ? static_cast<std::size_t>(term->array->dtype())
+                                                   : dtype_count + term->number.value().index());
   }
   return recipes[key].get([&] { return make_recipe(op, operands); });
 }
@@ -164,7 +167,8 @@ std::optional<Array> Small::apply(Op op, std::span<const Term> operands) {
     if (!is_small(arrays[i]->layout_)) return result;
     are_at_hand &= address(*arrays[i]) != nullptr;
   }
-  if ((arrays[0] == nullptr && arrays[1] == nullptr) || (!are_at_hand && !fetch(arrays))) return result;
+  if ((arrays[0] == nullptr && arrays[1] == nullptr) || (!are_at_hand && !fetch(arrays)))
+    return result;
   const Recipe& recipe = recipe_for(op, operands);
   if (recipe.loop == nullptr) return result;
 
@@ -179,7 +183,8 @@ std::optional<Array> Small::apply(Op op, std::span<const Term> operands) {
       continue;
     }
     // One that the dtype cannot hold still compares.
-    if (recipe.compares_integers && side_of_range(operands[i].number, recipe.dtype) != 0) return result;
+    if (recipe.compares_integers && side_of_range(operands[i].number, recipe.dtype) != 0)
+      return result;
     numbers[i] = to_memory(to_bits(name(op), operands[i].number, recipe.dtype), recipe.dtype);
     arguments.operands[i] = {numbers[i].data(), true};
   }
@@ -210,7 +215,8 @@ void Small::apply_to_rows(const ElementLoop& loop, DType dtype, DType result_dty
   const std::optional<Layout> layout = result_layout({layouts.data(), count});
   if (!layout) return;
   // An operand is read where it lies if it is one row, or long ones. Else it is made one.
-  const bool has_long_rows = layout->rank() > 1 && layout->axes().back().extent >= min_row_length && layout->is_row_major();
+  const bool has_long_rows = layout->rank() > 1 && layout->axes().back().extent >= min_row_length &&
+                             layout->is_row_major();
   alignas(64) std::array<std::array<ElementBytes, usual_small_size>, max_operands> copies;
   std::array<const Layout*, max_operands> rows{};
   bool is_one_row = true;
@@ -234,7 +240,8 @@ void Small::apply_to_rows(const ElementLoop& loop, DType dtype, DType result_dty
   arguments.length = is_one_row ? layout->size() : layout->axes().back().extent;
   arguments.result = const_cast<std::byte*>(address(*result));
   if (is_one_row) return loop.run(arguments);
-  RowWalk{loop, *layout, rows, itemsize(dtype), itemsize(result_dtype)}.from(-layout->rank(), arguments);
+  RowWalk{loop, *layout, rows, itemsize(dtype), itemsize(result_dtype)}.from(-layout->rank(),
+                                                                             arguments);
 }
 
 std::optional<Array> Small::multiply(Tensor (*product)(const Tensor&, const Tensor&),
@@ -289,13 +296,17 @@ const Array* Small::ready_to_write(const Array& target, const Term& value,
   return held ? &*held : nullptr;
 }
 
-bool Small::assign_element(const Array& target, std::int64_t offset, const Term& value, bool reaches_loans) {
+bool Small::assign_element(const Array& target, std::int64_t offset, const Term& value,
+                           bool reaches_loans) {
   const DType dtype = target.dtype_;
   if (value.array != nullptr && (value.array->base_ || value.array->dtype_ != dtype)) return false;
-  const ElementBytes bytes = value.array != nullptr ? std::bit_cast<ElementBytes>(value.array->bits_)
-                                                    : to_memory(to_bits("assign", value.number, dtype), dtype);
+  const ElementBytes bytes = value.array != nullptr
+                                 ? std::bit_cast<ElementBytes>(value.array->bits_)
+                                 : to_memory(to_bits("assign", value.number, dtype), dtype);
   std::byte* const first = target.base_->writable(reaches_loans);
-  if (first != nullptr) copy_element(first + target.byte_offset() + offset * itemsize(dtype), bytes.data(), itemsize(dtype));
+  if (first != nullptr)
+    copy_element(first + target.byte_offset() + offset * itemsize(dtype), bytes.data(),
+                 itemsize(dtype));
   return first != nullptr;
 }
 

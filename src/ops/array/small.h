@@ -45,7 +45,8 @@ struct Small {
                      bool reaches_loans);
 
   /// To the element that lies `offset` past its first, if `value` is at hand and needs no cast.
-  static bool assign_element(const Array& target, std::int64_t offset, const Term& value, bool reaches_loans);
+  static bool assign_element(const Array& target, std::int64_t offset, const Term& value,
+                             bool reaches_loans);
 
   /// `x[picks]` and the assignment to it, where some picks are lookups.
   static std::optional<Array> gather(const Array& x, Picks picks);

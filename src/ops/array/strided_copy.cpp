@@ -32,6 +32,7 @@ void copy_loops(std::span<const Loop> loops, std::byte* to, const std::byte* fro
 }  // namespace
 
 void copy_strided(Strided<std::byte> to, Strided<const std::byte> from, int item_bytes) {
+  if (to.layout.size() == 1) return copy_element(to.first, from.first, item_bytes);
   std::array<Loop, max_rank> loops;
   std::size_t count = 0;
   for (int own = from.layout.rank() - to.layout.rank(); const auto& axis : to.layout.axes()) {
@@ -46,7 +47,6 @@ void copy_strided(Strided<std::byte> to, Strided<const std::byte> from, int item
     }
     loops[count++] = loop;
   }
-  if (count == 0) loops[count++] = {1, 0, 0};
   constexpr std::array copies{copy_loops<1>, copy_loops<2>, copy_loops<4>, copy_loops<8>,
                               copy_loops<16>};
   copies[std::countr_zero(static_cast<unsigned>(item_bytes))]({loops.data(), count}, to.first,

@@ -57,13 +57,15 @@ WriteBack::WriteBack(const std::vector<std::shared_ptr<Base>>& bases) {
     base->settle();
     if (!base->is_at_home()) writes_.push_back({base, base->home_tensor(), base->whole()});
   }
-  std::ranges::sort(writes_, {}, [](const Write& write) { return Handle::node(write.value)->serial; });
+  std::ranges::sort(writes_, {},
+                    [](const Write& write) { return Handle::node(write.value)->serial; });
 }
 
 void WriteBack::compute(const std::vector<Tensor>& results, std::uint64_t start) {
   for (Write& write : writes_ | std::views::reverse) {
     if (!write.base) continue;
-    if (const auto group = with_inputs(write); group.size() > 1) write_directly(group, results, start);
+    if (const auto group = with_inputs(write); group.size() > 1)
+      write_directly(group, results, start);
   }
   for (Write& write : writes_) {
     if (write.base) write_directly(std::array{&write}, results, start);
@@ -80,7 +82,9 @@ std::vector<WriteBack::Write*> WriteBack::with_inputs(Write& write) {
   std::vector<Write*> group;
   for (Write& other : writes_) {
     const graph::Node* const node = Handle::node(other.value).get();
-    const auto is_twin = [&](const Write* known) { return Handle::node(known->value).get() == node; };
+    const auto is_twin = [&](const Write* known) {
+      return Handle::node(known->value).get() == node;
+    };
     if (other.base && node->shape == write.value.shape() && std::ranges::none_of(group, is_twin) &&
         std::ranges::count(function.entries, node, &graph::Function::Entry::node) > 0) {
       group.push_back(&other);
