@@ -103,7 +103,7 @@ CASES = {
         np.atleast_1d(m[0, 0], v), np.atleast_2d(v), np.atleast_3d(v), np.atleast_3d(m, c),
         np.broadcast_to(v, (2, 4)), np.broadcast_arrays(m, v)[0],
         np.diagonal(c), c.diagonal(1, 1, 2), np.linalg.diagonal(c), np.diag(m, 1),
-        np.lib.stride_tricks.sliding_window_view(m, 2, 1), np.real(z), np.imag(z), np.unstack(m),
+        np.lib.stride_tricks.sliding_window_view(m, 2, 1), np.real(z), np.imag(z), np.unstack(v),
         np.split(m, 2, 1), np.split(v, [1, 3, 9]), np.array_split(m, 3, axis=1), np.split(m, k[:1]),
         np.hsplit(m, 2), np.hsplit(v, [1]), np.vsplit(m, 3), np.dsplit(c, 2),
         np.einsum("ii->i", q), np.einsum("ji", m), np.einsum("...ij->j...i", c),
@@ -231,7 +231,7 @@ CASES = {
         np.linalg.cholesky(q @ q.T), np.linalg.eigh(q)[0], np.linalg.eigvalsh(q, UPLO="u"),
         np.linalg.qr(m), np.linalg.qr(m.T, "r"), np.linalg.svd(m)[1], np.linalg.svdvals(s),
         np.linalg.pinv(m), np.linalg.pinv(s[[0, 0, 1]]), np.linalg.pinv(i, 0.5),
-        np.linalg.pinv(q, hermitian=True), np.linalg.lstsq(m.T, v), np.linalg.lstsq(s, q),
+        np.linalg.pinv(z[:, :3], None, True), np.linalg.lstsq(m.T, v), np.linalg.lstsq(s, q),
         np.linalg.lstsq(m[[0, 0]].T, f.T), np.linalg.matrix_rank(s[[0, 0, 1]]),
         np.linalg.matrix_rank(c, 1.5), np.linalg.cond(q, 1),
         [np.linalg.matrix_power(i[:, :3], power) for power in (-1, 0, 1, 3)],
@@ -240,7 +240,7 @@ CASES = {
     """,
     "transforms": """
         np.fft.fft(f), np.fft.ifft(z, 6, 0), np.fft.rfft(s, norm="ortho"), np.fft.irfft(z),
-        np.fft.hfft(z), np.fft.ihfft(m), np.fft.fftshift(m), np.fft.ifftshift(m, axes=0),
+        np.fft.hfft(z), np.fft.ihfft(m), np.fft.fftshift(f), np.fft.ifftshift(m, axes=0),
         np.fft.fft2(c), np.fft.ifft2(c, axes=None), np.fft.rfft2(c), np.fft.irfft2(z),
         np.fft.fftn(c), np.fft.ifftn(c, axes=(0,)), np.fft.rfftn(c), np.fft.irfftn(z),
     """,
@@ -282,7 +282,7 @@ EXPRESSIONS = expressions_in("".join(CASES.values()))
 
 def laid_out_like(array, device):
     axes = np.argsort(array.strides)[::-1].tolist()
-    rows = ty.asarray(np.ascontiguousarray(array.transpose(axes)), device=device)
+    rows = ty.asarray(array.transpose(axes).copy(), device=device)
     return ty.permute_dims(rows, np.argsort(axes).tolist())
 
 

@@ -64,7 +64,8 @@ def _real(dtype: DType) -> DType:
 def _pinv(a: Any, rcond: Any = None, hermitian: bool = False, rtol: Any = 1e-15) -> Any:
     [x] = _matrices(a)
     if hermitian:
-        x = _core.tril(x) + _core.conj(_core.tril(x, k=-1)).mT
+        below = _core.tril(x, k=-1)
+        x = below + _core.conj(below).mT + _core.tril(_core.triu(x.real))
     if rcond is None:
         rcond = _default_tolerance(x) if rtol is None else rtol
     return _core.astype(linalg.pinv(_doubled(x), rtol=rcond), x.dtype, copy=False)

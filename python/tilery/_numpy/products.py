@@ -13,7 +13,7 @@ from tilery._numpy.views import at_least
 Function = Callable[..., Any]
 
 translates("matvec")(lambda x1, x2: _core.matmul(x1, _core.expand_dims(x2, -1))[..., 0])
-translates("vecmat")(lambda x1, x2: _core.matmul(_core.conj(x1)[..., None, :], x2)[..., 0, :])
+translates("vecmat")(lambda x1, x2: _core.vecdot(_core.expand_dims(x1, -1), x2, axis=-2))
 translates("vdot")(lambda a, b: _core.vecdot(*(_core.reshape(x, -1) for x in tensors((a, b)))))
 translates("tensordot", "linalg.tensordot")(
     lambda a, b, axes=2: as_array(_core.tensordot(a, b, axes=axes))

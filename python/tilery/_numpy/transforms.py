@@ -36,3 +36,11 @@ for _name in ("fft", "ifft", "rfft", "irfft", "hfft", "ihfft"):
     translates(f"fft.{_name}")(_along_axis(getattr(fft, _name)))
 for _name in ("fft", "ifft", "rfft", "irfft"):
     translates(f"fft.{_name}2", f"fft.{_name}n")(_along_axes(getattr(fft, f"{_name}n")))
+
+
+def _shifting(row: Function) -> Function:
+    return lambda x, axes=None: laid_out_like(row(x, axes), x)
+
+
+translates("fft.fftshift")(_shifting(fft.fftshift))
+translates("fft.ifftshift")(_shifting(fft.ifftshift))

@@ -14,6 +14,7 @@ from tilery._numpy.routes import in_numpy, translates
 Function = Callable[..., Any]
 
 translates("lib.stride_tricks.sliding_window_view")(_core.sliding_window_view)
+translates("unstack")(lambda x, axis=0: tuple(_core.moveaxis(x, axis, 0)))
 translates("fliplr")(lambda m: m[:, ::-1])
 translates("flipud")(lambda m: m[::-1])
 
