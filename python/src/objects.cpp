@@ -68,7 +68,9 @@ nb::object to_python(const std::vector<Tensor>& tensors) {
 }
 
 nb::object python_function(const char* module, const char* name) {
-  return nb::module_::import_(module).attr(name);
+  // An import takes a microsecond even if it has nothing to do.
+  const nb::handle loaded = PyDict_GetItemString(PyImport_GetModuleDict(), module);
+  return nb::getattr(loaded ? nb::borrow(loaded) : nb::module_::import_(module), name);
 }
 
 }  // namespace tilery::python

@@ -55,6 +55,14 @@ void bind_views(nb::module_& module) {
   module.def("_rebind", [](Self x, Self other) { array_of(x) = Array(array_of(other)); });
   module.def("_is_writeable", [](Self x) { return array_of(x).access() == writable; });
   module.def("_is_scalar", [](Self x) { return array_of(x).is_scalar(); });
+  module.def("_is_row_major", [](Self x) { return array_of(x).layout().is_row_major(); });
+  module.def(
+      "_axes_in_memory",
+      [](Self x) {
+        const std::vector<int> order = array_of(x).layout().order();
+        return Shape(order.begin(), order.end());
+      },
+      "Slowest first, as NumPy's iterator takes them.");
   module.def("_offset", [](Self x) { return array_of(x).byte_offset(); });
   module.def("_base_id",
              [](Self x) { return reinterpret_cast<std::uintptr_t>(array_of(x).identity()); });

@@ -88,6 +88,7 @@ CASES = {
         np.nanargmax(n), np.trace(c), q.trace(1), np.linalg.trace(c),
         np.cumsum(m), f.cumsum(1), np.cumprod(u), np.cumsum(m, 0, out=m), np.nancumsum(n, 1),
         np.cumulative_sum(v, include_initial=True), np.cumulative_prod(m, axis=1), np.nancumprod(n),
+        np.nanmedian(m, 0, keepdims=np._NoValue), np.sum(m, initial=np._NoValue),
     """,
     "views": """
         np.reshape(m, (4, 3)), f.reshape(12), np.reshape(f, 12, order="F"),

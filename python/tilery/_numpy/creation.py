@@ -68,12 +68,17 @@ def _full_like(
     return layouts.laid_out_like(result, a, order)
 
 
-def _filled_like(value: bool) -> Function:
-    return lambda a, dtype=None, order="K", shape=None: _full_like(a, value, dtype, order, shape)
+def _filled_like(row: Function, value: bool) -> Function:
+    def call(a: Tensor, dtype: Any = None, order: Any = "K", shape: Any = None) -> Any:
+        if order == "K" and shape is None and layouts.is_row_major(a):
+            return row(a, dtype=dtype)
+        return _full_like(a, value, dtype, order, shape)
+
+    return call
 
 
-translates("zeros_like", "empty_like")(_filled_like(False))
-translates("ones_like")(_filled_like(True))
+translates("zeros_like", "empty_like")(_filled_like(_core.zeros_like, False))
+translates("ones_like")(_filled_like(_core.ones_like, True))
 
 
 @translates("linspace")

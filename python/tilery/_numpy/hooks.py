@@ -22,6 +22,7 @@ _REFUSALS = (TypeError, ValueError, IndexError, OverflowError)
 #: The commonest classes for which `_operands.is_plain` holds.
 _PLAIN = frozenset(
     {Tensor, DType, np.ndarray, *np.sctypeDict.values()}
+    | {type(np.dtype(kind)) for kind in np.sctypeDict.values()}
     | {bool, int, float, complex, str, tuple, list, type, type(None)}
 )
 _WRITES_TO_FIRST = frozenset(
@@ -39,14 +40,17 @@ def run_function(
     """Runs a function of NumPy, or a method of its arrays, with `x` among the arguments."""
     if _current_dialect(None):
         return _torch.apart(run_function, x, function, types, args, kwargs)
+    is_usual = True
     for value in (*args, *kwargs.values()) if kwargs else args:
-        if type(value) not in _PLAIN and not _operands.is_plain(type(value)):
-            return _leave_function(function, types, args, kwargs)
+        if type(value) not in _PLAIN:
+            if not _operands.is_plain(type(value)):
+                return _leave_function(function, types, args, kwargs)
+            is_usual = False  # It may be NumPy's mark for an argument that is not given.
     route = ROUTES[function]
     if route is None or (len(types) > 1 and not all(map(_operands.is_plain, types))):
         return _leave_function(function, types, args, kwargs)
     try:
-        if len(args) <= route.direct_positions and route.shared_keywords.issuperset(kwargs):
+        if is_usual and len(args) <= route.positions and route.keywords.issuperset(kwargs):
             result = route.translation(*args, **kwargs)
         else:
             result = route.adapt(x, args, kwargs)

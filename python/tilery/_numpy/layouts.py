@@ -1,26 +1,16 @@
 """NumPy's orders 'C', 'F', 'A' and 'K', which a tensor follows by its strides."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from tilery import _core
 from tilery._core import Tensor
 
 
-def is_row_major(x: Tensor) -> bool:
-    return _is_packed(x.shape[::-1], x.strides[::-1], x.dtype.itemsize)
+is_row_major = _core._is_row_major
 
 
 def is_column_major(x: Tensor) -> bool:
-    return _is_packed(x.shape, x.strides, x.dtype.itemsize)
-
-
-def _is_packed(shape: Sequence[int], strides: Sequence[int], step: int) -> bool:
-    for extent, stride in zip(shape, strides, strict=True):
-        if stride != step and extent != 1:
-            return 0 in shape
-        step *= extent
-    return True
+    return is_row_major(x.T)
 
 
 def letter_of(order: Any, x: Tensor, default: str) -> str:
@@ -35,23 +25,13 @@ def letter_of(order: Any, x: Tensor, default: str) -> str:
 
 def axes_of_copy(x: Tensor, order: Any) -> list[int] | None:
     """The axes of a copy of `x`, slowest first. None is row-major."""
-    letter = letter_of(order, x, "K")
-    if letter == "C" or x.ndim < 2 or (letter == "K" and is_row_major(x)):
+    letter = order if order == "K" else letter_of(order, x, "K")
+    if letter == "C" or (letter == "K" and is_row_major(x)) or x.ndim < 2:
         return None
     if letter == "F" or is_column_major(x):
         return list(reversed(range(x.ndim)))
     strides = x.strides
     return sorted(range(x.ndim), key=lambda axis: -abs(strides[axis]))
-
-
-def axes_of_iteration(x: Tensor) -> list[int]:
-    """The axes, slowest first, as NumPy's iterator takes them. A broadcast one keeps its place."""
-    steps = [abs(stride) * (extent > 1) for extent, stride in zip(x.shape, x.strides, strict=True)]
-    axes: list[int] = []
-    for axis in reversed(range(x.ndim)):
-        slower = [at for at, other in enumerate(axes) if 0 < steps[axis] < steps[other]]
-        axes.insert(slower[-1] + 1 if slower else 0, axis)
-    return axes
 
 
 def laid_out_like(result: Tensor, x: Tensor, order: Any = "K") -> Tensor:

@@ -46,7 +46,8 @@ def promoted(values: Iterable[Any], beside: Tensor | None = None) -> list[Tensor
 
 def on_host(value: Any) -> NDArray[Any]:
     """For what steers a translation, such as widths and bins. The values must be read at once."""
-    return _arrays.numpy_view(tensor(value).to_device("cpu"))
+    x = tensor(value)
+    return _arrays.numpy_view(x.to_device("cpu") if x.device.is_cuda else x)
 
 
 def as_array(x: Tensor) -> Tensor:
@@ -96,17 +97,14 @@ def store(result: Tensor, out: Any, casting: str = "same_kind", where: Any = Tru
     """Writes to a tensor or to an array of NumPy, and returns that. `result` is broadcast."""
     if type(out) is not Tensor and type(out) is not np.ndarray:
         return NotImplemented
-    dtype = _core._dtype(out.dtype)
+    dtype = out.dtype if type(out) is Tensor else _core._dtype(out.dtype)
     if result.dtype is not dtype:
         if not can_cast(result.dtype, dtype, casting):
             return NotImplemented
         result = _core.astype(result, dtype)
     if where is not True:
         result = _core.where(mask_of(where, result), result, tensor(out, result))
-    if type(out) is Tensor:
-        out[...] = result
-    else:
-        _arrays.eval_into(_core.broadcast_to(result.to_device("cpu"), out.shape), out)
+    out[...] = result if type(out) is Tensor else on_host(result)
     return out
 
 

@@ -88,13 +88,13 @@ class Route:
         self.defaults: dict[str, Any] = {}
         agreed = set()
         for name, default in self.their_defaults.items():
-            if name in self.names and default is not _NOT_GIVEN:
-                if ours[self.names[name]].default == default:
+            if name in self.names:
+                if default is _NOT_GIVEN or ours[self.names[name]].default == default:
                     agreed.add(name)
                 elif default is not None and default is not Parameter.empty:
                     self.defaults[self.names[name]] = default
 
-        #: How many of the first arguments, and which keywords, need no adapting.
+        #: How many of the first arguments mean the same to both.
         self.shared_positions = 0
         for t, o in pairs:
             if t.name not in agreed or self.names[t.name] != o.name or o.kind is o.KEYWORD_ONLY:
@@ -103,9 +103,11 @@ class Route:
                 self.shared_positions = sys.maxsize
                 break
             self.shared_positions += 1
-        self.shared_keywords = frozenset(name for name in agreed if self.names[name] == name)
         self.is_creation = "like" in theirs
-        self.direct_positions = -1 if self.defaults or self.is_creation else self.shared_positions
+
+        #: A call with only these keywords, and so many other arguments at most, needs no adapting.
+        self.keywords = frozenset(name for name in agreed if self.names[name] == name)
+        self.positions = -1 if self.defaults or self.is_creation else self.shared_positions
 
     def named(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
         """The arguments past the shared positions, by NumPy's names."""

@@ -31,7 +31,7 @@ def _in_order(a: Tensor, order: Any) -> Tensor:
     """The view whose row-major order is that order of `a`."""
     letter = layouts.letter_of(order, a, "C")
     if letter == "K":
-        return _core.permute_dims(a, layouts.axes_of_iteration(a))
+        return _core.permute_dims(a, _core._axes_in_memory(a))
     return a if letter == "C" else a.T
 
 
