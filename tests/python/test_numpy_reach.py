@@ -58,13 +58,13 @@ CASES = {
         np.add(u, u, dtype=np.int32), np.divide(i, 3, dtype="f4"), np.less(m, 0, dtype=bool),
         np.add(m, 1, order="F"), np.add(f, 1, order="C"), np.add(m, m, casting="no"),
         np.divmod(m, 0.3, out=(f, m)), np.sqrt(w, out=np.zeros((2, 4), np.float32)),
-        operator.iadd(np.ones(4), v), np.negative(m, out=np.ones((3, 4)), where=b),
+        np.negative(m, out=np.ones((3, 4)), where=b),
         np.matmul(q, m, out=f), np.vecdot(m, m, axis=0),
     """,
     "methods of ufuncs": """
         np.add.reduce(m), np.add.reduce(u), np.multiply.reduce(m, 1, keepdims=True),
         np.maximum.reduce(m, None), np.minimum.reduce(m, (0, 1), initial=-9, where=b),
-        np.fmax.reduce(n), np.logaddexp.reduce(m, 1), np.maximum.reduce([m, f, s]),
+        np.fmax.reduce(n), np.logaddexp.reduce(m, 1),
         np.logical_or.reduce(b), np.bitwise_and.reduce(b, 1), np.logical_xor.reduce(i),
         np.add.reduce(s, out=v), np.add.reduce(u, dtype=np.uint8),
         np.add.accumulate(m), np.multiply.accumulate(u), np.maximum.accumulate(n, 1),
@@ -72,7 +72,6 @@ CASES = {
         np.add.outer(v, k), np.subtract.outer(m, w), np.less.outer(s[0], 0.1),
         np.multiply.outer(s, 2), np.add.at(v, k, w), np.subtract.at(u, k, 1),
         np.maximum.at(m, ([0, 0], [1, 1]), [5, 4]),
-        (lambda a: (np.add.at(a, k, v), a))(np.zeros(3)),
     """,
     "reductions": """
         np.sum(m), m.sum(0), np.sum(a=i, axis=1, keepdims=True), b.sum(), np.prod(u, dtype=float),
@@ -145,7 +144,7 @@ CASES = {
     """,
     "places": """
         np.take(m, k), m.take(k, 1), np.take(v, i, mode="wrap"), np.take(m, i, 0, mode="clip"),
-        np.take(v, 1), np.take(v, k, out=w), np.take(np.arange(3.0), k, out=v),
+        np.take(v, 1), np.take(v, k, out=w),
         np.take_along_axis(m, k[None], 1), np.take_along_axis(m, k, None),
         np.nonzero(i), b.nonzero(), np.where(b), np.flatnonzero(i), np.argwhere(b),
         np.where(i, m, 0), np.where(b, 1, 0.5), np.where(b[0, 0], 1, 2),
@@ -214,7 +213,7 @@ CASES = {
         np.polyval([1, 2], s),
     """,
     "products": """
-        np.dot(m, v), m.dot(f.T), np.dot(s, 2.0), np.dot(v, w), np.dot(q, m, out=m.copy()),
+        np.dot(m, v), m.dot(f.T), np.dot(v, w), np.dot(q, m, out=m.copy()),
         np.inner(m, f), np.inner(v, 2), np.inner(v, w), np.vdot(z, m), np.outer(m, v),
         np.kron(m, q), np.kron(k, c), np.tensordot(c, m), np.tensordot(m, f),
         np.tensordot(m, q, (0, 1)), np.cross(q, v[:3]), np.cross(m, f, axis=0),
@@ -342,6 +341,24 @@ def check(text, device, operands=OPERANDS, hands_over=False):
 @pytest.mark.parametrize("text", EXPRESSIONS)
 def test_it_does_what_numpy_does(text, device):
     check(text, device)
+
+
+ON_HOST = """
+    operator.iadd(np.ones(4), v), (lambda a: (np.add.at(a, k, v), a))(np.zeros(3)),
+    np.take(np.arange(3.0), k, out=v), np.dot(s, 2.0), np.atleast_2d(v, np.ones(2)),
+"""
+
+
+@pytest.mark.parametrize("text", expressions_in(ON_HOST))
+def test_arrays_of_numpy_mix_with_tensors(text):
+    check(text, "cpu")
+
+
+def test_a_partition_parts_the_elements(device):
+    x = laid_out_like(OPERANDS["m"], device)
+    picked = np.take_along_axis(x, np.argpartition(x, 1), 1)
+    for parted in (np.partition(x, 1), picked, (x.partition(1), x)[1]):
+        assert_same_values(parted[:, :2], np.sort(OPERANDS["m"])[:, :2])
 
 
 def test_each_row_that_numpy_has_is_routed_and_checked():

@@ -202,6 +202,7 @@ translates("iscomplex")(lambda x: _core.imag(x) != 0)
 
 @translates("isclose")
 def _isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> Any:
+    a = a if type(a) in WEAK_TYPES else tensor(a, first_tensor([b]))
     if type(b) in WEAK_TYPES:
         is_finite: Any = math.isfinite(abs(b))
         b = b * 1.0
@@ -210,7 +211,7 @@ def _isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool
         is_finite = _core.isfinite(b)
     close = (_core.abs(_core.subtract(a, b)) <= atol + rtol * abs(b)) & is_finite
     close = close | _core.equal(a, b)
-    return close | (_core.not_equal(a, a) & (b != b)) if equal_nan else close
+    return close | ((a != a) & (b != b)) if equal_nan else close
 
 
 @translates("allclose")

@@ -75,7 +75,7 @@ def _on_grid(samples: Sequence[Tensor], lines: Any, density: Any, weights: Any) 
     edges = [tensor(line, samples[0]) for line in lines]
     if any(x.shape != (samples[0].size,) for x in samples):
         raise ValueError("the coordinates of a histogram are vectors of one length")
-    weights = None if weights is None else _core.astype(weights, "float64")
+    weights = None if weights is None else _core.astype(tensor(weights, edges[0]), "float64")
     counts = _core._copy(_core.astype(_counts(samples, edges, weights), "float64"))
     return _density(counts, edges) if density else counts, edges
 

@@ -5,7 +5,6 @@ from typing import Any
 from tilery import _core
 from tilery._core import Tensor
 
-
 is_row_major = _core._is_row_major
 
 

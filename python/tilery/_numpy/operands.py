@@ -18,6 +18,8 @@ WEAK_TYPES = (int, float, complex)
 def tensor(value: Any, beside: Tensor | None = None) -> Tensor:
     if type(value) is Tensor:
         return value
+    if type(value) in (list, tuple) and first_tensor(value) is not None:
+        return _core.stack(tensors(value))
     return _arrays.asarray(value, device=None if beside is None else beside.device)
 
 
