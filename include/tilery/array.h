@@ -216,10 +216,13 @@ class TILERY_API Loan {
   /// The bytes from the first element of an argument to that of `x`, if they have one base.
   std::optional<std::int64_t> offset_in(const Array& x, int argument) const;
 
+  /// Computes the results together with the writes. Before `release`, which must follow, the caller
+  /// may drop the arrays that they replace.
+  std::vector<Result> end(std::vector<Array> results);
+
   // Each lets the lenders change their memory: arrays that live on keep their values.
 
-  /// Computes the results together with the writes.
-  std::vector<Result> end(std::vector<Array> results);
+  void release();
   /// The results may stay pending, and alone still read the memory.
   std::vector<Tensor> end_pending(std::vector<Array> results);
   /// As after an interruption: a write that would take long is dropped. It does nothing after an
@@ -241,6 +244,8 @@ class TILERY_API Loan {
   void release(bool may_evaluate, const ops::WriteBack& writes);
 
   std::vector<Argument> arguments_;
+  /// From `end` until `release`.
+  std::shared_ptr<ops::WriteBack> writes_;
   std::vector<bool> was_written_;
   std::uint64_t start_;
 };

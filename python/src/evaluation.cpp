@@ -35,10 +35,16 @@ nb::dict counters() {
   counts["launches"] = now.launches;
   counts["plans"] = now.plans;
   counts["plan_hits"] = now.plan_hits;
+  counts["fallbacks"] = python_function("tilery._calls", "count_of_handovers")();
   counts["compile_seconds"] = now.compile_seconds;
   counts["bytes_in_use"] = now.bytes_in_use;
   counts["peak_bytes"] = now.peak_bytes;
   return counts;
+}
+
+std::string explanation(const nb::args& tensors, bool code) {
+  const nb::str handovers(python_function("tilery._calls", "explain_handovers")(tensors.empty()));
+  return explain(gathered(tensors, &Array::glance), {code}) + handovers.c_str();
 }
 
 }  // namespace
@@ -50,17 +56,16 @@ void bind_evaluation(nb::module_& module) {
       "Computes tensors together, so that they share passes, and keeps their values.\n\n"
       "Afterwards none depends on borrowed memory. A GPU may still be at work on return.");
   module.def(
-      "explain",
-      [](const nb::args& tensors, bool code) {
-        return explain(gathered(tensors, &Array::glance), {code});
-      },
-      "tensors"_a, "code"_a = false,
+      "explain", explanation, "tensors"_a, "code"_a = false,
       nb::sig("def explain(*tensors: Tensor | collections.abc.Sequence[Tensor], code: bool = "
               "False) -> str"),
       "What `eval` would do: kernels, index maps, tiles, bytes moved and, if asked, generated "
-      "code.");
+      "code.\n\n"
+      "It ends with the hand-overs to other libraries: those of the fused call that is running, "
+      "or else those whose results are still in use. Without tensors it names them all.");
   module.def("stats", counters, nb::sig("def stats() -> dict[str, float]"),
-             "Counts of compiles, disk hits, launches, plans and bytes since the process started.");
+             "Counts of compiles, disk hits, launches, plans, fallbacks and bytes since the "
+             "process started.");
   module.def("reset_peak_bytes", reset_peak_bytes, "Starts `stats()['peak_bytes']` afresh.");
   module.def("release_cached_memory", release_cached_memory,
              "Gives the freed memory that Tilery keeps for reuse back to the system.");

@@ -101,6 +101,8 @@ class CallLoan {
 
   Tensors end_pending(const nb::list& tensors) { return loan_.end_pending(taken_from(tensors)); }
 
+  void release() { loan_.release(); }
+
   /// It comes last, on the thread of the call.
   void close() {
     call_rules = outer_;
@@ -154,6 +156,7 @@ void bind_loan(nb::module_& module) {
                    "list[tuple[typing.Any, bool, int, int, bool]]"))
       .def("_end_pending", &CallLoan::end_pending,
            nb::sig("def _end_pending(self, tensors: list[Tensor], /) -> list[Tensor]"))
+      .def("_release", &CallLoan::release)
       .def("_rebound", &CallLoan::rebound,
            nb::sig("def _rebound(self, tensors: collections.abc.Sequence[Tensor], /) -> list[int]"))
       .def("_offset_in", &CallLoan::offset_in,

@@ -10,6 +10,7 @@ void bind_tensor(nanobind::module_& module);
 void bind_functions(nanobind::module_& core);
 void bind_reducer(nanobind::module_& module);
 void bind_evaluation(nanobind::module_& module);
+void bind_calls(nanobind::module_& module);
 void bind_files(nanobind::module_& module);
 void bind_dialect(nanobind::module_& module);
 void bind_loan(nanobind::module_& module);

@@ -203,11 +203,11 @@ void forward(Class& tensor, const char* module, const char* function,
 
 void bind_protocols(Class& tensor) {
   forward(tensor, "tilery._arrays", "to_list", "tolist(self) -> typing.Any");
-  forward(tensor, "tilery._arrays", "to_numpy",
+  forward(tensor, "tilery._handover", "export_to_numpy",
           "__array__(self, dtype: typing.Any = None, copy: bool | None = None) -> "
           "NDArray[typing.Any]");
   forward(
-      tensor, "tilery._dlpack", "export",
+      tensor, "tilery._handover", "export_by_dlpack",
       "__dlpack__(self, *, stream: typing.Any = None, max_version: tuple[int, int] | None = None, "
       "dl_device: tuple[int, int] | None = None, copy: bool | None = None) -> typing.Any");
   forward(tensor, "tilery._dlpack", "device_of", "__dlpack_device__(self) -> tuple[int, int]");

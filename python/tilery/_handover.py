@@ -1,55 +1,65 @@
-"""Has another library run a function that Tilery cannot, on evaluated arrays."""
+"""Has another library run a function that Tilery cannot. What it returns is a tensor again."""
 
 import operator
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from types import FrameType, MethodDescriptorType
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
-from tilery import _arrays, _core, _operands
+from tilery import _arrays, _calls, _core, _dlpack, _exposure, _operands
+from tilery._bytecode import listing_of
 from tilery._core import Device, DType, Tensor
-from tilery._nesting import map_leaves
+from tilery._nesting import leaves_of, map_leaves
 
 Function = Callable[..., Any]
+
+_NAMES = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64 complex64"
+#: The dtypes that NumPy and Tilery both have.
+DTYPES = {np.dtype(name): _core._dtype(name) for name in (*_NAMES.split(), "complex128")}
 
 
 def run_in_numpy(
     function: Function, args: Sequence[Any], kwargs: Mapping[str, Any], written: Sequence[Any] = ()
 ) -> Any:
     out = kwargs.get("out")
-    outs = (*written, *(out if isinstance(out, tuple) else [out]))
-    views: list[NDArray[Any]] = []
+    written = (*written, *(out if isinstance(out, tuple) else [out]))
+    call = _calls.current(None)
+    library = None if call is None else call.library
+    if library == "cupy":
+        if isinstance(function, MethodDescriptorType):
+            function = getattr(sys.modules["cupy"].ndarray, function.__name__)
+        return run_in_cupy(function, args, kwargs, written)  # NumPy passes it on to CuPy.
 
-    def view(x: Tensor) -> NDArray[Any]:
-        views.append(_arrays.numpy_view(x))
-        return views[-1]
+    # An export costs a copy if an expression holds the memory, so operands first go read-only.
+    handover: _ToNumPy | None = None
+    if not any(type(target) is Tensor for target in written):
+        handover = _ToNumPy(function, exports=False)
+        try:
+            result = handover.run(args, kwargs)
+        except ValueError as error:
+            if "read-only" not in str(error) and "writ" not in str(error):
+                raise
+            handover = None
+    if handover is None or handover.has_view_among(result):
+        result, handover = None, _ToNumPy(function, exports=True)
+        result = handover.run(args, kwargs)
+    _calls.count_handover(handover.name)
+    if call and library == "numpy" and not _exposure.allows_tensors(call, _users_frame()):
+        return map_leaves(lambda value: handover.target_among(written, value), result)
+    return map_leaves(handover.take_back, result)
 
-    def detached(value: Any) -> Any:
-        # PyTorch would write to a tensor's memory, although the array says that it is read-only.
-        shares = isinstance(value, np.ndarray) and any(np.may_share_memory(value, a) for a in views)
-        return _read_only_copy(value) if shares and not value.flags.writeable else value
 
-    return map_leaves(detached, _run_on_arrays(function, args, kwargs, outs, view, np.array))
+def run_in_cupy(
+    function: Function, args: Sequence[Any], kwargs: Mapping[str, Any], outs: Sequence[Any]
+) -> Any:
+    return _ToCuPy(function, outs).run_and_take_back(args, kwargs)
 
 
-def _read_only_copy(array: NDArray[Any]) -> NDArray[Any]:
-    """Elements that overlap, as those of a broadcast or of sliding windows do, are copied once."""
-    reaches = [
-        (n - 1) * s // array.itemsize for n, s in zip(array.shape, array.strides, strict=True)
-    ]
-    span = sum(map(abs, reaches)) + 1
-    if array.size <= span:
-        copy = array.copy("K")
-    else:
-        ascending = np.flip(array, tuple(axis for axis, reach in enumerate(reaches) if reach < 0))
-        memory = as_strided(ascending, (span,), (array.itemsize,)).copy()
-        first = -sum(reach for reach in reaches if reach < 0)
-        copy = as_strided(memory[first:], array.shape, array.strides)
-    copy.flags.writeable = False
-    return copy
+def run_in_torch(function: Function, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+    return _ToTorch(function).run_and_take_back(args, kwargs)
 
 
 def operate(name: str, left: Any, right: Any) -> Any:
@@ -64,63 +74,300 @@ def operate(name: str, left: Any, right: Any) -> Any:
     return NotImplemented
 
 
-def run_in_cupy(
-    function: Function, args: Sequence[Any], kwargs: Mapping[str, Any], outs: Sequence[Any]
-) -> Any:
-    view = sys.modules["cupy"].from_dlpack
-    return _run_on_arrays(
-        function, args, kwargs, outs, view, lambda x: view(_arrays.asarray(x, copy=True))
-    )
+def export_to_numpy(x: Tensor, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+    """`Tensor.__array__`."""
+    _count_export(x, "__array__")
+    return _arrays.to_numpy(x, dtype, copy)
 
 
-def _run_on_arrays(
-    function: Function,
-    args: Sequence[Any],
-    kwargs: Mapping[str, Any],
-    outs: Sequence[Any],
-    view: Callable[[Tensor], Any],
-    copy: Callable[[Tensor], Any],
-) -> Any:
-    """The tensors among `outs` are handed over as copies, and then take the copies' values."""
-    copies = {id(x): (x, copy(x)) for x in outs if isinstance(x, Tensor)}
+def export_by_dlpack(x: Tensor, **options: Any) -> Any:
+    """`Tensor.__dlpack__`."""
+    _count_export(x, "__dlpack__")
+    return _dlpack.export(x, **options)
 
-    def converted(value: Any) -> Any:
-        if not isinstance(value, Tensor):
+
+def _count_export(x: Tensor, protocol: str) -> None:
+    """In a fused call it ends fusion. Reading one number, as `float` does too, is no hand-over."""
+    if _calls.current(None) is None or _core._is_scalar(x) or (frame := _users_frame()) is None:
+        return
+    listing = listing_of(frame.f_code)
+    callee = listing.callees.get(listing.step_at(frame.f_lasti))
+    taker = ".".join(filter(None, callee.names)) if callee else ""
+    name = f"{taker or protocol} in {frame.f_globals.get('__name__')}.{frame.f_code.co_name}"
+    _calls.permit_handover(name)
+    _calls.count_handover(name)
+
+
+def _users_frame() -> FrameType | None:
+    """The innermost that is not Tilery's, or else that of the fused function's wrapper."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None:
+        module = frame.f_globals.get("__name__")
+        if module == "tilery._fuse" or _exposure.package_of(module) != "tilery":
+            break
+        frame = frame.f_back
+    return frame
+
+
+def _name_of(function: Function, library: str) -> str:
+    owner = getattr(function, "__self__", None)
+    if isinstance(owner, np.ufunc):
+        method = "" if function.__name__ == "__call__" else f".{function.__name__}"
+        return _name_of(owner, library) + method
+    name = getattr(function, "__name__", None) or getattr(function, "name", repr(function))
+    if kind := getattr(function, "__objclass__", None):
+        return f"{library}.{kind.__name__.removesuffix('Base')}.{name}"
+    module = getattr(function, "__module__", None)
+    if module is None and isinstance(function, np.ufunc) and vars(np).get(name) is not function:
+        return f"the ufunc {name}"
+    # The private tail of a module's name is no part of what users write.
+    public = str(module or library).split("._")[0]
+    return f"{library if public.startswith('_') else public}.{name}"
+
+
+class _Handover:
+    """One call of another library's function. Subclasses know that library's arrays."""
+
+    library: str
+
+    def __init__(self, function: Function) -> None:
+        self.function = function
+        self.name = _name_of(function, self.library)
+        #: Each tensor among the operands with the array that stands for it, by the tensor's id.
+        self.pairs: dict[int, tuple[Tensor, Any]] = {}
+        #: The operands that were that library's arrays already.
+        self.natives: list[Any] = []
+
+    def run(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        _calls.permit_handover(self.name)
+        args, kwargs = map_leaves(self.hand_over, (tuple(args), dict(kwargs)))
+        return self.function(*args, **kwargs)
+
+    def run_and_take_back(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        result = self.run(args, kwargs)
+        _calls.count_handover(self.name)
+        for x, array in self.pairs.values():
+            self.follow_changes(x, array)
+        return map_leaves(self.take_back, result)
+
+    def hand_over(self, value: Any) -> Any:
+        if type(value) is not Tensor:
+            if self.is_array(value):
+                self.natives.append(value)
             return value
-        return copies[id(value)][1] if id(value) in copies else view(value)
+        if id(value) not in self.pairs:
+            self.pairs[id(value)] = value, self.array_for(value)
+        return self.pairs[id(value)][1]
 
-    result = function(*map_leaves(converted, tuple(args)), **map_leaves(converted, dict(kwargs)))
-    return _written_back(list(copies.values()), result)
+    def take_back(self, value: Any) -> Any:
+        for x, array in self.pairs.values():
+            if value is array:
+                return x
+        return self.tensor_for(value)
 
-
-def run_in_torch(function: Function, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
-    """PyTorch has no read-only tensors, so it gets copies. It counts the writes to each."""
-    torch = sys.modules["torch"]
-    copies: dict[int, tuple[Tensor, Any]] = {}
-
-    def converted(value: Any) -> Any:
-        if isinstance(value, DType):
-            return getattr(torch, value.name)
-        if isinstance(value, Device):
-            return str(value)
-        if not isinstance(value, Tensor):
+    def tensor_for(self, value: Any) -> Any:
+        """A view of an operand is a view of its tensor, if the operand was one."""
+        dtype = self.dtype_of(value) if self.is_array(value) else None
+        if dtype is None or any(value is a or self.overlap(value, a) for a in self.natives):
             return value
-        if id(value) not in copies:
-            # An inference tensor has no such count.
-            with torch.inference_mode(False):
-                copies[id(value)] = value, torch.from_dlpack(_arrays.asarray(value, copy=True))
-        return copies[id(value)][1]
+        for x, array in self.pairs.values():
+            if self.overlap(value, array):
+                return self.view_of(x, array, value, dtype)
+        _calls.note_result(value, [self.name])
+        return _arrays.borrow(value)
 
-    result = function(*map_leaves(converted, tuple(args)), **map_leaves(converted, dict(kwargs)))
-    return _written_back([pair for pair in copies.values() if pair[1]._version > 0], result)
+    def view_of(self, x: Tensor, array: Any, view: Any, dtype: DType) -> Any:
+        (first, steps), (start, strides) = self.place_of(array), self.place_of(view)
+        if any(n > 1 and a != b for n, a, b in zip(x.shape, x.strides, steps, strict=True)):
+            return _arrays.asarray(view)  # It got a copy, laid out in another way.
+        may_write = _core._is_writeable(x) and not self.is_read_only(view)
+        try:
+            return _core._strided(
+                x, tuple(view.shape), strides, start - first, dtype=dtype, writeable=may_write
+            )
+        except ValueError:
+            return view  # Its strides split an element, as those of a field may.
+
+    def is_array(self, value: Any) -> bool:
+        raise NotImplementedError
+
+    def array_for(self, x: Tensor) -> Any:
+        raise NotImplementedError
+
+    def dtype_of(self, array: Any) -> DType | None:
+        """None if no tensor can be what the array is."""
+        return DTYPES.get(array.dtype)
+
+    def place_of(self, array: Any) -> tuple[int, tuple[int, ...]]:
+        """The address of its first element, and its strides in bytes."""
+        raise NotImplementedError
+
+    def overlap(self, one: Any, other: Any) -> bool:
+        raise NotImplementedError
+
+    def is_read_only(self, array: Any) -> bool:
+        return False
+
+    def follow_changes(self, x: Tensor, array: Any) -> None:
+        """Those that did not reach the tensor through shared memory."""
 
 
-def _written_back(copies: Sequence[tuple[Tensor, Any]], result: Any) -> Any:
-    """Gives each tensor the values of its copy, and puts it in the copy's place in `result`."""
-    for x, array in copies:
-        if tuple(array.shape) != x.shape:
-            raise ValueError(f"a tensor of shape {x.shape} cannot become {tuple(array.shape)}")
-        x[...] = array
-        if result is array:
-            result = x
-    return result
+class _ToNumPy(_Handover):
+    library = "numpy"
+
+    def __init__(self, function: Function, exports: bool) -> None:
+        super().__init__(function)
+        self.exports = exports
+
+    def is_array(self, value: Any) -> bool:
+        return isinstance(value, np.ndarray)
+
+    def array_for(self, x: Tensor) -> Any:
+        if _core._is_scalar(x):
+            array = _arrays.numpy_view(x)
+            return array.copy() if isinstance(self.function, MethodDescriptorType) else array[()]
+        is_exported = self.exports and _core._is_writeable(x)
+        return _arrays.to_numpy(x) if is_exported else _arrays.numpy_view(x)
+
+    def dtype_of(self, array: Any) -> DType | None:
+        is_plain = type(array) is np.ndarray and not any(s % array.itemsize for s in array.strides)
+        return DTYPES.get(array.dtype) if is_plain else None
+
+    def place_of(self, array: Any) -> tuple[int, tuple[int, ...]]:
+        return array.__array_interface__["data"][0], array.strides
+
+    def is_read_only(self, array: Any) -> bool:
+        return bool(array.__array_interface__["data"][1])  # Its flag may warn.
+
+    def overlap(self, one: Any, other: Any) -> bool:
+        return one.base is not None and np.may_share_memory(one, other)
+
+    def tensor_for(self, value: Any) -> Any:
+        if isinstance(value, np.generic) and value.dtype in DTYPES:
+            return _core._scalar(_arrays.asarray(value))
+        return super().tensor_for(value)
+
+    def has_view_among(self, result: Any) -> bool:
+        """Of an operand that went read-only, although writes through the view must reach it."""
+        if self.exports:
+            return False
+        values = leaves_of(result)
+        arrays = [array for x, array in self.pairs.values() if _core._is_writeable(x)]
+        return any(
+            self.overlap(v, array) for v in filter(self.is_array, values) for array in arrays
+        )
+
+    def target_among(self, written: Sequence[Any], value: Any) -> Any:
+        """The tensor that `value` stands for, if the function was to write to it."""
+        targets = (x for x in written if id(x) in self.pairs and self.pairs[id(x)][1] is value)
+        return next(targets, value)
+
+
+class _Export:
+    """A tensor's DLPack export, which does not count as a hand-over of its own."""
+
+    def __init__(self, x: Tensor) -> None:
+        self.x = x
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _dlpack.device_of(self.x)
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return _dlpack.export(self.x, **options)
+
+
+def _is_shared_by_dlpack(x: Tensor) -> bool:
+    is_reversed = any(n > 1 and stride < 0 for n, stride in zip(x.shape, x.strides, strict=True))
+    return _core._is_writeable(x) and not is_reversed
+
+
+class _ToCuPy(_Handover):
+    library = "cupy"
+
+    def __init__(self, function: Function, outs: Sequence[Any]) -> None:
+        super().__init__(function)
+        self.cupy = sys.modules["cupy"]
+        self.outs = outs
+
+    def is_array(self, value: Any) -> bool:
+        return type(value) is self.cupy.ndarray
+
+    def array_for(self, x: Tensor) -> Any:
+        if not _core._device_of(x).is_cuda:
+            return _arrays.numpy_view(x)[()]
+        return self.cupy.from_dlpack(_Export(x if _is_shared_by_dlpack(x) else _core._copy(x)))
+
+    def place_of(self, array: Any) -> tuple[int, tuple[int, ...]]:
+        return array.data.ptr, array.strides
+
+    def overlap(self, one: Any, other: Any) -> bool:
+        return self.is_array(other) and one.size > 0 and one.data.mem is other.data.mem
+
+    def follow_changes(self, x: Tensor, array: Any) -> None:
+        if any(x is out for out in self.outs) and not _is_shared_by_dlpack(x):
+            x[...] = array
+
+
+class _ToTorch(_Handover):
+    """PyTorch has no read-only tensors, and no sign of what a function writes: all are exported."""
+
+    library = "torch"
+
+    def __init__(self, function: Function) -> None:
+        super().__init__(function)
+        self.torch = sys.modules["torch"]
+        #: What each array was at first, since a function may change its shape or its memory.
+        self.originals: dict[int, Any] = {}
+
+    def is_array(self, value: Any) -> bool:
+        return isinstance(value, self.torch.Tensor)
+
+    def hand_over(self, value: Any) -> Any:
+        if type(value) is DType:
+            return getattr(self.torch, value.name)
+        return str(value) if type(value) is Device else super().hand_over(value)
+
+    def array_for(self, x: Tensor) -> Any:
+        # An inference tensor does not count the writes to it.
+        with self.torch.inference_mode(False):
+            array = self.torch.from_dlpack(
+                _Export(x if _is_shared_by_dlpack(x) else _core._copy(x))
+            )
+            # It may be resized, as an empty `out` is, and foreign memory cannot be.
+            array = array.clone() if array.numel() == 0 else array
+            self.originals[id(x)] = array.detach()
+        return array
+
+    def dtype_of(self, array: Any) -> DType | None:
+        is_plain = type(array) is self.torch.Tensor and self.has_memory(array)
+        if not is_plain or array.requires_grad or array.is_conj() or array.is_neg():
+            return None
+        return _TORCH_DTYPES.get(str(array.dtype))
+
+    def has_memory(self, array: Any) -> bool:
+        is_dense = array.layout == self.torch.strided and not array.is_nested
+        return is_dense and array.device.type in ("cpu", "cuda")
+
+    def place_of(self, array: Any) -> tuple[int, tuple[int, ...]]:
+        return array.data_ptr(), tuple(step * array.element_size() for step in array.stride())
+
+    def overlap(self, one: Any, other: Any) -> bool:
+        if one.numel() == 0 or not self.has_memory(other):
+            return False
+        return bool(one.untyped_storage().data_ptr() == other.untyped_storage().data_ptr())
+
+    def follow_changes(self, x: Tensor, array: Any) -> None:
+        original = self.originals[id(x)]
+        if (array.shape, self.place_of(array)) != (original.shape, self.place_of(original)):
+            is_view = original.numel() > 0 and self.overlap(array, original)
+            _core._rebind(
+                x,
+                self.view_of(x, original, array, _core._dtype_of(x))
+                if is_view
+                else _arrays.borrow(array),
+            )
+        elif array._version > 0 and not _is_shared_by_dlpack(x):
+            x[...] = array
+
+
+_TORCH_DTYPES = {f"torch.{d.name}": d for d in (*DTYPES.values(), _core._dtype("bfloat16"))}

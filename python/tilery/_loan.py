@@ -1,7 +1,7 @@
 """The arrays that go into one fused call, the writes to them, and the arrays that come out."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from tilery import _arrays, _core, _dlpack, _dtypes, _operands
@@ -41,10 +41,16 @@ class Loan(_core._Loan):
         """Each array that is lent, and its tensor."""
         return list(zip(self._arrays, self._tensors, strict=True))
 
-    def end(self, tensors: list[Tensor], out: Any = None) -> list[Any]:
+    def end(
+        self,
+        tensors: list[Tensor],
+        out: Any = None,
+        deliver: Callable[[list[Any]], None] | None = None,
+    ) -> list[Any]:
         """The arrays for `tensors`, unless they go to `out`. The arguments have their writes.
 
-        The list is emptied, since another holder of a tensor would force a copy.
+        The list is emptied, since another holder of a tensor would force a copy. `deliver` gets
+        the arrays early, so that the tensors which it drops need not keep their values.
         """
         try:
             if out is not None:
@@ -54,12 +60,23 @@ class Loan(_core._Loan):
                 _arrays.eval_into(pending, out)
                 return []
             own = {id(x): array for x, array in zip(self._tensors, self._arrays, strict=False)}
-            arrays = [own.get(id(x)) for x in tensors]
-            tensors[:] = [x for x in tensors if id(x) not in own]
+            keys = list(map(id, tensors))
+            tensors[:] = {id(x): x for x in tensors if id(x) not in own}.values()
+            new = list(map(id, tensors))
             self._follow_arguments()
-            made = iter(self._end(tensors, self.library == "numpy"))
-            self._finish_writes()
-            return [self._array(*next(made)) if array is None else array for array in arrays]
+            made = self._end(tensors, self.library == "numpy")
+            if deliver is None:
+                self._finish_writes()
+            gpus = self._unordered_gpus
+            for key, parts in zip(new, made, strict=True):
+                own[key] = self._array(*parts)
+            arrays = list(map(own.__getitem__, keys))
+            if deliver is not None:
+                deliver(arrays)
+                self._finish_writes()
+                if gpus and any(map(self._was_written, range(len(self._arrays)))):
+                    self._unordered_gpus = gpus  # Those kernels may have come after the results'.
+            return arrays
         except BaseException:
             # The writes do not fail with a result.
             self._end([], False)
@@ -106,6 +123,7 @@ class Loan(_core._Loan):
                 array.shape = x.shape
 
     def _finish_writes(self) -> None:
+        self._release()
         copies, self._copies = self._copies or {}, None
         for number, copy in copies.items():
             if self._was_written(number):

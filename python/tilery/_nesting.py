@@ -1,34 +1,216 @@
-"""Arrays inside tuples, lists and dicts."""
+"""Arrays inside tuples, lists, dicts and objects."""
 
+import collections
 import copy
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from types import FunctionType, MemberDescriptorType, ModuleType, SimpleNamespace
 from typing import Any
 
+from tilery._operands import remembered
 
-def map_items(function: Callable[[Any], Any], value: Any) -> Any:
-    """A tuple, list or dict with `function` applied to its items. Anything else, as it is.
-
-    A list or dict whose items all stay is not copied, so its owner sees what is added to it.
-    """
-    if type(value) is tuple:
-        return tuple(map(function, value))
-    if type(value) is list:
-        items = list(map(function, value))
-        return value if all(map(operator.is_, items, value)) else items
-    if isinstance(value, dict):
-        changed = {key: new for key, item in value.items() if (new := function(item)) is not item}
-        if changed:
-            value = copy.copy(value)
-            value.update(changed)
-        return value
-    if isinstance(value, tuple) and hasattr(value, "_make"):
-        return value._make(map(function, value))
-    return value
+#: These hold no arrays, or none that belong to a call.
+ATOMS = frozenset(
+    {int, float, complex, bool, str, bytes, type(None), slice, range, FunctionType, ModuleType}
+)
+SEQUENCES = (tuple, list, collections.deque)
 
 
 def map_leaves(function: Callable[[Any], Any], value: Any) -> Any:
-    """`map_items` at any depth. A closure that called itself would keep its tensors in a cycle."""
+    """Tuples, lists and dicts at any depth, with `function` applied to all else in them.
+
+    One whose items all stay is not copied, so its owner sees what is added to it.
+    """
+    if not isinstance(value, (tuple, list, dict)):
+        return function(value)
+    old = contents_of(value)
+    new = {key: map_leaves(function, item) for key, item in old.items()}
+    if all(map(operator.is_, new.values(), old.values())):
+        return value
+    if isinstance(value, tuple):
+        return _tuple_like(value, new.values())
+    value = copy.copy(value)
+    store(value, old, new)
+    return value
+
+
+def leaves_of(value: Any) -> Iterator[Any]:
+    """What `map_leaves` would apply a function to."""
     if isinstance(value, (tuple, list, dict)):
-        return map_items(lambda item: map_leaves(function, item), value)
-    return function(value)
+        for item in contents_of(value).values():
+            yield from leaves_of(item)
+    else:
+        yield value
+
+
+@remembered
+def is_container(kind: type) -> bool:
+    """Whether it is only what it holds, so that a copy may stand in for it."""
+    if issubclass(kind, (*SEQUENCES, dict, SimpleNamespace)) or is_xarrays(kind):
+        return True
+    return hasattr(kind, "__dataclass_fields__") and not hasattr(kind, "__del__")
+
+
+def is_long(value: Any) -> bool:
+    """Whether searching it at each call would cost more than the call."""
+    return isinstance(value, (*SEQUENCES, dict)) and len(value) > 256
+
+
+def _has_only_atoms(container: Any) -> bool:
+    return ATOMS.issuperset(
+        map(type, container.values() if isinstance(container, dict) else container)
+    )
+
+
+@remembered
+def is_xarrays(kind: type) -> bool:
+    return any(
+        base.__name__ in ("DataArray", "Dataset", "Variable")
+        and base.__module__.startswith("xarray.")
+        for base in kind.__mro__
+    )
+
+
+@remembered
+def _slots_of(kind: type) -> dict[str, MemberDescriptorType]:
+    bases = [base for base in reversed(kind.__mro__) if "__slots__" in vars(base)]
+    members = (member for base in bases for member in vars(base).items())
+    return {name: slot for name, slot in members if type(slot) is MemberDescriptorType}
+
+
+def contents_of(value: Any) -> dict[Any, Any]:
+    """Its items by position or key, or else its attributes. None of the object's own code runs."""
+    kind = type(value)
+    if issubclass(kind, SEQUENCES):
+        return dict(enumerate(value))
+    if issubclass(kind, dict):
+        return dict(dict.items(value))
+    has_dict = kind.__dictoffset__ != 0 and not issubclass(kind, (type, ModuleType))
+    attributes = dict(object.__getattribute__(value, "__dict__")) if has_dict else {}
+    for name, slot in _slots_of(kind).items():
+        try:
+            attributes[name] = slot.__get__(value)
+        except AttributeError:
+            pass
+    return attributes
+
+
+def store(value: Any, old: Mapping[Any, Any], new: Mapping[Any, Any]) -> None:
+    """Makes the changes that lead from the contents `old` to `new`, even if it is frozen."""
+    gone = [key for key in old if key not in new]
+    changed = {key: item for key, item in new.items() if key not in old or old[key] is not item}
+    if isinstance(value, SEQUENCES):
+        if len(old) != len(new):
+            value.clear()  # type: ignore[union-attr]
+            value.extend(new.values())  # type: ignore[union-attr]
+        else:
+            for position, item in changed.items():
+                value[position] = item  # type: ignore[index]
+        return
+    if isinstance(value, dict):
+        kept = [key for key in old if key in new]
+        if not all(map(operator.is_, kept, new)):  # Keys have moved.
+            gone, changed = list(old), dict(new)
+        items, slots = value, {}
+    else:
+        slots = _slots_of(type(value))
+        items = object.__getattribute__(value, "__dict__") if type(value).__dictoffset__ else {}
+    for key in gone:
+        if key in slots:
+            slots[key].__delete__(value)
+        else:
+            items.pop(key, None)
+    for key, item in changed.items():
+        if key in slots:
+            slots[key].__set__(value, item)
+        else:
+            items[key] = item
+
+
+def tuple_of(kind: type[tuple[Any, ...]], items: Iterable[Any]) -> Any:
+    """A named tuple takes its items one by one, and PyTorch's results refuse `tuple.__new__`."""
+    return kind(items) if hasattr(kind, "n_sequence_fields") else tuple.__new__(kind, items)
+
+
+def _tuple_like(example: tuple[Any, ...], items: Iterable[Any]) -> Any:
+    made = tuple_of(type(example), items)
+    if type(example).__dictoffset__:
+        vars(made).update(vars(example))
+    return made
+
+
+class Nest:
+    """The containers that some values lead to, each once, and the leaves that these hold."""
+
+    def __init__(self, closed: Iterable[int] = ()) -> None:
+        #: All by their ids. A container comes with what it held when it was entered.
+        self.leaves: dict[int, Any] = {}
+        self.containers: dict[int, tuple[Any, dict[Any, Any]]] = {}
+        #: What was met but not entered.
+        self.objects: dict[int, Any] = {}
+        self.closed = set(closed)
+        self._holders: dict[int, list[int]] = {}
+
+    def is_leaf(self, value: Any) -> bool:
+        raise NotImplementedError
+
+    def prepare(self, container: Any) -> None:
+        """May close some of what it leads to."""
+
+    def enter(self, *values: Any, passes_long: bool = False) -> None:
+        """Goes on through containers, but not through other objects."""
+        waiting = list(reversed(values))
+        while waiting:
+            value = waiting.pop()
+            if id(value) in self.containers:
+                continue
+            self.objects.pop(id(value), None)
+            self.prepare(value)
+            contents = contents_of(value)
+            self.containers[id(value)] = value, contents
+            for item in contents.values():
+                if type(item) in ATOMS or (key := id(item)) in self.closed:
+                    continue
+                self._holders.setdefault(key, []).append(id(value))
+                if self.is_leaf(item):
+                    self.leaves[key] = item
+                elif is_container(type(item)) and not (
+                    is_long(item) and (passes_long or _has_only_atoms(item))
+                ):
+                    waiting.append(item)
+                elif key not in self.containers:
+                    self.objects[key] = item
+
+    def holders_of(self, ids: Iterable[int]) -> list[int]:
+        """The containers that lead to any of these."""
+        found: dict[int, None] = {}
+        waiting = list(ids)
+        while waiting:
+            for holder in self._holders.get(waiting.pop(), ()):
+                if holder not in found:
+                    found[holder] = None
+                    waiting.append(holder)
+        return list(found)
+
+    def copy_with(self, new: dict[int, Any]) -> None:
+        """Adds to `new`, which has what replaces some leaves, a copy of each of their holders."""
+        holders = self.holders_of(new)
+        for key in holders:
+            if not isinstance(container := self.containers[key][0], tuple):
+                new[key] = copy.copy(container)
+        for key in holders:
+            if isinstance(container := self.containers[key][0], tuple):
+                self.replaced(container, new)
+            else:
+                store(new[key], contents_of(new[key]), self.replaced_contents(key, new))
+
+    def replaced_contents(self, key: int, new: dict[int, Any]) -> dict[Any, Any]:
+        return {at: self.replaced(item, new) for at, item in self.containers[key][1].items()}
+
+    def replaced(self, value: Any, new: dict[int, Any]) -> Any:
+        """A tuple is made anew, once, if any of its items is replaced."""
+        key = id(value)
+        if key not in new and isinstance(value, tuple) and key in self.containers:
+            items = self.replaced_contents(key, new).values()
+            new[key] = value if all(map(operator.is_, items, value)) else _tuple_like(value, items)
+        return new.get(key, value)

@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -18,12 +18,15 @@ _ARITHMETIC = frozenset(
 )
 
 
-def _remembered(question: Callable[[type], bool]) -> Callable[[type], bool]:
+_Answer = TypeVar("_Answer")
+
+
+def remembered(question: Callable[[type], _Answer]) -> Callable[[type], _Answer]:
     """For a bounded number of classes, as a loop may make them."""
-    return cast("Callable[[type], bool]", functools.lru_cache(maxsize=256)(question))
+    return cast("Callable[[type], _Answer]", functools.lru_cache(maxsize=256)(question))
 
 
-@_remembered
+@remembered
 def has_own_arithmetic(kind: type) -> bool:
     """Whether a subclass of an array, such as a matrix or one with units, changes its meaning."""
     for base in kind.__mro__:
@@ -35,7 +38,7 @@ def has_own_arithmetic(kind: type) -> bool:
     return False
 
 
-@_remembered
+@remembered
 def is_plain(kind: type) -> bool:
     """False for a class with rules of its own for mixing with arrays, as pandas' and Dask's."""
     if kind is Tensor or issubclass(kind, np.generic):

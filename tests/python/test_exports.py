@@ -144,24 +144,21 @@ VIEWS = [
 
 
 @pytest.mark.parametrize("view", VIEWS)
-def test_a_view_that_numpy_returns_has_memory_of_its_own(view):
+def test_a_view_that_numpy_returns_is_a_view_of_the_tensor(view):
     values = np.arange(16.0).reshape(4, 4)
     x = ty.asarray(values)
-    memory = np.asarray(x).ctypes.data
     result = view(x)
-    assert_array_equal(result, view(values), strict=True)
-    low, high = np.lib.array_utils.byte_bounds(result)
-    assert high <= memory or low >= memory + values.nbytes
-    assert high - low <= values.nbytes
-    assert not result.flags.writeable
+    pending = result + 1
+    x *= 2
+    assert_array_equal(np.asarray(result), view(values * 2), strict=True)
+    assert_array_equal(np.asarray(pending), view(values) + 1)
 
 
-@pytest.mark.filterwarnings("ignore:The given NumPy array is not writable")
-def test_pytorch_cannot_write_through_a_view_that_numpy_returns():
+def test_pytorch_writes_through_a_view_that_numpy_returns_to_no_expression():
     x = ty.asarray([1, 2, 3])
     pending = x + 1
-    pytest.importorskip("torch").from_numpy(np.atleast_1d(x)).mul_(10)
-    assert (x.tolist(), pending.tolist()) == ([1, 2, 3], [2, 3, 4])
+    pytest.importorskip("torch").from_numpy(np.asarray(np.atleast_2d(x))).mul_(10)
+    assert (x.tolist(), pending.tolist()) == ([10, 20, 30], [2, 3, 4])
 
 
 def test_a_lender_is_exported_only_if_it_may_be_written():

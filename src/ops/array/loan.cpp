@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "core/shape.h"
 #include "exec/evaluate.h"
@@ -206,14 +207,19 @@ std::vector<Tensor> Loan::end_pending(std::vector<Array> results) {
   std::ranges::transform(results, tensors.begin(), [](const Array& x) { return x.value(); });
   results.clear();
   finish(tensors, false);
+  release();
   return tensors;
 }
 
 void Loan::finish(std::vector<Tensor>& results, bool stores_results) {
-  ops::WriteBack writes(bases());
-  writes.compute(results, start_);
+  auto writes = std::make_shared<ops::WriteBack>(bases());
+  writes->compute(results, start_);
   if (stores_results) results = unshared(std::move(results));
-  release(true, writes);
+  writes_ = std::move(writes);
+}
+
+void Loan::release() {
+  if (const auto writes = std::exchange(writes_, nullptr)) release(true, *writes);
 }
 
 void Loan::abandon() {

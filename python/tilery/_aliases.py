@@ -1,0 +1,169 @@
+"""What a fused function reaches by other ways than as an argument: globals, closures, `self.w`."""
+
+import functools
+from collections.abc import Callable, Iterable, Iterator
+from types import CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from tilery import _core, _dlpack, _exposure, _nesting
+from tilery._bytecode import listing_of
+from tilery._core import Tensor
+
+
+class Reach:
+    """Follows only the names that the function and the user's functions behind it spell."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        #: Each gives the present value of a variable that may lead to an array.
+        self.variables: list[Callable[[], Any]] = []
+        self.owners = _owners_of(function)
+        self._names: set[str] = set()
+        self._names_in: dict[type, set[str]] = {}
+        self._package = _exposure.package_of(getattr(function, "__module__", None))
+        waiting, seen = [function], set()
+        while waiting:
+            if id(function := waiting.pop()) not in seen:
+                seen.add(id(function))
+                waiting += self._read(function)
+
+    def _read(self, function: Any) -> Iterator[Any]:
+        """Notes its variables, and yields those that are functions."""
+        if type(function) is not FunctionType:
+            if type(function) is MethodType:
+                yield function.__func__
+            elif type(function) is functools.partial:
+                yield function.func
+            self._names.add("__call__")
+            self.variables += (functools.partial(_same, value) for value in _owners_of(function))
+            return
+        if wrapped := vars(function).get("__wrapped__"):
+            yield wrapped
+        if not self._is_users(function.__globals__):
+            return
+        code, namespace = function.__code__, function.__globals__
+        self._names |= _names_of(code)
+        names = _globals_of(code) & namespace.keys()
+        variables = [functools.partial(namespace.get, name) for name in names]
+        variables += (functools.partial(_in_cell, cell) for cell in function.__closure__ or ())
+        defaults = (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values())
+        variables += (functools.partial(_same, value) for value in defaults if value is not None)
+        for variable in variables:
+            value = variable()
+            if type(value) in (FunctionType, MethodType, functools.partial):
+                yield value
+            elif value is None or self._may_lead_to_arrays(value):
+                self.variables.append(variable)
+
+    def _is_users(self, namespace: dict[str, Any]) -> bool:
+        """An installed library keeps no array of the caller's in its globals."""
+        package = _exposure.package_of(namespace.get("__name__"))
+        is_installed = "-packages" in str(namespace.get("__file__")) and package != self._package
+        return not is_installed and package not in _exposure.TOLERANT_PACKAGES
+
+    def _may_lead_to_arrays(self, value: Any) -> bool:
+        if type(value) is ModuleType or value is np:
+            return self._is_users(vars(value))
+        is_inert = isinstance(value, (np.generic, np.dtype)) or type(value) in _nesting.ATOMS
+        return not is_inert and not (callable(value) and _exposure.is_tolerant(value))
+
+    def search(self, objects: Iterable[Any]) -> dict[int, Any]:
+        """The arrays, containers and objects that the variables and `objects` lead to, by id."""
+        found: dict[int, Any] = {}
+        waiting = [*objects, *(variable() for variable in self.variables)]
+        while waiting:
+            value = waiting.pop()
+            if id(value) in found or (
+                type(value) in _nesting.ATOMS and type(value) is not ModuleType
+            ):
+                continue
+            found[id(value)] = value
+            if isinstance(value, (*_nesting.SEQUENCES, dict)):
+                if not _nesting.is_long(value):
+                    waiting += dict.values(value) if isinstance(value, dict) else value
+            elif type(value) is MethodType:
+                waiting.append(value.__self__)
+            elif isinstance(value, (type, ModuleType)):
+                if self._may_lead_to_arrays(value):
+                    waiting += map(vars(value).get, self._names)
+            elif not hasattr(type(value), "__dlpack__"):
+                waiting += map(_nesting.contents_of(value).get, self._attribute_names(type(value)))
+        return found
+
+    def _attribute_names(self, kind: type) -> set[str]:
+        """With those that the methods and properties among them spell."""
+        if kind not in self._names_in:
+            members = {name: m for base in kind.__mro__[::-1] for name, m in vars(base).items()}
+            names, waiting = set(), [*self._names, "__call__", "__getitem__", "__setitem__"]
+            while waiting:
+                if (name := waiting.pop()) not in names:
+                    names.add(name)
+                    member = members.get(name)
+                    member = member.fget if type(member) is property else member
+                    while type(member) is FunctionType:
+                        waiting += _names_of(member.__code__)
+                        member = vars(member).get("__wrapped__")
+            self._names_in[kind] = names
+        return self._names_in[kind]
+
+
+def _owners_of(function: Any) -> tuple[Any, ...]:
+    """What a callable passes to its code beside the arguments."""
+    if type(function) is MethodType:
+        return (function.__self__,)
+    if type(function) is functools.partial:
+        return (*_owners_of(function.func), *function.args, *function.keywords.values())
+    return () if type(function) is FunctionType or _exposure.is_tolerant(function) else (function,)
+
+
+def export_overlapping(
+    arrays: Iterable[Any], lent: Iterable[Any], reached: dict[int, Any]
+) -> list[Any]:
+    """Exports the tensors of those arguments that may share memory with an array in `reached`.
+
+    While its export lives, a tensor sees each write to its memory, and makes its own at once.
+    """
+    others: dict[int, list[Any]] = {}
+    for value in reached.values():
+        if hasattr(type(value), "__dlpack__") and type(value) is not Tensor:
+            others.setdefault(_memory_of(value), []).append(value)
+    exports = []
+    for array, x in zip(arrays, lent, strict=True) if others else ():
+        sharers = others.get(_memory_of(array), [])
+        if isinstance(array, np.ndarray):
+            sharers = [other for other in sharers if np.may_share_memory(array, other)]
+        if sharers and type(x) is Tensor and _core._is_writeable(x):
+            exports.append(_core._lend(x, None, True))
+    return exports
+
+
+def _memory_of(array: Any) -> int:
+    if type(array) is not np.ndarray and _dlpack.library_of(array) == "torch":
+        has_storage = str(array.layout) == "torch.strided"
+        return int(array.untyped_storage().data_ptr()) if has_storage else id(array)
+    while (base := getattr(array, "base", None)) is not None:
+        array = base
+    return id(array)
+
+
+def _names_of(code: CodeType) -> set[str]:
+    nested = (_names_of(inner) for inner in code.co_consts if type(inner) is CodeType)
+    return set(code.co_names).union(*nested)
+
+
+def _globals_of(code: CodeType) -> set[str]:
+    nested = (_globals_of(inner) for inner in code.co_consts if type(inner) is CodeType)
+    loads = (step for step in listing_of(code).steps if step.operation == "LOAD_GLOBAL")
+    return {step.argument for step in loads}.union(*nested)
+
+
+def _in_cell(cell: Any) -> Any:
+    try:
+        return cell.cell_contents
+    except ValueError:  # It is not bound yet.
+        return None
+
+
+def _same(value: Any) -> Any:
+    return value

@@ -1,0 +1,76 @@
+"""The fused call that is running, and the count of what was handed to other libraries."""
+
+import collections
+import weakref
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from tilery import _core
+
+
+class Call:
+    library = "numpy"
+    #: Whether the call around it gets its results as tensors.
+    is_joined = False
+    has_tensors = True
+    #: Kept, since the function may catch it.
+    refusal: str | None = None
+    #: Of the arguments that the function also reaches by other ways.
+    exports: Sequence[Any] = ()
+
+    def __init__(self, function: Callable[..., Any], strict: bool) -> None:
+        self.outer = outer = current(None)
+        self.function = function
+        self.strict: bool = strict or (outer is not None and outer.strict)
+        #: By name. It shares them with the calls around it.
+        self.handovers: dict[str, None] = {} if outer is None else outer.handovers
+
+    def end(self) -> None:
+        """When the function has returned."""
+        self.exports = ()
+        if self.refusal is not None:
+            raise RuntimeError(self.refusal)
+
+
+current: Callable[[None], Call | None] = _core._call_variable().get
+
+_counts: collections.Counter[str] = collections.Counter()
+#: The hand-overs behind each living result, by its id.
+_in_use: dict[int, tuple[weakref.ref[Any], tuple[str, ...]]] = {}
+
+
+def permit_handover(name: str) -> None:
+    call = current(None)
+    if call is not None and call.strict:
+        function = getattr(call.function, "__qualname__", "the function")
+        refusal = f"fuse(strict=True): {function} needs a hand-over to another library, for {name}"
+        caller: Call | None = call
+        while caller is not None and caller.strict:
+            caller.refusal, caller = refusal, caller.outer
+        raise RuntimeError(refusal)
+
+
+def count_handover(name: str) -> None:
+    _counts[name] += 1
+    if call := current(None):
+        call.handovers[name] = None
+
+
+def note_result(result: object, names: Iterable[str]) -> None:
+    """Has `explain` name these hand-overs for as long as `result` lives."""
+    key, forget = id(result), _in_use.pop
+    _in_use[key] = weakref.ref(result, lambda _: forget(key, None)), tuple(names)
+
+
+def count_of_handovers() -> int:
+    return _counts.total()
+
+
+def explain_handovers(of_process: bool) -> str:
+    if call := current(None):
+        names = list(call.handovers)
+    elif of_process:
+        names = list(_counts)
+    else:
+        names = [name for _, names in list(_in_use.values()) for name in names]
+    return "".join(f"fallback: {name}\n" for name in dict.fromkeys(names))

@@ -1,0 +1,300 @@
+"""Whether a tensor may stand in for a NumPy array that the running code has asked for.
+
+Compiled routines take real arrays only, and what is stored away outlives the call. So each frame up
+to the fused function is asked what it may still do: the functions that it will call, and those
+that they name. What cannot be told counts as compiled. A real array is never wrong, only slower.
+"""
+
+import contextlib
+import functools
+import sys
+import weakref
+from collections.abc import Callable, Iterable, Iterator
+from types import (
+    CodeType,
+    FrameType,
+    FunctionType,
+    MemberDescriptorType,
+    MethodType,
+    ModuleType,
+)
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tilery import _core
+from tilery._bytecode import Listing, Use, listing_of
+from tilery._calls import Call
+
+#: Their functions take whatever converts to an array, but for those of `_NEED_ARRAYS`.
+TOLERANT_PACKAGES = (sys.stdlib_module_names | {"numpy", "tilery"}) - {"ctypes", "_ctypes"}
+_NEED_ARRAYS = frozenset({"ctypes", "ctypeslib", "nditer", "nested_iters", "shuffle", "pickle"})
+_ORDINARY_METHODS = frozenset(
+    name for kind in (np, np.ndarray, np.ufunc, list, dict, set, str, float) for name in dir(kind)
+)
+_STORING_METHODS = frozenset({"append", "extend", "insert", "setdefault", "update"})
+_LARGEST_TABLE_OF_FUNCTIONS = 64
+
+
+class _Prospect(NamedTuple):
+    """What a frame may still do, as far as its code and globals tell."""
+
+    is_exposed: bool
+    stores_attributes: bool
+    #: These depend on its variables: what it is calling, and what it will use.
+    callee: Use | None
+    uses: list[Use]
+
+
+def allows_tensors(call: Call, frame: FrameType | None, *, is_new: bool = False) -> bool:
+    """`is_new` is for an array that is made from no tensor, which a cache may be about to keep."""
+    while frame is not None:
+        if frame.f_globals.get("__name__") in ("tilery._fuse", "tilery._torch"):
+            if frame.f_code.co_name == "fused":
+                if not call.is_joined or call.outer is None:
+                    return True
+                call = call.outer
+        else:
+            prospect = _prospect_of(frame)
+            if prospect.is_exposed or (is_new and prospect.stores_attributes):
+                return False
+            if prospect.callee and _is_compiled(value_in(frame, prospect.callee)):
+                return False
+            for use in prospect.uses:
+                if _is_exposing(use, value_in(frame, use)):
+                    return False
+        frame = frame.f_back
+    return False  # A task or thread that has only inherited the call's context.
+
+
+def package_of(module: object) -> str:
+    return str(module).partition(".")[0]
+
+
+def value_in(frame: FrameType, use: Use) -> Any:
+    """What `use` stands for now. None if that cannot be told without running the user's code."""
+    name = use.names[0]
+    if use.scope == "global":
+        return _followed(frame.f_globals.get(name, frame.f_builtins.get(name)), use)
+    return None if use.scope == "computed" else _followed(_core._variable_of(frame, name), use)
+
+
+def _prospect_of(frame: FrameType) -> _Prospect:
+    listing = listing_of(frame.f_code)
+    key = _Prospect, frame.f_lasti
+    prospect: _Prospect | None = listing.findings.get(key)
+    if prospect is None:
+        prospect = listing.findings[key] = _look_ahead(frame, listing)
+    return prospect
+
+
+def _look_ahead(frame: FrameType, listing: Listing) -> _Prospect:
+    # These keep what they are given, as an import and a cached property do, or expect arrays.
+    if package_of(frame.f_globals.get("__name__")) in TOLERANT_PACKAGES:
+        if frame.f_code.co_name != "inner":  # The decorators of contextlib and of `np.errstate`.
+            return _Prospect(True, True, None, [])
+        return _Prospect(False, False, None, [])
+    now = listing.step_at(frame.f_lasti)
+    later = listing.after(now)
+    steps = [listing.steps[index] for index in later]
+    is_exposed = any(step.operation == "STORE_GLOBAL" for step in steps)
+    variables = {}
+    for use in _uses_among(listing, later):
+        if use.scope == "free" or (use.scope == "local" and use.is_called):
+            if len(use.names) == 1 or use.names[-1] not in _ORDINARY_METHODS:
+                variables[use.names] = use
+        elif use.scope == "global":
+            value = value_in(frame, use)
+            is_exposed = is_exposed or _stores_in(listing, use, frame) or _is_exposing(use, value)
+        else:
+            is_exposed = is_exposed or _is_exposing(use, None)
+    is_exposed = is_exposed or _reaches_compiled(_nested(listing, later, frame.f_globals))
+    stores_attributes = any(s.operation == "STORE_ATTR" and s.argument != "shape" for s in steps)
+    callee = listing.callees.get(now)
+    if callee and callee.scope == "global":
+        is_exposed, callee = is_exposed or _is_compiled(value_in(frame, callee)), None
+    return _Prospect(is_exposed, stores_attributes, callee, list(variables.values()))
+
+
+def _uses_among(listing: Listing, steps: set[int]) -> Iterator[Use]:
+    """A call with constants for arguments can get no tensor."""
+    return (use for use in listing.uses if use.taker in steps and use.is_fed == use.is_called)
+
+
+def _stores_in(listing: Listing, use: Use, frame: FrameType) -> bool:
+    """Whether the use puts something in a global list or dict."""
+    if use.is_called and use.names[-1] in _STORING_METHODS:
+        use = use._replace(names=use.names[:-1])
+    elif listing.steps[use.taker].operation != "STORE_SUBSCR":
+        return False
+    return isinstance(value_in(frame, use), (list, dict))
+
+
+def _followed(value: Any, use: Use) -> Any:
+    for name in use.names[1:]:
+        if value is None:
+            break
+        value = _attribute(value, name)
+    return value
+
+
+def _attribute(owner: Any, name: str) -> Any:
+    kind = type(owner)
+    if issubclass(kind, ModuleType):
+        if name in vars(owner):
+            return vars(owner)[name]
+        with contextlib.suppress(AttributeError, ImportError):
+            return getattr(owner, name)  # It loads its members late.
+        return None
+    is_class = issubclass(kind, type)
+    if not is_class and name in getattr(owner, "__dict__", ()):
+        return owner.__dict__[name]
+    bases = owner.__mro__ if is_class else kind.__mro__
+    member = next((vars(base)[name] for base in bases if name in vars(base)), None)
+    if isinstance(member, (staticmethod, classmethod)):
+        return member.__get__(None, bases[0])
+    if isinstance(member, FunctionType):
+        return MethodType(member, owner)
+    if isinstance(member, MemberDescriptorType) and not is_class:
+        return getattr(owner, name, None)
+    return member if callable(member) else None
+
+
+def _is_exposing(use: Use, value: Any) -> bool:
+    if _is_opaque(use, value):
+        return True
+    if not isinstance(value, (FunctionType, type)):
+        return _reaches_compiled([value])
+    if (verdict := _verdicts.get(value)) is None:
+        verdict = _verdicts[value] = _reaches_compiled([value])
+    return verdict
+
+
+_verdicts: weakref.WeakKeyDictionary[Any, bool] = weakref.WeakKeyDictionary()
+
+
+def _is_opaque(use: Use, value: Any) -> bool:
+    """A variable that is called holds what a caller has named, but a method may be anything."""
+    if not _NEED_ARRAYS.isdisjoint(use.names):
+        return True
+    is_method = use.scope == "computed" or len(use.names) > 1
+    return value is None and use.is_called and is_method and use.names[-1] not in _ORDINARY_METHODS
+
+
+def is_tolerant(value: Any) -> bool:
+    module = getattr(value, "__module__", None)
+    if not isinstance(module, str):  # A method of a compiled class.
+        owner = getattr(value, "__objclass__", None) or type(getattr(value, "__self__", value))
+        module = owner.__module__ if owner is not type(value) else None
+    return isinstance(value, np.ufunc) or package_of(module) in TOLERANT_PACKAGES
+
+
+def _is_compiled(value: Any) -> bool:
+    if type(value) is MethodType:
+        value = value.__func__
+    if not callable(value) or isinstance(value, (FunctionType, type, functools.partial)):
+        return False
+    return not is_tolerant(value) and type(_attribute(value, "__call__")) is not MethodType
+
+
+class _Body(NamedTuple):
+    """Code that may run, with what is known of its variables."""
+
+    code: CodeType
+    globals: dict[str, Any]
+    variables: dict[str, Any]
+
+
+#: Stands for a callee that cannot be told.
+_OPAQUE = object()
+
+
+def _reaches_compiled(values: Iterable[Any]) -> bool:
+    waiting = list(values)
+    seen: dict[Any, Any] = {}
+    while waiting:
+        value = waiting.pop()
+        key = (id(value.__func__), id(value.__self__)) if type(value) is MethodType else id(value)
+        if key not in seen:
+            seen[key] = value
+            if value is _OPAQUE or _is_compiled(value):
+                return True
+            waiting += _named_by(value)
+    return False
+
+
+def _named_by(value: Any) -> Iterable[Any]:
+    kind = type(value)
+    if kind is _Body:
+        return _named_in(value)
+    if kind in (tuple, list, dict) and len(value) <= _LARGEST_TABLE_OF_FUNCTIONS:
+        return filter(callable, value.values() if kind is dict else value)
+    if kind is functools.partial:
+        return value.func, value.args, value.keywords
+    if not callable(value) or is_tolerant(value):
+        return ()
+    if kind is FunctionType:
+        return _parts_of(value, None)
+    if kind is MethodType:
+        function = value.__func__
+        return _parts_of(function, value.__self__) if type(function) is FunctionType else [function]
+    if isinstance(value, type):
+        return _constructors_of(value)
+    return [_attribute(value, "__call__")]
+
+
+def _parts_of(function: Callable[..., Any], owner: Any) -> Iterator[Any]:
+    # A decorator is taken to pass its arguments on, unless it names a compiled function itself.
+    while isinstance(function, FunctionType) and hasattr(function, "__wrapped__"):
+        yield from filter(_is_compiled, _named_in(_body_of(function, owner)))
+        function = function.__wrapped__
+    if isinstance(function, FunctionType):
+        yield from (_body_of(function, owner), function.__defaults__, function.__kwdefaults__)
+    else:
+        yield function
+
+
+def _constructors_of(kind: type) -> Iterator[Any]:
+    for base in kind.__mro__:
+        for name in () if is_tolerant(base) else ("__new__", "__init__", "__post_init__"):
+            if (member := vars(base).get(name)) is not None:
+                function = getattr(member, "__func__", member)
+                yield MethodType(function, kind) if type(function) is FunctionType else _OPAQUE
+
+
+def _closure_of(function: FunctionType) -> dict[str, Any]:
+    variables = {}
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        with contextlib.suppress(ValueError):  # It is not bound yet.
+            variables[name] = cell.cell_contents
+    return variables
+
+
+def _body_of(function: FunctionType, owner: Any) -> _Body:
+    code, variables = function.__code__, _closure_of(function)
+    if owner is not None and code.co_argcount:
+        variables[code.co_varnames[0]] = owner
+    return _Body(code, function.__globals__, variables)
+
+
+def _named_in(body: _Body) -> Iterator[Any]:
+    listing = listing_of(body.code)
+    for use in _uses_among(listing, listing.live):
+        scope = {"global": body.globals, "computed": {}}.get(use.scope, body.variables)
+        value = _followed(scope.get(use.names[0]), use)
+        yield _OPAQUE if _is_opaque(use, value) else value
+    yield from _nested(listing, listing.live, body.globals, body.variables)
+
+
+def _nested(
+    listing: Listing,
+    indices: set[int],
+    namespace: dict[str, Any],
+    variables: dict[str, Any] | None = None,
+) -> Iterator[Any]:
+    """The functions that these steps define or import."""
+    for step in map(listing.steps.__getitem__, indices):
+        if isinstance(step.argument, CodeType):
+            yield _Body(step.argument, namespace, variables or {})
+        elif step.operation == "IMPORT_NAME" and package_of(step.argument) not in TOLERANT_PACKAGES:
+            yield _OPAQUE

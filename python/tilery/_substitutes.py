@@ -1,0 +1,295 @@
+"""Keeps `np.asarray(x)`, `np.zeros(...)` and their kin from ending fusion.
+
+NumPy has no hook for these. So while a fused call runs, an instruction of its thread that looks one
+up in order to call it gets a substitute. Every other lookup gets the original: those of other
+threads, of compiled code, and of code that stores, compares or passes on what it has looked up.
+"""
+
+import importlib
+import math
+import operator
+import sys
+from collections.abc import Callable
+from types import FrameType, SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from tilery import _arrays, _calls, _core, _exposure, _handover
+from tilery._bytecode import Listing, listing_of
+from tilery._core import DType, Tensor
+
+Function = Callable[..., Any]
+
+#: Up to so many elements an array gains nothing from being a tensor, unless it meets one.
+_SMALL_SIZE = 4096
+#: More numbers than this are read, as stacking them would take a kernel with a branch for each.
+_MOST_STACKED_SCALARS = 32
+
+
+def install() -> None:
+    watched = _core._watch_numpy(np, frozenset(_SUBSTITUTES), _substitute_for, _class_for)
+    watched.__reduce__ = lambda module: (importlib.import_module, (module.__name__,))
+
+
+def _substitute_for(frame: FrameType, name: str) -> Any:
+    listing = listing_of(frame.f_code)
+    key = frame.f_lasti, name
+    if key not in listing.findings:
+        listing.findings[key] = _SUBSTITUTES[name] if _calls_at_once(listing, *key) else None
+    return listing.findings[key]
+
+
+def _calls_at_once(listing: Listing, offset: int, name: str) -> bool:
+    """Whether the instruction is the lookup of `name`, and what it finds is only called."""
+    names = ("random", "shuffle") if name == "random" else (name,)
+    last = listing.step_at(offset) + len(names) - 1
+    return any(
+        use.last == last and use.scope != "computed" and use.names[1:][-len(names) :] == names
+        for use in listing.callees.values()
+    )
+
+
+def _class_for(frame: FrameType, x: Tensor) -> type | None:
+    """Makes `isinstance` take a tensor for what the plain function would have had."""
+    if frame.f_globals.get("__name__") == "abc" and frame.f_back is not None:
+        frame = frame.f_back
+    listing = listing_of(frame.f_code)
+    now = listing.step_at(frame.f_lasti)
+    callee = listing.callees.get(now)
+    call = _calls.current(None)
+    if call is None or call.library != "numpy":
+        return None
+    if callee is not None and callee.names[-1] == "shuffle":
+        return _class_to_shuffle(x)
+    is_asked = (
+        callee.names == ("isinstance",) if callee else listing.steps[now].operation == "MATCH_CLASS"
+    )
+    if not is_asked or not (_is_own_code(call, frame) or _exposure.allows_tensors(call, frame)):
+        return None
+    return (
+        np.dtype(x.dtype.name).type if _core._is_scalar(x) and x.dtype in _DTYPE_OF else np.ndarray
+    )
+
+
+def _is_own_code(call: _calls.Call, frame: FrameType) -> bool:
+    """Code that converts what is no array does better to hear the truth."""
+    is_own = frame.f_globals.get("__name__") == getattr(call.function, "__module__", None)
+    return is_own and CONVERTERS.keys().isdisjoint(frame.f_code.co_names)
+
+
+def _class_to_shuffle(x: Tensor) -> type:
+    """A generator of NumPy's asks whether it is a sequence, and then swaps its items."""
+    if x.ndim > 1:
+        raise TypeError("shuffle would lose rows of a tensor; give it np.asarray(x), an alias")
+    return list
+
+
+def _shuffle(x: Any) -> None:
+    if type(x) is Tensor:
+        _handover.run_in_numpy(np.random.shuffle, (x,), {}, (x,))
+    else:
+        np.random.shuffle(x)
+
+
+def _isscalar(element: Any) -> bool:
+    return _core._is_scalar(element) if type(element) is Tensor else np.isscalar(element)
+
+
+_DTYPES: dict[np.dtype[Any], DType] = _handover.DTYPES
+_DTYPE_OF = {own: theirs for theirs, own in _DTYPES.items()}
+
+
+def _dtype(dtype: Any) -> DType:
+    return dtype if type(dtype) is DType else _DTYPES[np.dtype(dtype)]
+
+
+def _in_order(x: Tensor, order: str) -> Tensor:
+    """A copy. `order` is C or F."""
+    return _core._copy(x, {"C": None, "F": tuple(range(x.ndim))[::-1]}[order])
+
+
+def _is_in_order(x: Tensor, order: str) -> bool:
+    expected = _DTYPE_OF[x.dtype].itemsize
+    for extent, stride in list(zip(x.shape, x.strides, strict=True))[:: -1 if order == "C" else 1]:
+        if extent != 1 and stride != expected:
+            return x.size == 0
+        expected *= extent
+    return True
+
+
+def _holds_tensor(value: Any, depth: int = 0) -> bool:
+    if type(value) not in (list, tuple) or depth > _core._max_rank:
+        return type(value) is Tensor
+    kinds = set(map(type, value))
+    if Tensor in kinds or (list not in kinds and tuple not in kinds):
+        return Tensor in kinds
+    return any(_holds_tensor(item, depth + 1) for item in value)
+
+
+def _stacked(value: Any, dtype: DType | None) -> Tensor:
+    if type(value) is Tensor:
+        return value if dtype is None else _core.astype(value, dtype, copy=False)
+    if not _holds_tensor(value):
+        return _arrays.borrow(np.array(value, None if dtype is None else _DTYPE_OF[dtype]))
+    items = [_stacked(item, dtype) for item in value]
+    if len(dtypes := {item.dtype for item in items}) > 1:
+        common = _dtype(np.result_type(*map(_DTYPE_OF.__getitem__, dtypes)))
+        items = [_core.astype(item, common, copy=False) for item in items]
+    if len(items) > _MOST_STACKED_SCALARS and items[0].ndim == 0:
+        _core.eval(items)
+        return _arrays.borrow(np.array(list(map(_arrays.numpy_view, items))))
+    return _core.stack(items)
+
+
+def _array(
+    object: Any,
+    dtype: Any = None,
+    *,
+    copy: bool | None = True,
+    order: str | None = "K",
+    subok: bool = False,
+    ndmin: int = 0,
+) -> Any:
+    x: Tensor = _stacked(object, None if dtype is None else _dtype(dtype))
+    if x.device.is_cuda or order not in (None, "K", "C", "F") or copy not in (None, True, False):
+        return NotImplemented
+    if order in ("C", "F") and (copy or not _is_in_order(x, order)):
+        x = _in_order(x, order)
+    elif _core._is_scalar(x):
+        x = _core._copy(x)
+    elif copy and x is object:
+        x = _core.astype(x, x.dtype, copy=True)
+    if copy is False and x is not object:
+        return NotImplemented
+    return x if x.ndim >= ndmin else x[(None,) * (ndmin - x.ndim)]
+
+
+def _asarray(a: Any, dtype: Any = None, order: Any = None, *, copy: bool | None = None) -> Any:
+    return _array(a, dtype, copy=copy, order=order)
+
+
+def _require(a: Any, dtype: Any = None, requirements: Any = None) -> Any:
+    letters = {requirement[0].upper() for requirement in requirements or ()}
+    if not letters <= set("CFAWE") or letters >= set("CF"):
+        return NotImplemented
+    x = _array(a, dtype, copy=None, order=next(iter(letters & set("CF")), None))
+    return _array(x) if "W" in letters and not _core._is_writeable(x) else x
+
+
+def _cast_to(kind: type) -> Function:
+    def cast(value: Any, /) -> Any:
+        x = _array(value, kind, copy=None)
+        return _core._scalar(x) if x is not NotImplemented and x.ndim == 0 else x
+
+    return cast
+
+
+#: For arguments with a tensor in the first place. Each gives a tensor, NotImplemented or an error.
+CONVERTERS: dict[str, Function] = {
+    "array": _array,
+    "asarray": _asarray,
+    "asanyarray": _asarray,
+    "ascontiguousarray": lambda a, dtype=None: _array(a, dtype, copy=None, order="C", ndmin=1),
+    "asfortranarray": lambda a, dtype=None: _array(a, dtype, copy=None, order="F", ndmin=1),
+    "require": _require,
+}
+_CASTS = {dtype.name: _cast_to(dtype.type) for dtype in _DTYPES}
+
+
+def _full(shape: Any, fill_value: Any, dtype: Any = None, order: str = "C") -> Any:
+    value = _stacked(fill_value, None if dtype is None else _dtype(dtype))
+    return _in_order(_core.broadcast_to(value, _shape(shape)), order)
+
+
+def _filled_with(number: int) -> Function:
+    def filled(shape: Any, dtype: Any = None, order: str = "C") -> Tensor:
+        x = _core.full(_shape(shape), number, dtype=_dtype(dtype))
+        return x if order == "C" and x.ndim else _in_order(x, order)
+
+    return filled
+
+
+def _shape(shape: Any) -> tuple[int, ...]:
+    if type(shape) is int:
+        return (shape,)
+    is_sequence = isinstance(shape, (tuple, list)) or getattr(shape, "ndim", 0) > 0
+    return tuple(map(operator.index, shape)) if is_sequence else (operator.index(shape),)
+
+
+#: These make no array until one is needed.
+CREATORS: dict[str, Function] = {
+    "zeros": _filled_with(0),
+    "empty": _filled_with(0),
+    "ones": _filled_with(1),
+    "full": _full,
+    "ndarray": lambda shape, dtype=None, *, order="C": CREATORS["empty"](shape, dtype, order),
+}
+#: NumPy makes these, to its own last bit. Small ones are mostly counted through or used as indices.
+_SEQUENCES = ("arange", "linspace", "logspace", "geomspace", "indices")
+_MATRICES = ("eye", "identity", "tri")
+
+#: Whatever Tilery refuses, NumPy has a result or an error of its own for.
+_REFUSALS = (TypeError, ValueError, LookupError, OverflowError)
+
+
+def _converting(name: str, convert: Function) -> Function:
+    def substitute(*args: Any, **kwargs: Any) -> Any:
+        call = _calls.current(None)
+        if call and _holds_tensor(args[0] if args else kwargs.get("a", kwargs.get("object"))):
+            if _exposure.allows_tensors(call, sys._getframe(1)):
+                try:
+                    if (result := convert(*args, **kwargs)) is not NotImplemented:
+                        return result
+                except _REFUSALS:
+                    pass
+        return getattr(np, name)(*args, **kwargs)
+
+    return substitute
+
+
+def _is_wanted(size: int, is_filled_later: bool) -> bool:
+    """For a substitute to ask, about a new array."""
+    call = _calls.current(None)
+    if call is None or not (
+        size > _SMALL_SIZE or call.strict or (is_filled_later and call.has_tensors)
+    ):
+        return False
+    if not _exposure.allows_tensors(call, sys._getframe(2), is_new=True):
+        return False
+    call.has_tensors = True
+    return True
+
+
+def _creating(name: str) -> Function:
+    def substitute(*args: Any, **kwargs: Any) -> Any:
+        try:
+            if _is_wanted(math.prod(_shape(args[0] if args else kwargs["shape"])), True):
+                return CREATORS[name](*args, **kwargs)
+        except _REFUSALS:
+            pass
+        return getattr(np, name)(*args, **kwargs)
+
+    return substitute
+
+
+def _adopting(name: str) -> Function:
+    def substitute(*args: Any, **kwargs: Any) -> Any:
+        array = getattr(np, name)(*args, **kwargs)
+        is_plain = type(array) is np.ndarray and array.dtype in _DTYPES
+        return (
+            _arrays.borrow(array)
+            if is_plain and _is_wanted(array.size, name in _MATRICES)
+            else array
+        )
+
+    return substitute
+
+
+_SUBSTITUTES: dict[str, Any] = {
+    **{name: _converting(name, convert) for name, convert in (CONVERTERS | _CASTS).items()},
+    **{name: _creating(name) for name in CREATORS},
+    **{name: _adopting(name) for name in _SEQUENCES + _MATRICES},
+    "isscalar": _isscalar,
+    "random": SimpleNamespace(shuffle=_shuffle),
+}
