@@ -11,7 +11,7 @@ from math import nan as nan
 from math import pi as pi
 from typing import Final as _Final
 
-from tilery import _core, _einops, _libraries, _numpy, _pickling, _torch, _substitutes
+from tilery import _core, _einops, _libraries, _numpy, _pickling, _substitutes, _torch
 from tilery import fft as fft
 from tilery import linalg as linalg
 from tilery import packed as packed
