@@ -100,6 +100,10 @@ class Changes:
             self._put_back()
 
         try:
+            if not made and not older:
+                del nest
+                self._put_back()
+                return loan.end(tensors, out) + returned
             if out is not None:
                 loan.end(tensors, out)
             count = len(tensors)

@@ -253,7 +253,7 @@ COMPILED = [
     lambda x: double(np.asarray(x)) + x,
     lambda x: double(np.ones(x.shape)),
     lambda x: double(validated(x)),
-    lambda x: double(np.i0(x)),
+    lambda x: double(np.spacing(x)),
     lambda x: doubled_further_down(np.array([x, x])[0]),
     lambda x: doubler()(np.asarray(x)),
     lambda x: KERNELS["double"](np.asarray(x)),

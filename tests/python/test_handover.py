@@ -28,10 +28,10 @@ def fallbacks_of(call):
 @pytest.mark.parametrize(
     "function",
     [
-        np.i0,
+        np.spacing,
         lambda x: np.linalg.eig(x[:4, :4]).eigenvalues,
-        lambda x: np.linalg.eigvals(x[:4, :4] @ x[:4, :4].T),
-        lambda x: np.linalg.cond(x),
+        lambda x: np.poly(x[0]),
+        lambda x: np.spacing(x.sum()),
         lambda x: special.struve(1, x),
     ],
 )
@@ -47,9 +47,9 @@ def test_a_result_is_not_copied():
     x = ty.asarray(sample(10_000))
     ty.reset_peak_bytes()
     before = ty.stats()["bytes_in_use"]
-    total = float(np.i0(x).sum())
+    total = float(np.spacing(x).sum())
     assert ty.stats()["peak_bytes"] - before < 10_000
-    assert_allclose(total, np.i0(sample(10_000)).sum())
+    assert_allclose(total, np.spacing(sample(10_000)).sum())
 
 
 def test_dtypes_that_tilery_lacks_stay_numpys():
@@ -105,7 +105,7 @@ def test_an_array_that_is_written_to_is_returned_itself():
 
 
 HANDOVERS = [
-    (lambda x: np.i0(x), "numpy.i0"),
+    (lambda x: np.spacing(x), "numpy.spacing"),
     (lambda x: np.linalg.eigvals(x[:, :4]), "numpy.linalg.eigvals"),
     (lambda x: special.struve(1, x), "struve"),
     (lambda x: np.arctan2.accumulate(x), "numpy.arctan2.accumulate"),
@@ -126,9 +126,9 @@ def test_a_handover_is_counted_named_and_refused_if_strict(function, name):
 
 def test_explain_names_a_handover_while_its_result_is_in_use():
     x = ty.asarray(sample(1000))
-    for function in (np.i0, ty.fuse(lambda x: np.i0(x) * 2)):
+    for function in (np.spacing, ty.fuse(lambda x: np.spacing(x) * 2)):
         y = function(x) + 1
-        assert "fallback: numpy.i0" in ty.explain(y)
+        assert "fallback: numpy.spacing" in ty.explain(y)
         del y
         assert "fallback" not in ty.explain(x + 1)
 
@@ -136,11 +136,11 @@ def test_explain_names_a_handover_while_its_result_is_in_use():
 def test_strict_covers_callees_and_errors_that_are_caught():
     def forgiving(x):
         try:
-            return ty.fuse(np.i0)(x)
+            return ty.fuse(np.spacing)(x)
         except RuntimeError:
             return x
 
-    with pytest.raises(RuntimeError, match="i0"):
+    with pytest.raises(RuntimeError, match="spacing"):
         ty.fuse(forgiving, strict=True)(sample())
 
 
@@ -205,7 +205,7 @@ def test_cupy_runs_what_numpy_would_pass_on_to_it():
     cupy = pytest.importorskip("cupy")
 
     def program(x):
-        y = np.i0(x)
+        y = np.spacing(x)
         assert type(y) is type(x)
         in_numpy(np.rot90, x)[0] = 5
         in_numpy(np.put, x, cupy.arange(2), cupy.zeros(2))
