@@ -414,6 +414,7 @@ HANDED_OVER = """
     np.partition(m, 1), m.argpartition(2), m.partition(1, 0), i.byteswap(), i.byteswap(True),
     np.quantile(m, 0.3, method="lower"), np.quantile(m, 0.3, 0, v, method="higher"),
     np.fill_diagonal(m.T, 9, wrap=True), np.sum(b, 0, None, b[0]), np.add.reduceat(v, [0, 2]),
+    np.round([1.5], out=v[:1]),
 """
 
 

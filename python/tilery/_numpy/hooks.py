@@ -18,7 +18,8 @@ Function = Callable[..., Any]
 
 _current_dialect = _core._dialect_variable().get
 
-_REFUSALS = (TypeError, ValueError, IndexError, OverflowError)
+#: The last comes of a list where a translation takes only arrays.
+_REFUSALS = (TypeError, ValueError, IndexError, OverflowError, AttributeError)
 #: The commonest classes for which `_operands.is_plain` holds.
 _PLAIN = frozenset(
     {Tensor, DType, np.ndarray, *np.sctypeDict.values()}
@@ -105,13 +106,16 @@ def _run_cupy_ufunc(x: Tensor, ufunc: Any, *args: Any, **kwargs: Any) -> Any:
     if _current_dialect(None):
         return _torch.apart(_run_cupy_ufunc, x, ufunc, *args, **kwargs)
     name = ufunc.name.removeprefix("cupy_")
-    is_cupys = getattr(sys.modules["cupy"], name, None) is ufunc
-    translation = TRANSLATIONS.get(getattr(np, name, None)) if is_cupys else None
-    if translation and isinstance(getattr(np, name), np.ufunc):
-        if not kwargs and len(args) == ufunc.nin:
-            if (result := translation(*args)) is not NotImplemented:
+    namesake = (
+        getattr(np, name, None) if getattr(sys.modules["cupy"], name, None) is ufunc else None
+    )
+    outs = [out for out in (*args[ufunc.nin :], kwargs.get("out")) if out is not None]
+    if isinstance(namesake, np.ufunc) and kwargs.keys() <= {"out"}:
+        if len(outs) in (0, namesake.nout) and all(type(out) is Tensor for out in outs):
+            result = ufuncs.run(namesake, "__call__", args[: ufunc.nin], {"out": outs})
+            if result is not NotImplemented:
                 return result
-    return _handover.run_in_cupy(ufunc, args, kwargs, (*args[ufunc.nin :], kwargs.get("out")))
+    return _handover.run_in_cupy(ufunc, args, kwargs, outs)
 
 
 def _takes_over(kinds: Iterable[type], hook: str) -> bool:

@@ -77,10 +77,8 @@ class Route:
         self.their_positions = [name for name, p in theirs.items() if p.kind <= p.VAR_POSITIONAL]
 
         #: Our name for each of their parameters. The required ones go by position.
-        self.names = {name: name for name in ours}
-        self.names |= {
-            old: new for old, new in _SPELLINGS.items() if new in ours and old not in ours
-        }
+        self.names = {old: new for old, new in _SPELLINGS.items() if new in ours}
+        self.names |= {name: name for name in ours}
         pairs = list(zip(theirs.values(), ours.values(), strict=False))
         self.names |= {t.name: o.name for t, o in pairs if t.default is o.default is t.empty}
 
