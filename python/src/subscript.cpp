@@ -15,7 +15,7 @@ bool is_position(nb::handle entry) {
   if (const TensorObject* object = as_tensor_object(entry)) {
     const Array& x = object->array;
     return x.layout().rank() == 0 && x.dtype() != bool_ && !is_floating(x.dtype()) &&
-           (x.is_scalar() || current_dialect());
+           (x.is_scalar() || (current_dialect() && x.dtype() != uint8));
   }
   return is_integer(entry) && !nb::hasattr(entry, "__dlpack__") &&
          !nb::getattr(entry, "dtype", nb::none()).equal(nb::str("bool"));

@@ -49,6 +49,8 @@ def samples():
         "S": square @ square.mT + torch.eye(4),
         "R": normal(5, 3, dtype=torch.float64),
         "im": normal(2, 4, 6, 6),
+        "cl": normal(2, 6, 6, 4).permute(0, 3, 1, 2),
+        "e": normal(0),
         "k": normal(6, 2, 3, 3),
     }
 
@@ -95,7 +97,7 @@ COUNTERPARTS = {
     "real": "z.real; torch.real(x)",
     "imag": "z.imag; torch.imag(z); torch.view_as_real(z); torch.view_as_complex(x.view(3, 2, 2))",
     "positive": "torch.positive(x)",
-    "conj": "x.conj(); z.conj() * 1; z.conj_physical(); z.mH @ z; x.H",
+    "conj": "x.conj(); z.conj() * 1; z.conj_physical(); x.conj_physical(); z.mH @ z; x.H",
     "where": """torch.where(b, x, 0); torch.where(b, 1.0, 0); torch.where(b, n, s); x.where(b, t)
         torch.where(b)[1] * 1""",
     "clip": "odd.clamp(-1, 2); n.clip(0.5); x.clamp(y, t); x.clamp_min(0); u.clamp_max(5)",
@@ -181,9 +183,10 @@ COUNTERPARTS = {
         torch.einsum('ij->ji', x); torch.einsum('bii->bi', A)""",
     "trace": "n.trace()",
     "conv": """F.conv2d(im, k, x.view(-1)[:6], 2, (1, 0), groups=2)
-        F.conv1d(x, c, padding='same'); F.conv3d(im, k[None, :2, :, :2].transpose(1, 2))""",
+        F.conv1d(x, c, padding='same'); F.conv3d(im, k[None, :2, :, :2].transpose(1, 2))
+        F.conv2d(cl, im)""",
     "extract_patches": "F.unfold(im, (2, 3), padding=1, stride=2)",
-    "max_pool": "F.max_pool2d(im, 2); F.max_pool1d(c, 3, 1, 1)",
+    "max_pool": "F.max_pool2d(im, 2); F.max_pool1d(c, 3, 1, 1); F.max_pool2d(cl, 3)",
     "avg_pool": """F.avg_pool2d(im, 3, 2, 1); F.avg_pool1d(c, 2, 1, 1, count_include_pad=False)
         F.adaptive_avg_pool2d(im, (2, 1))""",
     "sum_pool": "F.avg_pool2d(im, 2, divisor_override=1)",
@@ -199,7 +202,7 @@ COUNTERPARTS = {
     },
     "fft.fftshift": "torch.fft.fftshift(x)",
     "fft.ifftshift": "torch.fft.ifftshift(x, dim=0)",
-    "linalg.eigh": "(e := L.eigh(S)).eigenvectors.abs() * e.eigenvalues[:, None]",
+    "linalg.eigh": "(f := L.eigh(S)).eigenvectors.abs() * f.eigenvalues[:, None]",
     "linalg.eigvalsh": "L.eigvalsh(A, UPLO='U')",
     "linalg.cholesky": "L.cholesky(S); L.cholesky(S, upper=True)",
     "linalg.qr": "(f := L.qr(R)).Q @ f.R; L.qr(R, 'r').R.abs(); L.qr(R, 'r').Q",
@@ -261,7 +264,7 @@ COMPOSED = """
     F.batch_norm(im, v, v.exp(), x[0], y[0]); F.mse_loss(x, y); F.l1_loss(x, y, reduction='none')
     F.huber_loss(x, y, delta=0.5); F.smooth_l1_loss(x, y, reduction='sum', beta=2)
     F.binary_cross_entropy_with_logits(x, y.sigmoid()); F.cross_entropy(x, i, ignore_index=0)
-    F.nll_loss(x, i, reduction='none')
+    F.nll_loss(x, i, reduction='none'); F.leaky_relu(x, i[0])
 """
 WRITES = """
     x.add_(y, alpha=2); t.mul_(x); h.div_(x); n.sub_(i[0]); x.clamp_(0); x.eq_(x); n.cumsum_(0)
@@ -275,12 +278,13 @@ WRITES = """
     torch.mm(x, A[0].float(), out=y)
     [*torch.max(x, 1, out=(v[1:], i))]; torch.mul(x, y, out=x.new_empty(0))
     operator.imatmul(x, c[0].T @ y)
-    torch._foreach_add([x, v], [y, v], alpha=2); torch._foreach_norm([x, v])
+    torch.sin(t, out=e); torch._foreach_add([x, v], [y, v], alpha=2); torch._foreach_norm([x, v])
     torch._foreach_addcdiv_([x, v], [y, v], [t, v], [1, 2]) and 0
     torch._foreach_maximum_([x], [y]) and 0; torch._foreach_zero_([x, s]) and 0
 """
 SUBSCRIPTS = """
     x[i[0]]; x[i[0], 1:]; x[1, 2]; c[0, :, i]; x[[[0, 1], [1, 2]]]; x[[0, 2]]; x[b.byte()]; x[[]]
+    x[s > 0]; x[i[0].byte()]
     c[..., i[1], None]; c[1, b]; x.__setitem__((i[0], i), v[1:])
     c.__setitem__((0, slice(None), i), y[:, 1:]); x.__setitem__(b, 0)
 """

@@ -181,7 +181,7 @@ def _old_svd(input: Tensor, some: bool = True) -> Any:
     return return_types.svd((u, s, _core.conj(vh).mT))
 
 
-def _solve(A: Tensor, B: Tensor, *, left: bool = True) -> Tensor:
+def _solve(A: Tensor, B: Tensor, *, left: bool = True) -> Any:
     require_alike(_FACTORABLE, A, B)
     if B.ndim == 1 or B.shape == A.shape[:-1]:
         require(left)

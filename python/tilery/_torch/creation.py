@@ -30,15 +30,15 @@ def _device(name: Any) -> Device:
     return Device(str(device))
 
 
-def _converted(x: Tensor, dtype: Any, device: Any, copy: bool, memory_format: Any) -> Tensor:
+def _converted(x: Tensor, dtype: Any, device: Any, copy: bool, memory_format: Any) -> Any:
     result = cast(x, dtype)
     if device is not None and (place := _device(device)) != x.device:
         result = result.to_device(place)
     if memory_format not in (None, torch.preserve_format):
         # Whether PyTorch copies depends on the format that it takes the strides to suggest.
         if result is x and not copy:
-            return _reformatted(x, memory_format=memory_format)  # type: ignore[no-any-return]
-        return _clone(result, memory_format=memory_format)  # type: ignore[no-any-return]
+            return _reformatted(x, memory_format=memory_format)
+        return _clone(result, memory_format=memory_format)
     if result is x and not copy:
         return x
     return _core._copy(result, _kept_order(x))
@@ -62,7 +62,7 @@ def _to(
     non_blocking: bool = False,
     copy: bool = False,
     memory_format: Any = None,
-) -> Tensor:
+) -> Any:
     for arg in args:
         require(type(arg) is not bool)
         if isinstance(arg, (Tensor, torch.Tensor)):
@@ -78,7 +78,7 @@ def _casting(dtype: Any) -> Function:
     return lambda input, memory_format=None: _converted(input, dtype, None, False, memory_format)
 
 
-def _type(input: Tensor, dtype: Any, non_blocking: bool = False) -> Tensor:
+def _type(input: Tensor, dtype: Any, non_blocking: bool = False) -> Any:
     """The classes such as `torch.FloatTensor` name a device too."""
     if type(dtype) is type(torch.FloatTensor):
         return _to(input, dtype.dtype, "cuda" if dtype.is_cuda else "cpu")
@@ -116,7 +116,7 @@ def _new(value: int) -> Function:
     )
 
 
-def _new_tensor(input: Tensor, data: Any, *, dtype: Any = None, device: Any = None) -> Tensor:
+def _new_tensor(input: Tensor, data: Any, *, dtype: Any = None, device: Any = None) -> Any:
     dtype = TORCH_DTYPES[input.dtype] if dtype is None else dtype
     values = (
         data

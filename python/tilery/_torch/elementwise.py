@@ -140,7 +140,7 @@ _TABLE = {
 COMMON: dict[str, Function] = {
     _RENAMED.get(name, name): getattr(_core, name)
     for name, _ in _from_table()
-    if name not in ("pow", "sign", "polygamma") and not name.startswith("bitwise")
+    if name not in ("conj", "pow", "sign", "polygamma") and not name.startswith("bitwise")
 }
 
 
@@ -159,6 +159,8 @@ def of_floats(formula: Function, *, takes_integers: bool = False) -> Function:
     """The translation of a function of one real tensor, and of options."""
 
     def call(input: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+        if args or kwargs:
+            args, kwargs = (*map(_number, args),), {k: _number(v) for k, v in kwargs.items()}
         if are_ordinary((input,)):
             result: Tensor = formula(input, *args, **kwargs)
             return result
@@ -226,7 +228,7 @@ def _lerp(input: Tensor, end: Tensor, weight: Any) -> Tensor:
     """From the nearer end, so that both ends are exact."""
     require_alike(FLOATS, input, end, weight if getattr(weight, "ndim", 0) else None)
 
-    def formula(start: Tensor, stop: Tensor, w: Any) -> Tensor:
+    def formula(start: Tensor, stop: Tensor, w: Any) -> Any:
         span = stop - start
         if type(w) is not Tensor:
             return start + w * span if abs(w) < 0.5 else stop - span * (1 - w)
@@ -235,7 +237,7 @@ def _lerp(input: Tensor, end: Tensor, weight: Any) -> Tensor:
     return _composed(formula, input, end, weight)
 
 
-def _clamp(input: Tensor, min: Any = None, max: Any = None) -> Tensor:
+def _clamp(input: Tensor, min: Any = None, max: Any = None) -> Any:
     x, *bounds = promoted(input, *(bound for bound in (min, max) if bound is not None))
     require(bounds and x.dtype in REALS)
     require(all(type(bound) is Tensor or bound == bound for bound in bounds))
@@ -282,7 +284,7 @@ def _nan_to_num(input: Tensor, nan: Any = None, posinf: Any = None, neginf: Any 
 
 def is_close(
     input: Tensor, other: Tensor, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
-) -> Tensor:
+) -> Any:
     require_alike(INEXACT - HALVES, input, other)
     require(rtol >= 0 and atol >= 0)
     error = abs(input - other)

@@ -191,6 +191,14 @@ def _widths(padding: Any, rank: int) -> list[tuple[int, int]]:
     return [(width, width) for width in _each_axis(padding, rank)]
 
 
+def _like_images(result: Tensor, *images: Tensor) -> Tensor:
+    """The channels come last in memory if they do in one of `images`."""
+    rank = result.ndim
+    if rank > 3 and any(x.shape[1] > 1 and x.strides[1] < x.strides[-1] for x in images):
+        return _core._copy(result, (0, *range(2, rank), 1))
+    return _core._copy(result)
+
+
 def _convolution(rank: int) -> Function:
     def call(
         input: Tensor,
@@ -206,8 +214,9 @@ def _convolution(rank: int) -> Function:
         strides = _each_axis(stride, rank)
         if isinstance(padding, str):
             require(padding == "valid" or (padding == "same" and max(strides) == 1))
+        is_batch = input.ndim == weight.ndim
         result = _core.conv(
-            input if input.ndim == weight.ndim else input[None],
+            input if is_batch else input[None],
             weight,
             stride=strides,
             dilation=_each_axis(dilation, rank),
@@ -216,7 +225,7 @@ def _convolution(rank: int) -> Function:
             groups=groups,
         )
         result = cast(_scaled(result, weight.shape[:1], None, bias, rank), input.dtype)
-        return result if input.ndim == weight.ndim else result[0]
+        return _like_images(result, input, weight) if is_batch else _core._copy(result[0])
 
     return call
 
@@ -241,7 +250,8 @@ def _max_pool(rank: int) -> Function:
     ) -> Tensor:
         require(not ceil_mode and not return_indices)
         windows = _windows(input, rank, kernel_size, stride, padding)
-        return _core.max_pool(input, dilation=_each_axis(dilation, rank), **windows)
+        pooled = _core.max_pool(input, dilation=_each_axis(dilation, rank), **windows)
+        return _like_images(pooled, input)
 
     return call
 
@@ -259,8 +269,12 @@ def _avg_pool(rank: int) -> Function:
         require(not ceil_mode and divisor_override != 0)
         windows = _windows(input, rank, kernel_size, stride, padding)
         if divisor_override is not None:
-            return cast(_core.sum_pool(widened(input), **windows) / divisor_override, input.dtype)
-        return _core.avg_pool(input, constant_values=0 if count_include_pad else None, **windows)
+            pooled = cast(_core.sum_pool(widened(input), **windows) / divisor_override, input.dtype)
+        else:
+            pooled = _core.avg_pool(
+                input, constant_values=0 if count_include_pad else None, **windows
+            )
+        return _like_images(pooled, input)
 
     return call
 
@@ -294,7 +308,8 @@ def _reduced(losses: Tensor, reduction: str, unused: dict[str, Any]) -> Tensor:
     require(all(value is None for value in unused.values()))
     if reduction == "none":
         return losses
-    return {"mean": _core.mean, "sum": _core.sum}[reduction](losses)  # type: ignore[operator, no-any-return]
+    require(reduction in ("mean", "sum"))
+    return _core.mean(losses) if reduction == "mean" else _core.sum(losses)
 
 
 def _loss(formula: Function, *options: str) -> Function:
@@ -356,10 +371,6 @@ FUNCTIONS = _in_functional(
         "pad": _pad,
         "rms_norm": _rms_norm,
         "unfold": _unfold,
-        **{f"conv{rank}d": _convolution(rank) for rank in (1, 2, 3)},
-        **{f"max_pool{rank}d": _max_pool(rank) for rank in (1, 2, 3)},
-        **{f"avg_pool{rank}d": _avg_pool(rank) for rank in (1, 2, 3)},
-        **{f"adaptive_avg_pool{rank}d": _adaptive_avg_pool(rank) for rank in (1, 2, 3)},
     }
 )
 
@@ -373,5 +384,9 @@ LAID_OUT = _in_functional(
         "mse_loss": _loss(lambda x, y: _core.square(x - y)),
         "normalize": _normalize,
         "smooth_l1_loss": _loss(lambda x, y, beta: _huber(x, y, beta) / beta, "beta"),
+        **{f"conv{rank}d": _convolution(rank) for rank in (1, 2, 3)},
+        **{f"max_pool{rank}d": _max_pool(rank) for rank in (1, 2, 3)},
+        **{f"avg_pool{rank}d": _avg_pool(rank) for rank in (1, 2, 3)},
+        **{f"adaptive_avg_pool{rank}d": _adaptive_avg_pool(rank) for rank in (1, 2, 3)},
     }
 )

@@ -85,7 +85,7 @@ def promoted(*operands: Any, to_floating: bool = False) -> Sequence[Any]:
     """The operands, with each tensor cast to the dtype in which PyTorch would combine them."""
     if are_ordinary(operands):
         return operands
-    kinds = tuple([(x.dtype, x.ndim > 0) if type(x) is Tensor else type(x) for x in operands])
+    kinds: Any = tuple([(x.dtype, x.ndim > 0) if type(x) is Tensor else type(x) for x in operands])
     dtype, are_ready = _promotion(kinds, to_floating, torch.get_default_dtype())
     if are_ready:
         return operands

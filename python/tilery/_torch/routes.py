@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from tilery import _arrays, _handover, _operands
+from tilery import _arrays, _core, _handover, _operands
 from tilery._core import Device, DType, Tensor
 from tilery._torch import (
     algebra,
@@ -25,7 +25,7 @@ from tilery._torch import (
     views,
     writes,
 )
-from tilery._torch.operands import Function, are_ordinary, like_operands, require, row_major
+from tilery._torch.operands import DTYPES, Function, are_ordinary, like_operands, require, row_major
 
 _REFUSALS = TypeError, ValueError, LookupError, AttributeError, OverflowError, BufferError
 _PLAIN = frozenset(
@@ -101,7 +101,8 @@ def operand(value: Any) -> Any:
         require(value.layout == torch.strided)
         require(not (value.requires_grad and torch.is_grad_enabled()))
         if value.is_cpu and value.dtype is not torch.bfloat16:
-            value = value.numpy(force=True)  # DLPack takes many times as long.
+            # DLPack takes many times as long.
+            return _core.astype(value.numpy(force=True), DTYPES[value.dtype])
     if isinstance(value, (torch.Tensor, np.ndarray)):
         return _arrays.asarray(value)
     return next((plain(value) for plain in (int, float) if isinstance(value, plain)), value)
@@ -140,16 +141,15 @@ def _computing(translation: Function, lay_out: Function | None) -> Function:
         require(not _is_autocasting())
         values = args if _PLAIN.issuperset(map(type, args)) else operand(args)
         if not kwargs:
-            result = translation(*values)
+            out, result = None, translation(*values)
         else:
             options = _options(kwargs)
-            out, is_in_place = options.pop("out", None), options.pop("inplace", False)
+            out = args[0] if options.pop("inplace", False) else options.pop("out", None)
             options = {name: operand(value) for name, value in options.items()}
             result = translation(*values, **options)
             values = (*values, *options.values())
-            if is_in_place or out is not None:
-                return writes.write_out(args[0] if is_in_place else out, result, values)
-        return lay_out(result, values) if lay_out else result
+        result = lay_out(result, values) if lay_out else result
+        return result if out is None else writes.write_out(out, result, values)
 
     return attempt
 
@@ -254,11 +254,15 @@ def _for_each(function: Function, each: Function) -> Function:
 
     def call(*args: Any, **kwargs: Any) -> Any:
         lists = [arg for arg in (*args, *kwargs.values()) if isinstance(arg, (tuple, list))]
-        has_tensor_of_numbers = len(args) == 4 and hasattr(args[3], "shape")
-        if len(set(map(len, lists))) != 1 or not lists[0] or has_tensor_of_numbers:
+        # The factors of `addcmul` and `addcdiv` come fourth, and may come as one tensor.
+        factors = args[3:]
+        if (
+            len(set(map(len, lists))) != 1
+            or not lists[0]
+            or any(hasattr(x, "shape") for x in factors)
+        ):
             return handed_over(function)(*args, **kwargs)
-        if len(args) == 4:
-            args, kwargs = args[:3], {"value": args[3], **kwargs}
+        args, kwargs = args[:3], dict(zip(["value"], factors, strict=False), **kwargs)
         results = [
             route_of_item(
                 *(_item(arg, i) for arg in args),

@@ -95,12 +95,12 @@ def _imitation(source: Any, answer: Any) -> Callable[[Tensor], Any]:
 
 def named(name: str) -> list[tuple[str, Function]]:
     """PyTorch's function and method of a name, where it has them, with their full names."""
-    found = []
+    found: list[tuple[str, Function]] = []
     for path in (name, f"Tensor.{name}"):
         function = functools.reduce(lambda x, part: getattr(x, part, None), path.split("."), torch)
         if callable(function):
             found.append((path, function))
-    return found  # type: ignore[return-value]
+    return found
 
 
 _ASKED = {
@@ -128,7 +128,7 @@ def _as_strided(input: Tensor, size: Any, stride: Any, storage_offset: int | Non
     try:
         return _core._strided(input, size, [step * itemsize for step in stride], offset)
     except (ValueError, IndexError) as error:
-        raise RuntimeError(f"as_strided: {error}") from None
+        raise RuntimeError(f"fuse: a tensor cannot outgrow its memory here: {error}") from None
 
 
 def _resized(input: Tensor, *sizes: Any) -> Tensor:
@@ -183,6 +183,9 @@ FUNCTIONS: dict[str, Function] = {
     "as_strided": _as_strided,
     "broadcast_tensors": _broadcast_tensors,
     "conj": _conj,
+    "conj_physical": lambda input: (
+        _core._copy(_core.conj(input), order_of(input)) if input.dtype in COMPLEX else input
+    ),
     "expand_as": lambda input, other: _expand(input, tuple(other.shape)),
     "meshgrid": _meshgrid,
     # What `meshgrid` calls for a list.
@@ -202,5 +205,4 @@ REBINDING: dict[str, Function] = {
     },
     "as_strided": _as_strided,
     "resize": _resized,
-    "resize_as": lambda input, the_template: _resized(input, the_template.shape),
 }

@@ -33,7 +33,7 @@ def write_out(out: Any, result: Any, operands: Iterable[Any]) -> Any:
         if target.shape == x.shape:
             write(target, x, operands)
         else:
-            _core._rebind(target, _core._copy(x))
+            _core._rebind(target, x)
     return out if type(result) is Tensor else type(result)(out)
 
 

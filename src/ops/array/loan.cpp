@@ -86,6 +86,8 @@ std::vector<Array> Loan::lend(std::span<const Lent> arguments) {
     arrays.push_back(memory.size() > 0 ? Array(bool_) : Array(memory).with_access(access));
   }
   arguments_.resize(arrays.size());
+  // One without elements has no base.
+  for (std::size_t i = 0; i < arrays.size(); ++i) arguments_[i].layout = arrays[i].layout_;
   std::ranges::sort(members, {}, &Member::rank_in_memory);
   for (auto first = members.begin(), last = first; first != members.end(); first = last) {
     std::byte* high = first->high();
@@ -115,7 +117,7 @@ bool Loan::was_written(int argument) const {
 
 bool Loan::is_argument(const Array& x, int argument) const {
   const Argument& own = arguments_.at(argument);
-  return !own.base || (x.base_ == own.base && x.layout_ == own.layout);
+  return (!own.base || x.base_ == own.base) && x.layout_ == own.layout;
 }
 
 std::optional<std::int64_t> Loan::offset_in(const Array& x, int argument) const {
