@@ -221,6 +221,26 @@ def test_a_captured_parameter_gets_its_gradient(device):
     assert_same(weight.grad, x.sqrt())
 
 
+@pytest.mark.parametrize("side", [3, 300])
+def test_a_captured_tensor_is_read_when_it_is_used(side, device):
+    def use_then_change(x):
+        weight = torch.eye(side, device=device)
+        results = x @ weight, x + weight, weight.index_select(0, x.argmax(1))
+        weight.zero_()
+        return results
+
+    check(use_then_change, lambda: [state(device, 1, side)[0][None]])
+
+
+def test_a_module_runs_without_gradients(device):
+    nn = torch.nn
+    layers = [nn.Conv2d(1, 2, 3), nn.BatchNorm2d(2), nn.ReLU(inplace=True), nn.MaxPool2d(2)]
+    layers += [nn.Flatten(), nn.Dropout(), nn.Linear(18, 4000), nn.GELU(), nn.LayerNorm(4000)]
+    model = nn.Sequential(*layers).double().to(device).eval()
+    with torch.no_grad():
+        check(model.forward, lambda: [state(device, 1, 128)[0].double().view(2, 1, 8, 8)])
+
+
 def replace_data(x):
     x.data = x.data * 2 + 1
 

@@ -34,6 +34,11 @@ _PLAIN = frozenset(
 # PyTorch takes these for its own.
 _NUMPY_KEYWORDS = {"axis": "dim", "keepdims": "keepdim"}
 
+_OF_WEIGHTS = [
+    *"addmm addmv bmm gather index_select matmul mm mv".split(),
+    *(f"nn.functional.{name}" for name in "conv1d conv2d conv3d embedding linear".split()),
+]
+
 #: Other names of a function, with the same parameters.
 _ALIASES = {
     **{name: f"arc{name[1:]}" for name in "acos acosh asin asinh atan atan2 atanh".split()},
@@ -154,6 +159,26 @@ def _computing(translation: Function, lay_out: Function | None) -> Function:
     return attempt
 
 
+def _borrowing(attempt: Function) -> Function:
+    """For a function of weights, whose copy may take longer than the function does.
+
+    A large tensor of PyTorch's is read where it lies, and so at once, before it can change.
+    """
+
+    def borrowing(args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        if _PLAIN.issuperset(map(type, args)) or not any(map(_is_large, args)) or "out" in kwargs:
+            return attempt(args, kwargs)
+        result = attempt(tuple(_arrays.borrow(x) if _is_large(x) else x for x in args), kwargs)
+        _core.eval(result)
+        return result
+
+    return borrowing
+
+
+def _is_large(value: Any) -> bool:
+    return type(value) in (torch.Tensor, torch.nn.Parameter) and value.numel() > 2**16
+
+
 def _updating(translation: Function) -> Function:
     """For the in-place form of a function."""
 
@@ -202,6 +227,7 @@ def _attempts() -> Iterator[tuple[str, Function]]:
 
 
 _ATTEMPTS = dict(_attempts())
+_ATTEMPTS |= {name: _borrowing(_ATTEMPTS[name]) for name in _OF_WEIGHTS}
 
 ROUTES: dict[Function, Function] = {
     function: route(function, attempt)
