@@ -200,10 +200,7 @@ void define_function(nb::module_& scope, const std::string& module, const api::F
   for (std::size_t i = 0; i < function.parameters.size(); ++i) {
     binding->defaults[i] = std::visit(ToPython(), function.parameters[i].default_value).release();
   }
-  if (function.gives != api::Gives::real_part && function.gives != api::Gives::imaginary_part &&
-      module == "tilery") {
-    binding->small = SmallFunction::named(function.name);
-  }
+  if (module == "tilery") binding->small = SmallFunction::named(function.name);
   binding->collect = result_maker(scope, module, function).release();
   const nb::object self = nb::steal(PyModule_Create(&holder));
   if (!self) throw nb::python_error();

@@ -13,6 +13,7 @@ void bind_evaluation(nanobind::module_& module);
 void bind_calls(nanobind::module_& module);
 void bind_files(nanobind::module_& module);
 void bind_dialect(nanobind::module_& module);
+void bind_hooks(nanobind::module_& module);
 void bind_loan(nanobind::module_& module);
 void bind_views(nanobind::module_& module);
 void bind_memory(nanobind::module_& module);

@@ -5,12 +5,14 @@ on evaluated arrays, so it is right but starts a new pass. So is a call that a t
 by an error or by returning NotImplemented: the library has a result for it, or its own error.
 """
 
+import inspect
 import sys
 from types import FunctionType
 from typing import Any
 
 import numpy as np
 
+from tilery import _core
 from tilery._core import Tensor
 
 # Importing one of these registers its translations.
@@ -32,6 +34,7 @@ from tilery._numpy import (  # noqa: F401
     transforms,
     views,
 )
+from tilery._numpy.routes import TRANSLATIONS
 
 
 def install() -> None:
@@ -39,6 +42,8 @@ def install() -> None:
     for name, member in (vars(members.ArrayMembers) | hooks.HOOKS).items():
         if isinstance(member, (property, FunctionType)):
             setattr(Tensor, name, member)
+    rows = {theirs: ours for theirs, ours in TRANSLATIONS.items() if inspect.isbuiltin(ours)}
+    _core._speed_up_hooks({theirs: ours.__name__ for theirs, ours in rows.items()})
     vars(sys.modules["tilery"])["__getattr__"] = _numpys_name
 
 

@@ -340,6 +340,8 @@ void SmallFunction::enable(bool is_enabled) {
 }
 
 std::optional<SmallFunction> SmallFunction::named(std::string_view name) {
+  // These are views.
+  if (name == "real" || name == "imag") return std::nullopt;
 #define TILERY_ARITY(op, arity, ...)               \
   if (name == #op && (arity) <= ops::max_operands) \
     return SmallFunction(static_cast<int>(Op::op), arity);
