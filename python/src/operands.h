@@ -31,7 +31,7 @@ class Operands {
     try {
       auto result = operation();
       let_go();
-      for (Loan& loan : loans_) loan.end({});
+      for (Loan& loan : loans_) loan.end_pending({});
       return result;
     } catch (const std::exception&) {
       let_go();

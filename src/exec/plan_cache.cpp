@@ -15,7 +15,8 @@ template <class T>
 std::shared_ptr<const T> cached(plan::Key key, const runtime::Backend& backend, const auto& suits,
                                 const auto& make) {
   using Cache = runtime::Recent<plan::Key, T>;
-  constexpr std::size_t capacity = 256;
+  // A triangular loop has an executable for each length.
+  constexpr std::size_t capacity = std::same_as<T, plan::Executable> ? 2048 : 256;
   static constinit Interned<std::unique_ptr<Cache>> interned;
   const auto& cache = interned.get([&] { return std::make_unique<Cache>(capacity); });
   key.words.push_back(reinterpret_cast<std::intptr_t>(&backend));

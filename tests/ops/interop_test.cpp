@@ -73,7 +73,7 @@ TEST_P(Interop, ALenderGetsWritesAndArraysOutliveTheLoan) {
       const Array total(sum(x.value()));
       const Array table(broadcast_to(flip(x.value()), {rows, 4}) * 2);
       x.update([](const Tensor& old) { return flip(old) + 1; }, true);
-      is_abandoned ? loan.abandon() : void(loan.end({}));
+      is_abandoned ? loan.abandon() : void(loan.end_pending({}));
       EXPECT_THAT(lender.view({4}).to_vector<int>(), ElementsAre(5, 4, 3, 2));
       eval_into(zeros({4}, as(int32)), lender.data(), int32);
       EXPECT_EQ(total.value().item<int>(), 10);

@@ -9,6 +9,7 @@
 #include "core/shape.h"
 #include "exec/devices.h"
 #include "exec/evaluate.h"
+#include "ops/array/picks.h"
 #include "ops/array/regions.h"
 #include "ops/array/small.h"
 #include "ops/assignment/assignment.h"
@@ -228,9 +229,9 @@ std::optional<std::int64_t> Array::element_at(Picks picks) const {
   std::int64_t offset = 0;
   for (std::size_t axis = 0; const auto& [extent, stride] : layout_.axes()) {
     const Pick& pick = picks[axis++];
-    if (pick.kind != Pick::Kind::position || pick.start < -extent || pick.start >= extent)
-      return std::nullopt;
-    offset += (pick.start < 0 ? pick.start + extent : pick.start) * stride;
+    const auto place = pick.kind == Pick::Kind::position ? ops::place_of(pick.start, extent) : std::nullopt;
+    if (!place) return std::nullopt;
+    offset += *place * stride;
   }
   return offset;
 }

@@ -61,7 +61,12 @@ Base::Base(Tensor tensor)
 }
 
 Base::Base(const Layout& shape, DType dtype)
-    : shape_(shape), dtype_(dtype), scratch_(new std::byte[size() * itemsize(dtype)]) {
+    : shape_(shape), dtype_(dtype) {
+  if (size() > usual_small_size) {
+    place_in({runtime::allocate_host(bytes()), 0, {}});
+    return;
+  }
+  scratch_.reset(new std::byte[size() * itemsize(dtype)]);
   first_ = scratch_.get();
 }
 

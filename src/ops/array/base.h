@@ -24,7 +24,7 @@ class Base : Immovable, public std::enable_shared_from_this<Base> {
   static constexpr int usual_patience = 8;
 
   explicit Base(Tensor tensor);
-  /// In new memory for a small result.
+  /// In new memory on the host.
   Base(const Layout& shape, DType dtype);
   /// In memory that is lent: its *home*, which has all writes by the end of the loan. Unless it
   /// `may_leave`, as where it has gaps that others own, each write goes there at once.

@@ -130,6 +130,11 @@ bool Small::fetch(std::span<const Array* const> arrays) {
   return std::ranges::all_of(arrays, [](const Array* x) { return x == nullptr || address(*x); });
 }
 
+bool Small::force(const Array& x) {
+  if (address(x) == nullptr && x.base_->may_be_stored()) std::shared_ptr(x.base_)->store();
+  return address(x) != nullptr;
+}
+
 Array Small::allocate(DType dtype, const Layout& layout) {
   if (layout.rank() == 0) return Array(dtype);
   if (layout.is_row_major()) return {std::make_shared<Base>(layout, dtype), dtype, layout};
@@ -272,13 +277,11 @@ bool Small::fits(const Layout& value, const Layout& target) {
 const Array* Small::ready_to_write(const Array& target, const Term& value,
                                    std::optional<Array>& held) {
   const Array* source = value.array;
-  if (source != nullptr && !is_small(source->layout_)) return nullptr;
-  // The write would evaluate both anyway.
-  for (const Array* x : {&target, source}) {
-    if (x == nullptr || address(*x) != nullptr) continue;
-    if (x == source && x->base_->size() > max_small_size && !x->base_->is_due()) return nullptr;
-    if (!x->base_->may_be_stored()) return nullptr;
-    std::shared_ptr(x->base_)->store();
+  if (!force(target)) return nullptr;
+  // A few elements of a large value are not worth all of it.
+  if (source != nullptr && address(*source) == nullptr) {
+    const bool is_all = source->base_->size() <= std::max(max_small_size, 2 * source->layout_.size());
+    if (!(is_all || source->base_->is_due()) || !force(*source)) return nullptr;
   }
   if (source == nullptr) {
     held = Array(target.dtype_);

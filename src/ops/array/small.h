@@ -26,6 +26,9 @@ struct Small {
   /// Counts a use of each, and stores them all if it is time to. Null ones are passed over.
   static bool fetch(std::span<const Array* const> arrays);
 
+  /// Stores what would be stored anyway, unless that is vast, and says whether it is at hand.
+  static bool force(const Array& x);
+
   /// With room for the elements of `layout`, which is packed. Rank 0 is a scalar.
   static Array allocate(DType dtype, const Layout& layout);
   static Array element(const std::byte* place, DType dtype) {
@@ -59,12 +62,8 @@ struct Small {
                             std::optional<Array>& result);
   /// `value` in the dtype of `target`, in memory that a write to that leaves alone. It is `held`
   /// unless it is the caller's own. Null if it is not at hand.
-  static const Array* ready_to_write(const Array& target, const Term& value,
-                                     std::optional<Array>& held);
+  static const Array* ready_to_write(const Array& target, const Term& value, std::optional<Array>& held);
   static bool fits(const Layout& value, const Layout& target);
 };
-
-/// The view that `picks` make of `layout`, if they are right. A lookup leaves its axes whole.
-std::optional<Layout> picked(const Layout& layout, Picks picks);
 
 }  // namespace tilery::ops

@@ -47,10 +47,7 @@ void copy_strided(Strided<std::byte> to, Strided<const std::byte> from, int item
     }
     loops[count++] = loop;
   }
-  constexpr std::array copies{copy_loops<1>, copy_loops<2>, copy_loops<4>, copy_loops<8>,
-                              copy_loops<16>};
-  copies[std::countr_zero(static_cast<unsigned>(item_bytes))]({loops.data(), count}, to.first,
-                                                              from.first);
+  with_size(item_bytes, [&](auto size) { copy_loops<size>({loops.data(), count}, to.first, from.first); });
 }
 
 ElementBytes to_memory(const ElementBits& bits, DType dtype) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstring>
+#include <type_traits>
 
 #include "core/dtype.h"
 #include "tilery/layout.h"
@@ -20,9 +21,19 @@ struct Strided {
 /// `from` broadcasts to `to`, once its extra axes of extent 1 are dropped. They do not overlap.
 void copy_strided(Strided<std::byte> to, Strided<const std::byte> from, int item_bytes);
 
+/// Calls `visit` with the size of an element as a constant, so that a copy of it takes no call.
+inline void with_size(int bytes, const auto& visit) {
+  switch (bytes) {
+    case 1: return visit(std::integral_constant<int, 1>());
+    case 2: return visit(std::integral_constant<int, 2>());
+    case 4: return visit(std::integral_constant<int, 4>());
+    case 8: return visit(std::integral_constant<int, 8>());
+    default: return visit(std::integral_constant<int, 16>());
+  }
+}
+
 inline void copy_element(std::byte* to, const std::byte* from, int bytes) {
-  // A size that is known takes no call.
-  bytes == 8 ? std::memcpy(to, from, 8) : std::memcpy(to, from, bytes);
+  with_size(bytes, [&](auto size) { std::memcpy(to, from, size); });
 }
 
 /// An element as it lies in memory, and back.
