@@ -361,6 +361,14 @@ def test_a_partition_parts_the_elements(device):
         assert_same_values(parted[:, :2], np.sort(OPERANDS["m"])[:, :2])
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_a_histogram_is_exact_at_its_edges(dtype, device):
+    edges = np.linspace(0.1, 0.7, 1001, dtype=dtype)
+    x = np.concatenate([edges, np.nextafter(edges, 9), np.nextafter(edges, 0)])
+    x[[5, 6, 7]] = np.nan, np.inf, -np.inf
+    check("np.histogram(x, 1000, (0.1, 0.7))", device, {"x": x})
+
+
 def test_each_row_that_numpy_has_is_routed_and_checked():
     paths = [path for path, _ in routes.namesakes()]
     assert {"linalg.pinv", "linalg.cross", "quantile", "meshgrid", "fft.rfft"} <= set(paths)

@@ -25,12 +25,24 @@ def _extremes(x: Tensor, are_needed: bool = True) -> Any:
     return on_host(_core.stack([_core.min(x), _core.max(x)]))
 
 
-def _counts(samples: Sequence[Tensor], edges: Sequence[Tensor], weights: Any) -> Tensor:
+def _edges_up_to(x: Tensor, line: Tensor, is_even: bool) -> Any:
+    """How many edges are at most `x`. Of evenly spaced ones, only the nearest is in doubt."""
+    if not is_even:
+        return _core.searchsorted(line, x, side="right")
+    first, last, bins = float(line[0]), float(line[-1]), line.size - 1
+    guess = (_core.astype(x, "float64") - first) / (last - first) * bins + 0.5
+    nearest = _core.clip(_core.astype(guess, "int64"), 0, bins)
+    return nearest + (x >= line[nearest])
+
+
+def _counts(
+    samples: Sequence[Tensor], edges: Sequence[Tensor], weights: Any, is_even: bool = False
+) -> Tensor:
     """Each axis has a bin more at both ends for what lies outside, which is then cut off."""
     places: Any = 0
     for x, line in zip(samples, edges, strict=True):
         # The last bin includes its upper edge.
-        bins = _core.searchsorted(line, x, side="right") - (x == line[-1])
+        bins = _edges_up_to(x, line, is_even) - (x == line[-1])
         places = places * (line.size + 1) + _core.reshape(bins, -1)
     shape = [line.size + 1 for line in edges]
     if weights is None:
@@ -67,7 +79,7 @@ def _histogram(
     a = tensor(a, first_tensor([bins, weights]))
     if (edges := _bin_edges(a, bins, range)) is NotImplemented:
         return NotImplemented
-    counts = _counts([a], [edges], weights)
+    counts = _counts([a], [edges], weights, np.ndim(bins) == 0)
     return _density(counts, [edges]) if density else counts, edges
 
 
