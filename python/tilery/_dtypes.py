@@ -13,7 +13,9 @@ _NAMES: dict[Any, str] = {
     spelling: dtype.name
     for dtype in map(np.dtype, "?bhilBHILefdFD")
     for spelling in (dtype, dtype.type, dtype.name)
-} | {"bfloat16": "bfloat16", **{kind: np.dtype(kind).name for kind in (bool, int, float, complex)}}
+}
+_NAMES |= {kind: np.dtype(kind).name for kind in (bool, int, float, complex)}
+_NAMES["bfloat16"] = "bfloat16"
 
 
 def name_of(value: Any) -> str:

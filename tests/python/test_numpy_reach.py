@@ -444,6 +444,15 @@ def test_jaxs_updates_leave_the_tensor_as_it_is(update, device):
         x.at[np.array([1, 1])].multiply(2)
 
 
+def test_hashes_and_copies_are_pytorchs_for_its_arguments():
+    def code(x):
+        copy.copy(x).add_({x: 1}[x])
+        return copy.deepcopy(x).mul_(2) + x
+
+    torch = pytest.importorskip("torch")
+    assert ty.fuse(code)(torch.ones(2)).tolist() == code(torch.ones(2)).tolist() == [6, 6]
+
+
 def test_the_namespace_has_what_xarray_asks_for(device):
     x, xp = laid_out_like(OPERANDS["n"][:, :3], device), ty.zeros(()).__array_namespace__()
     for name in ("nanmean", "nanvar", "nanstd", "mean", "var", "std"):

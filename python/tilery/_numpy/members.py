@@ -16,6 +16,7 @@ from tilery._numpy.indexing import put_flat
 from tilery._numpy.operands import on_host
 
 _only_item = Tensor.item
+_speaks_torch = _core._dialect_variable().get
 
 
 def _method(name: str) -> Callable[..., Any]:
@@ -131,7 +132,8 @@ class ArrayMembers:
         on_host(self).tofile(*args, **kwargs)
 
     def __copy__(self: Any) -> Tensor:
-        return creation.copy_method(self, "K")
+        """PyTorch's shares the elements."""
+        return _core.reshape(self, self.shape) if _speaks_torch(None) else self.__deepcopy__({})
 
     def __deepcopy__(self: Any, memo: Any) -> Tensor:
         return creation.copy_method(self, "K")
@@ -143,6 +145,8 @@ class ArrayMembers:
         return other // self, other % self
 
     def __hash__(self: Any) -> int:
+        if _speaks_torch(None):
+            return id(self)
         if not _core._is_scalar(self):
             raise TypeError("unhashable type: 'Tensor'")
         return hash(_only_item(self))
