@@ -52,9 +52,10 @@ class Lookups {
     if (saturating_mul(block_size, arrays[0]->layout().size()) > most) return std::nullopt;
 
     Lookups lookups;
+    lookups.offsets_ = std::make_unique_for_overwrite<std::int64_t[]>(arrays[0]->layout().size());
     if (!(is_mask ? lookups.find_set(*arrays[0], own) : lookups.find_listed(arrays, own))) return std::nullopt;
     Layout set;
-    set.add({std::ssize(lookups.offsets_), 1});
+    set.add({lookups.count_, 1});
     lookups.arrange(view->offset, view->axes().first(axis), (is_mask ? set : arrays[0]->layout()).axes(),
                     view->axes().subspan(axis + own.size()));
     return lookups.result.rank() <= max_rank ? std::optional(std::move(lookups)) : std::nullopt;
@@ -65,7 +66,7 @@ class Lookups {
   void copy(std::byte* base, std::byte* packed, int bytes) const {
     base += block_.offset * bytes;
     const auto for_each = [&](const auto& move) {
-      for (const std::int64_t offset : offsets_) {
+      for (const std::int64_t offset : std::span(offsets_.get(), count_)) {
         Gathers ? move(packed, base + offset * bytes) : move(base + offset * bytes, packed);
         packed += result_step_ * bytes;
       }
@@ -113,30 +114,30 @@ class Lookups {
     }
     // With no branch on a single element, which would often be guessed wrong.
     constexpr std::int64_t word_bytes = 8;
-    std::array<std::int64_t, word_bytes> found{};
+    std::int64_t* next = offsets_.get() + count_;
     for (std::int64_t first = 0; first < extent; first += word_bytes) {
       const std::int64_t end = std::min(first + word_bytes, extent);
       std::uint64_t word = 1;
       if (step == 1 && end - first == word_bytes) std::memcpy(&word, mask + first, word_bytes);
       if (word == 0) continue;
-      std::size_t count = 0;
       for (std::int64_t i = first; i < end; ++i) {
-        found[count] = offset + i * stride;
-        count += mask[i * step] != std::byte{};
+        *next = offset + i * stride;
+        next += mask[i * step] != std::byte{};
       }
-      offsets_.append(std::span(found).first(count));
     }
+    count_ = next - offsets_.get();
   }
 
   bool find_listed(std::span<const Array* const> lists, AxisSpan axes) {
-    offsets_.resize(lists[0]->layout().size());
-    for (std::size_t i = 0; i < lists.size() && !offsets_.empty(); ++i) {
+    count_ = lists[0]->layout().size();
+    std::fill_n(offsets_.get(), count_, 0);
+    for (std::size_t i = 0; i < lists.size() && count_ > 0; ++i) {
       if (!Small::force(*lists[i])) return false;
       const bool is_plain = lists[i]->dtype() == int64 && lists[i]->layout().is_row_major();
       const std::optional<Array> wide = is_plain ? std::nullopt : Small::cast(*lists[i], int64);
       if (!is_plain && !wide) return false;
       const std::byte* listed = Small::address(wide ? *wide : *lists[i]);
-      for (std::int64_t& offset : offsets_) {
+      for (std::int64_t& offset : std::span(offsets_.get(), count_)) {
         std::int64_t index = 0;
         std::memcpy(&index, std::exchange(listed, listed + sizeof index), sizeof index);
         const auto place = place_of(index, axes[i].extent);
@@ -147,7 +148,9 @@ class Lookups {
     return true;
   }
 
-  SmallVector<std::int64_t, 32> offsets_;
+  /// Of each place, in the base. There is room for a mask that is all set.
+  std::unique_ptr<std::int64_t[]> offsets_;
+  std::int64_t count_ = 0;
   /// The other axes, in the base and in the result.
   Layout block_;
   Layout result_block_;
