@@ -365,6 +365,7 @@ def test_a_partition_parts_the_elements(device):
 def test_a_histogram_is_exact_at_its_edges(dtype, device):
     edges = np.linspace(0.1, 0.7, 1001, dtype=dtype)
     x = np.concatenate([edges, np.nextafter(edges, 9), np.nextafter(edges, 0)])
+    check("np.histogram(x, 1000)", device, {"x": np.clip(x, edges[0], edges[-1])})
     x[[5, 6, 7]] = np.nan, np.inf, -np.inf
     check("np.histogram(x, 1000, (0.1, 0.7))", device, {"x": x})
 

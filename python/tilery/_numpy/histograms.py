@@ -25,25 +25,27 @@ def _extremes(x: Tensor, are_needed: bool = True) -> Any:
     return on_host(_core.stack([_core.min(x), _core.max(x)]))
 
 
-def _edges_up_to(x: Tensor, line: Tensor, is_even: bool) -> Any:
-    """How many edges are at most `x`. Of evenly spaced ones, only the nearest is in doubt."""
-    if not is_even:
-        return _core.searchsorted(line, x, side="right")
-    first, last, bins = float(line[0]), float(line[-1]), line.size - 1
-    guess = (_core.astype(x, "float64") - first) / (last - first) * bins + 0.5
-    nearest = _core.clip(_core.astype(guess, "int64"), 0, bins)
-    return nearest + (x >= line[nearest])
+def _bins_of(x: Tensor, line: Tensor) -> Any:
+    """From 1 up, with 0 and one more for what lies outside. The last has its upper edge too."""
+    edges = on_host(line)
+    first, last, bins = edges[0], edges[-1], edges.size - 1
+    if edges.dtype.char in "fd" and 0 < bins < 2**22 and np.all(edges[1:] > edges[:-1]):
+        step = (last - first) / bins
+        if np.array_equal(np.arange(bins, dtype=edges.dtype) * step + first, edges[:-1]):
+            # Only the nearest edge is in doubt, and it can be computed as NumPy has.
+            guess = _core.round((_core.astype(x, "float64") - first) / step)
+            nearest = _core.astype(_core.clip(guess, 0, bins), line.dtype)
+            is_past = _core.where(nearest == bins, x > last, x >= nearest * step + first)
+            return _core.astype(nearest, "int32") + is_past
+    return _core.searchsorted(line, x, side="right") - (x == last)
 
 
-def _counts(
-    samples: Sequence[Tensor], edges: Sequence[Tensor], weights: Any, is_even: bool = False
-) -> Tensor:
+def _counts(samples: Sequence[Tensor], edges: Sequence[Tensor], weights: Any) -> Tensor:
     """Each axis has a bin more at both ends for what lies outside, which is then cut off."""
-    places: Any = 0
-    for x, line in zip(samples, edges, strict=True):
-        # The last bin includes its upper edge.
-        bins = _edges_up_to(x, line, is_even) - (x == line[-1])
-        places = places * (line.size + 1) + _core.reshape(bins, -1)
+    places, *others = (_core.reshape(b, -1) for b in map(_bins_of, samples, edges))
+    for bins, line in zip(others, edges[1:], strict=True):
+        places = _core.astype(places, "int64") * (line.size + 1) + bins
+    x = samples[0]
     shape = [line.size + 1 for line in edges]
     if weights is None:
         counts = _core.bincount(places, minlength=math.prod(shape))
@@ -79,7 +81,7 @@ def _histogram(
     a = tensor(a, first_tensor([bins, weights]))
     if (edges := _bin_edges(a, bins, range)) is NotImplemented:
         return NotImplemented
-    counts = _counts([a], [edges], weights, np.ndim(bins) == 0)
+    counts = _counts([a], [edges], weights)
     return _density(counts, [edges]) if density else counts, edges
 
 
