@@ -1,5 +1,6 @@
 """NumPy's functions that join, pad and cut arrays."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -46,14 +47,14 @@ def _stack(arrays: Any, axis: int = 0, dtype: Any = None, casting: str = "same_k
 
 def _stacking(shaped: Callable[[Tensor], Tensor], axis: int) -> Function:
     def call(tup: Any, dtype: Any = None, casting: str = "same_kind") -> Any:
-        pieces = [shaped(x) for x in tensors(tup)]
+        pieces = list(map(shaped, tensors(tup)))
         return concatenate(pieces, min(axis, pieces[0].ndim - 1), dtype, casting)
 
     return call
 
 
-translates("vstack")(_stacking(lambda x: at_least(2, x), 0))
-translates("hstack")(_stacking(lambda x: at_least(1, x), 1))
+translates("vstack")(_stacking(functools.partial(at_least, 2), 0))
+translates("hstack")(_stacking(functools.partial(at_least, 1), 1))
 translates("dstack")(_stacking(at_least_3d, 2))
 translates("column_stack")(_stacking(lambda x: x if x.ndim > 1 else at_least(2, x).T, 1))
 translates("append")(lambda arr, values, axis=None: concatenate(tensors((arr, values)), axis))

@@ -32,9 +32,12 @@ def first_tensor(values: Iterable[Any]) -> Tensor | None:
 
 def tensors(values: Iterable[Any]) -> list[Tensor]:
     """What is no tensor goes to the device of one that is."""
-    values = list(values)
-    beside = first_tensor(values)
-    return [tensor(value, beside) for value in values]
+    operands = list(values)
+    beside = first_tensor(operands)
+    for at, value in enumerate(operands):
+        if type(value) is not Tensor:
+            operands[at] = tensor(value, beside)
+    return operands
 
 
 def promoted(values: Iterable[Any], beside: Tensor | None = None) -> list[Tensor]:

@@ -20,7 +20,7 @@ translates("flipud")(lambda m: m[::-1])
 
 
 @translates("reshape")
-def reshape(a: Tensor, shape: Any, order: Any = "C", copy: bool | None = None) -> Any:
+def _reshape(a: Tensor, shape: Any, order: Any = "C", copy: bool | None = None) -> Any:
     letter = order if order == "C" else layouts.letter_of(order, a, "C")
     if letter == "F":
         return _core.reshape(a.T, shape[::-1] if np.ndim(shape) else shape, copy=copy).T
@@ -54,7 +54,9 @@ def _unpacked(values: tuple[Any, ...]) -> Any:
 
 @translates("ndarray.reshape")
 def _reshape_method(a: Tensor, *shape: Any, order: Any = "C", copy: bool | None = None) -> Any:
-    return reshape(a, _unpacked(shape), order, copy) if shape else NotImplemented
+    if order == "C" and copy is None and shape:
+        return _core.reshape(a, shape if len(shape) > 1 else shape[0])
+    return _reshape(a, _unpacked(shape), order, copy) if shape else NotImplemented
 
 
 @translates("ndarray.transpose")
