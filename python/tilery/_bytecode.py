@@ -44,7 +44,7 @@ class Use(NamedTuple):
     last: int
     taker: int
     is_called: bool
-    #: Whether it is called with anything but constants and globals.
+    #: Whether it is called with anything but constants and globals, or is a method of such.
     is_fed: bool
 
 
@@ -58,6 +58,7 @@ class Listing:
         self.live = self._live_steps()
         self.uses = [use for use in self._uses() if use.taker in self.live]
         self.callees = {use.taker: use for use in self.uses if use.is_called}
+        self.passes_out = any(type(c) is tuple and "out" in c for c in code.co_consts)
         #: For other modules, to keep what they have found out about this code.
         self.findings: dict[Any, Any] = {}
 
@@ -96,10 +97,8 @@ class Listing:
                 last += 1
                 names.append(steps[last].argument)
             taker, is_called = self._taker_of(last)
-            is_fed = is_called and any(
-                inner.operand_count is not None or self._scope_of(inner) in ("local", "free")
-                for inner in steps[last + 1 : taker]
-            )
+            operands = steps[last + 1 : taker] + [step] * (len(names) > 1)
+            is_fed = is_called and (scope == "computed" or any(map(self._is_variable, operands)))
             if is_called:
                 named_calls.add(taker)
             yield Use(scope, tuple(names), first, last, taker, is_called, is_fed)
@@ -110,6 +109,9 @@ class Listing:
                 is_implied = before.operation in ("LOAD_CONST", "DUP_TOP", "GET_ITER")
                 if not (is_implied and before.argument is None):
                     yield Use("computed", ("",), index, index, index, True, True)
+
+    def _is_variable(self, step: Step) -> bool:
+        return step.operand_count is not None or self._scope_of(step) in ("local", "free")
 
     def _scope_of(self, step: Step) -> Scope | None:
         if step.operation in ("LOAD_GLOBAL", "LOAD_NAME"):

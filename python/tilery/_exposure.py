@@ -29,8 +29,11 @@ from tilery._calls import Call
 #: Their functions take whatever converts to an array, but for those of `_NEED_ARRAYS`.
 TOLERANT_PACKAGES = (sys.stdlib_module_names | {"numpy", "tilery"}) - {"ctypes", "_ctypes"}
 _NEED_ARRAYS = frozenset({"ctypes", "ctypeslib", "nditer", "nested_iters", "shuffle", "pickle"})
+#: These methods of NumPy's random generators do so for `out`.
+_FILL_ARRAYS = frozenset({"random", "standard_exponential", "standard_gamma", "standard_normal"})
+_ORDINARY_KINDS = frozenset({_core.Tensor, np.ndarray, str, int, float, bool})
 _ORDINARY_METHODS = frozenset(
-    name for kind in (np, np.ndarray, np.ufunc, list, dict, set, str, float) for name in dir(kind)
+    name for kind in (np, _core.Tensor, np.ndarray, np.ufunc, list, dict, set, str, float) for name in dir(kind)
 )
 _STORING_METHODS = frozenset({"append", "extend", "insert", "setdefault", "update"})
 _LARGEST_TABLE_OF_FUNCTIONS = 64
@@ -56,15 +59,25 @@ def allows_tensors(call: Call, frame: FrameType | None, *, is_new: bool = False)
                 call = call.outer
         else:
             prospect = _prospect_of(frame)
-            if prospect.is_exposed or (is_new and prospect.stores_attributes):
+            if prospect.is_exposed:
+                return False
+            # Another package's objects may have compiled methods.
+            if prospect.stores_attributes and (is_new or not is_in_package(frame, call.function)):
                 return False
             if prospect.callee and _is_compiled(value_in(frame, prospect.callee)):
                 return False
             for use in prospect.uses:
-                if _is_exposing(use, value_in(frame, use)):
-                    return False
+                variable = _core._variable_of(frame, use.names[0])
+                if type(variable) not in _ORDINARY_KINDS:
+                    if _is_exposing(use, _followed(variable, use)):
+                        return False
         frame = frame.f_back
     return False  # A task or thread that has only inherited the call's context.
+
+
+def is_in_package(frame: FrameType, function: Any) -> bool:
+    own = getattr(getattr(function, "func", function), "__module__", None)
+    return package_of(frame.f_globals.get("__name__")) == package_of(own)
 
 
 def package_of(module: object) -> str:
@@ -100,13 +113,18 @@ def _look_ahead(frame: FrameType, listing: Listing) -> _Prospect:
     is_exposed = any(step.operation == "STORE_GLOBAL" for step in steps)
     variables = {}
     for use in _uses_among(listing, later):
-        if use.scope == "free" or (use.scope == "local" and use.is_called):
-            if len(use.names) == 1 or use.names[-1] not in _ORDINARY_METHODS:
-                variables[use.names] = use
+        if _needs_arrays(listing, use):
+            is_exposed = True
+        elif use.scope == "free" or (use.scope == "local" and use.is_called):
+            variables[use.names] = use
         elif use.scope == "global":
             value = value_in(frame, use)
             is_exposed = is_exposed or _stores_in(listing, use, frame) or _is_exposing(use, value)
         else:
+            # As in `DataFrame(a).add(b)`, an object's methods are judged with what has made it.
+            maker = listing.callees.get(use.first - 1) if use.scope == "computed" else None
+            if maker and use.is_called and use.taker > use.last + 1:
+                is_exposed = is_exposed or _is_exposing(maker, value_in(frame, maker))
             is_exposed = is_exposed or _is_exposing(use, None)
     is_exposed = is_exposed or _reaches_compiled(_nested(listing, later, frame.f_globals))
     stores_attributes = any(s.operation == "STORE_ATTR" and s.argument != "shape" for s in steps)
@@ -173,10 +191,14 @@ def _is_exposing(use: Use, value: Any) -> bool:
 _verdicts: weakref.WeakKeyDictionary[Any, bool] = weakref.WeakKeyDictionary()
 
 
+def _needs_arrays(listing: Listing, use: Use) -> bool:
+    if listing.passes_out and use.is_called and use.names[-1] in _FILL_ARRAYS:
+        return True
+    return not _NEED_ARRAYS.isdisjoint(use.names)
+
+
 def _is_opaque(use: Use, value: Any) -> bool:
     """A variable that is called holds what a caller has named, but a method may be anything."""
-    if not _NEED_ARRAYS.isdisjoint(use.names):
-        return True
     is_method = use.scope == "computed" or len(use.names) > 1
     return value is None and use.is_called and is_method and use.names[-1] not in _ORDINARY_METHODS
 
@@ -282,7 +304,7 @@ def _named_in(body: _Body) -> Iterator[Any]:
     for use in _uses_among(listing, listing.live):
         scope = {"global": body.globals, "computed": {}}.get(use.scope, body.variables)
         value = _followed(scope.get(use.names[0]), use)
-        yield _OPAQUE if _is_opaque(use, value) else value
+        yield _OPAQUE if _needs_arrays(listing, use) or _is_opaque(use, value) else value
     yield from _nested(listing, listing.live, body.globals, body.variables)
 
 

@@ -74,7 +74,7 @@ def _class_for(frame: FrameType, x: Tensor) -> type | None:
 
 def _is_own_code(call: _calls.Call, frame: FrameType) -> bool:
     """Code that converts what is no array does better to hear the truth."""
-    is_own = frame.f_globals.get("__name__") == getattr(call.function, "__module__", None)
+    is_own = _exposure.is_in_package(frame, call.function)
     return is_own and CONVERTERS.keys().isdisjoint(frame.f_code.co_names)
 
 
