@@ -3,9 +3,9 @@
 #include "module.h"
 #include "objects.h"
 
-// The fused call that is running, and the two lookups whose answer depends on it: NumPy's
-// attributes and a tensor's `__class__`. Both stay quick here, and ask Python only where it may
-// answer otherwise.
+// The fused call that is running, and the lookups whose answer depends on it: NumPy's
+// attributes, and a tensor's `__class__` and buffer. They stay quick here, and ask Python only
+// where it may answer otherwise.
 namespace tilery::python {
 namespace {
 
@@ -18,11 +18,14 @@ struct Hooks {
   /// These take the frame that looks and the name or tensor. None leaves the answer as it is.
   nb::handle substitute_for;
   nb::handle class_for;
+  nb::handle buffer_for;
 } hooks;
 
 /// NumPy's class while `calls_in_numpy`, counted over all threads, is not 0.
 PyTypeObject* watched_module = nullptr;
 int calls_in_numpy = 0;
+/// Otherwise a tensor is no buffer: `torch.asarray` would take it for raw bytes.
+int calls_with_buffers = 0;
 
 bool is_in_users_code() {
   static const nb::handle package_key = PyUnicode_InternFromString("__package__");
@@ -61,32 +64,48 @@ PyObject* tensor_class_of(PyObject* tensor, void* /*closure*/) noexcept {
   return asked(hooks.class_for, tensor, [] { return tensor_class.inc_ref().ptr(); });
 }
 
-/// Gives NumPy its watched class for a while, unless another library has given it one.
-class NumPyWatch {
+int tensor_buffer(PyObject* tensor, Py_buffer* view, int flags) noexcept {
+  const nb::object array = nb::steal(asked(hooks.buffer_for, tensor, [] {
+    PyErr_SetString(PyExc_TypeError, "a tensor is no buffer here; pass np.asarray(x)");
+    return static_cast<PyObject*>(nullptr);
+  }));
+  return array ? PyObject_GetBuffer(array.ptr(), view, flags) : -1;
+}
+
+/// NumPy keeps a class that another library has given it.
+void exchange_class(PyTypeObject* from, PyTypeObject* to) {
+  if (Py_TYPE(hooks.numpy.ptr()) == from) Py_SET_TYPE(hooks.numpy.ptr(), to);
+}
+
+void set_buffer_hook(getbufferproc hook) {
+  reinterpret_cast<PyTypeObject*>(tensor_class.ptr())->tp_as_buffer->bf_getbuffer = hook;
+}
+
+/// Has the hooks in place for as long as some thread needs them.
+class Watch {
  public:
-  explicit NumPyWatch(bool is_wanted) : is_on_(is_wanted) {
-    if (is_on_ && calls_in_numpy++ == 0) exchange(&PyModule_Type, watched_module);
+  Watch(bool of_numpy, bool of_buffers) : of_numpy_(of_numpy), of_buffers_(of_buffers) {
+    if (of_numpy_ && calls_in_numpy++ == 0) exchange_class(&PyModule_Type, watched_module);
+    if (of_buffers_ && calls_with_buffers++ == 0) set_buffer_hook(tensor_buffer);
   }
-  ~NumPyWatch() {
-    if (is_on_ && --calls_in_numpy == 0) exchange(watched_module, &PyModule_Type);
+  ~Watch() {
+    if (of_numpy_ && --calls_in_numpy == 0) exchange_class(watched_module, &PyModule_Type);
+    if (of_buffers_ && --calls_with_buffers == 0) set_buffer_hook(nullptr);
   }
-  NumPyWatch(const NumPyWatch&) = delete;
-  NumPyWatch& operator=(const NumPyWatch&) = delete;
+  Watch(const Watch&) = delete;
+  Watch& operator=(const Watch&) = delete;
 
  private:
-  static void exchange(PyTypeObject* from, PyTypeObject* to) {
-    if (Py_TYPE(hooks.numpy.ptr()) == from) Py_SET_TYPE(hooks.numpy.ptr(), to);
-  }
-
-  bool is_on_;
+  bool of_numpy_;
+  bool of_buffers_;
 };
 
-nb::object run_as(nb::handle call, bool speaks_numpy, nb::handle function, nb::handle args,
-                  const nb::dict& kwargs) {
+nb::object run_as(nb::handle call, bool speaks_numpy, bool has_buffers, nb::handle function,
+                  nb::handle args, const nb::dict& kwargs) {
   const nb::tuple positional(args);
   const nb::object token = nb::steal(PyContextVar_Set(call_variable.ptr(), call.ptr()));
   if (!token) throw nb::python_error();
-  const NumPyWatch watch(speaks_numpy);
+  const Watch watch(speaks_numpy, speaks_numpy && has_buffers);
   // exit.cpp says why this is `noexcept`.
   nb::object result = nb::steal(
       [&]() noexcept { return PyObject_Call(function.ptr(), positional.ptr(), kwargs.ptr()); }());
@@ -100,8 +119,9 @@ nb::object run_as(nb::handle call, bool speaks_numpy, nb::handle function, nb::h
 
 /// Returns NumPy's watched class, which must live as long as the process.
 nb::handle watch_numpy(nb::object numpy, nb::frozenset names, nb::object substitute_for,
-                       nb::object class_for) {
-  hooks = {numpy.release(), names.release(), substitute_for.release(), class_for.release()};
+                       nb::object class_for, nb::object buffer_for) {
+  hooks = {numpy.release(), names.release(), substitute_for.release(), class_for.release(),
+           buffer_for.release()};
   static PyType_Slot slots[] = {{Py_tp_getattro, reinterpret_cast<void*>(numpy_attribute)}, {}};
   static PyType_Spec spec = {"tilery.module", 0, 0, Py_TPFLAGS_DEFAULT, slots};
   auto* const type = PyType_FromSpecWithBases(&spec, nb::handle(&PyModule_Type).ptr());
@@ -137,11 +157,12 @@ void bind_calls(nb::module_& module) {
       "_call_variable", [] { return call_variable; },
       nb::sig("def _call_variable() -> typing.Any"));
   module.def("_run_as", run_as,
-             nb::sig("def _run_as(call: object, speaks_numpy: bool, function: object, args: "
+             nb::sig("def _run_as(call: object, speaks_numpy: bool, has_buffers: bool, function: "
+                     "object, args: "
                      "object, kwargs: dict[str, typing.Any], /) -> typing.Any"));
   module.def("_watch_numpy", watch_numpy,
              nb::sig("def _watch_numpy(numpy: object, names: frozenset[str], substitute_for: "
-                     "object, class_for: object, /) -> typing.Any"));
+                     "object, class_for: object, buffer_for: object, /) -> typing.Any"));
   module.def("_variable_of", variable_of,
              nb::sig("def _variable_of(frame: object, name: str, /) -> typing.Any"));
 }

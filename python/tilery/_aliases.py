@@ -27,6 +27,8 @@ class Reach:
             if id(function := waiting.pop()) not in seen:
                 seen.add(id(function))
                 waiting += self._read(function)
+        #: `torch.asarray` would take a tensor that is a buffer for raw bytes.
+        self.allows_buffers = not self._names >= {"torch", "asarray"}
 
     def _read(self, function: Any) -> Iterator[Any]:
         """Notes its variables, and yields those that are functions."""

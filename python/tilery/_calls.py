@@ -18,9 +18,10 @@ class Call:
     #: Of the arguments that the function also reaches by other ways.
     exports: Sequence[Any] = ()
 
-    def __init__(self, function: Callable[..., Any], strict: bool) -> None:
+    def __init__(self, function: Callable[..., Any], strict: bool, has_buffers: bool) -> None:
         self.outer = outer = current(None)
         self.function = function
+        self.has_buffers = has_buffers
         self.strict: bool = strict or (outer is not None and outer.strict)
         #: By name. It shares them with the calls around it.
         self.handovers: dict[str, None] = {} if outer is None else outer.handovers

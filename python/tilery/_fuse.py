@@ -60,7 +60,7 @@ def fuse(function: Any = None, /, *, strict: bool = False) -> Any:
         nonlocal reach
         if reach is None:  # Not before the globals that it names exist.
             reach = _aliases.Reach(function)
-        call = Call(function, strict)
+        call = Call(function, strict, reach.allows_buffers)
         if not (kwargs or reach.owners or call.outer) and _USUAL_ARGUMENTS.issuperset(
             map(type, args)
         ):
@@ -86,7 +86,7 @@ def _call_with_arrays(
             tensors = [lent.get(id(value), value) for value in args]
             del lent
         loan.library = "numpy"
-        returned[0] = _core._run_as(call, True, call.function, tensors, {})
+        returned[0] = _core._run_as(call, True, call.has_buffers, call.function, tensors, {})
         del tensors
         call.end()
     except BaseException:
@@ -126,7 +126,7 @@ def _call(call: Call, arguments: Arguments, out: Any) -> Any:
 
 
 def _run(call: Call, loan: Loan | None, args: Any, kwargs: dict[str, Any]) -> Any:
-    order = call, call.library == "numpy", call.function, args, kwargs
+    order = call, call.library == "numpy", call.has_buffers, call.function, args, kwargs
     if loan is None:
         result = _core._run_as(*order)
     elif call.library == "torch":

@@ -22,13 +22,13 @@ from tilery._core import DType, Tensor
 Function = Callable[..., Any]
 
 #: Up to so many elements an array gains nothing from being a tensor, unless it meets one.
-_SMALL_SIZE = 4096
+_SMALL_SIZE = 2048
 #: More numbers than this are read, as stacking them would take a kernel with a branch for each.
 _MOST_STACKED_SCALARS = 32
 
 
 def install() -> None:
-    watched = _core._watch_numpy(np, frozenset(_SUBSTITUTES), _substitute_for, _class_for)
+    watched = _core._watch_numpy(np, frozenset(_SUBSTITUTES), _substitute_for, _class_for, _buffer_for)
     watched.__reduce__ = lambda module: (importlib.import_module, (module.__name__,))
 
 
@@ -72,9 +72,20 @@ def _class_for(frame: FrameType, x: Tensor) -> type | None:
     )
 
 
+def _buffer_for(frame: FrameType, x: Tensor) -> Any:
+    """For compiled routines. A conversion does better with `__array__`, which it tries next."""
+    listing = listing_of(frame.f_code)
+    callee = listing.callees.get(listing.step_at(frame.f_lasti))
+    if callee is None or callee.names[-1] in CONVERTERS or _core._is_scalar(x):
+        return None
+    array = _handover.export_to_numpy(x)
+    array.flags.writeable = _core._is_writeable(x)
+    return array
+
+
 def _is_own_code(call: _calls.Call, frame: FrameType) -> bool:
     """Code that converts what is no array does better to hear the truth."""
-    is_own = _exposure.is_in_package(frame, call.function)
+    is_own = frame.f_globals.get("__name__") == getattr(call.function, "__module__", None)
     return is_own and CONVERTERS.keys().isdisjoint(frame.f_code.co_names)
 
 
