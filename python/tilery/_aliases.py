@@ -12,6 +12,9 @@ from tilery._bytecode import listing_of
 from tilery._core import Tensor
 
 
+_NAMESPACES = (type, ModuleType)
+
+
 class Reach:
     """Follows only the names that the function and the user's functions behind it spell."""
 
@@ -67,30 +70,34 @@ class Reach:
     def _may_lead_to_arrays(self, value: Any) -> bool:
         if type(value) is ModuleType or value is np:
             return self._is_users(vars(value))
-        is_inert = isinstance(value, (np.generic, np.dtype)) or type(value) in _nesting.ATOMS
-        return not is_inert and not (callable(value) and _exposure.is_tolerant(value))
+        if callable(value) and _exposure.is_tolerant(value):
+            return False
+        return isinstance(value, type) or _nesting.role_of(type(value)) != _nesting.ATOM
 
     def search(self, objects: Iterable[Any]) -> dict[int, Any]:
         """The arrays, containers and objects that the variables and `objects` lead to, by id."""
         found: dict[int, Any] = {}
-        waiting = [*objects, *(variable() for variable in self.variables)]
-        while waiting:
-            value = waiting.pop()
-            if id(value) in found or (
-                type(value) in _nesting.ATOMS and type(value) is not ModuleType
-            ):
+        waiting = [*objects, *[variable() for variable in self.variables]]
+        for value in waiting:
+            role = _nesting.role_of(type(value))
+            if id(value) in found or (role == _nesting.ATOM and not isinstance(value, _NAMESPACES)):
                 continue
             found[id(value)] = value
-            if isinstance(value, (*_nesting.SEQUENCES, dict)):
+            if role == _nesting.ATOM:
+                if self._may_lead_to_arrays(value):
+                    waiting += map(vars(value).get, self._names & vars(value).keys())
+            elif role <= _nesting.TENSOR:
+                pass
+            elif isinstance(value, _nesting.COLLECTIONS):
                 if not _nesting.is_long(value):
                     waiting += dict.values(value) if isinstance(value, dict) else value
             elif type(value) is MethodType:
                 waiting.append(value.__self__)
-            elif isinstance(value, (type, ModuleType)):
-                if self._may_lead_to_arrays(value):
-                    waiting += map(vars(value).get, self._names)
-            elif not hasattr(type(value), "__dlpack__"):
-                waiting += map(_nesting.contents_of(value).get, self._attribute_names(type(value)))
+            else:
+                attributes = _nesting.contents_of(value)
+                waiting += map(
+                    attributes.get, self._attribute_names(type(value)) & attributes.keys()
+                )
         return found
 
     def _attribute_names(self, kind: type) -> set[str]:
@@ -128,7 +135,7 @@ def export_overlapping(
     """
     others: dict[int, list[Any]] = {}
     for value in reached.values():
-        if hasattr(type(value), "__dlpack__") and type(value) is not Tensor:
+        if _nesting.role_of(type(value)) == _nesting.ARRAY:
             others.setdefault(_memory_of(value), []).append(value)
     exports = []
     for array, x in zip(arrays, lent, strict=True) if others else ():

@@ -10,61 +10,76 @@ from tilery import _aliases, _nesting
 from tilery._calls import Call
 from tilery._core import Tensor
 from tilery._loan import Loan
-from tilery._nesting import Nest
+from tilery._nesting import ARRAY, ATOM, CONTAINER, OBJECT, TENSOR, Nest, role_of
 from tilery._results import Changes
 
 
-class _Given(Nest):
-    def is_leaf(self, value: Any) -> bool:
-        return hasattr(type(value), "__dlpack__")
-
-    def prepare(self, container: Any) -> None:
-        # Only data is lent. xarray compares and looks up the rest.
-        if _nesting.is_xarrays(type(container)):
-            labels = container.coords.variables.values() if hasattr(container, "coords") else ()
-            self.closed.update(map(id, (*labels, container.attrs, container.encoding)))
-
-
 class Arguments:
-    def __init__(
-        self, args: tuple[Any, ...], kwargs: dict[str, Any], reach: _aliases.Reach
-    ) -> None:
-        self.given: list[Any] = [args, kwargs]
-        self._owners = reach.owners
-        self._nest = nest = _Given()
-        nest.enter(self.given)
+    """A warm call on small arrays is mostly overhead, so only containers cost a search."""
+
+    has_tensors = False
+    _nest: Nest | None = None
+
+    def __init__(self, values: tuple[Any, ...], reach: _aliases.Reach) -> None:
+        self._values = values
+        #: Those to lend, by their ids.
+        self.arrays: dict[int, Any] = {}
+        #: The caller's own, in which the function may leave tensors.
+        self._objects = reach.owners
         self._reached: dict[int, Any] = {}
+        for value in values:
+            if (role := role_of(type(value))) == ARRAY:
+                self.arrays[id(value)] = value
+            elif role == TENSOR:
+                self.has_tensors = True
+            elif role == OBJECT:
+                self._objects += (value,)
+            elif role != ATOM:
+                if not _nesting.has_only_atoms(value):
+                    self._search(reach)
+                    return
+                self._objects += () if type(value) is tuple else (value,)
+        if self.arrays and (self._objects or reach.variables):
+            self._reached = reach.search(self._objects)
+
+    def _search(self, reach: _aliases.Reach) -> None:
+        nest = Nest((ARRAY, TENSOR))
+        nest.enter(self._values)
         if nest.leaves and (nest.objects or reach.variables):
             self._reached = reach.search(nest.objects.values())
             # A copy would miss what is done to these by their other names.
             shared = nest.containers.keys() & self._reached.keys()
             if shared := {key for key in shared if not isinstance(self._reached[key], tuple)}:
-                self._nest = nest = _Given(closed=shared)
-                nest.enter(self.given)
-        self.arrays = [array for array in nest.leaves.values() if type(array) is not Tensor]
-        self.has_tensors = len(self.arrays) < len(nest.leaves)
-        #: For each array and each container of arrays, by its id, what the function gets.
+                nest = Nest((ARRAY, TENSOR), closed=shared)
+                nest.enter(self._values)
+        self._nest = nest
         self._stand_ins: dict[int, Any] = {}
+        self.arrays = {key: x for key, x in nest.leaves.items() if type(x) is not Tensor}
+        self.has_tensors = len(self.arrays) < len(nest.leaves)
 
-    def lend(self, loan: Loan, call: Call) -> list[Any]:
-        """The positional arguments and the keywords to call the function with."""
-        tensors = loan.lend(self.arrays)
-        call.exports = _aliases.export_overlapping(self.arrays, tensors, self._reached)
-        pairs = zip(self.arrays, tensors, strict=True)
-        self._stand_ins = {id(array): x for array, x in pairs if x is not array}
+    def lend(self, loan: Loan, call: Call) -> Any:
+        """What the function gets for the values."""
+        tensors = loan.lend(list(self.arrays.values()))
+        if self._reached:
+            call.exports = _aliases.export_overlapping(self.arrays.values(), tensors, self._reached)
+        if self._nest is None and len(tensors) == len(self._values):
+            return tensors
+        stand_ins = dict(zip(self.arrays, tensors, strict=True))
+        if self._nest is None:
+            return list(map(stand_ins.get, map(id, self._values), self._values))
+        self._stand_ins = {key: x for key, x in stand_ins.items() if x is not self.arrays[key]}
         self._nest.copy_with(self._stand_ins)
-        given: list[Any] = self._stand_ins.pop(id(self.given), self.given)
-        for part in self.given:
-            self._stand_ins.pop(id(part), None)
-        return given
+        return self._stand_ins.pop(id(self._values), self._values)
 
-    def changes(self) -> Changes:
-        """Once the function has ended."""
-        changes = Changes([*self.given, *self._owners])
-        for key, stand_in in self._stand_ins.items():
-            if key in self._nest.leaves:
-                changes.add_array(stand_in, self._nest.leaves[key])
-            else:
-                changes.add_container(stand_in, *self._nest.containers[key])
-        self._stand_ins.clear()
+    def changes(self, loan: Loan) -> Changes | None:
+        """Once the function has ended. None if it has had nothing to change."""
+        if self._nest is None:
+            return Changes(loan, self._objects) if self._objects else None
+        stand_ins, containers = self._stand_ins, self._nest.containers
+        own = [value for value in self._values if id(value) not in stand_ins]
+        own = [value for value in own if role_of(type(value)) in (CONTAINER, OBJECT)]
+        changes = Changes(loan, (*self._objects, *own))
+        for key in stand_ins.keys() & containers.keys():
+            changes.add_container(stand_ins[key], *containers[key])
+        stand_ins.clear()
         return changes

@@ -33,7 +33,9 @@ _NEED_ARRAYS = frozenset({"ctypes", "ctypeslib", "nditer", "nested_iters", "shuf
 _FILL_ARRAYS = frozenset({"random", "standard_exponential", "standard_gamma", "standard_normal"})
 _ORDINARY_KINDS = frozenset({_core.Tensor, np.ndarray, str, int, float, bool})
 _ORDINARY_METHODS = frozenset(
-    name for kind in (np, _core.Tensor, np.ndarray, np.ufunc, list, dict, set, str, float) for name in dir(kind)
+    name
+    for kind in (np, _core.Tensor, np.ndarray, np.ufunc, list, dict, set, str, float)
+    for name in dir(kind)
 )
 _STORING_METHODS = frozenset({"append", "extend", "insert", "setdefault", "update"})
 _LARGEST_TABLE_OF_FUNCTIONS = 64

@@ -5,8 +5,6 @@ import inspect
 from collections.abc import Callable
 from typing import Any, overload
 
-import numpy as np
-
 from tilery import _aliases, _calls, _core, _nesting, _results, _torch
 from tilery._arguments import Arguments
 from tilery._calls import Call
@@ -15,7 +13,6 @@ from tilery._loan import Loan
 
 Function = Callable[..., Any]
 
-_USUAL_ARGUMENTS = _nesting.ATOMS | {np.ndarray, np.float32, np.float64, np.int32, np.int64}
 _RUNS_LATER = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
@@ -60,78 +57,60 @@ def fuse(function: Any = None, /, *, strict: bool = False) -> Any:
         nonlocal reach
         if reach is None:  # Not before the globals that it names exist.
             reach = _aliases.Reach(function)
+        out = kwargs.pop("out", None) if kwargs and not takes_out else None
         call = Call(function, strict, reach.allows_buffers)
-        if not (kwargs or reach.owners or call.outer) and _USUAL_ARGUMENTS.issuperset(
-            map(type, args)
-        ):
-            if arrays := {id(value): value for value in args if type(value) is np.ndarray}:
-                return _call_with_arrays(call, args, arrays, reach)
-        out = None if takes_out else kwargs.pop("out", None)
-        return _call(call, Arguments(args, kwargs, reach), out)
+        arguments = Arguments((*args, *kwargs.values()) if kwargs else args, reach)
+        if call.outer and out is None and (arguments.has_tensors or not arguments.arrays):
+            return _join(call, call.outer, args, kwargs)
+        loan, returned = Loan(), [None]
+        try:
+            returned[0] = _run(call, loan, arguments, kwargs)
+        except BaseException:
+            loan.library = call.library
+            _results.finish(loan, returned, arguments.changes(loan))
+            raise
+        if loan.library is None:
+            if out is None and (arguments.has_tensors or not call.has_tensors):
+                loan.close()
+                return _left_pending(call, returned[0])
+            loan.library = call.library
+        return _results.finish(loan, returned, arguments.changes(loan), out)
 
     return fused
 
 
-def _call_with_arrays(
-    call: Call, args: tuple[Any, ...], arrays: dict[int, Any], reach: _aliases.Reach
-) -> Any:
-    """`_call` without containers. A warm call on small arrays is mostly overhead."""
-    loan, returned = Loan(), [None]
-    try:
-        tensors = loan.lend(list(arrays.values()))
-        if reach.variables:
-            call.exports = _aliases.export_overlapping(arrays.values(), tensors, reach.search(()))
-        if len(tensors) < len(args):
-            lent = dict(zip(arrays, tensors, strict=True))
-            tensors = [lent.get(id(value), value) for value in args]
-            del lent
-        loan.library = "numpy"
-        returned[0] = _core._run_as(call, True, call.has_buffers, call.function, tensors, {})
-        del tensors
-        call.end()
-    except BaseException:
-        loan.end([])
-        raise
-    return _results.finish(loan, returned, None)
-
-
-def _call(call: Call, arguments: Arguments, out: Any) -> Any:
-    outer = call.outer
-    # Its caller is fused and wants tensors, so it keeps its arrays as it would undecorated.
-    if outer is not None and out is None and (arguments.has_tensors or not arguments.arrays):
-        call.is_joined, call.library, call.has_tensors = True, outer.library, outer.has_tensors
-        try:
-            return _run(call, None, *arguments.given)
-        finally:
-            outer.has_tensors |= call.has_tensors
-    loan, returned = Loan(), [None]
-    try:
-        given = arguments.lend(loan, call)
-        call.library = loan.library or "numpy"
-        call.has_tensors = loan.library is not None or arguments.has_tensors
-        returned[0] = _run(call, loan, *given)
-    except BaseException:
-        loan.library = call.library
-        _results.finish(loan, returned, arguments.changes())
-        raise
-    del given
-    if loan.library is None and out is None and (arguments.has_tensors or not call.has_tensors):
-        loan.close()
-        for value in _nesting.leaves_of(returned) if call.handovers else ():
-            if type(value) is Tensor:
-                _calls.note_result(value, call.handovers)
-        return returned[0]
-    loan.library = call.library
-    return _results.finish(loan, returned, arguments.changes(), out)
-
-
-def _run(call: Call, loan: Loan | None, args: Any, kwargs: dict[str, Any]) -> Any:
-    order = call, call.library == "numpy", call.has_buffers, call.function, args, kwargs
-    if loan is None:
-        result = _core._run_as(*order)
-    elif call.library == "torch":
+def _run(call: Call, loan: Loan, arguments: Arguments, keywords: dict[str, Any]) -> Any:
+    values = arguments.lend(loan, call)
+    if keywords:
+        count = len(values) - len(keywords)
+        values, keywords = values[:count], dict(zip(keywords, values[count:], strict=True))
+    if loan.library is None:
+        call.has_tensors = arguments.has_tensors
+    else:
+        call.library = loan.library
+    order = call, call.library == "numpy", call.has_buffers, call.function, values, keywords
+    if call.library == "torch":
         result = _torch.call_as_torch(_core._run_as, order, {}, loan.pairs())
     else:
-        result = _torch.apart(_core._run_as, *order)
+        result = _torch.apart(_core._run_as, *order) if call.outer else _core._run_as(*order)
     call.end()
+    return result
+
+
+def _join(call: Call, outer: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """The caller is fused and wants tensors, so nothing is lent or evaluated."""
+    call.is_joined, call.library, call.has_tensors = True, outer.library, outer.has_tensors
+    is_numpy = call.library == "numpy"
+    try:
+        result = _core._run_as(call, is_numpy, call.has_buffers, call.function, args, kwargs)
+    finally:
+        outer.has_tensors |= call.has_tensors
+    call.end()
+    return result
+
+
+def _left_pending(call: Call, result: Any) -> Any:
+    for value in _nesting.leaves_of(result) if call.handovers else ():
+        if type(value) is Tensor:
+            _calls.note_result(value, call.handovers)
     return result

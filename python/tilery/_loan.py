@@ -39,7 +39,15 @@ class Loan(_core._Loan):
 
     def pairs(self) -> list[tuple[Any, Tensor]]:
         """Each array that is lent, and its tensor."""
-        return list(zip(self._arrays, self._tensors, strict=True))
+        return list(zip(self._arrays, self._tensors, strict=False))
+
+    def has_only(self, results: list[Tensor]) -> bool:
+        """Whether no tensor of the call is held but by this loan and by the list of `results`."""
+        if self.has_survivors(len(self._tensors) + len(results)):
+            return False
+        # The count has the container's reference, and that of its own argument.
+        counts = {*map(sys.getrefcount, self._tensors), *map(sys.getrefcount, results)}
+        return counts <= {2} and all(map(self.made, results))
 
     def end(
         self,

@@ -7,13 +7,18 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from types import FunctionType, MemberDescriptorType, ModuleType, SimpleNamespace
 from typing import Any
 
+import numpy as np
+
+from tilery._core import DType, Tensor
 from tilery._operands import remembered
 
-#: These hold no arrays, or none that belong to a call.
-ATOMS = frozenset(
-    {int, float, complex, bool, str, bytes, type(None), slice, range, FunctionType, ModuleType}
-)
+# The roles of a type. An atom holds no array of a call's. A container is only what it holds, so
+# that a copy may stand in for it.
+ATOM, ARRAY, TENSOR, CONTAINER, OBJECT = range(5)
+
+_ATOMS = (int, float, complex, str, bytes, type(None), slice, range, np.generic, np.dtype, DType)
 SEQUENCES = (tuple, list, collections.deque)
+COLLECTIONS = (*SEQUENCES, dict)
 
 
 def map_leaves(function: Callable[[Any], Any], value: Any) -> Any:
@@ -44,22 +49,26 @@ def leaves_of(value: Any) -> Iterator[Any]:
 
 
 @remembered
-def is_container(kind: type) -> bool:
-    """Whether it is only what it holds, so that a copy may stand in for it."""
-    if issubclass(kind, (*SEQUENCES, dict, SimpleNamespace)) or is_xarrays(kind):
-        return True
-    return hasattr(kind, "__dataclass_fields__") and not hasattr(kind, "__del__")
+def role_of(kind: type) -> int:
+    if issubclass(kind, (*_ATOMS, FunctionType, ModuleType, type)):
+        return ATOM
+    if hasattr(kind, "__dlpack__"):
+        return TENSOR if kind is Tensor else ARRAY
+    is_record = hasattr(kind, "__dataclass_fields__") and not hasattr(kind, "__del__")
+    is_collection = issubclass(kind, (*COLLECTIONS, SimpleNamespace))
+    return CONTAINER if is_record or is_collection or is_xarrays(kind) else OBJECT
 
 
 def is_long(value: Any) -> bool:
     """Whether searching it at each call would cost more than the call."""
-    return isinstance(value, (*SEQUENCES, dict)) and len(value) > 256
+    return isinstance(value, COLLECTIONS) and len(value) > 256
 
 
-def _has_only_atoms(container: Any) -> bool:
-    return ATOMS.issuperset(
-        map(type, container.values() if isinstance(container, dict) else container)
-    )
+def has_only_atoms(value: Any) -> bool:
+    if not isinstance(value, COLLECTIONS):
+        return False
+    kinds = set(map(type, value.values() if isinstance(value, dict) else value))
+    return not any(map(role_of, kinds))
 
 
 @remembered
@@ -97,7 +106,6 @@ def contents_of(value: Any) -> dict[Any, Any]:
 
 def store(value: Any, old: Mapping[Any, Any], new: Mapping[Any, Any]) -> None:
     """Makes the changes that lead from the contents `old` to `new`, even if it is frozen."""
-    gone = [key for key in old if key not in new]
     changed = {key: item for key, item in new.items() if key not in old or old[key] is not item}
     if isinstance(value, SEQUENCES):
         if len(old) != len(new):
@@ -107,10 +115,10 @@ def store(value: Any, old: Mapping[Any, Any], new: Mapping[Any, Any]) -> None:
             for position, item in changed.items():
                 value[position] = item  # type: ignore[index]
         return
+    gone: Iterable[Any] = old.keys() - new.keys()
     if isinstance(value, dict):
-        kept = [key for key in old if key in new]
-        if not all(map(operator.is_, kept, new)):  # Keys have moved.
-            gone, changed = list(old), dict(new)
+        if not all(map(operator.is_, filter(new.__contains__, old), new)):  # Keys have moved.
+            gone, changed = old, dict(new)
         items, slots = value, {}
     else:
         slots = _slots_of(type(value))
@@ -142,44 +150,42 @@ def _tuple_like(example: tuple[Any, ...], items: Iterable[Any]) -> Any:
 class Nest:
     """The containers that some values lead to, each once, and the leaves that these hold."""
 
-    def __init__(self, closed: Iterable[int] = ()) -> None:
+    def __init__(self, leaf_roles: tuple[int, ...], closed: Iterable[int] = ()) -> None:
         #: All by their ids. A container comes with what it held when it was entered.
         self.leaves: dict[int, Any] = {}
         self.containers: dict[int, tuple[Any, dict[Any, Any]]] = {}
         #: What was met but not entered.
         self.objects: dict[int, Any] = {}
-        self.closed = set(closed)
+        self._leaf_roles = leaf_roles
+        self._closed = set(closed)
         self._holders: dict[int, list[int]] = {}
-
-    def is_leaf(self, value: Any) -> bool:
-        raise NotImplementedError
-
-    def prepare(self, container: Any) -> None:
-        """May close some of what it leads to."""
 
     def enter(self, *values: Any, passes_long: bool = False) -> None:
         """Goes on through containers, but not through other objects."""
-        waiting = list(reversed(values))
-        while waiting:
-            value = waiting.pop()
-            if id(value) in self.containers:
+        waiting = list(values)
+        containers, holders = self.containers, self._holders
+        for value in waiting:
+            if (holder := id(value)) in containers:
                 continue
-            self.objects.pop(id(value), None)
-            self.prepare(value)
+            if ARRAY in self._leaf_roles and is_xarrays(type(value)):
+                # Only data is lent. xarray compares and looks up the rest.
+                labels = value.coords.variables.values() if hasattr(value, "coords") else ()
+                self._closed.update(map(id, (*labels, value.attrs, value.encoding)))
             contents = contents_of(value)
-            self.containers[id(value)] = value, contents
+            containers[holder] = value, contents
             for item in contents.values():
-                if type(item) in ATOMS or (key := id(item)) in self.closed:
+                if (role := role_of(type(item))) == ATOM or (key := id(item)) in self._closed:
                     continue
-                self._holders.setdefault(key, []).append(id(value))
-                if self.is_leaf(item):
+                holders.setdefault(key, []).append(holder)
+                if role in self._leaf_roles:
                     self.leaves[key] = item
-                elif is_container(type(item)) and not (
-                    is_long(item) and (passes_long or _has_only_atoms(item))
-                ):
-                    waiting.append(item)
-                elif key not in self.containers:
+                elif role == OBJECT:
                     self.objects[key] = item
+                elif role == CONTAINER:
+                    if is_long(item) and (passes_long or has_only_atoms(item)):
+                        self.objects[key] = item
+                    else:
+                        waiting.append(item)
 
     def holders_of(self, ids: Iterable[int]) -> list[int]:
         """The containers that lead to any of these."""
@@ -199,10 +205,12 @@ class Nest:
             if not isinstance(container := self.containers[key][0], tuple):
                 new[key] = copy.copy(container)
         for key in holders:
-            if isinstance(container := self.containers[key][0], tuple):
+            container, contents = self.containers[key]
+            if isinstance(container, tuple):
                 self.replaced(container, new)
             else:
-                store(new[key], contents_of(new[key]), self.replaced_contents(key, new))
+                copied = contents if type(container) in (list, dict) else contents_of(new[key])
+                store(new[key], copied, self.replaced_contents(key, new))
 
     def replaced_contents(self, key: int, new: dict[int, Any]) -> dict[Any, Any]:
         return {at: self.replaced(item, new) for at, item in self.containers[key][1].items()}

@@ -28,7 +28,9 @@ _MOST_STACKED_SCALARS = 32
 
 
 def install() -> None:
-    watched = _core._watch_numpy(np, frozenset(_SUBSTITUTES), _substitute_for, _class_for, _buffer_for)
+    watched = _core._watch_numpy(
+        np, frozenset(_SUBSTITUTES), _substitute_for, _class_for, _buffer_for
+    )
     watched.__reduce__ = lambda module: (importlib.import_module, (module.__name__,))
 
 
