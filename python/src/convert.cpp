@@ -1,5 +1,6 @@
 #include "convert.h"
 
+#include "numpy_arrays.h"
 #include "tilery/dtype_info.h"
 #include "tilery/elementwise.h"
 #include "tilery/names.h"
@@ -22,34 +23,6 @@ int checked_axis(std::int64_t number) {
     throw IndexError("axis " + std::to_string(number) + " is out of range");
   }
   return static_cast<int>(number);
-}
-
-/// By its letter in the buffer protocol. Nothing for another byte order.
-std::optional<DType> dtype_in_buffer(std::string_view format) {
-  constexpr std::string_view letters = "?bhilqBHILQefd";
-  constexpr std::array dtypes{bool_,  int8,   int16,  int32,  int64,   int64,   uint8,
-                              uint16, uint32, uint64, uint64, float16, float32, float64};
-  if (format == "Zf") return complex64;
-  if (format == "Zd") return complex128;
-  const std::size_t place = format.size() == 1 ? letters.find(format[0]) : letters.npos;
-  return place != letters.npos ? std::optional(dtypes[place]) : std::nullopt;
-}
-
-std::optional<Array> small_copy_of(const Py_buffer& buffer) {
-  const auto dtype = dtype_in_buffer(buffer.format);
-  if (!dtype || buffer.ndim > max_rank) return std::nullopt;
-  Layout layout;
-  for (int axis = 0; axis < buffer.ndim; ++axis) {
-    if (buffer.strides[axis] % buffer.itemsize != 0) return std::nullopt;
-    layout.add({buffer.shape[axis], buffer.strides[axis] / buffer.itemsize});
-  }
-  return Array::small_copy(buffer.buf, *dtype, layout);
-}
-
-/// It is looked up late, and kept, since the stubs are written with no NumPy.
-PyTypeObject* numpy_type(PyObject*& known, const char* name) {
-  if (known == nullptr) known = python_function("numpy", name).release().ptr();
-  return reinterpret_cast<PyTypeObject*>(known);
 }
 
 }  // namespace
@@ -84,25 +57,6 @@ TensorObject& to_tensor_object(nb::handle value) {
   if (TensorObject* object = as_tensor_object(value)) return *object;
   if (value.type().is(tensor_class)) throw TypeError("the Tensor was never initialised");
   refuse("a Tensor", value);
-}
-
-bool is_numpy_array(nb::handle value) {
-  static PyObject* array_type = nullptr;
-  return Py_TYPE(value.ptr()) == numpy_type(array_type, "ndarray");
-}
-
-std::optional<Array> small_numpy_copy(nb::handle value) {
-  static PyObject* scalar_type = nullptr;
-  const bool is_scalar = PyObject_TypeCheck(value.ptr(), numpy_type(scalar_type, "generic")) != 0;
-  if (!is_scalar && !is_numpy_array(value)) return std::nullopt;
-  Py_buffer buffer;
-  if (PyObject_GetBuffer(value.ptr(), &buffer, PyBUF_RECORDS_RO) != 0) {
-    PyErr_Clear();
-    return std::nullopt;
-  }
-  const std::unique_ptr<Py_buffer, decltype(&PyBuffer_Release)> held(&buffer, PyBuffer_Release);
-  // A date shows its bytes.
-  return is_scalar && buffer.ndim > 0 ? std::nullopt : small_copy_of(buffer);
 }
 
 Array to_array(nb::handle value) {

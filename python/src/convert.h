@@ -23,9 +23,6 @@ std::string_view to_text(nb::handle string);
 TensorObject& to_tensor_object(nb::handle value);
 /// Anything that `asarray` takes. What is no Tensor is copied.
 Array to_array(nb::handle value);
-/// A copy of a NumPy scalar, or of a small array of NumPy's own class, with no call of Python.
-std::optional<Array> small_numpy_copy(nb::handle value);
-bool is_numpy_array(nb::handle value);
 /// Its values. Only a Tensor whose memory is not lent is not copied.
 Tensor to_tensor(nb::handle value);
 std::vector<Tensor> to_tensors(nb::handle sequence);

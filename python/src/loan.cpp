@@ -5,6 +5,7 @@
 #include "dialect.h"
 #include "memory.h"
 #include "module.h"
+#include "numpy_arrays.h"
 
 namespace tilery::python {
 namespace {
@@ -18,27 +19,6 @@ std::vector<Array> taken_from(nb::list tensors) {
   for (const nb::handle tensor : tensors) arrays.push_back(to_array(tensor));
   tensors.clear();
   return arrays;
-}
-
-/// An array of NumPy's own for `x`, which is small and at hand.
-nb::object numpy_copy(const Array& x) {
-  static PyObject* array_type = nullptr;
-  static std::array<PyObject*, dtype_count> dtypes{};
-  if (array_type == nullptr) array_type = python_function("numpy", "ndarray").release().ptr();
-  PyObject*& dtype = dtypes[static_cast<std::size_t>(x.dtype())];
-  if (dtype == nullptr) dtype = nb::object(to_python(x.dtype()).attr("dtype")).release().ptr();
-  const Layout& layout = x.layout();
-  const std::vector<int> order = layout.is_ordered() ? std::vector<int>() : layout.order();
-  nb::object array = nb::handle(array_type)(
-      to_python((order.empty() ? layout : layout.permuted(order)).shape()), nb::handle(dtype));
-  Py_buffer buffer;
-  if (PyObject_GetBuffer(array.ptr(), &buffer, PyBUF_WRITABLE) != 0) throw nb::python_error();
-  x.copy_to(buffer.buf);
-  PyBuffer_Release(&buffer);
-  Shape inverse(order.size());
-  for (std::size_t place = 0; place < order.size(); ++place)
-    inverse[order[place]] = static_cast<std::int64_t>(place);
-  return order.empty() ? array : array.attr("transpose")(to_python(inverse));
 }
 
 class CallLoan {
@@ -64,10 +44,9 @@ class CallLoan {
   nb::object lend_plain(nb::handle arrays) {
     std::vector<Loan::Lent> lent;
     for (const nb::handle array : arrays) {
-      auto memory = is_numpy_array(array) ? borrow_memory(array) : std::nullopt;
+      auto memory = lent_by_numpy(array);
       if (!memory) return nb::none();
-      lent.push_back({*std::move(memory),
-                      nb::bool_(array.attr("flags").attr("writeable")) ? writable : read_only});
+      lent.push_back(*std::move(memory));
     }
     call_rules.has_values = false;
     return tensors_for(lent);
@@ -106,6 +85,7 @@ class CallLoan {
   /// It comes last, on the thread of the call.
   void close() {
     call_rules = outer_;
+    loan_.release();
     loan_.abandon();
   }
 

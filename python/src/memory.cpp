@@ -79,10 +79,21 @@ Strides strides_of(const Foreign& array) {
   return {array.stride_ptr(), array.stride_ptr() + array.ndim()};
 }
 
+/// `source` is a DLPack capsule or a host array. None if it cannot be read where it lies.
 /// `dtype` is what its bits mean, for a type that NumPy cannot hand over.
 nb::object borrowed(nb::handle source, MaybeDType dtype, bool stream_ordered, bool writable) {
-  const auto memory = borrow_memory(source, dtype, stream_ordered);
-  return memory ? to_python(Array::borrowed(*memory, writable)) : nb::none();
+  // Another major version has another layout, and nanobind does not look.
+  if (const VersionedHead* head = head_of(source); head != nullptr && head->major != 1) {
+    const std::string message =
+        "the array came in version " + std::to_string(head->major) + " of DLPack, not 1";
+    throw nb::buffer_error(message.c_str());
+  }
+  const auto array = std::make_shared<Foreign>();
+  if (!nb::try_cast(source, *array, false)) return nb::none();
+  const Tensor memory =
+      borrow(array->data(), dtype ? *dtype : dtype_of_foreign(*array), shape_of(*array),
+             {strides_of(*array), device_of_foreign(*array), array, stream_ordered});
+  return to_python(Array::borrowed(memory, writable));
 }
 
 /// Each target is a borrowed tensor that the Python side has found to be writable.
@@ -137,19 +148,6 @@ bool is_unwritable(nb::handle capsule) {
 }
 
 }  // namespace
-
-std::optional<Tensor> borrow_memory(nb::handle source, MaybeDType dtype, bool stream_ordered) {
-  // Another major version has another layout, and nanobind does not look.
-  if (const VersionedHead* head = head_of(source); head != nullptr && head->major != 1) {
-    const std::string message =
-        "the array came in version " + std::to_string(head->major) + " of DLPack, not 1";
-    throw nb::buffer_error(message.c_str());
-  }
-  const auto array = std::make_shared<Foreign>();
-  if (!nb::try_cast(source, *array, false)) return std::nullopt;
-  return borrow(array->data(), dtype ? *dtype : dtype_of_foreign(*array), shape_of(*array),
-                {strides_of(*array), device_of_foreign(*array), array, stream_ordered});
-}
 
 nb::object exported(const Tensor& x, bool writable, MaybeDType bits_as) {
   return writable ? array_over<>(share(x), x, bits_as) : array_over<nb::ro>(share(x), x, bits_as);

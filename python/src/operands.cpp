@@ -1,6 +1,7 @@
 #include "operands.h"
 
 #include "convert.h"
+#include "numpy_arrays.h"
 
 namespace tilery::python {
 
@@ -41,9 +42,11 @@ const Array& Operands::add(nb::handle value, bool may_borrow) {
   }
   if (auto copy = small_numpy_copy(value)) return added(*std::move(copy));
   if (!may_borrow || !nb::hasattr(value.type(), "__dlpack__")) return added(to_array(value));
-  const Loan::Lent lent{to_array(python_function("tilery._arrays", "read")(value)).memory(),
-                        Array::Access::read_only};
-  return added(std::move(loans_.emplace_back().lend({&lent, 1})[0]));
+  auto lent = lent_by_numpy(value);
+  if (!lent)
+    lent = {to_array(python_function("tilery._arrays", "read")(value)).memory(),
+            Array::Access::read_only};
+  return added(std::move(loans_.emplace_back().lend({&*lent, 1})[0]));
 }
 
 Tensor Operands::tensor(nb::handle value) {

@@ -2,6 +2,7 @@
 
 #include "convert.h"
 #include "dialect.h"
+#include "numpy_arrays.h"
 #include "operands.h"
 #include "results.h"
 #include "tilery/contraction.h"

@@ -47,6 +47,8 @@ Array new_array(Tensor value, Gives gives, std::span<const Array* const> operand
 
 std::optional<Array> view_among(const Tensor& view, std::span<const Array* const> operands,
                                 std::span<const Tensor> stand_ins, const api::Function& function) {
+  // With no elements it shows no operand, so it is computed as a value is.
+  if (view.size() == 0 && operands.size() > 1) return std::nullopt;
   for (std::size_t i = 0; i < operands.size(); ++i) {
     std::optional<Array> found = operands[i]->view_like(stand_ins[i], view);
     if (!found) continue;

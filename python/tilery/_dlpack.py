@@ -1,6 +1,7 @@
 """Both sides of the DLPack protocol."""
 
 import contextlib
+import functools
 import sys
 from typing import Any
 
@@ -25,9 +26,11 @@ def device_of(x: Tensor) -> tuple[int, int]:
 
 
 def library_of(array: object) -> str:
-    return library_of_type(type(array))
+    kind: type = type(array)
+    return library_of_type(kind)
 
 
+@functools.lru_cache(maxsize=256)
 def library_of_type(kind: type) -> str:
     """The package of the first class in its ancestry to speak DLPack, as users subclass arrays."""
     speakers = [base for base in kind.__mro__ if "__dlpack__" in vars(base)]

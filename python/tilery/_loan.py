@@ -67,33 +67,47 @@ class Loan(_core._Loan):
                 self._finish_writes()
                 _arrays.eval_into(pending, out)
                 return []
-            own = {id(x): array for x, array in zip(self._tensors, self._arrays, strict=False)}
+            own = dict(zip(map(id, self._tensors), self._arrays, strict=False))
             keys = list(map(id, tensors))
             tensors[:] = {id(x): x for x in tensors if id(x) not in own}.values()
             new = list(map(id, tensors))
             self._follow_arguments()
             made = self._end(tensors, self.library == "numpy")
             if deliver is None:
-                self._finish_writes()
+                self._release()  # So that its kernels come before the results' streams wait.
             gpus = self._unordered_gpus
             for key, parts in zip(new, made, strict=True):
                 own[key] = self._array(*parts)
             arrays = list(map(own.__getitem__, keys))
             if deliver is not None:
                 deliver(arrays)
-                self._finish_writes()
+                self._release()
                 if gpus and any(map(self._was_written, range(len(self._arrays)))):
                     self._unordered_gpus = gpus  # Those kernels may have come after the results'.
             return arrays
-        except BaseException:
-            # The writes do not fail with a result.
-            self._end([], False)
-            self._finish_writes()
+        except Exception:
+            self._end([], False)  # The writes do not fail with a result.
             raise
         finally:
             self.close()
+            self._finish_writes()
             for gpu in self._unordered_gpus:
                 _core.synchronize(gpu)
+
+    def end_plainly(self, returned: list[Any]) -> Any:
+        """`end` for one tensor, in few steps if it and the arguments are as usual."""
+        tensors = self._tensors
+        if self._example is not None or id(returned[0]) in map(id, tensors) or self._rebound(tensors):
+            return self.end(returned)[0]
+        self._tensors = tensors = ()
+        try:
+            [parts] = self._end(returned, True)
+        except Exception:
+            self._end([], False)
+            raise
+        finally:
+            self.close()
+        return self._array(*parts)
 
     def _read(self, number: int, array: Any) -> tuple[Tensor, bool | None]:
         if _operands.has_own_arithmetic(type(array)):
@@ -131,7 +145,6 @@ class Loan(_core._Loan):
                 array.shape = x.shape
 
     def _finish_writes(self) -> None:
-        self._release()
         copies, self._copies = self._copies or {}, None
         for number, copy in copies.items():
             if self._was_written(number):
@@ -152,9 +165,9 @@ class Loan(_core._Loan):
             else:
                 array = _arrays.over(memory)
             return array[()] if is_scalar else array
-        if number >= 0 and _dlpack.library_of(array := self._arrays[number]) == "torch":
-            if _dtypes.name_of(array.dtype) == _core._dtype_of(memory).name:
-                return array.as_strided(*_torch_geometry(memory, array, offset))
+        if number >= 0 and _dlpack.library_of(lent := self._arrays[number]) == "torch":
+            if _dtypes.name_of(lent.dtype) == _core._dtype_of(memory).name:
+                return lent.as_strided(*_torch_geometry(memory, lent, offset))
         if hasattr(self._example, "__array_namespace__"):
             namespace = self._example.__array_namespace__()
         else:

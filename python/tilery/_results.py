@@ -26,7 +26,7 @@ def finish(loan: Loan, returned: list[Any], changes: "Changes | None", out: Any 
             changes.apply(tensors, [], out)
         return out
     if kind is Tensor:
-        return (loan.end(returned) if changes is None else changes.apply(returned, []))[0]
+        return loan.end_plainly(returned) if changes is None else changes.apply(returned, [])[0]
     is_tuple = issubclass(kind, tuple) and not kind.__dictoffset__
     if max(map(role_of, map(type, returned[0] if is_tuple else returned)), default=0) > TENSOR:
         return (changes or Changes(loan, ())).apply([], returned)[0]

@@ -70,18 +70,22 @@ std::string vector_math_symbol(scalar::Primitive primitive, scalar::Type type) {
 }
 
 std::vector<RuntimeSymbol> runtime_symbols() {
-  // LLVM calls these where the processor lacks SSE4.1, FMA or F16C.
+  // LLVM calls these where the processor lacks SSE4.1, FMA or F16C, and for some scalars.
   std::vector<RuntimeSymbol> symbols{
       symbol("memcpy", std::memcpy),
       symbol("memmove", std::memmove),
       symbol("memset", std::memset),
       symbol<double(double, double, double)>("fma", std::fma),
+      symbol<double(double, double)>("fmin", std::fmin),
+      symbol<double(double, double)>("fmax", std::fmax),
       symbol<double(double)>("floor", std::floor),
       symbol<double(double)>("ceil", std::ceil),
       symbol<double(double)>("trunc", std::trunc),
       symbol<double(double)>("rint", std::rint),
       symbol<double(double)>("roundeven", roundeven),
       symbol("fmaf", fmaf),
+      symbol("fminf", fminf),
+      symbol("fmaxf", fmaxf),
       symbol("floorf", floorf),
       symbol("ceilf", ceilf),
       symbol("truncf", truncf),

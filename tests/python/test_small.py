@@ -67,6 +67,10 @@ def test_every_function_has_its_kernels_bits(function):
         assert_same_either_way(function, *map(ty.asarray, arrays))
 
 
+def test_halves_reach_every_function_that_their_code_calls():
+    assert_same_either_way(ty.bessel_i0e, ty.asarray(sample(21, "float16")))
+
+
 @pytest.mark.parametrize("function", [operator.add, operator.lt, operator.truediv, operator.pow])
 def test_promotion_and_errors_are_the_same(function):
     tensors = [ty.asarray(sample(3, dtype)) for dtype in ("bool", "int8", "uint64", "float32")]

@@ -103,6 +103,11 @@ def test_what_numpy_does_not_write_to_is_refused(device):
     assert_array_equal(x.to_device("cpu"), square(3))
 
 
+def test_empty_views_keep_their_dtypes():
+    views = ty.broadcast_arrays(ty.zeros((0, 1)), ty.zeros((1, 0), dtype=ty.int8))
+    assert [(x.shape, x.dtype) for x in views] == [((0, 0), ty.float64), ((0, 0), ty.int8)]
+
+
 def test_a_part_of_a_vast_tensor_is_all_that_is_computed(device):
     big = ty.arange(2**40, device=device) * 2
     part, alone = big[5:8], (big + 1)[5:8]
