@@ -254,7 +254,7 @@ COMPOSED = """
     x.div(y, rounding_mode='floor'); x.addcmul(y, t, value=0.5); torch.addcdiv(x, y, v)
     x.lerp(y, 0.1); h.lerp(h * 2, 0.9); x.lerp(y, t); x.round(decimals=1); odd.frac(); z.sgn()
     odd.isclose(odd + 1e-6); torch.fmax(odd, x); torch.xlogy(odd, x); odd.logit(0.1); odd.sinc()
-    n.deg2rad(); z.angle(); odd.angle(); torch.complex(odd, x); torch.polar(x, y); odd.isposinf()
+    n.deg2rad(); z.angle(); torch.complex(odd, x); torch.polar(x, y); odd.isposinf()
     torch.special.ndtr(odd); t + x; x + t; t * v; 2 - t; 2 / n; 2**x; s * s; (-t).abs()
     F.relu(odd); F.relu6(odd); F.leaky_relu(odd, 0.2); F.elu(odd); F.selu(odd); F.gelu(x); F.gelu(h)
     F.gelu(t, approximate='tanh'); F.silu(odd); F.mish(odd); F.softplus(odd, 2); F.softsign(odd)

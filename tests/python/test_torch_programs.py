@@ -206,6 +206,14 @@ def test_parameters_are_taken_without_gradients(device):
     assert weight.grad is None
 
 
+def test_a_gradient_may_be_an_argument_too(device):
+    def make_arguments():
+        p, p.grad = state(device, 2)
+        return p, p.grad
+
+    check(lambda p, grad: (grad.mul_(2), p.sub_(p.grad)), make_arguments)
+
+
 def test_autograd_notices_a_write(device):
     x, factor = state(device, 2)
     loss = (x.requires_grad_() * factor).sum()

@@ -324,10 +324,9 @@ def _polygamma(n: int, input: Tensor) -> Tensor:
 
 
 def _angle(input: Tensor) -> Tensor:
-    x = floating(input)
-    if x.dtype in COMPLEX:
-        return _core.atan2(x.imag, x.real)
-    return _core.where(_core.isnan(x), x, cast(x < 0, x.dtype) * math.pi)
+    """That of a real -0 depends on PyTorch's version."""
+    require(input.dtype in COMPLEX)
+    return _core.atan2(input.imag, input.real)
 
 
 def _complex(real: Tensor, imag: Tensor) -> Tensor:

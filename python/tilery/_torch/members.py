@@ -88,6 +88,12 @@ def _requires_grad_(x: Tensor, requires_grad: bool = True) -> Tensor:
     return x
 
 
+def _grad(x: Tensor) -> Any:
+    """It may be an argument too."""
+    grad = getattr(_argument(x), "grad", None)
+    return next((tensor for array, tensor in arguments.get() if array is grad), grad)
+
+
 def _set_grad(x: Tensor, grad: Any) -> None:
     if (array := _argument(x)) is not None and type(grad) is not Tensor:
         array.grad = grad
@@ -117,7 +123,7 @@ _ATTRIBUTES: dict[str, Function] = {
     "H": lambda x: _method("conj")(_method("t")(x)),
     "mH": _method("adjoint"),
     "data": _method("detach"),
-    "grad": lambda x: getattr(_argument(x), "grad", None),
+    "grad": _grad,
     "is_cpu": lambda x: not _core._device_of(x).is_cuda,
     "is_cuda": lambda x: _core._device_of(x).is_cuda,
     "is_meta": lambda x: False,

@@ -53,7 +53,7 @@ def _key(value: Any) -> Any:
         return tuple(map(_key, value))
     if type(value) is DType:
         return TORCH_DTYPES[value]
-    require(type(value) is not float)
+    require(type(value) is not float and value.ndim < 2)
     return _key(value.tolist())
 
 
