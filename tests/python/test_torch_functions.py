@@ -192,14 +192,16 @@ COUNTERPARTS = {
     "sum_pool": "F.avg_pool2d(im, 2, divisor_override=1)",
     **{
         f"fft.{name}": f"torch.fft.{name}({operand}, 5, norm='ortho')"
-        for names, operand in (("fft ifft irfft hfft", "z"), ("rfft ihfft", "n"))
+        for names, operand in (("fft ifft", "z"), ("rfft ihfft irfft hfft", "n"))
         for name in names.split()
     },
     **{
         f"fft.{name}{suffix}": f"torch.fft.{name}{suffix}(c).contiguous()"
-        for name in ("fft", "ifft", "rfft", "irfft")
+        for name in ("fft", "ifft", "rfft")
         for suffix in "2n"
     },
+    "fft.irfft2": "torch.fft.irfft2(torch.fft.rfft2(c)).contiguous()",
+    "fft.irfftn": "torch.fft.irfftn(torch.fft.rfftn(c)).contiguous()",
     "fft.fftshift": "torch.fft.fftshift(x)",
     "fft.ifftshift": "torch.fft.ifftshift(x, dim=0)",
     "linalg.eigh": "(f := L.eigh(S)).eigenvectors.abs() * f.eigenvalues[:, None]",

@@ -9,6 +9,8 @@ import tilery as ty
 from tilery import _handover
 
 torch = pytest.importorskip("torch")
+# By default its convolutions on a GPU keep ten bits.
+torch.backends.cudnn.allow_tf32 = False
 
 
 def is_tensor(value):

@@ -159,6 +159,10 @@ def _nothing_like(x: Tensor) -> Tensor:
     return _core.empty(0, dtype=x.dtype, device=x.device)
 
 
+def _cholesky(A: Tensor, upper: bool = False) -> Tensor:
+    return column_major(linalg.cholesky(A, upper=upper))
+
+
 def _eigh(A: Tensor, UPLO: str = "L") -> Any:
     values, vectors = linalg.eigh(A, UPLO.upper())
     return return_types.linalg_eigh((row_major(values), column_major(vectors)))
@@ -293,9 +297,7 @@ FUNCTIONS: dict[str, Function] = {
 LAID_OUT: dict[str, Function] = {
     "einsum": _einsum,
     "svd": _of_matrices(_old_svd),
-    "linalg.cholesky": _of_matrices(
-        lambda A, *, upper=False: column_major(linalg.cholesky(A, upper=upper))
-    ),
+    "linalg.cholesky": _of_matrices(_cholesky),
     "linalg.eigh": _of_matrices(_eigh),
     "linalg.inv": _of_matrices(lambda A: column_major(linalg.inv(A))),
     "linalg.lstsq": _of_matrices(_lstsq),

@@ -58,6 +58,7 @@ _ALIASES = {
     "less": "lt",
     "less_equal": "le",
     "lgamma": "special.gammaln",
+    "linalg.cholesky": "cholesky",
     "linalg.det": "det",
     "linalg.inv": "inverse",
     "linalg.matrix_power": "matrix_power",
