@@ -40,7 +40,7 @@ void bind_dialect(nb::module_& module) {
   module.def(
       "_dialect_variable", [] { return dialect_variable; },
       nb::sig("def _dialect_variable() -> typing.Any"));
-  module.def("_are_ordinary", [](const nb::tuple& operands) {
+  module.def("_are_ordinary", [](const nb::typed<nb::tuple, nb::any, nb::ellipsis>& operands) {
     return are_ordinary({PySequence_Fast_ITEMS(operands.ptr()), operands.size()});
   });
 }

@@ -266,6 +266,19 @@ def test_what_needs_pytorchs_own_tensor_is_refused(code):
         ty.fuse(lambda x: eval(code))(torch.ones(3))
 
 
+@pytest.mark.parametrize(
+    "view", [torch.imag, torch.view_as_real, lambda z: z[1:].view(torch.int16), torch.detach]
+)
+def test_a_returned_view_of_another_dtype_writes_through(view, device):
+    theirs, ours = (torch.tensor([1 + 2j, 3 + 4j], device=device) for _ in range(2))
+    assert_same(ty.fuse(view)(ours).zero_(), view(theirs).zero_())
+    assert_same(ours, theirs)
+
+
+def test_a_conjugate_is_returned(device):
+    check(lambda z: (z.conj(), z.mH), lambda: [torch.tensor([[1 + 2j, 3 + 4j]], device=device)])
+
+
 def test_a_write_to_a_lazy_conjugate_is_refused():
     with pytest.raises(ValueError, match="read-only"):
         ty.fuse(lambda z: z.conj().mul_(2))(torch.tensor([1j]))
