@@ -165,9 +165,10 @@ class Loan(_core._Loan):
             else:
                 array = _arrays.over(memory)
             return array[()] if is_scalar else array
-        if number >= 0 and _dlpack.library_of(lent := self._arrays[number]) == "torch":
-            if _dtypes.name_of(lent.dtype) == _core._dtype_of(memory).name:
-                return lent.as_strided(*_torch_geometry(memory, lent, offset))
+        if number >= 0 and _dlpack.library_of(owner := self._arrays[number]) == "torch":
+            # The function had a copy of a lazy conjugate, which is laid out otherwise.
+            if not (owner.is_conj() or owner.is_neg()):
+                return _torch_view(memory, owner, offset)
         if hasattr(self._example, "__array_namespace__"):
             namespace = self._example.__array_namespace__()
         else:
@@ -179,11 +180,16 @@ class Loan(_core._Loan):
         return array
 
 
+def _torch_view(x: Tensor, array: Any, byte_offset: int) -> Any:
+    shape, steps, start = _torch_geometry(x, array, byte_offset)
+    dtype = getattr(sys.modules["torch"], _core._dtype_of(x).name)
+    if dtype == array.dtype:
+        return array.as_strided(shape, steps, start)
+    return array.new_empty(0, dtype=dtype).set_(array.untyped_storage(), start, shape, steps)
+
+
 def _torch_geometry(x: Tensor, array: Any, byte_offset: int) -> tuple[Any, Any, int]:
     """For `array.as_strided`."""
-    size = array.element_size()
-    return (
-        x.shape,
-        [step // size for step in x.strides],
-        array.storage_offset() + byte_offset // size,
-    )
+    size = _core._dtype_of(x).itemsize
+    start = array.storage_offset() * array.element_size() + byte_offset
+    return x.shape, [step // size for step in x.strides], start // size

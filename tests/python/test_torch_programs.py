@@ -279,6 +279,11 @@ def test_a_conjugate_is_returned(device):
     check(lambda z: (z.conj(), z.mH), lambda: [torch.tensor([[1 + 2j, 3 + 4j]], device=device)])
 
 
+def test_views_of_a_lazy_conjugate_are_returned(device):
+    z = (torch.arange(6.0, device=device) * (1 + 2j)).conj()[::2]
+    assert_same(ty.fuse(lambda z: (z[1:], z.imag))(z), (z[1:], z.imag))
+
+
 def test_a_write_to_a_lazy_conjugate_is_refused():
     with pytest.raises(ValueError, match="read-only"):
         ty.fuse(lambda z: z.conj().mul_(2))(torch.tensor([1j]))
