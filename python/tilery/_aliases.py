@@ -11,7 +11,6 @@ from tilery import _core, _dlpack, _exposure, _nesting
 from tilery._bytecode import listing_of
 from tilery._core import Tensor
 
-
 _NAMESPACES = (type, ModuleType)
 
 
@@ -32,6 +31,10 @@ class Reach:
                 waiting += self._read(function)
         #: `torch.asarray` would take a tensor that is a buffer for raw bytes.
         self.allows_buffers = not self._names >= {"torch", "asarray"}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A function that is pickled by value finds its reach anew, in its new globals."""
+        return type(None), ()
 
     def _read(self, function: Any) -> Iterator[Any]:
         """Notes its variables, and yields those that are functions."""
@@ -56,6 +59,8 @@ class Reach:
         variables += (functools.partial(_same, value) for value in defaults if value is not None)
         for variable in variables:
             value = variable()
+            if type(value) is ModuleType:
+                self._names.add(value.__name__)
             if type(value) in (FunctionType, MethodType, functools.partial):
                 yield value
             elif value is None or self._may_lead_to_arrays(value):

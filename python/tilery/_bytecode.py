@@ -69,6 +69,22 @@ class Listing:
         """The live steps that may run later, unless an exception intervenes."""
         return _closure(self._successors(index), self._successors) & self.live
 
+    def is_only_called(self, use: Use) -> bool:
+        """At once, by `map`, or through a local variable that has no other use."""
+        if use.is_called:
+            return True
+        step = self.steps[use.taker]
+        if step.operation.startswith("STORE_FAST"):
+            name = step.argument[0] if isinstance(step.argument, tuple) else step.argument
+            loads = [other for other in self.uses if (other.scope, other.names[0]) == ("local", name)]
+            is_paired = any(
+                "LOAD_FAST_" in pair.operation and isinstance(pair.argument, tuple) and pair.argument[0] == name
+                for pair in map(self.steps.__getitem__, self.live)
+            )
+            return not is_paired and all(load.is_called and len(load.names) == 1 for load in loads)
+        mapper = self.callees.get(use.taker)
+        return mapper is not None and mapper.names == ("map",) and use.first == mapper.last + 1
+
     def _successors(self, index: int) -> list[int]:
         step = self.steps[index]
         goes_on = step.operation not in _NEVER_FOLLOWED and index + 1 < len(self.steps)

@@ -28,7 +28,7 @@ from tilery._calls import Call
 
 #: Their functions take whatever converts to an array, but for those of `_NEED_ARRAYS`.
 TOLERANT_PACKAGES = (sys.stdlib_module_names | {"numpy", "tilery"}) - {"ctypes", "_ctypes"}
-_NEED_ARRAYS = frozenset({"ctypes", "ctypeslib", "nditer", "nested_iters", "shuffle", "pickle"})
+_NEED_ARRAYS = frozenset("__array_interface__ ctypes ctypeslib nditer nested_iters pickle shuffle".split())
 #: These methods of NumPy's random generators do so for `out`.
 _FILL_ARRAYS = frozenset({"random", "standard_exponential", "standard_gamma", "standard_normal"})
 _ORDINARY_KINDS = frozenset({_core.Tensor, np.ndarray, str, int, float, bool})

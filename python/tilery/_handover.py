@@ -1,5 +1,6 @@
 """Has another library run a function that Tilery cannot. What it returns is a tensor again."""
 
+import functools
 import operator
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -35,7 +36,7 @@ def run_in_numpy(
 
     # An export costs a copy if an expression holds the memory, so operands first go read-only.
     handover: _ToNumPy | None = None
-    if not any(type(target) is Tensor for target in written):
+    if Tensor not in map(type, written):
         handover = _ToNumPy(function, exports=False)
         try:
             result = handover.run(args, kwargs)
@@ -102,13 +103,14 @@ def _users_frame() -> FrameType | None:
     """The innermost that is not Tilery's, or else that of the fused function's wrapper."""
     frame: FrameType | None = sys._getframe(1)
     while frame is not None:
-        module = frame.f_globals.get("__name__")
-        if module == "tilery._fuse" or _exposure.package_of(module) != "tilery":
+        module = str(frame.f_globals.get("__name__"))
+        if module == "tilery._fuse" or not module.startswith("tilery."):
             break
         frame = frame.f_back
     return frame
 
 
+@functools.lru_cache(maxsize=256)
 def _name_of(function: Function, library: str) -> str:
     owner = getattr(function, "__self__", None)
     if isinstance(owner, np.ufunc):
@@ -140,8 +142,9 @@ class _Handover:
 
     def run(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         _calls.permit_handover(self.name)
-        args, kwargs = map_leaves(self.hand_over, (tuple(args), dict(kwargs)))
-        return self.function(*args, **kwargs)
+        positional = [map_leaves(self.hand_over, value) for value in args]
+        keywords = {name: map_leaves(self.hand_over, value) for name, value in kwargs.items()}
+        return self.function(*positional, **keywords)
 
     def run_and_take_back(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         result = self.run(args, kwargs)
@@ -168,13 +171,19 @@ class _Handover:
     def tensor_for(self, value: Any) -> Any:
         """A view of an operand is a view of its tensor, if the operand was one."""
         dtype = self.dtype_of(value) if self.is_array(value) else None
-        if dtype is None or any(value is a or self.overlap(value, a) for a in self.natives):
+        if dtype is None:
             return value
+        for native in self.natives:
+            if value is native or self.overlap(value, native):
+                return value
         for x, array in self.pairs.values():
             if self.overlap(value, array):
                 return self.view_of(x, array, value, dtype)
         _calls.note_result(value, [self.name])
-        return _arrays.borrow(value)
+        return self.borrow(value)
+
+    def borrow(self, array: Any) -> Any:
+        return _arrays.borrow(array)
 
     def view_of(self, x: Tensor, array: Any, view: Any, dtype: DType) -> Any:
         (first, steps), (start, strides) = self.place_of(array), self.place_of(view)
@@ -230,8 +239,11 @@ class _ToNumPy(_Handover):
         return _arrays.to_numpy(x) if is_exported else _arrays.numpy_view(x)
 
     def dtype_of(self, array: Any) -> DType | None:
-        is_plain = type(array) is np.ndarray and not any(s % array.itemsize for s in array.strides)
-        return DTYPES.get(array.dtype) if is_plain else None
+        return DTYPES.get(array.dtype) if type(array) is np.ndarray else None
+
+    def borrow(self, array: Any) -> Any:
+        x = _core._borrow(array, writable=array.flags.writeable)
+        return array if x is None else x  # Its strides may split an element.
 
     def place_of(self, array: Any) -> tuple[int, tuple[int, ...]]:
         return array.__array_interface__["data"][0], array.strides
@@ -249,7 +261,7 @@ class _ToNumPy(_Handover):
 
     def has_view_among(self, result: Any) -> bool:
         """Of an operand that went read-only, although writes through the view must reach it."""
-        if self.exports:
+        if self.exports or (type(result) is np.ndarray and result.base is None):
             return False
         values = leaves_of(result)
         arrays = [array for x, array in self.pairs.values() if _core._is_writeable(x)]

@@ -1,6 +1,7 @@
 """Turns the tensors that a fused call leaves, in its result and its arguments, into arrays."""
 
 import itertools
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -28,20 +29,23 @@ def finish(loan: Loan, returned: list[Any], changes: "Changes | None", out: Any 
     if kind is Tensor:
         return loan.end_plainly(returned) if changes is None else changes.apply(returned, [])[0]
     is_tuple = issubclass(kind, tuple) and not kind.__dictoffset__
-    if max(map(role_of, map(type, returned[0] if is_tuple else returned)), default=0) > TENSOR:
+    # Nothing but `returned` and this question hold a list or dict that was made for the result.
+    is_own = kind in (list, dict) and sys.getrefcount(returned[0]) == 2
+    items: Any = list(returned[0]) if is_tuple else returned[0] if is_own else returned
+    keys, values = (items, items.values()) if type(items) is dict else (range(len(items)), items)
+    if max(map(role_of, map(type, values)), default=TENSOR) > TENSOR:
         return (changes or Changes(loan, ())).apply([], returned)[0]
 
-    items = list(returned.pop()) if is_tuple else returned
-    positions, tensors = [], []
-    for position in range(len(items)):
-        if type(items[position]) is Tensor:
-            positions.append(position)
-            tensors.append(items[position])
-            items[position] = None
+    places = [place for place in keys if type(items[place]) is Tensor]
+    tensors = list(map(items.__getitem__, places))
+    for place in places:
+        items[place] = None
+    if is_tuple:
+        returned.clear()
     arrays = loan.end(tensors) if changes is None else changes.apply(tensors, [])
-    for position, array in zip(positions, arrays, strict=True):
-        items[position] = array
-    return _nesting.tuple_of(kind, items) if is_tuple else items[0]
+    for place, array in zip(places, arrays, strict=True):
+        items[place] = array
+    return _nesting.tuple_of(kind, items) if is_tuple else returned[0]
 
 
 def _values_in(result: Any) -> Iterator[Tensor]:

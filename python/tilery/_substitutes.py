@@ -38,17 +38,17 @@ def _substitute_for(frame: FrameType, name: str) -> Any:
     listing = listing_of(frame.f_code)
     key = frame.f_lasti, name
     if key not in listing.findings:
-        listing.findings[key] = _SUBSTITUTES[name] if _calls_at_once(listing, *key) else None
+        listing.findings[key] = _SUBSTITUTES[name] if _only_calls(listing, *key) else None
     return listing.findings[key]
 
 
-def _calls_at_once(listing: Listing, offset: int, name: str) -> bool:
+def _only_calls(listing: Listing, offset: int, name: str) -> bool:
     """Whether the instruction is the lookup of `name`, and what it finds is only called."""
     names = ("random", "shuffle") if name == "random" else (name,)
     last = listing.step_at(offset) + len(names) - 1
     return any(
-        use.last == last and use.scope != "computed" and use.names[1:][-len(names) :] == names
-        for use in listing.callees.values()
+        use.last == last and use.names[1:][-len(names) :] == names and listing.is_only_called(use)
+        for use in listing.uses
     )
 
 
@@ -81,7 +81,8 @@ def _buffer_for(frame: FrameType, x: Tensor) -> Any:
     if callee is None or callee.names[-1] in CONVERTERS or _core._is_scalar(x):
         return None
     array = _handover.export_to_numpy(x)
-    array.flags.writeable = _core._is_writeable(x)
+    if not _core._is_writeable(x):
+        array.flags.writeable = False
     return array
 
 
@@ -238,8 +239,10 @@ CREATORS: dict[str, Function] = {
     "full": _full,
     "ndarray": lambda shape, dtype=None, *, order="C": CREATORS["empty"](shape, dtype, order),
 }
-#: NumPy makes these, to its own last bit. Small ones are mostly counted through or used as indices.
-_SEQUENCES = ("arange", "linspace", "logspace", "geomspace", "indices")
+# NumPy makes these, to its own last bit. Small ranges are mostly counted through or used as
+# indices, and coordinates are mostly broadcast into a grid.
+_RANGES = ("arange", "indices")
+_COORDINATES = ("linspace", "logspace", "geomspace")
 _MATRICES = ("eye", "identity", "tri")
 
 #: Whatever Tilery refuses, NumPy has a result or an error of its own for.
@@ -289,12 +292,10 @@ def _creating(name: str) -> Function:
 def _adopting(name: str) -> Function:
     def substitute(*args: Any, **kwargs: Any) -> Any:
         array = getattr(np, name)(*args, **kwargs)
-        is_plain = type(array) is np.ndarray and array.dtype in _DTYPES
-        return (
-            _arrays.borrow(array)
-            if is_plain and _is_wanted(array.size, name in _MATRICES)
-            else array
-        )
+        if type(array) is not np.ndarray or array.dtype not in _DTYPES:
+            return array
+        size = array.size ** (2 if name in _COORDINATES else 1)
+        return _arrays.borrow(array) if _is_wanted(size, name in _MATRICES) else array
 
     return substitute
 
@@ -302,7 +303,7 @@ def _adopting(name: str) -> Function:
 _SUBSTITUTES: dict[str, Any] = {
     **{name: _converting(name, convert) for name, convert in (CONVERTERS | _CASTS).items()},
     **{name: _creating(name) for name in CREATORS},
-    **{name: _adopting(name) for name in _SEQUENCES + _MATRICES},
+    **{name: _adopting(name) for name in _RANGES + _COORDINATES + _MATRICES},
     "isscalar": _isscalar,
     "random": SimpleNamespace(shuffle=_shuffle),
 }

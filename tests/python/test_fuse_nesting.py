@@ -147,6 +147,11 @@ PROGRAMS = [
     (one_array_twice, lambda a, b: (a, Pair(a, b))),
     (one_list_twice, lambda a, b: ([a],) * 2),
     (deep_in_objects, lambda a, b: (Plain(child=Plain(log=[])), b)),
+    (lambda owner, g: setattr(owner, "kept", g), lambda a, b: (Plain(), b)),
+    (lambda owner, table: setattr(owner, "kept", table), lambda a, b: (Plain(), {"b": b})),
+    (lambda log, g: log.append(g + 1), lambda a, b: (list(range(300)), b)),
+    (lambda g: [g, y := g * 2, y, {"y": y}], lambda a, b: (b,)),
+    (lambda g: {"g": g, "y": (y := g * 2), "again": y}, lambda a, b: (b,)),
     (swaps, lambda a, b: ([a, b],)),
     (lambda log, g: log.append(g.max()), lambda a, b: (["first"], b)),
     (
@@ -196,6 +201,32 @@ def test_what_is_stored_in_a_container_is_not_copied():
     before = ty.stats()["bytes_in_use"]
     step(Plain(), {"m": g}, g)
     assert ty.stats()["peak_bytes"] - before < 3.1 * g.nbytes
+
+
+@pytest.mark.parametrize("wrapped", [lambda y: (y, 1), lambda y: [y], lambda y: {"y": y}])
+def test_a_stored_result_is_not_copied(wrapped):
+    def function(x):
+        y = x * 2
+        ty.eval(y)
+        return wrapped(y)
+
+    ty.reset_peak_bytes()
+    before = ty.stats()["bytes_in_use"]
+    ty.fuse(function)(np.ones(100_000))
+    assert ty.stats()["peak_bytes"] - before < 900_000
+
+
+def test_a_refused_argument_leaves_its_container_as_it_was():
+    table = {"x": (x := np.ones(3)), "masked": np.ma.ones(3)}
+    with pytest.raises(TypeError, match="MaskedArray"):
+        ty.fuse(lambda table: table.clear())(table)
+    assert table["x"] is x
+
+
+def test_numpys_arrays_keep_their_meaning_inside_a_call_with_pytorchs():
+    inner, values = ty.fuse(lambda a: a.var()), np.arange(4.0)
+    x = pytest.importorskip("torch").ones(3)
+    assert ty.fuse(lambda x: inner(values))(x) == values.var()
 
 
 def test_other_threads_see_arrays_in_a_container():

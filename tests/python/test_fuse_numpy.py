@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import hashlib
 import importlib
 import numbers
 import pickle
@@ -33,6 +34,11 @@ def validated(x):
     return x if x.ndim == 2 else x[None]
 
 
+def by_a_local_name(x):
+    zeros = np.zeros
+    return filled(zeros(x.shape), x)
+
+
 FUSED = [
     lambda x: np.asarray(x),
     lambda x: np.asarray(x.T),
@@ -59,6 +65,8 @@ FUSED = [
     lambda x: np.require(x, requirements="C"),
     lambda x: np.float32(x) + np.int64(x[0, 0] * 9),
     lambda x: validated(x[0]),
+    lambda x: sum(map(np.asarray, (x, x))),
+    by_a_local_name,
     lambda x: filled(np.zeros(x.shape), x),
     lambda x: filled(np.zeros(shape=(len(x), 9), dtype=np.float32, order="F"), x),
     lambda x: filled(np.ones(len(x), complex), x),
@@ -145,10 +153,18 @@ def test_a_nested_fused_function_joins_the_call():
 
 def test_only_a_call_gets_a_substitute():
     def lookups(x):
-        return np.zeros, np.asarray, np.ndarray, np.float32, np.random, vars(np)["array"]
+        zeros = np.zeros
+        return zeros(1).size, zeros, np.asarray, np.ndarray, np.float32, np.random, vars(np)["array"]
 
     assert ty.fuse(lookups)(sample(3)) == lookups(None)
     assert type(np) is types.ModuleType
+
+
+def test_a_function_that_has_run_pickles_by_value():
+    weights = np.arange(6.0)
+    fused = ty.fuse(lambda x: np.asarray(x) * weights)
+    expected = fused(sample(3))
+    assert_array_equal(pickle.loads(cloudpickle.dumps(fused))(sample(3)), expected)
 
 
 def test_other_threads_see_numpy_as_it_is():
@@ -191,6 +207,12 @@ def test_calls_in_two_threads_may_end_in_any_order():
 def double(a):
     a *= 2
     return a
+
+
+@numba.njit
+def clear(a):
+    for i in range(len(a)):
+        a[i] = 0
 
 
 def doubled_further_down(a):
@@ -265,6 +287,11 @@ COMPILED = [
     filters_into,
     doubles_in_a_loop,
     imports_late,
+    lambda x: np.random.default_rng(0).random(out=np.empty(x.shape)),
+    lambda x: np.frombuffer(hashlib.sha1(x[::2].copy()).digest(), "uint8"),
+    lambda x: np.frombuffer(x * 2, "uint32"),
+    lambda x: (clear(x[:, 1]), x)[1],
+    lambda x: sparse.coo_array((x[0], (np.arange(6), np.arange(6)))).tocsr() @ np.ones(6),
     shuffles,
     lambda x: ndimage.label(x > 0.5)[0] + ndimage.median_filter(x, 3),
     lambda x: signal.sosfilt(signal.butter(2, 0.2, output="sos"), x, 0),
@@ -294,6 +321,22 @@ def test_compiled_code_that_has_run_ends_no_later_fusion():
     got, kind = ty.fuse(function)(sample(1000))
     assert kind is ty.Tensor
     assert_array_equal(got, ndimage.uniform_filter(sample(1000)))
+
+
+def test_a_tensor_is_a_buffer_only_in_a_fused_call():
+    x = sample(3)
+    x.flags.writeable = False
+    assert ty.fuse(lambda x: (memoryview(x).readonly, memoryview(x + 1).readonly))(x) == (
+        True,
+        False,
+    )
+    with pytest.raises(TypeError):
+        memoryview(ty.ones(3))
+
+
+def test_pytorch_does_not_take_a_tensor_for_bytes():
+    torch = pytest.importorskip("torch")
+    assert_array_equal(ty.fuse(lambda x: torch.asarray(x * 2))(sample(3)), sample(3) * 2)
 
 
 def test_a_generator_refuses_to_shuffle_a_tensors_rows():
