@@ -76,9 +76,13 @@ class Listing:
         step = self.steps[use.taker]
         if step.operation.startswith("STORE_FAST"):
             name = step.argument[0] if isinstance(step.argument, tuple) else step.argument
-            loads = [other for other in self.uses if (other.scope, other.names[0]) == ("local", name)]
+            loads = [
+                other for other in self.uses if (other.scope, other.names[0]) == ("local", name)
+            ]
             is_paired = any(
-                "LOAD_FAST_" in pair.operation and isinstance(pair.argument, tuple) and pair.argument[0] == name
+                "LOAD_FAST_" in pair.operation
+                and isinstance(pair.argument, tuple)
+                and pair.argument[0] == name
                 for pair in map(self.steps.__getitem__, self.live)
             )
             return not is_paired and all(load.is_called and len(load.names) == 1 for load in loads)

@@ -28,7 +28,10 @@ from tilery._calls import Call
 
 #: Their functions take whatever converts to an array, but for those of `_NEED_ARRAYS`.
 TOLERANT_PACKAGES = (sys.stdlib_module_names | {"numpy", "tilery"}) - {"ctypes", "_ctypes"}
-_NEED_ARRAYS = frozenset("__array_interface__ ctypes ctypeslib nditer nested_iters pickle shuffle".split())
+_NEED_ARRAYS = frozenset(
+    "__array_interface__ ctypes ctypeslib nditer nested_iters pickle shuffle".split()
+)
+_ARRAYS_OWN_MEMBERS = [(name,) for name in ("base", "getfield", "resize", "setfield")]
 #: These methods of NumPy's random generators do so for `out`.
 _FILL_ARRAYS = frozenset({"random", "standard_exponential", "standard_gamma", "standard_normal"})
 _ORDINARY_KINDS = frozenset({_core.Tensor, np.ndarray, str, int, float, bool})
@@ -195,6 +198,8 @@ _verdicts: weakref.WeakKeyDictionary[Any, bool] = weakref.WeakKeyDictionary()
 
 def _needs_arrays(listing: Listing, use: Use) -> bool:
     if listing.passes_out and use.is_called and use.names[-1] in _FILL_ARRAYS:
+        return True
+    if use.scope == "local" and use.names[1:] in _ARRAYS_OWN_MEMBERS:
         return True
     return not _NEED_ARRAYS.isdisjoint(use.names)
 

@@ -154,7 +154,15 @@ def test_a_nested_fused_function_joins_the_call():
 def test_only_a_call_gets_a_substitute():
     def lookups(x):
         zeros = np.zeros
-        return zeros(1).size, zeros, np.asarray, np.ndarray, np.float32, np.random, vars(np)["array"]
+        return (
+            zeros(1).size,
+            zeros,
+            np.asarray,
+            np.ndarray,
+            np.float32,
+            np.random,
+            vars(np)["array"],
+        )
 
     assert ty.fuse(lookups)(sample(3)) == lookups(None)
     assert type(np) is types.ModuleType
@@ -259,6 +267,12 @@ def imports_late(x):
     return y
 
 
+def resizes(x):
+    y = np.ones(x.shape)
+    y.resize(7000, refcheck=False)
+    return y
+
+
 def shuffles(x):
     np.random.seed(0)
     np.random.shuffle(x)
@@ -292,6 +306,7 @@ COMPILED = [
     lambda x: np.frombuffer(x * 2, "uint32"),
     lambda x: (clear(x[:, 1]), x)[1],
     lambda x: sparse.coo_array((x[0], (np.arange(6), np.arange(6)))).tocsr() @ np.ones(6),
+    resizes,
     shuffles,
     lambda x: ndimage.label(x > 0.5)[0] + ndimage.median_filter(x, 3),
     lambda x: signal.sosfilt(signal.butter(2, 0.2, output="sos"), x, 0),
