@@ -29,7 +29,7 @@ def run_in_numpy(
     written = (*written, *(out if isinstance(out, tuple) else [out]))
     call = _calls.current(None)
     library = None if call is None else call.library
-    if library == "cupy":
+    if library == "cupy" and any(map(_is_on_gpu, leaves_of((tuple(args), dict(kwargs))))):
         if isinstance(function, MethodDescriptorType):
             function = getattr(sys.modules["cupy"].ndarray, function.__name__)
         return run_in_cupy(function, args, kwargs, written)  # NumPy passes it on to CuPy.
@@ -51,6 +51,10 @@ def run_in_numpy(
     if call and library == "numpy" and not _exposure.allows_tensors(call, _users_frame()):
         return map_leaves(lambda value: handover.target_among(written, value), result)
     return map_leaves(handover.take_back, result)
+
+
+def _is_on_gpu(value: Any) -> bool:
+    return type(value) is Tensor and _core._device_of(value).is_cuda
 
 
 def run_in_cupy(

@@ -41,9 +41,10 @@ def has_own_arithmetic(kind: type) -> bool:
 @remembered
 def is_plain(kind: type) -> bool:
     """False for a class with rules of its own for mixing with arrays, as pandas' and Dask's."""
+    library = _dlpack.library_of_type(kind)
     if kind is Tensor or issubclass(kind, np.generic):
         return True
-    if hasattr(kind, "__dlpack__") and _dlpack.library_of_type(kind) in _dlpack.KNOWN_LIBRARIES:
+    if hasattr(kind, "__dlpack__") and library in _dlpack.KNOWN_LIBRARIES:
         return not has_own_arithmetic(kind)
     hooks = ("__array_ufunc__", "__array_function__", "__array_priority__", "__torch_function__")
     return not any(hasattr(kind, hook) for hook in hooks)

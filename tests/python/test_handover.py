@@ -205,7 +205,7 @@ def test_cupy_runs_what_numpy_would_pass_on_to_it():
     cupy = pytest.importorskip("cupy")
 
     def program(x):
-        y = np.spacing(x)
+        y = in_numpy(np.unwrap, x)
         assert type(y) is type(x)
         in_numpy(np.rot90, x)[0] = 5
         in_numpy(np.put, x, cupy.arange(2), cupy.zeros(2))
