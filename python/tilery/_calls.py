@@ -27,7 +27,7 @@ class Call:
         self.handovers: dict[str, None] = {} if outer is None else outer.handovers
 
     def end(self) -> None:
-        """When the function has returned."""
+        """When the function has ended."""
         self.exports = ()
         if self.refusal is not None:
             raise RuntimeError(self.refusal)

@@ -65,9 +65,11 @@ def fuse(function: Any = None, /, *, strict: bool = False) -> Any:
         loan, returned = Loan(), [None]
         try:
             returned[0] = _run(call, loan, arguments, kwargs)
-        except BaseException:
+        except BaseException as error:
             loan.library = call.library
             _results.finish(loan, returned, arguments.changes(loan))
+            if not isinstance(error, RuntimeError):
+                call.end()  # A library may have put an error of its own in a refusal's place.
             raise
         if loan.library is None:
             if out is None and (arguments.has_tensors or not call.has_tensors):

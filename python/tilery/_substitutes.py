@@ -80,6 +80,8 @@ def _buffer_for(frame: FrameType, x: Tensor) -> Any:
     callee = listing.callees.get(listing.step_at(frame.f_lasti))
     if callee is None or callee.names[-1] in CONVERTERS or _core._is_scalar(x):
         return None
+    if type(_exposure.value_in(frame, callee)).__module__.startswith("numba."):
+        importlib.import_module("tilery._numba")  # It asks for the buffer before the type.
     array = _handover.export_to_numpy(x)
     if not _core._is_writeable(x):
         array.flags.writeable = False

@@ -223,6 +223,13 @@ def clear(a):
         a[i] = 0
 
 
+@numba.njit
+def rescaled(a):
+    for _ in range(2):
+        a = a / a.max()
+    return a
+
+
 def doubled_further_down(a):
     return (lambda b: double(b))(a)
 
@@ -305,6 +312,8 @@ COMPILED = [
     lambda x: np.frombuffer(hashlib.sha1(x[::2].copy()).digest(), "uint8"),
     lambda x: np.frombuffer(x * 2, "uint32"),
     lambda x: (clear(x[:, 1]), x)[1],
+    lambda x: double(np.hstack([x, x])) + double(x.T).sum(),
+    lambda x: rescaled(np.gradient(x)[0]),
     lambda x: sparse.coo_array((x[0], (np.arange(6), np.arange(6)))).tocsr() @ np.ones(6),
     resizes,
     shuffles,
@@ -336,6 +345,13 @@ def test_compiled_code_that_has_run_ends_no_later_fusion():
     got, kind = ty.fuse(function)(sample(1000))
     assert kind is ty.Tensor
     assert_array_equal(got, ndimage.uniform_filter(sample(1000)))
+
+
+def test_numba_is_a_handover():
+    for _ in range(2):
+        with pytest.raises(RuntimeError, match="double"):
+            ty.fuse(strict=True)(lambda x: double(x))(sample(3))
+        ty.fuse(lambda x: double(x))(sample(3))
 
 
 def test_a_tensor_is_a_buffer_only_in_a_fused_call():
