@@ -47,7 +47,7 @@ bool is_in_call() {
 /// What `hook` answers to users' code in a fused call, or else `usual()`.
 template <class Usual>
 PyObject* asked(nb::handle hook, PyObject* subject, Usual usual) noexcept {
-  if (calls_in_numpy == 0 || !is_in_users_code() || !is_in_call()) return usual();
+  if (!is_in_call() || !is_in_users_code()) return usual();
   auto* const frame = reinterpret_cast<PyObject*>(PyEval_GetFrame());
   if (frame == nullptr) return usual();
   nb::object answer = nb::steal(PyObject_CallFunctionObjArgs(hook.ptr(), frame, subject, nullptr));

@@ -6,7 +6,7 @@ on reading it. When the call ends, the original gets the changes that the copy h
 
 from typing import Any
 
-from tilery import _aliases, _nesting, _torch
+from tilery import _aliases, _nesting
 from tilery._calls import Call
 from tilery._core import Tensor
 from tilery._loan import Loan
@@ -56,8 +56,6 @@ class Arguments:
         self._stand_ins: dict[int, Any] = {}
         self.arrays = {key: x for key, x in nest.leaves.items() if type(x) is not Tensor}
         self.has_tensors = len(self.arrays) < len(nest.leaves)
-        for key in _torch.counters_among(self.arrays, self._values):
-            self.arrays.pop(key, None)
 
     def lend(self, loan: Loan, call: Call) -> Any:
         """What the function gets for the values."""

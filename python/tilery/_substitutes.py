@@ -10,13 +10,13 @@ import math
 import operator
 import sys
 from collections.abc import Callable
-from types import FrameType, SimpleNamespace
+from types import FrameType, SimpleNamespace, UnionType
 from typing import Any
 
 import numpy as np
 
 from tilery import _arrays, _calls, _core, _exposure, _handover
-from tilery._bytecode import Listing, listing_of
+from tilery._bytecode import Listing, Use, listing_of
 from tilery._core import DType, Tensor
 
 Function = Callable[..., Any]
@@ -60,6 +60,8 @@ def _class_for(frame: FrameType, x: Tensor) -> type | None:
     now = listing.step_at(frame.f_lasti)
     callee = listing.callees.get(now)
     call = _calls.current(None)
+    if call is not None and call.library == "torch" and callee is not None:
+        return _class_for_torch(frame, listing, callee)
     if call is None or call.library != "numpy":
         return None
     if callee is not None and callee.names[-1] == "shuffle":
@@ -72,6 +74,25 @@ def _class_for(frame: FrameType, x: Tensor) -> type | None:
     return (
         np.dtype(x.dtype.name).type if _core._is_scalar(x) and x.dtype in _DTYPE_OF else np.ndarray
     )
+
+
+def _class_for_torch(frame: FrameType, listing: Listing, callee: Use) -> type | None:
+    """PyTorch's C++ would take the answer for its own memory, so it must be sure not to hear it.
+
+    That asks when a function of PyTorch is called, and for `isinstance(x, torch.FloatTensor)`.
+    """
+    torch = sys.modules["torch"]
+    uses = [use for use in listing.uses if callee.last < use.first < callee.taker]
+    values = [_exposure.value_in(frame, use) for use in uses]
+    groups = [value.__args__ if type(value) is UnionType else value for value in values]
+    kinds = [kind for group in groups for kind in (group if type(group) is tuple else [group])]
+    is_safe = (
+        _exposure.value_in(frame, callee) is isinstance
+        and not any(use.is_called or use.scope == "computed" for use in uses[1:])
+        and not any(type(kind) in (tuple, type(torch.FloatTensor)) for kind in kinds)
+    )
+    tensor_class: type = torch.Tensor
+    return tensor_class if is_safe and any(kind is tensor_class for kind in kinds) else None
 
 
 def _buffer_for(frame: FrameType, x: Tensor) -> Any:

@@ -4,6 +4,7 @@ import math
 import random
 from importlib import import_module
 
+import numpy as np
 import pytest
 from torch_checks import assert_same, check, steps, torch, without_handovers
 
@@ -310,3 +311,14 @@ def test_pytorchs_members_are_gone_after_the_call():
     assert ty.fuse(lambda _: x.var())(torch.ones(1)) == 1
     assert float(x.var()) == pytest.approx(2 / 3)
     assert not hasattr(x, "add_")
+
+
+def test_code_that_asks_for_a_tensor_takes_the_branch_that_it_would():
+    def kinds(x, legacy):
+        pair = [x, 1]
+        asked = isinstance(x, torch.Tensor), isinstance(pair[0] * 2, (int, torch.Tensor))
+        others = isinstance(x, np.ndarray), isinstance(x, (legacy, torch.DoubleTensor))
+        return *asked, torch.is_tensor(x), isinstance(x, torch.nn.Parameter), *others
+
+    x = torch.ones(3)
+    assert ty.fuse(kinds)(x, torch.IntTensor) == kinds(x, torch.IntTensor)

@@ -131,7 +131,8 @@ class At:
         return self._combined(_core.add, _core.scatter_add, values, hints)
 
     def subtract(self, values: Any, **hints: bool) -> Tensor:
-        return self.add(_core.negative(values), **hints)
+        negated = -values if type(values) in (int, float, complex) else _core.negative(values)
+        return self.add(negated, **hints)
 
     def min(self, values: Any, **hints: bool) -> Tensor:
         return self._combined(_core.minimum, _core.scatter_min, values, hints)

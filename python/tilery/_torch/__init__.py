@@ -5,8 +5,7 @@ The modules of this package import PyTorch, so they are loaded when it first mee
 
 import functools
 import importlib
-import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
 from typing import Any
 
@@ -49,26 +48,6 @@ def apart(function: Function, /, *args: Any, **kwargs: Any) -> Any:
         return function(*args, **kwargs)
     finally:
         spoken.reset(token)
-
-
-def counters_among(arrays: Mapping[int, Any], given: Iterable[Any]) -> Iterable[int]:
-    """Of the arrays in the `given` arguments, the ids of those that are not to be lent.
-
-    `torch.optim` counts its steps in a list of host tensors of rank 0, and insists on their class.
-    So such a list stays as it is beside larger tensors, unless it shares memory with another one.
-    """
-    if (torch := sys.modules.get("torch")) is None:
-        return ()
-
-    def is_counter(x: Any) -> bool:
-        return type(x) is torch.Tensor and x.ndim == 0 and x.is_cpu and x._base is None
-
-    lists = [each for each in given if type(each) is list and all(map(is_counter, each))]
-    if not (counters := {id(x): x.data_ptr() for each in lists for x in each}):
-        return ()
-    rest = [x for key, x in arrays.items() if key not in counters]
-    memory = {x.data_ptr() for x in rest if isinstance(x, torch.Tensor)}
-    return counters if memory and memory.isdisjoint(counters.values()) else ()
 
 
 @functools.cache

@@ -59,7 +59,7 @@ def in_place(program):
         if whole:
             assert function(x.tensor, tensor_of(other)) is x.tensor
         else:
-            x.tensor[key] = function(x.tensor[key], tensor_of(other))
+            x.tensor[key] = function(ty.asarray(x.tensor[key]), tensor_of(other))
 
     def theirs():
         expected = functions.expect(name, [part, other], program.device)
