@@ -57,6 +57,10 @@ Value exp_by_polynomial(Value x) {
   return near_one * bitcast(first, x.type()) * bitcast(second, x.type());
 }
 
+Value with_special_logarithms(Value x, Value usual) {
+  return select(x > 0, select(x < infinity, usual, x), select(x == 0, -infinity, x.like(NAN)));
+}
+
 Value log_f32(Value x) {
   // x = 2^n (1 + r), with 1 + r between the roots of 1/2 and 2.
   constexpr int root_half_bits = 0x3f3504f3;
@@ -67,8 +71,33 @@ Value log_f32(Value x) {
   const Value n = convert(exponent, Type::f32) - select(is_subnormal, 23, x.like(0));
   const Value tail = polynomial(r, {0.08738795, -0.14307721, 0.14916354, -0.16570313, 0.1996224,
                                     -0.25001776, 0.33333945, -0.4999999});
-  const Value result = fma(n, ln2, fma(tail, r * r, r));
-  return select(x > 0, select(x < infinity, result, x), select(x == 0, -infinity, x.like(NAN)));
+  return with_special_logarithms(x, fma(n, ln2, fma(tail, r * r, r)));
+}
+
+Value log_f64(Value x) {
+  // x = 2^n (1 + r) likewise. Few processors convert a vector of int64, so n goes into a float's
+  // low bits.
+  constexpr std::int64_t root_half_bits = 0x3fe6a09e667f3bcd;
+  constexpr std::int64_t one_bits = 0x3ff0000000000000;
+  const Value is_subnormal = x < 0x1p-1022;
+  const Value bits = bits_of(select(is_subnormal, x * 0x1p52, x)) + (one_bits - root_half_bits);
+  const Value r = bitcast((bits & 0xfffffffffffff) + root_half_bits, Type::f64) - 1;
+  const Value n = bitcast(((bits >> 52) & 0x7ff) | 0x4330000000000000, Type::f64) -
+                  select(is_subnormal, 0x1p52 + 1023 + 52, x.like(0x1p52 + 1023));
+  // log(1 + r) = 2 atanh(s) = r - r^2/2 + s (r^2/2 + tail), whose first terms carry the least
+  // error.
+  const Value s = r / (2 + r);
+  const Value square = s * s;
+  const Value half_square = 0.5 * r * r;
+  const Value tail = polynomial(
+      square, {0.14617807153417325, 0.15331611722055008, 0.1818289243253687, 0.22222211089379496,
+               0.28571428626253836, 0.3999999999989889, 0.666666666666667});
+  // The leading bits of ln2 give an exact product, and what its sum with r loses is kept.
+  const Value whole = n * 0x1.62e42fefa2p-1;
+  const Value leading = whole + r;
+  const Value lost = fma(n, 7.371002565167799e-13, (whole - leading) + r);
+  const Value rest = fma(s, fma(tail, square, half_square), lost) - half_square;
+  return with_special_logarithms(x, leading + rest);
 }
 
 /// With |x| = n ln2 / 2 + r, by the addition theorem, as tanh(n ln2 / 2) = (2^n - 1) / (2^n + 1).
@@ -96,6 +125,23 @@ Value hypot_f32(Value a, Value b) {
   const Value y = convert(b, Type::f64);
   const Value length = convert(sqrt(fma(x, x, y * y)), Type::f32);
   return select(is_infinite(a) | is_infinite(b), infinity, length);
+}
+
+Value hypot_f64(Value a, Value b) {
+  const Value is_a_larger = abs(a) > abs(b);
+  const Value most = abs(select(is_a_larger, a, b));
+  const Value is_huge = most > 0x1p400;
+  const Value is_tiny = most < 0x1p-400;
+  const Value scale = select(is_huge, 0x1p-600, select(is_tiny, 0x1p600, a.like(1)));
+  const Value x = most * scale;
+  const Value y = select(is_a_larger, b, a) * scale;
+  const Value root = sqrt(fma(x, x, y * y));
+  // One step of Newton's, from what the root's square misses by.
+  const Value square = root * root;
+  const Value miss = fma(y, y, fma(x, x, -square)) - fma(root, root, -square);
+  const Value length = select(x == 0, root, root + miss / (root + root));
+  return select(is_infinite(a) | is_infinite(b), infinity,
+                length * select(is_huge, 0x1p600, select(is_tiny, 0x1p-600, a.like(1))));
 }
 
 // The rest extend SLEEF's functions to the arguments that it leaves out or gets wrong.
@@ -153,8 +199,10 @@ struct Rewrite {
 constexpr auto rewrites = std::to_array<Rewrite>({
     {Primitive::exp, {}, exp_by_polynomial},
     {Primitive::log, Type::f32, log_f32},
+    {Primitive::log, Type::f64, log_f64},
     {Primitive::tanh, {}, tanh_by_addition},
     {Primitive::hypot, Type::f32, hypot_f32},
+    {Primitive::hypot, Type::f64, hypot_f64},
     {Primitive::pow, Type::f64, pow_f64},
     {Primitive::tan, {}, [](Value x) { return keeping_tiny(x, tan(x)); }},
     {Primitive::sinh, {}, [](Value x) { return hyperbolic(x, sinh(x), x); }},
