@@ -64,7 +64,7 @@ class TILERY_API Array {
 
   /// Over what `borrow` gave. A write goes to a copy, but with `may_lend` an export does not.
   static Array borrowed(const Tensor& memory, bool may_lend);
-  /// Over stored memory, with its very strides. It is for reading.
+  /// Over stored memory, with its very strides.
   static Array over(const Tensor& memory);
   /// A copy of host memory, if it is small. Rank 0 is a scalar.
   static std::optional<Array> small_copy(const void* memory, DType dtype, const Layout& layout);
@@ -102,8 +102,9 @@ class TILERY_API Array {
   bool is_small_and_alone() const;
   /// Copies such an array to the host's memory, packed in its own order.
   void copy_to(void* memory) const;
-  /// What `eval` has to compute for it to be stored.
-  Tensor work();
+  /// What `eval` has to compute for it to be stored. Unless it `stays_view`, a small part may get a
+  /// base of its own, where nothing else has the old one or that is vast and borrows.
+  Tensor work(bool stays_view = false);
 
   // Views and copies.
 
@@ -134,9 +135,10 @@ class TILERY_API Array {
   void update(const Array& result, bool reaches_loans);
 
   /// Its memory, for another library to write to: the base sees that, but no tensor does. It is a
-  /// copy's where the array is not writable, and where it is reversed unless `may_be_reversed`.
+  /// copy's where the array is not writable, where it is reversed unless `may_be_reversed`, and
+  /// where it is a small part of a vast base unless it `stays_view`.
   /// A GPU may still be at work on return: see `make_stream_wait`.
-  WritableMemory lend(bool may_be_reversed);
+  WritableMemory lend(bool may_be_reversed, bool stays_view = false);
 
  private:
   friend class Loan;
@@ -151,8 +153,12 @@ class TILERY_API Array {
   /// The elements from the first element, if `picks` are integers for all axes and in range.
   std::optional<std::int64_t> element_at(Picks picks) const;
   void check_writable() const;
-  /// Leaves a large base that is not in memory for a small one, if no other array has it.
-  bool narrow();
+  /// Whether no other array has its base, nor does a lender.
+  bool is_alone() const;
+  /// Becomes a copy of itself.
+  void leave_base();
+  /// Does so if it is alone in a base that dwarfs it.
+  void narrow(bool keeps_strides);
 
   /// Null for a scalar that has `bits_`.
   std::shared_ptr<ops::Base> base_;

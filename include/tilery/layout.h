@@ -31,11 +31,13 @@ class TILERY_API Layout {
   Layout(Layout&& other) noexcept { *this = std::move(other); }
   Layout& operator=(const Layout& other) {
     if (other.far_ && this != &other) far_ = std::make_unique<std::vector<Axis>>(*other.far_);
-    return with_near_axes_of(other);
+    copy_near_part(other);
+    return *this;
   }
   Layout& operator=(Layout&& other) noexcept {
     far_.swap(other.far_);
-    return with_near_axes_of(other);
+    copy_near_part(other);
+    return *this;
   }
   ~Layout() = default;
   Layout(const Shape& shape, const Strides& strides, std::int64_t offset = 0);
@@ -72,6 +74,8 @@ class TILERY_API Layout {
   bool is_ordered() const;
   /// The axes by the length of their steps, longest first.
   std::vector<int> order() const;
+  /// Likewise, but empty where that is their own order, which takes no allocation.
+  std::vector<int> reordering() const;
   /// With the axes of `order` in turn.
   Layout permuted(std::span<const int> order) const;
   /// The same elements in row-major order, if strides can say so. It has some, as many as `shape`.
@@ -88,12 +92,11 @@ class TILERY_API Layout {
  private:
   static constexpr int near_rank = 4;
 
-  Layout& with_near_axes_of(const Layout& other) {
+  void copy_near_part(const Layout& other) {
     offset = other.offset;
     rank_ = other.rank_;
     size_ = other.size_;
     if (rank_ > 0) std::memmove(near_.data(), other.near_.data(), sizeof near_);
-    return *this;
   }
   void add_far(Axis axis);
 

@@ -1,6 +1,7 @@
 #include "tilery/evaluation.h"
 
 #include "casters.h"
+#include "dialect.h"
 #include "module.h"
 #include "tilery/interop.h"
 
@@ -27,6 +28,10 @@ Tensors gathered(const nb::args& values, const auto& tensor_of) {
   return tensors;
 }
 
+void evaluate(const nb::args& tensors) {
+  eval(gathered(tensors, [](Array& x) { return x.work(call_rules.exports_are_views); }));
+}
+
 nb::dict counters() {
   const Stats now = stats();
   nb::dict counts;
@@ -50,11 +55,10 @@ std::string explanation(const nb::args& tensors, bool code) {
 }  // namespace
 
 void bind_evaluation(nb::module_& module) {
-  module.def(
-      "eval", [](const nb::args& tensors) { eval(gathered(tensors, &Array::work)); },
-      nb::sig("def eval(*tensors: Tensor | collections.abc.Sequence[Tensor]) -> None"),
-      "Computes tensors together, so that they share passes, and keeps their values.\n\n"
-      "Afterwards none depends on borrowed memory. A GPU may still be at work on return.");
+  module.def("eval", evaluate,
+             nb::sig("def eval(*tensors: Tensor | collections.abc.Sequence[Tensor]) -> None"),
+             "Computes tensors together, so that they share passes, and keeps their values.\n\n"
+             "Afterwards none depends on borrowed memory. A GPU may still be at work on return.");
   module.def(
       "explain", explanation, "tensors"_a, "code"_a = false,
       nb::sig("def explain(*tensors: Tensor | collections.abc.Sequence[Tensor], code: bool = "

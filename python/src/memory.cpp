@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "casters.h"
+#include "dialect.h"
 #include "memory.h"
 #include "module.h"
 #include "tilery/creation.h"
@@ -132,8 +133,9 @@ nb::object array_over(SharedMemory place, const Tensor& x, MaybeDType bits_as) {
       .cast();
 }
 
-nb::object lent(TensorObject& x, MaybeDType bits_as, bool may_be_reversed) {
-  auto [data, strides, owner] = x.array.lend(may_be_reversed);
+nb::object lent(TensorObject& x, MaybeDType bits_as, bool may_be_reversed, bool stays_view) {
+  auto [data, strides, owner] =
+      x.array.lend(may_be_reversed, stays_view || call_rules.exports_are_views);
   return array_over<>({data, std::move(strides), std::move(owner)}, x.array.prototype(), bits_as);
 }
 
@@ -159,8 +161,9 @@ void bind_memory(nb::module_& module) {
              nb::sig("def _borrow(source: object, dtype: DType | None = None, stream_ordered: bool "
                      "= False, writable: bool = False) -> Tensor | None"));
   module.def("_lend", lent, "x"_a, "bits_as"_a = nb::none(), "may_be_reversed"_a = false,
+             "stays_view"_a = false,
              nb::sig("def _lend(x: Tensor, bits_as: DType | None = None, may_be_reversed: bool = "
-                     "False) -> typing.Any"));
+                     "False, stays_view: bool = False) -> typing.Any"));
   module.def("_write", write,
              nb::sig("def _write(sources: list[Tensor], targets: list[Tensor], /) -> None"));
   module.def(

@@ -61,8 +61,9 @@ bool is_numpy_array(nb::handle value) { return Py_TYPE(value.ptr()) == numpy_typ
 
 std::optional<Array> small_numpy_copy(nb::handle value) {
   const bool is_scalar = !is_numpy_array(value);
-  if (is_scalar && PyObject_TypeCheck(value.ptr(), numpy_type<scalar_name>()) == 0)
+  if (is_scalar && PyObject_TypeCheck(value.ptr(), numpy_type<scalar_name>()) == 0) {
     return std::nullopt;
+  }
   const auto memory = host_memory_of(value);
   // A date shows its bytes.
   if (!memory || (is_scalar && memory->layout.rank() > 0)) return std::nullopt;
@@ -84,7 +85,7 @@ nb::object numpy_copy(const Array& x) {
   PyObject*& dtype = dtypes[static_cast<std::size_t>(x.dtype())];
   if (dtype == nullptr) dtype = nb::object(to_python(x.dtype()).attr("dtype")).release().ptr();
   const Layout& layout = x.layout();
-  const std::vector<int> order = layout.is_ordered() ? std::vector<int>() : layout.order();
+  const std::vector<int> order = layout.reordering();
   nb::object array = nb::handle(numpy_type<array_name>())(
       to_python((order.empty() ? layout : layout.permuted(order)).shape()), nb::handle(dtype));
   Py_buffer buffer;
@@ -92,8 +93,9 @@ nb::object numpy_copy(const Array& x) {
   x.copy_to(buffer.buf);
   PyBuffer_Release(&buffer);
   Shape inverse(order.size());
-  for (std::size_t place = 0; place < order.size(); ++place)
+  for (std::size_t place = 0; place < order.size(); ++place) {
     inverse[order[place]] = static_cast<std::int64_t>(place);
+  }
   return order.empty() ? array : array.attr("transpose")(to_python(inverse));
 }
 

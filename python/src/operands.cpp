@@ -43,9 +43,10 @@ const Array& Operands::add(nb::handle value, bool may_borrow) {
   if (auto copy = small_numpy_copy(value)) return added(*std::move(copy));
   if (!may_borrow || !nb::hasattr(value.type(), "__dlpack__")) return added(to_array(value));
   auto lent = lent_by_numpy(value);
-  if (!lent)
+  if (!lent) {
     lent = {to_array(python_function("tilery._arrays", "read")(value)).memory(),
             Array::Access::read_only};
+  }
   return added(std::move(loans_.emplace_back().lend({&*lent, 1})[0]));
 }
 

@@ -105,8 +105,9 @@ nb::object operate(std::size_t number, PyObject* left, PyObject* right) {
   const nb::handle a = left;
   const nb::handle b = right;
   const bool is_reflected = !a.type().is(tensor_class);
-  if (!is_operand(is_reflected ? a : b))
+  if (!is_operand(is_reflected ? a : b)) {
     return python_function("tilery._handover", "operate")(op.name, a, b);
+  }
   if (dialect) return dialect.attr("operate")(op.name, a, b);
   Operands operands;
   return operands.lent_for([&] {
@@ -121,8 +122,9 @@ nb::object operate(std::size_t number, PyObject* left, PyObject* right) {
 nb::object operate_in_place(std::size_t number, PyObject* self, PyObject* other) {
   const Operator& op = operators[number];
   Array& target = to_tensor_object(self).array;
-  if (target.access() == Array::Access::immutable || call_rules.has_values)
+  if (target.access() == Array::Access::immutable || call_rules.has_values) {
     return operate(number, self, other);
+  }
   const nb::object dialect = current_dialect();
   const bool reaches_exports = call_rules.exports_are_views;
   if (!dialect || (is_common(op, self, other) && is_unchecked(target, array_in(other)))) {
@@ -132,9 +134,10 @@ nb::object operate_in_place(std::size_t number, PyObject* self, PyObject* other)
     }
   }
   if (!is_operand(other, true)) return nb::not_implemented();
-  if (dialect)
+  if (dialect) {
     return dialect.attr("operate")(std::string("i").append(op.name).c_str(), nb::handle(self),
                                    nb::handle(other));
+  }
   Operands operands;
   return operands.lent_for([&] {
     const Operand given = operands.operand(other, &target);
@@ -156,8 +159,9 @@ PyObject* power_slot(PyObject* left, PyObject* right, PyObject* modulus) noexcep
 
 template <auto Operate, std::size_t Number>
 void* slot_function() {
-  if constexpr (operators[Number].slot == Py_nb_power)
+  if constexpr (operators[Number].slot == Py_nb_power) {
     return reinterpret_cast<void*>(power_slot<Operate, Number>);
+  }
   return reinterpret_cast<void*>(binary_slot<Operate, Number>);
 }
 
@@ -169,8 +173,9 @@ template <std::size_t Number>
 PyObject* unary_slot(PyObject* self) noexcept {
   return entered([&] {
     static PyObject* function = nullptr;
-    if (function == nullptr)
+    if (function == nullptr) {
       function = python_function("tilery._core", unary_operators[Number].first).release().ptr();
+    }
     return nb::handle(function)(nb::handle(self));
   });
 }
@@ -178,8 +183,9 @@ PyObject* unary_slot(PyObject* self) noexcept {
 }  // namespace
 
 void add_operator_slots(std::vector<PyType_Slot>& slots) {
-  for (const Operator& op : operators)
+  for (const Operator& op : operators) {
     small_functions.push_back(*SmallFunction::named(op.function_name));
+  }
   slots.push_back({Py_tp_richcompare, reinterpret_cast<void*>(compare)});
   const auto add = [&]<std::size_t Number>() {
     if (operators[Number].slot == 0) return;

@@ -54,8 +54,16 @@ void assign(Array& target, Picks picks, nb::handle value) {
   if (const TensorObject* object = as_tensor_object(value)) {
     return target.assign(picks, {&object->array}, reaches_exports);
   }
-  if (is_plain_number(value))
+  if (is_plain_number(value)) {
     return target.assign(picks, {nullptr, to_scalar(value, target.dtype())}, reaches_exports);
+  }
+  if (PyList_Check(value.ptr()) || PyTuple_Check(value.ptr()) || PyRange_Check(value.ptr())) {
+    // Like a plain number, its items must fit the dtype, where an array's would wrap.
+    const nb::object items = python_function("tilery._arrays", "asarray")(
+        value, nb::arg("dtype") = to_python(target.dtype()),
+        nb::arg("device") = to_python(target.device()));
+    return assign(target, picks, items);
+  }
   Operands operands;
   operands.lent_for([&] {
     target.assign(picks, operands.term(value, &target), reaches_exports);
@@ -96,14 +104,16 @@ Pick Subscript::pick_of(nb::handle entry) {
   }
   if (PySlice_Check(entry.ptr())) {
     Pick pick{slice, 0, 0, 0, nullptr};
-    if (PySlice_Unpack(entry.ptr(), &pick.start, &pick.stop, &pick.step) != 0)
+    if (PySlice_Unpack(entry.ptr(), &pick.start, &pick.stop, &pick.step) != 0) {
       throw nb::python_error();
+    }
     return pick;
   }
   if (entry.is_none()) return {new_axis, 0, 0, 0, nullptr};
   if (entry.is(Py_Ellipsis)) return {Pick::Kind::ellipsis, 0, 0, 0, nullptr};
-  if (is_position(entry))
+  if (is_position(entry)) {
     return {position, checked_integer(entry, PyExc_IndexError), 0, 0, nullptr};
+  }
   if (as_tensor_object(entry) != nullptr || PyBool_Check(entry.ptr()) ||
       nb::hasattr(entry, "dtype") ||
       (PySequence_Check(entry.ptr()) != 0 && !PyUnicode_Check(entry.ptr()))) {

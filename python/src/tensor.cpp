@@ -119,7 +119,8 @@ void bind_attributes(Class& tensor) {
   bind_part(tensor, "imag", &Array::imag);
   tensor
       .def_prop_rw(
-          "shape", [](Self x) { return Integers(nb::borrow<nb::tuple>(in_dialect("shape", shape_of(x)))); },
+          "shape",
+          [](Self x) { return Integers(nb::borrow<nb::tuple>(in_dialect("shape", shape_of(x)))); },
           set_shape)
       .def_prop_ro("strides", byte_strides_of, "In bytes: those that NumPy's array would have.")
       .def_prop_ro("ndim", [](Self x) { return array_of(x).layout().rank(); })

@@ -132,6 +132,11 @@ def to_numpy(x: Tensor, dtype: Any = None, copy: bool | None = None) -> NDArray[
     return _numpy_array(lambda x, bits_as: _core._lend(x, bits_as, True), x)
 
 
+def numpy_alias(x: Tensor) -> NDArray[Any]:
+    """Likewise, for a write that must reach the base, even if all of a file is read for that."""
+    return _numpy_array(lambda x, bits_as: _core._lend(x, bits_as, True, stays_view=True), x)
+
+
 def numpy_view(x: Tensor, writable: bool = False) -> NDArray[Any]:
     """The memory where it lies, which other tensors may hold: write only if none does."""
     return _numpy_array(lambda x, bits_as: _core._export(x, writable, bits_as), x)
@@ -185,6 +190,8 @@ def _borrow_to_write(array: Any) -> Tensor:
         if library in _dlpack.IMMUTABLE_LIBRARIES:
             raise TypeError(f"out: an array of {library} is a value, and cannot be written into")
         return _dlpack.borrow(array, to_write=True)
+    if isinstance(array, np.generic):
+        raise ValueError("out: a scalar is read-only; pass an array of shape (), as np.empty(())")
     tensor = borrow(array)
     if not array.flags.writeable if isinstance(array, np.ndarray) else memoryview(array).readonly:
         raise ValueError("out: the array is read-only")

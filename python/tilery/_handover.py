@@ -240,7 +240,7 @@ class _ToNumPy(_Handover):
             array = _arrays.numpy_view(x)
             return array.copy() if isinstance(self.function, MethodDescriptorType) else array[()]
         is_exported = self.exports and _core._is_writeable(x)
-        return _arrays.to_numpy(x) if is_exported else _arrays.numpy_view(x)
+        return _arrays.numpy_alias(x) if is_exported else _arrays.numpy_view(x)
 
     def dtype_of(self, array: Any) -> DType | None:
         return DTYPES.get(array.dtype) if type(array) is np.ndarray else None

@@ -97,7 +97,8 @@ class Loan(_core._Loan):
     def end_plainly(self, returned: list[Any]) -> Any:
         """`end` for one tensor, in few steps if it and the arguments are as usual."""
         tensors = self._tensors
-        if self._example is not None or id(returned[0]) in map(id, tensors) or self._rebound(tensors):
+        is_argument = id(returned[0]) in map(id, tensors)
+        if self._example is not None or is_argument or self._rebound(tensors):
             return self.end(returned)[0]
         self._tensors = tensors = ()
         try:

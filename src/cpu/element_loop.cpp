@@ -27,8 +27,9 @@ class LoopEmitter {
           {first, writer_.argument(Type::i64, writer_.arguments().add_scalar(1 + operand))});
     }
     int widest = 1;
-    for (const scalar::Instruction& step : program_.code)
+    for (const scalar::Instruction& step : program_.code) {
       widest = std::max(widest, size_of(step.type));
+    }
     const int lanes = host().vector_bytes / widest;
     // A short program would spend its time on the loop itself.
     const int unrolled = program_.code.size() <= max_unrolled_code ? 4 * lanes : lanes;

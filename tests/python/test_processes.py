@@ -101,6 +101,43 @@ def test_another_thread_runs_during_long_work_and_ctrl_c_stops_it(work):
     """) == ["499999500000"]
 
 
+@pytest.mark.parametrize("key", ["slice(10**4)", "np.arange(20_000).reshape(2, -1)"])
+def test_a_signals_handler_may_read_the_tensor_that_is_being_written(key):
+    assert run(f"""
+        import signal, numpy as np, tilery as ty
+        x, seen, errors = ty.asarray(np.ones(10**5)), set(), set()
+        def look(*_):
+            ty.eval(x)
+            seen.update([float(x[-1]), np.asarray(x)[-1], float(x.view("int64")[-1] > 0)])
+            try:
+                x[-1] = 1
+            except RuntimeError as error:
+                errors.add(str(error))
+        signal.signal(signal.SIGALRM, look)
+        ones = ty.asarray(np.ones(10**4))
+        for _ in range(20):
+            signal.setitimer(signal.ITIMER_REAL, 0.01)
+            x[{key}] = ty.sum(ty.cos(ones[:, None] - ones), axis=1)
+            if errors:
+                break
+        print(*seen, x[0], x[-1], *errors)
+    """) == ["1.0 10000.0 1.0 assign: this code has interrupted another write to the same tensor"]
+
+
+def test_a_signals_handler_may_write_to_the_tensor_that_is_being_stored():
+    assert run("""
+        import signal, numpy as np, tilery as ty
+        ones = ty.asarray(np.ones(10**4))
+        x = ty.sum(ty.cos(ones[:, None] - ones), axis=1)
+        signal.signal(signal.SIGALRM, lambda *_: x.__setitem__(..., 2))
+        signal.setitimer(signal.ITIMER_REAL, 0.01)
+        x.view("int64") + 1
+        while signal.getitimer(signal.ITIMER_REAL)[0]:
+            pass
+        print(x.max())
+    """) == ["2.0"]
+
+
 def test_the_interpreter_may_exit_while_a_thread_works(device):
     assert run(f"""
         import threading, time, numpy as np, tilery as ty

@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 import tilery as ty
 
 #: Done at once, written in place, and updated into new memory.
-SIDES = [3, 70, 200]
+SIDES = [3, 70, 260]
 
 
 def square(side, dtype="float64"):
@@ -53,6 +53,7 @@ new = y[1:] * 2; y[1:] = new; y[1:] = new + 1; y[:-1] += new
 e = y.sum(); old = e; e *= .5; y[0] = old - e
 e = y[0, 0]; y[0] = 100; y[1] = e
 e = y[0, 0, ...]; e += 100
+z = (y * 2)[:, :2]; z[0] = 0; z += 1; z.ravel()[:] = 5; y[:, :2] = z
 y.view("int64")[1:] += (y[:-1] > 4) + y.view("uint8")[1:, 6::8]
 """.strip().splitlines()
 
@@ -103,6 +104,14 @@ def test_what_numpy_does_not_write_to_is_refused(device):
     assert_array_equal(x.to_device("cpu"), square(3))
 
 
+def test_a_list_is_assigned_in_the_targets_dtype(device):
+    x = ty.zeros(2, dtype=ty.int64, device=device)
+    x[:] = [2**60 + 1, 2.5]
+    with pytest.raises(OverflowError):
+        x[:] = [2**63, 2**63]
+    assert x.tolist() == [2**60 + 1, 2]
+
+
 def test_empty_views_keep_their_dtypes():
     views = ty.broadcast_arrays(ty.zeros((0, 1)), ty.zeros((1, 0), dtype=ty.int8))
     assert [(x.shape, x.dtype) for x in views] == [((0, 0), ty.float64), ((0, 0), ty.int8)]
@@ -114,6 +123,74 @@ def test_a_part_of_a_vast_tensor_is_all_that_is_computed(device):
     ty.eval(part)
     alone[0] = 0
     assert (part.tolist(), alone.tolist(), int(big[9])) == ([10, 12, 14], [0, 13, 15], 18)
+
+
+def test_parts_of_a_vast_tensor_are_all_that_a_fused_function_computes():
+    @ty.fuse
+    def ends(x):
+        big = ty.arange(2**40) + x[0]
+        return big[-2:], big[3:0:-1], big[2:5]
+
+    last, early, overlapping = ends(np.ones(1, int))
+    early[1] = 0
+    assert [x.tolist() for x in (last, early, overlapping)] == [
+        [2**40 - 1, 2**40],
+        [4, 0, 2],
+        [0, 4, 5],
+    ]
+
+
+def test_the_largest_complex_tensor_has_parts():
+    x = ty.full(2**62, 1 + 2j)
+    assert (x.real[-1].item(), x[-2:].imag.tolist()) == (1, [2, 2])
+
+
+@pytest.mark.parametrize("size", [100, 10**5, 2**28])
+@pytest.mark.parametrize("was_read", [False, True])
+def test_an_evaluated_part_reads_no_borrowed_memory(size, was_read):
+    array = np.zeros(size, np.uint8)
+    borrowed = ty.borrow(array)
+    assert not was_read or borrowed[0] == 0
+    plus_one = borrowed + 1
+    parts = borrowed[:9], plus_one[:9]
+    assert grown(lambda: ty.eval(parts), "peak_bytes") < 2**20
+    array[:9] = 7
+    for value, part in enumerate(parts):
+        assert [int(part[0]), int(part[1:].max()), np.asarray(part)[8]] == [value] * 3
+
+
+@pytest.mark.parametrize("side", SIDES)
+@pytest.mark.parametrize("key", [np.s_[::2], np.s_[:, 1:], np.s_[:, 1], np.s_[1]])
+def test_borrowed_memory_is_exported_where_it_lies(key, side):
+    array = square(side)
+    for x in (ty.borrow(array[key]), ty.borrow(array)[key]):
+        export = np.from_dlpack(x)
+        assert export.__array_interface__ == array[key].__array_interface__
+        later, old = x + 1, export.copy()
+        export += 1
+        assert_array_equal(x, later)
+        x -= 1
+        assert_array_equal(x, old)
+        assert_array_equal(export, later)
+
+
+def test_numpy_writes_to_a_part_of_a_file(tmp_path):
+    expected = square(300)
+    np.save(tmp_path / "x.npy", expected)
+    x = ty.load(tmp_path / "x.npy")
+    for each in (x, expected):
+        np.frexp(each[0], out=(each[1], None))
+    assert_array_equal(x, expected)
+    assert_array_equal(np.load(tmp_path / "x.npy"), square(300))
+
+
+def test_an_export_of_a_part_of_a_vast_result_is_a_view_in_a_fused_function():
+    def first(x):
+        y = x + 1
+        np.asarray(y[:2])[0] = 9
+        return y[:3]
+
+    assert ty.fuse(first)(np.zeros(2**27 + 1, np.uint8)).tolist() == [9, 1, 1]
 
 
 @pytest.mark.parametrize("side", SIDES)
@@ -207,10 +284,10 @@ def test_jaxs_arrays_are_values():
         same = y
         x *= 2
         y *= 3
-        return old, x, same, y[::-1]
+        return old, x, same, y[::-1], old[3, ...][None], old[2:3].squeeze().reshape(1)
 
     x = jnp.arange(5.0)
-    assert_array_equal(ty.fuse(doubled)(x), doubled(x))
+    assert_array_equal(np.concatenate(ty.fuse(doubled)(x)), np.concatenate(doubled(x)))
     with pytest.raises(TypeError, match="immutable"):
         ty.fuse(lambda x: x[1:].__setitem__(0, 1))(x)
     assert x.tolist() == [0, 1, 2, 3, 4]
@@ -258,6 +335,29 @@ def test_each_element_is_updated_once_in_place(dtype, device):
         ty.fuse(write)(x, y)
         write(*arrays)
         assert_array_equal(x if device == "cpu" else x.cpu(), arrays[0])
+
+
+ROW_WRITES = """
+row[row > 4] = 0
+row[[1, 2]] = 0
+row[(row * 9).astype(int)] = 0
+row.view("int64")[:9] += 1
+""".strip().splitlines()
+
+
+@pytest.mark.parametrize("code", ROW_WRITES)
+def test_a_write_to_a_row_does_not_copy_the_others(code, device):
+    def write(x, totals):
+        for row in x[:3]:
+            totals.append(row.max())
+            exec(code, {"row": row})
+
+    expected, totals = square(200).repeat(25, axis=1), ([], [])
+    x = ty.asarray(expected, device=device)
+    write(expected, totals[0])
+    assert grown(lambda: write(x, totals[1]), "peak_bytes") < expected.nbytes / 4
+    assert_array_equal(x.to_device("cpu"), expected)
+    assert totals[0] == list(map(float, totals[1]))
 
 
 def test_an_array_that_is_no_argument_is_not_copied_for_a_small_result():

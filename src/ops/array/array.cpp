@@ -1,23 +1,15 @@
 #include "tilery/array.h"
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
 
-#include "core/checked.h"
 #include "core/fail.h"
-#include "core/shape.h"
-#include "exec/devices.h"
 #include "exec/evaluate.h"
-#include "ops/array/picks.h"
 #include "ops/array/regions.h"
 #include "ops/array/small.h"
-#include "ops/assignment/assignment.h"
 #include "ops/build.h"
 #include "ops/indexing/selection.h"
-#include "tilery/elementwise.h"
 #include "tilery/evaluation.h"
-#include "tilery/operators.h"
 
 namespace tilery {
 namespace {
@@ -26,25 +18,11 @@ using graph::Handle;
 using ops::Base;
 using ops::Small;
 
-bool has_lookup(Picks picks) {
-  return std::ranges::count(picks, Pick::Kind::lookup, &Pick::kind) > 0;
-}
-
-Layout checked_view(std::string_view operation, const Layout& layout, Picks picks) {
-  if (auto view = ops::picked(layout, picks)) return *std::move(view);
-  ops::select(operation, layout.shape(), to_indices(picks));
-  fail<IndexError>("{}: the subscript does not fit shape {}", operation, to_string(layout.shape()));
-}
-
 Tensor snapshot(const Tensor& x, bool is_lent = true) {
   Tensor copy = unshared({x})[0];
   // The other library's next write would not wait for our stream.
   if (is_lent) synchronize(copy.device());
   return copy;
-}
-
-Operand operand_of(const Term& term) {
-  return term.array != nullptr ? Operand(term.array->value()) : Operand(term.number);
 }
 
 template <class T>
@@ -55,20 +33,6 @@ Scalar loaded(const std::byte* element) {
 }
 
 }  // namespace
-
-Indices to_indices(Picks picks) {
-  std::vector<Index> list;
-  for (const auto& [kind, start, stop, step, indices] : picks) {
-    switch (kind) {
-      case Pick::Kind::position: list.emplace_back(start); break;
-      case Pick::Kind::slice: list.emplace_back(Slice{start, stop, step}); break;
-      case Pick::Kind::new_axis: list.emplace_back(newaxis); break;
-      case Pick::Kind::ellipsis: list.emplace_back(ellipsis); break;
-      case Pick::Kind::lookup: list.emplace_back(indices->value()); break;
-    }
-  }
-  return list;
-}
 
 Array::Array(Tensor value, std::span<const int> order)
     : layout_(Layout::packed(value.shape(), order)),
@@ -98,7 +62,7 @@ Array Array::borrowed(const Tensor& memory, bool may_lend) {
   if (memory.size() == 0) return Array(memory);
   const Layout layout(memory.shape(),
                       Handle::node(memory)->definition()->as<graph::Stored>()->strides);
-  Array result(memory, layout.is_ordered() ? std::vector<int>() : layout.order());
+  Array result(memory, layout.reordering());
   if (may_lend) result.base_->allow_lending();
   return result;
 }
@@ -117,9 +81,8 @@ Array Array::over(const Tensor& memory) {
 
 std::optional<Array> Array::small_copy(const void* memory, DType dtype, const Layout& layout) {
   if (!Small::is_small(layout)) return std::nullopt;
-  const Layout* const operand = &layout;
   return Small::copy({static_cast<const std::byte*>(memory), layout}, dtype,
-                     layout.packed(common_order({&operand, 1}, layout.rank())));
+                     layout.packed(layout.reordering()));
 }
 
 Device Array::device() const { return base_ ? base_->device() : Device::cpu(); }
@@ -189,149 +152,18 @@ Scalar Array::item() const {
   return kind_of(dtype_) == Kind::real ? Scalar(x.item<double>()) : x.item<std::complex<double>>();
 }
 
+bool Array::is_alone() const { return base_.use_count() == 1 && !base_->home(); }
+
 bool Array::is_small_and_alone() const {
   if (!base_) return true;
-  return Small::is_small(layout_) && Small::address(*this) != nullptr && base_.use_count() == 1 &&
-         !base_->home() && !base_->is_lent();
+  return Small::is_small(layout_) && Small::address(*this) != nullptr && is_alone() &&
+         !base_->is_lent();
 }
 
 void Array::copy_to(void* memory) const {
-  const Layout packed = layout_.is_ordered() ? layout_.packed() : layout_.packed(layout_.order());
+  const Layout packed = layout_.packed(layout_.reordering());
   ops::copy_strided({static_cast<std::byte*>(memory), packed}, {Small::address(*this), layout_},
                     itemsize(dtype_));
-}
-
-bool Array::narrow() {
-  if (base_.use_count() > 1 || base_->home() || !base_->dwarfs(layout_)) return false;
-  *this = copy(layout_.order()).with_access(access_);
-  return true;
-}
-
-Tensor Array::work() {
-  if (!base_ || layout_.size() == 0) return {};
-  narrow();
-  if (!base_->dwarfs(layout_)) return std::shared_ptr(base_)->work();
-  Tensor part = glance();
-  kept_ = Handle::node(part);
-  return part;
-}
-
-Array Array::view(Layout layout) const {
-  if (is_scalar()) return copy().view(std::move(layout));
-  Array result(base_, dtype_, std::move(layout));
-  result.access_ = access_;
-  result.skew_ = skew_;
-  return result;
-}
-
-std::optional<std::int64_t> Array::element_at(Picks picks) const {
-  if (std::ssize(picks) != layout_.rank()) return std::nullopt;
-  std::int64_t offset = 0;
-  for (std::size_t axis = 0; const auto& [extent, stride] : layout_.axes()) {
-    const Pick& pick = picks[axis++];
-    const auto place = pick.kind == Pick::Kind::position ? ops::place_of(pick.start, extent) : std::nullopt;
-    if (!place) return std::nullopt;
-    offset += *place * stride;
-  }
-  return offset;
-}
-
-Array Array::pick(Picks picks, bool may_be_scalar) const {
-  if (const auto offset = may_be_scalar ? element_at(picks) : std::nullopt) {
-    const std::byte* first = Small::address(*this);
-    if (first == nullptr && Small::fetch(std::array{this})) first = Small::address(*this);
-    return first != nullptr ? Small::element(first + *offset * itemsize(dtype_), dtype_)
-                            : view({{}, {}, layout_.offset + *offset}).scalar();
-  }
-  if (has_lookup(picks)) {
-    if (auto few = Small::gather(*this, picks)) return *std::move(few);
-    const Indices indices = to_indices(picks);
-    std::vector<const Array*> operands{this};
-    for (const Pick& pick : picks) {
-      if (pick.kind == Pick::Kind::lookup) operands.push_back(pick.indices);
-    }
-    Array result(value([&](const Tensor& x) { return x[indices]; }), {}, operands);
-    return may_be_scalar ? std::move(result) : std::move(result).with_access(Access::writable);
-  }
-  return view(checked_view("index", layout_, picks));
-}
-
-Array Array::strided(const Shape& shape, const Strides& steps, std::int64_t offset,
-                     DType dtype) const {
-  if (is_scalar()) return copy().strided(shape, steps, offset, dtype);
-  check_shape("strided", shape);
-  const int bytes = itemsize(dtype);
-  if (steps.size() != shape.size()) {
-    fail<ShapeError>("strides {} do not match shape {}", to_string(steps), to_string(shape));
-  }
-  Strides strides = steps;
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] > 1 && steps[axis] % bytes != 0) {
-      fail<ValueError>("strides {} split an element of {}", to_string(steps), name(dtype));
-    }
-    strides[axis] /= bytes;
-  }
-  const std::int64_t first = checked_add(byte_offset(), offset);
-  if (first % itemsize(real_dtype(dtype)) != 0 && exec::backend_of(device()).needs_alignment()) {
-    fail<ValueError>("a GPU needs {} data aligned to its size", name(dtype));
-  }
-  if (element_count(shape) > 0) {
-    const auto [before, span] = byte_span(shape, strides, dtype);
-    if (first < before || span > base_->bytes() - (first - before)) {
-      fail<ValueError>("shape {} with strides {} reaches outside its base", to_string(shape),
-                       to_string(steps));
-    }
-  }
-  Array result = view({shape, strides, first / bytes});
-  result.dtype_ = dtype;
-  result.skew_ = static_cast<std::uint8_t>(first % bytes);
-  return result;
-}
-
-Array Array::transposed() const {
-  if (layout_.rank() < 2) return *this;
-  Layout reversed;
-  reversed.offset = layout_.offset;
-  for (int axis = layout_.rank(); axis-- > 0;) reversed.add(layout_.axes()[axis]);
-  return view(std::move(reversed));
-}
-
-Array Array::part(int number) const {
-  Strides steps = layout_.strides();
-  for (std::int64_t& step : steps) step = checked_mul(step, itemsize(dtype_));
-  const Array result =
-      strided(layout_.shape(), steps, number * itemsize(dtype_) / 2, real_dtype(dtype_));
-  return is_scalar() ? result.scalar() : result;
-}
-
-Array Array::real() const { return kind_of(dtype_) == Kind::complex ? part(0) : *this; }
-
-Array Array::imag() const {
-  if (kind_of(dtype_) == Kind::complex) return part(1);
-  return Array(prototype()).with_access(is_scalar() ? access_ : Access::read_only);
-}
-
-Tensor Array::stand_in() const {
-  // With elements of one byte, an offset counts elements and cannot overflow.
-  const auto nowhere = std::make_shared<runtime::Buffer>();
-  return Handle::wrap(graph::make_node(layout_.shape(), uint8, device(),
-                                       graph::Stored{nowhere, layout_.offset, layout_.strides()}));
-}
-
-std::optional<Array> Array::view_like(const Tensor& stand_in, const Tensor& view) const {
-  if (view.size() == 0) return this->view(Layout::packed(view.shape()));
-  const graph::DefinitionPtr own = Handle::node(stand_in)->definition();
-  const graph::DefinitionPtr made = Handle::node(view)->definition();
-  const auto* const place = made->as<graph::Stored>();
-  // Only a reshape is not affine.
-  if (place == nullptr) {
-    auto layout = layout_.reshaped(view.shape());
-    return layout ? std::optional(this->view(*std::move(layout))) : std::nullopt;
-  }
-  if (!own->as<graph::Stored>() || place->buffer != own->as<graph::Stored>()->buffer)
-    return std::nullopt;
-  if (is_scalar() && view.ndim() == 0) return *this;
-  return this->view({view.shape(), place->strides, place->byte_offset});
 }
 
 Array Array::copy(std::span<const int> order) const {
@@ -348,8 +180,8 @@ Array Array::copy(std::span<const int> order) const {
 }
 
 Array Array::stored_copy() const {
-  const std::vector<int> order = layout_.is_ordered() ? std::vector<int>() : layout_.order();
-  if (Small::is_small(layout_) && Small::fetch(std::array{this})) return copy(order);
+  const std::vector<int> order = layout_.reordering();
+  if (!base_ || (Small::is_small(layout_) && Small::fetch(std::array{this}))) return copy(order);
   const auto base =
       std::make_shared<Base>(snapshot(ops::in_order(glance(), order), base_->is_lent()));
   return {base, dtype_, layout_.packed(order)};
@@ -366,93 +198,6 @@ Array Array::with_access(Access access) && {
   if (is_scalar() && (!base_ || base_.use_count() > 1)) *this = copy();
   access_ = access;
   return std::move(*this);
-}
-
-void Array::check_writable() const {
-  if (access_ == Access::read_only) fail<ValueError>("assignment destination is read-only");
-  if (is_scalar()) fail<TypeError>("a scalar does not support item assignment");
-  if (access_ == Access::immutable)
-    fail<TypeError>("the array is immutable, and does not support item assignment");
-}
-
-void Array::assign(Picks picks, const Term& value, bool reaches_loans) {
-  check_writable();
-  if (const auto offset = element_at(picks);
-      offset && Small::assign_element(*this, *offset, value, reaches_loans))
-    return;
-  if (base_->readable() == nullptr) narrow();
-  if (has_lookup(picks)) {
-    if (Small::scatter(*this, picks, value, reaches_loans)) return;
-    const Indices indices = to_indices(picks);
-    if (layout_.size() == 0) {
-      Tensor nothing = prototype();
-      return tilery::assign(nothing, indices, operand_of(value));
-    }
-    const Array target = *this;
-    return target.base_->write(target, &indices, operand_of(value), reaches_loans, reaches_loans);
-  }
-  Layout layout = checked_view("assign", layout_, picks);
-  // `x[1:] += y` ends by assigning the view to itself.
-  const Array* const source = value.array;
-  if (source != nullptr && source->base_ == base_ && source->layout_ == layout &&
-      source->dtype_ == dtype_ && source->skew_ == skew_) {
-    return;
-  }
-  // All of a small base is better replaced than evaluated, as what it was may not be needed.
-  const bool is_replaced =
-      layout.size() == base_->size() && source != nullptr && !Small::fetch({&source, 1});
-  if (!is_replaced && Small::assign(*this, layout, value, reaches_loans)) return;
-  const Array target = view(std::move(layout));
-  if (target.layout_.size() == 0) {
-    ops::fitted("assign", operand_of(value), target.prototype(), target.layout_.shape());
-    return;
-  }
-  target.base_->write(target, nullptr, operand_of(value), reaches_loans, reaches_loans);
-}
-
-void Array::update(const std::function<Tensor(const Tensor&)>& operation, bool reaches_loans) {
-  check_writable();
-  narrow();
-  const Array target = *this;
-  // Threads that add to one array lose nothing.
-  const ops::Turns::Turn turn(target.base_->turns());
-  Tensor result = target.value();
-  tilery::update(result, operation(result));
-  if (layout_.size() == 0) return;
-  const bool may_wait = reaches_loans || layout_.size() == base_->size();
-  target.base_->write(target, nullptr, std::move(result), reaches_loans, may_wait);
-}
-
-void Array::update(const Array& result, bool reaches_loans) {
-  check_writable();
-  const bool fits =
-      kind_of(result.dtype_) <= kind_of(dtype_) && result.layout_.has_shape_of(layout_);
-  if (fits && Small::address(result) != nullptr &&
-      Small::assign(*this, layout_, {&result}, reaches_loans)) {
-    return;
-  }
-  update([&](const Tensor&) { return result.value(); }, reaches_loans);
-}
-
-WritableMemory Array::lend(bool may_be_reversed) {
-  if (layout_.size() == 0) return {nullptr, row_major_strides(layout_.shape()), nullptr};
-  if (access_ != Access::writable) return copy(layout_.order()).lend(false);
-  narrow();
-  const auto is_reversed = [](Layout::Axis axis) { return axis.stride < 0 && axis.extent > 1; };
-  // PyTorch ends the process at a negative stride, and CuPy reads outside the array.
-  if ((!may_be_reversed && std::ranges::any_of(layout_.axes(), is_reversed)) ||
-      (base_->dwarfs(layout_) && base_->is_vast())) {
-    Array own = copy(layout_.order());
-    if (base_.use_count() > 1 || base_->home()) return own.lend(false);
-    *this = std::move(own);
-  }
-  const Array self = *this;
-  auto [first, owner] = self.base_->lend();
-  Strides strides = self.layout_.strides();
-  for (int axis = 0; axis < self.layout_.rank(); ++axis) {
-    if (self.layout_.axes()[axis].extent == 1) strides[axis] = std::abs(strides[axis]);
-  }
-  return {first + self.byte_offset(), std::move(strides), std::move(owner)};
 }
 
 }  // namespace tilery

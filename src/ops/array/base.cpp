@@ -60,8 +60,7 @@ Base::Base(Tensor tensor)
   hold(std::move(tensor));
 }
 
-Base::Base(const Layout& shape, DType dtype)
-    : shape_(shape), dtype_(dtype) {
+Base::Base(const Layout& shape, DType dtype) : shape_(shape), dtype_(dtype) {
   if (size() > usual_small_size) {
     place_in({runtime::allocate_host(bytes()), 0, {}});
     return;
@@ -120,22 +119,34 @@ bool Base::may_be_stored() const {
 }
 
 bool Base::is_vast() const {
-  if (first_ != nullptr) return false;
+  if (first_ != nullptr) return is_guest() && size() > graph::vast_size;
   const graph::DefinitionPtr definition = Handle::node(tensor_)->definition();
   return definition->is_in_users_file() || graph::is_vast(size(), *definition);
 }
 
-bool Base::dwarfs(const Layout& part) const {
-  if (first_ != nullptr || size() <= min_dwarfing_size || part.size() > size() / 2) return false;
+bool Base::dwarfs(std::int64_t count) const {
+  if (size() <= min_dwarfing_size || count > size() / 2) return false;
+  if (first_ != nullptr) return is_guest();
   return !Handle::node(tensor_)->peek([&](const graph::Definition& definition) {
     return lies_in_order(tensor_.shape(), definition) &&
            definition.as<Stored>()->buffer->origin == Origin::allocated;
   });
 }
 
+bool Base::reads_borrowed() const {
+  if (first_ != nullptr) return is_borrowed();
+  const graph::Function function({&Handle::node(tensor_), 1});
+  return std::ranges::count(function.buffers(), Origin::borrowed, &runtime::Buffer::origin) > 0;
+}
+
 void Base::store() {
-  if (first_ != nullptr) return;
+  if (first_ != nullptr || turns_.is_changing_here()) return;
   const Turns::Turn turn(turns_);
+  // A signal's handler may write to it meanwhile.
+  while (first_ == nullptr) store_in_turn();
+}
+
+void Base::store_in_turn() {
   if (first_ != nullptr) return;
   const graph::NodePtr node = Handle::node(tensor_);
   signature_ = node->signature;
@@ -149,11 +160,12 @@ void Base::store() {
     tensor_ = Tensor();
     return;
   }
-  const Stored place = exec::stored_in_place(node);
+  Stored place = exec::stored_in_place(node);
   // A part would keep all the rest from being written in place, or freed.
-  const bool will_do =
-      lies_in_order(node->shape, *node->definition()) && place.buffer->bytes / 2 < bytes();
-  place_in(will_do ? place : copy_in_memory(Handle::wrap(node)));
+  if (!lies_in_order(node->shape, *node->definition()) || place.buffer->bytes / 2 >= bytes()) {
+    place = copy_in_memory(Handle::wrap(node));
+  }
+  if (first_ == nullptr && Handle::node(tensor_) == node) place_in(place);
 }
 
 void Base::place_in(const Stored& place) {
@@ -212,20 +224,21 @@ Tensor Base::read(const Array& view) {
     }
   }
   store();
+  if (first_ == nullptr) return std::make_shared<Base>(tensor_)->read(view);
   return in_memory(layout, view.dtype_, view.skew_);
 }
 
 Tensor Base::work() {
   settle();
+  if (turns_.is_changing_here()) return whole();
   // Its views would go on reading what it borrows.
   ++version_;
-  const bool is_settled = first_ != nullptr && (scratch_ || buffer_->origin == Origin::allocated);
-  return is_settled || is_at_home() || is_lent() ? Tensor() : tensor();
+  return first_ == nullptr || (!is_lent() && is_guest()) ? tensor() : Tensor();
 }
 
 void Base::write(const Array& view, const Indices* lookups, Operand value, bool reaches_loans,
                  bool may_wait) {
-  const Turns::Turn turn(turns_);
+  const Turns::Change change(turns_);
   if (is_lent() && !reaches_loans && !home_) {
     move_to_copy();
     synchronize(device_);
@@ -286,7 +299,7 @@ bool Base::write_tensor(const Array& view, const Indices* lookups, Operand& valu
 }
 
 void Base::write_memory(const Array& view, const Indices* lookups, Operand value) {
-  store();
+  store_in_turn();
   const Tensor* const source = value.tensor();
   if (is_at_home()) {
     // An overwrite sees to a value that it takes as it is.
@@ -295,13 +308,28 @@ void Base::write_memory(const Array& view, const Indices* lookups, Operand value
                            source->shape() == view.layout_.shape();
     clear_home(is_spared ? Handle::node(*source).get() : nullptr);
   } else if (buffer_ && !is_lent()) {
-    if (source != nullptr && source->size() > 0 && graph::reads(Handle::node(*source), *buffer_)) {
-      exec::detach(Handle::node(*source));
+    set_apart(source);
+    if (lookups != nullptr) {
+      for (const Index& index : lookups->list()) set_apart(index.tensor());
     }
-    if (buffer_->origin != Origin::allocated || buffer_.use_count() > 1) move_to_copy();
+    take_memory();
   }
   const Tensor target = in_memory(view.layout_, view.dtype_, view.skew_);
   assign_in_memory("assign", target, lookups != nullptr ? *lookups : ellipsis, std::move(value));
+}
+
+void Base::set_apart(const Tensor* x) const {
+  if (x != nullptr && x->size() > 0 && graph::reads(Handle::node(*x), *buffer_)) {
+    exec::detach(Handle::node(*x));
+  }
+}
+
+void Base::take_memory() {
+  if (buffer_->origin == Origin::allocated && buffer_.use_count() > 1) {
+    make_writable(tensor());
+    store_in_turn();
+  }
+  if (buffer_->origin != Origin::allocated || buffer_.use_count() > 1) move_to_copy();
 }
 
 void Base::move_to_copy() { place_in(copy_in_memory(in_memory(shape_, dtype_, 0))); }
@@ -321,15 +349,14 @@ void Base::clear_home(const graph::Node* spared) {
 }
 
 std::pair<std::byte*, std::shared_ptr<const void>> Base::lend() {
-  const Turns::Turn turn(turns_);
+  const Turns::Change change(turns_);
   if (!is_lent()) {
-    store();
+    store_in_turn();
     in_memory(shape_, dtype_, 0);
     if (is_at_home()) {
       clear_home(nullptr);
-    } else if (buffer_.use_count() > 1 ||
-               (buffer_->origin != Origin::allocated && !may_lend_borrowed_)) {
-      move_to_copy();
+    } else if (!may_lend_borrowed_ || buffer_.use_count() > 1) {
+      take_memory();
     }
     loan_ = std::make_shared<std::shared_ptr<const void>>(exec::backend_of(device_).lend(buffer_));
     was_written_ = true;
@@ -373,10 +400,9 @@ std::vector<std::shared_ptr<Base>> Base::newer_than(std::uint64_t time) {
 std::vector<graph::NodePtr> Base::nodes_of(std::span<const std::shared_ptr<Base>> bases) {
   std::vector<graph::NodePtr> nodes;
   for (const std::shared_ptr<Base>& base : bases) {
-    const bool stays =
-        base->first_ != nullptr && (base->scratch_ || base->buffer_->origin != Origin::borrowed ||
-                                    base->is_at_home() || base->loan_ || !base->turns_.are_done());
-    if (!stays) nodes.push_back(Handle::node(base->tensor()));
+    if (base->first_ == nullptr || (base->is_guest() && base->turns_.are_done())) {
+      nodes.push_back(Handle::node(base->tensor()));
+    }
   }
   return nodes;
 }

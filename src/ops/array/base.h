@@ -52,12 +52,10 @@ class Base : Immovable, public std::enable_shared_from_this<Base> {
   int patience() const { return first_ != nullptr ? 0 : patience_; }
   void set_patience(int uses) { patience_ = uses; }
   /// Whether it lies in memory that another base may lie in too.
-  bool is_borrowed() const {
-    return buffer_ && buffer_->origin == runtime::Buffer::Origin::borrowed;
-  }
+  bool may_share_memory() const { return loan_ || is_borrowed(); }
   /// Whether a small write is a reason to `store` it.
   bool may_be_stored() const;
-  /// Puts it in memory.
+  /// Puts it in memory, unless the caller has interrupted a write to it.
   void store();
 
   /// All its elements, likewise without a copy of memory that is lent.
@@ -69,9 +67,11 @@ class Base : Immovable, public std::enable_shared_from_this<Base> {
              bool may_wait);
   /// What `eval` has to compute for it to be stored.
   Tensor work();
-  /// Whether it is so large that it should not be stored for the sake of `part` of it.
-  bool dwarfs(const Layout& part) const;
+  /// Whether it is so large that it should not be computed or copied for so few of its elements.
+  bool dwarfs(std::int64_t count) const;
+  /// Whether memory of our own may not hold it.
   bool is_vast() const;
+  bool reads_borrowed() const;
 
   // Memory that other libraries may write to.
 
@@ -109,8 +109,18 @@ class Base : Immovable, public std::enable_shared_from_this<Base> {
  private:
   Tensor in_memory(const Layout& layout, DType dtype, int skew);
   Tensor& tensor();
+  bool is_borrowed() const {
+    return buffer_ && buffer_->origin == runtime::Buffer::Origin::borrowed;
+  }
+  /// Whether it lies in borrowed memory, which a write or an evaluation would copy.
+  bool is_guest() const { return is_borrowed() && !is_at_home() && !loan_; }
+  void store_in_turn();
   void hold(Tensor tensor);
   void place_in(const graph::Stored& place);
+  /// Has `x`, which may be null, stop reading its memory.
+  void set_apart(const Tensor* x) const;
+  /// Gets memory that nothing else reads. Small views of the old get copies, or else it does.
+  void take_memory();
   void move_to_copy();
   void clear_home(const graph::Node* spared);
   bool write_tensor(const Array& view, const Indices* lookups, Operand& value, bool may_wait);

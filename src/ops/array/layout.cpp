@@ -81,10 +81,11 @@ bool Layout::is_ordered() const {
 }
 
 std::vector<int> Layout::order() const {
-  const Layout* const self = this;
-  std::vector<int> order = common_order({&self, 1}, rank_);
+  std::vector<int> order = reordering();
   return order.empty() ? first_numbers(rank_) : order;
 }
+
+std::vector<int> Layout::reordering() const { return common_order(std::array{this}, rank_); }
 
 Layout Layout::permuted(std::span<const int> order) const {
   Layout result;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <utility>
 
@@ -58,6 +59,39 @@ BasePtr base_for(std::span<const Member> members, std::byte* high) {
   all->owner = owners;
   return std::make_shared<Base>(Layout::packed({high - low}), uint8, Stored{std::move(all), 0, {}},
                                 false);
+}
+
+/// The bytes of its base from the lowest element of `x` to the end of the highest.
+std::pair<std::int64_t, std::int64_t> range_of(const Array& x) {
+  const auto [before, bytes] = byte_span(x.layout().shape(), x.layout().strides(), x.dtype());
+  return {x.byte_offset() - before, x.byte_offset() - before + bytes};
+}
+
+/// Some results, by their numbers, and a range of elements of their base that holds them.
+struct Aliases {
+  std::vector<std::size_t> numbers;
+  std::int64_t low = 0;
+  std::int64_t high = 0;
+};
+
+/// The results of one base that must share memory. They all do, unless it dwarfs their ranges.
+std::vector<Aliases> aliases_among(std::span<const Array> results, std::vector<std::size_t> numbers,
+                                   const Base& base) {
+  std::vector<Aliases> groups;
+  if (numbers.size() > 1 && base.dwarfs(0)) {
+    std::ranges::stable_sort(numbers, {}, [&](std::size_t i) { return range_of(results[i]); });
+    const std::int64_t bytes = itemsize(base.dtype());
+    for (const std::size_t number : numbers) {
+      const auto [low, high] = range_of(results[number]);
+      if (groups.empty() || groups.back().high <= low / bytes) groups.push_back({{}, low / bytes});
+      groups.back().numbers.push_back(number);
+      groups.back().high = std::max(groups.back().high, (high - 1) / bytes + 1);
+    }
+    std::int64_t count = 0;
+    for (const Aliases& group : groups) count += group.high - group.low;
+    if (base.dwarfs(count)) return groups;
+  }
+  return {{std::move(numbers), 0, base.size()}};
 }
 
 Tensor memory_at(const Array& view, const Stored& base) {
@@ -140,11 +174,9 @@ Loan::Result Loan::view_of_argument(const Array& result) const {
       result.access_ == Array::Access::immutable) {
     return {};
   }
-  const auto [before, bytes] =
-      byte_span(result.layout_.shape(), result.layout_.strides(), result.dtype_);
-  const std::int64_t low = result.byte_offset() - before;
+  const auto [low, high] = range_of(result);
   for (int number = 0; const Argument& argument : arguments_) {
-    if (argument.base == result.base_ && argument.low <= low && low + bytes <= argument.high) {
+    if (argument.base == result.base_ && argument.low <= low && high <= argument.high) {
       return {memory_at(result, *result.base_->home()), number,
               result.byte_offset() - argument.first};
     }
@@ -154,52 +186,64 @@ Loan::Result Loan::view_of_argument(const Array& result) const {
 }
 
 std::vector<Loan::Result> Loan::end(std::vector<Array> results) {
+  const auto may_alias = [](const Array& x) {
+    return x.access_ == Array::Access::writable && x.layout_.size() > 0;
+  };
   std::vector<Result> finished;
-  std::map<const void*, int> counts;
-  for (const Array& result : results) {
-    finished.push_back(view_of_argument(result));
-    if (result.access_ == Array::Access::writable && result.layout_.size() > 0)
-      ++counts[result.identity()];
-  }
-  // Each result becomes a view of one of `tensors`. It has all its base only to share it.
-  std::vector<Tensor> tensors;
-  std::vector<std::size_t> sources(results.size());
-  std::map<const void*, std::size_t> shared;
+  std::map<const void*, std::vector<std::size_t>> numbers_by_base;
   for (std::size_t i = 0; i < results.size(); ++i) {
-    Array& result = results[i];
-    if (finished[i].argument >= 0) {
+    finished.push_back(view_of_argument(results[i]));
+    if (finished[i].argument < 0 && may_alias(results[i])) {
+      numbers_by_base[results[i].identity()].push_back(i);
+    }
+  }
+  // Each group becomes views of one of `tensors`.
+  std::vector<Aliases> groups;
+  std::vector<Tensor> tensors;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (finished[i].argument >= 0) continue;
+    if (!may_alias(results[i])) {
+      groups.push_back({{i}});
       continue;
     }
-    const bool is_writable = result.access_ == Array::Access::writable && result.layout_.size() > 0;
-    if (is_writable && result.base_->is_lent() &&
-        result.base_.use_count() == counts[result.identity()]) {
-      finished[i].memory = result.memory();
-      sources[i] = SIZE_MAX;
-    } else if (is_writable && counts[result.identity()] > 1) {
-      const auto [known, is_new] = shared.try_emplace(result.identity(), tensors.size());
-      if (is_new)
-        tensors.push_back(
-            Array(result.base_, result.base_->dtype(), result.base_->shape()).value());
-      sources[i] = known->second;
+    const BasePtr& base = results[i].base_;
+    const auto numbers = std::exchange(numbers_by_base[base.get()], {});
+    if (numbers.empty()) continue;
+    if (base->is_lent() && base.use_count() == std::ssize(numbers)) {
+      for (const std::size_t number : numbers) finished[number].memory = results[number].memory();
     } else {
-      const std::vector<int> order = result.layout_.is_ordered() || result.layout_.size() == 0
-                                         ? std::vector<int>()
-                                         : result.layout_.order();
-      sources[i] = tensors.size();
-      tensors.push_back(ops::in_order(result.value(), order));
-      result.layout_ = result.layout_.packed(order);
-      result.skew_ = 0;
+      std::ranges::move(aliases_among(results, numbers, *base), std::back_inserter(groups));
     }
+  }
+  for (const auto& [numbers, low, high] : groups) {
+    Array& first = results[numbers[0]];
+    if (numbers.size() == 1) {
+      const auto order = first.layout_.size() > 0 ? first.layout_.reordering() : std::vector<int>();
+      tensors.push_back(ops::in_order(first.value(), order));
+      first.layout_ = first.layout_.packed(order);
+      first.skew_ = 0;
+      continue;
+    }
+    const Base& base = *first.base_;
+    const Layout range = high - low == base.size() ? base.shape() : Layout({high - low}, {1}, low);
+    tensors.push_back(Array(first.base_, base.dtype(), range).value());
   }
   for (Array& result : results) {
     result.base_.reset();
     result.kept_.reset();
   }
   finish(tensors, true);
-  for (std::size_t i = 0; i < finished.size(); ++i) {
-    if (finished[i].argument >= 0 || sources[i] == SIZE_MAX) continue;
-    const Tensor& source = tensors[sources[i]];
-    finished[i].memory = source.size() > 0 ? memory_at(results[i], place_of(source)) : source;
+  for (std::size_t i = 0; i < groups.size(); ++i) {
+    const auto& [numbers, low, high] = groups[i];
+    if (tensors[i].size() == 0) {
+      finished[numbers[0]].memory = tensors[i];
+      continue;
+    }
+    Stored base = place_of(tensors[i]);
+    if (numbers.size() > 1) base.byte_offset -= low * itemsize(tensors[i].dtype());
+    for (const std::size_t number : numbers) {
+      finished[number].memory = memory_at(results[number], base);
+    }
   }
   return finished;
 }

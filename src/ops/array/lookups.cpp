@@ -40,23 +40,30 @@ class Lookups {
     const std::int64_t most = max_small_size * (is_mask ? allowance : list_allowance);
     const auto is_usual = [&](const Array* array) {
       const Layout& own = array->layout();
-      return (is_mask ? arrays.size() == 1 : is_integer(array->dtype()) && array->dtype() != uint64) &&
+      return (is_mask ? arrays.size() == 1
+                      : is_integer(array->dtype()) && array->dtype() != uint64) &&
              own.rank() > 0 && own.size() <= most && own.has_shape_of(arrays[0]->layout());
     };
     const std::optional<Layout> view = picked(layout, picks);
-    if (most == 0 || !view || view->size() == 0 || !std::ranges::all_of(arrays, is_usual)) return std::nullopt;
+    if (most == 0 || !view || view->size() == 0 || !std::ranges::all_of(arrays, is_usual)) {
+      return std::nullopt;
+    }
     const auto axis = static_cast<std::size_t>(first - picks.begin());
-    const AxisSpan own = view->axes().subspan(axis, is_mask ? arrays[0]->layout().rank() : arrays.size());
+    const AxisSpan own =
+        view->axes().subspan(axis, is_mask ? arrays[0]->layout().rank() : arrays.size());
     std::int64_t block_size = view->size();
     for (const Layout::Axis& each : own) block_size /= each.extent;
     if (saturating_mul(block_size, arrays[0]->layout().size()) > most) return std::nullopt;
 
     Lookups lookups;
     lookups.offsets_ = std::make_unique_for_overwrite<std::int64_t[]>(arrays[0]->layout().size());
-    if (!(is_mask ? lookups.find_set(*arrays[0], own) : lookups.find_listed(arrays, own))) return std::nullopt;
+    if (!(is_mask ? lookups.find_set(*arrays[0], own) : lookups.find_listed(arrays, own))) {
+      return std::nullopt;
+    }
     Layout set;
     set.add({lookups.count_, 1});
-    lookups.arrange(view->offset, view->axes().first(axis), (is_mask ? set : arrays[0]->layout()).axes(),
+    lookups.arrange(view->offset, view->axes().first(axis),
+                    (is_mask ? set : arrays[0]->layout()).axes(),
                     view->axes().subspan(axis + own.size()));
     return lookups.result.rank() <= max_rank ? std::optional(std::move(lookups)) : std::nullopt;
   }
@@ -72,10 +79,13 @@ class Lookups {
       }
     };
     if (block_.size() > 1) {
-      const auto& [to, from] = Gathers ? std::tie(result_block_, block_) : std::tie(block_, result_block_);
+      const auto& [to, from] =
+          Gathers ? std::tie(result_block_, block_) : std::tie(block_, result_block_);
       return for_each([&](std::byte* a, std::byte* b) { copy_strided({a, to}, {b, from}, bytes); });
     }
-    with_size(bytes, [&](auto size) { for_each([&](std::byte* a, std::byte* b) { std::memcpy(a, b, size); }); });
+    with_size(bytes, [&](auto size) {
+      for_each([&](std::byte* a, std::byte* b) { std::memcpy(a, b, size); });
+    });
   }
 
   Layout result;
@@ -91,14 +101,16 @@ class Lookups {
     for (const AxisSpan axes : {before, after}) {
       for (const Layout::Axis each : axes) block_.add(each);
     }
-    for (const AxisSpan axes : {result.axes().first(before.size()), result.axes().last(after.size())}) {
+    for (const AxisSpan axes :
+         {result.axes().first(before.size()), result.axes().last(after.size())}) {
       for (const Layout::Axis each : axes) result_block_.add(each);
     }
   }
 
   bool find_set(const Array& mask, AxisSpan axes) {
     const AxisSpan own = mask.layout().axes();
-    if (!std::ranges::equal(axes, own, {}, &Layout::Axis::extent, &Layout::Axis::extent) || !Small::force(mask)) {
+    if (!std::ranges::equal(axes, own, {}, &Layout::Axis::extent, &Layout::Axis::extent) ||
+        !Small::force(mask)) {
       return false;
     }
     add_set(Small::address(mask), own, axes, 0);
@@ -109,7 +121,9 @@ class Lookups {
     const auto [extent, step] = own[0];
     const std::int64_t stride = axes[0].stride;
     if (own.size() > 1) {
-      for (std::int64_t i = 0; i < extent; ++i) add_set(mask + i * step, own.subspan(1), axes.subspan(1), offset + i * stride);
+      for (std::int64_t i = 0; i < extent; ++i) {
+        add_set(mask + i * step, own.subspan(1), axes.subspan(1), offset + i * stride);
+      }
       return;
     }
     // With no branch on a single element, which would often be guessed wrong.
@@ -161,14 +175,21 @@ class Lookups {
 
 std::optional<Array> Small::gather(const Array& x, Picks picks) {
   // The graph would store the table too.
-  if (!x.base_ || !x.base_->may_be_stored() || x.base_->dwarfs(x.layout_)) return std::nullopt;
+  if (!x.base_ || !x.base_->may_be_stored() || x.base_->dwarfs(x.layout_.size())) {
+    return std::nullopt;
+  }
   const auto lookups = Lookups::of(x.layout_, picks, mask_allowance);
   if (!lookups) return std::nullopt;
-  if (lookups->result.size() == 0) return Array(make_constant({}, x.dtype_, lookups->result.shape(), x.device()));
-  if (!(x.base_->size() <= mask_allowance * max_small_size ? force(x) : fetch(std::array{&x}))) return std::nullopt;
+  if (lookups->result.size() == 0) {
+    return Array(make_constant({}, x.dtype_, lookups->result.shape(), x.device()));
+  }
+  if (!(x.base_->size() <= mask_allowance * max_small_size ? force(x) : fetch(std::array{&x}))) {
+    return std::nullopt;
+  }
   Array result = allocate(x.dtype_, lookups->result);
   if (address(x) == nullptr) return std::nullopt;
-  lookups->copy<true>(x.base_->readable() + x.skew_, const_cast<std::byte*>(address(result)), itemsize(x.dtype_));
+  lookups->copy<true>(x.base_->readable() + x.skew_, const_cast<std::byte*>(address(result)),
+                      itemsize(x.dtype_));
   return result;
 }
 
@@ -177,9 +198,13 @@ bool Small::scatter(const Array& target, Picks picks, const Term& value, bool re
   // One value under a mask fuses.
   const bool is_one = value.array == nullptr || value.array->layout_.size() == 1;
   const auto lookups = Lookups::of(target.layout_, picks, is_one ? 1 : mask_allowance);
-  if (!lookups || (value.array != nullptr && !fits(value.array->layout_, lookups->result))) return false;
+  if (!lookups || (value.array != nullptr && !fits(value.array->layout_, lookups->result))) {
+    return false;
+  }
   if (lookups->result.size() == 0) {
-    fitted("assign", value.array != nullptr ? Operand(value.array->prototype()) : Operand(value.number), target.prototype(), lookups->result.shape());
+    fitted("assign",
+           value.array != nullptr ? Operand(value.array->prototype()) : Operand(value.number),
+           target.prototype(), lookups->result.shape());
     return true;
   }
   std::optional<Array> held;
@@ -191,7 +216,8 @@ bool Small::scatter(const Array& target, Picks picks, const Term& value, bool re
   }
   std::byte* const first = target.base_->writable(reaches_loans);
   if (first == nullptr) return false;
-  lookups->copy<false>(first + target.skew_, const_cast<std::byte*>(address(*source)), itemsize(target.dtype_));
+  lookups->copy<false>(first + target.skew_, const_cast<std::byte*>(address(*source)),
+                       itemsize(target.dtype_));
   return true;
 }
 

@@ -1,5 +1,6 @@
 #include "ops/array/picks.h"
 
+#include "core/fail.h"
 #include "ops/indexing/selection.h"
 
 namespace tilery::ops {
@@ -48,4 +49,29 @@ std::optional<Layout> picked(const Layout& layout, Picks picks) {
   return view;
 }
 
+Layout checked_view(std::string_view operation, const Layout& layout, Picks picks) {
+  if (auto view = picked(layout, picks)) return *std::move(view);
+  // It names the cause.
+  select(operation, layout.shape(), to_indices(picks));
+  fail<IndexError>("{}: the subscript does not fit shape {}", operation, to_string(layout.shape()));
+}
+
 }  // namespace tilery::ops
+
+namespace tilery {
+
+Indices to_indices(Picks picks) {
+  std::vector<Index> list;
+  for (const auto& [kind, start, stop, step, indices] : picks) {
+    switch (kind) {
+      case Pick::Kind::position: list.emplace_back(start); break;
+      case Pick::Kind::slice: list.emplace_back(Slice{start, stop, step}); break;
+      case Pick::Kind::new_axis: list.emplace_back(newaxis); break;
+      case Pick::Kind::ellipsis: list.emplace_back(ellipsis); break;
+      case Pick::Kind::lookup: list.emplace_back(indices->value()); break;
+    }
+  }
+  return list;
+}
+
+}  // namespace tilery

@@ -87,11 +87,14 @@ bool reads_past(std::span<const NodePtr> nodes, std::span<const NodePtr> gates,
   std::vector<bool> is_reached(function.size());
   for (const int result : function.results) is_reached[result] = true;
   for (int entry = function.size(); entry-- > 0;) {
-    if (!is_reached[entry] || std::ranges::count(gates, &function.node(entry), &NodePtr::get) > 0)
+    if (!is_reached[entry] || std::ranges::count(gates, &function.node(entry), &NodePtr::get) > 0) {
       continue;
+    }
     const auto* stored = function.as<graph::Stored>(entry);
-    if (stored != nullptr && std::ranges::count(places, stored->buffer, &graph::Stored::buffer) > 0)
+    if (stored != nullptr &&
+        std::ranges::count(places, stored->buffer, &graph::Stored::buffer) > 0) {
       return true;
+    }
     for (const int input : function.inputs(entry)) is_reached[input] = true;
   }
   return false;

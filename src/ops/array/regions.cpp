@@ -45,8 +45,9 @@ std::optional<index::Map> region_of(const Layout& view, const Shape& base) {
 
 Tensor view_of(const Tensor& base, const Layout& view) {
   if (view.size() == base.size() && view.is_row_major()) return reshape(base, view.shape());
-  if (auto map = region_of(view, base.shape()))
+  if (auto map = region_of(view, base.shape())) {
     return make_view(base, view.shape(), *std::move(map));
+  }
   // Split into the view's own axes if it can be, since the divisions are then fewest.
   const Shape own = view.permuted(view.order()).shape();
   const Shape shape = covers(view, base.size()) ? own : Shape{base.size()};

@@ -62,7 +62,8 @@ struct Small {
                             std::optional<Array>& result);
   /// `value` in the dtype of `target`, in memory that a write to that leaves alone. It is `held`
   /// unless it is the caller's own. Null if it is not at hand.
-  static const Array* ready_to_write(const Array& target, const Term& value, std::optional<Array>& held);
+  static const Array* ready_to_write(const Array& target, const Term& value,
+                                     std::optional<Array>& held);
   static bool fits(const Layout& value, const Layout& target);
 };
 

@@ -24,8 +24,9 @@ void copy_loops(std::span<const Loop> loops, std::byte* to, const std::byte* fro
     std::memcpy(to, from, extent * Bytes);
   } else {
 #pragma GCC unroll 4
-    for (std::int64_t i = 0; i < extent; ++i)
+    for (std::int64_t i = 0; i < extent; ++i) {
       std::memcpy(to + i * to_step, from + i * from_step, Bytes);
+    }
   }
 }
 
@@ -47,7 +48,8 @@ void copy_strided(Strided<std::byte> to, Strided<const std::byte> from, int item
     }
     loops[count++] = loop;
   }
-  with_size(item_bytes, [&](auto size) { copy_loops<size>({loops.data(), count}, to.first, from.first); });
+  with_size(item_bytes,
+            [&](auto size) { copy_loops<size>({loops.data(), count}, to.first, from.first); });
 }
 
 ElementBytes to_memory(const ElementBits& bits, DType dtype) {

@@ -64,8 +64,9 @@ WriteBack::WriteBack(const std::vector<std::shared_ptr<Base>>& bases) {
 void WriteBack::compute(const std::vector<Tensor>& results, std::uint64_t start) {
   for (Write& write : writes_ | std::views::reverse) {
     if (!write.base) continue;
-    if (const auto group = with_inputs(write); group.size() > 1)
+    if (const auto group = with_inputs(write); group.size() > 1) {
       write_directly(group, results, start);
+    }
   }
   for (Write& write : writes_) {
     if (write.base) write_directly(std::array{&write}, results, start);

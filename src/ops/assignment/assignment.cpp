@@ -116,8 +116,9 @@ void assign(std::string_view operation, Tensor& target, const Indices& indices, 
   auto filled = view.lone_mask() != nullptr ? filled_under_mask(operation, target, view, value)
                                             : std::nullopt;
   if (!filled) return assign_places(operation, target, view, std::move(value));
-  if (!view.is_all_of(target.shape()))
+  if (!view.is_all_of(target.shape())) {
     return assign_view(operation, target, view, std::move(*filled));
+  }
   target = std::move(*filled);
 }
 

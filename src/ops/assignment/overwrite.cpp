@@ -89,7 +89,7 @@ bool move_views_out(const NodePtr& base, const std::vector<graph::DefinitionPtr>
   for (const NodePtr& view : views) room -= std::min(view->size, base->size);
   if (std::ssize(views) != others() || room < 0) return false;
   for (const NodePtr& view : views) exec::detach(view);
-  return others() == 0;
+  return base.use_count() == 1 && others() == 0;
 }
 
 /// Says whether it did. The target is in memory of our own.
