@@ -1,14 +1,15 @@
 """What a fused function reaches by other ways than as an argument: globals, closures, `self.w`."""
 
 import functools
+import inspect
 from collections.abc import Callable, Iterable, Iterator
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 
-from tilery import _core, _dlpack, _exposure, _nesting
-from tilery._bytecode import listing_of
+from tilery import _core, _dlpack, _exposure, _nesting, _obstacles
+from tilery._bytecode import listing_of, with_nested
 from tilery._core import Tensor
 
 _NAMESPACES = (type, ModuleType)
@@ -21,6 +22,9 @@ class Reach:
         #: Each gives the present value of a variable that may lead to an array.
         self.variables: list[Callable[[], Any]] = []
         self.owners = _owners_of(function)
+        #: The first thing among them that no tensor will do for.
+        self.obstacle: str | None = None
+        self._function = inspect.unwrap(function)
         self._names: set[str] = set()
         self._names_in: dict[type, set[str]] = {}
         self._package = _exposure.package_of(getattr(function, "__module__", None))
@@ -29,6 +33,8 @@ class Reach:
             if id(function := waiting.pop()) not in seen:
                 seen.add(id(function))
                 waiting += self._read(function)
+        if "tilery" in self._names:  # It is written for tensors.
+            self.obstacle = None
         #: `torch.asarray` would take a tensor that is a buffer for raw bytes.
         self.allows_buffers = not self._names >= {"torch", "asarray"}
 
@@ -52,6 +58,9 @@ class Reach:
             return
         code, namespace = function.__code__, function.__globals__
         self._names |= _names_of(code)
+        # A library's helpers mostly get arrays that it has converted.
+        if function is self._function or not _is_installed(namespace):
+            self.obstacle = self.obstacle or _obstacles.first_in(function)
         names = _globals_of(code) & namespace.keys()
         variables = [functools.partial(namespace.get, name) for name in names]
         variables += (functools.partial(_in_cell, cell) for cell in function.__closure__ or ())
@@ -60,7 +69,9 @@ class Reach:
         for variable in variables:
             value = variable()
             if type(value) is ModuleType:
-                self._names.add(value.__name__)
+                self._names.add(_exposure.package_of(value.__name__))
+            elif callable(value) or type(value) is Tensor:
+                self._names.add(_exposure.package_of(getattr(value, "__module__", None)))
             if type(value) in (FunctionType, MethodType, functools.partial):
                 yield value
             elif value is None or self._may_lead_to_arrays(value):
@@ -69,8 +80,8 @@ class Reach:
     def _is_users(self, namespace: dict[str, Any]) -> bool:
         """An installed library keeps no array of the caller's in its globals."""
         package = _exposure.package_of(namespace.get("__name__"))
-        is_installed = "-packages" in str(namespace.get("__file__")) and package != self._package
-        return not is_installed and package not in _exposure.TOLERANT_PACKAGES
+        is_foreign = _is_installed(namespace) and package != self._package
+        return not is_foreign and package not in _exposure.TOLERANT_PACKAGES
 
     def _may_lead_to_arrays(self, value: Any) -> bool:
         if type(value) is ModuleType or value is np:
@@ -122,6 +133,10 @@ class Reach:
         return self._names_in[kind]
 
 
+def _is_installed(namespace: dict[str, Any]) -> bool:
+    return "-packages" in str(namespace.get("__file__"))
+
+
 def _owners_of(function: Any) -> tuple[Any, ...]:
     """What a callable passes to its code beside the arguments."""
     if type(function) is MethodType:
@@ -162,14 +177,12 @@ def _memory_of(array: Any) -> int:
 
 
 def _names_of(code: CodeType) -> set[str]:
-    nested = (_names_of(inner) for inner in code.co_consts if type(inner) is CodeType)
-    return set(code.co_names).union(*nested)
+    return {name for each in with_nested(code) for name in each.co_names}
 
 
 def _globals_of(code: CodeType) -> set[str]:
-    nested = (_globals_of(inner) for inner in code.co_consts if type(inner) is CodeType)
-    loads = (step for step in listing_of(code).steps if step.operation == "LOAD_GLOBAL")
-    return {step.argument for step in loads}.union(*nested)
+    steps = (step for each in with_nested(code) for step in listing_of(each).steps)
+    return {step.argument for step in steps if step.operation == "LOAD_GLOBAL"}
 
 
 def _in_cell(cell: Any) -> Any:

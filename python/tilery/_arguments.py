@@ -6,7 +6,9 @@ on reading it. When the call ends, the original gets the changes that the copy h
 
 from typing import Any
 
-from tilery import _aliases, _nesting
+import numpy as np
+
+from tilery import _aliases, _nesting, _obstacles
 from tilery._calls import Call
 from tilery._core import Tensor
 from tilery._loan import Loan
@@ -57,6 +59,14 @@ class Arguments:
         self.arrays = {key: x for key, x in nest.leaves.items() if type(x) is not Tensor}
         self.has_tensors = len(self.arrays) < len(nest.leaves)
 
+    def obstacle(self, reach: _aliases.Reach) -> str | None:
+        """Why NumPy's arrays, if there are no others, must stay as they are."""
+        objects = self._objects if self._nest is None else self._nest.objects.values()
+        obstacle = reach.obstacle or (_obstacles.among(objects) if objects else None)
+        if obstacle is None or self.has_tensors:
+            return None
+        return obstacle if all(isinstance(x, np.ndarray) for x in self.arrays.values()) else None
+
     def lend(self, loan: Loan, call: Call) -> Any:
         """What the function gets for the values."""
         tensors = loan.lend(list(self.arrays.values()))
@@ -71,11 +81,15 @@ class Arguments:
         self._nest.copy_with(self._stand_ins)
         return self._stand_ins.pop(id(self._values), self._values)
 
-    def changes(self, loan: Loan) -> Changes | None:
+    def changes(self, loan: Loan, result: Any) -> Changes | None:
         """Once the function has ended. None if it has had nothing to change."""
         if self._nest is None:
             return Changes(loan, self._objects) if self._objects else None
         stand_ins, containers = self._stand_ins, self._nest.containers
+        could_keep_copies = self._objects or self._nest.objects or role_of(type(result)) > TENSOR
+        if not could_keep_copies and self._nest.has_intact_copies(stand_ins):
+            stand_ins.clear()
+            return None
         own = [value for value in self._values if id(value) not in stand_ins]
         own = [value for value in own if role_of(type(value)) in (CONTAINER, OBJECT)]
         changes = Changes(loan, (*self._objects, *own))

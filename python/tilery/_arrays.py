@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _BFLOAT16 = _core._dtype("bfloat16")
 _UINT16 = _core._dtype("uint16")
+_only_item = Tensor.item
 
 
 def asarray(
@@ -142,10 +143,16 @@ def numpy_view(x: Tensor, writable: bool = False) -> NDArray[Any]:
     return _numpy_array(lambda x, bits_as: _core._export(x, writable, bits_as), x)
 
 
+def numpy_number(x: Tensor) -> Any:
+    """NumPy's scalar for a tensor of one element."""
+    return _dtypes.to_numpy(_core._dtype_of(x)).type(_only_item(x))
+
+
 def over(buffer: Any) -> NDArray[Any]:
     array = np.asarray(buffer)
     # A buffer spells 64 bits as `long long`, whose scalars are no np.int64.
-    return array.view(array.dtype.name) if array.dtype.char in "qQ" else array
+    letter = array.dtype.char
+    return array.view("l" if letter == "q" else "L") if letter in "qQ" else array
 
 
 def _numpy_array(export: Callable[[Tensor, DType | None], Any], x: Tensor) -> NDArray[Any]:

@@ -58,12 +58,18 @@ class Listing:
         self.live = self._live_steps()
         self.uses = [use for use in self._uses() if use.taker in self.live]
         self.callees = {use.taker: use for use in self.uses if use.is_called}
-        self.passes_out = any(type(c) is tuple and "out" in c for c in code.co_consts)
+        #: Those of its calls, and any other text in a constant tuple.
+        self.keywords = {
+            name for c in code.co_consts if type(c) is tuple for name in c if type(name) is str
+        }
         #: For other modules, to keep what they have found out about this code.
         self.findings: dict[Any, Any] = {}
 
     def step_at(self, offset: int) -> int:
         return max(bisect.bisect_right(self._starts, offset) - 1, 0)
+
+    def callee_at(self, offset: int) -> Use | None:
+        return self.callees.get(self.step_at(offset))
 
     def after(self, index: int) -> set[int]:
         """The live steps that may run later, unless an exception intervenes."""
@@ -167,6 +173,13 @@ def listing_of(code: CodeType) -> Listing:
         forget = functools.partial(_listings.pop, id(code))
         entry = _listings[id(code)] = Listing(code), weakref.ref(code, forget)
     return entry[0]
+
+
+def with_nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if type(constant) is CodeType:
+            yield from with_nested(constant)
 
 
 def _steps_of(code: CodeType) -> Iterator[Step]:

@@ -13,6 +13,8 @@ class Call:
     #: Whether the call around it gets its results as tensors.
     is_joined = False
     has_tensors = True
+    #: Whether the plain function would have had NumPy's arrays for all its tensors.
+    poses_as_numpy = False
     #: Kept, since the function may catch it.
     refusal: str | None = None
     #: Of the arguments that the function also reaches by other ways.
@@ -40,8 +42,8 @@ _counts: collections.Counter[str] = collections.Counter()
 _in_use: dict[int, tuple[weakref.ref[Any], tuple[str, ...]]] = {}
 
 
-def permit_handover(name: str) -> None:
-    call = current(None)
+def permit_handover(name: str, call: Call | None = None) -> None:
+    call = call or current(None)
     if call is not None and call.strict:
         function = getattr(call.function, "__qualname__", "the function")
         refusal = f"fuse(strict=True): {function} needs a hand-over to another library, for {name}"

@@ -31,7 +31,9 @@ TOLERANT_PACKAGES = (sys.stdlib_module_names | {"numpy", "tilery"}) - {"ctypes",
 _NEED_ARRAYS = frozenset(
     "__array_interface__ ctypes ctypeslib nditer nested_iters pickle shuffle".split()
 )
-_ARRAYS_OWN_MEMBERS = [(name,) for name in ("base", "getfield", "resize", "setfield")]
+_ARRAYS_OWN_MEMBERS = frozenset(
+    "__array_interface__ base ctypes getfield owndata resize setfield".split()
+)
 #: These methods of NumPy's random generators do so for `out`.
 _FILL_ARRAYS = frozenset({"random", "standard_exponential", "standard_gamma", "standard_normal"})
 _ORDINARY_KINDS = frozenset({_core.Tensor, np.ndarray, str, int, float, bool})
@@ -74,7 +76,7 @@ def allows_tensors(call: Call, frame: FrameType | None, *, is_new: bool = False)
             for use in prospect.uses:
                 variable = _core._variable_of(frame, use.names[0])
                 if type(variable) not in _ORDINARY_KINDS:
-                    if _is_exposing(use, _followed(variable, use)):
+                    if _is_exposing(use, followed(variable, use)):
                         return False
         frame = frame.f_back
     return False  # A task or thread that has only inherited the call's context.
@@ -93,8 +95,8 @@ def value_in(frame: FrameType, use: Use) -> Any:
     """What `use` stands for now. None if that cannot be told without running the user's code."""
     name = use.names[0]
     if use.scope == "global":
-        return _followed(frame.f_globals.get(name, frame.f_builtins.get(name)), use)
-    return None if use.scope == "computed" else _followed(_core._variable_of(frame, name), use)
+        return followed(frame.f_globals.get(name, frame.f_builtins.get(name)), use)
+    return None if use.scope == "computed" else followed(_core._variable_of(frame, name), use)
 
 
 def _prospect_of(frame: FrameType) -> _Prospect:
@@ -153,7 +155,7 @@ def _stores_in(listing: Listing, use: Use, frame: FrameType) -> bool:
     return isinstance(value_in(frame, use), (list, dict))
 
 
-def _followed(value: Any, use: Use) -> Any:
+def followed(value: Any, use: Use) -> Any:
     for name in use.names[1:]:
         if value is None:
             break
@@ -197,11 +199,19 @@ _verdicts: weakref.WeakKeyDictionary[Any, bool] = weakref.WeakKeyDictionary()
 
 
 def _needs_arrays(listing: Listing, use: Use) -> bool:
-    if listing.passes_out and use.is_called and use.names[-1] in _FILL_ARRAYS:
-        return True
-    if use.scope == "local" and use.names[1:] in _ARRAYS_OWN_MEMBERS:
-        return True
-    return not _NEED_ARRAYS.isdisjoint(use.names)
+    return (
+        fills_out(listing, use) or takes_own_member(use) or not _NEED_ARRAYS.isdisjoint(use.names)
+    )
+
+
+def fills_out(listing: Listing, use: Use) -> bool:
+    return "out" in listing.keywords and use.is_called and use.names[-1] in _FILL_ARRAYS
+
+
+def takes_own_member(use: Use) -> bool:
+    """Whether it takes from a local variable what only a real array has."""
+    members = [name for name in use.names[1:] if name != "flags"]
+    return use.scope == "local" and not _ARRAYS_OWN_MEMBERS.isdisjoint(members[:1])
 
 
 def _is_opaque(use: Use, value: Any) -> bool:
@@ -291,7 +301,7 @@ def _constructors_of(kind: type) -> Iterator[Any]:
                 yield MethodType(function, kind) if type(function) is FunctionType else _OPAQUE
 
 
-def _closure_of(function: FunctionType) -> dict[str, Any]:
+def closure_of(function: FunctionType) -> dict[str, Any]:
     variables = {}
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
         with contextlib.suppress(ValueError):  # It is not bound yet.
@@ -300,7 +310,7 @@ def _closure_of(function: FunctionType) -> dict[str, Any]:
 
 
 def _body_of(function: FunctionType, owner: Any) -> _Body:
-    code, variables = function.__code__, _closure_of(function)
+    code, variables = function.__code__, closure_of(function)
     if owner is not None and code.co_argcount:
         variables[code.co_varnames[0]] = owner
     return _Body(code, function.__globals__, variables)
@@ -310,7 +320,7 @@ def _named_in(body: _Body) -> Iterator[Any]:
     listing = listing_of(body.code)
     for use in _uses_among(listing, listing.live):
         scope = {"global": body.globals, "computed": {}}.get(use.scope, body.variables)
-        value = _followed(scope.get(use.names[0]), use)
+        value = followed(scope.get(use.names[0]), use)
         yield _OPAQUE if _needs_arrays(listing, use) or _is_opaque(use, value) else value
     yield from _nested(listing, listing.live, body.globals, body.variables)
 

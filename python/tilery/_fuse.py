@@ -62,12 +62,16 @@ def fuse(function: Any = None, /, *, strict: bool = False) -> Any:
         arguments = Arguments((*args, *kwargs.values()) if kwargs else args, reach)
         if call.outer and out is None and (arguments.has_tensors or not arguments.arrays):
             return _join(call, call.outer, args, kwargs)
+        if out is None and (obstacle := arguments.obstacle(reach)):
+            _calls.permit_handover(obstacle, call)
+            _calls.count_handover(obstacle)
+            return function(*args, **kwargs)
         loan, returned = Loan(), [None]
         try:
             returned[0] = _run(call, loan, arguments, kwargs)
         except BaseException as error:
             loan.library = call.library
-            _results.finish(loan, returned, arguments.changes(loan))
+            _results.finish(loan, returned, arguments.changes(loan, returned[0]))
             if not isinstance(error, RuntimeError):
                 call.end()  # A library may have put an error of its own in a refusal's place.
             raise
@@ -76,7 +80,7 @@ def fuse(function: Any = None, /, *, strict: bool = False) -> Any:
                 loan.close()
                 return _left_pending(call, returned[0])
             loan.library = call.library
-        return _results.finish(loan, returned, arguments.changes(loan), out)
+        return _results.finish(loan, returned, arguments.changes(loan, returned[0]), out)
 
     return fused
 
@@ -90,6 +94,7 @@ def _run(call: Call, loan: Loan, arguments: Arguments, keywords: dict[str, Any])
         call.has_tensors = arguments.has_tensors
     else:
         call.library = loan.library
+    call.poses_as_numpy = call.library == "numpy" and not arguments.has_tensors
     order = call, call.library == "numpy", call.has_buffers, call.function, values, keywords
     if call.library == "torch":
         result = _torch.call_as_torch(_core._run_as, order, {}, loan.pairs())
@@ -102,7 +107,7 @@ def _run(call: Call, loan: Loan, arguments: Arguments, keywords: dict[str, Any])
 def _join(call: Call, outer: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """The caller is fused and wants tensors, so nothing is lent or evaluated."""
     call.is_joined, call.library, call.has_tensors = True, outer.library, outer.has_tensors
-    is_numpy = call.library == "numpy"
+    call.poses_as_numpy, is_numpy = outer.poses_as_numpy, call.library == "numpy"
     try:
         result = _core._run_as(call, is_numpy, call.has_buffers, call.function, args, kwargs)
     finally:

@@ -1,6 +1,8 @@
 """Has another library run a function that Tilery cannot. What it returns is a tensor again."""
 
+import datetime
 import functools
+import numbers
 import operator
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -68,19 +70,41 @@ def run_in_torch(function: Function, args: Sequence[Any], kwargs: Mapping[str, A
 
 
 def operate(name: str, left: Any, right: Any) -> Any:
-    """An operator between a tensor and what is no plain operand. NumPy's subclasses need arrays."""
-    if isinstance(left, np.ndarray) or isinstance(right, np.ndarray):
-        return run_in_numpy(getattr(operator, f"__{name}__"), (left, right), {})
+    """An operator between a tensor and what is no plain operand."""
+    function = getattr(operator, f"__{name}__")
+    x, other = (left, right) if type(left) is Tensor else (right, left)
     is_torch = _core._dialect_variable().get(None)
-    if name in ("eq", "ne") and not is_torch and _operands.is_plain(type(right)):
+    if isinstance(other, (list, tuple, range)) and _operands.is_plain(type(other)):
+        if is_torch or (name == "mul" and _core._is_scalar(x) and type(other) is not range):
+            return NotImplemented  # Python may repeat it.
+        other = _arrays.asarray(other, device=_core._device_of(x))
+        return function(x, other) if x is left else function(other, x)
+    if isinstance(other, (np.ndarray, np.generic)):
+        return run_in_numpy(function, (left, right), {})
+    if is_torch:
+        return NotImplemented
+    if name in ("eq", "ne") and _operands.is_plain(type(other)):
         # NumPy compares each element with any object, where Python would compare identities.
-        array = _arrays.numpy_view(left.to_device("cpu"))
-        return _arrays.asarray(getattr(operator, name)(array, right), device=left.device)
+        answer = function(_arrays.numpy_view(x.to_device("cpu")), other)
+        result = _arrays.asarray(answer, device=x.device)
+        return result if result.ndim else _core._scalar(result)
+    if isinstance(other, (numbers.Number, datetime.timedelta)) and not _is_on_gpu(x):
+        return run_in_numpy(function, (left, right), {})
     return NotImplemented
+
+
+def as_it_poses(x: Tensor) -> Any:
+    """To read at once: what the plain function would have had, if that is NumPy's. Else None."""
+    call = _calls.current(None)
+    if call is None or not call.poses_as_numpy or _is_on_gpu(x) or x.dtype.name == "bfloat16":
+        return None
+    return _arrays.numpy_number(x) if _core._is_scalar(x) else _arrays.numpy_view(x)
 
 
 def export_to_numpy(x: Tensor, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
     """`Tensor.__array__`."""
+    if _core._is_scalar(x) and copy is not False and not _is_on_gpu(x):
+        return np.array(_arrays.numpy_number(x), dtype)
     _count_export(x, "__array__")
     return _arrays.to_numpy(x, dtype, copy)
 
@@ -96,9 +120,11 @@ def _count_export(x: Tensor, protocol: str) -> None:
     if _calls.current(None) is None or _core._is_scalar(x) or (frame := _users_frame()) is None:
         return
     listing = listing_of(frame.f_code)
-    callee = listing.callees.get(listing.step_at(frame.f_lasti))
-    taker = ".".join(filter(None, callee.names)) if callee else ""
-    name = f"{taker or protocol} in {frame.f_globals.get('__name__')}.{frame.f_code.co_name}"
+    if (name := listing.findings.get(key := (protocol, frame.f_lasti))) is None:
+        callee = listing.callee_at(frame.f_lasti)
+        taker = ".".join(filter(None, callee.names)) if callee else ""
+        place = f"{frame.f_globals.get('__name__')}.{frame.f_code.co_name}"
+        name = listing.findings[key] = f"{taker or protocol} in {place}"
     _calls.permit_handover(name)
     _calls.count_handover(name)
 

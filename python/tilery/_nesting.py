@@ -160,6 +160,9 @@ class Nest:
         self._closed = set(closed)
         self._holders: dict[int, list[int]] = {}
 
+    def prepare(self, container: Any) -> None:
+        """For a subclass to change a container before it is entered."""
+
     def enter(self, *values: Any, passes_long: bool = False) -> None:
         """Goes on through containers, but not through other objects."""
         waiting = list(values)
@@ -171,6 +174,7 @@ class Nest:
                 # Only data is lent. xarray compares and looks up the rest.
                 labels = value.coords.variables.values() if hasattr(value, "coords") else ()
                 self._closed.update(map(id, (*labels, value.attrs, value.encoding)))
+            self.prepare(value)
             contents = contents_of(value)
             containers[holder] = value, contents
             for item in contents.values():
@@ -202,18 +206,39 @@ class Nest:
         """Adds to `new`, which has what replaces some leaves, a copy of each of their holders."""
         holders = self.holders_of(new)
         for key in holders:
-            if not isinstance(container := self.containers[key][0], tuple):
+            container = self.containers[key][0]
+            if type(container) in (list, dict):
+                new[key] = type(container)()
+            elif not isinstance(container, tuple):
                 new[key] = copy.copy(container)
         for key in holders:
-            container, contents = self.containers[key]
+            container = self.containers[key][0]
             if isinstance(container, tuple):
                 self.replaced(container, new)
+            elif type(container) is dict:
+                new[key].update(self.replaced_contents(key, new))
+            elif type(container) is list:
+                new[key].extend(self.replaced_contents(key, new).values())
             else:
-                copied = contents if type(container) in (list, dict) else contents_of(new[key])
-                store(new[key], copied, self.replaced_contents(key, new))
+                store(new[key], contents_of(new[key]), self.replaced_contents(key, new))
+
+    def has_intact_copies(self, new: dict[int, Any]) -> bool:
+        """Whether `copy_with` has copied all that could be changed, and nothing has been since."""
+        for key, (container, old) in self.containers.items():
+            if not isinstance(container, tuple):
+                now = contents_of(new[key]) if key in new else None
+                given = map(new.get, map(id, old.values()), old.values())
+                if now is None or len(now) != len(old):
+                    return False
+                if not all(map(operator.is_, (*now.values(), *now), (*given, *old))):
+                    return False
+        return True
 
     def replaced_contents(self, key: int, new: dict[int, Any]) -> dict[Any, Any]:
-        return {at: self.replaced(item, new) for at, item in self.containers[key][1].items()}
+        return {
+            at: self.replaced(item, new) if isinstance(item, tuple) else new.get(id(item), item)
+            for at, item in self.containers[key][1].items()
+        }
 
     def replaced(self, value: Any, new: dict[int, Any]) -> Any:
         """A tuple is made anew, once, if any of its items is replaced."""

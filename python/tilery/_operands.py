@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from tilery import _dlpack
+from tilery import _dlpack, _dtypes
 from tilery._core import Tensor
 
 _OPERATORS = "add sub mul matmul truediv floordiv mod pow and or xor lshift rshift"
@@ -51,10 +51,13 @@ def is_plain(kind: type) -> bool:
 
 
 def is_operand(value: Any, in_place: bool) -> bool:
-    """Whether a tensor's operator takes `value`, or leaves the work to its class."""
+    """Whether a tensor's operator takes `value` as it is, or asks `operate` what to do."""
     kind = type(value)
     if in_place and isinstance(value, np.ndarray):
         # NumPy's `x *= matrix` asks none of the matrix's operators.
         return kind.__array_ufunc__ is np.ndarray.__array_ufunc__
-    is_array = hasattr(value, "__dlpack__") or hasattr(value, "__array__")
-    return (is_array or isinstance(value, (list, tuple, range))) and is_plain(kind)
+    if isinstance(value, (list, tuple, range)):
+        return in_place and is_plain(kind)  # An integer scalar would repeat it.
+    if isinstance(value, np.generic):
+        return _dtypes.is_known(value)
+    return (hasattr(value, "__dlpack__") or hasattr(value, "__array__")) and is_plain(kind)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tilery import _arrays, _core
+from tilery import _arrays, _core, _handover
 from tilery._core import Device, DType, Tensor
 
 
@@ -19,6 +19,8 @@ def install() -> None:
 
 
 def reduce(x: Tensor) -> tuple[Any, ...]:
+    if (array := _handover.as_it_poses(x)) is not None:
+        return tuple(array.__reduce__())
     bits_as = _core._dtype("uint16") if x.dtype == "bfloat16" else None
     elements = np.asarray(_core._export(x.to_device("cpu"), False, bits_as)).tobytes()
     return tensor, (x.dtype.name, x.shape, str(x.device), elements)

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from tilery import _arrays, _nesting
+from tilery import _arrays, _core, _nesting
 from tilery._core import Tensor
 from tilery._loan import Loan
 from tilery._nesting import ARRAY, CONTAINER, TENSOR, Nest, role_of
 
 #: So many objects are searched even if no tensor is missing, as one may be stored in two places.
 _OBJECTS_ALWAYS_SEARCHED = 32
+_PLAIN_KEYS = frozenset({str, int})
 
 
 def finish(loan: Loan, returned: list[Any], changes: "Changes | None", out: Any = None) -> Any:
@@ -31,6 +32,7 @@ def finish(loan: Loan, returned: list[Any], changes: "Changes | None", out: Any 
     is_tuple = issubclass(kind, tuple) and not kind.__dictoffset__
     # Nothing but `returned` and this question hold a list or dict that was made for the result.
     is_own = kind in (list, dict) and sys.getrefcount(returned[0]) == 2
+    is_own = is_own and (kind is list or _PLAIN_KEYS.issuperset(map(type, returned[0])))
     items: Any = list(returned[0]) if is_tuple else returned[0] if is_own else returned
     keys, values = (items, items.values()) if type(items) is dict else (range(len(items)), items)
     if max(map(role_of, map(type, values)), default=TENSOR) > TENSOR:
@@ -60,6 +62,35 @@ def _values_in(result: Any) -> Iterator[Tensor]:
     elif role == CONTAINER:
         for item in _nesting.contents_of(result).values():
             yield from _values_in(item)
+
+
+class _Leavings(Nest):
+    """The tensors that a call has left. Scalars that are keys become NumPy's on the way."""
+
+    def __init__(self, loan: Loan) -> None:
+        super().__init__((TENSOR,))
+        self._loan = loan
+
+    def prepare(self, container: Any) -> None:
+        if not isinstance(container, (dict, set)) or self._loan.library != "numpy":
+            return
+        if _PLAIN_KEYS.issuperset(map(type, container)):
+            return
+        keys = _nesting.map_leaves(self._number, old := list(container))
+        if keys is old:
+            return
+        if isinstance(container, set):
+            container.clear()
+            container.update(keys)
+        else:
+            items = list(container.values())
+            container.clear()
+            for key, item in zip(keys, items, strict=True):
+                container[key] = item
+
+    def _number(self, key: Any) -> Any:
+        is_ours = type(key) is Tensor and _core._is_scalar(key) and self._loan.made(key)
+        return _arrays.numpy_number(key) if is_ours else key
 
 
 class Changes:
@@ -114,7 +145,7 @@ class Changes:
 
     def _find_tensors(self, returned: list[Any], known: list[Tensor]) -> tuple[list[Tensor], ...]:
         """Those made in the call, but not for arguments, and the older ones of the result."""
-        loan, nest = self._loan, Nest((TENSOR,))
+        loan, nest = self._loan, _Leavings(self._loan)
         self._nest = nest
         lent = {id(x): array for array, x in loan.pairs()}
         self._new |= lent

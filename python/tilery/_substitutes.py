@@ -23,8 +23,6 @@ Function = Callable[..., Any]
 
 #: Up to so many elements an array gains nothing from being a tensor, unless it meets one.
 _SMALL_SIZE = 2048
-#: More numbers than this are read, as stacking them would take a kernel with a branch for each.
-_MOST_STACKED_SCALARS = 32
 
 
 def install() -> None:
@@ -38,7 +36,9 @@ def _substitute_for(frame: FrameType, name: str) -> Any:
     listing = listing_of(frame.f_code)
     key = frame.f_lasti, name
     if key not in listing.findings:
-        listing.findings[key] = _SUBSTITUTES[name] if _only_calls(listing, *key) else None
+        is_needed = name not in _IMITATIONS or "output" in listing.keywords
+        is_given = is_needed and _only_calls(listing, *key)
+        listing.findings[key] = _SUBSTITUTES[name] if is_given else None
     return listing.findings[key]
 
 
@@ -69,11 +69,12 @@ def _class_for(frame: FrameType, x: Tensor) -> type | None:
     is_asked = (
         callee.names == ("isinstance",) if callee else listing.steps[now].operation == "MATCH_CLASS"
     )
-    if not is_asked or not (_is_own_code(call, frame) or _exposure.allows_tensors(call, frame)):
+    if not is_asked:
         return None
-    return (
-        np.dtype(x.dtype.name).type if _core._is_scalar(x) and x.dtype in _DTYPE_OF else np.ndarray
-    )
+    if _core._is_scalar(x) and x.dtype in _DTYPE_OF:
+        return _DTYPE_OF[x.dtype].type  # Compiled code takes it for a number too.
+    is_safe = _is_own_code(call, frame) or _exposure.allows_tensors(call, frame)
+    return np.ndarray if is_safe else None
 
 
 def _class_for_torch(frame: FrameType, listing: Listing, callee: Use) -> type | None:
@@ -97,8 +98,7 @@ def _class_for_torch(frame: FrameType, listing: Listing, callee: Use) -> type | 
 
 def _buffer_for(frame: FrameType, x: Tensor) -> Any:
     """For compiled routines. A conversion does better with `__array__`, which it tries next."""
-    listing = listing_of(frame.f_code)
-    callee = listing.callees.get(listing.step_at(frame.f_lasti))
+    callee = listing_of(frame.f_code).callee_at(frame.f_lasti)
     if callee is None or callee.names[-1] in CONVERTERS or _core._is_scalar(x):
         return None
     if type(_exposure.value_in(frame, callee)).__module__.startswith("numba."):
@@ -164,18 +164,32 @@ def _holds_tensor(value: Any, depth: int = 0) -> bool:
     return any(_holds_tensor(item, depth + 1) for item in value)
 
 
+def _with_numbers(value: Any, depth: int = 0) -> Any:
+    """Scalars in lists are read, together: a kernel that stacks them has a branch for each."""
+    if type(value) not in (list, tuple) or depth > _core._max_rank:
+        return value
+    items, scalars = list(value), {}
+    for place, item in enumerate(items):
+        if type(item) in (list, tuple):
+            items[place] = _with_numbers(item, depth + 1)
+        elif type(item) is Tensor and _core._is_scalar(item):
+            scalars[place] = item
+    if len(scalars) > 1:
+        _core.eval(*scalars.values())
+    for place, item in scalars.items():
+        items[place] = _arrays.numpy_number(item)
+    return items
+
+
 def _stacked(value: Any, dtype: DType | None) -> Tensor:
     if type(value) is Tensor:
         return value if dtype is None else _core.astype(value, dtype, copy=False)
     if not _holds_tensor(value):
         return _arrays.borrow(np.array(value, None if dtype is None else _DTYPE_OF[dtype]))
     items = [_stacked(item, dtype) for item in value]
-    if len(dtypes := {item.dtype for item in items}) > 1:
+    if len(dtypes := set(map(_core._dtype_of, items))) > 1:
         common = _dtype(np.result_type(*map(_DTYPE_OF.__getitem__, dtypes)))
         items = [_core.astype(item, common, copy=False) for item in items]
-    if len(items) > _MOST_STACKED_SCALARS and items[0].ndim == 0:
-        _core.eval(items)
-        return _arrays.borrow(np.array(list(map(_arrays.numpy_view, items))))
     return _core.stack(items)
 
 
@@ -267,6 +281,8 @@ CREATORS: dict[str, Function] = {
 _RANGES = ("arange", "indices")
 _COORDINATES = ("linspace", "logspace", "geomspace")
 _MATRICES = ("eye", "identity", "tri")
+#: These give tensors by themselves, which SciPy's `output=` would take for a dtype.
+_IMITATIONS = ("empty_like", "zeros_like")
 
 #: Whatever Tilery refuses, NumPy has a result or an error of its own for.
 _REFUSALS = (TypeError, ValueError, LookupError, OverflowError)
@@ -274,17 +290,29 @@ _REFUSALS = (TypeError, ValueError, LookupError, OverflowError)
 
 def _converting(name: str, convert: Function) -> Function:
     def substitute(*args: Any, **kwargs: Any) -> Any:
-        call = _calls.current(None)
-        if call and _holds_tensor(args[0] if args else kwargs.get("a", kwargs.get("object"))):
-            if _exposure.allows_tensors(call, sys._getframe(1)):
-                try:
-                    if (result := convert(*args, **kwargs)) is not NotImplemented:
-                        return result
-                except _REFUSALS:
-                    pass
-        return getattr(np, name)(*args, **kwargs)
+        call, original = _calls.current(None), getattr(np, name)
+        source = args[0] if args else kwargs.get("a", kwargs.get("object"))
+        if call is None or not _holds_tensor(source):
+            return original(*args, **kwargs)
+        if args:
+            args = (source := _with_numbers(source), *args[1:])
+        if not _exposure.allows_tensors(call, sys._getframe(1)):
+            return original(*args, **kwargs)
+        if not _holds_tensor(source):
+            return _adopted(original(*args, **kwargs))
+        try:
+            result = convert(*args, **kwargs)
+        except _REFUSALS:
+            result = NotImplemented
+        return original(*args, **kwargs) if result is NotImplemented else result
 
     return substitute
+
+
+def _adopted(array: Any) -> Any:
+    """A tensor over a new array, if there can be one."""
+    is_known = type(array) is np.ndarray and array.dtype in _DTYPES
+    return _core._borrow(array, None, False, True) if is_known else array
 
 
 def _is_wanted(size: int, is_filled_later: bool) -> bool:
@@ -315,10 +343,23 @@ def _creating(name: str) -> Function:
 def _adopting(name: str) -> Function:
     def substitute(*args: Any, **kwargs: Any) -> Any:
         array = getattr(np, name)(*args, **kwargs)
-        if type(array) is not np.ndarray or array.dtype not in _DTYPES:
+        if type(array) is not np.ndarray:
             return array
         size = array.size ** (2 if name in _COORDINATES else 1)
-        return _arrays.borrow(array) if _is_wanted(size, name in _MATRICES) else array
+        return _adopted(array) if _is_wanted(size, name in _MATRICES) else array
+
+    return substitute
+
+
+def _imitating(name: str) -> Function:
+    """An array that compiled code is to fill must be a real one."""
+
+    def substitute(*args: Any, **kwargs: Any) -> Any:
+        call, frame = _calls.current(None), sys._getframe(1)
+        result = getattr(np, name)(*args, **kwargs)
+        if type(result) is Tensor and call and not _exposure.allows_tensors(call, frame):
+            return np.array(_arrays.numpy_view(result))
+        return result
 
     return substitute
 
@@ -327,6 +368,7 @@ _SUBSTITUTES: dict[str, Any] = {
     **{name: _converting(name, convert) for name, convert in (CONVERTERS | _CASTS).items()},
     **{name: _creating(name) for name in CREATORS},
     **{name: _adopting(name) for name in _RANGES + _COORDINATES + _MATRICES},
+    **{name: _imitating(name) for name in _IMITATIONS},
     "isscalar": _isscalar,
     "random": SimpleNamespace(shuffle=_shuffle),
 }

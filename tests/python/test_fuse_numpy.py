@@ -274,6 +274,12 @@ def imports_late(x):
     return y
 
 
+def labels_into(x):
+    y = np.zeros_like(x, dtype=np.int32)
+    ndimage.label(x > 0.5, output=y)
+    return y
+
+
 def resizes(x):
     y = np.ones(x.shape)
     y.resize(7000, refcheck=False)
@@ -315,6 +321,7 @@ COMPILED = [
     lambda x: double(np.hstack([x, x])) + double(x.T).sum(),
     lambda x: rescaled(np.gradient(x)[0]),
     lambda x: sparse.coo_array((x[0], (np.arange(6), np.arange(6)))).tocsr() @ np.ones(6),
+    labels_into,
     resizes,
     shuffles,
     lambda x: ndimage.label(x > 0.5)[0] + ndimage.median_filter(x, 3),
@@ -372,7 +379,7 @@ def test_pytorch_does_not_take_a_tensor_for_bytes():
 
 def test_a_generator_refuses_to_shuffle_a_tensors_rows():
     with pytest.raises(TypeError, match="shuffle"):
-        ty.fuse(lambda x: np.random.default_rng(0).shuffle(x))(sample(9))
+        ty.fuse(lambda x: np.random.default_rng(0).shuffle(x))(ty.asarray(sample(9)))
 
 
 CACHE = {}

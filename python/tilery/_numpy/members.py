@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tilery import _core
+from tilery import _core, _handover
 from tilery._core import Tensor
 from tilery._numpy import creation
 from tilery._numpy.accessors import At, Flags, FlatIterator
@@ -31,6 +31,17 @@ def _method(name: str) -> Callable[..., Any]:
 
 
 _tensor_method: Callable[[str], Callable[..., Tensor]] = _method
+
+
+def _text_method(name: str) -> Callable[..., str]:
+    own = getattr(Tensor, name)
+
+    def method(x: Tensor, *style: str) -> str:
+        array = _handover.as_it_poses(x)
+        return str(own(x, *style) if array is None else getattr(array, name)(*style))
+
+    method.__name__, method.__qualname__ = name, f"Tensor.{name}"
+    return method
 
 
 def _number(x: Tensor, member: str) -> Any:
@@ -84,6 +95,10 @@ class ArrayMembers:
     transpose = _tensor_method("transpose")
     var = _tensor_method("var")
     view = _tensor_method("view")
+
+    __format__ = _text_method("__format__")
+    __repr__ = _text_method("__repr__")
+    __str__ = _text_method("__str__")
 
     @property
     def itemsize(self: Any) -> int:
