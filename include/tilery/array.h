@@ -139,6 +139,8 @@ class TILERY_API Array {
   /// where it is a small part of a vast base unless it `stays_view`.
   /// A GPU may still be at work on return: see `make_stream_wait`.
   WritableMemory lend(bool may_be_reversed, bool stays_view = false);
+  /// Says that the other library has written there, for `Loan::was_written`.
+  void note_write();
 
  private:
   friend class Loan;
@@ -216,7 +218,9 @@ class TILERY_API Loan {
 
   /// Those that overlap get one base. It is called once.
   std::vector<Array> lend(std::span<const Lent> arguments);
+  /// Both are known after an end. The second also holds if its memory was lent on.
   bool was_written(int argument) const;
+  bool may_have_changed(int argument) const;
   /// Whether `x` is the very view that `lend` gave.
   bool is_argument(const Array& x, int argument) const;
   /// The bytes from the first element of an argument to that of `x`, if they have one base.
@@ -253,6 +257,7 @@ class TILERY_API Loan {
   /// From `end` until `release`.
   std::shared_ptr<ops::WriteBack> writes_;
   std::vector<bool> was_written_;
+  std::vector<bool> was_lent_;
   std::uint64_t start_;
 };
 

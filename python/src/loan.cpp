@@ -24,6 +24,12 @@ std::vector<Array> taken_from(nb::list tensors) {
 class CallLoan {
  public:
   CallLoan() : outer_(std::exchange(call_rules, {true, call_rules.has_values})) {}
+  CallLoan(const CallLoan&) = delete;
+  CallLoan& operator=(const CallLoan&) = delete;
+  /// Ctrl-C may come before the caller has it in hand.
+  ~CallLoan() {
+    if (!is_closed_) call_rules = outer_;
+  }
 
   /// Each item is a borrowed tensor and whether it is writable, or None if it is a value. The list
   /// is emptied.
@@ -82,8 +88,9 @@ class CallLoan {
 
   void release() { loan_.release(); }
 
-  /// It comes last, on the thread of the call.
+  /// It comes last, on the thread of the call, and may be repeated.
   void close() {
+    if (std::exchange(is_closed_, true)) return;
     call_rules = outer_;
     loan_.release();
     loan_.abandon();
@@ -105,6 +112,7 @@ class CallLoan {
   }
 
   bool was_written(int argument) const { return loan_.was_written(argument); }
+  bool may_have_changed(int argument) const { return loan_.may_have_changed(argument); }
   bool made(const TensorObject& x) const { return x.is_newer_than(start_); }
   bool has_survivors(std::int64_t count) const { return TensorObject::outnumber(count, start_); }
 
@@ -117,6 +125,7 @@ class CallLoan {
 
   Loan loan_;
   CallRules outer_;
+  bool is_closed_ = false;
   std::uint64_t start_ = TensorObject::clock();
 };
 
@@ -143,6 +152,7 @@ void bind_loan(nb::module_& module) {
            nb::sig("def _offset_in(self, x: Tensor, argument: int, /) -> int | None"))
       .def("close", &CallLoan::close)
       .def("_was_written", &CallLoan::was_written)
+      .def("_may_have_changed", &CallLoan::may_have_changed)
       .def("made", &CallLoan::made)
       .def("has_survivors", &CallLoan::has_survivors);
 }

@@ -45,6 +45,8 @@ std::optional<HostMemory> host_memory_of(nb::handle value) {
     return memory;
   }
   const std::unique_ptr<Py_buffer, decltype(&PyBuffer_Release)> held(&buffer, PyBuffer_Release);
+  // A date shows its bytes, and no strides.
+  if (buffer.format == nullptr || (buffer.ndim > 0 && buffer.strides == nullptr)) return memory;
   const auto dtype = dtype_in_buffer(buffer.format);
   if (!dtype || buffer.ndim > max_rank) return memory;
   memory = {buffer.buf, *dtype, {}, buffer.readonly == 0};
@@ -65,7 +67,7 @@ std::optional<Array> small_numpy_copy(nb::handle value) {
     return std::nullopt;
   }
   const auto memory = host_memory_of(value);
-  // A date shows its bytes.
+  // A `bytes_` shows its letters.
   if (!memory || (is_scalar && memory->layout.rank() > 0)) return std::nullopt;
   return Array::small_copy(memory->first, memory->dtype, memory->layout);
 }

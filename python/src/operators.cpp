@@ -94,6 +94,23 @@ bool is_unchecked(const Array& target, const Array* other) {
                               &Layout::Axis::extent, &Layout::Axis::extent)));
 }
 
+nb::object pending_result(const Operator& op, nb::handle a, nb::handle b) {
+  Operands operands;
+  return operands.lent_for([&] {
+    const Operand first = operands.operand(a, array_in(b));
+    Tensor result = op.function(first, operands.operand(b, array_in(a)));
+    const auto gives =
+        op.function == matrix_product ? api::Gives::values : api::Gives::ordered_values;
+    return to_python(new_array(std::move(result), gives, operands.arrays()));
+  });
+}
+
+/// For dtypes that Tilery refuses. Null unless a fused call would have had NumPy's arrays here.
+nb::object numpys_result(const Operator& op, nb::handle a, nb::handle b) {
+  nb::object result = python_function("tilery._handover", "operate_in_numpy")(op.name, a, b);
+  return result.is_none() ? nb::object() : result;
+}
+
 nb::object operate(std::size_t number, PyObject* left, PyObject* right) {
   const Operator& op = operators[number];
   const nb::object dialect = current_dialect();
@@ -109,14 +126,16 @@ nb::object operate(std::size_t number, PyObject* left, PyObject* right) {
     return python_function("tilery._handover", "operate")(op.name, a, b);
   }
   if (dialect) return dialect.attr("operate")(op.name, a, b);
-  Operands operands;
-  return operands.lent_for([&] {
-    const Operand first = operands.operand(a, array_in(b));
-    Tensor result = op.function(first, operands.operand(b, array_in(a)));
-    const auto gives =
-        op.function == matrix_product ? api::Gives::values : api::Gives::ordered_values;
-    return to_python(new_array(std::move(result), gives, operands.arrays()));
-  });
+  try {
+    return pending_result(op, a, b);
+  } catch (const TypeError&) {
+    if (nb::object result = numpys_result(op, a, b)) return result;
+    throw;
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_TypeError)) throw;
+    if (nb::object result = numpys_result(op, a, b)) return result;
+    throw;
+  }
 }
 
 nb::object operate_in_place(std::size_t number, PyObject* self, PyObject* other) {

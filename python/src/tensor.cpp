@@ -50,10 +50,39 @@ PyObject* as_index(PyObject* self) noexcept {
   });
 }
 
-std::int64_t length(Self self) {
-  const Layout& layout = array_of(self).layout();
-  if (layout.rank() == 0) throw TypeError("a tensor of shape () has no length");
-  return layout.axes()[0].extent;
+Py_ssize_t length(PyObject* self) noexcept {
+  Py_ssize_t extent = -1;
+  Py_XDECREF(entered([&] {
+    const Layout& layout = array_of(self).layout();
+    if (layout.rank() == 0) throw TypeError("a tensor of shape () has no length");
+    extent = layout.axes()[0].extent;
+    return nb::none();
+  }));
+  return extent;
+}
+
+PyObject* iterator(PyObject* self) noexcept {
+  return length(self) < 0 ? nullptr : PySeqIter_New(self);
+}
+
+PyObject* method_of_arrays(PyObject* self, void* method) noexcept {
+  return entered([&] {
+    if (array_of(self).is_scalar()) {
+      PyErr_SetString(PyExc_AttributeError, "a scalar is no sequence");
+      return nb::object();
+    }
+    return nb::handle(static_cast<PyObject*>(method)).attr("__get__")(nb::handle(self));
+  });
+}
+
+/// Libraries tell a number from an array by whether it has such a method. The slot stays.
+void hide_from_scalars(const char* name) {
+  auto* const type = reinterpret_cast<PyTypeObject*>(tensor_class.ptr());
+  const nb::handle members = type->tp_dict;
+  auto* const getter = new PyGetSetDef{name, method_of_arrays, nullptr, nullptr,
+                                       nb::object(members[name]).release().ptr()};
+  members[name] = nb::steal(PyDescr_NewGetSet(type, getter));
+  PyType_Modified(type);
 }
 
 std::string representation(const Tensor& x) {
@@ -175,18 +204,11 @@ void bind_conversions(Class& tensor) {
              return nb::str(
                  built_in("format")(x.ndim() == 0 ? item(self) : nb::cast(to_string(x)), style));
            })
-      .def("__len__", length)
-      .def("__contains__",
-           [](Self self, OperandArgument value) {
-             Operands operands;
-             return operands.lent_for([&] {
-               return any(equal(glance(self), operands.operand(value, &array_of(self))))
-                   .item<bool>();
-             });
-           })
-      .def("__iter__", [=](Self x) -> nb::typed<nb::iterator, TensorObject> {
-        length(x);
-        return nb::steal<nb::iterator>(PySeqIter_New(x.ptr()));
+      .def("__contains__", [](Self self, OperandArgument value) {
+        Operands operands;
+        return operands.lent_for([&] {
+          return any(equal(glance(self), operands.operand(value, &array_of(self)))).item<bool>();
+        });
       });
 }
 
@@ -222,13 +244,18 @@ void bind_protocols(Class& tensor) {
 void bind_tensor(nb::module_& module) {
   // Slots, since a method of nanobind's would cost more than a small operation.
   std::vector<PyType_Slot> slots{{Py_nb_bool, reinterpret_cast<void*>(truth)},
-                                 {Py_nb_index, reinterpret_cast<void*>(as_index)}};
+                                 {Py_nb_index, reinterpret_cast<void*>(as_index)},
+                                 {Py_sq_length, reinterpret_cast<void*>(length)},
+                                 {Py_mp_length, reinterpret_cast<void*>(length)},
+                                 {Py_tp_iter, reinterpret_cast<void*>(iterator)}};
   add_operator_slots(slots);
   add_subscript_slots(slots);
   slots.push_back({0, nullptr});
   Class tensor(module, "Tensor", tensor_doc, nb::is_final(), nb::is_weak_referenceable(),
                nb::pooled(), nb::type_slots(slots.data()));
   tensor_class = tensor;
+  hide_from_scalars("__len__");
+  hide_from_scalars("__iter__");
   bind_attributes(tensor);
   bind_conversions(tensor);
   bind_protocols(tensor);

@@ -50,6 +50,7 @@ void bind_views(nb::module_& module) {
   module.def("_update", [](Self x, Self value) {
     array_of(x).update(array_of(value), call_rules.exports_are_views);
   });
+  module.def("_note_write", [](Self x) { array_of(x).note_write(); });
   module.def("_may_lend", [](Self x) { return array_of(x).may_lend(); });
   module.def("_scalar", [](const Array& x) { return x.scalar(); });
   module.def("_rebind", [](Self x, Self other) { array_of(x) = Array(array_of(other)); });

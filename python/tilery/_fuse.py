@@ -68,19 +68,21 @@ def fuse(function: Any = None, /, *, strict: bool = False) -> Any:
             return function(*args, **kwargs)
         loan, returned = Loan(), [None]
         try:
-            returned[0] = _run(call, loan, arguments, kwargs)
-        except BaseException as error:
-            loan.library = call.library
-            _results.finish(loan, returned, arguments.changes(loan, returned[0]))
-            if not isinstance(error, RuntimeError):
-                call.end()  # A library may have put an error of its own in a refusal's place.
-            raise
-        if loan.library is None:
-            if out is None and (arguments.has_tensors or not call.has_tensors):
-                loan.close()
-                return _left_pending(call, returned[0])
-            loan.library = call.library
-        return _results.finish(loan, returned, arguments.changes(loan, returned[0]), out)
+            try:
+                returned[0] = _run(call, loan, arguments, kwargs)
+            except BaseException as error:
+                loan.library = call.library
+                _results.finish(loan, returned, arguments.changes(loan, returned[0]))
+                if not isinstance(error, RuntimeError):
+                    call.end()  # A library may have put an error of its own in a refusal's place.
+                raise
+            if loan.library is None:
+                if out is None and (arguments.has_tensors or not call.has_tensors):
+                    return _left_pending(call, returned[0])
+                loan.library = call.library
+            return _results.finish(loan, returned, arguments.changes(loan, returned[0]), out)
+        finally:
+            loan.close()  # Ctrl-C may have come before the loan's own end.
 
     return fused
 

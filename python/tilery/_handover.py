@@ -59,6 +59,15 @@ def _is_on_gpu(value: Any) -> bool:
     return type(value) is Tensor and _core._device_of(value).is_cuda
 
 
+def operate_in_numpy(name: str, left: Any, right: Any) -> Any:
+    """An operator that Tilery has refused. None unless NumPy would have had the operands."""
+    call, operands = _calls.current(None), (left, right)
+    is_on_gpu = any(type(x) is Tensor and _core._device_of(x).is_cuda for x in operands)
+    if call is None or call.library != "numpy" or is_on_gpu:
+        return None
+    return run_in_numpy(getattr(operator, f"__{name}__"), operands, {})
+
+
 def run_in_cupy(
     function: Function, args: Sequence[Any], kwargs: Mapping[str, Any], outs: Sequence[Any]
 ) -> Any:
@@ -408,7 +417,9 @@ class _ToTorch(_Handover):
                 if is_view
                 else _arrays.borrow(array),
             )
-        elif array._version > 0 and not _is_shared_by_dlpack(x):
+        elif array._version > 0 and _is_shared_by_dlpack(x):
+            _core._note_write(x)
+        elif array._version > 0:
             x[...] = array
 
 

@@ -82,7 +82,7 @@ class Loan(_core._Loan):
             if deliver is not None:
                 deliver(arrays)
                 self._release()
-                if gpus and any(map(self._was_written, range(len(self._arrays)))):
+                if gpus and any(map(self._may_have_changed, range(len(self._arrays)))):
                     self._unordered_gpus = gpus  # Those kernels may have come after the results'.
             return arrays
         except Exception:
@@ -148,7 +148,7 @@ class Loan(_core._Loan):
     def _finish_writes(self) -> None:
         copies, self._copies = self._copies or {}, None
         for number, copy in copies.items():
-            if self._was_written(number):
+            if self._may_have_changed(number):
                 if self._unordered_gpus:
                     _core.synchronize(str(copy.device))
                 self._arrays[number][...] = copy

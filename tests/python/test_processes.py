@@ -138,6 +138,30 @@ def test_a_signals_handler_may_write_to_the_tensor_that_is_being_stored():
     """) == ["2.0"]
 
 
+def test_ctrl_c_anywhere_in_a_fused_call_ends_its_loan():
+    assert run("""
+        import signal, numpy as np, tilery as ty
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        kept, outcomes = [], set()
+        step = ty.fuse(lambda x: (kept.append(x + 1), x[0] + 1))
+        step(np.zeros(5000))
+        for microseconds in range(1, 600):
+            x = np.zeros(5000)
+            try:
+                signal.setitimer(signal.ITIMER_REAL, microseconds / 3e6)
+                step(x)
+                signal.setitimer(signal.ITIMER_REAL, 0)
+            except KeyboardInterrupt:
+                pass
+            x[:] = 9
+            own = ty.ones(2)
+            export = np.asarray(own)
+            own[0] = 9
+            outcomes |= {float(kept[-1].max()), export[0]}
+        print(*outcomes)
+    """) == ["1.0"]
+
+
 def test_the_interpreter_may_exit_while_a_thread_works(device):
     assert run(f"""
         import threading, time, numpy as np, tilery as ty

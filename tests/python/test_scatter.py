@@ -148,7 +148,7 @@ def test_along_an_axis(device):
     same(x, a)
 
 
-def test_a_sole_holder_is_written_in_place(device):
+def test_a_sole_holder_is_written_in_place(device, either_way):
     a = np.arange(2**20, dtype=np.float32).reshape(1024, 1024)
     x = ty.asarray(a, device=device)[::-1].T
     a = a[::-1].T

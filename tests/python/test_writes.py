@@ -112,6 +112,43 @@ def test_a_list_is_assigned_in_the_targets_dtype(device):
     assert x.tolist() == [2**60 + 1, 2]
 
 
+def test_a_scalar_is_no_sequence():
+    x = ty.arange(3)
+    for name in ("__len__", "__iter__"):
+        assert [hasattr(y, name) for y in (x, x[0, ...], x[0], x.sum())] == [1, 1, 0, 0]
+    assert (x.__len__(), len(x), [*map(int, x.__iter__())]) == (3, 3, [0, 1, 2])
+    for use in (len, iter):
+        with pytest.raises(TypeError, match="no length"):
+            use(x[0])
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "np.datetime64('2020') + x[0]",
+        "x[0] * np.timedelta64(2, 's')",
+        "x * np.array([1], 'm8[s]')",
+        "x + np.array([1], object)",
+        "x / np.ones(3, np.longdouble)",
+        "x + 1j > x",
+    ],
+)
+def test_numpy_runs_an_operator_on_dtypes_that_tilery_refuses(code):
+    def compute(x):
+        return eval(code, {"np": np, "x": x})
+
+    assert_array_equal(ty.fuse(compute)(np.arange(3)), compute(np.arange(3)), strict=True)
+
+
+def test_only_a_write_by_pytorch_counts_against_autograd():
+    torch = pytest.importorskip("torch")
+    x = torch.ones(5)
+    ty.fuse(lambda x: torch.unique_consecutive(x))(x)
+    assert x._version == 0
+    ty.fuse(lambda x: x[1:].geometric_(0.5).sum())(x)
+    assert x._version > 0
+
+
 def test_empty_views_keep_their_dtypes():
     views = ty.broadcast_arrays(ty.zeros((0, 1)), ty.zeros((1, 0), dtype=ty.int8))
     assert [(x.shape, x.dtype) for x in views] == [((0, 0), ty.float64), ((0, 0), ty.int8)]

@@ -33,12 +33,14 @@ def call_as_torch(
     lent: Sequence[tuple[Any, Tensor]] = (),
 ) -> Any:
     """Calls `function` with the members and operators of tensors meaning what PyTorch's do."""
-    outer_dialect, outer_arguments = spoken.set(_dialect()), arguments.set(lent)
-    try:
+    outer_dialect, outer_arguments = spoken.get(None), arguments.get()
+    try:  # Ctrl-C may follow any call, and must not leave the dialect spoken.
+        arguments.set(lent)
+        spoken.set(_dialect())
         return function(*args, **kwargs)
     finally:
-        arguments.reset(outer_arguments)
-        spoken.reset(outer_dialect)
+        spoken.set(outer_dialect)
+        arguments.set(outer_arguments)
 
 
 def apart(function: Function, /, *args: Any, **kwargs: Any) -> Any:

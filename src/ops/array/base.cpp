@@ -359,7 +359,7 @@ std::pair<std::byte*, std::shared_ptr<const void>> Base::lend() {
       take_memory();
     }
     loan_ = std::make_shared<std::shared_ptr<const void>>(exec::backend_of(device_).lend(buffer_));
-    was_written_ = true;
+    was_lent_ = true;
     ++version_;
   }
   return {first_, loan_};

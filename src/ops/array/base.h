@@ -90,6 +90,9 @@ class Base : Immovable, public std::enable_shared_from_this<Base> {
   const std::optional<graph::Stored>& home() const { return home_; }
   bool is_at_home() const { return home_ && buffer_ == home_->buffer; }
   bool was_written() const { return was_written_; }
+  void note_write() { was_written_ = true; }
+  /// Whether another library could have written to it.
+  bool was_lent() const { return was_lent_; }
   /// Its home, in its shape.
   Tensor home_tensor() const;
   /// Its values have been written there.
@@ -135,6 +138,7 @@ class Base : Immovable, public std::enable_shared_from_this<Base> {
   bool may_leave_home_ = true;
   bool may_lend_borrowed_ = false;
   bool was_written_ = false;
+  bool was_lent_ = false;
   int patience_ = 0;
   std::uint64_t version_ = 1;
 

@@ -149,6 +149,10 @@ bool Loan::was_written(int argument) const {
   return argument < std::ssize(was_written_) && was_written_[argument];
 }
 
+bool Loan::may_have_changed(int argument) const {
+  return was_written(argument) || (argument < std::ssize(was_lent_) && was_lent_[argument]);
+}
+
 bool Loan::is_argument(const Array& x, int argument) const {
   const Argument& own = arguments_.at(argument);
   return (!own.base || x.base_ == own.base) && x.layout_ == own.layout;
@@ -285,6 +289,7 @@ void Loan::release(bool may_evaluate, const ops::WriteBack& writes) {
   std::vector<runtime::BufferPtr> homes;
   for (const Argument& argument : arguments_) {
     was_written_.push_back(argument.base && argument.base->was_written());
+    was_lent_.push_back(argument.base && argument.base->was_lent());
   }
   for (const BasePtr& base : bases()) {
     homes.push_back(base->home()->buffer);

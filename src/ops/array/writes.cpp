@@ -101,6 +101,10 @@ void Array::update(const Array& result, bool reaches_loans) {
   update([&](const Tensor&) { return values; }, reaches_loans);
 }
 
+void Array::note_write() {
+  if (base_) base_->note_write();
+}
+
 Tensor Array::work(bool stays_view) {
   if (!base_ || layout_.size() == 0) return {};
   narrow(stays_view);
