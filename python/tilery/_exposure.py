@@ -23,7 +23,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tilery import _core
-from tilery._bytecode import Listing, Use, listing_of
+from tilery._bytecode import Listing, Step, Use, listing_of
 from tilery._calls import Call
 
 #: Their functions take whatever converts to an array, but for those of `_NEED_ARRAYS`.
@@ -71,15 +71,27 @@ def allows_tensors(call: Call, frame: FrameType | None, *, is_new: bool = False)
             # Another package's objects may have compiled methods.
             if prospect.stores_attributes and (is_new or not is_in_package(frame, call.function)):
                 return False
-            if prospect.callee and _is_compiled(value_in(frame, prospect.callee)):
+            if prospect.callee and _is_exposed_by(call, frame, prospect.callee, True):
                 return False
             for use in prospect.uses:
-                variable = _core._variable_of(frame, use.names[0])
-                if type(variable) not in _ORDINARY_KINDS:
-                    if _is_exposing(use, followed(variable, use)):
-                        return False
+                if _is_exposed_by(call, frame, use, False):
+                    return False
         frame = frame.f_back
     return False  # A task or thread that has only inherited the call's context.
+
+
+def _is_exposed_by(call: Call, frame: FrameType, use: Use, is_running: bool) -> bool:
+    """Following an object's methods is slow, so the answer stands while the variable does."""
+    variable = _core._variable_of(frame, use.names[0])
+    kind = type(variable)
+    if kind in _ORDINARY_KINDS or (kind in (list, dict, set) and len(use.names) > 1):
+        return False
+    known = call.verdicts.get(key := (id(use), is_running))
+    if known is None or known[0] is not variable:
+        value = followed(variable, use)
+        verdict = _is_compiled(value) if is_running else _is_exposing(use, value)
+        known = call.verdicts[key] = variable, verdict
+    return known[1]
 
 
 def is_in_package(frame: FrameType, function: Any) -> bool:
@@ -136,7 +148,7 @@ def _look_ahead(frame: FrameType, listing: Listing) -> _Prospect:
     is_exposed = is_exposed or _reaches_compiled(_nested(listing, later, frame.f_globals))
     stores_attributes = any(s.operation == "STORE_ATTR" and s.argument != "shape" for s in steps)
     callee = listing.callees.get(now)
-    if callee and callee.scope == "global":
+    if callee and callee.scope in ("global", "computed"):
         is_exposed, callee = is_exposed or _is_compiled(value_in(frame, callee)), None
     return _Prospect(is_exposed, stores_attributes, callee, list(variables.values()))
 
@@ -318,11 +330,26 @@ def _body_of(function: FunctionType, owner: Any) -> _Body:
 
 def _named_in(body: _Body) -> Iterator[Any]:
     listing = listing_of(body.code)
-    for use in _uses_among(listing, listing.live):
-        scope = {"global": body.globals, "computed": {}}.get(use.scope, body.variables)
-        value = followed(scope.get(use.names[0]), use)
-        yield _OPAQUE if _needs_arrays(listing, use) or _is_opaque(use, value) else value
-    yield from _nested(listing, listing.live, body.globals, body.variables)
+    if (plan := listing.findings.get(_Body)) is None:
+        uses = {(u.scope, u.names, u.is_called): u for u in _uses_among(listing, listing.live)}
+        needs_arrays = any(_needs_arrays(listing, use) for use in uses.values())
+        definitions = {at for at in listing.live if _defines(listing.steps[at])}
+        plan = listing.findings[_Body] = needs_arrays, list(uses.values()), definitions
+    needs_arrays, named, definitions = plan
+    if needs_arrays:
+        yield _OPAQUE
+    for use in named:
+        scope = body.globals if use.scope == "global" else body.variables
+        value = None if use.scope == "computed" else followed(scope.get(use.names[0]), use)
+        if _is_opaque(use, value):
+            yield _OPAQUE
+        elif value is not None:
+            yield value
+    yield from _nested(listing, definitions, body.globals, body.variables)
+
+
+def _defines(step: Step) -> bool:
+    return isinstance(step.argument, CodeType) or step.operation == "IMPORT_NAME"
 
 
 def _nested(

@@ -296,10 +296,11 @@ def _converting(name: str, convert: Function) -> Function:
             return original(*args, **kwargs)
         if args:
             args = (source := _with_numbers(source), *args[1:])
+        if not _holds_tensor(source):
+            array = original(*args, **kwargs)
+            return _adopted(array) if _is_wanted(array.size, False) else array
         if not _exposure.allows_tensors(call, sys._getframe(1)):
             return original(*args, **kwargs)
-        if not _holds_tensor(source):
-            return _adopted(original(*args, **kwargs))
         try:
             result = convert(*args, **kwargs)
         except _REFUSALS:

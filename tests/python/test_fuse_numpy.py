@@ -52,10 +52,9 @@ FUSED = [
     lambda x: np.array(x * 9, dtype="int8"),
     lambda x: np.array([x, -x]),
     lambda x: np.array((x > 0.5, x.astype("float32"))),
-    lambda x: np.array([[x.sum(), 1], (2.5, x[0, 0])]),
     lambda x: np.array([x[0].astype("float32"), [1, 2, 3, 4, 5, 6]]),
     lambda x: np.array([x[0] * 9, np.ones(6)], int),
-    lambda x: np.array([x[i % 3, 0] * i for i in range(50)]),
+    lambda x: np.array([x[i % 3, 0] * i for i in range(2500)]),
     lambda x: np.ascontiguousarray(x),
     lambda x: np.ascontiguousarray(x[:, ::2]),
     lambda x: np.ascontiguousarray(x[0, 0]),
@@ -94,6 +93,21 @@ def test_conversions_and_creation_give_numpys_array_as_a_tensor(function, rows):
     assert (kind, ty.stats()["fallbacks"], facts) == (ty.Tensor, before, expected_facts)
     assert_allclose(got, expected, rtol=1e-6, strict=True)
     assert_array_equal(x, other)
+
+
+@pytest.mark.parametrize("rows", [3, 1000])
+@pytest.mark.parametrize("strict", [False, True])
+def test_an_array_of_a_few_scalars_ends_no_fusion(strict, rows):
+    def program(x):
+        small = np.array([[x.sum(), 1], (2.5, x[0, 0])])
+        y = x[:, :2] @ small
+        return y, type(y), type(small)
+
+    before = ty.stats()["fallbacks"]
+    got, *kinds = ty.fuse(program, strict=strict)(sample(rows))
+    assert kinds == [ty.Tensor, ty.Tensor if strict else np.ndarray]
+    assert ty.stats()["fallbacks"] == before
+    assert_allclose(got, program(sample(rows))[0], strict=True)
 
 
 @pytest.mark.parametrize(
