@@ -152,8 +152,6 @@ class TILERY_API Array {
 
   Array view(Layout layout) const;
   Array part(int number) const;
-  /// The elements from the first element, if `picks` are integers for all axes and in range.
-  std::optional<std::int64_t> element_at(Picks picks) const;
   void check_writable() const;
   /// Whether no other array has its base, nor does a lender.
   bool is_alone() const;

@@ -98,6 +98,7 @@ class TILERY_API Layout {
     size_ = other.size_;
     if (rank_ > 0) std::memmove(near_.data(), other.near_.data(), sizeof near_);
   }
+  void pack(std::span<const int> order);
   void add_far(Axis axis);
 
   int rank_ = 0;

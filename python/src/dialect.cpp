@@ -8,6 +8,8 @@ namespace tilery::python {
 namespace {
 
 nb::handle dialect_variable;
+/// Until one is spoken, a small operation need not ask.
+bool has_dialects = false;
 
 bool advances(const Layout::Axis& axis) { return axis.stride > 0 || axis.extent < 2; }
 
@@ -28,6 +30,7 @@ bool are_ordinary(std::span<PyObject* const> operands) {
 }
 
 nb::object current_dialect() {
+  if (!has_dialects) return {};
   PyObject* value = nullptr;
   if (PyContextVar_Get(dialect_variable.ptr(), nullptr, &value) != 0) throw nb::python_error();
   nb::object dialect = nb::steal(value);
@@ -40,6 +43,7 @@ void bind_dialect(nb::module_& module) {
   module.def(
       "_dialect_variable", [] { return dialect_variable; },
       nb::sig("def _dialect_variable() -> typing.Any"));
+  module.def("_expect_dialects", [] { has_dialects = true; });
   module.def("_are_ordinary", [](const nb::typed<nb::tuple, nb::any, nb::ellipsis>& operands) {
     return are_ordinary({PySequence_Fast_ITEMS(operands.ptr()), operands.size()});
   });

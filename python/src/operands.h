@@ -16,6 +16,11 @@ std::optional<Array> at_once(const SmallFunction& function, std::span<PyObject* 
 /// operation, so it is not copied if the result is smaller.
 class Operands {
  public:
+  Operands() {
+    arrays_.reserve(usual_count);
+    objects_.reserve(usual_count);
+  }
+
   const Array& add(nb::handle value, bool may_borrow = true);
   /// One that is given twice is read once, since that may copy it.
   Tensor tensor(nb::handle value);
@@ -41,6 +46,8 @@ class Operands {
   }
 
  private:
+  static constexpr std::size_t usual_count = 3;
+
   /// Else they would outlive the loans, and be copied.
   void let_go() {
     converted_.clear();

@@ -135,6 +135,8 @@ DType result_type(DType tensor, const Scalar& number) {
 
 int side_of_range(const Scalar& number, DType dtype) {
   if (!is_integer(dtype) || !is_integer(default_dtype(number))) return 0;
+  const auto* whole = std::get_if<std::int64_t>(&number.value());
+  if (whole != nullptr && *whole >= 0 && *whole <= INT8_MAX) return 0;
   return side_of(widen(number).real(), dtype);
 }
 

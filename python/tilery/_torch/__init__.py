@@ -54,6 +54,7 @@ def apart(function: Function, /, *args: Any, **kwargs: Any) -> Any:
 
 @functools.cache
 def _dialect() -> Any:
+    _core._expect_dialects()
     apart(importlib.import_module, "tilery._torch.members").install()
     return importlib.import_module("tilery._torch.dialect")
 

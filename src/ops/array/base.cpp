@@ -45,6 +45,13 @@ Stored copy_in_memory(const Tensor& x) {
   return exec::copy_of(Handle::node(x));
 }
 
+/// Whether `value` can be assigned to `view` as it is.
+bool is_like(const Operand& value, const Array& view) {
+  const Tensor* const x = value.tensor();
+  return x != nullptr && x->dtype() == view.dtype() && x->device() == view.device() &&
+         std::ranges::equal(x->shape(), view.layout().axes(), {}, {}, &Layout::Axis::extent);
+}
+
 bool lies_in_order(const Shape& shape, const graph::Definition& definition) {
   const auto* stored = definition.as<Stored>();
   return stored != nullptr && !definition.is_traced && stored->buffer->origin != Origin::mapped &&
@@ -274,8 +281,8 @@ bool Base::write_tensor(const Array& view, const Indices* lookups, Operand& valu
     hold(in_order(whole, layout.order()));
     return true;
   }
-  const Tensor source = fitted("assign", Operand(std::move(value)), view.prototype(), shape);
-  value = source;
+  if (!is_like(value, view)) value = fitted("assign", value, view.prototype(), shape);
+  const Tensor source = *value.tensor();
   if (covers(layout, size()) &&
       (may_wait || !Handle::node(source)->definition()->reads_foreign_memory)) {
     // Else a small state that a loop overwrites would stay pending for ever.
@@ -284,12 +291,16 @@ bool Base::write_tensor(const Array& view, const Indices* lookups, Operand& valu
     patience_ = std::min(patience_, left);
     return true;
   }
+  // A value that does not read the memory goes straight there, if that may be written.
+  const bool is_free = buffer_ && buffer_.use_count() == 1 && buffer_->origin == Origin::allocated;
+  const bool is_real = !Handle::node(source)->definition()->is_traced;
+  if (is_real && (is_at_home() ? !graph::reads(Handle::node(source), *buffer_) : is_free))
+    return false;
   const auto region = region_of(layout, shape_.shape());
   if (!region || may_overlap_itself(shape, layout.strides())) return false;
   if (is_at_home()) {
     // To leave costs a copy back in the end, and saves one now if the value must be set aside.
     const bool gains = is_large_update(home_tensor(), shape, *region) &&
-                       graph::reads(Handle::node(source), *buffer_) &&
                        !can_overwrite(in_memory(layout, dtype_, 0), source);
     if (!gains) return false;
   }
@@ -301,20 +312,19 @@ bool Base::write_tensor(const Array& view, const Indices* lookups, Operand& valu
 void Base::write_memory(const Array& view, const Indices* lookups, Operand value) {
   store_in_turn();
   const Tensor* const source = value.tensor();
+  const bool is_as_it_is = lookups == nullptr && is_like(value, view);
   if (is_at_home()) {
     // An overwrite sees to a value that it takes as it is.
-    const bool is_spared = source != nullptr && lookups == nullptr &&
-                           source->dtype() == view.dtype_ &&
-                           source->shape() == view.layout_.shape();
-    clear_home(is_spared ? Handle::node(*source).get() : nullptr);
+    clear_home(is_as_it_is ? Handle::node(*source).get() : nullptr);
   } else if (buffer_ && !is_lent()) {
-    set_apart(source);
+    if (buffer_.use_count() > 1) set_apart(source);
     if (lookups != nullptr) {
       for (const Index& index : lookups->list()) set_apart(index.tensor());
     }
     take_memory();
   }
   const Tensor target = in_memory(view.layout_, view.dtype_, view.skew_);
+  if (is_as_it_is) return overwrite(target, *source);
   assign_in_memory("assign", target, lookups != nullptr ? *lookups : ellipsis, std::move(value));
 }
 

@@ -33,20 +33,26 @@ void Layout::add_far(Axis axis) {
 }
 
 Layout Layout::packed(const Shape& shape, std::span<const int> order) {
-  return Layout(shape, shape).packed(order);
+  Layout result(shape, shape);
+  result.pack(order);
+  return result;
 }
 
 Layout Layout::packed(std::span<const int> order) const {
   Layout result = *this;
-  result.offset = 0;
-  Axis* const axes = const_cast<Axis*>(result.axes().data());
+  result.pack(order);
+  return result;
+}
+
+void Layout::pack(std::span<const int> order) {
+  offset = 0;
+  Axis* const axes = rank_ > near_rank ? far_->data() : near_.data();
   std::int64_t stride = 1;
   for (int i = rank_; i-- > 0;) {
     Axis& axis = axes[order.empty() ? i : order[i]];
     axis.stride = stride;
     stride = saturating_mul(stride, std::max<std::int64_t>(axis.extent, 1));
   }
-  return result;
 }
 
 Shape Layout::shape() const {

@@ -22,30 +22,30 @@ std::optional<Layout> picked(const Layout& layout, Picks picks) {
     skipped -= axes_taken(pick);
     ellipses += pick.kind == ellipsis;
   }
-  std::optional<Layout> view;
-  if (skipped < 0 || ellipses > 1) return view;
-  view.emplace().offset = layout.offset;
+  if (skipped < 0 || ellipses > 1) return std::nullopt;
+  Layout view;
+  view.offset = layout.offset;
   const Layout::Axis* axis = layout.axes().data();
   const auto keep = [&](int count) {
-    while (count-- > 0) view->add(*axis++);
+    while (count-- > 0) view.add(*axis++);
   };
   for (const Pick& pick : picks) {
     if (pick.kind == position) {
       const auto place = place_of(pick.start, axis->extent);
       if (!place) return std::nullopt;
-      view->offset += *place * axis++->stride;
+      view.offset += *place * axis++->stride;
     } else if (pick.kind == slice) {
       const auto [start, step, length] = resolve({pick.start, pick.stop, pick.step}, axis->extent);
-      if (length > 0) view->offset += start * axis->stride;
-      view->add({length, axis++->stride * (length > 1 ? step : 1)});
+      if (length > 0) view.offset += start * axis->stride;
+      view.add({length, axis++->stride * (length > 1 ? step : 1)});
     } else if (pick.kind == new_axis) {
-      view->add({1, 0});
+      view.add({1, 0});
     } else {
       keep(pick.kind == ellipsis ? skipped : axes_taken(pick));
     }
   }
   if (ellipses == 0) keep(skipped);
-  if (view->rank() > max_rank) view.reset();
+  if (view.rank() > max_rank) return std::nullopt;
   return view;
 }
 

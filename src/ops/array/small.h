@@ -56,10 +56,13 @@ struct Small {
   static bool scatter(const Array& target, Picks picks, const Term& value, bool reaches_loans);
 
  private:
-  /// Completes `arguments`, which have the plain numbers. It may leave `result` empty.
-  static void apply_to_rows(const cpu::ElementLoop& loop, DType dtype, DType result_dtype,
-                            std::span<const Array*> arrays, cpu::ElementLoop::Arguments& arguments,
-                            std::optional<Array>& result);
+  // These complete `arguments`, which have the plain numbers.
+  static std::optional<Array> apply_to_elements(const cpu::ElementLoop& loop, DType result_dtype,
+                                                cpu::ElementLoop::Arguments& arguments);
+  static std::optional<Array> apply_to_rows(const cpu::ElementLoop& loop, DType dtype,
+                                            DType result_dtype, std::span<const Array*> arrays,
+                                            cpu::ElementLoop::Arguments& arguments);
+
   /// `value` in the dtype of `target`, in memory that a write to that leaves alone. It is `held`
   /// unless it is the caller's own. Null if it is not at hand.
   static const Array* ready_to_write(const Array& target, const Term& value,

@@ -133,20 +133,19 @@ std::optional<Array> Small::cast(const Array& x, DType dtype) {
 }
 
 std::optional<Array> Small::apply(Op op, std::span<const Term> operands) {
-  std::optional<Array> result;
   std::array<const Array*, max_operands> arrays{};
   bool are_at_hand = true;
   for (std::size_t i = 0; i < operands.size(); ++i) {
     arrays[i] = operands[i].array;
     if (arrays[i] == nullptr) continue;
-    if (!is_small(arrays[i]->layout_)) return result;
+    if (!is_small(arrays[i]->layout_)) return std::nullopt;
     are_at_hand &= address(*arrays[i]) != nullptr;
   }
   if ((arrays[0] == nullptr && arrays[1] == nullptr) || (!are_at_hand && !fetch(arrays))) {
-    return result;
+    return std::nullopt;
   }
   const Recipe& recipe = recipe_for(op, operands);
-  if (recipe.loop == nullptr) return result;
+  if (recipe.loop == nullptr) return std::nullopt;
 
   ElementLoop::Arguments arguments{};
   std::array<ElementBytes, max_operands> numbers;
@@ -160,37 +159,41 @@ std::optional<Array> Small::apply(Op op, std::span<const Term> operands) {
     }
     // One that the dtype cannot hold still compares.
     if (recipe.compares_integers && side_of_range(operands[i].number, recipe.dtype) != 0) {
-      return result;
+      return std::nullopt;
     }
     numbers[i] = to_memory(to_bits(name(op), operands[i].number, recipe.dtype), recipe.dtype);
     arguments.operands[i] = {numbers[i].data(), true};
   }
-  if (are_elements) {
-    arguments.length = 1;
-    arguments.result = const_cast<std::byte*>(address(result.emplace(recipe.result)));
-    recipe.loop->run(arguments);
-  } else {
-    apply_to_rows(*recipe.loop, recipe.dtype, recipe.result, arrays, arguments, result);
-  }
+  if (!are_elements)
+    return apply_to_rows(*recipe.loop, recipe.dtype, recipe.result, arrays, arguments);
+  return apply_to_elements(*recipe.loop, recipe.result, arguments);
+}
+
+std::optional<Array> Small::apply_to_elements(const ElementLoop& loop, DType result_dtype,
+                                              ElementLoop::Arguments& arguments) {
+  std::optional<Array> result(std::in_place, result_dtype);
+  arguments.length = 1;
+  arguments.result = reinterpret_cast<std::byte*>(result->bits_.data());
+  loop.run(arguments);
   return result;
 }
 
-void Small::apply_to_rows(const ElementLoop& loop, DType dtype, DType result_dtype,
-                          std::span<const Array*> arrays, ElementLoop::Arguments& arguments,
-                          std::optional<Array>& result) {
+std::optional<Array> Small::apply_to_rows(const ElementLoop& loop, DType dtype, DType result_dtype,
+                                          std::span<const Array*> arrays,
+                                          ElementLoop::Arguments& arguments) {
   std::array<const Layout*, max_operands> layouts{};
   std::size_t count = 0;
-  std::array<std::optional<Array>, max_operands> converted;
+  SmallVector<Array, max_operands> converted;
   for (std::size_t i = 0; i < max_operands; ++i) {
     if (arrays[i] == nullptr) continue;
     layouts[count++] = &arrays[i]->layout_;
     if (arrays[i]->dtype_ == dtype) continue;
-    converted[i] = cast(*arrays[i], dtype);
-    if (!converted[i]) return;
-    arrays[i] = &*converted[i];
+    std::optional<Array> copy = cast(*arrays[i], dtype);
+    if (!copy) return std::nullopt;
+    arrays[i] = &converted.emplace_back(*std::move(copy));
   }
   const std::optional<Layout> layout = result_layout({layouts.data(), count});
-  if (!layout) return;
+  if (!layout) return std::nullopt;
   // An operand is read where it lies if it is one row, or long ones. Else it is made one.
   const bool has_long_rows = layout->rank() > 1 && layout->axes().back().extent >= min_row_length &&
                              layout->is_row_major();
@@ -201,7 +204,7 @@ void Small::apply_to_rows(const ElementLoop& loop, DType dtype, DType result_dty
     if (arrays[i] == nullptr) continue;
     const Layout& own = *(rows[i] = &arrays[i]->layout_);
     const std::byte* const first = address(*arrays[i]);
-    if (first == nullptr) return;
+    if (first == nullptr) return std::nullopt;
     arguments.operands[i] = {first, own.size() == 1};
     if (own.size() == 1 || std::ranges::equal(own.axes(), layout->axes())) continue;
     if (has_long_rows && (own.axes().back().extent == 1 || own.axes().back().stride == 1)) {
@@ -213,12 +216,16 @@ void Small::apply_to_rows(const ElementLoop& loop, DType dtype, DType result_dty
       rows[i] = &*layout;
     }
   }
-  result = allocate(result_dtype, *layout);
+  Array result = allocate(result_dtype, *layout);
   arguments.length = is_one_row ? layout->size() : layout->axes().back().extent;
-  arguments.result = const_cast<std::byte*>(address(*result));
-  if (is_one_row) return loop.run(arguments);
-  RowWalk{loop, *layout, rows, itemsize(dtype), itemsize(result_dtype)}.from(-layout->rank(),
-                                                                             arguments);
+  arguments.result = const_cast<std::byte*>(address(result));
+  if (is_one_row) {
+    loop.run(arguments);
+  } else {
+    RowWalk{loop, *layout, rows, itemsize(dtype), itemsize(result_dtype)}.from(-layout->rank(),
+                                                                               arguments);
+  }
+  return result;
 }
 
 std::optional<Array> Small::multiply(Tensor (*product)(const Tensor&, const Tensor&),

@@ -52,11 +52,6 @@ void copy_strided(Strided<std::byte> to, Strided<const std::byte> from, int item
             [&](auto size) { copy_loops<size>({loops.data(), count}, to.first, from.first); });
 }
 
-ElementBytes to_memory(const ElementBits& bits, DType dtype) {
-  return std::bit_cast<ElementBytes>(dtype == complex64 ? ElementBits{bits[0] | bits[1] << 32U, 0}
-                                                        : bits);
-}
-
 ElementBits from_memory(const std::byte* element, DType dtype) {
   ElementBits bits{};
   std::memcpy(bits.data(), element, itemsize(dtype));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstring>
 #include <type_traits>
@@ -38,7 +39,10 @@ inline void copy_element(std::byte* to, const std::byte* from, int bytes) {
 
 /// An element as it lies in memory, and back.
 using ElementBytes = std::array<std::byte, sizeof(ElementBits)>;
-ElementBytes to_memory(const ElementBits& bits, DType dtype);
+inline ElementBytes to_memory(ElementBits bits, DType dtype) {
+  if (dtype == complex64) bits[0] |= bits[1] << 32U;
+  return std::bit_cast<ElementBytes>(bits);
+}
 ElementBits from_memory(const std::byte* element, DType dtype);
 
 }  // namespace tilery::ops

@@ -24,21 +24,8 @@ Array Array::view(Layout layout) const {
   return result;
 }
 
-std::optional<std::int64_t> Array::element_at(Picks picks) const {
-  if (std::ssize(picks) != layout_.rank()) return std::nullopt;
-  std::int64_t offset = 0;
-  for (std::size_t axis = 0; const auto& [extent, stride] : layout_.axes()) {
-    const Pick& pick = picks[axis++];
-    if (pick.kind != Pick::Kind::position) return std::nullopt;
-    const auto place = ops::place_of(pick.start, extent);
-    if (!place) return std::nullopt;
-    offset += *place * stride;
-  }
-  return offset;
-}
-
 Array Array::pick(Picks picks, bool may_be_scalar) const {
-  if (const auto offset = may_be_scalar ? element_at(picks) : std::nullopt) {
+  if (const auto offset = may_be_scalar ? ops::element_offset(layout_, picks) : std::nullopt) {
     const std::byte* first = Small::address(*this);
     if (first == nullptr && Small::fetch(std::array{this})) first = Small::address(*this);
     return first != nullptr ? Small::element(first + *offset * itemsize(dtype_), dtype_)

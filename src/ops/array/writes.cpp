@@ -41,7 +41,7 @@ void Array::check_writable() const {
 
 void Array::assign(Picks picks, const Term& value, bool reaches_loans) {
   check_writable();
-  if (const auto offset = element_at(picks);
+  if (const auto offset = ops::element_offset(layout_, picks);
       offset && Small::assign_element(*this, *offset, value, reaches_loans)) {
     return;
   }

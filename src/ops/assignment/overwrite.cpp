@@ -52,7 +52,8 @@ struct Reading {
   Reading(const NodePtr& value, const graph::Type& type, const Stored& place) {
     const graph::Function function({&value, 1});
     // Whether each element goes into one of the value's alone, at its own index.
-    std::vector<bool> is_in_step(function.size(), true);
+    SmallVector<bool, graph::Function::usual_size> is_in_step;
+    for (int entry = 0; entry < function.size(); ++entry) is_in_step.push_back(true);
     for (int entry = function.size(); entry-- > 0;) {
       const auto& [node, definition, first_edge] = function.entries[entry];
       const auto* stored = definition->as<Stored>();
@@ -67,9 +68,11 @@ struct Reading {
       }
       if (stored == nullptr || !runtime::overlap(*stored->buffer, *place.buffer)) continue;
       if (stored->buffer == place.buffer) views.push_back(definition);
-      if (!may_share_bytes(node->type(), *stored, type, place)) continue;
+      const bool is_same =
+          node->shape == type.shape && lie_alike(node->type(), *stored, type, place);
+      if (!is_same && !may_share_bytes(node->type(), *stored, type, place)) continue;
       reads_replaced = true;
-      if (!is_in_step[entry] || !lie_alike(node->type(), *stored, type, place)) is_direct = false;
+      if (!is_in_step[entry] || !is_same) is_direct = false;
     }
   }
 };
