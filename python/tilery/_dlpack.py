@@ -63,9 +63,13 @@ def borrow(
         if to_write or copy is False:
             raise ValueError("a lazily conjugated or negated view cannot be used without a copy")
         array = plain
-    kind, index = array.__dlpack_device__()
-    with _made_current(library, index if kind in (CUDA, CUDA_MANAGED) else None):
-        capsule = _requested(array, kind, index, device, copy)
+    if library == "torch" and array.is_cpu and not copy and _is_plain_torch(array):
+        # There is no stream to order, and asking by the protocol takes ten times as long.
+        capsule = sys.modules["torch"].to_dlpack(array)
+    else:
+        kind, index = array.__dlpack_device__()
+        with _made_current(library, index if kind in (CUDA, CUDA_MANAGED) else None):
+            capsule = _requested(array, kind, index, device, copy)
     is_writable = not _core._is_unwritable(capsule) and library not in IMMUTABLE_LIBRARIES
     if to_write and not is_writable:
         raise ValueError("out: the array is read-only")
@@ -79,6 +83,11 @@ def resolved(array: Any) -> Any:
     """PyTorch hands over the memory of its lazy conjugates and negatives without their sign."""
     is_lazy = library_of(array) == "torch" and (array.is_conj() or array.is_neg())
     return array.resolve_conj().resolve_neg() if is_lazy else array
+
+
+def _is_plain_torch(array: Any) -> bool:
+    torch = sys.modules["torch"]
+    return type(array) is torch.Tensor and array.layout is torch.strided
 
 
 def _made_current(library: str, gpu: int | None) -> Any:

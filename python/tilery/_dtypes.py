@@ -34,9 +34,10 @@ def key_of(name: str) -> object:
     return name if name == "bfloat16" else np.dtype(name)
 
 
-def is_known(array: Any) -> bool:
-    """Whether Tilery has the dtype of another library's array, as far as that can be told."""
-    name = name_of(getattr(array, "dtype", None))
+@functools.lru_cache(maxsize=64)
+def is_known(dtype: Any) -> bool:
+    """Whether Tilery has another library's dtype, as far as that can be told."""
+    name = name_of(dtype)
     try:
         return not name or bool(_core._dtype(name))
     except TypeError:

@@ -28,7 +28,9 @@ class Loan(_core._Loan):
         if (tensors := self._lend_plain(arrays)) is not None:
             self.library, self._arrays, self._tensors = "numpy", arrays, tuple(tensors)
             return tensors
-        self._arrays = [array for array in arrays if _dtypes.is_known(array)]
+        self._arrays = [
+            array for array in arrays if _dtypes.is_known(getattr(array, "dtype", None))
+        ]
         for array in self._arrays:
             if self.library in (None, "numpy"):
                 self.library, self._example = _dlpack.library_of(array), array
@@ -170,6 +172,8 @@ class Loan(_core._Loan):
             # The function had a copy of a lazy conjugate, which is laid out otherwise.
             if not (owner.is_conj() or owner.is_neg()):
                 return _torch_view(memory, owner, offset)
+        if self.library == "torch" and not _core._device_of(memory).is_cuda:
+            return sys.modules["torch"].from_dlpack(_core._export(memory, True).__dlpack__())
         if hasattr(self._example, "__array_namespace__"):
             namespace = self._example.__array_namespace__()
         else:

@@ -59,5 +59,5 @@ def is_operand(value: Any, in_place: bool) -> bool:
     if isinstance(value, (list, tuple, range)):
         return in_place and is_plain(kind)  # An integer scalar would repeat it.
     if isinstance(value, np.generic):
-        return _dtypes.is_known(value)
+        return _dtypes.is_known(getattr(value, "dtype", None))
     return (hasattr(value, "__dlpack__") or hasattr(value, "__array__")) and is_plain(kind)

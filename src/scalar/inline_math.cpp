@@ -120,6 +120,19 @@ Value tanh_by_addition(Value x) {
   return copysign(fma(power + 1, of_rest, power - 1) / fma(power - 1, of_rest, power + 1), x);
 }
 
+Value erf_f32(Value x) {
+  constexpr double seam = 0.9375;
+  // Past 4 it rounds to 1.
+  const Value size = smaller(4, abs(x));
+  const Value rest = polynomial(x * x, {8.267402e-05, -0.00081180607, 0.0051988284, -0.026858496,
+                                        0.11283679, -0.37612632, 0.12837917});
+  // log(erfc(size)) / size + 1, weighted by erfc.
+  const Value decay = polynomial(size, {-1.2149894e-05, 0.0003319821, -0.003679706, 0.023840679,
+                                        -0.10632795, -0.6350964, -0.12866199});
+  const Value far = copysign(1 - exp_by_polynomial(fma(decay, size, -size)), x);
+  return select(size > seam, far, fma(rest, x, x));
+}
+
 Value hypot_f32(Value a, Value b) {
   const Value x = convert(a, Type::f64);
   const Value y = convert(b, Type::f64);
@@ -201,6 +214,7 @@ constexpr auto rewrites = std::to_array<Rewrite>({
     {Primitive::log, Type::f32, log_f32},
     {Primitive::log, Type::f64, log_f64},
     {Primitive::tanh, {}, tanh_by_addition},
+    {Primitive::erf, Type::f32, erf_f32},
     {Primitive::hypot, Type::f32, hypot_f32},
     {Primitive::hypot, Type::f64, hypot_f64},
     {Primitive::pow, Type::f64, pow_f64},
