@@ -68,6 +68,9 @@ class TILERY_API Array {
   static Array over(const Tensor& memory);
   /// A copy of host memory, if it is small. Rank 0 is a scalar.
   static std::optional<Array> small_copy(const void* memory, DType dtype, const Layout& layout);
+  /// Their `concat`, or `stack` if it `adds_axis`, if they are small, at hand and of one dtype.
+  static std::optional<Array> small_join(std::span<const Array* const> pieces, std::int64_t axis,
+                                         bool adds_axis);
 
   const Layout& layout() const { return layout_; }
   DType dtype() const { return dtype_; }

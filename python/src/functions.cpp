@@ -78,6 +78,11 @@ class Call {
     const api::Gives gives = binding_.function.gives;
     if (gives == real_part) return result_to_python(to_array(given_[0]).real());
     if (gives == imaginary_part) return result_to_python(to_array(given_[0]).imag());
+    if (const std::string_view name = binding_.function.name; name == "concat" || name == "stack") {
+      if (auto few = joined_at_once(given_[0], given_[1], name == "stack")) {
+        return to_python(*std::move(few));
+      }
+    }
     return context_.operands.lent_for([&] {
       const nb::object made = gives == view || gives == read_only_view ? views() : computed();
       return binding_.collect && PyList_Check(made.ptr()) ? binding_.collect(made) : made;

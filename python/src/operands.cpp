@@ -32,6 +32,23 @@ std::optional<Array> at_once(const SmallFunction& function, std::span<PyObject* 
   return function({terms.data(), values.size()});
 }
 
+std::optional<Array> joined_at_once(nb::handle pieces, nb::handle axis, bool adds_axis) {
+  std::int64_t number = 0;
+  const bool is_listed = PyList_CheckExact(pieces.ptr()) || PyTuple_CheckExact(pieces.ptr());
+  if (!is_listed || !PyLong_CheckExact(axis.ptr()) || !nb::try_cast(axis, number)) {
+    return std::nullopt;
+  }
+  // Another thread may change a list.
+  const nb::tuple held(pieces);
+  std::vector<const Array*> arrays;
+  for (const nb::handle piece : held) {
+    const TensorObject* object = as_tensor_object(piece);
+    if (object == nullptr) return std::nullopt;
+    arrays.push_back(&object->array);
+  }
+  return Array::small_join(arrays, number, adds_axis);
+}
+
 const Array& Operands::add(nb::handle value, bool may_borrow) {
   const auto added = [&](Array array) -> const Array& {
     return *arrays_.emplace_back(&converted_.emplace_front(std::move(array)));

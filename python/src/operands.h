@@ -12,6 +12,9 @@ namespace tilery::python {
 /// What `function` gives, if the values are tensors, numbers or NumPy's, and small.
 std::optional<Array> at_once(const SmallFunction& function, std::span<PyObject* const> values);
 
+/// Likewise `Array::small_join` of a list or tuple of tensors.
+std::optional<Array> joined_at_once(nb::handle pieces, nb::handle axis, bool adds_axis);
+
 /// The arrays that one operation reads. A large one of another library is borrowed for that
 /// operation, so it is not copied if the result is smaller.
 class Operands {

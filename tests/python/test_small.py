@@ -106,6 +106,26 @@ def test_a_product_has_its_kernels_bits():
     assert_same_either_way(operator.matmul, x[0, :3], x[1, :4])
 
 
+@pytest.mark.parametrize("name", ["concat", "stack"])
+@pytest.mark.parametrize("dtype", ["bool", "int16", "float64", "complex128"])
+def test_small_pieces_are_joined_with_no_launch(name, dtype):
+    a = sample((6, 7, 8), dtype)
+    x, before = ty.asarray(a), ty.stats()["launches"]
+    keys = [np.s_[:2, 1:3, :2], np.s_[::-3, 5:, ::4], np.s_[2:4, :2, 1:3]]
+    unlike, scalars = [np.s_[:, :0], np.s_[:, 2:], np.s_[:, ::-5]], [(0, 0, 0), (1, 2, 3)]
+    cases = [(keys, axis) for axis in range(-3, 3)]
+    cases.append((unlike, 1) if name == "concat" else (scalars, 0))
+    for chosen, axis in cases:
+        expected = getattr(np, name)([a[key] for key in chosen], axis)
+        joined = getattr(ty, name)([x[key] for key in chosen], axis=axis)
+        assert_array_equal(joined, expected, strict=True)
+    assert ty.stats()["launches"] == before
+    with pytest.raises(ValueError, match="differ"):
+        getattr(ty, name)([x, x[:, 1:]])
+    with pytest.raises(IndexError):
+        getattr(ty, name)([x, x], axis=4)
+
+
 def test_a_loop_over_elements_plans_nothing():
     def sweep(a, order):
         for i in range(1, 30):
