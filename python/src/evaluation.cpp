@@ -40,7 +40,7 @@ nb::dict counters() {
   counts["launches"] = now.launches;
   counts["plans"] = now.plans;
   counts["plan_hits"] = now.plan_hits;
-  counts["fallbacks"] = python_function("tilery._calls", "count_of_handovers")();
+  counts["fallbacks"] = python_function("tilery._fuse.calls", "count_of_handovers")();
   counts["compile_seconds"] = now.compile_seconds;
   counts["bytes_in_use"] = now.bytes_in_use;
   counts["peak_bytes"] = now.peak_bytes;
@@ -48,7 +48,7 @@ nb::dict counters() {
 }
 
 std::string explanation(const nb::args& tensors, bool code) {
-  const nb::str handovers(python_function("tilery._calls", "explain_handovers")(tensors.empty()));
+  const nb::str handovers(python_function("tilery._fuse.calls", "explain_handovers")(tensors.empty()));
   return explain(gathered(tensors, &Array::glance), {code}) + handovers.c_str();
 }
 

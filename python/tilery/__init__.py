@@ -11,7 +11,7 @@ from math import nan as nan
 from math import pi as pi
 from typing import Final as _Final
 
-from tilery import _core, _einops, _libraries, _numpy, _pickling, _substitutes, _torch
+from tilery import _core, _einops, _libraries, _numpy, _pickling, _torch
 from tilery import fft as fft
 from tilery import linalg as linalg
 from tilery import packed as packed
@@ -21,7 +21,8 @@ from tilery._arrays import borrow as borrow
 from tilery._arrays import eval_into as eval_into
 from tilery._arrays import from_dlpack as from_dlpack
 from tilery._core import *  # noqa: F403
-from tilery._fuse import fuse as fuse
+from tilery._fuse import substitutes as _substitutes
+from tilery._fuse.decorator import fuse as fuse
 from tilery._inspection import API_VERSION as _API_VERSION
 from tilery._inspection import Info as _Info
 from tilery._inspection import finfo as finfo

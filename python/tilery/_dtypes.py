@@ -56,3 +56,7 @@ def to_numpy(dtype: DType) -> np.dtype[Any]:
         ) from None
     bfloat16: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
     return bfloat16
+
+
+#: The dtypes that NumPy and Tilery both have.
+FROM_NUMPY = {dtype: _core._dtype(dtype.name) for dtype in map(np.dtype, "?bhilBHILefdFD")}

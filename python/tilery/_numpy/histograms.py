@@ -8,7 +8,7 @@ import numpy as np
 
 from tilery import _core
 from tilery._core import Tensor
-from tilery._nesting import map_leaves
+from tilery._fuse.nesting import map_leaves
 from tilery._numpy.operands import first_tensor, on_host, tensor, tensors
 from tilery._numpy.routes import translates
 

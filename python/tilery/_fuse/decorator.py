@@ -5,10 +5,11 @@ import inspect
 from collections.abc import Callable
 from typing import Any, overload
 
-from tilery import _aliases, _calls, _core, _nesting, _results, _torch
-from tilery._arguments import Arguments
-from tilery._calls import Call
+from tilery import _core, _torch
 from tilery._core import Tensor
+from tilery._fuse import aliases, calls, nesting, results
+from tilery._fuse.arguments import Arguments
+from tilery._fuse.calls import Call
 from tilery._loan import Loan
 
 Function = Callable[..., Any]
@@ -49,22 +50,22 @@ def fuse(function: Any = None, /, *, strict: bool = False) -> Any:
         return function
     count = 0 if code is None else code.co_argcount + code.co_kwonlyargcount
     takes_out = code is not None and "out" in code.co_varnames[:count]
-    reach: _aliases.Reach | None = None
+    reach: aliases.Reach | None = None
 
-    # `_exposure` knows the frames of a call by this name.
+    # `exposure` knows the frames of a call by this name.
     @functools.wraps(function)
     def fused(*args: Any, **kwargs: Any) -> Any:
         nonlocal reach
         if reach is None:  # Not before the globals that it names exist.
-            reach = _aliases.Reach(function)
+            reach = aliases.Reach(function)
         out = kwargs.pop("out", None) if kwargs and not takes_out else None
         call = Call(function, strict, reach.allows_buffers)
         arguments = Arguments((*args, *kwargs.values()) if kwargs else args, reach)
         if call.outer and out is None and (arguments.has_tensors or not arguments.arrays):
             return _join(call, call.outer, args, kwargs)
         if out is None and (obstacle := arguments.obstacle(reach)):
-            _calls.permit_handover(obstacle, call)
-            _calls.count_handover(obstacle)
+            calls.permit_handover(obstacle, call)
+            calls.count_handover(obstacle)
             return function(*args, **kwargs)
         loan, returned = Loan(), [None]
         try:
@@ -72,7 +73,7 @@ def fuse(function: Any = None, /, *, strict: bool = False) -> Any:
                 returned[0] = _run(call, loan, arguments, kwargs)
             except BaseException as error:
                 loan.library = call.library
-                _results.finish(loan, returned, arguments.changes(loan, returned[0]))
+                results.finish(loan, returned, arguments.changes(loan, returned[0]))
                 if not isinstance(error, RuntimeError):
                     call.end()  # A library may have put an error of its own in a refusal's place.
                 raise
@@ -80,7 +81,7 @@ def fuse(function: Any = None, /, *, strict: bool = False) -> Any:
                 if out is None and (arguments.has_tensors or not call.has_tensors):
                     return _left_pending(call, returned[0])
                 loan.library = call.library
-            return _results.finish(loan, returned, arguments.changes(loan, returned[0]), out)
+            return results.finish(loan, returned, arguments.changes(loan, returned[0]), out)
         finally:
             loan.close()  # Ctrl-C may have come before the loan's own end.
 
@@ -119,7 +120,7 @@ def _join(call: Call, outer: Call, args: tuple[Any, ...], kwargs: dict[str, Any]
 
 
 def _left_pending(call: Call, result: Any) -> Any:
-    for value in _nesting.leaves_of(result) if call.handovers else ():
+    for value in nesting.leaves_of(result) if call.handovers else ():
         if type(value) is Tensor:
-            _calls.note_result(value, call.handovers)
+            calls.note_result(value, call.handovers)
     return result

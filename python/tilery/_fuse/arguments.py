@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from tilery import _aliases, _nesting, _obstacles
-from tilery._calls import Call
 from tilery._core import Tensor
+from tilery._fuse import aliases, nesting, obstacles
+from tilery._fuse.calls import Call
+from tilery._fuse.nesting import ARRAY, ATOM, CONTAINER, OBJECT, TENSOR, Nest, role_of
+from tilery._fuse.results import Changes
 from tilery._loan import Loan
-from tilery._nesting import ARRAY, ATOM, CONTAINER, OBJECT, TENSOR, Nest, role_of
-from tilery._results import Changes
 
 
 class Arguments:
@@ -22,7 +22,7 @@ class Arguments:
     has_tensors = False
     _nest: Nest | None = None
 
-    def __init__(self, values: tuple[Any, ...], reach: _aliases.Reach) -> None:
+    def __init__(self, values: tuple[Any, ...], reach: aliases.Reach) -> None:
         self._values = values
         #: Those to lend, by their ids.
         self.arrays: dict[int, Any] = {}
@@ -37,14 +37,14 @@ class Arguments:
             elif role == OBJECT:
                 self._objects += (value,)
             elif role != ATOM:
-                if not _nesting.has_only_atoms(value):
+                if not nesting.has_only_atoms(value):
                     self._search(reach)
                     return
                 self._objects += () if type(value) is tuple else (value,)
         if self.arrays and (self._objects or reach.variables):
             self._reached = reach.search(self._objects)
 
-    def _search(self, reach: _aliases.Reach) -> None:
+    def _search(self, reach: aliases.Reach) -> None:
         nest = Nest((ARRAY, TENSOR))
         nest.enter(self._values)
         if nest.leaves and (nest.objects or reach.variables):
@@ -59,10 +59,10 @@ class Arguments:
         self.arrays = {key: x for key, x in nest.leaves.items() if type(x) is not Tensor}
         self.has_tensors = len(self.arrays) < len(nest.leaves)
 
-    def obstacle(self, reach: _aliases.Reach) -> str | None:
+    def obstacle(self, reach: aliases.Reach) -> str | None:
         """Why NumPy's arrays, if there are no others, must stay as they are."""
         objects = self._objects if self._nest is None else self._nest.objects.values()
-        obstacle = reach.obstacle or (_obstacles.among(objects) if objects else None)
+        obstacle = reach.obstacle or (obstacles.among(objects) if objects else None)
         if obstacle is None or self.has_tensors:
             return None
         return obstacle if all(isinstance(x, np.ndarray) for x in self.arrays.values()) else None
@@ -71,7 +71,7 @@ class Arguments:
         """What the function gets for the values."""
         tensors = loan.lend(list(self.arrays.values()))
         if self._reached:
-            call.exports = _aliases.export_overlapping(self.arrays.values(), tensors, self._reached)
+            call.exports = aliases.export_overlapping(self.arrays.values(), tensors, self._reached)
         if self._nest is None and len(tensors) == len(self._values):
             return tensors
         stand_ins = dict(zip(self.arrays, tensors, strict=True))

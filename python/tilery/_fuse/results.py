@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from tilery import _arrays, _core, _nesting
+from tilery import _arrays, _core
 from tilery._core import Tensor
+from tilery._fuse import nesting
+from tilery._fuse.nesting import ARRAY, CONTAINER, TENSOR, Nest, role_of
 from tilery._loan import Loan
-from tilery._nesting import ARRAY, CONTAINER, TENSOR, Nest, role_of
 
 #: So many objects are searched even if no tensor is missing, as one may be stored in two places.
 _OBJECTS_ALWAYS_SEARCHED = 32
@@ -47,7 +48,7 @@ def finish(loan: Loan, returned: list[Any], changes: "Changes | None", out: Any 
     arrays = loan.end(tensors) if changes is None else changes.apply(tensors, [])
     for place, array in zip(places, arrays, strict=True):
         items[place] = array
-    return _nesting.tuple_of(kind, items) if is_tuple else returned[0]
+    return nesting.tuple_of(kind, items) if is_tuple else returned[0]
 
 
 def _values_in(result: Any) -> Iterator[Tensor]:
@@ -57,10 +58,10 @@ def _values_in(result: Any) -> Iterator[Tensor]:
         yield result
     elif role == ARRAY or isinstance(result, np.generic):
         yield _arrays.asarray(result)
-    elif _nesting.is_xarrays(type(result)):
+    elif nesting.is_xarrays(type(result)):
         yield from _values_in([*result.values()] if isinstance(result, Mapping) else result.data)
     elif role == CONTAINER:
-        for item in _nesting.contents_of(result).values():
+        for item in nesting.contents_of(result).values():
             yield from _values_in(item)
 
 
@@ -76,7 +77,7 @@ class _Leavings(Nest):
             return
         if _PLAIN_KEYS.issuperset(map(type, container)):
             return
-        keys = _nesting.map_leaves(self._number, old := list(container))
+        keys = nesting.map_leaves(self._number, old := list(container))
         if keys is old:
             return
         if isinstance(container, set):
@@ -164,7 +165,7 @@ class Changes:
             if not (is_missing := loan.has_survivors(len(found.union(map(id, made))))):
                 if (searched := searched + len(waiting)) > _OBJECTS_ALWAYS_SEARCHED:
                     return made, older
-                waiting = list(itertools.filterfalse(_nesting.is_long, waiting))
+                waiting = list(itertools.filterfalse(nesting.is_long, waiting))
             nest.enter(*waiting, passes_long=not is_missing)
             waiting = ()
 
@@ -179,10 +180,10 @@ class Changes:
             if isinstance(container, tuple):
                 continue
             contents = nest.replaced_contents(key, new)
-            if _nesting.is_xarrays(type(container)):  # It keeps a number in an array.
+            if nesting.is_xarrays(type(container)):  # It keeps a number in an array.
                 for name, item in contents.items():
                     if isinstance(item, np.generic) and type(old[name]) is Tensor:
                         contents[name] = np.asarray(item)
             if key in copies:
                 container, old = new[key], copies[key][1]
-            _nesting.store(container, old, contents)
+            nesting.store(container, old, contents)

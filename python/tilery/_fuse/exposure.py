@@ -23,8 +23,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tilery import _core
-from tilery._bytecode import Listing, Step, Use, listing_of
-from tilery._calls import Call
+from tilery._fuse.bytecode import Listing, Step, Use, listing_of
+from tilery._fuse.calls import Call
 
 #: Their functions take whatever converts to an array, but for those of `_NEED_ARRAYS`.
 TOLERANT_PACKAGES = (sys.stdlib_module_names | {"numpy", "tilery"}) - {"ctypes", "_ctypes"}
@@ -44,6 +44,7 @@ _ORDINARY_METHODS = frozenset(
 )
 _STORING_METHODS = frozenset({"append", "extend", "insert", "setdefault", "update"})
 _LARGEST_TABLE_OF_FUNCTIONS = 64
+_DECORATOR = "tilery._fuse.decorator"
 
 
 class _Prospect(NamedTuple):
@@ -59,7 +60,7 @@ class _Prospect(NamedTuple):
 def allows_tensors(call: Call, frame: FrameType | None, *, is_new: bool = False) -> bool:
     """`is_new` is for an array that is made from no tensor, which a cache may be about to keep."""
     while frame is not None:
-        if frame.f_globals.get("__name__") in ("tilery._fuse", "tilery._torch"):
+        if frame.f_globals.get("__name__") in (_DECORATOR, "tilery._torch"):
             if frame.f_code.co_name == "fused":
                 if not call.is_joined or call.outer is None:
                     return True
@@ -69,7 +70,7 @@ def allows_tensors(call: Call, frame: FrameType | None, *, is_new: bool = False)
             if prospect.is_exposed:
                 return False
             # Another package's objects may have compiled methods.
-            if prospect.stores_attributes and (is_new or not is_in_package(frame, call.function)):
+            if prospect.stores_attributes and (is_new or not _is_in_package(frame, call.function)):
                 return False
             if prospect.callee and _is_exposed_by(call, frame, prospect.callee, True):
                 return False
@@ -94,7 +95,18 @@ def _is_exposed_by(call: Call, frame: FrameType, use: Use, is_running: bool) -> 
     return known[1]
 
 
-def is_in_package(frame: FrameType, function: Any) -> bool:
+def users_frame() -> FrameType | None:
+    """The innermost that is not Tilery's, or else that of the fused function's wrapper."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None:
+        module = str(frame.f_globals.get("__name__"))
+        if module == _DECORATOR or not module.startswith("tilery."):
+            break
+        frame = frame.f_back
+    return frame
+
+
+def _is_in_package(frame: FrameType, function: Any) -> bool:
     own = getattr(getattr(function, "func", function), "__module__", None)
     return package_of(frame.f_globals.get("__name__")) == package_of(own)
 

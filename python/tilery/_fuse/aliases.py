@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from tilery import _core, _dlpack, _exposure, _nesting, _obstacles
-from tilery._bytecode import listing_of, with_nested
+from tilery import _core, _dlpack
 from tilery._core import Tensor
+from tilery._fuse import exposure, nesting, obstacles
+from tilery._fuse.bytecode import listing_of, with_nested
 
 _NAMESPACES = (type, ModuleType)
 
@@ -27,7 +28,7 @@ class Reach:
         self._function = inspect.unwrap(function)
         self._names: set[str] = set()
         self._names_in: dict[type, set[str]] = {}
-        self._package = _exposure.package_of(getattr(function, "__module__", None))
+        self._package = exposure.package_of(getattr(function, "__module__", None))
         waiting, seen = [function], set()
         while waiting:
             if id(function := waiting.pop()) not in seen:
@@ -60,7 +61,7 @@ class Reach:
         self._names |= _names_of(code)
         # A library's helpers mostly get arrays that it has converted.
         if function is self._function or not _is_installed(namespace):
-            self.obstacle = self.obstacle or _obstacles.first_in(function)
+            self.obstacle = self.obstacle or obstacles.first_in(function)
         names = _globals_of(code) & namespace.keys()
         variables = [functools.partial(namespace.get, name) for name in names]
         variables += (functools.partial(_in_cell, cell) for cell in function.__closure__ or ())
@@ -69,9 +70,9 @@ class Reach:
         for variable in variables:
             value = variable()
             if type(value) is ModuleType:
-                self._names.add(_exposure.package_of(value.__name__))
+                self._names.add(exposure.package_of(value.__name__))
             elif callable(value) or type(value) is Tensor:
-                self._names.add(_exposure.package_of(getattr(value, "__module__", None)))
+                self._names.add(exposure.package_of(getattr(value, "__module__", None)))
             if type(value) in (FunctionType, MethodType, functools.partial):
                 yield value
             elif value is None or self._may_lead_to_arrays(value):
@@ -79,38 +80,38 @@ class Reach:
 
     def _is_users(self, namespace: dict[str, Any]) -> bool:
         """An installed library keeps no array of the caller's in its globals."""
-        package = _exposure.package_of(namespace.get("__name__"))
+        package = exposure.package_of(namespace.get("__name__"))
         is_foreign = _is_installed(namespace) and package != self._package
-        return not is_foreign and package not in _exposure.TOLERANT_PACKAGES
+        return not is_foreign and package not in exposure.TOLERANT_PACKAGES
 
     def _may_lead_to_arrays(self, value: Any) -> bool:
         if type(value) is ModuleType or value is np:
             return self._is_users(vars(value))
-        if callable(value) and _exposure.is_tolerant(value):
+        if callable(value) and exposure.is_tolerant(value):
             return False
-        return isinstance(value, type) or _nesting.role_of(type(value)) != _nesting.ATOM
+        return isinstance(value, type) or nesting.role_of(type(value)) != nesting.ATOM
 
     def search(self, objects: Iterable[Any]) -> dict[int, Any]:
         """The arrays, containers and objects that the variables and `objects` lead to, by id."""
         found: dict[int, Any] = {}
         waiting = [*objects, *[variable() for variable in self.variables]]
         for value in waiting:
-            role = _nesting.role_of(type(value))
-            if id(value) in found or (role == _nesting.ATOM and not isinstance(value, _NAMESPACES)):
+            role = nesting.role_of(type(value))
+            if id(value) in found or (role == nesting.ATOM and not isinstance(value, _NAMESPACES)):
                 continue
             found[id(value)] = value
-            if role == _nesting.ATOM:
+            if role == nesting.ATOM:
                 if self._may_lead_to_arrays(value):
                     waiting += map(vars(value).get, self._names & vars(value).keys())
-            elif role <= _nesting.TENSOR:
+            elif role <= nesting.TENSOR:
                 pass
-            elif isinstance(value, _nesting.COLLECTIONS):
-                if not _nesting.is_long(value):
+            elif isinstance(value, nesting.COLLECTIONS):
+                if not nesting.is_long(value):
                     waiting += dict.values(value) if isinstance(value, dict) else value
             elif type(value) is MethodType:
                 waiting.append(value.__self__)
             else:
-                attributes = _nesting.contents_of(value)
+                attributes = nesting.contents_of(value)
                 waiting += map(
                     attributes.get, self._attribute_names(type(value)) & attributes.keys()
                 )
@@ -143,7 +144,7 @@ def _owners_of(function: Any) -> tuple[Any, ...]:
         return (function.__self__,)
     if type(function) is functools.partial:
         return (*_owners_of(function.func), *function.args, *function.keywords.values())
-    return () if type(function) is FunctionType or _exposure.is_tolerant(function) else (function,)
+    return () if type(function) is FunctionType or exposure.is_tolerant(function) else (function,)
 
 
 def export_overlapping(
@@ -155,7 +156,7 @@ def export_overlapping(
     """
     others: dict[int, list[Any]] = {}
     for value in reached.values():
-        if _nesting.role_of(type(value)) == _nesting.ARRAY:
+        if nesting.role_of(type(value)) == nesting.ARRAY:
             others.setdefault(_memory_of(value), []).append(value)
     exports = []
     for array, x in zip(arrays, lent, strict=True) if others else ():

@@ -27,7 +27,7 @@ class Call:
         self.strict: bool = strict or (outer is not None and outer.strict)
         #: By name. It shares them with the calls around it.
         self.handovers: dict[str, None] = {} if outer is None else outer.handovers
-        #: For `_exposure`: by a use of a variable, its last value and what was found of that.
+        #: For `exposure`: by a use of a variable, its last value and what was found of that.
         self.verdicts: dict[Any, tuple[Any, bool]] = {}
 
     def end(self) -> None:

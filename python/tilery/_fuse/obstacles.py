@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from types import CodeType, FunctionType
 from typing import Any
 
-from tilery import _exposure
-from tilery._bytecode import Listing, Use, listing_of, with_nested
+from tilery._fuse import exposure
+from tilery._fuse.bytecode import Listing, Use, listing_of, with_nested
 
 #: These go by a number's class, which no tensor can pretend to have.
 _EXACTING_PACKAGES = frozenset({"decimal", "pandas", "statistics"})
@@ -24,16 +24,16 @@ _MAKERS = frozenset("arange array asarray empty full list ones permutation zeros
 
 def among(objects: Iterable[Any]) -> str | None:
     for value in objects:
-        if _exposure.package_of(type(value).__module__) == "pandas":
+        if exposure.package_of(type(value).__module__) == "pandas":
             return f"pandas.{type(value).__name__}"
     return None
 
 
 def first_in(function: FunctionType) -> str | None:
-    variables = {"global": function.__globals__, "free": _exposure.closure_of(function)}
+    variables = {"global": function.__globals__, "free": exposure.closure_of(function)}
 
     def value_of(use: Use) -> Any:
-        return _exposure.followed(variables.get(use.scope, {}).get(use.names[0]), use)
+        return exposure.followed(variables.get(use.scope, {}).get(use.names[0]), use)
 
     for code in with_nested(function.__code__):
         listing = listing_of(code)
@@ -49,7 +49,7 @@ def _is_obstacle(
     name, value = use.names[-1], value_of(use)
     if among((value,)):
         return True
-    if _exposure.takes_own_member(use) and use.names[0] != "self":
+    if exposure.takes_own_member(use) and use.names[0] != "self":
         return not _is_made_here(code, listing, use.first)
     if not use.is_called:
         return False
@@ -61,7 +61,7 @@ def _is_obstacle(
     if use.names == ("type",):
         return any(_package_of(value_of(other)) == "numpy" for other in _compared_to(listing, use))
     is_generators = use.names[-2:-1] != ("random",) and type(value) is not FunctionType
-    if is_generators and (name == "shuffle" or _exposure.fills_out(listing, use)):
+    if is_generators and (name == "shuffle" or exposure.fills_out(listing, use)):
         return not _is_made_here(code, listing, use.taker - 1)
     package = _package_of(value)
     qualified = f"{package}.{getattr(value, '__name__', '')}" if type(value) is FunctionType else ""
@@ -69,7 +69,7 @@ def _is_obstacle(
 
 
 def _package_of(value: Any) -> str | None:
-    return _exposure.package_of(getattr(value, "__module__", None)) if callable(value) else None
+    return exposure.package_of(getattr(value, "__module__", None)) if callable(value) else None
 
 
 def _compared_to(listing: Listing, call: Use) -> list[Use]:

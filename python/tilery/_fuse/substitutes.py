@@ -15,9 +15,10 @@ from typing import Any
 
 import numpy as np
 
-from tilery import _arrays, _calls, _core, _exposure, _handover
-from tilery._bytecode import Listing, Use, listing_of
+from tilery import _arrays, _core, _dtypes, _handover
 from tilery._core import DType, Tensor
+from tilery._fuse import calls, exposure
+from tilery._fuse.bytecode import Listing, Use, listing_of
 
 Function = Callable[..., Any]
 
@@ -59,7 +60,7 @@ def _class_for(frame: FrameType, x: Tensor) -> type | None:
     listing = listing_of(frame.f_code)
     now = listing.step_at(frame.f_lasti)
     callee = listing.callees.get(now)
-    call = _calls.current(None)
+    call = calls.current(None)
     if call is not None and call.library == "torch" and callee is not None:
         return _class_for_torch(frame, listing, callee)
     if call is None or call.library != "numpy":
@@ -73,7 +74,7 @@ def _class_for(frame: FrameType, x: Tensor) -> type | None:
         return None
     if _core._is_scalar(x) and x.dtype in _DTYPE_OF:
         return _DTYPE_OF[x.dtype].type  # Compiled code takes it for a number too.
-    is_safe = _is_own_code(call, frame) or _exposure.allows_tensors(call, frame)
+    is_safe = _is_own_code(call, frame) or exposure.allows_tensors(call, frame)
     return np.ndarray if is_safe else None
 
 
@@ -84,11 +85,11 @@ def _class_for_torch(frame: FrameType, listing: Listing, callee: Use) -> type | 
     """
     torch = sys.modules["torch"]
     uses = [use for use in listing.uses if callee.last < use.first < callee.taker]
-    values = [_exposure.value_in(frame, use) for use in uses]
+    values = [exposure.value_in(frame, use) for use in uses]
     groups = [value.__args__ if type(value) is UnionType else value for value in values]
     kinds = [kind for group in groups for kind in (group if type(group) is tuple else [group])]
     is_safe = (
-        _exposure.value_in(frame, callee) is isinstance
+        exposure.value_in(frame, callee) is isinstance
         and not any(use.is_called or use.scope == "computed" for use in uses[1:])
         and not any(type(kind) in (tuple, type(torch.FloatTensor)) for kind in kinds)
     )
@@ -101,7 +102,7 @@ def _buffer_for(frame: FrameType, x: Tensor) -> Any:
     callee = listing_of(frame.f_code).callee_at(frame.f_lasti)
     if callee is None or callee.names[-1] in CONVERTERS or _core._is_scalar(x):
         return None
-    if type(_exposure.value_in(frame, callee)).__module__.startswith("numba."):
+    if type(exposure.value_in(frame, callee)).__module__.startswith("numba."):
         importlib.import_module("tilery._numba")  # It asks for the buffer before the type.
     array = _handover.export_to_numpy(x)
     if not _core._is_writeable(x):
@@ -109,7 +110,7 @@ def _buffer_for(frame: FrameType, x: Tensor) -> Any:
     return array
 
 
-def _is_own_code(call: _calls.Call, frame: FrameType) -> bool:
+def _is_own_code(call: calls.Call, frame: FrameType) -> bool:
     """Code that converts what is no array does better to hear the truth."""
     is_own = frame.f_globals.get("__name__") == getattr(call.function, "__module__", None)
     return is_own and CONVERTERS.keys().isdisjoint(frame.f_code.co_names)
@@ -133,7 +134,7 @@ def _isscalar(element: Any) -> bool:
     return _core._is_scalar(element) if type(element) is Tensor else np.isscalar(element)
 
 
-_DTYPES: dict[np.dtype[Any], DType] = _handover.DTYPES
+_DTYPES = _dtypes.FROM_NUMPY
 _DTYPE_OF = {own: theirs for theirs, own in _DTYPES.items()}
 
 
@@ -147,12 +148,7 @@ def _in_order(x: Tensor, order: str) -> Tensor:
 
 
 def _is_in_order(x: Tensor, order: str) -> bool:
-    expected = _DTYPE_OF[x.dtype].itemsize
-    for extent, stride in list(zip(x.shape, x.strides, strict=True))[:: -1 if order == "C" else 1]:
-        if extent != 1 and stride != expected:
-            return x.size == 0
-        expected *= extent
-    return True
+    return _core._is_row_major(x if order == "C" else x.T)
 
 
 def _holds_tensor(value: Any, depth: int = 0) -> bool:
@@ -290,7 +286,7 @@ _REFUSALS = (TypeError, ValueError, LookupError, OverflowError)
 
 def _converting(name: str, convert: Function) -> Function:
     def substitute(*args: Any, **kwargs: Any) -> Any:
-        call, original = _calls.current(None), getattr(np, name)
+        call, original = calls.current(None), getattr(np, name)
         source = args[0] if args else kwargs.get("a", kwargs.get("object"))
         if call is None or not _holds_tensor(source):
             return original(*args, **kwargs)
@@ -299,7 +295,7 @@ def _converting(name: str, convert: Function) -> Function:
         if not _holds_tensor(source):
             array = original(*args, **kwargs)
             return _adopted(array) if _is_wanted(array.size, False) else array
-        if not _exposure.allows_tensors(call, sys._getframe(1)):
+        if not exposure.allows_tensors(call, sys._getframe(1)):
             return original(*args, **kwargs)
         try:
             result = convert(*args, **kwargs)
@@ -318,12 +314,12 @@ def _adopted(array: Any) -> Any:
 
 def _is_wanted(size: int, is_filled_later: bool) -> bool:
     """For a substitute to ask, about a new array."""
-    call = _calls.current(None)
+    call = calls.current(None)
     if call is None or not (
         size > _SMALL_SIZE or call.strict or (is_filled_later and call.has_tensors)
     ):
         return False
-    if not _exposure.allows_tensors(call, sys._getframe(2), is_new=True):
+    if not exposure.allows_tensors(call, sys._getframe(2), is_new=True):
         return False
     call.has_tensors = True
     return True
@@ -356,9 +352,9 @@ def _imitating(name: str) -> Function:
     """An array that compiled code is to fill must be a real one."""
 
     def substitute(*args: Any, **kwargs: Any) -> Any:
-        call, frame = _calls.current(None), sys._getframe(1)
+        call, frame = calls.current(None), sys._getframe(1)
         result = getattr(np, name)(*args, **kwargs)
-        if type(result) is Tensor and call and not _exposure.allows_tensors(call, frame):
+        if type(result) is Tensor and call and not exposure.allows_tensors(call, frame):
             return np.array(_arrays.numpy_view(result))
         return result
 
