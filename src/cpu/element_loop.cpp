@@ -26,13 +26,10 @@ class LoopEmitter {
       rows_.push_back(
           {first, writer_.argument(Type::i64, writer_.arguments().add_scalar(1 + operand))});
     }
-    int widest = 1;
-    for (const scalar::Instruction& step : program_.code) {
-      widest = std::max(widest, size_of(step.type));
-    }
-    const int lanes = host().vector_bytes / widest;
+    const int lanes = host().vector_bytes / widest_size(program_);
     // A short program would spend its time on the loop itself.
-    const int unrolled = program_.code.size() <= max_unrolled_code ? 4 * lanes : lanes;
+    const bool is_short = program_.code.size() <= max_unrolled_code && program_.loops.empty();
+    const int unrolled = is_short ? 4 * lanes : lanes;
     Symbol begin = writer_.literal(0);
     for (const int width : std::set<int, std::greater<>>{unrolled, lanes, 1}) {
       const Symbol end = writer_.binary(Primitive::bit_and, length, writer_.literal(-width));

@@ -46,7 +46,7 @@ class Emitter final : public ir::BlockEmitter {
         schedule_(geometry.schedule),
         kernel_(schedule_.kernel),
         blocks_(geometry.nest.blocks),
-        writer_(kernel_),
+        writer_(kernel_, true),
         access_(writer_, kernel_, lanes_) {}
 
   Code finish() && {
@@ -204,6 +204,10 @@ class Emitter final : public ir::BlockEmitter {
         writer_.value(id) = access_.guard(value.access.address);
       } else if (value.kind == ir::Value::Kind::gather) {
         writer_.value(id) = access_.gather(value.access, value.type, writer_.value(value.args[0]));
+      } else if (value.kind == ir::Value::Kind::loop && lanes_ && lanes_->ragged) {
+        writer_.set_live_lanes(access_.mask());
+        writer_.compute(id);
+        writer_.set_live_lanes({});
       } else if (value.kind != ir::Value::Kind::load) {
         writer_.compute(id);
       }
@@ -318,7 +322,7 @@ class Emitter final : public ir::BlockEmitter {
   bool spells_out_runs(const ir::Pass& pass) const {
     if (!geometry_.in_strips || !lanes_ || lanes_->ragged) return false;
     return &pass == blocks_.back()[0].passes.data() && pass.body.size() == 1 &&
-           pass.body[0].values.size() <= max_spelled_values;
+           pass.body[0].values.size() <= max_spelled_values && kernel_.scalar_loops.empty();
   }
 
   Symbol length_of(const Interval& steps) {

@@ -87,9 +87,7 @@ std::int64_t gathered_loads(const Kernel& kernel, Var lane) {
 /// Whether the kernel's arithmetic takes longer than its stores and `loads` loads.
 bool outweighs(const Kernel& kernel, std::int64_t loads) {
   std::int64_t cost = 0;
-  for (const ir::Value& value : kernel.values) {
-    if (value.kind == ir::Value::Kind::apply) cost += scalar::cost(value.primitive, value.type);
-  }
+  for (const ir::Value& value : kernel.values) cost += kernel.cost(value);
   return cost >= min_chain_per_access * (loads + std::ssize(kernel.stores));
 }
 
@@ -216,7 +214,9 @@ bool rows_suit_streaming(const Kernel& kernel) {
 
 Integer row_cost(const schedule::Schedule& schedule) {
   const Kernel& kernel = schedule.kernel;
-  return saturating_mul(schedule::work(kernel) / schedule.row_count(), std::ssize(kernel.values));
+  std::int64_t values = std::ssize(kernel.values);
+  for (const scalar::Loop& loop : kernel.scalar_loops) values += cost(loop);
+  return saturating_mul(schedule::work(kernel) / schedule.row_count(), values);
 }
 
 Integer strip_width(const schedule::Schedule& schedule) {

@@ -55,6 +55,7 @@ Symbol LlvmWriter::apply(Primitive primitive, Type type, std::span<const Symbol>
   std::vector<Symbol> wide;
   for (const Symbol& arg : args) wide.push_back(spread(arg, lanes));
   if (is_packed(primitive)) return apply_packed(primitive, wide);
+  if (is_quick(primitive)) return apply_quick(primitive, type, wide);
 
   const auto instruction = binary_instruction(primitive, args[0].type);
   if (!instruction.empty()) {
@@ -82,6 +83,18 @@ Symbol LlvmWriter::apply_packed(Primitive primitive, std::span<const Symbol> wor
   const Symbol result = regroup(call(lane_program(operation), lanes)[0], Type::u32);
   if (!operation.sums) return result;
   return call(scalar::packed::sum_program(operation.lane), {&result, 1})[0];
+}
+
+Symbol LlvmWriter::apply_quick(Primitive primitive, Type type, std::span<const Symbol> args) {
+  switch (primitive) {
+    case quick_fma:
+      return call_function("llvm.fmuladd." + intrinsic_suffix(type, args[0].lanes), type, args);
+    case quick_max: return select(binary(less, args[1], args[0]), args[0], args[1]);
+    case quick_min: return minimum(args[0], args[1]);
+    case quick_divide: return apply(divide, type, args);
+    case quick_sqrt: return apply(sqrt, type, args);
+    default: return binary(divide, convert(type, constant(Type::i32, 1)), apply(sqrt, type, args));
+  }
 }
 
 Symbol LlvmWriter::cast(Primitive primitive, Type type, const Symbol& x) {

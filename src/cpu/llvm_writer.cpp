@@ -333,7 +333,11 @@ std::string LlvmWriter::finish() const {
   text += entry_ + body_;
   // Other threads may otherwise see the end of the task before its streamed stores.
   if (has_streamed_) text += "  fence seq_cst\n";
-  return text + "  ret void\n}\n!0 = !{!\"branch_weights\", i32 30, i32 1}\n";
+  return text + R"(  ret void
+}
+!0 = !{!"branch_weights", i32 30, i32 1}
+!1 = !{!"branch_weights", i32 1, i32 2000}
+)";
 }
 
 }  // namespace tilery::cpu

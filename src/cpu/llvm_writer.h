@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -31,11 +32,14 @@ class LlvmWriter : public ir::CodeWriter {
   };
   using Cells = std::vector<Cell>;
 
-  explicit LlvmWriter(const ir::Kernel& kernel) : CodeWriter(kernel, Type::i64) {}
+  /// Code that `is_interruptible` must run as a task of `runtime::parallel_for`.
+  explicit LlvmWriter(const ir::Kernel& kernel, bool is_interruptible = false)
+      : CodeWriter(kernel, Type::i64), is_interruptible_(is_interruptible) {}
 
   Symbol constant(Type type, std::uint64_t bits) override;
   Symbol argument(Type type, int slot) override;
   Symbol apply(Primitive primitive, Type type, std::span<const Symbol> args) override;
+  std::vector<Symbol> iterate(const scalar::Loop& loop, std::span<const Symbol> inputs) override;
 
   // Lanes.
   Symbol spread(const Symbol& x, int lanes);
@@ -48,6 +52,9 @@ class LlvmWriter : public ir::CodeWriter {
   Symbol join(std::span<const Symbol> parts);
   /// Whether a boolean holds in every lane.
   Symbol in_all_lanes(const Symbol& x);
+  Symbol in_any_lane(const Symbol& x);
+  /// From now on only these lanes hold elements, or all of them. No loop waits for the others.
+  void set_live_lanes(std::optional<Symbol> mask) { live_lanes_ = std::move(mask); }
 
   // Memory. A boolean is a byte there.
   std::string buffer(int number);
@@ -104,6 +111,8 @@ class LlvmWriter : public ir::CodeWriter {
   Symbol call_function(const std::string& name, Type type, std::span<const Symbol> args);
   Symbol call_library(Primitive primitive, Type type, std::span<const Symbol> args);
   Symbol apply_packed(Primitive primitive, std::span<const Symbol> words);
+  Symbol apply_quick(Primitive primitive, Type type, std::span<const Symbol> args);
+  void poll_in_loop();
   Symbol cast(Primitive primitive, Type type, const Symbol& x);
   Symbol tile_word(std::size_t number);
   Symbol from_memory(Type type, const Symbol& stored);
@@ -115,6 +124,9 @@ class LlvmWriter : public ir::CodeWriter {
   std::map<std::pair<int, Type>, Symbol> arguments_read_;
   std::map<int, std::string> buffers_read_;
   int names_ = 0;
+  bool is_interruptible_;
+  std::optional<Symbol> live_lanes_;
+  std::optional<Cell> steps_to_poll_;
   bool is_inlining_math_ = false;
   bool has_streamed_ = false;
 };

@@ -12,6 +12,9 @@ namespace {
 
 using enum Primitive;
 
+/// A longer step of a loop gains nothing from being unrolled, and compiles slowly.
+constexpr int max_unrolled_step = 32;
+
 constexpr std::string_view prelude = R"(#include "tilery/kernel/barrier.h"
 #include "tilery/kernel/divide.h"
 #include "tilery/kernel/partition.h"
@@ -157,6 +160,11 @@ Symbol CudaWriter::spell(Primitive primitive, Type type, std::span<const Symbol>
   }
   std::vector<std::string_view> texts;
   for (const Symbol& arg : args) texts.emplace_back(arg.text);
+  if (is_quick(primitive)) {
+    include("cuda/quick.cuh");
+    return define(type,
+                  fmt::format("tilery::cuda::{}({})", name(primitive), fmt::join(texts, ", ")));
+  }
   if (is_packed(primitive)) {
     include("tilery/kernel/packed.h");
     const bool chooses = scalar::packed::operation_of(primitive).predicates > 0;
@@ -170,6 +178,25 @@ Symbol CudaWriter::spell(Primitive primitive, Type type, std::span<const Symbol>
   // CUDA's rounds hypot(1, DBL_MAX) up to infinity.
   return define(type, fmt::format("{0} > fabs({1}) + fabs({2}) ? fabs({1}) + fabs({2}) : {0}",
                                   result.text, first, args[1].text));
+}
+
+std::vector<Symbol> CudaWriter::iterate(const scalar::Loop& loop, std::span<const Symbol> inputs) {
+  std::vector<Symbol> state;
+  for (const Symbol& first : inputs.first(loop.is_result.size())) {
+    state.push_back({fresh("s"), first.type});
+    line(fmt::format("{} {} = {};", cuda_type(first.type), state.back().text, first.text));
+  }
+  if (operation_count(*loop.step) > max_unrolled_step) line("#pragma unroll 1");
+  const bool is_rare = loop.length.usual_steps == 0;
+  scope(fmt::format("while ({}){}", state[0].text, is_rare ? " [[unlikely]]" : ""), [&] {
+    // Copies, since one part may become another.
+    std::vector<Symbol> now(inputs.begin(), inputs.end());
+    for (std::size_t i = 0; i < state.size(); ++i) now[i] = define(state[i].type, state[i].text);
+    const std::vector<Symbol> next = call(*loop.step, now);
+    for (std::size_t i = 0; i < state.size(); ++i)
+      line(fmt::format("{} = {};", state[i].text, next[i].text));
+  });
+  return state;
 }
 
 Symbol CudaWriter::quotient(const Symbol& dividend, const index::Atom& atom) {

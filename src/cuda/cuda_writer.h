@@ -26,6 +26,7 @@ class CudaWriter : public ir::CodeWriter {
   Symbol constant(Type type, std::uint64_t bits) override;
   Symbol argument(Type type, int slot) override;
   Symbol apply(Primitive primitive, Type type, std::span<const Symbol> args) override;
+  std::vector<Symbol> iterate(const scalar::Loop& loop, std::span<const Symbol> inputs) override;
 
   std::string fresh(std::string_view prefix);
   void line(const std::string& text);

@@ -28,7 +28,8 @@ State call_in_sweep(CudaWriter& writer, const scalar::Program& program, const St
     if (primitive == Primitive::less) comparisons[result.text] = {args[0].text, args[1].text};
     return result;
   };
-  return scalar::replay(program, std::span(inputs), constant, apply);
+  const auto iterate = [&](const auto& loop, auto args) { return writer.iterate(loop, args); };
+  return scalar::replay(program, std::span(inputs), constant, apply, iterate);
 }
 
 /// The elements of each reduction of the pass.

@@ -4,8 +4,34 @@
 
 #include "core/fail.h"
 #include "index/range.h"
+#include "scalar/prune.h"
 
 namespace tilery::ir {
+namespace {
+
+/// Leaves each loop with what the stores need of it. Parts that they do not need are spoilt.
+void prune_scalar_loops(Kernel& kernel) {
+  if (kernel.scalar_loops.empty()) return;
+  std::vector<bool> needed(kernel.values.size());
+  for (const Store& store : kernel.stores) needed[store.value] = true;
+  std::vector<std::vector<Value*>> results(kernel.scalar_loops.size());
+  for (auto id = needed.size(); id-- > 0;) {
+    if (!needed[id]) continue;
+    Value& value = kernel.values[id];
+    if (value.kind == Value::Kind::iterated)
+      results[kernel.values[value.args[0]].bits].push_back(&value);
+    if (value.kind == Value::Kind::loop) {
+      scalar::Loop& loop = kernel.scalar_loops[value.bits];
+      std::vector<bool> used(loop.is_result.size());
+      for (const Value* result : results[value.bits]) used[result->bits] = true;
+      const std::vector<int> place = prune(loop, used);
+      for (Value* result : results[value.bits]) result->bits = place[result->bits];
+    }
+    for (const ValueId operand : kernel.operands(value)) needed[operand] = true;
+  }
+}
+
+}  // namespace
 
 Var Builder::add_variable(Integer extent) {
   if (kernel_.extents.size() == index::max_variables) {
@@ -79,11 +105,40 @@ ValueId Builder::apply(Primitive primitive, Type type, std::span<const ValueId> 
   return intern(std::move(value));
 }
 
-std::vector<ValueId> Builder::call(const scalar::Program& program,
-                                   std::span<const ValueId> inputs) {
+std::vector<ValueId> Builder::call(const scalar::Program& program, std::span<const ValueId> inputs,
+                                   std::span<const Expr> guards) {
+  const auto iterate = [&](const scalar::Loop& each, std::span<const ValueId> args) {
+    std::vector<ValueId> state(args.begin(), args.end());
+    for (const Expr& expr : guards)
+      state[0] = apply(Primitive::bit_and, Type::boolean, std::array{state[0], guard(expr)});
+    const ValueId run = loop(each, state);
+    state.resize(each.is_result.size());
+    for (std::size_t part = 0; part < state.size(); ++part) state[part] = iterated(run, part);
+    return state;
+  };
   return scalar::replay(
       program, inputs, [&](Type type, std::uint64_t bits) { return constant(type, bits); },
-      [&](Primitive primitive, Type type, auto args) { return apply(primitive, type, args); });
+      [&](Primitive primitive, Type type, auto args) { return apply(primitive, type, args); },
+      iterate);
+}
+
+ValueId Builder::loop(scalar::Loop loop, std::vector<ValueId> inputs) {
+  Value value{.kind = Value::Kind::loop};
+  for (const ValueId input : inputs) value.variables |= kernel_.values[input].variables;
+  loop.inputs = std::move(inputs);
+  auto& all = kernel_.scalar_loops;
+  value.bits = std::ranges::find(all, loop) - all.begin();
+  if (value.bits == all.size()) all.push_back(std::move(loop));
+  return intern(std::move(value));
+}
+
+ValueId Builder::iterated(ValueId loop, std::size_t part) {
+  const Value& run = kernel_.values[loop];
+  return intern({.kind = Value::Kind::iterated,
+                 .type = kernel_.scalar_loops[run.bits].step->inputs[part],
+                 .args = {loop},
+                 .bits = part,
+                 .variables = run.variables});
 }
 
 std::vector<ValueId> Builder::reduce(const scalar::Reducer& reducer, std::vector<Var> loops,
@@ -112,6 +167,7 @@ std::vector<ValueId> Builder::reduce(const scalar::Reducer& reducer, std::vector
 }
 
 Kernel Builder::finish(std::vector<Var> loops) && {
+  prune_scalar_loops(kernel_);
   const auto needed = kernel_.needed_for(kernel_.stored_values());
   Kernel live{std::move(kernel_.extents), std::move(loops), {}, {}, std::move(kernel_.stores)};
   std::vector<ValueId> new_id(needed.size());
@@ -128,6 +184,11 @@ Kernel Builder::finish(std::vector<Var> loops) && {
         for (ValueId& part : live.reductions.back().state) part = new_id[part];
       }
       value.reduction = number;
+    }
+    if (value.kind == Value::Kind::loop) {
+      live.scalar_loops.push_back(std::move(kernel_.scalar_loops[value.bits]));
+      for (ValueId& input : live.scalar_loops.back().inputs) input = new_id[input];
+      value.bits = live.scalar_loops.size() - 1;
     }
     new_id[id] = static_cast<ValueId>(live.values.size());
     live.values.push_back(std::move(value));

@@ -26,7 +26,13 @@ class Builder {
   ValueId load(Type type, Access access);
   ValueId gather(Type type, Access access, ValueId offset);
   ValueId apply(Primitive primitive, Type type, std::span<const ValueId> args);
-  std::vector<ValueId> call(const scalar::Program& program, std::span<const ValueId> inputs);
+  /// Its loops take no step unless all `guards` are at least 0. Elsewhere its inputs are made up,
+  /// and might keep a loop from ending.
+  std::vector<ValueId> call(const scalar::Program& program, std::span<const ValueId> inputs,
+                            std::span<const Expr> guards = {});
+  /// Runs `loop` on `inputs`, in place of its own.
+  ValueId loop(scalar::Loop loop, std::vector<ValueId> inputs);
+  ValueId iterated(ValueId loop, std::size_t part);
 
   /// The final state. Without loops that is `state` itself.
   std::vector<ValueId> reduce(const scalar::Reducer& reducer, std::vector<Var> loops,

@@ -54,7 +54,8 @@ std::vector<Symbol> CodeWriter::call(const scalar::Program& program,
                                      std::span<const Symbol> inputs) {
   return scalar::replay(
       program, inputs, [&](Type type, std::uint64_t bits) { return constant(type, bits); },
-      [&](Primitive primitive, Type type, auto args) { return apply(primitive, type, args); });
+      [&](Primitive primitive, Type type, auto args) { return apply(primitive, type, args); },
+      [&](const scalar::Loop& loop, auto args) { return iterate(loop, args); });
 }
 
 std::vector<Symbol> CodeWriter::values(std::span<const ValueId> ids) const {
@@ -82,6 +83,11 @@ void CodeWriter::compute(ValueId id) {
     result = holds({&value.access.address, 1});
   } else if (value.kind == Kind::reduced) {
     result = results_[value.reduction][value.bits];
+  } else if (value.kind == Kind::loop) {
+    final_states_[value.bits] =
+        iterate(kernel_.scalar_loops[value.bits], values(kernel_.operands(value)));
+  } else if (value.kind == Kind::iterated) {
+    result = final_states_[kernel_.values[value.args[0]].bits][value.bits];
   } else {
     result = apply(value.primitive, value.type, values(kernel_.operands(value)));
   }

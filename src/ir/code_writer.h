@@ -33,6 +33,8 @@ class CodeWriter : Immovable {
   /// The low bits of an argument.
   virtual Symbol argument(Type type, int slot) = 0;
   virtual Symbol apply(Primitive primitive, Type type, std::span<const Symbol> args) = 0;
+  /// The final state, of which only the results count.
+  virtual std::vector<Symbol> iterate(const scalar::Loop& loop, std::span<const Symbol> inputs) = 0;
 
   /// For primitives whose type follows from their arguments.
   Symbol binary(Primitive primitive, const Symbol& a, const Symbol& b);
@@ -99,6 +101,8 @@ class CodeWriter : Immovable {
   std::vector<Symbol> values_;
   /// The final state of each reduction.
   std::map<int, std::vector<Symbol>> results_;
+  /// And of each of the kernel's scalar loops.
+  std::map<std::uint64_t, std::vector<Symbol>> final_states_;
   Arguments arguments_;
   std::map<std::pair<Expr, int>, Symbol> lifted_;
   /// The constants that have been lifted, by the rest of their expression.

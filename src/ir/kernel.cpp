@@ -21,9 +21,20 @@ bool Kernel::has_sweeps() const {
 
 std::span<const ValueId> Kernel::operands(const Value& value) const {
   if (value.kind == Value::Kind::reduced) return reductions[value.reduction].state;
-  if (value.kind == Value::Kind::gather) return std::span(value.args).first(1);
+  if (value.kind == Value::Kind::loop) return scalar_loops[value.bits].inputs;
+  if (value.kind == Value::Kind::gather || value.kind == Value::Kind::iterated)
+    return std::span(value.args).first(1);
   if (value.kind != Value::Kind::apply) return {};
   return std::span(value.args).first(arity(value.primitive));
+}
+
+int Kernel::cost(const Value& value) const {
+  if (value.kind == Value::Kind::loop) return scalar::cost(scalar_loops[value.bits]);
+  return value.kind == Value::Kind::apply ? scalar::cost(value.primitive, value.type) : 0;
+}
+
+int Kernel::code_size(const Value& value) const {
+  return value.kind == Value::Kind::loop ? 1 + operation_count(*scalar_loops[value.bits].step) : 1;
 }
 
 std::vector<bool> Kernel::needed_for(std::span<const ValueId> targets) const {

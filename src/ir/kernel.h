@@ -41,6 +41,8 @@ struct Value {
     gather,    ///< from `args[0]`, an i64, values past `access`
     apply,     ///< `primitive` of `args`
     reduced,   ///< part `bits` of the final state of `reduction`
+    loop,      ///< runs `scalar_loops[bits]`, and is no value itself
+    iterated,  ///< part `bits` of the final state of the loop that `args[0]` runs
   };
 
   Kind kind = Kind::constant;
@@ -79,6 +81,8 @@ struct Kernel {
   std::vector<Value> values;
   std::vector<Reduction> reductions;
   std::vector<Store> stores;
+  /// Those of scalar programs, which bind no variable.
+  std::vector<scalar::Loop> scalar_loops{};
 
   Integer points(std::span<const Var> variables) const {
     return index::point_count(variables, extents);
@@ -88,6 +92,10 @@ struct Kernel {
   bool has_sweeps() const;
   /// The values that `value` is computed from.
   std::span<const ValueId> operands(const Value& value) const;
+  /// The time of its arithmetic, as in `scalar::cost`.
+  int cost(const Value& value) const;
+  /// The values that its code spells out: 1, and more for a loop.
+  int code_size(const Value& value) const;
   /// Marks `targets` and all that they are computed from.
   std::vector<bool> needed_for(std::span<const ValueId> targets) const;
   std::vector<ValueId> stored_values() const;

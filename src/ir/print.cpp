@@ -46,6 +46,12 @@ std::string to_string(const Kernel& kernel) {
   }
   if (!operations.empty()) text += '\n';
 
+  for (const scalar::Loop& loop : kernel.scalar_loops) {
+    text += fmt::format("{} {} operations on a state of {}\n",
+                        loop.length.usual_steps == 0 ? "rarely" : "repeat",
+                        operation_count(*loop.step), loop.is_result.size() - 1);
+  }
+
   std::map<std::string, int> reductions;
   for (const Reduction& reduction : kernel.reductions) {
     ++reductions[reduction.reducer->name + " over " + describe_loops(kernel, reduction.loops)];

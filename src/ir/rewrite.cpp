@@ -28,6 +28,9 @@ ValueId copy_value(const Kernel& kernel, const Value& value, Builder& builder,
   if (value.kind == apply) {
     return builder.apply(value.primitive, value.type, translate(kernel.operands(value), new_id));
   }
+  if (value.kind == loop)
+    return builder.loop(kernel.scalar_loops[value.bits], translate(kernel.operands(value), new_id));
+  if (value.kind == iterated) return builder.iterated(new_id[value.args[0]], value.bits);
   Access access = compose(value.access, variables, builder);
   if (value.kind == position) return builder.position(value.type, access.address);
   if (value.kind == guard) return builder.guard(access.address);

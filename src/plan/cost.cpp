@@ -50,9 +50,8 @@ class Accesses {
   std::map<int, Touched> buffers_;
 };
 
-double cost_of(const ir::Value& value) {
-  if (value.kind == ir::Value::Kind::apply) return scalar::cost(value.primitive, value.type);
-  if (!value.reads_memory()) return 0;
+double cost_of(const ir::Kernel& kernel, const ir::Value& value) {
+  if (!value.reads_memory()) return kernel.cost(value);
   return value.access.guards.empty() && value.access.address.is_affine() ? 1 : uneven_load_cost;
 }
 
@@ -83,7 +82,7 @@ double cost_of(const Plan& plan, const schedule::Tuning& tuning) {
     };
     double arithmetic = 0;
     for (const ir::Value& value : kernel.values)
-      arithmetic += cost_of(value) * points(value.variables);
+      arithmetic += cost_of(kernel, value) * points(value.variables);
     for (const ir::Reduction& reduction : kernel.reductions) {
       arithmetic += scalar::cost(reduction.reducer->merge) *
                     points(reduction.variables | index::set_of(reduction.loops));

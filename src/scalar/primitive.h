@@ -52,6 +52,13 @@ enum class Primitive : std::uint8_t {
   ceil,
   trunc,
   rint,
+  // For solvers, which take what is quickest on each device. An element's value is still its own.
+  quick_fma,  // rounded twice by a processor that has no `fma`
+  quick_max,  // these two give either argument if one is NaN or both are zeros
+  quick_min,
+  quick_divide,  // these three: within 2 ULP, if the last argument and its inverse are normal
+  quick_sqrt,
+  quick_inverse_sqrt,
   // From here on, each device's math library supplies the C function of the same name.
   exp,
   exp2,
@@ -82,6 +89,9 @@ enum class Primitive : std::uint8_t {
 };
 
 constexpr bool is_packed(Primitive primitive) { return primitive >= Primitive::first_packed; }
+constexpr bool is_quick(Primitive primitive) {
+  return primitive >= Primitive::quick_fma && primitive <= Primitive::quick_inverse_sqrt;
+}
 constexpr bool is_library_call(Primitive primitive) {
   return primitive >= Primitive::exp && !is_packed(primitive);
 }

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/fail.h"
+#include "scalar/prune.h"
 
 namespace tilery::scalar {
 namespace {
@@ -25,11 +26,6 @@ bool takes(Primitive primitive, Type type) {
   if (primitive >= bit_and && primitive <= bit_xor) return !is_float(type);
   if (primitive >= remainder && primitive <= shift_right && is_float(type)) return false;
   return type != Type::boolean;
-}
-
-std::span<int> used_args(Instruction& step) {
-  const int count = step.kind == Instruction::Kind::apply ? arity(step.primitive) : 0;
-  return std::span(step.args).first(count);
 }
 
 }  // namespace
@@ -65,14 +61,19 @@ Values Tracer::constant(DType dtype, const ElementBits& bits) {
 }
 
 Values Tracer::call(const Program& program, const Values& inputs) {
-  Values values;
-  for (Instruction step : program.code) {
-    for (int& arg : used_args(step)) arg = values[arg].index_;
-    values.push_back(step.kind == Instruction::Kind::input ? inputs[step.bits] : record(step));
-  }
-  Values results;
-  for (const int output : program.outputs) results.push_back(values[output]);
-  return results;
+  const auto constant = [&](Type type, std::uint64_t bits) {
+    return record({.kind = Instruction::Kind::constant, .type = type, .bits = bits});
+  };
+  const auto apply = [&](Primitive primitive, Type type, std::span<const Value> args) {
+    Instruction step{.type = type, .primitive = primitive};
+    std::ranges::transform(args, step.args.begin(), &Value::index_);
+    return record(step);
+  };
+  const auto iterate = [&](Loop loop, std::span<const Value> args) {
+    std::ranges::transform(args, loop.inputs.begin(), &Value::index_);
+    return record(std::move(loop));
+  };
+  return replay<Value>(program, inputs, constant, apply, iterate);
 }
 
 Value Tracer::apply(Primitive primitive, std::initializer_list<Value> args) {
@@ -112,25 +113,104 @@ Value Tracer::record(const Instruction& step) {
   return {this, entry->second};
 }
 
-Program Tracer::finish(const Values& outputs) const {
-  std::vector<Instruction> code = program_.code;
-  std::vector<bool> needed(code.size());
-  for (const Value& output : outputs) needed[output.index_] = true;
-  for (auto i = code.size(); i-- > 0;) {
-    if (!needed[i]) continue;
-    for (const int arg : used_args(code[i])) needed[arg] = true;
+Values Tracer::record(Loop loop) {
+  const auto run = static_cast<int>(program_.code.size());
+  program_.code.push_back({.kind = Instruction::Kind::loop, .bits = program_.loops.size()});
+  Values state;
+  for (std::size_t part = 0; part < loop.is_result.size(); ++part) {
+    state.push_back(record({.kind = Instruction::Kind::iterated,
+                            .type = loop.step->inputs[part],
+                            .args = {run},
+                            .bits = part}));
+  }
+  program_.loops.push_back(std::move(loop));
+  return state;
+}
+
+Values Tracer::repeat(const Values& state, const std::function<Values(const Values&)>& step,
+                      Loop::Length length) {
+  if (state.empty() || std::ranges::any_of(state, &Value::is_literal) ||
+      state[0].type() != Type::boolean) {
+    fail<TypeError>("loop: the state must have types, and begin with a boolean");
+  }
+  const auto first = static_cast<int>(program_.code.size());
+  const auto outer_loops = program_.loops.size();
+  Values parts;
+  for (const Value& part : state) {
+    parts.push_back({this, static_cast<int>(program_.code.size())});
+    program_.code.push_back({.kind = Instruction::Kind::input, .type = part.type()});
+  }
+  Values next = step(parts);
+  if (next.size() != state.size())
+    fail<TypeError>("loop: a state of {} parts became one of {}", state.size(), next.size());
+  // Parts that stay as they are become invariants.
+  std::vector<std::size_t> changed;
+  for (std::size_t i = 0; i < state.size(); ++i) {
+    if (next[i].is_literal()) next[i] = state[i].like(next[i]);
+    if (next[i].type() != state[i].type()) {
+      fail<TypeError>("loop: a state of type {} became {}", name(state[i].type()),
+                      name(next[i].type()));
+    }
+    if (i == 0 || next[i].index_ != parts[i].index_) changed.push_back(i);
   }
 
-  Program program{.inputs = program_.inputs, .code = {}, .outputs = {}};
-  std::vector<int> moved_to(code.size());
-  for (std::size_t i = 0; i < code.size(); ++i) {
-    if (!needed[i]) continue;
-    for (int& arg : used_args(code[i])) arg = moved_to[arg];
-    moved_to[i] = static_cast<int>(program.code.size());
-    program.code.push_back(code[i]);
+  Loop loop = enclose(first, state, next, changed);
+  loop.length = length;
+  program_.code.resize(first);
+  program_.loops.resize(outer_loops);
+  std::erase_if(recorded_, [&](const auto& entry) { return entry.second >= first; });
+  const Values final_state = record(std::move(loop));
+  Values results = state;
+  results[0] = constant(Type::boolean, false);
+  for (std::size_t i = 1; i < changed.size(); ++i) results[changed[i]] = final_state[i];
+  return results;
+}
+
+Loop Tracer::enclose(int first, const Values& state, const Values& next,
+                     const std::vector<std::size_t>& changed) const {
+  Loop loop{.length = {}};
+  Program step;
+  std::vector<int> moved_to(program_.code.size(), -1);
+  const auto add = [&](const Instruction& instruction) {
+    step.code.push_back(instruction);
+    return static_cast<int>(step.code.size() - 1);
+  };
+  const auto add_input = [&](int outside) {
+    loop.inputs.push_back(outside);
+    step.inputs.push_back(program_.code[outside].type);
+    return add({.kind = Instruction::Kind::input,
+                .type = step.inputs.back(),
+                .bits = step.inputs.size() - 1});
+  };
+  const auto inside = [&](int index) {
+    if (moved_to[index] < 0 && index >= first) index = state[index - first].index_;
+    if (moved_to[index] < 0) {
+      const bool is_constant = program_.code[index].kind == Instruction::Kind::constant;
+      moved_to[index] = is_constant ? add(program_.code[index]) : add_input(index);
+    }
+    return moved_to[index];
+  };
+  for (const std::size_t i : changed) moved_to[first + i] = add_input(state[i].index_);
+  for (auto i = first + state.size(); i < program_.code.size(); ++i) {
+    Instruction instruction = program_.code[i];
+    if (instruction.kind == Instruction::Kind::loop) {
+      step.loops.push_back(program_.loops[instruction.bits]);
+      instruction.bits = step.loops.size() - 1;
+    }
+    for (int& operand : step.operands(instruction)) operand = inside(operand);
+    moved_to[i] = add(instruction);
   }
-  for (const Value& output : outputs) program.outputs.push_back(moved_to[output.index_]);
-  return program;
+  for (const std::size_t i : changed) step.outputs.push_back(inside(next[i].index_));
+  loop.step = std::make_shared<const Program>(std::move(step));
+  // No use has the first part for a result, so any use prunes the loop.
+  loop.is_result.assign(changed.size(), true);
+  return loop;
+}
+
+Program Tracer::finish(const Values& outputs) const {
+  Program program = program_;
+  for (const Value& output : outputs) program.outputs.push_back(output.index_);
+  return pruned(std::move(program));
 }
 
 }  // namespace tilery::scalar

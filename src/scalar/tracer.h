@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <initializer_list>
 #include <map>
 #include <tuple>
@@ -27,6 +28,7 @@ class Value {
   /// A constant of this value's type.
   Value like(Value literal) const;
   Tracer& tracer() const { return *tracer_; }
+  bool is_literal() const { return tracer_ == nullptr; }
 
  private:
   friend class Tracer;
@@ -57,6 +59,11 @@ class Tracer : Immovable {
   /// For the primitives that change a value's type.
   Value change_type(Primitive primitive, Value x, Type type);
 
+  /// A `Loop` from `state` on, and its final state. What `step` records lies inside it. See
+  /// scalar/loop.h for the usual forms.
+  Values repeat(const Values& state, const std::function<Values(const Values&)>& step,
+                Loop::Length length);
+
   /// The program that computes `outputs`, without what they do not need.
   Program finish(const Values& outputs) const;
 
@@ -64,6 +71,11 @@ class Tracer : Immovable {
   friend class Value;
 
   Value record(const Instruction& step);
+  Values record(Loop loop);
+  /// The code from `first` on, which begins with the parts of `state`, as a loop over those that
+  /// are `changed`.
+  Loop enclose(int first, const Values& state, const Values& next,
+               const std::vector<std::size_t>& changed) const;
 
   Program program_;
   std::map<std::tuple<Instruction::Kind, Type, Primitive, std::array<int, 3>, std::uint64_t>, int>

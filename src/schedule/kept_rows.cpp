@@ -41,15 +41,20 @@ Kernel with_shared_loop(const Schedule& schedule) {
   return std::move(builder).finish(std::move(loops));
 }
 
+bool is_computed(const ir::Value& value) {
+  using enum ir::Value::Kind;
+  return value.kind == apply || value.kind == loop || value.kind == iterated;
+}
+
 class Keeper {
  public:
   Keeper(const Kernel& kernel, Var along)
       : kernel_(kernel), first_walk_(kernel.values.size()), costs_(kernel.values.size()) {
     for (std::size_t id = 0; id < costs_.size(); ++id) {
       const ir::Value& value = kernel.values[id];
-      if (!value.variables[along] || value.kind != ir::Value::Kind::apply) continue;
+      if (!value.variables[along] || !is_computed(value)) continue;
       // Past the threshold the sum no longer matters, and shared operands would blow it up.
-      int total = scalar::cost(value.primitive, value.type);
+      int total = kernel.cost(value);
       for (const ir::ValueId operand : kernel.operands(value)) total += costs_[operand];
       costs_[id] = std::min(total, min_kept_cost);
     }
@@ -62,7 +67,8 @@ class Keeper {
     std::vector<ir::ValueId> computed;
     for (auto id = walk.values.rbegin(); id != walk.values.rend(); ++id) {
       if (!is_needed[*id]) continue;
-      if (first_walk_[*id] != nullptr && costs_[*id] >= min_kept_cost) {
+      const bool is_value = kernel_.values[*id].kind != ir::Value::Kind::loop;
+      if (is_value && first_walk_[*id] != nullptr && costs_[*id] >= min_kept_cost) {
         recall(walk, *id);
         continue;
       }

@@ -185,7 +185,7 @@ bool can_unroll(const Kernel& kernel, Var var, Integer factor) {
   Integer cost = std::ssize(kernel.stores) * access_cost * factor;
   for (const ir::Value& value : kernel.values) {
     const bool calls = value.kind == ir::Value::Kind::apply && is_library_call(value.primitive);
-    const int each = value.reads_memory() ? access_cost : 1;
+    const int each = value.reads_memory() ? access_cost : kernel.code_size(value);
     cost += (calls ? call_cost : each) * (value.variables[var] ? factor : Integer(1));
   }
   for (const ir::Reduction& reduction : kernel.reductions) {

@@ -73,6 +73,10 @@ bool only_chooses(const scalar::Program& program, const std::vector<bool>& marke
         chooses &= count == 0 ||
                    (count == 2 && primitive >= Primitive::equal && primitive <= Primitive::select);
         return primitive == Primitive::select && count > 0 ? 1 : 0;
+      },
+      [&](const scalar::Loop&, std::span<const int> args) {
+        chooses &= std::ranges::count(args, 1) == 0;
+        return std::vector<int>(args.size());
       });
   return chooses;
 }
