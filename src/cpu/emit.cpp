@@ -202,6 +202,11 @@ class Emitter final : public ir::BlockEmitter {
         writer_.value(id) = access_.position(value.access.address, value.type);
       } else if (value.kind == ir::Value::Kind::guard) {
         writer_.value(id) = access_.guard(value.access.address);
+      } else if (value.is_address()) {
+        const Symbol start = writer_.address(writer_.buffer(value.access.buffer));
+        const auto bytes = value.access.address * size_of(static_cast<Type>(value.bits));
+        writer_.value(id) =
+            writer_.binary(Primitive::add, start, access_.position(bytes, Type::i64));
       } else if (value.kind == ir::Value::Kind::gather) {
         writer_.value(id) = access_.gather(value.access, value.type, writer_.value(value.args[0]));
       } else if (value.kind == ir::Value::Kind::loop && lanes_ && lanes_->ragged) {

@@ -72,6 +72,14 @@ Symbol LlvmWriter::in_any_lane(const Symbol& x) {
   return define(Type::boolean, 1, fmt::format("icmp ne i{} {}, 0", x.lanes, bits));
 }
 
+Symbol LlvmWriter::load_at(const Symbol& address, Type type) {
+  const auto pointer = fresh();
+  const auto pointers = address.lanes > 1 ? fmt::format("<{} x ptr>", address.lanes) : "ptr";
+  line("{} = inttoptr {} to {}", pointer, typed(address), pointers);
+  if (address.lanes == 1) return load(pointer, type, 1);
+  return gather_at(pointer, type, address.lanes, live_lanes_.value_or(constant(Type::boolean, 1)));
+}
+
 void LlvmWriter::poll_in_loop() {
   if (!steps_to_poll_) {
     std::string rest = std::exchange(body_, {});

@@ -54,6 +54,7 @@ Symbol LlvmWriter::apply(Primitive primitive, Type type, std::span<const Symbol>
   const int lanes = std::ranges::max(args, {}, &Symbol::lanes).lanes;
   std::vector<Symbol> wide;
   for (const Symbol& arg : args) wide.push_back(spread(arg, lanes));
+  if (primitive == value_at) return load_at(args[0], type);
   if (is_packed(primitive)) return apply_packed(primitive, wide);
   if (is_quick(primitive)) return apply_quick(primitive, type, wide);
 

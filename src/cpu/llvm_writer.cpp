@@ -199,16 +199,19 @@ void LlvmWriter::store_masked(const std::string& pointer, const Symbol& x, const
 
 Symbol LlvmWriter::gather(const std::string& pointer, Type type, const Symbol& elements,
                           const Symbol& mask) {
+  return gather_at(advance(pointer, type, elements), type, elements.lanes, mask);
+}
+
+Symbol LlvmWriter::gather_at(const std::string& pointers, Type type, int lanes,
+                             const Symbol& mask) {
   const Type stored = in_memory(type);
-  const int lanes = elements.lanes;
   const auto vector = llvm_type(stored, lanes);
   const auto function = fmt::format("{} @llvm.masked.gather.{}.v{}p0", vector,
                                     intrinsic_suffix(stored, lanes), lanes);
   declarations_.insert(fmt::format("{}(<{} x ptr>, i32, {}, {})", function, lanes,
                                    llvm_type(Type::boolean, lanes), vector));
-  const auto call =
-      fmt::format("call {}(<{} x ptr> {}, i32 1, {}, {} zeroinitializer)", function, lanes,
-                  advance(pointer, type, elements), typed(spread(mask, lanes)), vector);
+  const auto call = fmt::format("call {}(<{} x ptr> {}, i32 1, {}, {} zeroinitializer)", function,
+                                lanes, pointers, typed(spread(mask, lanes)), vector);
   return from_memory(type, define(stored, lanes, call));
 }
 

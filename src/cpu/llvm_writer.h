@@ -112,6 +112,8 @@ class LlvmWriter : public ir::CodeWriter {
   Symbol call_library(Primitive primitive, Type type, std::span<const Symbol> args);
   Symbol apply_packed(Primitive primitive, std::span<const Symbol> words);
   Symbol apply_quick(Primitive primitive, Type type, std::span<const Symbol> args);
+  Symbol gather_at(const std::string& pointers, Type type, int lanes, const Symbol& mask);
+  Symbol load_at(const Symbol& address, Type type);
   void poll_in_loop();
   Symbol cast(Primitive primitive, Type type, const Symbol& x);
   Symbol tile_word(std::size_t number);

@@ -155,6 +155,8 @@ Symbol CudaWriter::spell(Primitive primitive, Type type, std::span<const Symbol>
       return define(type, fmt::format("{} ? {} : {}", first, args[1].text, args[2].text));
     case Primitive::convert: return define(type, fmt::format("({}){}", cuda_type(type), first));
     case bitcast: return define(type, from_bits(type, bits_of(args[0])));
+    case value_at:
+      return define(type, fmt::format("__ldg((const {}*){})", memory_type(type), first));
     case negate: return define(type, "-" + first);
     default: break;
   }
@@ -250,6 +252,10 @@ std::vector<Symbol> CudaWriter::load(const ir::AccessGroup& group) {
     }
   }
   return values;
+}
+
+Symbol CudaWriter::address(const ir::Access& access, Type type) {
+  return define(Type::i64, fmt::format("(Word)({})", pointer({access, type, {}}, false)));
 }
 
 Symbol CudaWriter::gather(const ir::Access& access, Type type, const Symbol& offset) {

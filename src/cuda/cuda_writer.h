@@ -41,6 +41,7 @@ class CudaWriter : public ir::CodeWriter {
   /// One value for each member, in accesses as wide as alignment allows.
   std::vector<Symbol> load(const ir::AccessGroup& group);
   /// Loads from `offset` values past `access`.
+  Symbol address(const ir::Access& access, Type type);
   Symbol gather(const ir::Access& access, Type type, const Symbol& offset);
   void store(const ir::AccessGroup& group, const std::vector<Symbol>& values);
   /// The same through the `load` and `store` of the object that `mover` spells.

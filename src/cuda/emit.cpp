@@ -254,7 +254,9 @@ class Emitter final : public ir::BlockEmitter {
     }
     for (const ir::ValueId id : ids) {
       const ir::Value& value = kernel_.values[id];
-      if (value.kind == ir::Value::Kind::gather) {
+      if (value.is_address()) {
+        writer_.value(id) = writer_.address(value.access, static_cast<Type>(value.bits));
+      } else if (value.kind == ir::Value::Kind::gather) {
         writer_.value(id) = writer_.gather(value.access, value.type, writer_.value(value.args[0]));
       } else if (value.kind != ir::Value::Kind::load) {
         writer_.compute(id);

@@ -122,6 +122,8 @@ NodePtr twin_of(const Node& node) {
                                 node.signature);
 }
 
+std::uint64_t latest_serial() { return operations_written; }
+
 bool is_own_memory(const Node& node) {
   const DefinitionPtr definition = node.definition();
   const auto* stored = definition->as<Stored>();

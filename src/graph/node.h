@@ -108,6 +108,9 @@ NodePtr make_node(Shape shape, DType dtype, Device device, Operation&& operation
 /// Another node of the same value, which is evaluated apart from it.
 NodePtr twin_of(const Node& node);
 
+/// That of the last operation that any thread has written.
+std::uint64_t latest_serial();
+
 /// Whether the node is stored in memory that we may write to, each element in a place of its own.
 bool is_own_memory(const Node& node);
 /// Whether it is, and a write to its memory would be seen through this pointer alone.

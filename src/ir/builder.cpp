@@ -93,8 +93,22 @@ ValueId Builder::gather(Type type, Access access, ValueId offset) {
                .variables = kernel_.values[offset].variables});
 }
 
+ValueId Builder::address(Type type, Access access) {
+  access.guards.clear();
+  return intern({.kind = Value::Kind::gather,
+                 .type = Type::i64,
+                 .primitive = Primitive::address_of,
+                 .args = {constant(Type::i64, 0)},
+                 .bits = static_cast<std::uint64_t>(type),
+                 .access = std::move(access)});
+}
+
 ValueId Builder::apply(Primitive primitive, Type type, std::span<const ValueId> args) {
   const Value& first = kernel_.values[args[0]];
+  if (primitive == Primitive::address_of) {
+    // A load whose guards never hold is a constant, and no loop runs there.
+    return first.kind == Value::Kind::load ? address(first.type, first.access) : constant(type, 0);
+  }
   if (primitive == Primitive::select && first.kind == Value::Kind::constant) {
     return args[first.bits != 0 ? 1 : 2];
   }

@@ -25,6 +25,8 @@ class Builder {
   ValueId guard(Expr expr);
   ValueId load(Type type, Access access);
   ValueId gather(Type type, Access access, ValueId offset);
+  /// What a gather of `type` with no offset would read, as an i64 address.
+  ValueId address(Type type, Access access);
   ValueId apply(Primitive primitive, Type type, std::span<const ValueId> args);
   /// Its loops take no step unless all `guards` are at least 0. Elsewhere its inputs are made up,
   /// and might keep a loop from ending.

@@ -38,7 +38,7 @@ struct Value {
     position,  ///< `access.address`, as an integer
     guard,     ///< whether `access.address` is at least 0
     load,      ///< from `access`
-    gather,    ///< from `args[0]`, an i64, values past `access`
+    gather,    ///< from `args[0]`, an i64, values past `access`; or see `is_address`
     apply,     ///< `primitive` of `args`
     reduced,   ///< part `bits` of the final state of `reduction`
     loop,      ///< runs `scalar_loops[bits]`, and is no value itself
@@ -55,6 +55,8 @@ struct Value {
   /// Those that it depends on. It is computed in the outermost loop that binds them all.
   VarSet variables{};
 
+  /// Whether it is a gather that gives only the address of `access`, whose values have type `bits`.
+  bool is_address() const { return kind == Kind::gather && primitive == Primitive::address_of; }
   bool reads_memory() const { return kind == Kind::load || kind == Kind::gather; }
 };
 

@@ -34,6 +34,7 @@ ValueId copy_value(const Kernel& kernel, const Value& value, Builder& builder,
   Access access = compose(value.access, variables, builder);
   if (value.kind == position) return builder.position(value.type, access.address);
   if (value.kind == guard) return builder.guard(access.address);
+  if (value.is_address()) return builder.address(static_cast<Type>(value.bits), std::move(access));
   if (value.kind == gather)
     return builder.gather(value.type, std::move(access), new_id[value.args[0]]);
   return builder.load(value.type, std::move(access));

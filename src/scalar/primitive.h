@@ -42,6 +42,9 @@ enum class Primitive : std::uint8_t {
   bitcast,        // between types of one size, neither boolean
   half_to_float,  // u16 to f32
   float_to_half,  // f32 to u16, rounding to nearest even
+  // A loop looks up elements with these.
+  address_of,  // i64: where a value lies that is loaded from memory; not inside a loop
+  value_at,    // of any type, at an i64 address; only inside a loop
   // From here on, floats only. These are exact or correctly rounded.
   negate,
   abs,

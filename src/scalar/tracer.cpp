@@ -101,7 +101,7 @@ Value Tracer::apply(Primitive primitive, std::initializer_list<Value> args) {
 }
 
 Value Tracer::change_type(Primitive primitive, Value x, Type type) {
-  if (x.type() == type) return x;
+  if (x.type() == type && primitive <= Primitive::bitcast) return x;
   return record({.type = type, .primitive = primitive, .args = {x.index_}});
 }
 
