@@ -85,6 +85,9 @@ class CpuLaunch final : public runtime::Launch {
   void run(std::span<std::byte* const> buffers,
            std::span<const std::uint64_t> scalars) const override {
     const auto words = code_.arguments.bind(buffers, scalars);
+    code_.arguments.for_each_report(buffers, scalars, [](std::byte* place) {
+      std::memset(place, UINT8_MAX, sizeof(std::uint64_t));
+    });
     const auto domain = values_of(domain_, scalars);
     const auto tile = values_of(tile_, scalars);
     const auto task = [&](std::int64_t number) {

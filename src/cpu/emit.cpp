@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "cpu/accumulator.h"
+#include "cpu/item_access.h"
 #include "cpu/jit.h"
 #include "cpu/lane_access.h"
 #include "cpu/prefetch.h"
@@ -47,7 +48,8 @@ class Emitter final : public ir::BlockEmitter {
         kernel_(schedule_.kernel),
         blocks_(geometry.nest.blocks),
         writer_(kernel_, true),
-        access_(writer_, kernel_, lanes_) {}
+        access_(writer_, kernel_, lanes_),
+        items_(writer_, kernel_, lanes_) {}
 
   Code finish() && {
     if (geometry_.is_long) runs_to_poll_ = writer_.cell(writer_.literal(runs_between_polls));
@@ -114,7 +116,8 @@ class Emitter final : public ir::BlockEmitter {
   /// Only whole, aligned vectors can bypass the caches.
   std::optional<ir::AccessGroup> aligned_stores(ir::Var var) const {
     const auto groups = ir::store_groups(kernel_);
-    const bool is_worthwhile = geometry_.streams_stores && groups.size() == 1 &&
+    const bool is_worthwhile = geometry_.streams_stores && !geometry_.stages_items &&
+                               groups.size() == 1 &&
                                schedule::stride(kernel_, groups[0].first, var) == 1 &&
                                geometry_.lanes * size_of(groups[0].type) >= line_bytes;
     return is_worthwhile ? std::optional(groups[0]) : std::nullopt;
@@ -122,7 +125,7 @@ class Emitter final : public ir::BlockEmitter {
 
   /// Writes `body`, which computes `inside`, twice: for whole vectors in a tight loop, and for the
   /// ragged vector that interrupts or ends it. So the domain is split at wraps as the loop runs.
-  /// Whole vectors of `aligned` start a cache line.
+  /// Whole vectors of `aligned` start a cache line. Staged items need the ragged body alone.
   void lane_loop(ir::Var var, const Interval& steps, const ir::Block& inside, const Body& body,
                  std::optional<Sections> sections = {},
                  const std::optional<ir::AccessGroup>& aligned = {}) {
@@ -155,14 +158,14 @@ class Emitter final : public ir::BlockEmitter {
                    .sections = sections ? &*sections : nullptr,
                    .row = innermost_loop_};
     writer_.repeat_while(any_left, [&] {
+      const auto ragged = [&] {
+        const Symbol count = room();
+        lanes_->ragged = count;
+        step(count);
+      };
+      if (geometry_.stages_items) return ragged();
       writer_.repeat_while(next_is_whole, [&] { step(width); });
-      writer_.branch(
-          writer_.binary(less_equal, left(), writer_.literal(0)), [] {},
-          [&] {
-            const Symbol count = room();
-            lanes_->ragged = count;
-            step(count);
-          });
+      writer_.branch(writer_.binary(less_equal, left(), writer_.literal(0)), [] {}, ragged);
     });
     lanes_.reset();
   }
@@ -194,7 +197,9 @@ class Emitter final : public ir::BlockEmitter {
 
   void values(const std::vector<ir::ValueId>& ids) override {
     // Each group is loaded where its first member is needed, which keeps few registers busy.
-    const auto groups = ir::load_groups(kernel_, ids);
+    const bool is_staged = geometry_.stages_items && lanes_;
+    if (is_staged) items_.fetch(ids);
+    const auto groups = is_staged ? std::vector<ir::AccessGroup>() : ir::load_groups(kernel_, ids);
     std::vector<bool> is_loaded(groups.size());
     for (const ir::ValueId id : ids) {
       const ir::Value& value = kernel_.values[id];
@@ -215,6 +220,8 @@ class Emitter final : public ir::BlockEmitter {
         writer_.set_live_lanes({});
       } else if (value.kind != ir::Value::Kind::load) {
         writer_.compute(id);
+      } else if (is_staged) {
+        writer_.value(id) = items_.load(id);
       }
       for (std::size_t i = 0; value.kind == ir::Value::Kind::load && i < groups.size(); ++i) {
         if (is_loaded[i] || std::ranges::count(groups[i].values(), id) == 0) continue;
@@ -227,7 +234,35 @@ class Emitter final : public ir::BlockEmitter {
     }
   }
 
+  void report(const ir::Store& store) {
+    const int lanes = lanes_ ? geometry_.lanes : 1;
+    const Symbol found = writer_.spread(writer_.value(store.value), lanes);
+    const Symbol is_identity =
+        writer_.binary(equal, found, writer_.constant(Type::u64, UINT64_MAX));
+    writer_.arguments().add_report(store.access.buffer, store.access.address.constant());
+    writer_.branch(
+        writer_.in_all_lanes(is_identity), [] {},
+        [&] {
+          const auto place = writer_.advance(writer_.buffer(store.access.buffer), Type::u64,
+                                             writer_.index(store.access.address));
+          const auto each = writer_.stack_array(Type::u64, lanes);
+          writer_.store(each, found);
+          const Symbol count = lanes_ ? *lanes_->ragged : writer_.literal(1);
+          writer_.count(writer_.literal(0), count, [&](const Symbol& lane) {
+            writer_.lower_to(place,
+                             writer_.load(writer_.advance(each, Type::u64, lane), Type::u64, 1));
+          });
+        });
+  }
+
   void stores() {
+    for (const ir::Store& store : kernel_.stores) {
+      if (store.is_report) report(store);
+    }
+    if (geometry_.stages_items && lanes_) {
+      const Symbol streams = writer_.lifted(geometry_.streams_stores ? 1 : 0);
+      return items_.store(writer_.binary(not_equal, streams, writer_.literal(0)));
+    }
     for (const ir::AccessGroup& group : ir::store_groups(kernel_)) {
       access_.store(group, writer_.values(group.values()), geometry_.streams_stores);
     }
@@ -449,6 +484,7 @@ class Emitter final : public ir::BlockEmitter {
   std::optional<Lanes> lanes_;
   std::optional<ir::Var> innermost_loop_;
   LaneAccess access_;
+  ItemAccess items_;
   Integer scratch_bytes_;
   std::map<ir::ValueId, std::string> kept_rows_;
   bool has_walked_row_ = false;

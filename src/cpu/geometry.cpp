@@ -7,6 +7,7 @@
 #include "cpu/prefetch.h"
 #include "cpu/strided.h"
 #include "ir/rewrite.h"
+#include "schedule/late_loads.h"
 #include "schedule/layout.h"
 #include "schedule/normalize.h"
 
@@ -123,7 +124,9 @@ bool is_long_chain(const Kernel& kernel) {
 
 bool has_large_output(const Kernel& kernel) {
   std::int64_t bytes = 0;
-  for (const ir::Store& store : kernel.stores) bytes += size_of(kernel.values[store.value].type);
+  for (const ir::Store& store : kernel.stores) {
+    if (!store.is_report) bytes += size_of(kernel.values[store.value].type);
+  }
   return saturating_mul(bytes, kernel.points(kernel.loops)) >= min_streamed_bytes;
 }
 
@@ -254,6 +257,12 @@ index::Extents choose_tile(const Geometry& geometry, const std::optional<Squares
   return tile;
 }
 
+bool has_long_tasks(const Geometry& geometry) {
+  auto task_cost = row_cost(geometry.schedule);
+  for (const Integer size : geometry.tile) task_cost = saturating_mul(task_cost, size);
+  return task_cost > long_task_cost;
+}
+
 Geometry geometry_of(schedule::Schedule schedule, const std::optional<Squares>& squares = {}) {
   Geometry geometry{std::move(schedule)};
   const Kernel& kernel = geometry.schedule.kernel;
@@ -270,10 +279,41 @@ Geometry geometry_of(schedule::Schedule schedule, const std::optional<Squares>& 
   } else if (!outweighs(kernel, loads_from_memory)) {
     geometry.sections = section_count(geometry);
   }
-  auto task_cost = row_cost(geometry.schedule);
-  for (const Integer size : geometry.tile) task_cost = saturating_mul(task_cost, size);
-  geometry.is_long = task_cost > long_task_cost;
+  geometry.is_long = has_long_tasks(geometry);
   geometry.nest = schedule::nest_keeping_rows(geometry.schedule, max_kept_row_bytes);
+  return geometry;
+}
+
+/// Reductions over light items are as fast in the usual way, and those of a transposition faster.
+bool should_stage_items(const Kernel& kernel) {
+  constexpr std::size_t max_light_values = 128;
+  if (!kernel.has_items) return false;
+  if (kernel.values.size() > max_light_values || !kernel.scalar_loops.empty() ||
+      std::ranges::any_of(kernel.stores, &ir::Store::is_report)) {
+    return true;
+  }
+  return kernel.reductions.empty() && schedule::find_transposition(kernel).loads.empty();
+}
+
+/// An item has enough independent work for one vector of its floats.
+int item_lanes(const schedule::Schedule& schedule) {
+  const Kernel& kernel = schedule.kernel;
+  if (!schedule.along && kernel.loops.empty()) return 1;
+  const bool has_doubles = std::ranges::count(kernel.values, ir::Type::f64, &ir::Value::type) > 0;
+  return (schedule.along ? line_bytes : host().vector_bytes) / (has_doubles ? 8 : 4);
+}
+
+Geometry staging_items(const schedule::Schedule& schedule) {
+  const Kernel& kernel = schedule.kernel;
+  Geometry geometry{.schedule = schedule,
+                    .lanes = schedule.order ? schedule.order->lanes : item_lanes(schedule),
+                    .streams_stores = !kernel.loops.empty() && has_large_output(kernel) &&
+                                      rows_suit_streaming(kernel),
+                    .stages_items = true};
+  geometry.tile = choose_tile(geometry, {});
+  geometry.is_long = has_long_tasks(geometry);
+  geometry.nest = {kernel.reductions.empty() ? schedule::nest_loading_late(kernel)
+                                             : ir::nest(kernel)};
   return geometry;
 }
 
@@ -328,6 +368,7 @@ std::vector<Geometry> transposed(Kernel kernel, const schedule::Transposition& t
 }  // namespace
 
 std::vector<Geometry> choose_geometry(const schedule::Schedule& schedule) {
+  if (should_stage_items(schedule.kernel)) return {staging_items(schedule)};
   const auto transposition = schedule::find_transposition(schedule.kernel);
   if (transposition.loads.empty() || !schedule::is_worth_tuning(schedule.kernel)) {
     return {geometry_of(schedule)};

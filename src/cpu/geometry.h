@@ -24,6 +24,8 @@ struct Geometry {
   int sections = 1;
   /// The output is too large to be found in a cache later.
   bool streams_stores = false;
+  /// See `ItemAccess`. Its code is the same for any number of items.
+  bool stages_items = false;
   /// The input is too large to be in a cache now.
   bool prefetches = false;
   /// A tile is so long that it must ask now and then whether to go on.

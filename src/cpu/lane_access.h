@@ -57,6 +57,8 @@ class LaneAccess {
   Symbol guard(const ir::Expr& expr);
 
  private:
+  friend class ItemAccess;
+
   using Values = std::vector<Symbol>;
 
   bool varies(const ir::Access& access) const;

@@ -147,14 +147,21 @@ std::string LlvmWriter::advance(const std::string& pointer, Type type, const Sym
   return result;
 }
 
+std::string LlvmWriter::either(const Symbol& condition, const std::string& first,
+                               const std::string& second) {
+  auto result = fresh();
+  line("{} = select {}, ptr {}, ptr {}", result, typed(condition), first, second);
+  return result;
+}
+
 Symbol LlvmWriter::address(const std::string& pointer) {
   return define(Type::i64, 1, fmt::format("ptrtoint ptr {} to i64", pointer));
 }
 
 std::string LlvmWriter::stack_array(Type type, int count) {
   auto pointer = fresh();
-  entry_ += fmt::format("  {} = alloca [{} x {}], align 16\n", pointer, count,
-                        llvm_type(in_memory(type)));
+  entry_ += fmt::format("  {} = alloca [{} x {}], align {}\n", pointer, count,
+                        llvm_type(in_memory(type)), host().vector_bytes);
   return pointer;
 }
 
@@ -213,6 +220,10 @@ Symbol LlvmWriter::gather_at(const std::string& pointers, Type type, int lanes,
   const auto call = fmt::format("call {}(<{} x ptr> {}, i32 1, {}, {} zeroinitializer)", function,
                                 lanes, pointers, typed(spread(mask, lanes)), vector);
   return from_memory(type, define(stored, lanes, call));
+}
+
+void LlvmWriter::lower_to(const std::string& pointer, const Symbol& x) {
+  line("{} = atomicrmw umin ptr {}, {} monotonic", fresh(), pointer, typed(x));
 }
 
 void LlvmWriter::prefetch(const std::string& pointer, int cache) {

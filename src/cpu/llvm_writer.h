@@ -62,6 +62,7 @@ class LlvmWriter : public ir::CodeWriter {
   Symbol tile_offset(std::size_t dimension) { return tile_word(2 * dimension); }
   Symbol tile_size(std::size_t dimension) { return tile_word(2 * dimension + 1); }
   std::string advance(const std::string& pointer, Type type, const Symbol& elements);
+  std::string either(const Symbol& condition, const std::string& first, const std::string& second);
   Symbol address(const std::string& pointer);
   std::string stack_array(Type type, int count);
   Symbol load(const std::string& pointer, Type type, int lanes);
@@ -71,6 +72,8 @@ class LlvmWriter : public ir::CodeWriter {
   void store_masked(const std::string& pointer, const Symbol& x, const Symbol& mask);
   /// Likewise, each lane from so many elements past `pointer`.
   Symbol gather(const std::string& pointer, Type type, const Symbol& elements, const Symbol& mask);
+  /// Atomically, to the smaller of the unsigned `x` and what is there.
+  void lower_to(const std::string& pointer, const Symbol& x);
   /// Into the first or the second cache. Any address will do.
   void prefetch(const std::string& pointer, int cache = 1);
   /// Bypasses the caches if `pointer` is aligned for it.

@@ -102,7 +102,8 @@ class StridedAccess {
     Symbol elements = writer_.literal(offset);
     if (lane != 0) {
       if (step_.text.empty()) {
-        step_ = is_interleaved() ? writer_.literal(place_.step) : writer_.lifted(place_.step);
+        step_ = is_interleaved() || place_.is_step_fixed ? writer_.literal(place_.step)
+                                                         : writer_.lifted(place_.step);
       }
       const Symbol lanes = writer_.binary(Primitive::multiply, step_, writer_.literal(lane));
       elements = writer_.binary(Primitive::add, lanes, elements);

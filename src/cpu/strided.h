@@ -15,6 +15,8 @@ struct Strided {
   std::string pointer;
   Integer step{};
   int lanes = 1;
+  /// Whether the step is compiled in, even if it is not the group's length.
+  bool is_step_fixed = false;
 };
 
 /// One value for each member; scalars if the step is 0.

@@ -51,6 +51,9 @@ class GpuLaunch final : public runtime::Launch {
            std::span<const std::uint64_t> scalars) const override {
     const LaunchShape shape{static_cast<unsigned>(code_.blocks.in(scalars)), threads_,
                             static_cast<unsigned>(code_.shared_bytes.in(scalars))};
+    code_.arguments.for_each_report(buffers, scalars, [&](std::byte* place) {
+      Gpu::get(index_).fill(place, UINT8_MAX, sizeof(std::uint64_t));
+    });
     Gpu::get(index_).launch(*function_, shape, code_.arguments.bind(buffers, scalars));
   }
 

@@ -234,22 +234,27 @@ std::vector<Symbol> CudaWriter::load(const ir::AccessGroup& group) {
   const std::string guard = guards.empty() ? "" : holds(guards).text;
   std::vector<Symbol> values;
   while (values.size() < group.members.size()) {
-    const int width = access_width(group, values.size());
-    // CUDA 13.0 drops sign extensions after a load of a vector of bytes, so bytes come in words.
-    const int in_word = size_of(group.type) == 1 && width >= 4 ? 4 : 1;
-    const auto stored = memory_type(group.type);
-    const auto wide =
-        fmt::format("Wide<{}, {}>", in_word > 1 ? "unsigned" : stored, width / in_word);
-    const auto read =
-        fmt::format("*(const {}*)({} + {})", wide, first, group.members[values.size()].offset);
-    const auto name = fresh("w");
-    line(fmt::format("const {} {} = {};", wide, name,
-                     guard.empty() ? read : fmt::format("{} ? {} : {}{{}}", guard, read, wide)));
-    for (int i = 0; i < width; ++i) {
-      auto element = fmt::format("{}.at[{}]", name, i / in_word);
-      if (in_word > 1) element = fmt::format("({})({} >> {})", stored, element, i % in_word * 8);
-      values.push_back(define(group.type, element));
-    }
+    std::ranges::move(load_piece(group, first, guard, values.size()), std::back_inserter(values));
+  }
+  return values;
+}
+
+std::vector<Symbol> CudaWriter::load_piece(const ir::AccessGroup& group, const std::string& first,
+                                           const std::string& guard, std::size_t start) {
+  const int width = access_width(group, start);
+  // CUDA 13.0 drops sign extensions after a load of a vector of bytes, so bytes come in words.
+  const int in_word = size_of(group.type) == 1 && width >= 4 ? 4 : 1;
+  const auto stored = memory_type(group.type);
+  const auto wide = fmt::format("Wide<{}, {}>", in_word > 1 ? "unsigned" : stored, width / in_word);
+  const auto read = fmt::format("*(const {}*)({} + {})", wide, first, group.members[start].offset);
+  const auto name = fresh("w");
+  line(fmt::format("const {} {} = {};", wide, name,
+                   guard.empty() ? read : fmt::format("{} ? {} : {}{{}}", guard, read, wide)));
+  std::vector<Symbol> values;
+  for (int i = 0; i < width; ++i) {
+    auto element = fmt::format("{}.at[{}]", name, i / in_word);
+    if (in_word > 1) element = fmt::format("({})({} >> {})", stored, element, i % in_word * 8);
+    values.push_back(define(group.type, element));
   }
   return values;
 }
@@ -275,25 +280,6 @@ void CudaWriter::store(const ir::AccessGroup& group, const std::vector<Symbol>& 
     line(fmt::format("*(Wide<{}, {}>*)({} + {}) = {{{{{}}}}};", memory_type(group.type), width,
                      first, offset, fmt::join(texts, ", ")));
   }
-}
-
-std::vector<Symbol> CudaWriter::load_with(const std::string& mover, const ir::AccessGroup& group) {
-  const std::string first = pointer(group, false);
-  const auto row = fresh("row");
-  line(fmt::format("{} {}[{}];", cuda_type(group.type), row, group.members.size()));
-  line(fmt::format("{}.load({}, {});", mover, first, row));
-  std::vector<Symbol> values;
-  while (values.size() < group.members.size()) {
-    values.push_back({fmt::format("{}[{}]", row, values.size()), group.type});
-  }
-  return values;
-}
-
-void CudaWriter::store_with(const std::string& mover, const ir::AccessGroup& group,
-                            const std::vector<Symbol>& values) {
-  std::string row;
-  for (const Symbol& value : values) row += value.text + ", ";
-  line(fmt::format("{}.store({}, {{{}}});", mover, pointer(group, true), row));
 }
 
 std::string CudaWriter::finish(int threads) {

@@ -38,16 +38,17 @@ class CudaWriter : public ir::CodeWriter {
 
   /// The parameter that points to a buffer.
   std::string buffer(int number, Type type, bool is_written);
+  /// To the group's first member.
+  std::string pointer(const ir::AccessGroup& group, bool is_written);
   /// One value for each member, in accesses as wide as alignment allows.
   std::vector<Symbol> load(const ir::AccessGroup& group);
+  /// One such access, from member `start` on, if `guard` is empty or holds.
+  std::vector<Symbol> load_piece(const ir::AccessGroup& group, const std::string& first,
+                                 const std::string& guard, std::size_t start);
   /// Loads from `offset` values past `access`.
   Symbol address(const ir::Access& access, Type type);
   Symbol gather(const ir::Access& access, Type type, const Symbol& offset);
   void store(const ir::AccessGroup& group, const std::vector<Symbol>& values);
-  /// The same through the `load` and `store` of the object that `mover` spells.
-  std::vector<Symbol> load_with(const std::string& mover, const ir::AccessGroup& group);
-  void store_with(const std::string& mover, const ir::AccessGroup& group,
-                  const std::vector<Symbol>& values);
 
   /// A header takes time to parse, so only its users include it.
   void include(std::string_view header) { headers_.emplace(header); }
@@ -58,7 +59,6 @@ class CudaWriter : public ir::CodeWriter {
  private:
   Symbol quotient(const Symbol& dividend, const index::Atom& atom) override;
   Symbol spell(Primitive primitive, Type type, std::span<const Symbol> args);
-  std::string pointer(const ir::AccessGroup& group, bool is_written);
 
   std::string body_;
   int depth_ = 1;

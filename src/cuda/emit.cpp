@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "cuda/cuda_writer.h"
+#include "cuda/short_rows.h"
 #include "cuda/swept_batch.h"
 #include "index/range.h"
 #include "ir/block_emitter.h"
@@ -100,7 +102,7 @@ class Emitter final : public ir::BlockEmitter {
       writer_.line(fmt::format("const Index row = threadIdx.x / {};", group));
       declare_kept_rows(block_rows);
       if (geometry_.short_row_bytes > 0) {
-        writer_.line("extern __shared__ Word short_rows[];");
+        writer_.line("extern __shared__ __align__(16) unsigned char short_rows[];");
         shared_bytes_ = std::int64_t{geometry_.short_row_bytes} * geometry_.threads;
       }
       writer_.scope("if (row < rows.size)", [&] {
@@ -238,19 +240,60 @@ class Emitter final : public ir::BlockEmitter {
     writer_.line(fmt::format("{} = {};", kept_place(id), writer_.value(id).text));
   }
 
-  std::optional<std::string> short_rows(const ir::AccessGroup& group) {
-    if (geometry_.short_row_bytes == 0 || !is_short_row(kernel_, group)) return std::nullopt;
+  /// Declares the `ShortRows` that moves `group`, if it has one, and gives its name.
+  std::optional<std::string> short_rows(const ir::AccessGroup& group, bool is_stored) {
+    const auto row =
+        geometry_.short_row_bytes > 0 ? short_row_of(kernel_, group, is_stored) : std::nullopt;
+    if (!row) return std::nullopt;
+    const ir::Var var = kernel_.loops[0];
+    const std::string name = writer_.fresh("rows");
     writer_.include("cuda/short_rows.cuh");
-    return fmt::format("tilery::cuda::ShortRows<{}, {}>(rows.size, short_rows, {})",
-                       group.members.size(), cuda_type(group.type),
-                       geometry_.short_row_bytes * warp_threads / 8);
+    writer_.line(
+        fmt::format("tilery::cuda::ShortRows<{}, {}, {}, {}, {}, {}> {}({} - {}, short_rows, {});",
+                    cuda_type(group.type), row->length, row->span, row->width, row->unit,
+                    row->pitch, name, writer_.extent(var).text, writer_.variable(var).text,
+                    geometry_.short_row_bytes * warp_threads));
+    return name;
+  }
+
+  /// Starts the loads among `ids`. Gives the groups that all items share, which are loaded piece by
+  /// piece where they are needed.
+  std::vector<ir::AccessGroup> load_early(const std::vector<ir::ValueId>& ids) {
+    std::vector<ir::AccessGroup> shared;
+    std::vector<std::string> movers;
+    for (ir::AccessGroup& group :
+         geometry_.short_row_bytes > 0 ? load_rows(kernel_, ids) : ir::load_groups(kernel_, ids)) {
+      if (const auto mover = short_rows(group, false)) {
+        writer_.line(fmt::format("{}.fetch({});", *mover, writer_.pointer(group, false)));
+        for (const auto& [offset, id] : group.members) {
+          writer_.value(id) = {fmt::format("{}[{}]", *mover, offset), group.type};
+        }
+        movers.push_back(*mover);
+      } else if (kernel_.has_items && group.first.variables().none() &&
+                 group.first.guards.empty()) {
+        shared.push_back(std::move(group));
+      } else {
+        writer_.set_values(group.values(), writer_.load(group));
+      }
+    }
+    for (const std::string& mover : movers) writer_.line(mover + ".take();");
+    return shared;
   }
 
   void values(const std::vector<ir::ValueId>& ids) override {
-    for (const ir::AccessGroup& group : ir::load_groups(kernel_, ids)) {
-      const auto mover = short_rows(group);
-      writer_.set_values(group.values(),
-                         mover ? writer_.load_with(*mover, group) : writer_.load(group));
+    struct Piece {
+      const ir::AccessGroup* group;
+      std::string pointer;
+      std::size_t start;
+    };
+    const auto shared = load_early(ids);
+    std::map<ir::ValueId, Piece> late;
+    for (const ir::AccessGroup& group : shared) {
+      const std::string pointer = writer_.pointer(group, false);
+      for (std::size_t start = 0, i = 0; i < group.members.size(); ++i) {
+        if (i == start + access_width(group, start)) start = i;
+        late[group.members[i].value] = {&group, pointer, start};
+      }
     }
     for (const ir::ValueId id : ids) {
       const ir::Value& value = kernel_.values[id];
@@ -260,17 +303,33 @@ class Emitter final : public ir::BlockEmitter {
         writer_.value(id) = writer_.gather(value.access, value.type, writer_.value(value.args[0]));
       } else if (value.kind != ir::Value::Kind::load) {
         writer_.compute(id);
+      } else if (late.contains(id)) {
+        auto [group, pointer, member] = late[id];
+        for (const Symbol& loaded : writer_.load_piece(*group, pointer, "", member)) {
+          const ir::ValueId neighbour = group->members[member++].value;
+          writer_.value(neighbour) = loaded;
+          late.erase(neighbour);
+        }
       }
     }
   }
 
   void stores() {
     for (const ir::AccessGroup& group : ir::store_groups(kernel_)) {
-      if (const auto mover = short_rows(group)) {
-        writer_.store_with(*mover, group, writer_.values(group.values()));
+      const auto values = writer_.values(group.values());
+      if (const auto mover = short_rows(group, true)) {
+        writer_.line(fmt::format("{}.store({}, {{{}}});", *mover, writer_.pointer(group, true),
+                                 fmt::join(texts(values), ", ")));
       } else {
-        writer_.store(group, writer_.values(group.values()));
+        writer_.store(group, values);
       }
+    }
+    for (const auto& [access, value, is_report] : kernel_.stores) {
+      if (!is_report) continue;
+      writer_.arguments().add_report(access.buffer, access.address.constant());
+      const std::string place = writer_.pointer({access, Type::u64, {}}, true);
+      writer_.line(
+          fmt::format("if ({0} != ~0ull) atomicMin({1}, {0});", writer_.value(value).text, place));
     }
   }
 

@@ -5,7 +5,9 @@
 
 #include "core/checked.h"
 #include "cuda/gpu.h"
+#include "cuda/short_rows.h"
 #include "ir/rewrite.h"
+#include "schedule/late_loads.h"
 #include "schedule/normalize.h"
 
 namespace tilery::cuda {
@@ -100,26 +102,11 @@ std::vector<ir::AccessGroup> moving_groups(const Kernel& kernel, Var var) {
   return groups;
 }
 
-std::int64_t access_count(const ir::AccessGroup& group) {
-  std::int64_t count = 0;
-  for (std::size_t i = 0; i < group.members.size(); i += access_width(group, i)) ++count;
-  return count;
-}
-
 std::int64_t access_count(const Kernel& kernel, Var var) {
   std::int64_t count = 0;
-  for (const ir::AccessGroup& group : moving_groups(kernel, var)) count += access_count(group);
+  for (const ir::AccessGroup& group : moving_groups(kernel, var))
+    count += cuda::access_count(group);
   return count;
-}
-
-int short_row_bytes(const Kernel& kernel) {
-  int bytes = 0;
-  if (kernel.loops.size() != 1 || !kernel.reductions.empty()) return bytes;
-  for (const ir::AccessGroup& group : moving_groups(kernel, kernel.loops[0])) {
-    if (!is_short_row(kernel, group)) continue;
-    bytes = std::max(bytes, static_cast<int>(group.members.size() | 1U) * size_of(group.type));
-  }
-  return bytes;
 }
 
 /// Gives each thread `steps` neighbouring steps of `var`, if that makes any access wider.
@@ -291,6 +278,7 @@ std::vector<Geometry> down_columns(const schedule::Schedule& schedule, Var down)
 }
 
 std::vector<Geometry> flat_geometries(schedule::Schedule schedule) {
+  schedule.kernel.has_items = false;
   const bool is_along = schedule.along.has_value();
   // An inner reduction comes before the one that uses it.
   if (!is_along && !schedule.kernel.reductions.empty())
@@ -344,6 +332,32 @@ std::optional<Geometry> transposed(Kernel kernel) {
   return geometry;
 }
 
+/// Light items are better taken several at a time, like elements, so that enough loads are in
+/// flight.
+bool takes_an_item_each(const Kernel& kernel) {
+  constexpr std::size_t max_light_values = 64;
+  constexpr int max_light_bytes = 24;
+  if (!kernel.has_items || !kernel.reductions.empty()) return false;
+  int bytes = 0;
+  for (const ir::Value& value : kernel.values) {
+    if (value.reads_memory() && value.variables.any()) bytes += size_of(value.type);
+  }
+  return bytes > max_light_bytes || kernel.values.size() > max_light_values ||
+         !kernel.scalar_loops.empty() || std::ranges::any_of(kernel.stores, &ir::Store::is_report);
+}
+
+/// Its code is the same for any number of items.
+Geometry item_by_item(schedule::Schedule schedule) {
+  // Small blocks waste few of the registers, of which an item needs many.
+  constexpr int item_threads = 128;
+  flatten_loops(schedule);
+  Geometry geometry = across_rows(std::move(schedule.kernel));
+  geometry.threads = item_threads;
+  while (geometry.threads * geometry.short_row_bytes > shared_bytes) geometry.threads /= 2;
+  geometry.nest = {schedule::nest_loading_late(geometry.schedule.kernel)};
+  return geometry;
+}
+
 }  // namespace
 
 int access_width(const ir::AccessGroup& group, std::size_t start) {
@@ -357,17 +371,14 @@ int access_width(const ir::AccessGroup& group, std::size_t start) {
   return static_cast<int>(alignment);
 }
 
-bool is_short_row(const Kernel& kernel, const ir::AccessGroup& group) {
-  constexpr std::int64_t min_accesses = 4;
-  constexpr std::int64_t max_bytes = 128;
-  const auto length = std::ssize(group.members);
-  return size_of(group.type) >= 4 && length * size_of(group.type) <= max_bytes &&
-         group.is_dense(0, length) && access_count(group) >= min_accesses &&
-         group.first.guards.empty() &&
-         group.first.address.without_constant() == ir::Expr::variable(kernel.loops[0]) * length;
+std::int64_t access_count(const ir::AccessGroup& group) {
+  std::int64_t count = 0;
+  for (std::size_t i = 0; i < group.members.size(); i += access_width(group, i)) ++count;
+  return count;
 }
 
 std::vector<Geometry> choose_geometry(const schedule::Schedule& schedule) {
+  if (takes_an_item_each(schedule.kernel)) return {item_by_item(schedule)};
   if (auto geometry = transposed(schedule.kernel)) {
     geometry->nest = {ir::nest(geometry->schedule.kernel)};
     return {std::move(*geometry)};

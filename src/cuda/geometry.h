@@ -40,8 +40,7 @@ inline constexpr int access_bytes = 16;
 /// How many members of `group`, from `start` on, one aligned access can move.
 int access_width(const ir::AccessGroup& group, std::size_t start);
 
-/// For a kernel with a thread for each step of one loop: whether `group` is a row for each, which
-/// goes through `ShortRows`.
-bool is_short_row(const ir::Kernel& kernel, const ir::AccessGroup& group);
+/// The accesses that move all of them.
+std::int64_t access_count(const ir::AccessGroup& group);
 
 }  // namespace tilery::cuda

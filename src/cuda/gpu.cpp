@@ -137,9 +137,9 @@ void Gpu::with_stream(const std::function<void(void*)>& work) {
 
 runtime::BufferPtr Gpu::allocate(std::int64_t bytes) { return state_->memory.allocate(bytes); }
 
-void Gpu::zero(void* device, std::int64_t bytes) {
+void Gpu::fill(void* device, std::uint8_t byte, std::int64_t bytes) {
   const ContextScope scope(state_->queue.context);
-  driver().fill_bytes(device, 0, static_cast<std::size_t>(bytes), state_->queue.stream);
+  driver().fill_bytes(device, byte, static_cast<std::size_t>(bytes), state_->queue.stream);
 }
 
 void Gpu::upload(void* device, const void* host, std::int64_t bytes) {

@@ -48,8 +48,9 @@ class Gpu {
   /// Uninitialised, or a MemoryError. It may be dropped while kernels that use it are queued.
   runtime::BufferPtr allocate(std::int64_t bytes);
 
-  /// It only queues the work.
-  void zero(void* device, std::int64_t bytes);
+  /// Both only queue the work.
+  void fill(void* device, std::uint8_t byte, std::int64_t bytes);
+  void zero(void* device, std::int64_t bytes) { fill(device, 0, bytes); }
   /// Both return once the host memory is free to use.
   void upload(void* device, const void* host, std::int64_t bytes);
   void download(void* host, const void* device, std::int64_t bytes);

@@ -39,9 +39,13 @@ Definition::Definition(Operation&& operation, Nodes&& inputs, DType dtype)
     is_traced = stored->is_planned();
     reads_foreign_memory = stored->buffer->origin != runtime::Buffer::Origin::allocated;
   }
+  if (const auto* call = as<Call>()) {
+    is_item_program = call->op->is_item_program(types_of(this->inputs));
+  }
   std::int64_t next_review = 0;
   const auto build_on = [&](const Definition& below) {
     depth = std::max(depth, below.depth + 1);
+    if (as<Result>() != nullptr) is_item_program = below.is_item_program;
     if (below.is_traced) is_traced = true;
     if (below.reads_foreign_memory) reads_foreign_memory = true;
     source_size = as<Concat>() != nullptr ? saturating_add(source_size, below.source_size)
@@ -109,12 +113,33 @@ NodePtr make_node(Shape shape, DType dtype, Device device, Operation&& operation
     inputs.resize(0);
   }
   auto definition = std::make_shared<Definition>(std::move(operation), std::move(inputs), dtype);
-  if (definition->as<Result>() != nullptr) {
+  if (definition->as<Result>() != nullptr && !definition->is_item_program) {
     // It will be a buffer before anything reads it.
     definition->source_size = std::max(definition->source_size, element_count(shape));
   }
   const std::uint64_t signature = signature_of(*definition, dtype);
   return std::make_shared<Node>(std::move(shape), dtype, device, std::move(definition), signature);
+}
+
+Types types_of(std::span<const NodePtr> nodes) {
+  Types types;
+  types.reserve(nodes.size());
+  for (const NodePtr& node : nodes) types.push_back(node->type());
+  return types;
+}
+
+Nodes make_call(OperatorPtr op, Nodes&& operands, Types types) {
+  const Device device = operands[0]->device;
+  const auto all =
+      types.size() > 1 ? std::make_shared<std::vector<std::weak_ptr<Node>>>() : nullptr;
+  const NodePtr call = make_node({}, bool_, device, Call{std::move(op), all}, std::move(operands));
+  Nodes nodes({&call, 1});
+  for (auto& [shape, dtype] : types) {
+    const Result result{static_cast<int>(nodes.size() - 1)};
+    nodes.push_back(make_node(std::move(shape), dtype, device, result, Nodes({&call, 1})));
+    if (all) all->emplace_back(nodes.back());
+  }
+  return nodes;
 }
 
 NodePtr twin_of(const Node& node) {

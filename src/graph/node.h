@@ -26,6 +26,8 @@ struct Definition {
   bool is_traced = false;
   /// Whether, when it was made, it depended on memory that a user may change or free.
   bool reads_foreign_memory = false;
+  /// Whether it is a call that `Operator::item_program` computes, or a result of one.
+  bool is_item_program = false;
   /// The depth at which what is built on it is next looked at, to see whether it should be run.
   mutable std::atomic<std::int64_t> review_depth = 0;
   /// What evaluations have spent on it while others held it, in additions.
@@ -48,7 +50,8 @@ struct Definition {
   }
   /// Whether a kernel can compute it where it is read.
   bool is_fusable() const {
-    return as<Call>() == nullptr && as<Result>() == nullptr && as<Update>() == nullptr;
+    return is_item_program ||
+           (as<Call>() == nullptr && as<Result>() == nullptr && as<Update>() == nullptr);
   }
 };
 
@@ -104,6 +107,11 @@ class Node : public std::enable_shared_from_this<Node> {
 
 NodePtr make_node(Shape shape, DType dtype, Device device, Operation&& operation,
                   Nodes&& inputs = {});
+
+Types types_of(std::span<const NodePtr> nodes);
+
+/// A `Call` of `op`, and then a `Result` of it for each of `types`.
+Nodes make_call(OperatorPtr op, Nodes&& operands, Types types);
 
 /// Another node of the same value, which is evaluated apart from it.
 NodePtr twin_of(const Node& node);

@@ -15,6 +15,10 @@ namespace tilery::plan {
 class Lowering;
 }
 
+namespace tilery::scalar {
+struct Program;
+}
+
 namespace tilery::graph {
 
 struct Type {
@@ -42,16 +46,16 @@ class Attributes : Immovable {
   virtual void add(std::string_view name, const Value& value) = 0;
 };
 
-/// An operation that is no fused expression, such as a sort, with all its rules. A subclass keeps
-/// its attributes as public members, and holds no tensor.
+/// An operation with code of its own, such as a sort or `eigh`, with all its rules. A subclass
+/// keeps its attributes as public members, and holds no tensor.
 class Operator : Immovable {
  public:
   virtual ~Operator() = default;
 
   /// A literal, for `explain` and for errors.
   virtual std::string_view name() const = 0;
-  /// All else that `lower` depends on. Calls that agree in these and in their operands share a
-  /// plan.
+  /// All else that `lower` or `item_program` depends on. Calls that agree in these and in their
+  /// operands share a plan.
   virtual void show(Attributes& /*attributes*/) const {}
 
   virtual Types result_types(std::span<const Type> operands) const = 0;
@@ -70,10 +74,17 @@ class Operator : Immovable {
   /// Whether it runs a user's code, which no cache of plans may hold or share.
   virtual bool runs_users_code() const { return false; }
 
+  /// Whether `item_program` computes it, and not `lower`. Such a call is fused with its neighbours,
+  /// and its operands are broadcast along the axes of the batch in which they have extent 1.
+  virtual bool is_item_program(std::span<const Type> /*operands*/) const { return false; }
+  /// The work on one item of the batch, from the operands' types without the batch's axes. It takes
+  /// the parts of each element of each operand, row-major, and gives those of each result.
+  virtual scalar::Program item_program(std::span<const Type> items) const;
+
   /// Plans the work, and gives tensors of `result_types`, which may be pending or views. It runs
   /// once for a plan and sees no values. Operands may be empty, but not all results are.
   virtual std::vector<Tensor> lower(plan::Lowering& lowering,
-                                    const std::vector<Tensor>& operands) const = 0;
+                                    const std::vector<Tensor>& operands) const;
 };
 
 using OperatorPtr = std::shared_ptr<const Operator>;

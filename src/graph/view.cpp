@@ -30,8 +30,10 @@ NodePtr make_alias(const Node& node, Shape shape, Stored place) {
 
 NodePtr rebuilt(const Node& node, const Definition& definition, Nodes&& inputs) {
   if (const auto* view = definition.as<View>()) return make_view(inputs[0], node.shape, view->map);
-  return make_node(node.shape, node.dtype, node.device, Operation(definition.operation),
-                   std::move(inputs));
+  Operation operation = definition.operation;
+  // They are the results of the other call.
+  if (auto* call = std::get_if<Call>(&operation)) call->results.reset();
+  return make_node(node.shape, node.dtype, node.device, std::move(operation), std::move(inputs));
 }
 
 NodePtr base_of(NodePtr node) {

@@ -64,6 +64,10 @@ std::vector<AccessGroup> load_groups(const Kernel& kernel) {
   return load_groups(kernel, all);
 }
 
-std::vector<AccessGroup> store_groups(const Kernel& kernel) { return group(kernel, kernel.stores); }
+std::vector<AccessGroup> store_groups(const Kernel& kernel) {
+  std::vector<Store> stores = kernel.stores;
+  std::erase_if(stores, [](const Store& store) { return store.is_report; });
+  return group(kernel, std::move(stores));
+}
 
 }  // namespace tilery::ir

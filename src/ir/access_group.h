@@ -24,7 +24,7 @@ struct AccessGroup {
 
 /// Groups the loads among `values`. A gap of more than a few values starts a new group.
 std::vector<AccessGroup> load_groups(const Kernel& kernel, const std::vector<ValueId>& values);
-/// Likewise all the loads, and all the stores.
+/// Likewise all the loads, and all the stores but reports.
 std::vector<AccessGroup> load_groups(const Kernel& kernel);
 std::vector<AccessGroup> store_groups(const Kernel& kernel);
 

@@ -40,7 +40,9 @@ class Builder {
   std::vector<ValueId> reduce(const scalar::Reducer& reducer, std::vector<Var> loops,
                               std::vector<ValueId> state);
 
-  void store(Access access, ValueId value) { kernel_.stores.push_back({std::move(access), value}); }
+  void store(Access access, ValueId value, bool is_report = false) {
+    kernel_.stores.push_back({std::move(access), value, is_report});
+  }
 
   /// The kernel, without the values that no store needs.
   Kernel finish(std::vector<Var> loops) &&;

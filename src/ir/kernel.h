@@ -72,6 +72,9 @@ struct Reduction {
 struct Store {
   Access access;
   ValueId value = 0;
+  /// Whether the place, which is one for all points, gets the least of their values: see
+  /// scalar/reports.h. A launch first fills it with the identity.
+  bool is_report = false;
 };
 
 /// Does its stores at every point of `loops`. A value comes after all that it uses, and no buffer
@@ -85,6 +88,8 @@ struct Kernel {
   std::vector<Store> stores;
   /// Those of scalar programs, which bind no variable.
   std::vector<scalar::Loop> scalar_loops{};
+  /// Whether it runs item programs. Each of its points is then a whole item, spelled out.
+  bool has_items = false;
 
   Integer points(std::span<const Var> variables) const {
     return index::point_count(variables, extents);

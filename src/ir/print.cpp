@@ -59,6 +59,9 @@ std::string to_string(const Kernel& kernel) {
   for (const auto& [reduction, count] : reductions) {
     text += fmt::format("reduce{} {}\n", times(count), reduction);
   }
+  for (const auto& [access, value, is_report] : kernel.stores) {
+    if (is_report) text += fmt::format("report to b{}\n", access.buffer);
+  }
   return text + describe("store", store_groups(kernel));
 }
 

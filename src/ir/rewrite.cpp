@@ -61,6 +61,20 @@ State contracted_sum(Builder& builder, std::span<const State> products) {
   return {sum};
 }
 
+State merge_steps(Builder& builder, const scalar::Reducer& reducer, std::span<const State> states,
+                  bool is_swept, bool may_contract) {
+  const auto call = [&](const scalar::Program& program, const State& inputs) {
+    return builder.call(program, inputs);
+  };
+  if (states.size() > 1 && is_swept) return scalar::merge_in_sweeps(reducer, states, call);
+  // Longer chains would wait on their own latency, and round more.
+  constexpr std::size_t max_chain = 8;
+  return scalar::merge_halves(reducer.merge, states, max_chain, call, [&](auto few) {
+    const bool contracts = may_contract && is_sum_of_products(builder, reducer, few);
+    return contracts ? contracted_sum(builder, few) : scalar::merge_pairwise(reducer, few, call);
+  });
+}
+
 /// Puts new loops in place of old ones, and does each of several copies of the body in each step.
 class LoopChange {
  public:
@@ -102,11 +116,14 @@ class LoopChange {
     const auto store_copies = holds_old_loops(kernel_.loops) ? copies_.size() : 1;
     for (const Store& store : kernel_.stores) {
       for (const Copy& copy : std::span(copies_).first(store_copies)) {
-        builder_.store(compose(store.access, copy.variables, builder_), copy.new_id[store.value]);
+        builder_.store(compose(store.access, copy.variables, builder_), copy.new_id[store.value],
+                       store.is_report);
       }
     }
     auto loops = with_new_loops(kernel_.loops);
-    return std::move(builder_).finish(std::move(loops));
+    Kernel rewritten = std::move(builder_).finish(std::move(loops));
+    rewritten.has_items = kernel_.has_items;
+    return rewritten;
   }
 
  private:
@@ -142,20 +159,9 @@ class LoopChange {
   }
 
   State merged(const Reduction& old, std::span<const State> states) {
-    const scalar::Reducer& reducer = *old.reducer;
-    const auto call = [&](const scalar::Program& program, const State& inputs) {
-      return builder_.call(program, inputs);
-    };
     if (keeps_elements_ && kernel_.is_swept(old) && !new_loops_.empty())
       return std::accumulate(states.begin(), states.end(), State(), scalar::joined<ValueId>);
-    if (states.size() > 1 && kernel_.is_swept(old))
-      return scalar::merge_in_sweeps(reducer, states, call);
-    // Longer chains would wait on their own latency, and round more.
-    constexpr std::size_t max_chain = 8;
-    return scalar::merge_halves(reducer.merge, states, max_chain, call, [&](auto few) {
-      const bool contracts = contracts_ && is_sum_of_products(builder_, reducer, few);
-      return contracts ? contracted_sum(builder_, few) : scalar::merge_pairwise(reducer, few, call);
-    });
+    return merge_steps(builder_, *old.reducer, states, kernel_.is_swept(old), contracts_);
   }
 
   const Kernel& kernel_;
@@ -205,6 +211,13 @@ Kernel unroll_contracting(const Kernel& kernel, Var var) {
   change.contract_products();
   for (std::int64_t step = 0; step < kernel.extents[var]; ++step) change.add_copy({Expr(step)});
   return std::move(change).finish();
+}
+
+State merge_contracting(Builder& builder, const scalar::Reducer& reducer,
+                        std::span<const State> states) {
+  const bool is_swept =
+      !reducer.sweeps.empty() && builder.value(states[0].back()).kind == Value::Kind::constant;
+  return merge_steps(builder, reducer, states, is_swept, true);
 }
 
 Kernel flatten(const Kernel& kernel, const std::vector<Var>& loops) {

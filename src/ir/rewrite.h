@@ -33,6 +33,10 @@ Kernel flatten(const Kernel& kernel, const std::vector<Var>& loops);
 /// The part of the computation in which `var` is in [offset, offset + size). It keeps its name.
 Kernel restrict_to(const Kernel& kernel, Var var, Integer offset, Integer size);
 
+/// The state of the steps of a reduction that are spelled out, as `unroll_contracting` merges them.
+std::vector<ValueId> merge_contracting(Builder& builder, const scalar::Reducer& reducer,
+                                       std::span<const std::vector<ValueId>> states);
+
 /// May supply the final state of a reduction, by its number. An empty result keeps the reduction.
 using ReductionHook = std::function<std::vector<ValueId>(int)>;
 

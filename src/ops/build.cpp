@@ -163,25 +163,14 @@ Tensor make_update(const Tensor& x, index::Map region, const Tensor& value) {
 std::vector<Tensor> make_call(graph::OperatorPtr op, const std::vector<Tensor>& operands) {
   const std::string_view operation = op->name();
   graph::Nodes inputs = nodes_on_one_device(operation, operands);
-  const Device device = inputs[0]->device;
-  graph::Types types;
-  types.reserve(inputs.size());
-  for (const graph::NodePtr& input : inputs) types.push_back(input->type());
-  types = op->result_types(types);
-  const auto all =
-      types.size() > 1 ? std::make_shared<std::vector<std::weak_ptr<graph::Node>>>() : nullptr;
-  const auto call =
-      graph::make_node({}, bool_, device, graph::Call{std::move(op), all}, std::move(inputs));
+  graph::Types types = op->result_types(graph::types_of(inputs));
+  for (const graph::Type& type : types) check_shape(operation, type.shape);
+  graph::Nodes nodes = graph::make_call(std::move(op), std::move(inputs), std::move(types));
   std::vector<Tensor> results;
-  for (auto& [shape, dtype] : types) {
-    check_shape(operation, shape);
-    auto node =
-        graph::make_node(std::move(shape), dtype, device,
-                         graph::Result{static_cast<int>(results.size())}, graph::Nodes({&call, 1}));
-    if (all) all->emplace_back(node);
+  for (graph::NodePtr& node : std::span(nodes).subspan(1)) {
     results.push_back(Handle::wrap(std::move(node)));
   }
-  exec::record(call);
+  exec::record(nodes[0]);
   for (const Tensor& result : results) exec::record(Handle::node(result));
   return results;
 }

@@ -1,7 +1,13 @@
 #include <algorithm>
+#include <map>
 
+#include "index/range.h"
 #include "index/simplify.h"
+#include "ir/rewrite.h"
 #include "plan/fusion.h"
+#include "plan/item_axes.h"
+#include "plan/item_program.h"
+#include "scalar/reports.h"
 #include "scalar/value_ops.h"
 
 namespace tilery::plan {
@@ -34,20 +40,12 @@ class KernelWriter {
     for (int entry = 0; entry < std::ssize(values_); ++entry) {
       for (const Use& use : fusion_.uses[entry]) values_[entry].push_back(element(entry, use));
     }
-    for (const Group& group : fusion_.groups) {
-      for (const auto& [entry, number, placement] : group.sinks) {
-        const Use& use = fusion_.uses[entry][number];
-        const Expr first = address(entry, use, placement);
-        std::int64_t part = 0;
-        for (const ValueId value : values_[entry][number]) {
-          builder(use).store({placement.buffer, first + part++}, value);
-        }
-      }
-    }
+    for (Group& group : fusion_.groups) write_sinks(group);
     std::ranges::stable_sort(fusion_.groups, std::greater(), &Group::level);
     std::vector<ir::Kernel> kernels;
     for (Group& group : fusion_.groups) {
       kernels.push_back(std::move(group.builder).finish(group.loops));
+      kernels.back().has_items = group.runs_item_program;
     }
     return kernels;
   }
@@ -57,10 +55,43 @@ class KernelWriter {
   Home source(int entry) const { return home_at(job_.sources[entry].placement, node(entry)); }
   ir::Builder& builder(const Use& use) { return fusion_.groups[use.group].builder; }
 
+  void write_sinks(Group& group) {
+    // The elements of an item make one report, by the buffer and the address that it goes to.
+    std::map<ir::Access, Parts> reports;
+    for (const auto& [entry, number, placement, is_report] : group.sinks) {
+      const Parts& parts = values_[entry][number];
+      if (is_report) {
+        Parts& least = reports[{placement.buffer, placement.byte_offset / size_of(ir::Type::u64)}];
+        least = least.empty() ? parts
+                              : group.builder.call(scalar::least_report().merge,
+                                                   std::array{least[0], parts[0]});
+        continue;
+      }
+      const Expr first = address(entry, fusion_.uses[entry][number], placement);
+      std::int64_t part = 0;
+      for (const ValueId value : parts) {
+        group.builder.store({placement.buffer, first + part++}, value);
+      }
+    }
+    for (const auto& [access, least] : reports) group.builder.store(access, least[0], true);
+  }
+
+  /// Within an item it is compiled in. Tying the plan to it spares each run a formula for it.
+  Integer fixed_in_item(const Use& use, Integer number) const {
+    constexpr std::int64_t max_fixed = 1024;
+    const bool is_fixed = fusion_.groups[use.group].is_itemwise && absolute(number) <= max_fixed;
+    return is_fixed ? Integer(std::int64_t{number}) : number;
+  }
+
   Expr address(int entry, const Use& use, const Home& placement) {
-    const Expr elements = index::dot(use.index, placement.strides);
+    std::vector<Integer> strides = placement.strides;
+    for (std::size_t axis = 0; axis < strides.size(); ++axis) {
+      if (use.index[axis].is_constant()) strides[axis] = fixed_in_item(use, strides[axis]);
+    }
+    const Expr elements = index::dot(use.index, strides);
     const DType dtype = node(entry).dtype;
-    const auto offset = placement.byte_offset / size_of(scalar::part_type(dtype));
+    const auto offset =
+        fixed_in_item(use, placement.byte_offset) / size_of(scalar::part_type(dtype));
     return index::simplify(elements * scalar::part_count(dtype) + offset, builder(use).extents());
   }
 
@@ -102,20 +133,82 @@ class KernelWriter {
         return builder(use).scalar(type, job_.sources[entry].first_scalar + part);
       });
     }
-    if (how.as<graph::Positions>() != nullptr) {
-      return {builder(use).position(ir::Type::i64, use.index[0])};
-    }
+    if (how.as<graph::Positions>() != nullptr) return {position(use, ir::Type::i64, use.index[0])};
+    if (how.as<graph::Call>() != nullptr) return run_item_program(entry, use);
+    if (const auto* result = how.as<graph::Result>()) return pick(entry, use, result->number);
     if (const auto* elementwise = how.as<graph::Elementwise>()) {
-      return builder(use).call(elementwise->function->program, all_inputs(entry, use));
+      return builder(use).call(elementwise->function->program, all_inputs(entry, use), use.guards);
     }
     if (const auto* concat = how.as<graph::Concat>()) return select_piece(entry, use, concat->axis);
     if (const auto* reduce = how.as<graph::Reduce>()) {
-      const Parts results = reduced(entry, use, *reduce->reducer);
+      const Parts results = reduced(entry, use, *reduce);
       return each_part(entry,
                        [&](ir::Type, int part) { return results[reduce->first_part + part]; });
     }
     if (how.stores_first_input()) return look_up(entry, use, how.as<graph::Gather>());
     return input(entry, use, 0);
+  }
+
+  /// Those in an item are constants, so that an identity matrix costs nothing.
+  ValueId position(const Use& use, ir::Type type, const Expr& expr) {
+    const bool is_in_item = fusion_.groups[use.group].is_itemwise && expr.is_constant() &&
+                            expr.constant() >= 0 && expr.constant() < max_spelled_steps;
+    return is_in_item ? builder(use).constant(type, std::int64_t{expr.constant()})
+                      : builder(use).position(type, expr);
+  }
+
+  /// The parts of all its results.
+  Parts run_item_program(int call, const Use& use) {
+    Parts inputs;
+    auto next = use.inputs.begin();
+    for (const int operand : job_.function.inputs(call)) {
+      const std::int64_t size = points_of(node(operand).shape, Axes().set() << use.index.size());
+      for (std::int64_t i = 0; i < size; ++i) {
+        std::ranges::copy(values_[operand][*next++], std::back_inserter(inputs));
+      }
+    }
+    return builder(use).call(program_of(call).program, inputs, use.guards);
+  }
+
+  const ItemProgram& program_of(int call) {
+    auto& program = programs_[call];
+    if (!program) program = item_program_of(job_.function, call);
+    return *program;
+  }
+
+  /// The element of an item's result. Where loops run over the item, it is selected from all.
+  Parts pick(int entry, const Use& use, int result) {
+    ir::Builder& code = builder(use);
+    const int call = job_.function.inputs(entry)[0];
+    const Parts& outputs = values_[call][use.inputs[0]];
+    const Axes item = Axes().set() << fusion_.uses[call][use.inputs[0]].index.size();
+    const Expr place = place_among(item, use.index, node(entry).shape, code);
+    const auto [low, high] = index::range(place, code.extents());
+    const std::int64_t size = points_of(node(entry).shape, item);
+    const std::int64_t first = min(max(low, 0), size - 1);
+    const std::int64_t last = min(high, size - 1);
+    return each_part(entry, [&](ir::Type type, int part) {
+      const auto output = [&](std::int64_t element) {
+        return outputs[program_of(call).first_outputs[result] +
+                       element * scalar::part_count(node(entry).dtype) + part];
+      };
+      ValueId value = output(first);
+      for (std::int64_t element = first + 1; element <= last; ++element) {
+        value = code.apply(ir::Primitive::select, type,
+                           std::array{code.guard(place - element), output(element), value});
+      }
+      return value;
+    });
+  }
+
+  /// Counts the elements along `axes`, the last one fastest.
+  static Expr place_among(Axes axes, const index::Map& index, const index::Extents& shape,
+                          const ir::Builder& code) {
+    Expr place;
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      if (axes[axis]) place = place * shape[axis] + index[axis];
+    }
+    return place.is_affine() ? place : index::simplify(place, code.extents());
   }
 
   /// Without a gather, it is a plain load.
@@ -165,20 +258,31 @@ class KernelWriter {
     return each_part(entry, [&](ir::Type type, int) { return code.constant(type, 0); });
   }
 
-  Parts reduced(int entry, const Use& use, const scalar::Reducer& reducer) {
+  Parts reduced(int entry, const Use& use, const graph::Reduce& reduce) {
     ir::Builder& code = builder(use);
+    const scalar::Reducer& reducer = *reduce.reducer;
     if (use.inputs[0] < 0) return code.call(reducer.finish, code.call(reducer.identity, {}));
-    const Expr position = index::row_major_position(use.reduced, code.extents());
-    Parts args = all_inputs(entry, use);
-    args.push_back(code.position(reducer.lift.inputs.back(), position));
-    return code.call(reducer.finish,
-                     code.reduce(reducer, use.reduced, code.call(reducer.lift, args)));
+    const auto fields = job_.function.inputs(entry);
+    std::vector<Parts> states;
+    for (auto next = use.inputs.begin(); next != use.inputs.end();) {
+      const index::Map& index = fusion_.uses[fields[0]][*next].index;
+      Parts args;
+      for (const int field : fields) {
+        std::ranges::copy(values_[field][*next++], std::back_inserter(args));
+      }
+      args.push_back(position(use, reducer.lift.inputs.back(),
+                              place_among(reduce.axes, index, node(fields[0]).shape, code)));
+      states.push_back(code.call(reducer.lift, args));
+    }
+    return code.call(reducer.finish, code.reduce(reducer, use.reduced,
+                                                 ir::merge_contracting(code, reducer, states)));
   }
 
   const Job& job_;
   Fusion fusion_;
   /// For each use of each entry.
   std::vector<std::vector<Parts>> values_;
+  std::map<int, std::shared_ptr<const ItemProgram>> programs_;
 };
 
 }  // namespace

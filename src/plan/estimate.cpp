@@ -1,6 +1,7 @@
 #include "plan/estimate.h"
 
 #include "core/recording.h"
+#include "plan/item_program.h"
 #include "plan/outline.h"
 
 namespace tilery::plan {
@@ -31,6 +32,14 @@ Integer distinct_elements(const Shape& shape, const Strides& strides, Integer si
 Tracked<double> share_of(Integer part, Integer whole) {
   if (whole == 0) return to_double(part);
   return part == whole ? Tracked<double>(1) : to_double(part) / to_double(whole);
+}
+
+double item_size(const graph::Node& node, int batch_rank) {
+  double size = 1;
+  for (const auto extent : std::span(node.shape).subspan(batch_rank)) {
+    size *= static_cast<double>(std::int64_t{tracking::length(extent)});
+  }
+  return size;
 }
 
 /// As a roll does. A reshape's divisions mostly cancel.
@@ -65,6 +74,8 @@ std::vector<Estimate> estimate(const graph::Function& function, const schedule::
       cost = guard_cost;
     } else if (wraps(*node, definition->as<graph::View>())) {
       cost = tuning.wrap_cost;
+    } else if (definition->is_item_program && definition->as<graph::Call>() != nullptr) {
+      cost = item_program_of(function, i)->cost;
     } else if (!definition->is_fusable() || definition->as<graph::Parameter>() != nullptr) {
       cost = load_cost;
       source_size[i] = size;
@@ -73,7 +84,12 @@ std::vector<Estimate> estimate(const graph::Function& function, const schedule::
     const int table = definition->stores_first_input() ? function.inputs(i)[0] : -1;
     for (const int input : function.inputs(i)) {
       const auto share = share_of(tracked_size(*entries[input].node), size);
-      if (reduce != nullptr) {
+      if (definition->is_item_program) {
+        const bool is_call = definition->as<graph::Call>() != nullptr;
+        const int rank = batch_rank_of(function, is_call ? i : input);
+        cost += is_call ? estimates[input].cost * item_size(*entries[input].node, rank)
+                        : estimates[input].cost / item_size(*node, rank);
+      } else if (reduce != nullptr) {
         const auto fields = static_cast<double>(definition->inputs.size());
         cost += share * (estimates[input].cost + scalar::cost(reduce->reducer->merge) / fields);
       } else if ((share >= 1 && input != table) || definition->as<graph::Concat>() != nullptr) {

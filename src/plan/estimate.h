@@ -14,7 +14,7 @@ inline constexpr double reload_cost = 4;
 /// What the planner weighs about one entry of a function.
 struct Estimate {
   /// The time to compute one element from stored tensors, in additions. What is broadcast is left
-  /// out: it is hoisted or stored on its own account.
+  /// out: it is hoisted or stored on its own account. For a call, it is the time of an item.
   Tracked<double> cost;
   /// Storing it would take far more memory than the job's inputs and outputs do.
   bool is_expanding = false;

@@ -67,7 +67,8 @@ std::string explain(const graph::Function& function, const runtime::Backend& bac
   const auto plan_of = [&](const Job& job) {
     auto& plan = plans[job.key()];
     if (!plan) {
-      plan = std::make_shared<Plan>(make_plan(job, backend));
+      plan = std::make_shared<Plan>(
+          make_plan(job, backend, streamed_on ? Sweep::in_tiles : Sweep::whole));
       texts[plan.get()] = describe(*plan, job, with_code);
     }
     return plan;

@@ -22,7 +22,8 @@ struct Use {
   bool is_loaded = false;
   /// A gather reads memory from here on; it has no value of its own.
   bool is_table = false;
-  /// For each input, the number of the use that this one is computed from; negative if none.
+  /// For each input, the number of the use that this one is computed from; negative if none. A
+  /// reduction has those for each step that is spelled out, and a call each element of each item.
   std::vector<int> inputs{};
   /// For a reduction, its own loops.
   std::vector<index::Var> reduced{};
@@ -33,6 +34,8 @@ struct Sink {
   int entry = 0;
   int use = 0;
   Home home;
+  /// `home` has one place, for the least of all its elements.
+  bool is_report = false;
 };
 
 /// What becomes one kernel.
@@ -41,6 +44,9 @@ struct Group {
   std::vector<index::Var> loops;
   /// Groups run from the highest level down to 0.
   int level = 0;
+  /// Whether it spells out items; see plan/item_axes.h.
+  bool is_itemwise = false;
+  bool runs_item_program = false;
   std::vector<Sink> sinks{};
 };
 

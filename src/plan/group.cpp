@@ -5,6 +5,10 @@
 #include "index/simplify.h"
 #include "plan/estimate.h"
 #include "plan/fusion.h"
+#include "plan/item_axes.h"
+#include "plan/item_program.h"
+#include "scalar/reports.h"
+#include "schedule/layout.h"
 #include "schedule/normalize.h"
 
 namespace tilery::plan {
@@ -14,19 +18,28 @@ using index::Expr;
 using index::Extents;
 using index::Var;
 
-// Caps that keep a kernel quick to compile and within a GPU's room for parameters.
-constexpr int max_operations = 640;
-constexpr int max_reads = 64;
+struct Work {
+  int operations = 0;
+  /// Uses that are, or may yet become, loads.
+  int reads = 0;
+
+  void add(Work more) {
+    operations += more.operations;
+    reads += more.reads;
+  }
+};
+
+// Caps that keep a kernel quick to compile and within a GPU's room for parameters. The reads of an
+// item are neighbours, and a second kernel would move all of it through memory again.
+constexpr Work usual_room{640, 64};
+constexpr Work itemwise_room{8192, 4096};
 constexpr std::size_t max_variables = 64;
 constexpr std::int64_t max_expr_size = 96;
 
 constexpr std::size_t max_selected_pieces = 4;
 constexpr double max_selected_cost = 8;
-
-Extents without_ones(Extents shape) {
-  std::erase(shape, 1);
-  return shape;
-}
+/// Of what all items share. Each thread of a GPU computes it for itself.
+constexpr double max_shared_cost = 1024;
 
 index::VarSet variables_of(const Use& use) {
   index::VarSet variables;
@@ -45,130 +58,300 @@ std::vector<Var> needed_loops(const Use& use) {
 
 class Grouper {
  public:
-  Grouper(const Job& job, const schedule::Tuning& tuning, const schedule::Reserve& reserve)
+  Grouper(const Job& job, const schedule::Reserve& reserve, std::vector<Outline> outlines,
+          std::span<const Estimate> estimates, std::span<const ItemAxes> items)
       : job_(job),
         entries_(job.function.entries),
         reserve_(reserve),
-        fusion_{outlines_of(job.function)},
-        estimates_(estimate(job.function, tuning)) {
+        fusion_{std::move(outlines)},
+        estimates_(estimates),
+        items_(items),
+        outputs_(entries_.size()) {
     fusion_.uses.resize(entries_.size());
     fusion_.homes.resize(entries_.size());
+    for (std::size_t i = 0; i < job_.outputs.size(); ++i) {
+      outputs_[job_.function.results[i]] = &job_.outputs[i];
+    }
   }
 
   Fusion finish() && {
-    std::vector<const Placement*> outputs(entries_.size());
-    for (std::size_t i = 0; i < job_.outputs.size(); ++i) {
-      outputs[job_.function.results[i]] = &job_.outputs[i];
+    for (auto entry = static_cast<int>(entries_.size()); entry-- > 0;) {
+      if (definition(entry).as<graph::Call>() != nullptr) {
+        visit_call(entry);
+      } else if (definition(entry).as<graph::Result>() == nullptr) {
+        visit(entry);
+      }
     }
-    for (auto entry = static_cast<int>(entries_.size()); entry-- > 0;) visit(entry, outputs[entry]);
     return std::move(fusion_);
   }
 
  private:
   /// What a group has taken on so far.
-  struct Load {
-    int operations = 0;
-    /// Uses that are, or may yet become, loads.
-    int reads = 0;
+  struct Load : Work {
     /// Reductions over equal extents get the same variables, and so can share a pass.
     std::multimap<Extents, std::vector<Var>> reduced_loops;
   };
 
+  /// The loops of a group, and whether it is itemwise.
+  using Domain = std::pair<Extents, bool>;
+
   const Outline& node(int entry) const { return fusion_.outlines[entry]; }
   const graph::Definition& definition(int entry) const { return *entries_[entry].definition; }
-  const Extents& extents(const Use& use) const {
-    return fusion_.groups[use.group].builder.extents();
-  }
+  int first_input(int entry) const { return job_.function.inputs(entry)[0]; }
+  const Group& group_of(const Use& use) const { return fusion_.groups[use.group]; }
+  const Extents& extents(const Use& use) const { return group_of(use).builder.extents(); }
 
-  void visit(int entry, const Placement* output) {
+  void visit(int entry) {
     auto& uses = fusion_.uses[entry];
-    if (uses.empty() && output == nullptr) return;
+    const bool is_output = outputs_[entry] != nullptr;
+    if (uses.empty() && !is_output) return;
     const bool must_be_stored = definition(entry).as<graph::Stored>() == nullptr &&
                                 std::ranges::any_of(uses, &Use::is_table);
     if (definition(entry).inputs.empty()) {
-      if (must_be_stored) return store(entry, home(entry, output), false);
-      if (output != nullptr) add_sink(entry, entry, home(entry, output), 0);
+      if (must_be_stored) return store(entry);
+      if (is_output) add_sinks(group_for(entry, 0, {}), entry, home(entry));
       return;
     }
-    const bool in_pieces = is_written_in_pieces(entry);
-    if (output != nullptr || must_be_stored || in_pieces || !fits(entry) || should_store(entry)) {
-      store(entry, home(entry, output), in_pieces);
+    if (is_output || must_be_stored || is_report(entry) || selects_too_much(entry) ||
+        needs_own_loops(entry) || !fits(entry) || should_store(entry)) {
+      store(entry);
     }
     for (Use& use : uses) {
       if (!use.is_loaded) expand(entry, use);
     }
   }
 
-  Home home(int entry, const Placement* output) {
+  /// Its results have their turn with it, when all their uses are known.
+  void visit_call(int call) {
+    std::vector<int> results = results_of(job_.function, call);
+    std::erase_if(results,
+                  [&](int entry) { return fusion_.uses[entry].empty() && !outputs_[entry]; });
+    if (results.empty()) return;
+    const int rank = batch_rank_of(job_.function, call);
+    const Work work = work_of_call(call, rank);
+    std::optional<int> group;
+    if (!stays_in_place(results, rank, work, group)) {
+      int level = 0;
+      for (const int result : results) level = std::max(level, load_all_uses(result));
+      group = group_for(results[0], level, work);
+    }
+    for (const int result : results) {
+      auto& uses = fusion_.uses[result];
+      if (outputs_[result] != nullptr || uses[0].is_loaded) add_sinks(*group, result, home(result));
+      for (Use& use : uses) {
+        if (use.is_loaded) continue;
+        --loads_[use.group].reads;
+        use.inputs = {add_use(call, item_of(use, rank))};
+      }
+    }
+    for (Use& use : fusion_.uses[call]) expand_call(call, use, work);
+  }
+
+  static Use item_of(const Use& use, int batch_rank) {
+    return {use.group, {use.index.begin(), use.index.begin() + batch_rank}, use.guards, use.loops};
+  }
+
+  /// Whether the groups that use the `results` of a call can run it, once for each item. If some
+  /// are outputs, `writer` is the group to write them.
+  bool stays_in_place(std::span<const int> results, int batch_rank, Work work,
+                      std::optional<int>& writer) const {
+    std::vector<Use> items;
+    std::vector<index::VarSet> repeats;
+    for (const int result : results) {
+      for (const Use& use : fusion_.uses[result]) {
+        if (use.is_table || has_long_index(use)) return false;
+        Use item = item_of(use, batch_rank);
+        const auto twin = std::ranges::find_if(items, [&](auto& x) { return are_twins(x, item); });
+        const auto number = twin - items.begin();
+        if (twin == items.end()) {
+          items.push_back(std::move(item));
+          // Only a CPU would hoist it out of the group's loops.
+          repeats.push_back(index::set_of(group_of(use).loops));
+        }
+        repeats[number] |= index::set_of(needed_loops(use));
+      }
+    }
+    if (items.empty()) return false;
+    Tracked<double> evaluations;
+    std::map<int, Work> added;
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      evaluations +=
+          to_double(index::point_count(schedule::members(repeats[i]), extents(items[i])));
+      added[items[i].group].add(work);
+      if (!has_room(items[i].group, added[items[i].group])) return false;
+    }
+    if (std::ranges::any_of(results, [&](int result) { return outputs_[result] != nullptr; })) {
+      writer = items[0].group;
+      const index::Map whole = whole_domain(results[0], *writer);
+      return items.size() == 1 && items[0].guards.empty() &&
+             domain_of(items[0]) == domain_of(results[0]) &&
+             std::equal(items[0].index.begin(), items[0].index.end(), whole.begin());
+    }
+    return evaluations <=
+               to_double(points_of(node(results[0]).shape, ~items_[results[0]].spelled)) ||
+           std::ranges::all_of(results,
+                               [&](int result) { return estimates_[result].is_expanding; });
+  }
+
+  Work work_of_call(int call, int batch_rank) const {
+    Work work{scalar::operation_count(item_program_of(job_.function, call)->program)};
+    for (const int operand : job_.function.inputs(call)) {
+      work.reads += static_cast<int>(points_of(node(operand).shape, Axes().set() << batch_rank));
+    }
+    return work;
+  }
+
+  void expand_call(int call, Use& use, Work work) {
+    loads_[use.group].add({work.operations, -1});
+    fusion_.groups[use.group].runs_item_program = true;
+    for (const int operand : job_.function.inputs(call)) {
+      const Extents& shape = node(operand).shape;
+      index::Map first = use.index;
+      first.resize(shape.size());
+      for (auto& index : spelled_out(first, shape, Axes().set() << use.index.size())) {
+        use.inputs.push_back(
+            add_use(operand, {use.group, std::move(index), use.guards, needed_loops(use)}));
+      }
+    }
+  }
+
+  Home home(int entry) {
     const Placement placement =
-        output != nullptr ? *output
-                          : Placement{reserve_(node(entry).size * itemsize(node(entry).dtype))};
+        outputs_[entry] != nullptr
+            ? *outputs_[entry]
+            : Placement{reserve_(node(entry).size * itemsize(node(entry).dtype))};
     return fusion_.homes[entry] = home_at(placement, node(entry));
   }
 
-  void store(int entry, Home placement, bool in_pieces) {
-    auto& uses = fusion_.uses[entry];
-    if (!in_pieces && uses.size() == 1 && !uses[0].is_table && fits(entry) &&
-        is_whole_domain(entry, uses[0])) {
-      fusion_.groups[uses[0].group].sinks.push_back({entry, 0, placement});
-      return;
-    }
+  /// Gives the least level of a group that may write it.
+  int load_all_uses(int entry) {
     int level = 0;
-    for (Use& use : uses) {
+    for (Use& use : fusion_.uses[entry]) {
       use.is_loaded = true;
-      level = std::max(level, fusion_.groups[use.group].level + 1);
+      level = std::max(level, group_of(use).level + 1);
     }
-    if (!in_pieces) return add_sink(entry, entry, placement, level);
-    const int axis = definition(entry).as<graph::Concat>()->axis;
-    const auto step = placement.strides[axis] * itemsize(node(entry).dtype);
+    return level;
+  }
+
+  void store(int entry) {
+    Home placement = home(entry);
+    const auto* concat = definition(entry).as<graph::Concat>();
+    const bool in_pieces = is_written_in_pieces(entry) && !items_[entry].spelled[concat->axis];
+    if (!in_pieces && !is_report(entry) && is_used_whole(entry)) {
+      return add_sinks(fusion_.uses[entry][0].group, entry, placement);
+    }
+    const int level = load_all_uses(entry);
+    if (is_report(entry)) {
+      const int checked = first_input(entry);
+      return add_sinks(group_for(checked, level, work_of_sinks(checked)), checked, placement, true);
+    }
+    if (!in_pieces) {
+      return add_sinks(group_for(entry, level, work_of_sinks(entry)), entry, placement);
+    }
+    const auto step = placement.strides[concat->axis] * itemsize(node(entry).dtype);
     for (const int piece : job_.function.inputs(entry)) {
-      add_sink(entry, piece, placement, level);
-      placement.byte_offset += node(piece).shape[axis] * step;
+      add_sinks(group_for(piece, level, {work_of_sinks(piece).operations, 1}), piece, placement);
+      placement.byte_offset += node(piece).shape[concat->axis] * step;
     }
   }
 
+  /// Whether it can be computed beside the items that it checks.
+  bool is_report(int entry) const {
+    const auto* reduce = definition(entry).as<graph::Reduce>();
+    if (reduce == nullptr || reduce->reducer != &scalar::least_report()) return false;
+    const auto [loops, is_itemwise] = domain_of(first_input(entry));
+    return node(entry).shape.empty() && is_itemwise && !loops.empty();
+  }
+
+  Domain domain_of(int entry) const {
+    const Extents& shape = node(entry).shape;
+    Extents loops;
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      if (!items_[entry].spelled[axis] && shape[axis] != 1) loops.push_back(shape[axis]);
+    }
+    return {std::move(loops), items_[entry].kind != ItemAxes::Kind::none};
+  }
+
+  Domain domain_of(const Use& use) const {
+    Extents loops;
+    for (const Var var : group_of(use).loops) loops.push_back(extents(use)[var]);
+    return {std::move(loops), group_of(use).is_itemwise};
+  }
+
+  /// The first element of the item at each point of a group with the domain of `entry`.
   index::Map whole_domain(int entry, int group) const {
-    index::Map index;
-    auto loop = fusion_.groups[group].loops.begin();
-    for (const auto extent : node(entry).shape) {
-      index.push_back(extent == 1 ? Expr() : Expr::variable(*loop++));
+    const Extents& shape = node(entry).shape;
+    const auto& loops = fusion_.groups[group].loops;
+    index::Map index(shape.size());
+    auto loop = loops.begin();
+    for (std::size_t axis = 0; axis < shape.size() && loop != loops.end(); ++axis) {
+      if (!items_[entry].spelled[axis] && shape[axis] != 1) index[axis] = Expr::variable(*loop++);
     }
     return index;
   }
 
-  bool is_whole_domain(int entry, const Use& use) const {
-    Extents domain;
-    for (const Var var : fusion_.groups[use.group].loops) domain.push_back(extents(use)[var]);
-    return use.guards.empty() && domain == without_ones(node(entry).shape) &&
-           use.index == whole_domain(entry, use.group);
+  std::vector<index::Map> sink_indices(int entry, int group) const {
+    return spelled_out(whole_domain(entry, group), node(entry).shape, items_[entry].spelled);
   }
 
-  /// Has a group of at least `level` write `source`, which is `entry` or one of its pieces.
-  void add_sink(int entry, int source, const Home& placement, int level) {
-    const Extents domain = without_ones(node(source).shape);
+  /// Whether one group has all its uses, and can write it where it computes it anyway.
+  bool is_used_whole(int entry) const {
+    const auto& uses = fusion_.uses[entry];
+    if (uses.empty() || domain_of(uses[0]) != domain_of(entry)) return false;
+    const auto indices = sink_indices(entry, uses[0].group);
+    const auto is_sink = [&](const Use& use) {
+      return use.group == uses[0].group && !use.is_table && use.guards.empty() &&
+             std::ranges::count(indices, use.index) > 0;
+    };
+    return std::ranges::all_of(uses, is_sink) && !needs_own_loops(entry) && fits(entry);
+  }
+
+  Work work_of_sinks(int entry) const {
+    const auto copies = static_cast<int>(points_of(node(entry).shape, items_[entry].spelled));
+    return {copies * operations(entry), copies * own_inputs(entry)};
+  }
+
+  /// A group of at least `level` that has room to write `entry`.
+  int group_for(int entry, int level, Work work) {
+    const Domain domain = domain_of(entry);
     const auto [latest, is_first] = latest_group_.try_emplace(domain);
     int& group = latest->second;
-    const int reads = source == entry ? own_inputs(entry) : 1;
     // Half a group is kept free for what the newcomer is computed from.
-    if (is_first || fusion_.groups[group].level < level ||
-        !has_room(group, max_operations / 2 + operations(source), max_reads / 2 + reads)) {
+    const Work room = domain.second ? itemwise_room : usual_room;
+    work.add({room.operations / 2, room.reads / 2});
+    if (is_first || fusion_.groups[group].level < level || !has_room(group, work)) {
       group = static_cast<int>(fusion_.groups.size());
-      Group& added = fusion_.groups.emplace_back(Group{ir::Builder(), {}, level});
-      for (const auto extent : domain) added.loops.push_back(added.builder.add_variable(extent));
+      Group& added = fusion_.groups.emplace_back(Group{ir::Builder(), {}, level, domain.second});
+      for (const auto extent : domain.first) {
+        added.loops.push_back(added.builder.add_variable(extent));
+      }
       loads_.emplace_back();
     }
-    const int use =
-        add_use(source, {group, whole_domain(source, group), {}, fusion_.groups[group].loops});
-    fusion_.groups[group].sinks.push_back({source, use, placement});
-    ++loads_[group].reads;
+    return group;
+  }
+
+  void add_sinks(int group, int entry, const Home& placement, bool is_report = false) {
+    for (index::Map& index : sink_indices(entry, group)) {
+      const int use = add_use(entry, {group, std::move(index), {}, fusion_.groups[group].loops});
+      fusion_.groups[group].sinks.push_back({entry, use, placement, is_report});
+      ++loads_[group].reads;
+    }
+  }
+
+  static bool are_twins(const Use& a, const Use& b) {
+    return a.group == b.group && a.is_table == b.is_table && a.is_loaded == b.is_loaded &&
+           a.index == b.index && a.guards == b.guards;
   }
 
   int add_use(int entry, Use use) {
+    const Extents& shape = node(entry).shape;
+    // This is all that broadcasting takes.
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      if (shape[axis] == 1) use.index[axis] = 0;
+    }
     auto& uses = fusion_.uses[entry];
-    const auto twin = std::ranges::find_if(uses, [&](const Use& other) {
-      return other.group == use.group && other.index == use.index && other.guards == use.guards &&
-             other.is_table == use.is_table;
-    });
+    const auto twin =
+        std::ranges::find_if(uses, [&](const Use& other) { return are_twins(other, use); });
     if (twin != uses.end()) {
       for (const Var var : needed_loops(use)) {
         if (std::ranges::count(twin->loops, var) == 0) twin->loops.insert(twin->loops.begin(), var);
@@ -187,10 +370,8 @@ class Grouper {
     const auto* elementwise = definition(entry).as<graph::Elementwise>();
     const auto* reduce = definition(entry).as<graph::Reduce>();
     if (elementwise == nullptr && reduce == nullptr) return input_count(entry) - 1;
-    const auto& code =
-        (reduce != nullptr ? reduce->reducer->merge : elementwise->function->program).code;
-    const auto count = static_cast<int>(
-        std::ranges::count(code, scalar::Instruction::Kind::apply, &scalar::Instruction::kind));
+    const int count = scalar::operation_count(reduce != nullptr ? reduce->reducer->merge
+                                                                : elementwise->function->program);
     return reduce != nullptr ? ceil_div(count, input_count(entry)) : count;
   }
 
@@ -200,26 +381,71 @@ class Grouper {
     return definition(entry).as<graph::Reduce>() != nullptr ? 1 : input_count(entry);
   }
 
-  bool has_room(int group, int operations, int reads) const {
-    return loads_[group].operations + operations <= max_operations &&
-           loads_[group].reads + reads <= max_reads &&
+  /// What computing `use` adds to its group, beside the read that it is.
+  Work work_of(int entry, const Use& use) const {
+    if (is_picked(entry, use)) return {};
+    const auto steps = static_cast<int>(spelled_steps(entry, use));
+    return {steps * operations(entry), steps * own_inputs(entry) - 1};
+  }
+
+  bool has_room(int group, Work more) const {
+    const Work room = fusion_.groups[group].is_itemwise ? itemwise_room : usual_room;
+    more.add(loads_[group]);
+    return more.operations <= room.operations && more.reads <= room.reads &&
            fusion_.groups[group].builder.extents().size() <= max_variables;
+  }
+
+  static bool has_long_index(const Use& use) {
+    return std::ranges::any_of(use.index, [](const Expr& x) { return x.size() > max_expr_size; });
   }
 
   /// Whether each group that uses `entry` has room to compute it.
   bool fits(int entry) const {
     const bool is_view = definition(entry).as<graph::View>() != nullptr;
-    std::map<int, int> uses_in_group;
+    std::map<int, Work> added;
     for (const Use& use : fusion_.uses[entry]) {
-      const auto is_long = [](const Expr& expr) { return expr.size() > max_expr_size; };
-      if (std::ranges::any_of(use.index, is_long)) return false;
-      const int count = ++uses_in_group[use.group];
-      if (!is_view &&
-          !has_room(use.group, count * operations(entry), count * (own_inputs(entry) - 1))) {
-        return false;
-      }
+      if (has_long_index(use)) return false;
+      if (is_view) continue;
+      added[use.group].add(work_of(entry, use));
+      if (!has_room(use.group, added[use.group])) return false;
     }
     return true;
+  }
+
+  /// The axes that a reduction's `use` spells out, of those that it reduces.
+  Axes spelled_axes(int entry, const Use& use) const {
+    const auto* reduce = definition(entry).as<graph::Reduce>();
+    if (reduce == nullptr || !group_of(use).is_itemwise) return {};
+    const int input = first_input(entry);
+    if (node(input).size == 0) return {};
+    if (items_[input].kind == ItemAxes::Kind::follows)
+      return items_[input].spelled & Axes(reduce->axes);
+    const Integer steps = points_of(node(input).shape, reduce->axes);
+    const auto most = variables_of(use).any() ? max_spelled_steps : schedule::max_tiny_extent;
+    const auto copies = std::ranges::count_if(fusion_.uses[entry], [&](const Use& other) {
+      return other.group == use.group && !other.is_loaded;
+    });
+    return steps <= most && steps * copies <= max_spelled_terms ? reduce->axes : 0;
+  }
+
+  Integer spelled_steps(int entry, const Use& use) const {
+    const Axes axes = spelled_axes(entry, use);
+    return axes.none() ? Integer(1) : points_of(node(first_input(entry)).shape, axes);
+  }
+
+  bool has_loops(int entry, const Use& use) const {
+    return definition(entry).as<graph::Reduce>() != nullptr &&
+           node(first_input(entry)).size / node(entry).size > spelled_steps(entry, use);
+  }
+
+  /// Whether it is a reduction whose lanes would leave the work on an item to one of them.
+  bool needs_own_loops(int entry) const {
+    const bool is_over_items = items_[entry].kind == ItemAxes::Kind::follows;
+    return !estimates_[entry].is_expanding &&
+           std::ranges::any_of(fusion_.uses[entry], [&](const Use& use) {
+             return group_of(use).is_itemwise && has_loops(entry, use) &&
+                    (!is_over_items || group_of(use).runs_item_program);
+           });
   }
 
   /// The tiny last axes of a reduction's result are spelled out. Those of them that `use` is
@@ -242,8 +468,9 @@ class Grouper {
     if (definition(entry).as<graph::View>() != nullptr) return false;
     const bool is_long_reduction =
         definition(entry).as<graph::Reduce>() != nullptr &&
-        node(job_.function.inputs(entry)[0]).size / node(entry).size > schedule::max_tiny_extent;
+        node(first_input(entry)).size / node(entry).size > schedule::max_tiny_extent;
     Tracked<double> evaluations;
+    int shared_by_items = 0;
     bool is_nested = false;
     for (const Use& use : fusion_.uses[entry]) {
       const auto loops = needed_loops(use);
@@ -251,7 +478,12 @@ class Grouper {
           !index::is_subset(index::set_of(loops), index::set_of(fusion_.groups[use.group].loops));
       const auto points = index::point_count(loops, extents(use));
       evaluations += to_double(points) / (is_reduced ? copies_sharing(use) : Integer(1));
-      is_nested |= is_reduced;
+      is_nested |= is_reduced && has_loops(entry, use);
+      if (group_of(use).is_itemwise && !use.loops.empty() && loops.empty()) ++shared_by_items;
+    }
+    if (shared_by_items > 0 && !estimates_[entry].is_expanding &&
+        shared_by_items * estimates_[entry].cost > max_shared_cost) {
+      return true;
     }
     // By itself a long reduction gets the loops that suit it, and its result is small.
     if (is_long_reduction && is_nested && !estimates_[entry].is_expanding) return true;
@@ -262,7 +494,7 @@ class Grouper {
   bool is_written_in_pieces(int entry) const {
     const auto* concat = definition(entry).as<graph::Concat>();
     if (concat == nullptr) return false;
-    if (input_count(entry) > max_reads / 2) return true;
+    if (input_count(entry) > usual_room.reads / 2) return true;
     const Extents& shape = node(entry).shape;
     Integer width = 1;
     for (const Integer extent : std::span(shape).subspan(concat->axis)) width *= extent;
@@ -277,11 +509,22 @@ class Grouper {
     return pieces > max_selected_pieces || (pieces > 1 && cost > max_selected_cost);
   }
 
+  /// Whether `use` is of a concatenation in an item, and needs one piece alone.
+  bool is_picked(int entry, const Use& use) const {
+    const auto* concat = definition(entry).as<graph::Concat>();
+    return concat != nullptr && group_of(use).is_itemwise && use.index[concat->axis].is_constant();
+  }
+
+  bool selects_too_much(int entry) const {
+    const auto selects = [&](const Use& use) { return !is_picked(entry, use); };
+    return std::ranges::any_of(fusion_.uses[entry], selects) && is_written_in_pieces(entry);
+  }
+
   /// Asks for the inputs that `use` is computed from.
   void expand(int entry, Use& use) {
-    loads_[use.group].operations += operations(entry);
-    --loads_[use.group].reads;
+    loads_[use.group].add({work_of(entry, use).operations, -1});
     const graph::Definition& how = definition(entry);
+    if (how.as<graph::Reduce>() != nullptr) return expand_reduction(entry, use);
     Integer piece_start;
     for (const int input : job_.function.inputs(entry)) {
       const Extents& shape = node(input).shape;
@@ -298,14 +541,8 @@ class Grouper {
         needed.index = use.index;
         is_needed = narrow_to_piece(needed, concat->axis, piece_start, shape[concat->axis]);
         piece_start += shape[concat->axis];
-      } else if (const auto* reduce = how.as<graph::Reduce>()) {
-        if (is_needed) add_reduced_loops(use, *reduce, shape, needed);
       } else {
         needed.index.assign(use.index.end() - std::ssize(shape), use.index.end());
-      }
-      // This is all that broadcasting takes.
-      for (std::size_t axis = 0; axis < needed.index.size(); ++axis) {
-        if (shape[axis] == 1) needed.index[axis] = 0;
       }
       use.inputs.push_back(is_needed ? add_use(input, std::move(needed)) : -1);
     }
@@ -331,20 +568,32 @@ class Grouper {
     return true;
   }
 
-  void add_reduced_loops(Use& use, const graph::Reduce& reduce, const Extents& shape, Use& needed) {
-    Extents reduced;
+  void expand_reduction(int entry, Use& use) {
+    const auto fields = job_.function.inputs(entry);
+    if (node(fields[0]).size == 0) return use.inputs.assign(fields.size(), -1);
+    const Extents& shape = node(fields[0]).shape;
+    const Axes reduced = definition(entry).as<graph::Reduce>()->axes;
+    const Axes spelled = spelled_axes(entry, use);
+    const auto is_loop = [&](std::size_t axis) {
+      return reduced[axis] && !spelled[axis] && shape[axis] > 1;
+    };
+    Extents lengths;
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-      if (reduce.reduces(axis) && shape[axis] > 1) reduced.push_back(shape[axis]);
+      if (is_loop(axis)) lengths.push_back(shape[axis]);
     }
-    use.reduced = loops_over(use.group, reduced, index::set_of(needed.loops));
-    needed.loops.insert(needed.loops.end(), use.reduced.begin(), use.reduced.end());
+    auto loops = needed_loops(use);
+    use.reduced = loops_over(use.group, lengths, index::set_of(loops));
+    loops.insert(loops.end(), use.reduced.begin(), use.reduced.end());
+    index::Map first(shape.size());
     auto kept = use.index.begin();
     auto loop = use.reduced.begin();
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-      if (!reduce.reduces(axis)) {
-        needed.index.push_back(*kept++);
-      } else {
-        needed.index.push_back(shape[axis] > 1 ? Expr::variable(*loop++) : Expr());
+      if (!reduced[axis]) first[axis] = *kept++;
+      if (is_loop(axis)) first[axis] = Expr::variable(*loop++);
+    }
+    for (const index::Map& index : spelled_out(first, shape, spelled)) {
+      for (const int field : fields) {
+        use.inputs.push_back(add_use(field, {use.group, index, use.guards, loops}));
       }
     }
   }
@@ -365,16 +614,39 @@ class Grouper {
   std::span<const graph::Function::Entry> entries_;
   const schedule::Reserve& reserve_;
   Fusion fusion_;
-  std::vector<Estimate> estimates_;
+  std::span<const Estimate> estimates_;
+  std::span<const ItemAxes> items_;
+  /// For each entry; null unless it is a result.
+  std::vector<const Placement*> outputs_;
   std::vector<Load> loads_;
   /// By domain, the group that another tensor of that shape may join.
-  std::map<Extents, int> latest_group_;
+  std::map<Domain, int> latest_group_;
 };
+
+/// Forgets the items that a trial has spelled out in vain, as their programs went to other kernels.
+void drop_idle_items(const Job& job, const Fusion& trial, std::span<ItemAxes> items) {
+  for (const Group& group : trial.groups) {
+    if (group.runs_item_program) continue;
+    for (const Sink& sink : group.sinks) {
+      if (!job.function.definition(sink.entry).is_item_program) items[sink.entry] = {};
+    }
+  }
+}
 
 }  // namespace
 
 Fusion group(const Job& job, const schedule::Tuning& tuning, const schedule::Reserve& reserve) {
-  return Grouper(job, tuning, reserve).finish();
+  const auto outlines = outlines_of(job.function);
+  const auto estimates = estimate(job.function, tuning);
+  auto items = find_item_axes(job.function, outlines);
+  const auto grouped = [&](const schedule::Reserve& from) {
+    return Grouper(job, from, outlines, estimates, items).finish();
+  };
+  const auto is_item = [](const ItemAxes& axes) { return axes.kind != ItemAxes::Kind::none; };
+  if (std::ranges::any_of(items, is_item)) {
+    drop_idle_items(job, grouped([](Integer) { return 0; }), items);
+  }
+  return grouped(reserve);
 }
 
 }  // namespace tilery::plan

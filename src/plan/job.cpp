@@ -103,7 +103,6 @@ class KeyWriter final : public graph::Attributes {
         operation);
   }
 
- private:
   void add_operator(const graph::Operator& op) {
     add_identity(&typeid(op));
     add_identity(op.name().data());
@@ -113,6 +112,7 @@ class KeyWriter final : public graph::Attributes {
     key_.words[count_at] = static_cast<std::int64_t>(key_.words.size() - count_at);
   }
 
+ private:
   Key& key_;
   Lengths* lengths_;
 };
@@ -124,6 +124,17 @@ Anchor anchor_of(const graph::Stored& stored, int alignment) {
 }
 
 }  // namespace
+
+Key key_of(const graph::Operator& op, std::span<const graph::Type> operands) {
+  Key result;
+  KeyWriter key(result, nullptr);
+  key.add_operator(op);
+  for (const auto& [shape, dtype] : operands) {
+    key.add(static_cast<std::int64_t>(dtype));
+    key.add_list<std::int64_t>(shape);
+  }
+  return result;
+}
 
 Job::Job(const graph::Function& function, std::span<const graph::Stored> destinations,
          int pointer_alignment)

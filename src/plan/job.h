@@ -33,6 +33,9 @@ struct Key {
   }
 };
 
+/// Equal for equal operators on equal types.
+Key key_of(const graph::Operator& op, std::span<const graph::Type> operands);
+
 using Lengths = SmallVector<std::int64_t, 32>;
 
 /// One run of a function, split into what decides its plan and what is merely passed to it.

@@ -35,6 +35,7 @@ struct Demand {
 void pass_on(const Function& function, int entry, const Demand& demand, std::span<Demand> demands) {
   const bool is_view = function.as<graph::View>(entry) != nullptr;
   const auto* call = function.as<graph::Call>(entry);
+  const bool is_run_apart = call != nullptr && !function.definition(entry).is_item_program;
   for (const int input : function.inputs(entry)) {
     Demand& below = demands[input];
     below.survives |= demand.survives && !demand.is_result;
@@ -42,7 +43,7 @@ void pass_on(const Function& function, int entry, const Demand& demand, std::spa
                        (function.as<graph::Reduce>(entry) != nullptr &&
                         kind_of(function.node(input).dtype) >= Kind::real);
     below.is_stored |=
-        (is_view && demand.is_stored) || (call != nullptr && !call->op->overwrites_operands()) ||
+        (is_view && demand.is_stored) || (is_run_apart && !call->op->overwrites_operands()) ||
         (function.definition(entry).stores_first_input() && input == function.inputs(entry)[0]);
   }
 }
@@ -97,6 +98,11 @@ class Judge {
     const graph::Definition& definition = function_.definition(entry);
     const double spent = definition.spent;
     if (!definition.is_fusable() || std::isinf(spent)) return true;
+    // One run serves all the results of a call.
+    if (definition.as<graph::Result>() != nullptr &&
+        function_.as<graph::Call>(function_.inputs(entry)[0])->results) {
+      return true;
+    }
     if (demand.is_stored && is_needed_whole(entry)) return true;
     const std::int64_t elements = function_.node(entry).size;
     const bool is_vast = graph::is_vast(elements, definition);

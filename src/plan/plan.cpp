@@ -1,6 +1,7 @@
 #include "plan/plan.h"
 
 #include "plan/fusion.h"
+#include "schedule/reports.h"
 
 namespace tilery::plan {
 namespace {
@@ -26,22 +27,29 @@ void set_lifetimes(Plan& plan, int first_temporary) {
 
 }  // namespace
 
-Plan sketch_plan(const Job& job, const runtime::Backend& backend) {
+Plan sketch_plan(const Job& job, const runtime::Backend& backend, Sweep sweep) {
   Plan plan;
   const schedule::Reserve reserve = [&](Integer bytes) {
     plan.temporaries.push_back(bytes);
     return static_cast<int>(job.buffers.size() + plan.temporaries.size() - 1);
   };
-  for (ir::Kernel& fused : build_kernels(job, group(job, backend.tuning(), reserve))) {
-    for (auto& each : schedule::make_schedules(std::move(fused), backend.tuning(), reserve)) {
+  const auto add = [&](ir::Kernel& kernel) {
+    for (auto& each : schedule::make_schedules(std::move(kernel), backend.tuning(), reserve)) {
       plan.steps.push_back({std::move(each), {}});
+    }
+  };
+  for (ir::Kernel& fused : build_kernels(job, group(job, backend.tuning(), reserve))) {
+    if (sweep == Sweep::whole && fused.has_items && fused.reductions.empty()) {
+      add(fused);
+    } else {
+      for (ir::Kernel& part : schedule::separate_reports(std::move(fused), reserve)) add(part);
     }
   }
   return plan;
 }
 
-Plan make_plan(const Job& job, const runtime::Backend& backend) {
-  Plan plan = sketch_plan(job, backend);
+Plan make_plan(const Job& job, const runtime::Backend& backend, Sweep sweep) {
+  Plan plan = sketch_plan(job, backend, sweep);
   for (Step& step : plan.steps) step.launches = backend.lower(step.schedule);
   set_lifetimes(plan, static_cast<int>(job.buffers.size()));
   return plan;

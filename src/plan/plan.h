@@ -26,12 +26,15 @@ struct Plan {
   tracking::Formulas formulas;
 };
 
+/// A tile of a streamed kernel has places of its own alone, and so can make no report.
+enum class Sweep : std::uint8_t { whole, in_tiles };
+
 /// For a fusable function of stored tensors. It generates code but compiles none, so it needs no
 /// device.
-Plan make_plan(const Job& job, const runtime::Backend& backend);
+Plan make_plan(const Job& job, const runtime::Backend& backend, Sweep sweep = Sweep::whole);
 
 /// The same without launches, which is enough to tell its cost.
-Plan sketch_plan(const Job& job, const runtime::Backend& backend);
+Plan sketch_plan(const Job& job, const runtime::Backend& backend, Sweep sweep = Sweep::whole);
 
 /// A whole plan, with formulas over the `lengths` that `job.key` gave.
 Plan make_plan(const Job& job, const runtime::Backend& backend, const Lengths& lengths);

@@ -8,6 +8,7 @@
 #include "core/fail.h"
 #include "core/shape.h"
 #include "graph/view.h"
+#include "plan/item_program.h"
 #include "plan/stager.h"
 
 namespace tilery::plan {
@@ -45,6 +46,21 @@ std::string heading_of(const graph::Operator& op, const graph::Types& operands) 
   return fmt::format("call {}: {}\n", op.name(), fmt::join(items, ", "));
 }
 
+/// The item program at `entry` on other operands. Results that `function` lacks are null, so that
+/// no stage computes them for a later one.
+graph::Nodes pending_results(const graph::Function& function, int entry, graph::Nodes operands) {
+  const graph::OperatorPtr& op = function.as<graph::Call>(entry)->op;
+  graph::Types types = op->result_types(graph::types_of(operands));
+  const graph::Nodes all = graph::make_call(op, std::move(operands), std::move(types));
+  graph::Nodes results;
+  results.resize(all.size() - 1);
+  for (const int result : results_of(function, entry)) {
+    const int number = function.as<graph::Result>(result)->number;
+    results[number] = all[number + 1];
+  }
+  return results;
+}
+
 }  // namespace
 
 graph::Nodes Stager::replay(const graph::Function& function, std::span<const int> order,
@@ -70,12 +86,17 @@ graph::Nodes Stager::replay(const graph::Function& function, std::span<const int
       const int call = function.inputs(entry)[0];
       NodePtr value = results_of_calls.at(call)[result->number];
       if (--uses_left[call] == 0) results_of_calls.erase(call);
+      if (is_result[entry] && value->definition()->is_item_program) {
+        value->definition()->spent = HUGE_VAL;
+      }
       return value;
     }
     graph::Nodes inputs;
     for (const int input : function.inputs(entry)) inputs.push_back(use(input));
     if (const auto* how = function.as<graph::Call>(entry)) {
-      results_of_calls.emplace(entry, call(how->op, std::move(inputs)));
+      results_of_calls.emplace(entry, function.definition(entry).is_item_program
+                                          ? pending_results(function, entry, std::move(inputs))
+                                          : call(how->op, std::move(inputs)));
       return nullptr;
     }
     if (const auto* how = function.as<graph::Update>(entry)) {
@@ -108,8 +129,7 @@ graph::Nodes Stager::replay(const graph::Function& function, std::span<const int
 }
 
 graph::Nodes Stager::call(const graph::OperatorPtr& op, graph::Nodes operands) {
-  graph::Types operand_types;
-  for (const NodePtr& operand : operands) operand_types.push_back(operand->type());
+  const graph::Types operand_types = graph::types_of(operands);
   const graph::Types types = op->result_types(operand_types);
   if (target_.is_explained) next_.heading += heading_of(*op, operand_types);
   if (target_.streamed_on) return streamed_call(op, operands, types);

@@ -95,7 +95,9 @@ class Extractor {
       const auto state = builder.reduce(*old.reducer, reduced, ir::translate(old.state, new_id));
       for (std::size_t i = 0; i < state.size(); ++i) builder.store({buffers[i], address}, state[i]);
     }
-    return std::move(builder).finish(std::move(loops));
+    Kernel blocks = std::move(builder).finish(std::move(loops));
+    blocks.has_items = kernel_.has_items;
+    return blocks;
   }
 
   Kernel merge_blocks() const {

@@ -121,7 +121,8 @@ Schedule schedule_across(Kernel kernel) {
 }
 
 std::vector<Schedule> make_schedules(Kernel kernel, const Tuning& tuning, const Reserve& reserve) {
-  kernel = unroll_tiny_loops(normalize(std::move(kernel)), tuning.min_inner_bytes);
+  kernel = normalize(std::move(kernel));
+  if (!kernel.has_items) kernel = unroll_tiny_loops(std::move(kernel), tuning.min_inner_bytes);
   const auto outermost = outermost_reductions(kernel);
   if (outermost.empty()) return {schedule_across(std::move(kernel))};
 

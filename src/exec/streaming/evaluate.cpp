@@ -202,7 +202,7 @@ plan::Executable streamed_executable(const plan::Job& job, const transform::Step
     auto& known = plans[stage.key()];
     if (!known) {
       ++runtime::counters().plans;
-      known = std::make_shared<plan::Plan>(plan::make_plan(stage, backend));
+      known = std::make_shared<plan::Plan>(plan::make_plan(stage, backend, plan::Sweep::in_tiles));
     }
     return known;
   };

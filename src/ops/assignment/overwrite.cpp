@@ -57,7 +57,8 @@ struct Reading {
     for (int entry = function.size(); entry-- > 0;) {
       const auto& [node, definition, first_edge] = function.entries[entry];
       const auto* stored = definition->as<Stored>();
-      if (!definition->is_fusable() || definition->as<graph::Reduce>() != nullptr ||
+      if (!definition->is_fusable() || definition->is_item_program ||
+          definition->as<graph::Reduce>() != nullptr ||
           definition->as<graph::Concat>() != nullptr || definition->stores_first_input() ||
           (stored != nullptr && stored->buffer->origin == runtime::Buffer::Origin::mapped)) {
         is_direct = false;

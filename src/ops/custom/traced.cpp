@@ -67,7 +67,7 @@ std::vector<T> Traced::replay(const std::vector<Tensor>& outputs, const auto& ar
     std::vector<T> args;
     for (const NodePtr& input : definition->inputs) args.push_back(value_of(input));
     const auto* elementwise = definition->template as<graph::Elementwise>();
-    if (!definition->is_fusable()) {
+    if (!definition->is_fusable() || definition->is_item_program) {
       fail<ValueError>("{} works on single elements, so it cannot hold a scan, a sort or the like",
                        name_);
     }

@@ -1,0 +1,36 @@
+#include "schedule/late_loads.h"
+
+namespace tilery::schedule {
+
+std::vector<ir::Block> nest_loading_late(const ir::Kernel& kernel) {
+  std::vector<ir::Block> blocks = ir::nest(kernel);
+  const auto outside = std::span(blocks).first(blocks.size() - 1);
+  std::vector<bool> is_late;
+  for (const ir::Value& value : kernel.values)
+    is_late.push_back(value.kind == ir::Value::Kind::load);
+  for (const ir::Block& block : outside) {
+    for (const ir::ValueId id : block[0].values) {
+      for (const ir::ValueId operand : kernel.operands(kernel.values[id])) is_late[operand] = false;
+    }
+  }
+  for (ir::Block& block : blocks) {
+    std::erase_if(block[0].values, [&](ir::ValueId id) { return bool{is_late[id]}; });
+  }
+
+  std::vector<ir::ValueId> order;
+  const auto load = [&](std::span<const ir::ValueId> needed) {
+    for (const ir::ValueId id : needed) {
+      if (is_late[id]) order.push_back(id);
+      is_late[id] = false;
+    }
+  };
+  for (const ir::ValueId id : blocks.back()[0].values) {
+    load(kernel.operands(kernel.values[id]));
+    order.push_back(id);
+  }
+  load(kernel.stored_values());
+  blocks.back()[0].values = std::move(order);
+  return blocks;
+}
+
+}  // namespace tilery::schedule
