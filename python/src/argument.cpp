@@ -4,6 +4,7 @@
 
 #include "convert.h"
 #include "subscript.h"
+#include "weak.h"
 
 namespace tilery::python {
 
@@ -35,6 +36,7 @@ Tensor Argument::tensor() const {
 }
 
 Operand Argument::operand() const {
+  if (is_weak(value_)) return fitted_to(value_, context_.values);
   if (as_tensor_object(value_) != nullptr) return context_.operands.tensor(value_);
   return context_.operands.operand(value_, context_.partner());
 }

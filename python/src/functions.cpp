@@ -11,6 +11,7 @@
 #include "convert.h"
 #include "module.h"
 #include "results.h"
+#include "weak.h"
 
 namespace tilery::python {
 namespace {
@@ -64,7 +65,7 @@ class Call {
       given_[i] = binding.defaults[i];
       if (parameter.collects) {
         given_[i] = collected_.emplace();
-        for (int at = places[i]; at < count; ++at) collected_->append(nb::handle(values[at]));
+        for (int at = places[i]; at < count; ++at) collected_->append(item(values[at]));
       } else if (places[i] >= 0) {
         given_[i] = values[places[i]];
       }
@@ -90,6 +91,11 @@ class Call {
   }
 
  private:
+  nb::object item(nb::handle value) const {
+    const bool only_promotes = is_weak(value) && binding_.function.name == "result_type";
+    return only_promotes ? ToPython()(example_of(value)) : nb::borrow(value);
+  }
+
   /// None if the row has no such parameter.
   nb::handle given(std::string_view name) const {
     const auto& parameters = binding_.function.parameters;

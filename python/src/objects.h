@@ -28,6 +28,8 @@ class TensorObject {
   bool is_newer_than(std::uint64_t time) const { return time_ > time; }
 
   Array array;
+  /// It stands for a Python number that is not known yet, and so has a kind but no width.
+  bool is_weak = false;
 
  private:
   std::uint64_t time_;

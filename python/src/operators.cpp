@@ -8,6 +8,7 @@
 #include "tilery/contraction.h"
 #include "tilery/dtype_info.h"
 #include "tilery/operators.h"
+#include "weak.h"
 
 namespace tilery::python {
 namespace {
@@ -94,11 +95,18 @@ bool is_unchecked(const Array& target, const Array* other) {
                               &Layout::Axis::extent, &Layout::Axis::extent)));
 }
 
+bool is_number(nb::handle value) { return is_weak(value) || is_plain_number(value); }
+
+Operand operand_of(Operands& operands, nb::handle value, nb::handle other) {
+  if (is_weak(value)) return fitted_to(value, std::array{other.ptr()});
+  return operands.operand(value, array_in(other));
+}
+
 nb::object pending_result(const Operator& op, nb::handle a, nb::handle b) {
   Operands operands;
   return operands.lent_for([&] {
-    const Operand first = operands.operand(a, array_in(b));
-    Tensor result = op.function(first, operands.operand(b, array_in(a)));
+    const Operand first = operand_of(operands, a, b);
+    Tensor result = op.function(first, operand_of(operands, b, a));
     const auto gives =
         op.function == matrix_product ? api::Gives::values : api::Gives::ordered_values;
     return to_python(new_array(std::move(result), gives, operands.arrays()));
@@ -113,8 +121,12 @@ nb::object numpys_result(const Operator& op, nb::handle a, nb::handle b) {
 
 nb::object operate(std::size_t number, PyObject* left, PyObject* right) {
   const Operator& op = operators[number];
+  const bool has_weak = is_weak(left) || is_weak(right);
+  if (has_weak && is_number(left) && is_number(right)) {
+    return weak_tensor(to_tensor(pending_result(op, left, right)));
+  }
   const nb::object dialect = current_dialect();
-  if (!dialect || is_common(op, left, right)) {
+  if (!has_weak && (!dialect || is_common(op, left, right))) {
     if (auto result = at_once(small_functions[number], std::array{left, right})) {
       return result_to_python(*std::move(result));
     }
@@ -159,7 +171,7 @@ nb::object operate_in_place(std::size_t number, PyObject* self, PyObject* other)
   }
   Operands operands;
   return operands.lent_for([&] {
-    const Operand given = operands.operand(other, &target);
+    const Operand given = operand_of(operands, other, self);
     target.update([&](const Tensor& x) { return op.function(x, given); }, reaches_exports);
     return nb::borrow(self);
   });
@@ -195,7 +207,8 @@ PyObject* unary_slot(PyObject* self) noexcept {
     if (function == nullptr) {
       function = python_function("tilery._core", unary_operators[Number].first).release().ptr();
     }
-    return nb::handle(function)(nb::handle(self));
+    const nb::object result = nb::handle(function)(nb::handle(self));
+    return is_weak(self) ? weak_tensor(to_tensor(result)) : result;
   });
 }
 

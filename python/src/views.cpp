@@ -6,6 +6,7 @@
 #include "casters.h"
 #include "dialect.h"
 #include "module.h"
+#include "weak.h"
 
 namespace tilery::python {
 namespace {
@@ -53,6 +54,10 @@ void bind_views(nb::module_& module) {
   module.def("_note_write", [](Self x) { array_of(x).note_write(); });
   module.def("_may_lend", [](Self x) { return array_of(x).may_lend(); });
   module.def("_scalar", [](const Array& x) { return x.scalar(); });
+  module.def("_weak", [](Self x) -> nb::typed<nb::object, TensorObject> {
+    return weak_tensor(array_of(x).value());
+  });
+  module.def("_is_weak", [](nb::handle x) { return is_weak(x); }, "x"_a.none());
   module.def("_rebind", [](Self x, Self other) { array_of(x) = Array(array_of(other)); });
   module.def("_is_writeable", [](Self x) { return array_of(x).access() == writable; });
   module.def("_is_scalar", [](Self x) { return array_of(x).is_scalar(); });

@@ -109,6 +109,11 @@ class GpuBackend final : public runtime::Backend {
   }
 
   void* stream() const override { return gpu().queue().stream; }
+  void on_stream(void* stream, const std::function<void()>& work) const override {
+    const Queue::Detour detour(gpu().queue(), static_cast<Stream>(stream));
+    work();
+  }
+  bool is_recording() const override { return gpu().queue().is_recording(); }
   void make_wait(void* other_stream) const override {
     gpu().queue().make_wait(static_cast<Stream>(other_stream));
   }

@@ -82,10 +82,11 @@ struct Gpu::State {
             const std::function<void(std::int64_t, std::int64_t)>& start_piece) const {
     if (bytes == 0) return;
     runtime::copy_in_pieces(bytes, [&](std::int64_t offset, std::int64_t size) {
-      if (runtime::is_interruptible()) queue.wait();
+      if (runtime::is_interruptible() || queue.is_on_detour()) queue.wait();
       const ContextScope scope(queue.context);
       start_piece(offset, size);
-      driver().synchronize(queue.stream);  // Pinned memory is in use after the call has returned.
+      // Pinned memory is in use after the call has returned.
+      driver().synchronize(queue.current());
     });
   }
 };
@@ -132,21 +133,21 @@ Memory& Gpu::memory() { return state_->memory; }
 
 void Gpu::with_stream(const std::function<void(void*)>& work) {
   const ContextScope scope(state_->queue.context);
-  work(state_->queue.stream);
+  work(state_->queue.current());
 }
 
 runtime::BufferPtr Gpu::allocate(std::int64_t bytes) { return state_->memory.allocate(bytes); }
 
 void Gpu::fill(void* device, std::uint8_t byte, std::int64_t bytes) {
   const ContextScope scope(state_->queue.context);
-  driver().fill_bytes(device, byte, static_cast<std::size_t>(bytes), state_->queue.stream);
+  driver().fill_bytes(device, byte, static_cast<std::size_t>(bytes), state_->queue.current());
 }
 
 void Gpu::upload(void* device, const void* host, std::int64_t bytes) {
   state_->copy(bytes, [&](std::int64_t offset, std::int64_t size) {
     driver().upload(static_cast<std::byte*>(device) + offset,
                     static_cast<const std::byte*>(host) + offset, static_cast<std::size_t>(size),
-                    state_->queue.stream);
+                    state_->queue.current());
   });
 }
 
@@ -154,12 +155,13 @@ void Gpu::download(void* host, const void* device, std::int64_t bytes) {
   state_->copy(bytes, [&](std::int64_t offset, std::int64_t size) {
     driver().download(static_cast<std::byte*>(host) + offset,
                       static_cast<const std::byte*>(device) + offset,
-                      static_cast<std::size_t>(size), state_->queue.stream);
+                      static_cast<std::size_t>(size), state_->queue.current());
   });
 }
 
 void Gpu::synchronize() {
   state_->queue.wait();
+  if (state_->queue.is_on_detour()) return;
   state_->held.drop_finished();
   state_->memory.take_back_returned();
 }
@@ -198,7 +200,7 @@ void Gpu::launch(const Function& function, LaunchShape shape,
                              const_cast<std::uint64_t*>(arguments.data()),
                              reinterpret_cast<void*>(2), &bytes, nullptr};
   driver().launch(function.entry, shape.blocks, 1, 1, shape.threads, 1, 1, shape.shared_bytes,
-                  state_->queue.stream, nullptr, arguments.empty() ? nullptr : extra.data());
+                  state_->queue.current(), nullptr, arguments.empty() ? nullptr : extra.data());
 }
 
 }  // namespace tilery::cuda

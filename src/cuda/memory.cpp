@@ -32,15 +32,17 @@ Memory::Memory(int index, int device, const Queue& queue, HeldBuffers& held)
 }
 
 runtime::BufferPtr Memory::allocate(std::int64_t bytes) {
-  if (driver().record_context != nullptr) take_back(returned_bytes_worth_reusing);
+  if (driver().record_context != nullptr && !queue_.is_on_detour()) {
+    take_back(returned_bytes_worth_reusing);
+  }
   void* data = take(bytes);
-  std::shared_ptr<void> owner(data, [this, bytes](void* spent) {
+  std::shared_ptr<void> owner(data, [this, bytes, stream = queue_.current()](void* spent) {
     runtime::counters().note_allocation(-bytes);
     release_in(queue_.context, [&](const Driver& api) {
       if (pool_ != nullptr) {
-        api.free.attempt(spent, queue_.stream);
+        api.free.attempt(spent, stream);
       } else {
-        api.synchronize.attempt(queue_.stream);
+        api.synchronize.attempt(stream);
         api.free_plain.attempt(spent);
       }
       note_allocation(-bytes);
@@ -60,7 +62,7 @@ void* Memory::take(std::int64_t bytes) {
     const ContextScope scope(queue_.context);
     queue_.refuse_capture();
     const Status status = pool_ != nullptr
-                              ? driver().allocate.attempt(&data, size, pool_, queue_.stream)
+                              ? driver().allocate.attempt(&data, size, pool_, queue_.current())
                               : driver().allocate_plain.attempt(&data, size);
     if (status == Status::success) note_allocation(bytes);
     return status;

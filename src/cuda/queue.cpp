@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <thread>
+#include <utility>
 
 #include "runtime/fork.h"
 #include "runtime/supervision.h"
@@ -17,6 +18,14 @@ constexpr auto spinning_time = 100ms;
 constexpr auto nap = 200us;
 /// Asking the stream is cheaper than an event, but other threads could keep it busy for ever.
 constexpr auto time_without_event = 1ms;
+
+constinit thread_local const Queue::Detour* innermost_detour = nullptr;
+
+bool is_captured(Stream stream) {
+  int status = 0;
+  driver().capture_status(stream, &status);
+  return status != 0;
+}
 
 Status push(Context context) {
   const runtime::ForkGuard halted_threads_stop_here;
@@ -53,6 +62,21 @@ Queue::Queue(int device) {
   driver().create_stream(&stream, 0);
 }
 
+Queue::Detour::Detour(const Queue& queue, Stream stream)
+    : queue_(queue), stream_(stream), outer_(std::exchange(innermost_detour, this)) {}
+
+Queue::Detour::~Detour() { innermost_detour = outer_; }
+
+Stream Queue::current() const {
+  const Detour* const detour = innermost_detour;
+  return detour != nullptr && &detour->queue_ == this ? detour->stream_ : stream;
+}
+
+bool Queue::is_recording() const {
+  const ContextScope scope(context);
+  return is_captured(current());
+}
+
 Queue::Mark Queue::mark() const {
   const ContextScope scope(context);
   Event event = nullptr;
@@ -60,7 +84,7 @@ Queue::Mark Queue::mark() const {
   Mark mark(event, [this](Event spent) {
     release_in(context, [&](const Driver& api) { api.destroy_event.attempt(spent); });
   });
-  driver().record_event(event, stream);
+  driver().record_event(event, current());
   return mark;
 }
 
@@ -71,12 +95,16 @@ bool Queue::has_passed(const Mark& mark) const {
 }
 
 void Queue::refuse_capture() const {
-  int status = 0;
-  driver().capture_status(stream, &status);
-  if (status != 0) fail<DeviceError>("a CUDA graph cannot capture Tilery's work");
+  if (is_on_detour() || !is_captured(stream)) return;
+  fail<DeviceError>("a CUDA graph cannot capture Tilery's work, but for a compiled function's");
 }
 
 void Queue::wait() const {
+  if (is_on_detour() && is_recording()) {
+    fail<DeviceError>(
+        "a CUDA graph cannot capture this function, since the host has to read a result on the "
+        "way: a condition, or the scale of large matrices");
+  }
   const runtime::Work waiting;
   Mark end;
   if (runtime::is_interruptible()) {
@@ -84,14 +112,14 @@ void Queue::wait() const {
       if (!end && Clock::now() - start > time_without_event) end = mark();
       if (end) return has_passed(end);
       const ContextScope scope(context);
-      return driver().query_stream.attempt(stream) != Status::not_ready;
+      return driver().query_stream.attempt(current()) != Status::not_ready;
     });
   }
   // Even when all is done, this reports a kernel's failure and lets the pool shrink.
   const ContextScope scope(context);
   refuse_capture();
   if (end) return driver().synchronize_event(end.get());
-  driver().synchronize(stream);
+  driver().synchronize(current());
 }
 
 void Queue::make_wait(Stream other) const {

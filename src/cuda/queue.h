@@ -26,17 +26,37 @@ struct Queue {
   /// It may be dropped before it has happened.
   using Mark = std::shared_ptr<OpaqueEvent>;
 
+  /// While it lives, this thread's work for a queue goes to another library's stream.
+  class Detour : Immovable {
+   public:
+    Detour(const Queue& queue, Stream stream);
+    ~Detour();
+
+   private:
+    friend Queue;
+
+    const Queue& queue_;
+    Stream stream_;
+    const Detour* outer_;
+  };
+
   explicit Queue(int device);
   /// Over a stream that somebody else owns.
   Queue(Context context, Stream stream) : context(context), stream(stream) {}
+
+  /// The stream that this thread's work goes to.
+  Stream current() const;
+  bool is_on_detour() const { return current() != stream; }
+  /// Whether another library captures that stream's work into a graph.
+  bool is_recording() const;
 
   /// Happens once all that is queued now is done.
   Mark mark() const;
   /// Also true if the GPU has failed, since nothing runs then.
   bool has_passed(const Mark& mark) const;
 
-  /// A DeviceError if another library has drawn the stream into a graph that it is capturing: a
-  /// replay would use memory that is long freed. The context must be current.
+  /// A DeviceError if another library has drawn our own stream into a graph that it is capturing:
+  /// a replay would use memory that is long freed. The context must be current.
   void refuse_capture() const;
 
   /// The host waits for the stream, as long as the supervisor lets it.

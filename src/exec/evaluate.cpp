@@ -4,10 +4,11 @@
 #include <optional>
 #include <set>
 
-#include "core/fail.h"
 #include "core/shape.h"
+#include "exec/capturing.h"
 #include "exec/devices.h"
 #include "exec/lazy.h"
+#include "exec/reports.h"
 #include "exec/run.h"
 #include "exec/streaming/evaluate.h"
 #include "exec/tape.h"
@@ -50,15 +51,12 @@ struct Request {
 };
 
 void check_has_values(const graph::Node& node) {
-  if (!node.peek([](const graph::Definition& definition) { return definition.is_traced; })) return;
-  fail<TypeError>(
-      "a traced value stands for every element at once, so it cannot be read or branched on; "
-      "choose with where(), minimum() or maximum()");
+  if (node.peek([](const graph::Definition& definition) { return definition.is_traced; })) {
+    Capturing::refuse_read();
+  }
 }
 
-/// The roots are distinct, not empty, and on one device. Gives those that have no destination.
-SmallVector<Computed, 2> compute(std::span<const NodePtr> roots, const Request& request = {}) {
-  for (const NodePtr& root : roots) check_has_values(*root);
+SmallVector<Computed, 2> compute_alone(std::span<const NodePtr> roots, const Request& request) {
   const runtime::Work work;
   std::optional<graph::Function> function(roots);
   transform::Steps steps = transform::find_steps(*function);
@@ -89,6 +87,26 @@ SmallVector<Computed, 2> compute(std::span<const NodePtr> roots, const Request& 
     }
     ++root;
   }
+  return computed;
+}
+
+/// The roots are distinct, not empty, and on one device. Gives those that have no destination.
+SmallVector<Computed, 2> compute(std::span<const NodePtr> roots, const Request& request = {}) {
+  for (const NodePtr& root : roots) check_has_values(*root);
+  // A write cannot be taken back, so it comes after the errors that wait.
+  if (!request.destinations.empty()) examine_postponed();
+  const graph::Nodes reports = postponed_nodes();
+  if (reports.empty()) return compute_alone(roots, request);
+  graph::Nodes all(roots);
+  for (const NodePtr& report : reports) {
+    if (report->device == roots[0]->device) all.push_back(report);
+  }
+  SmallVector<Computed, 2> computed = compute_alone(all, request);
+  for (auto i = roots.size(); i < all.size(); ++i) {
+    settle(*all[i], computed[i].definition, std::move(computed[i].values));
+  }
+  computed.resize(roots.size());
+  examine_postponed();
   return computed;
 }
 
@@ -210,6 +228,7 @@ void write(std::span<const NodePtr> nodes, std::span<const Stored> destinations)
 void write(NodePtr node, const Stored& destination) { compute({&node, 1}, {{&destination, 1}}); }
 
 bool write_in_one_kernel(std::span<const NodePtr> nodes, std::span<const Stored> destinations) {
+  examine_postponed();
   const runtime::Work work;
   const graph::Function function(nodes);
   if (!is_one_kernel(function, destinations)) return false;

@@ -52,42 +52,25 @@ Pointers pointers_of(const Job& job) {
   return pointers;
 }
 
-/// Calls `work`, which uses the buffers of `job`, on the terms of files and borrowed memory. It
-/// waits for the device unless all loans are stream-ordered, and their owners outlive the work.
-void with_buffers(const Job& job, const runtime::Backend& backend, const auto& work) {
-  std::vector<runtime::BufferPtr> loans;
-  for (const auto& [buffer, byte_offset] : job.buffers) {
-    if (buffer == nullptr) continue;
-    if (runtime::is_users_file(**buffer))
-      return runtime::read_unchanged(job.function.buffers(), work);
-    if ((*buffer)->origin == runtime::Buffer::Origin::borrowed && backend.is_queued()) {
-      loans.push_back(*buffer);
-    }
+Temporaries owners_of(const Job& job) {
+  Temporaries owners;
+  for (const plan::Anchor& anchor : job.buffers) {
+    owners.push_back(anchor.buffer != nullptr ? *anchor.buffer : nullptr);
   }
-  if (loans.empty()) return work();
-  std::ranges::sort(loans);
-  loans.erase(std::ranges::unique(loans).begin(), loans.end());
-  const bool must_wait = !std::ranges::all_of(loans, &runtime::Buffer::is_stream_ordered);
-  if (!must_wait) backend.limit_held();
-  try {
-    work();
-    if (must_wait) return backend.synchronize();
-  } catch (...) {
-    backend.hold_until_done(std::move(loans));
-    throw;
-  }
-  backend.hold_until_done(std::move(loans));
+  return owners;
 }
 
 /// One run of an executable.
 class Runner {
  public:
-  Runner(const plan::Executable& executable, const Job& job, const runtime::Backend& backend)
-      : executable_(executable), job_(job), backend_(backend), pointers_(pointers_of(job)) {
+  Runner(const plan::Executable& executable, const runtime::Backend& backend, Pointers&& pointers,
+         Temporaries&& owners, std::span<const std::uint64_t> scalars)
+      : executable_(executable),
+        backend_(backend),
+        scalars_(scalars),
+        pointers_(std::move(pointers)),
+        owners_(std::move(owners)) {
     pointers_.resize(executable.slot_bytes.size());
-    for (const plan::Anchor& anchor : job.buffers) {
-      owners_.push_back(anchor.buffer != nullptr ? *anchor.buffer : nullptr);
-    }
     owners_.resize(executable.slot_bytes.size());
     for (const plan::Share& share : executable.placed) perform(share);
   }
@@ -126,7 +109,7 @@ class Runner {
   void perform(const plan::Fused& fused) {
     Pointers buffers;
     for (const plan::Place& place : fused.buffers) buffers.push_back(at(place));
-    auto scalars = fused.scalars_given(job_.scalars);
+    auto scalars = fused.scalars_given(scalars_);
     const auto made = fused.plan ? nullptr : loaded_plan(fused.unplanned->job, backend_, scalars);
     run_plan(made ? *made : *fused.plan, backend_, buffers, scalars);
   }
@@ -148,8 +131,8 @@ class Runner {
   static void perform(const plan::StreamedCall& /*call*/) { std::terminate(); }
 
   const plan::Executable& executable_;
-  const Job& job_;
   const runtime::Backend& backend_;
+  std::span<const std::uint64_t> scalars_;
   Pointers pointers_;
   Job::List<runtime::BufferPtr> owners_;
   std::size_t skipped_until_ = 0;
@@ -169,11 +152,47 @@ Outputs run_fused(const graph::Function& function, std::span<const Stored> desti
   }
   Job::List<std::uint64_t> scalars{std::span(job.scalars)};
   const auto plan = loaded_plan(job, backend, scalars);
-  with_buffers(job, backend, [&] { run_plan(*plan, backend, pointers, scalars); });
+  const auto work = [&] { run_plan(*plan, backend, pointers, scalars); };
+  with_buffers(owners_of(job), backend, std::cref(work));
   return outputs;
 }
 
 }  // namespace
+
+Outputs run_executable(const plan::Executable& executable, const runtime::Backend& backend,
+                       Pointers pointers, Temporaries owners,
+                       std::span<const std::uint64_t> scalars) {
+  Runner runner(executable, backend, std::move(pointers), std::move(owners), scalars);
+  runner.run();
+  return runner.outputs();
+}
+
+void with_buffers(std::span<const runtime::BufferPtr> buffers, const runtime::Backend& backend,
+                  const std::function<void()>& work) {
+  std::vector<const runtime::Buffer*> files;
+  std::vector<runtime::BufferPtr> loans;
+  for (const runtime::BufferPtr& buffer : buffers) {
+    if (!buffer) continue;
+    if (runtime::is_users_file(*buffer)) files.push_back(buffer.get());
+    if (buffer->origin == runtime::Buffer::Origin::borrowed && backend.is_queued()) {
+      loans.push_back(buffer);
+    }
+  }
+  if (!files.empty()) return runtime::read_unchanged(files, work);
+  if (loans.empty()) return work();
+  std::ranges::sort(loans);
+  loans.erase(std::ranges::unique(loans).begin(), loans.end());
+  const bool must_wait = !std::ranges::all_of(loans, &runtime::Buffer::is_stream_ordered);
+  if (!must_wait) backend.limit_held();
+  try {
+    work();
+    if (must_wait) return backend.synchronize();
+  } catch (...) {
+    backend.hold_until_done(std::move(loans));
+    throw;
+  }
+  backend.hold_until_done(std::move(loans));
+}
 
 void run_plan(const plan::Plan& plan, const runtime::Backend& backend, Pointers& buffers,
               std::span<const std::uint64_t> scalars) {
@@ -209,9 +228,11 @@ Outputs run(const graph::Function& function, const transform::Steps& steps,
     return run_fused(function, destinations, backend);
   const Job job(function, destinations, plan::slot_alignment(backend));
   const auto executable = loaded_executable(job, steps, results, backend);
-  Runner runner(*executable, job, backend);
-  with_buffers(job, backend, [&] { runner.run(); });
-  return runner.outputs();
+  Outputs outputs;
+  with_buffers(owners_of(job), backend, [&] {
+    outputs = run_executable(*executable, backend, pointers_of(job), owners_of(job), job.scalars);
+  });
+  return outputs;
 }
 
 }  // namespace tilery::exec

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -67,6 +68,11 @@ class Backend : Immovable {
   virtual std::shared_ptr<const void> lend(BufferPtr buffer) const { return buffer; }
 
   virtual void* stream() const { return nullptr; }
+  /// Calls `work`, for which this thread's launches and allocations go to another library's stream.
+  /// It frees all that it allocates.
+  virtual void on_stream(void* /*stream*/, const std::function<void()>& work) const { work(); }
+  /// Whether that stream records its work for later, so that no result can be waited for.
+  virtual bool is_recording() const { return false; }
   /// Makes later work on another stream wait for all that is queued on ours.
   virtual void make_wait(void* /*other_stream*/) const {}
   /// Makes our later work come after all that other libraries have queued.

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <span>
+
+#include "objects.h"
+
+// Tensors that stand for Python's numbers while a function is captured.
+namespace tilery::python {
+
+inline bool is_weak(nb::handle value) {
+  const TensorObject* const object = as_tensor_object(value);
+  return object != nullptr && object->is_weak;
+}
+
+/// Of a bool, int64, float64 or complex128 of rank 0.
+nb::object weak_tensor(Tensor value);
+
+/// A number that promotes as `weak` does.
+Scalar example_of(nb::handle weak);
+
+/// `weak` in the dtype that a number would take beside the arrays among `operands`.
+Tensor fitted_to(nb::handle weak, std::span<PyObject* const> operands);
+
+}  // namespace tilery::python

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <vector>
+
+#include "exec/capturing.h"
+#include "exec/reports.h"
+#include "tilery/tensor.h"
+
+// Errors that depend on values.
+namespace tilery::ops {
+
+struct Check {
+  Tensor failed;
+  /// Integers that broadcast with `failed`. `raise` gets the least of those that have failed.
+  Tensor witness;
+  exec::Raise raise;
+
+  /// `failed` is not empty.
+  exec::Report report() const;
+};
+
+/// Calls `raise` if any of `failed` is true: now, or in a decorated function by the time that it
+/// returns. Where that takes an evaluation now, `results` are stored in the same one.
+void check(const Tensor& failed, const Tensor& witness, exec::Raise raise,
+           const std::vector<Tensor>& results = {});
+
+/// Whether `check` would evaluate nothing.
+bool checks_wait();
+
+/// Surrounds the capture of a user's function, and collects the checks that it makes.
+struct CapturedChecks : exec::Capturing {
+  CapturedChecks() = default;
+
+  std::vector<Check> checks;
+};
+
+/// Set by a decorated call for its thread, and asked at each check.
+inline constinit thread_local bool (*may_postpone_checks)() = nullptr;
+
+}  // namespace tilery::ops
