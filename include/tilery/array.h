@@ -142,6 +142,9 @@ class TILERY_API Array {
   /// where it is a small part of a vast base unless it `stays_view`.
   /// A GPU may still be at work on return: see `make_stream_wait`.
   WritableMemory lend(bool may_be_reversed, bool stays_view = false);
+  /// Stores its base, in memory that nothing else reads if it is `to_write`. Gives a tensor that
+  /// holds that, and its own first element. Nothing if the base cannot or should not be stored.
+  std::optional<std::pair<Tensor, void*>> place(bool to_write);
   /// Says that the other library has written there, for `Loan::was_written`.
   void note_write();
 

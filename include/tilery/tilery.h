@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tilery/affine_map.h"
+#include "tilery/compile.h"
 #include "tilery/contraction.h"
 #include "tilery/convolution.h"
 #include "tilery/creation.h"

@@ -3,9 +3,9 @@
 
 #include "casters.h"
 #include "dialect.h"
-#include "memory.h"
 #include "module.h"
 #include "numpy_arrays.h"
+#include "tilery/program.h"
 
 namespace tilery::python {
 namespace {
@@ -19,6 +19,10 @@ std::vector<Array> taken_from(nb::list tensors) {
   for (const nb::handle tensor : tensors) arrays.push_back(to_array(tensor));
   tensors.clear();
   return arrays;
+}
+
+bool errors_may_wait() {
+  return static_cast<bool>(nb::bool_(python_function("tilery._fuse.exposure", "is_unguarded")()));
 }
 
 class CallLoan {
@@ -59,8 +63,8 @@ class CallLoan {
   }
 
   /// For each result: its memory, whether it is a scalar, and if it is a view of an argument, the
-  /// number of that, the bytes from its first element, and whether it is writable. The memory is a
-  /// buffer if it is for NumPy and needs no conversion, and else a tensor.
+  /// number of that, the bytes from its first element, and whether it is writable. The memory is an
+  /// array if it is for NumPy and needs no conversion, and else a tensor.
   nb::list end(const nb::list& tensors, bool for_numpy) {
     std::vector<Array> arrays;
     std::vector<std::tuple<std::size_t, bool, bool>> kinds;
@@ -76,15 +80,19 @@ class CallLoan {
     }
     for (std::size_t i = 0; const auto& [memory, argument, offset] : loan_.end(std::move(arrays))) {
       const auto [place, is_scalar, is_writable] = kinds[i++];
-      const bool is_buffer = for_numpy && !memory.device().is_cuda() && memory.dtype() != bfloat16;
-      results[place] = nb::make_tuple(is_buffer ? exported(memory, argument < 0 || is_writable)
+      const bool is_array = for_numpy && !memory.device().is_cuda() && memory.dtype() != bfloat16;
+      results[place] = nb::make_tuple(is_array ? numpy_over(memory, argument < 0 || is_writable)
                                                 : to_python(Array::over(memory)),
                                       is_scalar, argument, offset, is_writable);
     }
+    LateErrors::raise();
     return results;
   }
 
-  Tensors end_pending(const nb::list& tensors) { return loan_.end_pending(taken_from(tensors)); }
+  Tensors end_pending(const nb::list& tensors) {
+    LateErrors::raise();
+    return loan_.end_pending(taken_from(tensors));
+  }
 
   void release() { loan_.release(); }
 
@@ -92,6 +100,7 @@ class CallLoan {
   void close() {
     if (std::exchange(is_closed_, true)) return;
     call_rules = outer_;
+    late_errors_.reset();
     loan_.release();
     loan_.abandon();
   }
@@ -123,6 +132,7 @@ class CallLoan {
     return tensors;
   }
 
+  std::optional<LateErrors> late_errors_{errors_may_wait};
   Loan loan_;
   CallRules outer_;
   bool is_closed_ = false;
@@ -150,6 +160,7 @@ void bind_loan(nb::module_& module) {
            nb::sig("def _rebound(self, tensors: collections.abc.Sequence[Tensor], /) -> list[int]"))
       .def("_offset_in", &CallLoan::offset_in,
            nb::sig("def _offset_in(self, x: Tensor, argument: int, /) -> int | None"))
+      .def_static("raise_late_errors", LateErrors::raise)
       .def("close", &CallLoan::close)
       .def("_was_written", &CallLoan::was_written)
       .def("_may_have_changed", &CallLoan::may_have_changed)

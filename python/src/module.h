@@ -15,6 +15,8 @@ void bind_files(nanobind::module_& module);
 void bind_dialect(nanobind::module_& module);
 void bind_hooks(nanobind::module_& module);
 void bind_loan(nanobind::module_& module);
+void bind_replay(nanobind::module_& module);
+void bind_numpy_arrays(nanobind::module_& module);
 void bind_views(nanobind::module_& module);
 void bind_memory(nanobind::module_& module);
 void bind_streaming(nanobind::module_& module);

@@ -3,6 +3,7 @@
 #include "convert.h"
 #include "dialect.h"
 #include "operands.h"
+#include "tilery/program.h"
 
 namespace tilery::python {
 namespace {
@@ -14,6 +15,7 @@ bool is_position(nb::handle entry) {
   if (PyLong_Check(entry.ptr())) return !PyBool_Check(entry.ptr());
   if (const TensorObject* object = as_tensor_object(entry)) {
     const Array& x = object->array;
+    if (Capture::is_running() && !Capture::has_values(x.glance())) return false;
     return x.layout().rank() == 0 && x.dtype() != bool_ && !is_floating(x.dtype()) &&
            (x.is_scalar() || (current_dialect() && x.dtype() != uint8));
   }

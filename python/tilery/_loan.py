@@ -163,10 +163,9 @@ class Loan(_core._Loan):
 
     def _array(self, memory: Any, is_scalar: bool, number: int, offset: int, writable: bool) -> Any:
         if self.library == "numpy":
+            array = memory
             if type(memory) is Tensor:
                 array = _arrays.numpy_view(memory.to_device("cpu"), number < 0 or writable)
-            else:
-                array = _arrays.over(memory)
             return array[()] if is_scalar else array
         if number >= 0 and _dlpack.library_of(owner := self._arrays[number]) == "torch":
             # The function had a copy of a lazy conjugate, which is laid out otherwise.

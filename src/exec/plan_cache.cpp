@@ -51,18 +51,21 @@ std::shared_ptr<const plan::Plan> loaded_plan(const plan::Job& job, const runtim
   });
 }
 
+plan::Executable load_executable(const plan::Job& job, const transform::Steps& steps,
+                                 plan::Results results, const runtime::Backend& backend) {
+  const tape::Off planning;
+  const auto plan_of = [&](const plan::Job& stage) {
+    plan::Job::List<std::uint64_t> scalars{std::span(stage.scalars)};
+    return loaded_plan(stage, backend, scalars);
+  };
+  return plan::make_executable(job, steps, results, {backend, plan_of});
+}
+
 std::shared_ptr<const plan::Executable> loaded_executable(const plan::Job& job,
                                                           const transform::Steps& steps,
                                                           plan::Results results,
                                                           const runtime::Backend& backend) {
-  const auto make = [&] {
-    const tape::Off planning;
-    const auto plan_of = [&](const plan::Job& stage) {
-      plan::Job::List<std::uint64_t> scalars{std::span(stage.scalars)};
-      return loaded_plan(stage, backend, scalars);
-    };
-    return plan::make_executable(job, steps, results, {backend, plan_of});
-  };
+  const auto make = [&] { return load_executable(job, steps, results, backend); };
   if (plan::runs_users_code(job.function)) {
     return std::make_shared<const plan::Executable>(make());
   }

@@ -11,7 +11,11 @@ namespace tilery::exec {
 std::shared_ptr<const plan::Plan> loaded_plan(const plan::Job& job, const runtime::Backend& backend,
                                               plan::Job::List<std::uint64_t>& scalars);
 
-/// Likewise for a job of several stages.
+/// An executable with its kernels loaded. It is not kept.
+plan::Executable load_executable(const plan::Job& job, const transform::Steps& steps,
+                                 plan::Results results, const runtime::Backend& backend);
+
+/// As `loaded_plan`, for a job of several stages.
 std::shared_ptr<const plan::Executable> loaded_executable(const plan::Job& job,
                                                           const transform::Steps& steps,
                                                           plan::Results results,

@@ -230,7 +230,8 @@ Outputs run(const graph::Function& function, const transform::Steps& steps,
   const auto executable = loaded_executable(job, steps, results, backend);
   Outputs outputs;
   with_buffers(owners_of(job), backend, [&] {
-    outputs = run_executable(*executable, backend, pointers_of(job), owners_of(job), job.scalars);
+    outputs.append(
+        run_executable(*executable, backend, pointers_of(job), owners_of(job), job.scalars));
   });
   return outputs;
 }

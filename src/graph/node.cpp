@@ -113,7 +113,8 @@ NodePtr make_node(Shape shape, DType dtype, Device device, Operation&& operation
     inputs.resize(0);
   }
   auto definition = std::make_shared<Definition>(std::move(operation), std::move(inputs), dtype);
-  if (definition->as<Result>() != nullptr && !definition->is_item_program) {
+  const bool is_stored_result = definition->as<Result>() != nullptr && !definition->is_item_program;
+  if (is_stored_result || definition->as<Parameter>() != nullptr) {
     // It will be a buffer before anything reads it.
     definition->source_size = std::max(definition->source_size, element_count(shape));
   }

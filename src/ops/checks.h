@@ -1,5 +1,6 @@
 #pragma once
 
+#include <type_traits>
 #include <vector>
 
 #include "exec/capturing.h"
@@ -8,6 +9,9 @@
 
 // Errors that depend on values.
 namespace tilery::ops {
+
+/// Whether it depends on a parameter, and so has no values.
+bool is_traced(const Tensor& x);
 
 struct Check {
   Tensor failed;
@@ -35,6 +39,6 @@ struct CapturedChecks : exec::Capturing {
 };
 
 /// Set by a decorated call for its thread, and asked at each check.
-inline constinit thread_local bool (*may_postpone_checks)() = nullptr;
+inline constinit thread_local std::add_pointer_t<bool()> may_postpone_checks = nullptr;
 
 }  // namespace tilery::ops

@@ -5,6 +5,7 @@
 
 #include "core/shape.h"
 #include "graph/view.h"
+#include "plan/overwrites.h"
 #include "plan/stager.h"
 #include "runtime/mapping.h"
 
@@ -44,7 +45,17 @@ class Arguments {
       slots_.push_back(
           stager.add_slot(0, is_users_file(anchor) ? Origin::mapped : Origin::borrowed));
     }
+    for (int entry = 0; entry < job.function.size(); ++entry) {
+      const int buffer = job.sources[entry].placement.buffer;
+      if (job.function.as<graph::Parameter>(entry) != nullptr &&
+          std::ranges::count(job.outputs, buffer, &Placement::buffer) > 0) {
+        overwritten_.insert(buffer);
+      }
+    }
   }
+
+  /// The parameters in whose memory a result goes.
+  const std::set<int>& overwritten() const { return overwritten_; }
 
   Stored place(const Placement& placement, const graph::Node& node) const {
     return {slots_[placement.buffer], placement.byte_offset,
@@ -60,12 +71,21 @@ class Arguments {
     if (job_.function.as<graph::Constant>(leaf) != nullptr) {
       return made(graph::Constant{.first_scalar = job_.sources[leaf].first_scalar});
     }
-    return made(place(job_.sources[leaf].placement, node));
+    Stored own = place(job_.sources[leaf].placement, node);
+    if (job_.function.as<graph::Parameter>(leaf) != nullptr) {
+      // With a holder of its own, one that is to be overwritten anyway can be updated in place.
+      auto slot = std::make_shared<Slot>(Slot::of(own.buffer));
+      slot->bytes = node.bytes();
+      if (overwritten_.contains(slot->number)) slot->origin = runtime::Buffer::Origin::allocated;
+      own.buffer = std::move(slot);
+    }
+    return made(std::move(own));
   }
 
  private:
   const Job& job_;
   Job::List<runtime::BufferPtr> slots_;
+  std::set<int> overwritten_;
 };
 
 /// Whether a result can stay where it lies. A part of a slot is copied, so that the rest is freed.
@@ -116,7 +136,10 @@ Executable make_executable(const Job& job, const transform::Steps& steps, Result
     const Placement& output = job.outputs[i];
     std::optional<Stored> place = graph::place_of(values[i]);
     bool is_there = false;
-    if (output.strides != nullptr) {
+    if (arguments.overwritten().contains(output.buffer)) {
+      is_there = place && lie_alike(result.shape, *place, arguments.place(output, result));
+      place = arguments.place(output, result);
+    } else if (output.strides != nullptr) {
       is_there = results == Results::in_place && i == 0 && place &&
                  place_in_slot(*place).slot == donated_buffer(job);
       const bool fills_slot = place && may_stay(result, *place, Results::anywhere, slots_taken);
@@ -138,7 +161,11 @@ Executable make_executable(const Job& job, const transform::Steps& steps, Result
     written.push_back(std::move(values[i]));
     destinations.push_back(std::move(*place));
   }
-  stager.compute(std::move(written), std::move(destinations));
+  if (arguments.overwritten().empty()) {
+    stager.compute(std::move(written), std::move(destinations));
+  } else {
+    compute_over(stager, std::move(written), std::move(destinations), arguments.overwritten());
+  }
   return std::move(stager).finish(std::move(given));
 }
 

@@ -173,7 +173,7 @@ def test_repeat_takes_a_count_for_each_element(device):
         (lambda x: x["a"], IndexError, "not str"),
         (lambda x: ty.take(x, [120]), IndexError, "take: 120 is out of range"),
         (lambda x: ty.take(x, [True]), TypeError, "take: indices must be .* not bool"),
-        (lambda x: ty.take_along_axis(x, x), IndexError, "take_along_axis: 119 is out"),
+        (lambda x: ty.take_along_axis(x, x), IndexError, "take_along_axis: 6 is out"),
         (lambda x: ty.take_along_axis(x, x[:2]), ValueError, r"\(2, 5, 6\) do not match"),
         (lambda x: ty.nonzero(x[0, 0, 0]), ValueError, r"nonzero: .* shape \(\)"),
         (lambda x: ty.repeat(x, [1, 2], axis=0), ValueError, r"counts of shape \(2,\)"),

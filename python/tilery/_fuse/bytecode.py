@@ -62,6 +62,7 @@ class Listing:
         self.keywords = {
             name for c in code.co_consts if type(c) is tuple for name in c if type(name) is str
         }
+        self.has_handlers = any(step.operation == "POP_EXCEPT" for step in self.steps)
         #: For other modules, to keep what they have found out about this code.
         self.findings: dict[Any, Any] = {}
 

@@ -79,6 +79,7 @@ def fuse(function: Any = None, /, *, strict: bool = False) -> Any:
                 raise
             if loan.library is None:
                 if out is None and (arguments.has_tensors or not call.has_tensors):
+                    loan.raise_late_errors()
                     return _left_pending(call, returned[0])
                 loan.library = call.library
             return results.finish(loan, returned, arguments.changes(loan, returned[0]), out)

@@ -106,6 +106,20 @@ def users_frame() -> FrameType | None:
     return frame
 
 
+def is_unguarded() -> bool:
+    """Whether an error that is raised now would leave the fused call, with no handler to see it."""
+    frame = users_frame()
+    while frame is not None:
+        module = str(frame.f_globals.get("__name__"))
+        if module == _DECORATOR and frame.f_code.co_name == "fused":
+            if not _core._variable_of(frame, "call").is_joined:
+                return True
+        elif not module.startswith("tilery.") and listing_of(frame.f_code).has_handlers:
+            return False
+        frame = frame.f_back
+    return False
+
+
 def _is_in_package(frame: FrameType, function: Any) -> bool:
     own = getattr(getattr(function, "func", function), "__module__", None)
     return package_of(frame.f_globals.get("__name__")) == package_of(own)

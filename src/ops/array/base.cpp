@@ -6,10 +6,13 @@
 #include <utility>
 
 #include "core/checked.h"
+#include "core/fail.h"
 #include "core/shape.h"
+#include "exec/capturing.h"
 #include "exec/devices.h"
 #include "exec/evaluate.h"
 #include "exec/lazy.h"
+#include "exec/reports.h"
 #include "exec/streaming/scope.h"
 #include "graph/function.h"
 #include "ops/array/readers.h"
@@ -18,6 +21,8 @@
 #include "ops/assignment/assignment.h"
 #include "ops/assignment/overwrite.h"
 #include "ops/build.h"
+#include "ops/checks.h"
+#include "ops/elementwise/elementwise_apply.h"
 #include "runtime/host_memory.h"
 #include "tilery/elementwise.h"
 #include "tilery/views.h"
@@ -50,6 +55,17 @@ bool is_like(const Operand& value, const Array& view) {
   const Tensor* const x = value.tensor();
   return x != nullptr && x->dtype() == view.dtype() && x->device() == view.device() &&
          std::ranges::equal(x->shape(), view.layout().axes(), {}, {}, &Layout::Axis::extent);
+}
+
+/// The complex numbers of a view whose real or imaginary parts another is, if it is.
+std::optional<Layout> pairs_under(const Layout& parts) {
+  Layout pairs;
+  pairs.offset = parts.offset / 2;
+  for (const auto& [extent, stride] : parts.axes()) {
+    if (stride % 2 != 0) return std::nullopt;
+    pairs.add({extent, stride / 2});
+  }
+  return pairs;
 }
 
 bool lies_in_order(const Shape& shape, const graph::Definition& definition) {
@@ -97,7 +113,7 @@ std::byte* Base::writable(bool reaches_loans) {
     if (!reaches_loans) return nullptr;
   } else if (buffer_) {
     const bool is_home = is_at_home();
-    if (!is_home && buffer_->origin != Origin::allocated) return nullptr;
+    if (is_home ? exec::has_postponed() : buffer_->origin != Origin::allocated) return nullptr;
     if (buffer_.use_count() > (is_home ? 2 : 1)) return nullptr;
   }
   was_written_ = true;
@@ -113,7 +129,7 @@ bool Base::is_stored() const {
 bool Base::is_due() {
   if (!is_on_host_ || size() == 0) return false;
   if (is_stored()) return true;
-  if (Handle::node(tensor_)->definition()->is_traced) return false;
+  if (is_traced(tensor_)) return false;
   if (patience_ == 0) return size() <= max_small_size ? !is_vast() : may_be_stored();
   --patience_;
   return false;
@@ -121,7 +137,7 @@ bool Base::is_due() {
 
 bool Base::may_be_stored() const {
   if (!is_on_host_ || size() == 0) return false;
-  return first_ != nullptr || (!Handle::node(tensor_)->definition()->is_traced && !is_vast() &&
+  return first_ != nullptr || (!is_traced(tensor_) && !is_vast() &&
                                !exec::Scope::current(device_));
 }
 
@@ -175,6 +191,19 @@ void Base::store_in_turn() {
   if (first_ == nullptr && Handle::node(tensor_) == node) place_in(place);
 }
 
+std::byte* Base::place(bool to_write) {
+  const Turns::Change change(turns_);
+  if (is_vast() || is_traced(tensor_) || (is_lent() && (to_write || !is_on_host_))) return nullptr;
+  store_in_turn();
+  if (scratch_) whole();
+  if (to_write) {
+    take_memory();
+    may_lend_borrowed_ = false;
+    ++version_;
+  }
+  return first_;
+}
+
 void Base::place_in(const Stored& place) {
   // Dropping borrowed memory runs the user's code, which must find all in order.
   const auto old = std::pair(std::exchange(buffer_, place.buffer), std::exchange(tensor_, {}));
@@ -222,12 +251,12 @@ Tensor Base::read(const Array& view) {
   const Layout& layout = view.layout_;
   if (first_ == nullptr && view.skew_ == 0) {
     if (view.dtype_ == dtype_) return view_of(tensor_, layout);
-    const auto is_even = [](Layout::Axis axis) { return axis.stride % 2 == 0; };
-    if (view.dtype_ == real_dtype(dtype_) && std::ranges::all_of(layout.axes(), is_even)) {
-      Layout pairs;
-      pairs.offset = layout.offset / 2;
-      for (const auto& [extent, stride] : layout.axes()) pairs.add({extent, stride / 2});
-      return (layout.offset % 2 == 0 ? real : imag)(view_of(tensor_, pairs));
+    if (const auto pairs = view.dtype_ == real_dtype(dtype_) ? pairs_under(layout) : std::nullopt) {
+      return (layout.offset % 2 == 0 ? real : imag)(view_of(tensor_, *pairs));
+    }
+    if (dtype_ == real_dtype(view.dtype_)) {
+      const auto part = [&](const Array& each) { return view_of(tensor_, each.layout_); };
+      return complex_of(part(view.real()), part(view.imag()));
     }
   }
   store();
@@ -245,6 +274,8 @@ Tensor Base::work() {
 
 void Base::write(const Array& view, const Indices* lookups, Operand value, bool reaches_loans,
                  bool may_wait) {
+  // The caller's memory gets no write that comes after an error.
+  if (home_) exec::raise_postponed();
   const Turns::Change change(turns_);
   if (is_lent() && !reaches_loans && !home_) {
     move_to_copy();
@@ -254,7 +285,13 @@ void Base::write(const Array& view, const Indices* lookups, Operand value, bool 
   const bool must_stay = is_lent() || !may_leave_home_;
   may_lend_borrowed_ = false;
   was_written_ = true;
-  if (must_stay || !write_tensor(view, lookups, value, may_wait)) {
+  if (is_traced(tensor_) || (value.tensor() != nullptr && is_traced(*value.tensor())) ||
+      (lookups != nullptr && std::ranges::any_of(lookups->list(), [](const Index& index) {
+         return index.tensor() != nullptr && is_traced(*index.tensor());
+       }))) {
+    if (must_stay || home_) exec::Capturing::refuse_read();
+    write_traced(view, lookups, std::move(value));
+  } else if (must_stay || !write_tensor(view, lookups, value, may_wait)) {
     write_memory(view, lookups, std::move(value));
   }
   // The other library's next read would not wait for our stream.
@@ -293,9 +330,7 @@ bool Base::write_tensor(const Array& view, const Indices* lookups, Operand& valu
   }
   // A value that does not read the memory goes straight there, if that may be written.
   const bool is_free = buffer_ && buffer_.use_count() == 1 && buffer_->origin == Origin::allocated;
-  const bool is_real = !Handle::node(source)->definition()->is_traced;
-  if (is_real && (is_at_home() ? !graph::reads(Handle::node(source), *buffer_) : is_free))
-    return false;
+  if (is_at_home() ? !graph::reads(Handle::node(source), *buffer_) : is_free) return false;
   const auto region = region_of(layout, shape_.shape());
   if (!region || may_overlap_itself(shape, layout.strides())) return false;
   if (is_at_home()) {
@@ -307,6 +342,33 @@ bool Base::write_tensor(const Array& view, const Indices* lookups, Operand& valu
   value = false;
   update_region(tensor(), shape, *region, source, may_wait);
   return true;
+}
+
+/// There is no memory to fall back on.
+void Base::write_traced(const Array& view, const Indices* lookups, Operand value) {
+  Layout layout = view.layout_;
+  const Shape shape = layout.shape();
+  const auto pairs = view.dtype_ == real_dtype(dtype_) ? pairs_under(layout) : std::nullopt;
+  if (view.skew_ != 0 || (view.dtype_ != dtype_ && !pairs) ||
+      may_overlap_itself(shape, layout.strides())) {
+    fail<TypeError>("a captured function cannot write to a view of another dtype, or that overlaps");
+  }
+  tensor();
+  Tensor source;
+  if (lookups != nullptr) {
+    source = read(view);
+    assign("assign", source, *lookups, std::move(value));
+  } else {
+    source = broadcast_to(fitted("assign", value, view.prototype(), shape), shape);
+  }
+  if (view.dtype_ != dtype_) {
+    const Tensor old = view_of(tensor_, *pairs);
+    source = layout.offset % 2 == 0 ? complex_of(source, imag(old)) : complex_of(real(old), source);
+    layout = *pairs;
+  }
+  if (covers(layout, size())) return hold(in_order(source, layout.order()));
+  if (!region_of(layout, shape_.shape())) hold(reshape(tensor_, {size()}));
+  hold(make_update(tensor_, *region_of(layout, shape_.shape()), source));
 }
 
 void Base::write_memory(const Array& view, const Indices* lookups, Operand value) {

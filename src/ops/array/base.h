@@ -58,6 +58,9 @@ class Base : Immovable, public std::enable_shared_from_this<Base> {
   /// Puts it in memory, unless the caller has interrupted a write to it.
   void store();
 
+  /// As `Array::place`: its first element, or null.
+  std::byte* place(bool to_write);
+
   /// All its elements, likewise without a copy of memory that is lent.
   Tensor whole() { return first_ != nullptr ? in_memory(shape_, dtype_, 0) : tensor_; }
   /// What `view` holds. It would see writes to memory that is lent.
@@ -127,6 +130,7 @@ class Base : Immovable, public std::enable_shared_from_this<Base> {
   void move_to_copy();
   void clear_home(const graph::Node* spared);
   bool write_tensor(const Array& view, const Indices* lookups, Operand& value, bool may_wait);
+  void write_traced(const Array& view, const Indices* lookups, Operand value);
   void write_memory(const Array& view, const Indices* lookups, Operand value);
   void enlist();
   void delist();

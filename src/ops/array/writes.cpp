@@ -101,6 +101,15 @@ void Array::update(const Array& result, bool reaches_loans) {
   update([&](const Tensor&) { return values; }, reaches_loans);
 }
 
+std::optional<std::pair<Tensor, void*>> Array::place(bool to_write) {
+  if (!base_) leave_base();
+  narrow(true);
+  const Array self = *this;
+  std::byte* const first = self.base_->place(to_write);
+  if (first == nullptr) return std::nullopt;
+  return std::pair<Tensor, void*>(self.base_->whole(), first + self.byte_offset());
+}
+
 void Array::note_write() {
   if (base_) base_->note_write();
 }

@@ -6,10 +6,12 @@
 #include "core/fail.h"
 #include "core/shape.h"
 #include "exec/evaluate.h"
+#include "exec/reports.h"
 #include "exec/streaming/scope.h"
 #include "graph/function.h"
 #include "ops/assignment/overwrite.h"
 #include "ops/build.h"
+#include "ops/checks.h"
 #include "ops/indexing/places.h"
 #include "tilery/elementwise.h"
 #include "tilery/evaluation.h"
@@ -58,7 +60,7 @@ bool may_write_to(const Tensor& target) {
 void set_apart(const Tensor& x, const Tensor& target) {
   const graph::NodePtr& node = Handle::node(x);
   if (may_write_to(target) && x.size() > 0 && x.size() <= target.size() / 2 &&
-      !node->definition()->is_traced &&
+      !is_traced(x) &&
       graph::reads(node, *exec::stored_in_place(Handle::node(target)).buffer)) {
     exec::detach(node);
   }
@@ -71,19 +73,25 @@ void scatter_in_place(std::string_view operation, const Tensor& part, const Plac
   exec::write_in_place(Handle::node(changed), exec::stored(Handle::node(part)));
 }
 
+Places places_to_write(std::string_view operation, const Tensor& target, const Selection& view) {
+  Places places = places_of(operation, target, view);
+  exec::raise_postponed();
+  return places;
+}
+
 void assign_places(std::string_view operation, Tensor& target, const Selection& view,
                    Operand value) {
-  const Places places = places_of(operation, target, view);
+  const Places places = places_to_write(operation, target, view);
   const Shape shape = places.picked_shape(view.shape);
   const Tensor source = fitted(operation, Operand(std::move(value)), target, shape);
   if (element_count(shape) == 0) return;
   set_apart(source, target);
-  const bool is_traced = Handle::node(source)->definition()->is_traced;
-  if (!is_traced && may_write_to(target) && make_writable(target)) {
+  const bool is_real = !is_traced(source) && std::ranges::none_of(places.indices, is_traced);
+  if (is_real && may_write_to(target) && make_writable(target)) {
     return scatter_in_place(operation, make_view(target, view.shape, view.map), places, source);
   }
   Tensor result = scattered(operation, target, places, source, indexing::Combine::assign, &view);
-  if (!Handle::node(result)->definition()->is_traced) eval(result);
+  if (!is_traced(result)) eval(result);
   target = std::move(result);
 }
 
@@ -131,7 +139,7 @@ void assign_in_memory(std::string_view operation, const Tensor& target, const In
   if (view.lookups.empty()) filled = fitted(operation, value, target, view.shape);
   if (filled) return part.size() > 0 ? overwrite(part, *filled) : void();
 
-  const Places places = places_of(operation, target, view);
+  const Places places = places_to_write(operation, target, view);
   const Shape shape = places.picked_shape(view.shape);
   std::vector<Tensor> inputs = places.indices;
   inputs.push_back(fitted(operation, value, target, shape));

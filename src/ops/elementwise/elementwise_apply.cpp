@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "core/fail.h"
+#include "core/interned.h"
 #include "ops/build.h"
+#include "scalar/tracer.h"
 #include "tilery/elementwise.h"
 
 namespace tilery::ops {
@@ -63,6 +65,17 @@ DType computing_dtype(scalar::Op op, std::span<const OperandType> operands) {
 Tensor to_tensor(std::string_view operation, const Operand& operand, DType dtype, Device device) {
   if (const Tensor* tensor = operand.tensor()) return astype(*tensor, dtype);
   return make_constant(to_bits(operation, *operand.scalar(), dtype), dtype, {}, device);
+}
+
+Tensor complex_of(const Tensor& real, const Tensor& imaginary) {
+  static constinit std::array<Interned<scalar::Function>, 2> functions;
+  const bool is_double = real.dtype() == float64;
+  const scalar::Function& function = functions[is_double].get([&] {
+    scalar::Tracer tracer;
+    const DType dtype = is_double ? complex128 : complex64;
+    return scalar::Function{"complex", dtype, tracer.finish(tracer.input(dtype))};
+  });
+  return make_elementwise("complex", function, std::array{real, imaginary});
 }
 
 Tensor apply(std::string_view operation, scalar::Op op, Operands operands) {

@@ -24,6 +24,9 @@ DType computing_dtype(scalar::Op op, Operands operands);
 /// `operand` as `dtype`. A plain number becomes a tensor of shape () on `device`.
 Tensor to_tensor(std::string_view operation, const Operand& operand, DType dtype, Device device);
 
+/// Of parts that are both float32 or both float64. Arithmetic would spread an infinity.
+Tensor complex_of(const Tensor& real, const Tensor& imaginary);
+
 /// Promotes, broadcasts and applies. `operation` is the function that an error will name.
 Tensor apply(std::string_view operation, scalar::Op op, Operands operands);
 

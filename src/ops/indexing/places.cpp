@@ -6,9 +6,11 @@
 #include "core/shape.h"
 #include "exec/devices.h"
 #include "ops/build.h"
+#include "ops/checks.h"
 #include "ops/indexing/compaction.h"
 #include "tilery/elementwise.h"
 #include "tilery/evaluation.h"
+#include "tilery/operators.h"
 #include "tilery/reductions.h"
 
 namespace tilery::ops {
@@ -103,10 +105,17 @@ std::pair<Scalar, Scalar> extremes(const Tensor& integers) {
 
 Tensor checked_indices(std::string_view operation, const Tensor& indices, const Tensor& x,
                        int axis) {
-  if (indices.size() > 0 && !always_fits(indices.dtype(), x.shape()[axis])) {
-    const auto [low, high] = extremes(indices);
-    check_position(operation, low, x.shape(), axis);
-    check_position(operation, high, x.shape(), axis);
+  const std::int64_t extent = x.shape()[axis];
+  if (indices.size() > 0 && !always_fits(indices.dtype(), extent)) {
+    const bool is_unsigned = indices.dtype() == uint64;
+    const Tensor wide = astype(indices, int64);
+    check((wide < (is_unsigned ? 0 : -extent)) | (wide >= extent), wide,
+          [=, shape = x.shape()](std::int64_t index) {
+            const Scalar given = is_unsigned ? Scalar(static_cast<std::uint64_t>(index)) : index;
+            check_position(operation, given, shape, axis);
+          });
+    // An empty axis has no element to clamp to.
+    if (extent == 0) check_position(operation, 0, x.shape(), axis);
   }
   return astype(beside(operation, indices, x), int64);
 }

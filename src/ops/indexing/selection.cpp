@@ -5,6 +5,7 @@
 #include "core/checked.h"
 #include "core/dtype.h"
 #include "core/shape.h"
+#include "ops/checks.h"
 #include "tilery/creation.h"
 #include "tilery/views.h"
 
@@ -55,6 +56,10 @@ void add_tensor(std::string_view operation, Selection& selection, const Shape& s
                      operation, name(tensor.dtype()));
   }
   if (!is_mask && tensor.ndim() == 0) {
+    if (is_traced(tensor)) {
+      selection.lookups.push_back({tensor, static_cast<int>(selection.shape.size()), axis});
+      return add_whole_axes(operation, selection, shape, 1);
+    }
     selection.map.emplace_back(check_position(operation, integer_in(tensor), shape, axis));
     return;
   }

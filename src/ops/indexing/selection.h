@@ -8,7 +8,7 @@
 
 namespace tilery::ops {
 
-/// An integer tensor or a mask between the brackets, of rank 1 or more.
+/// An integer tensor or a mask between the brackets. It has rank 1 or more, unless it is traced.
 struct Lookup {
   Tensor indices;
   /// Its first axis in the view, and in `x`.

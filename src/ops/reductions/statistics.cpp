@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "ops/build.h"
 #include "ops/elementwise/elementwise_apply.h"
+#include "ops/checks.h"
 #include "ops/reductions/over.h"
 #include "tilery/dtype_info.h"
 #include "tilery/elementwise.h"
@@ -55,12 +56,14 @@ Tensor nan_position(std::string_view operation, Reduction reduction, const Tenso
                     const ReduceOptions& options) {
   Tensor positions = nan_extreme(operation, reduction, x, options);
   if (!can_be_nan(x)) return positions;
-  eval(positions);
-  const Tensor is_missing = greater_equal(positions, Over(operation, x, options).count());
-  if (const auto missing = count_nonzero(is_missing).item<std::int64_t>(); missing > 0) {
-    fail<ValueError>("{}: {} of {} slices hold only NaN, so there is no element to choose",
-                     operation, missing, positions.size());
-  }
+  const Tensor missing =
+      count_nonzero(greater_equal(positions, Over(operation, x, options).count()));
+  ops::check(greater(missing, 0), missing,
+        [=, count = positions.size()](std::int64_t some) {
+          fail<ValueError>("{}: {} of {} slices hold only NaN, so there is no element to choose",
+                           operation, some, count);
+        },
+        {positions});
   return positions;
 }
 
