@@ -40,9 +40,10 @@ class Replay {
 
   bool matches(Findings& findings) const { return guards_.hold(findings); }
 
-  /// Null if the function itself has to run.
+  bool has_program() const { return program_.has_value(); }
+
+  /// Null if the function raises an error.
   nb::object run(const Findings& findings) const {
-    if (!program_) return {};
     Few<nb::object> arrays;
     Few<void*> addresses;
     for (const auto& [make, address_of, dtype, layout] : outputs_) {
@@ -79,8 +80,9 @@ class Replay {
 };
 
 nb::object replay_first_match(nb::handle replays, nb::handle args, nb::handle kwargs,
-                              nb::handle capture, nb::handle run_plainly) {
-  if (call_rules.exports_are_views || !Program::can_replay()) return run_plainly(args, kwargs);
+                              nb::handle captures) {
+  const auto run_plainly = [&] { return captures.attr("run_plainly")(args, kwargs); };
+  if (call_rules.exports_are_views || !Program::can_replay()) return run_plainly();
   PyObject* const list = replays.ptr();
   // Other threads may change the list at any guard.
   for (Py_ssize_t i = 0; i < PyList_GET_SIZE(list); ++i) {
@@ -94,17 +96,20 @@ nb::object replay_first_match(nb::handle replays, nb::handle args, nb::handle kw
         PyObject** const items = PySequence_Fast_ITEMS(list);
         std::rotate(items, items + i, items + i + 1);
       }
-      result = replay.run(findings);
+      if (replay.has_program()) result = replay.run(findings);
     }
-    return result ? result : run_plainly(args, kwargs);
+    if (!replay.has_program()) {
+      return captures.attr("run_uncaptured")(held.attr("cause"), args, kwargs);
+    }
+    return result ? result : run_plainly();
   }
-  return capture(args, kwargs);
+  return captures.attr("capture")(args, kwargs);
 }
 
 PyObject* enter_replay(PyObject* /*module*/, PyObject* const* values, Py_ssize_t count) noexcept {
   return entered([&] {
-    if (count != 5 || !PyList_CheckExact(values[0])) throw TypeError("_replay: wrong arguments");
-    return replay_first_match(values[0], values[1], values[2], values[3], values[4]);
+    if (count != 4 || !PyList_CheckExact(values[0])) throw TypeError("_replay: wrong arguments");
+    return replay_first_match(values[0], values[1], values[2], values[3]);
   });
 }
 
@@ -172,7 +177,7 @@ void bind_replay(nb::module_& module) {
   module.def(
       "_replayer", [] { return nb::steal(PyCFunction_New(&method, nullptr)); },
       nb::sig("def _replayer() -> collections.abc.Callable[..., typing.Any]"),
-      "A function of (replays, args, kwargs, capture, run_plainly). The last two get the two before.");
+      "A function of (replays, args, kwargs, captures), which runs the first that matches.");
   module.def("_allocate", [](const Shape& shape, DType dtype, Device device) {
     return Program::allocate(shape, dtype, device).first;
   });

@@ -60,3 +60,5 @@ def to_numpy(dtype: DType) -> np.dtype[Any]:
 
 #: The dtypes that NumPy and Tilery both have.
 FROM_NUMPY = {dtype: _core._dtype(dtype.name) for dtype in map(np.dtype, "?bhilBHILefdFD")}
+#: Python's own class for each kind of dtype.
+NUMBER_OF_KIND = {"b": bool, "i": int, "f": float, "c": complex}

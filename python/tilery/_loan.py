@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tilery import _arrays, _core, _dlpack, _dtypes, _operands
-from tilery._core import Device, Tensor
+from tilery._core import Device, DType, Tensor
 
 
 class Loan(_core._Loan):
@@ -38,6 +38,10 @@ class Loan(_core._Loan):
         self._tensors = self._lend(items, self.library in _dlpack.IMMUTABLE_LIBRARIES)
         lent = dict(zip(map(id, self._arrays), self._tensors, strict=True))
         return [lent.get(id(array), array) for array in arrays]
+
+    def follow_rules_of(self, library: str) -> None:
+        """In place of `lend`."""
+        self._lend([], library in ("jax", "jaxlib"))
 
     def pairs(self) -> list[tuple[Any, Tensor]]:
         """Each array that is lent, and its tensor."""
@@ -143,7 +147,8 @@ class Loan(_core._Loan):
                 if offset is None or array.dtype != _core._dtype_of(x):
                     array.data = sys.modules["torch"].from_dlpack(_arrays.asarray(x, copy=True))
                 else:
-                    array.as_strided_(*_torch_geometry(x, array, offset))
+                    geometry = _torch_geometry(array, x.strides, offset, _core._dtype_of(x))
+                    array.as_strided_(x.shape, *geometry)
             else:
                 array.shape = x.shape
 
@@ -170,30 +175,37 @@ class Loan(_core._Loan):
         if number >= 0 and _dlpack.library_of(owner := self._arrays[number]) == "torch":
             # The function had a copy of a lazy conjugate, which is laid out otherwise.
             if not (owner.is_conj() or owner.is_neg()):
-                return _torch_view(memory, owner, offset)
-        if self.library == "torch" and not _core._device_of(memory).is_cuda:
-            return sys.modules["torch"].from_dlpack(_core._export(memory, True).__dlpack__())
-        if hasattr(self._example, "__array_namespace__"):
-            namespace = self._example.__array_namespace__()
-        else:
-            namespace = sys.modules[str(self.library)]
-        if not hasattr(namespace, "from_dlpack"):
-            raise TypeError(f"fuse: {self.library} has no from_dlpack to take results; use out=")
-        array = namespace.from_dlpack(_dlpack.Result(memory))
+                return torch_view(owner, memory.shape, memory.strides, offset, _core._dtype_of(memory))
+        array = exported(memory, namespace_of(str(self.library), self._example))
         self._unordered_gpus -= {_core._device_of(memory)}
         return array
 
 
-def _torch_view(x: Tensor, array: Any, byte_offset: int) -> Any:
-    shape, steps, start = _torch_geometry(x, array, byte_offset)
-    dtype = getattr(sys.modules["torch"], _core._dtype_of(x).name)
-    if dtype == array.dtype:
+def namespace_of(library: str, example: Any) -> Any:
+    if hasattr(example, "__array_namespace__"):
+        return example.__array_namespace__()
+    return sys.modules[library]
+
+
+def exported(x: Tensor, namespace: Any) -> Any:
+    """Another library's array over a stored tensor that nothing else holds."""
+    if namespace.__name__ == "torch" and not _core._device_of(x).is_cuda:
+        return namespace.from_dlpack(_core._export(x, True).__dlpack__())
+    if not hasattr(namespace, "from_dlpack"):
+        raise TypeError(f"fuse: {namespace.__name__} has no from_dlpack to take results; use out=")
+    return namespace.from_dlpack(_dlpack.Result(x))
+
+
+def torch_view(array: Any, shape: Any, byte_strides: Any, byte_offset: int, dtype: DType) -> Any:
+    steps, start = _torch_geometry(array, byte_strides, byte_offset, dtype)
+    theirs = getattr(sys.modules["torch"], dtype.name)
+    if theirs == array.dtype:
         return array.as_strided(shape, steps, start)
-    return array.new_empty(0, dtype=dtype).set_(array.untyped_storage(), start, shape, steps)
+    return array.new_empty(0, dtype=theirs).set_(array.untyped_storage(), start, shape, steps)
 
 
-def _torch_geometry(x: Tensor, array: Any, byte_offset: int) -> tuple[Any, Any, int]:
-    """For `array.as_strided`."""
-    size = _core._dtype_of(x).itemsize
+def _torch_geometry(array: Any, byte_strides: Any, byte_offset: int, dtype: DType) -> tuple[Any, int]:
+    """The strides and the offset for `array.as_strided`."""
+    size = dtype.itemsize
     start = array.storage_offset() * array.element_size() + byte_offset
-    return x.shape, [step // size for step in x.strides], start // size
+    return [step // size for step in byte_strides], start // size

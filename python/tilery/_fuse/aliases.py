@@ -11,7 +11,7 @@ import numpy as np
 from tilery import _core, _dlpack
 from tilery._core import Tensor
 from tilery._fuse import exposure, nesting, obstacles
-from tilery._fuse.bytecode import listing_of, with_nested
+from tilery._fuse.bytecode import globals_of, with_nested
 
 _NAMESPACES = (type, ModuleType)
 
@@ -55,14 +55,14 @@ class Reach:
             return
         if wrapped := vars(function).get("__wrapped__"):
             yield wrapped
-        if not self._is_users(function.__globals__):
+        if not is_users(function.__globals__, self._package):
             return
         code, namespace = function.__code__, function.__globals__
         self._names |= _names_of(code)
         # A library's helpers mostly get arrays that it has converted.
         if function is self._function or not _is_installed(namespace):
             self.obstacle = self.obstacle or obstacles.first_in(function)
-        names = _globals_of(code) & namespace.keys()
+        names = globals_of(code) & namespace.keys()
         variables = [functools.partial(namespace.get, name) for name in names]
         variables += (functools.partial(_in_cell, cell) for cell in function.__closure__ or ())
         defaults = (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values())
@@ -78,15 +78,9 @@ class Reach:
             elif value is None or self._may_lead_to_arrays(value):
                 self.variables.append(variable)
 
-    def _is_users(self, namespace: dict[str, Any]) -> bool:
-        """An installed library keeps no array of the caller's in its globals."""
-        package = exposure.package_of(namespace.get("__name__"))
-        is_foreign = _is_installed(namespace) and package != self._package
-        return not is_foreign and package not in exposure.TOLERANT_PACKAGES
-
     def _may_lead_to_arrays(self, value: Any) -> bool:
         if type(value) is ModuleType or value is np:
-            return self._is_users(vars(value))
+            return is_users(vars(value), self._package)
         if callable(value) and exposure.is_tolerant(value):
             return False
         return isinstance(value, type) or nesting.role_of(type(value)) != nesting.ATOM
@@ -118,20 +112,31 @@ class Reach:
         return found
 
     def _attribute_names(self, kind: type) -> set[str]:
-        """With those that the methods and properties among them spell."""
         if kind not in self._names_in:
-            members = {name: m for base in kind.__mro__[::-1] for name, m in vars(base).items()}
-            names, waiting = set(), [*self._names, "__call__", "__getitem__", "__setitem__"]
-            while waiting:
-                if (name := waiting.pop()) not in names:
-                    names.add(name)
-                    member = members.get(name)
-                    member = member.fget if type(member) is property else member
-                    while type(member) is FunctionType:
-                        waiting += _names_of(member.__code__)
-                        member = vars(member).get("__wrapped__")
-            self._names_in[kind] = names
+            self._names_in[kind] = attribute_names(kind, self._names)
         return self._names_in[kind]
+
+
+def attribute_names(kind: type, spelled: Iterable[str]) -> set[str]:
+    """With those that the methods and properties among them spell."""
+    members = {name: member for base in kind.__mro__[::-1] for name, member in vars(base).items()}
+    names, waiting = set(), [*spelled, "__call__", "__getitem__", "__setitem__"]
+    while waiting:
+        if (name := waiting.pop()) not in names:
+            names.add(name)
+            member = members.get(name)
+            member = member.fget if type(member) is property else member
+            while type(member) is FunctionType:
+                waiting += _names_of(member.__code__)
+                member = vars(member).get("__wrapped__")
+    return names
+
+
+def is_users(namespace: dict[str, Any], own_package: str) -> bool:
+    """An installed library keeps no array of the caller's in its globals."""
+    package = exposure.package_of(namespace.get("__name__"))
+    is_foreign = _is_installed(namespace) and package != own_package
+    return not is_foreign and package not in exposure.TOLERANT_PACKAGES
 
 
 def _is_installed(namespace: dict[str, Any]) -> bool:
@@ -179,11 +184,6 @@ def _memory_of(array: Any) -> int:
 
 def _names_of(code: CodeType) -> set[str]:
     return {name for each in with_nested(code) for name in each.co_names}
-
-
-def _globals_of(code: CodeType) -> set[str]:
-    steps = (step for each in with_nested(code) for step in listing_of(each).steps)
-    return {step.argument for step in steps if step.operation == "LOAD_GLOBAL"}
 
 
 def _in_cell(cell: Any) -> Any:

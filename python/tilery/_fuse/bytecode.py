@@ -183,6 +183,11 @@ def with_nested(code: CodeType) -> Iterator[CodeType]:
             yield from with_nested(constant)
 
 
+def globals_of(code: CodeType) -> set[str]:
+    steps = (step for each in with_nested(code) for step in listing_of(each).steps)
+    return {step.argument for step in steps if step.operation.endswith("_GLOBAL")}
+
+
 def _steps_of(code: CodeType) -> Iterator[Step]:
     start, growth = None, 0
     for instruction in dis.get_instructions(code):

@@ -2,8 +2,12 @@
 
 import functools
 import inspect
+import re
+import sys
 from collections.abc import Callable
 from typing import Any, overload
+
+import numpy as np
 
 from tilery import _core, _torch
 from tilery._core import Tensor
@@ -14,6 +18,7 @@ from tilery._loan import Loan
 
 Function = Callable[..., Any]
 
+_FAILED_MATRIX = re.compile(r"\w+: (the matrix |matrix \[)")
 _RUNS_LATER = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
@@ -48,8 +53,7 @@ def fuse(function: Any = None, /, *, strict: bool = False) -> Any:
                 f"fuse: {code.co_name} is a generator or coroutine, and cannot be fused"
             )
         return function
-    count = 0 if code is None else code.co_argcount + code.co_kwonlyargcount
-    takes_out = code is not None and "out" in code.co_varnames[:count]
+    has_own_out = takes_out(function)
     reach: aliases.Reach | None = None
 
     # `exposure` knows the frames of a call by this name.
@@ -58,7 +62,7 @@ def fuse(function: Any = None, /, *, strict: bool = False) -> Any:
         nonlocal reach
         if reach is None:  # Not before the globals that it names exist.
             reach = aliases.Reach(function)
-        out = kwargs.pop("out", None) if kwargs and not takes_out else None
+        out = kwargs.pop("out", None) if kwargs and not has_own_out else None
         call = Call(function, strict, reach.allows_buffers)
         arguments = Arguments((*args, *kwargs.values()) if kwargs else args, reach)
         if call.outer and out is None and (arguments.has_tensors or not arguments.arrays):
@@ -83,10 +87,32 @@ def fuse(function: Any = None, /, *, strict: bool = False) -> Any:
                     return _left_pending(call, returned[0])
                 loan.library = call.library
             return results.finish(loan, returned, arguments.changes(loan, returned[0]), out)
+        except ValueError as error:
+            if _FAILED_MATRIX.match(str(error)) and type(error) is ValueError:
+                _raise_as_library(error, call)
+            raise
         finally:
             loan.close()  # Ctrl-C may have come before the loan's own end.
 
     return fused
+
+
+def takes_out(function: Function) -> bool:
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    count = 0 if code is None else code.co_argcount + code.co_kwonlyargcount
+    return code is not None and "out" in code.co_varnames[:count]
+
+
+def run_captured(call: Call, library: str, args: Any, kwargs: dict[str, Any]) -> Any:
+    """Runs a function whose tensors stand for arrays of `library`. `exposure` knows this name."""
+    loan = Loan()
+    try:
+        loan.follow_rules_of(library)
+        call.library = "numpy" if library == "tilery" else library
+        call.poses_as_numpy = library == "numpy"
+        return _call_in_dialect(call, loan, args, kwargs)
+    finally:
+        loan.close()
 
 
 def _run(call: Call, loan: Loan, arguments: Arguments, keywords: dict[str, Any]) -> Any:
@@ -99,6 +125,10 @@ def _run(call: Call, loan: Loan, arguments: Arguments, keywords: dict[str, Any])
     else:
         call.library = loan.library
     call.poses_as_numpy = call.library == "numpy" and not arguments.has_tensors
+    return _call_in_dialect(call, loan, values, keywords)
+
+
+def _call_in_dialect(call: Call, loan: Loan, values: Any, keywords: dict[str, Any]) -> Any:
     order = call, call.library == "numpy", call.has_buffers, call.function, values, keywords
     if call.library == "torch":
         result = _torch.call_as_torch(_core._run_as, order, {}, loan.pairs())
@@ -118,6 +148,14 @@ def _join(call: Call, outer: Call, args: tuple[Any, ...], kwargs: dict[str, Any]
         outer.has_tensors |= call.has_tensors
     call.end()
     return result
+
+
+def _raise_as_library(error: ValueError, call: Call) -> None:
+    """An error that has waited comes too late for the library to raise its own."""
+    if call.library == "torch":
+        raise sys.modules["torch"].linalg.LinAlgError(str(error)) from error
+    if call.poses_as_numpy:
+        raise np.linalg.LinAlgError(str(error)) from error
 
 
 def _left_pending(call: Call, result: Any) -> Any:

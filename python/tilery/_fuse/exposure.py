@@ -59,9 +59,11 @@ class _Prospect(NamedTuple):
 
 def allows_tensors(call: Call, frame: FrameType | None, *, is_new: bool = False) -> bool:
     """`is_new` is for an array that is made from no tensor, which a cache may be about to keep."""
+    if not is_new and _core._is_capturing():  # There are no values for an array to have.
+        return True
     while frame is not None:
         if frame.f_globals.get("__name__") in (_DECORATOR, "tilery._torch"):
-            if frame.f_code.co_name == "fused":
+            if frame.f_code.co_name in ("fused", "run_captured"):
                 if not call.is_joined or call.outer is None:
                     return True
                 call = call.outer

@@ -22,7 +22,7 @@ def finish(loan: Loan, returned: list[Any], changes: "Changes | None", out: Any 
     """Ends the loan. It takes the result out of `returned`: a tensor's holder may cost a copy."""
     kind = type(returned[0])
     if out is not None:
-        tensors = list(_values_in(returned.pop()))
+        tensors = list(values_in(returned.pop()))
         if changes is None:
             loan.end(tensors, out)
         else:
@@ -51,7 +51,7 @@ def finish(loan: Loan, returned: list[Any], changes: "Changes | None", out: Any 
     return nesting.tuple_of(kind, items) if is_tuple else returned[0]
 
 
-def _values_in(result: Any) -> Iterator[Tensor]:
+def values_in(result: Any) -> Iterator[Tensor]:
     """In order, and also what another library has computed."""
     role = role_of(type(result))
     if role == TENSOR:
@@ -59,10 +59,10 @@ def _values_in(result: Any) -> Iterator[Tensor]:
     elif role == ARRAY or isinstance(result, np.generic):
         yield _arrays.asarray(result)
     elif nesting.is_xarrays(type(result)):
-        yield from _values_in([*result.values()] if isinstance(result, Mapping) else result.data)
+        yield from values_in([*result.values()] if isinstance(result, Mapping) else result.data)
     elif role == CONTAINER:
         for item in nesting.contents_of(result).values():
-            yield from _values_in(item)
+            yield from values_in(item)
 
 
 class _Leavings(Nest):

@@ -61,6 +61,8 @@ def _class_for(frame: FrameType, x: Tensor) -> type | None:
     now = listing.step_at(frame.f_lasti)
     callee = listing.callees.get(now)
     call = calls.current(None)
+    if _core._is_weak(x):
+        return _dtypes.NUMBER_OF_KIND[_core._dtype_of(x).kind] if callee and callee.names == ("isinstance",) else None
     if call is not None and call.library == "torch" and callee is not None:
         return _class_for_torch(frame, listing, callee)
     if call is None or call.library != "numpy":
@@ -289,8 +291,10 @@ def _converting(name: str, convert: Function) -> Function:
         call, original = calls.current(None), getattr(np, name)
         source = args[0] if args else kwargs.get("a", kwargs.get("object"))
         if call is None or not _holds_tensor(source):
-            return original(*args, **kwargs)
-        if args:
+            array = original(*args, **kwargs)
+            is_new = name == "array" and type(source) is list and _core._is_capturing()
+            return _adopted(array) if is_new and _is_wanted(array.size, True) else array
+        if args and not _core._is_capturing():
             args = (source := _with_numbers(source), *args[1:])
         if not _holds_tensor(source):
             array = original(*args, **kwargs)

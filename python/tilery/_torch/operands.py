@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from tilery import _core
+from tilery import _core, _dtypes
 from tilery._core import DType, Tensor
 
 Function = Callable[..., Any]
@@ -85,7 +85,7 @@ def promoted(*operands: Any, to_floating: bool = False) -> Sequence[Any]:
     """The operands, with each tensor cast to the dtype in which PyTorch would combine them."""
     if are_ordinary(operands):
         return operands
-    kinds: Any = tuple([(x.dtype, x.ndim > 0) if type(x) is Tensor else type(x) for x in operands])
+    kinds: Any = tuple(map(_kind_of, operands))
     dtype, are_ready = _promotion(kinds, to_floating, torch.get_default_dtype())
     if are_ready:
         return operands
@@ -93,10 +93,16 @@ def promoted(*operands: Any, to_floating: bool = False) -> Sequence[Any]:
     gpu = next((x.device for x in operands if type(x) is Tensor and x.device.is_cuda), None)
     return [
         _core.astype(x, dtype, copy=False, device=None if x.ndim else gpu)
-        if type(x) is Tensor
+        if type(x) is Tensor and not _core._is_weak(x)
         else x
         for x in operands
     ]
+
+
+def _kind_of(x: Any) -> Any:
+    if type(x) is not Tensor:
+        return type(x)
+    return _dtypes.NUMBER_OF_KIND[x.dtype.kind] if _core._is_weak(x) else (x.dtype, x.ndim > 0)
 
 
 def first_tensor(operands: Sequence[Any]) -> Tensor:

@@ -1,0 +1,212 @@
+"""How a replay makes the function's result, and its changes to containers, from its outputs."""
+
+import collections
+import copy
+import operator
+from collections.abc import Callable, Iterable, Sequence
+from types import FunctionType
+from typing import Any
+
+from tilery import _core
+from tilery._compile import holders
+from tilery._compile.guards import Fetch, Guards, Uncapturable
+from tilery._compile.libraries import Array, View, row_major_strides
+from tilery._compile.memory import Memory
+from tilery._compile.stand_ins import Change
+from tilery._compile.survey import Found
+from tilery._core import Tensor
+from tilery._fuse import nesting
+
+#: Makes one object, given the outputs, the values that the guards have fetched, and those made so far.
+Step = Callable[[Sequence[Any], Sequence[Any], list[Any]], Any]
+
+
+class Outcome:
+    def __init__(self, capture: _core._Capture, memory: Memory, originals: dict[int, Found]) -> None:
+        self._capture, self._memory, self._originals = capture, memory, originals
+        self._library = memory.library
+        self.outputs: list[tuple[Any, ...]] = []
+        #: Each fills a place of its own. Those of tensors come first, once all are known.
+        self._steps: list[tuple[int, Step]] = []
+        self._tensors: dict[int, Tensor] = {}
+        self._places: dict[int, tuple[int, Any]] = {}
+        self._count = 0
+        #: The places that get an output as it is, with its number.
+        self._direct: dict[int, int] = {}
+
+    def add_change(self, change: Change, guards: Guards) -> None:
+        holder, old, new = change
+        changed = {
+            key: self._place_of(item)
+            for key, item in new.items()
+            if key not in old or old[key] is not item
+        }
+        if any(nesting.role_of(type(leaf)) for key in new for leaf in nesting.leaves_of(key)):
+            raise Uncapturable("a key that is an object")
+        old_keys, new_keys = list(old), list(new)
+
+        def put(_: Any, values: Sequence[Any], made: list[Any]) -> None:
+            target = values[holder.number]
+            now = target if type(target) is dict else holders.contents_of(target)
+            before = {key: now[key] for key in old_keys}
+            after = {key: made[changed[key]] if key in changed else now[key] for key in new_keys}
+            holders.store(target, before, after)
+
+        self._add(put)
+        for other in set(self._originals.values()):
+            if other is not holder and type(other.value) is type(holder.value):
+                guards.add(Fetch("again", holder.number), "differs_from", None, other.number)
+
+    def add_logged(self, log: Found, items: list[Any]) -> None:
+        places = list(map(self._place_of, items))
+        self._add(lambda _, values, made: values[log.number].extend(made[at] for at in places))
+
+    def finisher(self, result: Any) -> Callable[[Sequence[Any], Sequence[Any]], Any] | None:
+        """None if the result is the only output."""
+        last = self._place_of(result)
+        written = [found.number for each in self._memory.inputs if each.is_written for found, _ in each.members]
+        library = self._library
+        if written and library.name == "torch":
+            self._add(lambda _, values, __: library.note_writes([values[at] for at in written]))
+        later, self._steps = self._steps, []
+        self._add_tensors()
+        steps, count = self._steps + later, self._count
+        if not later and self._direct == {last: 0}:
+            return None
+        if type(result) is tuple and len(later) == 1 and len(steps) == len(result) + 1:
+            numbers = [self._direct.get(self._place_of(item)) for item in result]
+            if numbers == list(range(len(self.outputs))):
+                return lambda outputs, _: outputs
+
+        def finish(outputs: Sequence[Any], values: Sequence[Any]) -> Any:
+            made = [None] * count
+            for place, step in steps:
+                made[place] = step(outputs, values, made)
+            return made[last]
+
+        return finish
+
+    def _add(self, step: Step | None, place: int | None = None) -> int:
+        if place is None:
+            place, self._count = self._count, self._count + 1
+        if step is not None:
+            self._steps.append((place, step))
+        return place
+
+    def _place_of(self, value: Any) -> int:
+        if id(value) not in self._places:
+            self._places[id(value)] = self._add(self._step_for(value)), value
+            if type(value) is Tensor and id(value) not in self._originals:
+                self._tensors[self._places[id(value)][0]] = value
+        return self._places[id(value)][0]
+
+    def _step_for(self, value: Any) -> Step | None:
+        kind, role = type(value), nesting.role_of(type(value))
+        if found := self._originals.get(id(value)):
+            number = found.number
+            return lambda _, values, __: values[number]
+        if role == nesting.TENSOR:
+            return None
+        if role == nesting.ARRAY:
+            if hasattr(value, "clone"):
+                return lambda *_: value.clone()
+            return lambda *_: copy.copy(value)
+        if kind is FunctionType or kind in holders.PARTS or hasattr(kind, "__next__"):
+            raise Uncapturable("a function or an iterator as a result")
+        contents = {} if role == nesting.ATOM else nesting.contents_of(value)
+        if not contents:
+            is_mutable = role == nesting.CONTAINER or isinstance(value, set)
+            return (lambda *_: copy.copy(value)) if is_mutable else lambda *_: value
+        places = {key: self._place_of(item) for key, item in contents.items()}
+        if id(kind) in self._originals:
+            kind = self._originals[id(kind)].value
+        if issubclass(kind, tuple):
+            return lambda _, __, made: nesting.tuple_of(kind, [made[at] for at in places.values()])
+        blank = copy.copy(value)
+        if kind is not type(value):
+            object.__setattr__(blank, "__class__", kind)
+        blanks = dict.fromkeys(contents)
+        nesting.store(blank, contents, blanks)
+
+        def make(_: Any, __: Any, made: list[Any]) -> Any:
+            new = copy.copy(blank)
+            nesting.store(new, blanks, {key: made[at] for key, at in places.items()})
+            return new
+
+        return make
+
+    def _add_tensors(self) -> None:
+        by_base = collections.defaultdict(dict)
+        for place, x in self._tensors.items():
+            may_alias = self._library.has_views and x.size and not _core._is_scalar(x)
+            by_base[_core._base_id(x) if may_alias else -1 - place][place] = x
+        inputs = {_core._base_id(each.whole): each for each in self._memory.inputs}
+        for base, tensors in by_base.items():
+            if base in inputs:
+                for place, x in tensors.items():
+                    self._add_view_of_argument(place, x, inputs[base].members, inputs[base].low)
+            elif len(tensors) > 1:
+                self._add_views(tensors)
+            else:
+                self._add_output(*tensors.popitem())
+
+    def _add_output(self, place: int, x: Tensor) -> None:
+        library, shape, dtype, device = self._library, x.shape, x.dtype, x.device
+        if not x.size:
+            self._add(lambda *_: library.array(_core._allocate(shape, dtype, device)), place)
+            return
+        order = _core._axes_in_memory(x)
+        packed = row_major_strides(tuple(shape[axis] for axis in order))
+        strides = tuple(packed[order.index(axis)] for axis in range(x.ndim))
+        make, address_of, convert, is_aligned = library.output(shape, strides, dtype, device)
+        self._capture.add_output(_core.permute_dims(x, order), is_aligned)
+        number = len(self.outputs)
+        self.outputs.append((make, address_of, dtype, shape, strides))
+        stages = [convert] if convert else []
+        if _core._is_scalar(x):
+            stages.append(operator.methodcaller("item") if _core._is_weak(x) else library.scalar)
+        if not stages:
+            self._direct[place] = number
+        self._add(lambda outputs, *_: _through(stages, outputs[number]), place)
+
+    def _add_views(self, tensors: dict[int, Tensor]) -> None:
+        spans = [_span_of(x) for x in tensors.values()]
+        widest = max(tensors.values(), key=lambda x: x.dtype.itemsize)
+        size, start = widest.dtype.itemsize, _core._offset(widest)
+        low = start - -(-(start - min(low for low, _ in spans)) // size) * size
+        count = -(-(max(high for _, high in spans) - low) // size)
+        owner = self._add(None)
+        self._add_output(owner, _core._strided(widest, (count,), (size,), low - start))
+        for place, x in tensors.items():
+            self._add_view(place, x, low, lambda _, __, made: made[owner])
+
+    def _add_view_of_argument(
+        self, place: int, x: Tensor, members: Iterable[tuple[Found, Array]], start: int
+    ) -> None:
+        low, high = (start + end for end in _span_of(x))
+        for found, array in members:
+            is_own = (type(found.value) is Tensor) == (self._library.name == "tilery")
+            is_own = is_own and (array.test == "numpy") == (self._library.name == "numpy")
+            if is_own and not array.is_converted and array.span()[0] <= low < high <= array.span()[1]:
+                self._add_view(place, x, array.address - start, self._step_for(found.value))
+                return
+        raise Uncapturable("a view of another library's array as a result")
+
+    def _add_view(self, place: int, x: Tensor, first: int, owner: Any) -> None:
+        like = View(x.shape, x.strides, _core._offset(x) - first, x.dtype, _core._is_writeable(x))
+        view = self._library.view
+        self._add(lambda *given: view(owner(*given), like), place)
+
+
+def _through(stages: Iterable[Callable[[Any], Any]], value: Any) -> Any:
+    for stage in stages:
+        value = stage(value)
+    return value
+
+
+def _span_of(x: Tensor) -> tuple[int, int]:
+    """In bytes, from the start of its base."""
+    reaches = [(n - 1) * step for n, step in zip(x.shape, x.strides, strict=True)]
+    first = _core._offset(x)
+    low, high = sum(min(each, 0) for each in reaches), sum(max(each, 0) for each in reaches)
+    return first + low, first + high + x.dtype.itemsize

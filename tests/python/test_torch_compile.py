@@ -1,0 +1,133 @@
+"""Compiled functions of PyTorch's tensors: their meaning, their stream, and CUDA graphs."""
+
+import copy
+
+import pytest
+from test_compile import counted
+from torch_checks import torch
+
+import tilery as ty
+
+
+@pytest.fixture
+def place(device):
+    if device == "cuda" and not torch.cuda.is_available():
+        pytest.skip("this PyTorch has no GPU")
+    return device
+
+
+@pytest.fixture
+def gpu():
+    if not (ty.is_available("cuda") and torch.cuda.is_available()):
+        pytest.skip("there is no GPU for PyTorch")
+    return "cuda"
+
+
+def assert_close(got, wanted):
+    torch.testing.assert_close(got, wanted, rtol=2e-3, atol=1e-4)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "int32"])
+@pytest.mark.parametrize("size", [5, 70001])
+def test_floats_promote_as_in_torch(dtype, size, place):
+    def function(x, a):
+        y = (x * a).add(x, alpha=a / 2)
+        y.mul_(1 - a).clamp_(max=a * 9)
+        return y, a / (x + 1), torch.where(x > 1, a, y), x[1] * a, torch.is_tensor(a), a * 2
+
+    compiled, captures = counted(function)
+    x = (torch.arange(size, device=place) % 5).to(getattr(torch, dtype))
+    for a in (0.5, 0.25):
+        assert_close(compiled(x, a), function(x, a))
+    assert len(captures) == 1
+
+
+def test_writes_views_and_blank_tensors(place):
+    def function(x, y):
+        out = torch.zeros(4, 3, device=x.device)
+        out[1:] = x[:-1] @ torch.eye(3, device=x.device)
+        y.diagonal().add_(x.var())
+        return out.T, y[1], y
+
+    compiled, captures = counted(function)
+    for _ in range(2):
+        x, y = torch.randn(4, 3, device=place), torch.randn(3, 3, device=place)
+        plain, version = y.clone(), y._version
+        got = compiled(x, y)
+        assert_close(got, function(x, plain))
+        assert got[2] is y and got[1].data_ptr() == y[1].data_ptr() and y._version > version
+        assert got[0].stride() == (1, 3)
+    assert len(captures) == 1
+
+
+def test_a_modules_weights_are_read_afresh(place):
+    model = torch.nn.Sequential(torch.nn.Linear(5, 7), torch.nn.Tanh(), torch.nn.Linear(7, 2))
+    model.to(place)
+    plain, compiled = copy.deepcopy(model), ty.compile(model, strict=True)
+    with torch.no_grad():
+        for _ in range(3):
+            x = torch.randn(9, 5, device=place)
+            assert_close(compiled(x), plain(x))
+            for each in (model, plain):
+                each[0].weight *= 2
+                each[2].bias = torch.nn.Parameter(each[2].bias + 1)
+
+
+def test_a_gradient_is_refused_after_a_capture_without():
+    compiled, x = ty.compile(lambda x: x * 2), torch.ones(3, requires_grad=True)
+    with torch.no_grad():
+        assert compiled(x).tolist() == [2, 2, 2]
+    with pytest.raises(BufferError, match="gradient"):
+        compiled(x)
+
+
+def test_lazy_signs_and_random_numbers():
+    compiled, z = ty.compile(lambda z: z * 2), torch.tensor([1 + 2j])
+    assert [compiled(each).item() for each in (z, z.conj(), z)] == [2 + 4j, 2 - 4j, 2 + 4j]
+    noisy = ty.compile(lambda x: x + torch.randn(1))
+    assert len({noisy(torch.zeros(1)).item() for _ in range(3)}) == 3
+
+
+def test_it_runs_on_the_callers_stream(gpu):
+    compiled = ty.compile(lambda x: (x - x.mean(0)).cumsum(0), strict=True)
+    compiled(x := torch.zeros(4096, 512, device=gpu))
+    stream = torch.cuda.Stream()
+    with torch.cuda.stream(stream):
+        torch.cuda._sleep(1 << 28)
+        x.copy_(torch.arange(4096.0, device=gpu)[:, None] % 2)
+        result = compiled(x)
+        assert not stream.query()
+        assert_close(result, (x - 0.5).cumsum(0))
+
+
+def test_a_cuda_graph_captures_it(gpu):
+    def function(state, matrices, rows, a):
+        gain = torch.linalg.solve(matrices, state[rows])
+        state += a * (gain - gain.mean(0))
+        return torch.linalg.eigvalsh(matrices).sum(), state.flatten(1).T @ state.flatten(1)
+
+    state, rows = torch.randn(5000, 3, 2, device=gpu), torch.randperm(5000, device=gpu)
+    matrices = torch.eye(3, device=gpu) * torch.rand(5000, 1, 1, device=gpu).add(1)
+    compiled, graph = ty.compile(function, strict=True), torch.cuda.CUDAGraph()
+    compiled(state, matrices, rows, 0.1)
+    with torch.cuda.graph(graph):
+        results = compiled(state, matrices, rows, 0.1)
+    del compiled
+    for _ in range(3):
+        matrices += torch.eye(3, device=gpu)
+        plain = state.clone()
+        graph.replay()
+        torch.testing.assert_close(
+            (results, state), (function(plain, matrices, rows, 0.1), plain), rtol=1e-3, atol=1e-2
+        )
+
+
+def test_a_warm_call_takes_no_more_of_the_gpus_memory(gpu):
+    compiled = ty.compile(lambda x: (x @ x).softmax(0), strict=True)
+    x = torch.randn(1024, 1024, device=gpu)
+    free = []
+    for _ in range(6):
+        compiled(x)
+        torch.cuda.synchronize()
+        free.append((torch.cuda.memory_reserved(), ty.stats()["bytes_in_use"]))
+    assert len(set(free[2:])) == 1
