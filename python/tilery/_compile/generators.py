@@ -14,9 +14,9 @@ _CLASSES = (np.random.RandomState, random.Random)
 def behind(value: Any) -> Any:
     """The generator that a value is, or draws from. None if there is none."""
     owner = value.__self__ if type(value) in (MethodType, BuiltinMethodType) else value
-    if isinstance(owner, np.random.Generator):
+    if type(owner) is np.random.Generator:
         return owner.bit_generator
-    is_one = isinstance(owner, _CLASSES) or owner is random or owner is np.random
+    is_one = issubclass(type(owner), _CLASSES) or owner is random or owner is np.random
     return owner if is_one else None
 
 

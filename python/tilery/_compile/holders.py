@@ -19,7 +19,7 @@ PARTS: dict[type, tuple[str, ...]] = {
 
 
 def contents_of(holder: Any) -> dict[Any, Any]:
-    if isinstance(holder, type):
+    if issubclass(type(holder), type):
         return dict(vars(holder))
     if type(holder) is not CellType:
         return nesting.contents_of(holder)

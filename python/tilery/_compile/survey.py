@@ -141,7 +141,7 @@ class Survey:
         package = exposure.package_of(type(value).__module__)
         is_foreign = package in exposure.TOLERANT_PACKAGES - {"__main__"}
         has_state = type(value).__dictoffset__ != 0 or hasattr(value, "__slots__")
-        return has_state and not isinstance(value, enum.Enum) and (
+        return has_state and not issubclass(type(value), enum.Enum) and (
             not is_foreign or type(value) is argparse.Namespace
         )
 

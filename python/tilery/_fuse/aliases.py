@@ -136,7 +136,8 @@ def is_users(namespace: dict[str, Any], own_package: str) -> bool:
     """An installed library keeps no array of the caller's in its globals."""
     package = exposure.package_of(namespace.get("__name__"))
     is_foreign = _is_installed(namespace) and package != own_package
-    return not is_foreign and package not in exposure.TOLERANT_PACKAGES
+    is_known = package in exposure.TOLERANT_PACKAGES or package in _dlpack.KNOWN_LIBRARIES
+    return not is_foreign and not is_known
 
 
 def _is_installed(namespace: dict[str, Any]) -> bool:
