@@ -6,6 +6,8 @@
 #include "api/table.h"
 #include "tilery/dtype_info.h"
 #include "tilery/elementwise.h"
+#include "tilery/program.h"
+#include "tilery/views.h"
 
 namespace tilery::api {
 namespace {
@@ -36,6 +38,15 @@ DType read_promoted(const Argument& argument) {
     dtypes.push_back(is_array ? item.prototype().dtype() : item.dtype());
   });
   return result_type(dtypes, numbers);
+}
+
+Tensor filled(const Shape& shape, Number value, std::optional<DType> dtype, Device device) {
+  if (value.argument->form() == Argument::Form::tensor) {
+    if (const Tensor x = value.argument->tensor(); x.ndim() == 0 && !Capture::has_values(x)) {
+      return broadcast_to(astype(x, dtype.value_or(x.dtype())).to(device), shape);
+    }
+  }
+  return full(shape, value.in(dtype), {dtype, device});
 }
 
 }  // namespace
@@ -71,12 +82,12 @@ void add_creation(Table& table) {
   creation.add("full(shape, fill_value; dtype=None, *, device=None)",
                "One value everywhere. Nothing is stored.",
                [](Shape shape, Number value, optional<DType> dtype, Device device) {
-                 return full(shape, value.in(dtype), {dtype, device});
+                 return filled(shape, value, dtype, device);
                });
   creation.add("full_like(x, fill_value; dtype=None, *, device=None)",
                "One value in the shape, dtype and device of `x`.",
                [](Prototype x, Number value, optional<DType> dtype, optional<Device> device) {
-                 return full_like(x, value.in(dtype.value_or(x.dtype())), {dtype, device});
+                 return filled(x.shape(), value, dtype.value_or(x.dtype()), device.value_or(x.device()));
                });
   creation.add(
       "arange(start, stop=None, step=1; dtype=None, *, device=None)",

@@ -65,6 +65,9 @@ class TILERY_API Capture {
   /// Whether this thread is in one, or in the body of a loop or a branch.
   static bool is_running();
   static bool has_values(const Tensor& x);
+  /// Whether any of `x`, which seldom is, is true. Without values it is taken not to be, and each
+  /// run checks that as it does for errors.
+  static bool happens(const Tensor& x);
 
   /// Row-major memory, not empty.
   Tensor add_input(const Shape& shape, DType dtype, Device device, int skew);

@@ -116,6 +116,13 @@ Device to_device(nb::handle value) {
 std::int64_t to_integer(nb::handle value) { return checked_integer(value, PyExc_OverflowError); }
 
 std::vector<std::int64_t> to_integers(nb::handle value) {
+  if (PyTuple_Check(value.ptr())) {
+    std::vector<std::int64_t> numbers(PyTuple_GET_SIZE(value.ptr()));
+    for (std::size_t i = 0; i < numbers.size(); ++i) {
+      numbers[i] = to_integer(PyTuple_GET_ITEM(value.ptr(), i));
+    }
+    return numbers;
+  }
   if (is_integer(value)) return {to_integer(value)};
   if (PySequence_Check(value.ptr()) == 0) refuse("an integer or a sequence of integers", value);
   std::vector<std::int64_t> numbers;

@@ -3,8 +3,10 @@
 
 #include "casters.h"
 #include "dialect.h"
+#include "memory.h"
 #include "module.h"
 #include "numpy_arrays.h"
+#include "tilery/creation.h"
 #include "tilery/program.h"
 
 namespace tilery::python {
@@ -57,6 +59,22 @@ class CallLoan {
       auto memory = lent_by_numpy(array);
       if (!memory) return nb::none();
       lent.push_back(*std::move(memory));
+    }
+    call_rules.has_values = false;
+    return tensors_for(lent);
+  }
+
+  /// Each item is an array, its address, dtype, shape, strides and device. Its library orders its
+  /// work with Tilery's stream.
+  nb::list lend_addresses(const nb::list& items) {
+    std::vector<Loan::Lent> lent;
+    for (const nb::handle item : items) {
+      const auto part = [&](int place) { return nb::handle(PyTuple_GET_ITEM(item.ptr(), place)); };
+      void* const first = PyLong_AsVoidPtr(part(1).ptr());
+      const auto strides = to_integers(part(4));
+      lent.push_back({borrow(first, to_dtype(part(2)), to_integers(part(3)),
+                             {strides, to_device(part(5)), owner_of(part(0)), true}),
+                      writable});
     }
     call_rules.has_values = false;
     return tensors_for(lent);
@@ -150,6 +168,9 @@ void bind_loan(nb::module_& module) {
       .def("_lend_plain", &CallLoan::lend_plain,
            nb::sig("def _lend_plain(self, arrays: collections.abc.Iterable[object], /) -> "
                    "list[Tensor] | None"))
+      .def("_lend_addresses", &CallLoan::lend_addresses,
+           nb::sig("def _lend_addresses(self, items: list[tuple[typing.Any, ...]], /) -> "
+                   "list[Tensor]"))
       .def("_end", &CallLoan::end,
            nb::sig("def _end(self, tensors: list[Tensor], for_numpy: bool, /) -> "
                    "list[tuple[typing.Any, bool, int, int, bool]]"))

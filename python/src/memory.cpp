@@ -151,7 +151,12 @@ bool is_unwritable(nb::handle capsule) {
 
 }  // namespace
 
-nb::object exported(const Tensor& x, bool writable, MaybeDType bits_as) {
+std::shared_ptr<const void> owner_of(nb::handle array) {
+  // nanobind's kind of owner may be dropped on any thread, even while Python exits.
+  return std::make_shared<Foreign>(nullptr, 0, nullptr, array);
+}
+
+static nb::object exported(const Tensor& x, bool writable, MaybeDType bits_as) {
   return writable ? array_over<>(share(x), x, bits_as) : array_over<nb::ro>(share(x), x, bits_as);
 }
 

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 
 #include "objects.h"
 
 namespace tilery::python {
 
-/// The memory where it lies, as an object with the buffer protocol and `__dlpack__`, which knows
-/// nothing of streams. Only a caller that knows all its holders may ask to write.
-nb::object exported(const Tensor& x, bool writable, std::optional<DType> bits_as = {});
+/// Keeps an array alive while its memory is borrowed.
+std::shared_ptr<const void> owner_of(nb::handle array);
 
 }  // namespace tilery::python

@@ -1,9 +1,8 @@
 #include "numpy_arrays.h"
 
-#include <nanobind/ndarray.h>
-
 #include <bit>
 
+#include "memory.h"
 #include "module.h"
 #include "tilery/creation.h"
 #include "tilery/program.h"
@@ -158,10 +157,8 @@ std::optional<Array> small_numpy_copy(nb::handle value) {
 std::optional<Loan::Lent> lent_by_numpy(nb::handle array) {
   const auto memory = is_numpy_array(array) ? memory_of_numpy(array) : std::nullopt;
   if (!memory) return std::nullopt;
-  // nanobind's kind of owner may be dropped on any thread, even while Python exits.
-  auto owner = std::make_shared<nb::ndarray<nb::ro>>(memory->first, 0, nullptr, array);
   return Loan::Lent{borrow(memory->first, memory->dtype, memory->layout.shape(),
-                           {memory->layout.strides(), Device::cpu(), std::move(owner)}),
+                           {memory->layout.strides(), Device::cpu(), owner_of(array)}),
                     memory->is_writable ? Array::Access::writable : Array::Access::read_only};
 }
 

@@ -157,6 +157,8 @@ void bind_capture(nb::module_& module) {
           nb::sig("def finish(self) -> _Program | None"))
       .def("close", &OpenCapture::close);
   module.def("_is_capturing", Capture::is_running);
+  module.def("_has_values", [](const TensorObject& x) { return Capture::has_values(x.array.glance()); });
+  module.def("_happens", Capture::happens);
 }
 
 }  // namespace

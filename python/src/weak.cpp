@@ -7,7 +7,11 @@
 namespace tilery::python {
 
 nb::object weak_tensor(Tensor value) {
-  nb::object object = to_python(Array(std::move(value), {}, {}));
+  DType widest = isdtype(value.dtype(), "integral") ? int64 : float64;
+  if (value.dtype() == bool_ || isdtype(value.dtype(), "complex floating")) {
+    widest = value.dtype() == bool_ ? bool_ : complex128;
+  }
+  nb::object object = to_python(Array(astype(std::move(value), widest), {}, {}));
   to_tensor_object(object).is_weak = true;
   return object;
 }

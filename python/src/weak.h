@@ -12,7 +12,7 @@ inline bool is_weak(nb::handle value) {
   return object != nullptr && object->is_weak;
 }
 
-/// Of a bool, int64, float64 or complex128 of rank 0.
+/// Of rank 0. It is widened to int64, float64 or complex128.
 nb::object weak_tensor(Tensor value);
 
 /// A number that promotes as `weak` does.

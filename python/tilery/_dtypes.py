@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tilery import _core
-from tilery._core import DType
+from tilery._core import DType, Tensor
 
 # NumPy takes microseconds to name a dtype.
 _NAMES: dict[Any, str] = {
@@ -60,5 +60,15 @@ def to_numpy(dtype: DType) -> np.dtype[Any]:
 
 #: The dtypes that NumPy and Tilery both have.
 FROM_NUMPY = {dtype: _core._dtype(dtype.name) for dtype in map(np.dtype, "?bhilBHILefdFD")}
+
+
+def promoting_as(value: Any) -> Any:
+    """The dtype of a tensor, or the class of a number or of a tensor that stands for one."""
+    if type(value) is not Tensor:
+        return type(value)
+    dtype = _core._dtype_of(value)
+    return NUMBER_OF_KIND[dtype.kind] if _core._is_weak(value) else dtype
+
+
 #: Python's own class for each kind of dtype.
 NUMBER_OF_KIND = {"b": bool, "i": int, "f": float, "c": complex}

@@ -1,5 +1,6 @@
 """The arrays that go into one fused call, the writes to them, and the arrays that come out."""
 
+import functools
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -27,6 +28,10 @@ class Loan(_core._Loan):
             return []
         if (tensors := self._lend_plain(arrays)) is not None:
             self.library, self._arrays, self._tensors = "numpy", arrays, tuple(tensors)
+            return tensors
+        if (items := _plain_torch_items(arrays)) is not None:
+            tensors = self._lend_addresses(items)
+            self.library, self._arrays, self._tensors = "torch", arrays, tuple(tensors)
             return tensors
         self._arrays = [
             array for array in arrays if _dtypes.is_known(getattr(array, "dtype", None))
@@ -108,12 +113,14 @@ class Loan(_core._Loan):
             return self.end(returned)[0]
         self._tensors = tensors = ()
         try:
-            [parts] = self._end(returned, True)
+            [parts] = self._end(returned, self.library == "numpy")
         except Exception:
             self._end([], False)
             raise
         finally:
             self.close()
+            if self.library == "torch":
+                self._finish_writes()
         return self._array(*parts)
 
     def _read(self, number: int, array: Any) -> tuple[Tensor, bool | None]:
@@ -177,8 +184,35 @@ class Loan(_core._Loan):
             if not (owner.is_conj() or owner.is_neg()):
                 return torch_view(owner, memory.shape, memory.strides, offset, _core._dtype_of(memory))
         array = exported(memory, namespace_of(str(self.library), self._example))
-        self._unordered_gpus -= {_core._device_of(memory)}
+        if self._unordered_gpus:
+            self._unordered_gpus -= {_core._device_of(memory)}
         return array
+
+
+def _is_in_step(torch: Any, device: Device) -> bool:
+    """Whether no stream needs ordering: the default one and Tilery's wait for each other."""
+    return not device.is_cuda or not torch._C._cuda_getCurrentRawStream(device.index)
+
+
+@functools.cache
+def _own_type(dtype: Any, device: Any) -> tuple[DType, Device] | None:
+    is_known = _dtypes.is_known(dtype) and device.type in ("cpu", "cuda")
+    return (_core._dtype(dtype), Device(str(device))) if is_known else None
+
+
+def _plain_torch_items(arrays: Sequence[Any]) -> list[tuple[Any, ...]] | None:
+    """DLPack's protocol takes ten times as long. None unless all are usual tensors of PyTorch's."""
+    torch, items = sys.modules.get("torch"), []
+    for x in arrays:
+        if torch is None or type(x) is not torch.Tensor or x.layout is not torch.strided:
+            return None
+        own = _own_type(x.dtype, x.device)
+        if own is None or x.requires_grad or x.is_conj() or x.is_neg():
+            return None
+        if not _is_in_step(torch, own[1]):
+            return None
+        items.append((x, x.data_ptr(), own[0], x.shape, x.stride(), own[1]))
+    return items
 
 
 def namespace_of(library: str, example: Any) -> Any:
@@ -189,8 +223,8 @@ def namespace_of(library: str, example: Any) -> Any:
 
 def exported(x: Tensor, namespace: Any) -> Any:
     """Another library's array over a stored tensor that nothing else holds."""
-    if namespace.__name__ == "torch" and not _core._device_of(x).is_cuda:
-        return namespace.from_dlpack(_core._export(x, True).__dlpack__())
+    if namespace.__name__ == "torch" and _is_in_step(namespace, _core._device_of(x)):
+        return namespace._C._from_dlpack(_core._export(x, True).__dlpack__())
     if not hasattr(namespace, "from_dlpack"):
         raise TypeError(f"fuse: {namespace.__name__} has no from_dlpack to take results; use out=")
     return namespace.from_dlpack(_dlpack.Result(x))

@@ -208,7 +208,9 @@ def _plain_replay(survey: Survey, memory: Memory, cause: str) -> _core._Replay:
 
 def _number(capture: _core._Capture, value: Any, memory: Memory) -> _core.Tensor:
     number = capture.add_number(memory.device)
-    return number if type(value) is float else _core._scalar(_core.astype(number, value.dtype))
+    if type(value) is float or memory.library.name == "torch":
+        return number
+    return _core._scalar(_core.astype(number, value.dtype))
 
 
 def _assign(result: Any, out: Any) -> None:

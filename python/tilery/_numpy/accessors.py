@@ -164,7 +164,7 @@ class At:
         ):
             if scatter is not None:
                 return scatter(x, key, values)
-            if _core.any(_core.scatter_add(_core.zeros_like(x, dtype="int64"), key, 1) > 1):
+            if _core._happens(_core.scatter_add(_core.zeros_like(x, dtype="int64"), key, 1) > 1):
                 raise ValueError(f"at[...]: {combine.__name__} takes each place at most once")
         return self.set(combine(x[key], values))
 

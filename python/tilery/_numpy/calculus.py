@@ -10,7 +10,7 @@ from tilery import _core
 from tilery._core import Tensor
 from tilery._numpy.layouts import laid_out_like
 from tilery._numpy.operands import (
-    WEAK_TYPES,
+    is_weak,
     along,
     as_result,
     axes_of,
@@ -78,7 +78,7 @@ def _slopes(x: Tensor, spacing: Any, axis: int, edge_order: int) -> Tensor:
         pieces = _even_slopes(f, spacing, edge_order)
     elif np.shape(spacing) == (x.shape[axis],):
         steps = _core.diff(inexact(tensor(spacing, x)))
-        if _core.all(steps == steps[0]):
+        if _core._has_values(steps) and _core.all(steps == steps[0]):
             pieces = _even_slopes(f, steps[0], edge_order)
         else:
             pieces = _uneven_slopes(f, _lined_up(steps, x, axis), edge_order)
@@ -113,7 +113,7 @@ def _trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> Tensor:
 @translates("unwrap")
 def _unwrap(p: Tensor, discont: Any = None, axis: int = -1, period: Any = 2 * math.pi) -> Any:
     steps = _core.diff(p, axis=axis)
-    if type(period) not in WEAK_TYPES or _core.result_type(p, period).kind != "f":
+    if not is_weak(period) or _core.result_type(p, period).kind != "f":
         return NotImplemented
     half = period / 2
     wrapped = (steps + half) % period - half

@@ -8,7 +8,7 @@ import numpy as np
 from tilery import _core
 from tilery._core import Tensor
 from tilery._numpy import layouts
-from tilery._numpy.operands import WEAK_TYPES, can_cast, promoted, tensor
+from tilery._numpy.operands import is_weak, can_cast, promoted, tensor
 from tilery._numpy.routes import translates
 
 Function = Callable[..., Any]
@@ -59,7 +59,7 @@ def _full_like(
     a: Tensor, fill_value: Any, dtype: Any = None, order: Any = "K", shape: Any = None
 ) -> Any:
     shape, dtype = a.shape if shape is None else shape, a.dtype if dtype is None else dtype
-    if type(fill_value) in (bool, *WEAK_TYPES):
+    if type(fill_value) is bool or is_weak(fill_value):
         result = _core.full(shape, fill_value, dtype=dtype, device=a.device)
     else:
         result = _core._copy(_core.broadcast_to(_core.astype(tensor(fill_value, a), dtype), shape))

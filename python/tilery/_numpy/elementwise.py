@@ -10,7 +10,7 @@ import numpy as np
 from tilery import _core, _dtypes
 from tilery._core import DType, Tensor
 from tilery._numpy.operands import (
-    WEAK_TYPES,
+    is_weak,
     as_array,
     as_result,
     first_tensor,
@@ -40,8 +40,8 @@ def in_loop_dtypes(
 ) -> tuple[Tensor, ...]:
     """The operands in the dtypes in which the ufunc would compute."""
     beside = first_tensor(operands)
-    values: list[Any] = [x if type(x) in WEAK_TYPES else tensor(x, beside) for x in operands]
-    given: Any = tuple([x.dtype if type(x) is Tensor else type(x) for x in values])
+    values: list[Any] = [x if is_weak(x) else tensor(x, beside) for x in operands]
+    given: Any = tuple(map(_dtypes.promoting_as, values))
     return tuple(
         _core.astype(x, kind, copy=False)
         if type(x) is Tensor
@@ -146,7 +146,7 @@ def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max:
     """NumPy's promotes, where the standard's keeps the dtype."""
     low, high = min if a_min is None else a_min, max if a_max is None else a_max
     a = tensor(a)
-    bounds = [b if type(b) in WEAK_TYPES else tensor(b, a) for b in (low, high) if b is not None]
+    bounds = [b if is_weak(b) else tensor(b, a) for b in (low, high) if b is not None]
     return _core.clip(_core.astype(a, _core.result_type(a, *bounds), copy=False), low, high)
 
 
@@ -202,8 +202,8 @@ translates("iscomplex")(lambda x: _core.imag(x) != 0)
 
 @translates("isclose")
 def _isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> Any:
-    a = a if type(a) in WEAK_TYPES else tensor(a, first_tensor([b]))
-    if type(b) in WEAK_TYPES:
+    a = a if is_weak(a) else tensor(a, first_tensor([b]))
+    if is_weak(b) and type(b) is not Tensor:
         is_finite: Any = math.isfinite(abs(b))
         b = b * 1.0
     else:

@@ -79,7 +79,10 @@ def _run_ufunc(x: Tensor, ufunc: np.ufunc, how: str, *args: Any, **kwargs: Any) 
         is_scalar = isinstance(args[0], (np.generic, np.ndarray)) and args[0].ndim == 0
         if is_scalar and how == "__call__" and not kwargs and ufunc in dialect.OPERATOR_OF_UFUNC:
             return dialect.operate(dialect.OPERATOR_OF_UFUNC[ufunc], args[0].item(), args[1])
-        return _torch.apart(_run_ufunc, x, ufunc, how, *args, **kwargs)
+        result = _torch.apart(_run_ufunc, x, ufunc, how, *args, **kwargs)
+        # To PyTorch, NumPy's scalars are plain numbers.
+        is_number = all(type(each) is not Tensor or _core._is_weak(each) for each in args)
+        return _core._weak(result) if is_number and type(result) is Tensor and not result.ndim else result
     for value in (*args, *kwargs.get("out", ())) if kwargs else args:
         if type(value) not in _PLAIN and not _operands.is_plain(type(value)):
             return _leave_ufunc(ufunc, how, args, kwargs)

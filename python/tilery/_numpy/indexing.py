@@ -9,7 +9,7 @@ from tilery import _arrays, _core
 from tilery._core import Tensor
 from tilery._numpy.joining import cycled
 from tilery._numpy.operands import (
-    WEAK_TYPES,
+    is_weak,
     first_tensor,
     flattened,
     promoted,
@@ -59,7 +59,7 @@ translates("extract")(lambda condition, arr: _compress(_core.reshape(condition, 
 def _choose(a: Any, choices: Any, mode: str = "raise") -> Any:
     options = promoted(choices, first_tensor([a]))
     index, *options = _core.broadcast_arrays(tensor(a, options[0]), *options)
-    if mode == "raise" and _core.any(index < 0):
+    if mode == "raise" and _core._happens(index < 0):
         return NotImplemented
     places = _within(index, len(options), mode)
     return _core._copy(_core.take_along_axis(_core.stack(options), places[None], axis=0))[0]
@@ -71,7 +71,7 @@ def _unravel_index(indices: Any, shape: Any, order: str = "C") -> Any:
     if order != "C" or index.dtype.kind not in "iu":
         return NotImplemented
     index, extents = _core.astype(index, "int64"), [int(extent) for extent in shape]
-    if _core.any((index < 0) | (index >= math.prod(extents))):
+    if _core._happens((index < 0) | (index >= math.prod(extents))):
         return NotImplemented
     return tuple(index // math.prod(extents[i + 1 :]) % n for i, n in enumerate(extents))
 
@@ -99,14 +99,14 @@ def _ix(*args: Any) -> Any:
 @translates("copyto")
 def _copyto(dst: Any, src: Any, casting: str = "same_kind", where: Any = True) -> Any:
     device = dst.device if type(dst) is Tensor else None
-    dtype = _core.result_type(dst.dtype, src) if type(src) in WEAK_TYPES else None
+    dtype = _core.result_type(dst.dtype, src) if is_weak(src) else None
     values = _arrays.asarray(src, dtype=dtype, device=device)
     return NotImplemented if store(values, dst, casting, where) is NotImplemented else None
 
 
 @translates("ndarray.fill")
 def _fill(a: Tensor, value: Any) -> Any:
-    if type(value) not in WEAK_TYPES and tensor(value).ndim > 0:
+    if not is_weak(value) and tensor(value).ndim > 0:
         return NotImplemented
     a[...] = value
     return None

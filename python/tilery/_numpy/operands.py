@@ -11,13 +11,15 @@ from numpy.typing import NDArray
 from tilery import _arrays, _core, _dtypes
 from tilery._core import Tensor
 
-#: As in NumPy, these take the dtype of the array that they meet in a ufunc.
-WEAK_TYPES = (int, float, complex)
+
+def is_weak(value: Any) -> bool:
+    """Whether it takes the dtype of the array that it meets in a ufunc, as Python's numbers do."""
+    return type(value) in (int, float, complex) or _core._is_weak(value)
 
 
 def tensor(value: Any, beside: Tensor | None = None) -> Tensor:
     if type(value) is Tensor:
-        return value
+        return _core._scalar(value) if _core._is_weak(value) else value
     if type(value) in (list, tuple) and first_tensor(value) is not None:
         return _core.stack(tensors(value))
     return _arrays.asarray(value, device=None if beside is None else beside.device)
@@ -35,7 +37,7 @@ def tensors(values: Iterable[Any]) -> list[Tensor]:
     operands = list(values)
     beside = first_tensor(operands)
     for at, value in enumerate(operands):
-        if type(value) is not Tensor:
+        if type(value) is not Tensor or _core._is_weak(value):
             operands[at] = tensor(value, beside)
     return operands
 
@@ -44,7 +46,7 @@ def promoted(values: Iterable[Any], beside: Tensor | None = None) -> list[Tensor
     """Tensors of the one dtype that `result_type` finds for these."""
     values = list(values)
     beside = first_tensor((*values, beside))
-    operands = [value if type(value) in WEAK_TYPES else tensor(value, beside) for value in values]
+    operands = [value if is_weak(value) else tensor(value, beside) for value in values]
     dtype, device = _core.result_type("bool", *operands), None if beside is None else beside.device
     return [_arrays.asarray(operand, dtype=dtype, device=device) for operand in operands]
 

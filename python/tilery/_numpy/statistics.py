@@ -9,7 +9,7 @@ import numpy as np
 from tilery import _core
 from tilery._core import Tensor
 from tilery._numpy.operands import (
-    WEAK_TYPES,
+    is_weak,
     as_result,
     axes_of,
     inexact,
@@ -33,7 +33,7 @@ def _weighted_mean(a: Any, weights: Any, axis: Any, keepdims: bool) -> tuple[Ten
         weights = _core.moveaxis(at_least(a.ndim, weights), range(-len(axes), 0), axes)
     a, weights = _core.astype(a, dtype), _core.astype(weights, dtype)
     total = _core.sum(weights, axis=axis, keepdims=keepdims)
-    if _core.any(total == 0):
+    if _core._happens(total == 0):
         raise ZeroDivisionError("the weights of an average sum to zero")
     return _core.sum(a * weights, axis=axis, keepdims=keepdims) / total, total
 
@@ -74,7 +74,7 @@ def _nanmedian(a: Tensor, axis: Any = None, keepdims: bool = False) -> Any:
 
 def _nanquantile_of(a: Tensor, q: Any, axis: Any, keepdims: bool) -> Any:
     shares = _core.astype(tensor(q, a), "float64")
-    if not _core.all((shares >= 0) & (shares <= 1)):
+    if _core._happens(~((shares >= 0) & (shares <= 1))):
         return NotImplemented
     lines, count, kept = _sorted_lines(inexact(a), axis)
     last = _core.maximum(count - 1, 0)
@@ -91,14 +91,14 @@ def _quantile(find: Function, whole: int) -> Function:
     """The row keeps the dtype of `a`, where NumPy promotes it with that of `q`."""
 
     def call(a: Any, q: Any, axis: Any = None, keepdims: bool = False) -> Any:
-        if type(q) not in WEAK_TYPES:
+        if not is_weak(q):
             a, q = tensors((a, q))
         q = q if whole == 1 else q / whole
         dtype = _core.result_type(a, q)
         # For integers alone, the dtype depends on the version of NumPy.
         if a.dtype.kind == "b" or dtype.kind != "f":
             return NotImplemented
-        x = a if type(q) in WEAK_TYPES else _core.astype(a, dtype, copy=False)
+        x = a if is_weak(q) else _core.astype(a, dtype, copy=False)
         return find(x, q, axis=axis, keepdims=keepdims)
 
     return call
@@ -141,7 +141,7 @@ def _cov(
         centred = weighted = rows - _core.mean(rows, axis=1, keepdims=True)
     else:
         counts, shares = (_weights_for(rows, w) for w in (fweights, aweights))
-        if dtype is not None or not _core.all((counts >= 0) & (counts % 1 == 0) & (shares >= 0)):
+        if dtype is not None or _core._happens(~((counts >= 0) & (counts % 1 == 0) & (shares >= 0))):
             return NotImplemented
         weights = counts * shares
         freedom = float(_core.sum(weights) - lost * (weights @ shares) / _core.sum(weights))

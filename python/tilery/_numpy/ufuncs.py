@@ -9,7 +9,7 @@ import numpy as np
 from tilery import _core
 from tilery._core import Tensor
 from tilery._numpy import elementwise, layouts, special
-from tilery._numpy.operands import WEAK_TYPES, can_cast, store, tensor, tensors
+from tilery._numpy.operands import is_weak, can_cast, store, tensor, tensors
 from tilery._numpy.routes import TRANSLATIONS
 
 Function = Callable[..., Any]
@@ -150,7 +150,7 @@ def _at(ufunc: np.ufunc, a: Any, key: Any, values: Any = None) -> Any:
     if ufunc not in _SCATTERS:
         return NotImplemented
     x = tensor(a)
-    if type(values) in WEAK_TYPES:
+    if is_weak(values):
         values = _core.full((), values, dtype=_core.result_type(x, values), device=x.device)
     values = tensor(values, x)
     # NumPy casts each result, and a scatter each value, which may then wrap.

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from tilery import _core
+from tilery import _core, _dtypes
 from tilery._core import Device, DType, Tensor
 from tilery._torch.operands import (
     BOOL,
@@ -174,7 +174,11 @@ def of_floats(formula: Function, *, takes_integers: bool = False) -> Function:
 def _number(value: Any) -> Any:
     """Where PyTorch takes a number, it also takes a tensor of rank 0, which does not promote."""
     require(type(value) is not Tensor or value.ndim == 0)
-    return value.item() if type(value) is Tensor else value
+    if type(value) is not Tensor:
+        return value
+    if _core._has_values(value):
+        return value.item()
+    return _core._weak(value)
 
 
 def _scaling(name: str) -> Function:
@@ -186,7 +190,7 @@ def _scaling(name: str) -> Function:
             require(type(input) is not bool and getattr(input, "dtype", None) is not BOOL)
         if alpha is None or (type(alpha := _number(alpha)) is int and alpha == 1):
             return plain(input, other)
-        dtypes = {int: NUMBERS, float: INEXACT, complex: COMPLEX}[type(alpha)]
+        dtypes = {int: NUMBERS, float: INEXACT, complex: COMPLEX}[_dtypes.promoting_as(alpha)]
         return _composed(lambda x, y: function(x, alpha * y), input, other, dtypes=dtypes)
 
     return call
@@ -216,7 +220,7 @@ def _fmod(input: Tensor, other: Any) -> Tensor:
 def _adding(combine: Function, dtypes: frozenset[DType]) -> Function:
     def call(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Any = 1) -> Tensor:
         scale = _number(value)
-        require(type(scale) is int or tensor1.dtype in INEXACT)
+        require(_dtypes.promoting_as(scale) is int or tensor1.dtype in INEXACT)
         return _composed(
             lambda x, a, b: x + combine(scale * a, b), input, tensor1, tensor2, dtypes=dtypes
         )

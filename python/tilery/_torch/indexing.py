@@ -28,7 +28,7 @@ _INDEX_DTYPES = INT64, DTYPES[torch.int32]
 
 def checked(index: Tensor) -> Tensor:
     """Outside subscripts, PyTorch does not count from the end."""
-    require(index.dtype in _INDEX_DTYPES and not _core.any(index < 0))
+    require(index.dtype in _INDEX_DTYPES and not _core._happens(index < 0))
     return index
 
 

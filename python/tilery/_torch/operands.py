@@ -100,9 +100,8 @@ def promoted(*operands: Any, to_floating: bool = False) -> Sequence[Any]:
 
 
 def _kind_of(x: Any) -> Any:
-    if type(x) is not Tensor:
-        return type(x)
-    return _dtypes.NUMBER_OF_KIND[x.dtype.kind] if _core._is_weak(x) else (x.dtype, x.ndim > 0)
+    kind = _dtypes.promoting_as(x)
+    return (kind, x.ndim > 0) if type(kind) is DType else kind
 
 
 def first_tensor(operands: Sequence[Any]) -> Tensor:

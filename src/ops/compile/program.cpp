@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "core/fail.h"
 #include "core/shape.h"
 #include "exec/devices.h"
 #include "exec/evaluate.h"
@@ -13,6 +14,7 @@
 #include "ops/checks.h"
 #include "ops/compile/replay.h"
 #include "runtime/supervision.h"
+#include "tilery/reductions.h"
 
 namespace tilery {
 namespace {
@@ -143,6 +145,16 @@ Capture::~Capture() = default;
 bool Capture::is_running() { return exec::Capturing::current() != nullptr; }
 
 bool Capture::has_values(const Tensor& x) { return !ops::is_traced(x); }
+
+bool Capture::happens(const Tensor& x) {
+  if (has_values(x)) return any(x).item<bool>();
+  ops::check(x, ops::make_constant({}, int64, {}, x.device()), [](std::int64_t) {
+    fail<ValueError>(
+        "a function in a loop or a branch has got values that it refuses, such as a negative index "
+        "or weights that sum to zero; call it outside for the cause");
+  });
+  return false;
+}
 
 Tensor Capture::add_input(const Shape& shape, DType dtype, Device device, int skew) {
   auto& inputs = state_->parameters.inputs;
