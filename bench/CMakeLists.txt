@@ -15,7 +15,8 @@ target_link_libraries(tilery-bench PRIVATE tilery_bench_workloads)
 
 # glibc's loader prefers the copy under glibc-hwcaps on a machine that can run it.
 foreach(level v3 v4)
-  add_library(tilery_peers_${level} SHARED peers/eigen.cpp peers/xtensor.cpp)
+  add_library(tilery_peers_${level} SHARED
+    peers/eigen.cpp peers/eigen_pipelines.cpp peers/xtensor.cpp)
   target_include_directories(tilery_peers_${level} PRIVATE .)
   # Inlining lets through warnings about xtensor and about GCC's own intrinsics.
   target_compile_options(tilery_peers_${level} PRIVATE

@@ -1,5 +1,5 @@
-// Maps the nerve fibres in a simulated diffusion MRI scan: fits a tensor to each voxel, decomposes
-// it, and colours the voxel by its main direction. Uses a GPU if there is one.
+// Maps the nerve fibres in a simulated diffusion MRI scan. One compiled function fits a tensor to
+// each voxel, decomposes it, and colours the voxel by its main direction. Uses a GPU if there is one.
 //
 //   tilery-demo [OUTPUT.png]
 #include <png.h>
@@ -14,10 +14,9 @@ using namespace example;
 
 namespace {
 
-ty::Tensor fit_tensors(const Scan& scan) {
-  const auto log_signal = ty::log(ty::maximum(ty::astype(scan.signal, ty::float32), 1));
-  return ty::sum(log_signal[{ellipsis, newaxis, newaxis, ty::Slice{}}] * scan.weights,
-                 {.axes = -1});
+ty::Tensor fit_tensors(const ty::Tensor& signal, const ty::Tensor& weights) {
+  const auto log_signal = ty::log(ty::maximum(ty::astype(signal, ty::float32), 1));
+  return ty::sum(log_signal[{ellipsis, newaxis, newaxis, ty::Slice{}}] * weights, {.axes = -1});
 }
 
 /// From 0 where water spreads evenly to 1 where it keeps to a line.
@@ -25,9 +24,17 @@ ty::Tensor fractional_anisotropy(const ty::Tensor& values) {
   return ty::sqrt(1.5 * ty::var(values, {.axes = -1}) / ty::mean(values * values, {.axes = -1}));
 }
 
-/// `colours` is [height, width, 3], from 0 to 1.
+/// Red, green and blue show the main direction, and brightness how much it stands out.
+ty::Tensor colours_of(const ty::Tensor& signal, const ty::Tensor& weights) {
+  const auto [values, vectors] = ty::linalg::eigh(fit_tensors(signal, weights));
+  const auto colours =
+      ty::abs(vectors[{ellipsis, 2}]) * fractional_anisotropy(values)[{ellipsis, newaxis}];
+  return ty::astype(ty::round(255 * ty::clip(1.2 * colours, 0, 1)), ty::uint8);
+}
+
+/// `colours` is [height, width, 3].
 bool write_png(const char* path, const ty::Tensor& colours) {
-  const auto pixels = ty::round(255 * ty::clip(colours, 0, 1)).to_vector<std::uint8_t>();
+  const auto pixels = colours.to_vector<std::uint8_t>();
   png_image image{};
   image.version = PNG_IMAGE_VERSION;
   image.height = static_cast<png_uint_32>(colours.shape()[0]);
@@ -57,23 +64,21 @@ int main(int argc, char** argv) {
   const auto truth = true_tensors(device);
   const Scan scan = simulate_scan(truth);
 
-  ty::Tensor tensors;
-  const double fit_time = milliseconds([&] {
-    ty::eval(tensors = fit_tensors(scan));
+  const auto paint = ty::compile(colours_of);
+  ty::Tensor colours = paint(scan.signal, scan.weights);
+  const auto launches_before = ty::stats().launches;
+  colours = paint(scan.signal, scan.weights);
+  const auto kernels = ty::stats().launches - launches_before;
+  const double time = milliseconds([&] {
+    colours = paint(scan.signal, scan.weights);
     ty::synchronize(device);
   });
-  ty::linalg::EighResult result;
-  const double eigh_time = milliseconds([&] {
-    result = ty::linalg::eigh(tensors);
-    ty::eval(result.eigenvalues, result.eigenvectors);
-    ty::synchronize(device);
-  });
-  const auto& [values, vectors] = result;
+  if (!write_png(path, ty::repeat(ty::repeat(colours[slices / 2], 3, 0), 3, 1))) return 1;
 
+  // The steps between, to check them.
+  const auto tensors = fit_tensors(scan.signal, scan.weights);
+  const auto [values, vectors] = ty::linalg::eigh(tensors);
   const auto directions = vectors[{ellipsis, 2}];
-  const auto colours = ty::abs(directions) * fractional_anisotropy(values)[{ellipsis, newaxis}];
-  if (!write_png(path, ty::repeat(ty::repeat(1.2 * colours[slices / 2], 3, 0), 3, 1))) return 1;
-
   const auto matrices = tensors.to_vector<float>();
   std::vector<float> lapack_values(values.size());
   std::vector<float> lapack_vectors(vectors.size());
@@ -88,12 +93,11 @@ int main(int argc, char** argv) {
   std::cout << ty::describe(device) << '\n'
             << "A scan of shape " << ty::to_string(scan.signal.shape()) << " gives "
             << tensors.size() / 9 << " 3×3 tensors.\n\n"
-            << std::fixed << std::setprecision(2) << "  fit, fused   " << std::setw(8) << fit_time
-            << " ms\n"
-            << "  eigh         " << std::setw(8) << eigh_time << " ms\n"
-            << "  LAPACK loop  " << std::setw(8) << lapack_time << " ms on " << threads
-            << " threads, " << std::setprecision(0) << lapack_time / eigh_time
-            << " times as long as eigh\n\n"
+            << std::fixed << std::setprecision(2) << "  from the scan to its colours "
+            << std::setw(8) << time << " ms, in " << kernels << (kernels == 1 ? " kernel" : " kernels")
+            << "\n  a LAPACK loop, for eigh alone" << std::setw(8) << lapack_time << " ms on "
+            << threads << " threads, " << std::setprecision(0) << lapack_time / time
+            << " times as long\n\n"
             << std::defaultfloat << std::setprecision(2) << "Eigenvalues agree with LAPACK's to "
             << gap << ". Noise puts the fibres off by " << degrees << "° on average.\n"
             << "Wrote " << path << ": red runs across, green up and down, blue through the page.\n";

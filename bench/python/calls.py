@@ -35,6 +35,7 @@ def warm_calls(arrays: list[np.ndarray]) -> dict[str, Call]:
     calls = {
         "Tilery": partial(evaluated, *map(ty.asarray, arrays)),
         "ty.fuse on NumPy": partial(ty.fuse(expression), *arrays),
+        "ty.compile on NumPy": partial(ty.compile(expression), *arrays),
         "NumPy": partial(expression, *arrays),
     }
     if jax := optional("jax"):
@@ -65,14 +66,32 @@ def print_warm_calls() -> None:
         print(f"| {name} | {small[name] * 1e6:.2f} | {larger[name] * 1e6:.2f} |")
 
 
+def print_calls_on_a_gpu() -> None:
+    """The host's time, for calls that are not waited for."""
+    if not (torch := optional("torch")):
+        return
+    x = torch.rand(999, device="cuda")
+
+    def function(x: Any) -> Any:
+        return x * x + x
+
+    ways = {"ty.compile": ty.compile(function), "ty.fuse": ty.fuse(function), "PyTorch": function}
+    print("| Warm call on 999 elements of PyTorch's | µs |\n|---|--:|")
+    for name, way in ways.items():
+        torch.testing.assert_close(way(x), function(x))
+        seconds = statistics.median(timeit.repeat(partial(way, x), number=CALLS, repeat=ROUNDS))
+        torch.cuda.synchronize()
+        print(f"| {name} | {seconds / CALLS * 1e6:.1f} |")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
-    parser.add_argument("--only", choices=PARTS, nargs="+", help="the first two use the CPU")
+    parser.add_argument("--only", choices=PARTS, nargs="+", help="the first uses the CPU")
     options = parser.parse_args()
     parts = {
         "cpp": lambda: subprocess.run(program("tilery-bench-calls"), check=True),
-        "python": print_warm_calls,
+        "python": print_warm_calls if options.device == "cpu" else print_calls_on_a_gpu,
         "first": lambda: first_calls.report(options.device),
         "growth": lambda: growth.report(options.device),
     }
@@ -80,7 +99,7 @@ def main() -> None:
         # A long graph's first call must compile.
         os.environ["TILERY_CACHE_DIR"] = cache
         print(describe(options.device))
-        for name in options.only or (PARTS if options.device == "cpu" else PARTS[2:]):
+        for name in options.only or (PARTS if options.device == "cpu" else PARTS[1:]):
             print(flush=True)
             parts[name]()
 

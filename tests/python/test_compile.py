@@ -135,7 +135,6 @@ def test_a_float_that_a_function_needs_at_once_joins_the_signature():
         lambda x, a: x if a > 0 else -x,
         lambda x, a: x * math.sin(a),
         lambda x, a: np.unique(x),
-        lambda x, a: np.polyfit(x, x, 1),
     ],
 )
 def test_reading_a_value_names_the_line_and_the_remedy(function):
@@ -411,6 +410,20 @@ def test_its_own_error_comes_after_its_writes():
     x.flags.writeable = False
     with pytest.raises(ValueError, match="read-only"):
         function(x)
+
+
+def test_another_library_runs_in_each_call():
+    def function(x):
+        return np.polyfit(np.arange(4.0), 2 * x, 1)
+
+    compiled, before = ty.compile(function), ty.stats()["fallbacks"]
+    for _ in range(2):
+        assert_alike(compiled(x := floats(4, dtype="d")), function(x))
+    assert ty.stats()["fallbacks"] > before
+    with pytest.raises(RuntimeError, match="polyfit"):
+        ty.compile(function, strict=True)(x)
+    with pytest.raises(np.exceptions.AxisError):
+        ty.compile(lambda x: x.sum(axis=3))(x)
 
 
 def test_random_numbers_are_drawn_in_each_call():

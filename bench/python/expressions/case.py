@@ -23,6 +23,8 @@ class Case:
     torch: Function | None = None
     #: Whether `cupy.fuse` can take the function.
     elementwise: bool = False
+    #: Makes its inputs of random tensors.
+    prepare: Function | None = None
 
 
 def formula(text: str, **constants: float) -> Function:
@@ -50,4 +52,8 @@ def random_inputs(case: Case, device: str) -> list[ty.Tensor]:
     flats = [draw(seed, [int(np.prod(shape))]) for seed, shape in enumerate(case.shapes)]
     for flat in flats:
         ty.eval(flat)
-    return [ty.reshape(flat, tuple(shape)) for flat, shape in zip(flats, case.shapes, strict=True)]
+    inputs = list(map(ty.reshape, flats, map(tuple, case.shapes)))
+    if case.prepare:
+        inputs = [x.copy() for x in case.prepare(*inputs)]
+        ty.eval(*inputs)
+    return inputs

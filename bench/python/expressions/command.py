@@ -52,6 +52,7 @@ def compare(
     *,
     outside: dict[str, str] | None = None,
     time_outside: Callable[[Case], dict[str, float]] = lambda case: {},
+    ours: Callable[[str], contenders.Contender] = contenders.tilery,
 ) -> None:
     """Prints the table. `outside` names further columns with their versions, and `time_outside`
     fills them just before each case."""
@@ -65,7 +66,7 @@ def compare(
     print(machine)
     print(", ".join(f"{name} {version}" for name, version in versions.items() if version), "\n")
 
-    everyone = {"Tilery": contenders.tilery(options.device)} | peers
+    everyone = {"Tilery": ours(options.device)} | peers
     table = Table(["Tilery", *versions], max(14, *(len(case.name) for case in cases)))
     for case in cases:
         try:

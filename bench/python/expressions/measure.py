@@ -50,6 +50,8 @@ def median_seconds(work: Callable[[], Any], enough_seconds: float) -> float:
 
 def sample(result: Any) -> np.ndarray:
     """Evenly spaced elements, picked on the device."""
+    if isinstance(result, (tuple, list)):
+        return np.concatenate(list(map(sample, result)))
     flat = ty.reshape(ty.asarray(result) if np.isscalar(result) else ty.from_dlpack(result), (-1,))
     # A view would keep the result alive, and the first timed call would pay for fresh pages.
     return to_numpy(flat[:: flat.size // SAMPLES | 1]).copy()

@@ -44,7 +44,8 @@ def compile(function: Any = None, /, *, strict: bool = False) -> Any:
     each call. The body cannot read values: it chooses with `where` or `cond`, and repeats with
     `loop`, `while_loop` or a plain loop of a fixed length.
 
-    A call that cannot be replayed, such as one that draws random numbers, runs as a fused one.
+    A call that cannot be replayed, such as one that draws random numbers or needs another
+    library, runs as a fused one.
     With `strict`, that is a RuntimeError instead.
     """
     if function is None:
@@ -114,6 +115,7 @@ class _Captures:
                 raise _explained(failure.error) from failure.error
             # The function's own error comes after its writes, and Tilery's may not come at all.
             result = self.run_plainly(args, kwargs)
+            calls.count_handover(f"compile: {failure.error}")
             self._insert(_plain_replay(survey, memory, str(failure.error)))
             return result
         self._insert(replay)
@@ -132,13 +134,19 @@ class _Captures:
 
     def _attempt(self, survey: Survey, memory: Memory) -> _core._Replay:
         capture = _core._Capture()
+        handovers: list[str] = []
+
+        def watch(name: str) -> None:
+            if not capture.has_refused_read():
+                handovers.append(name)
+
         try:
             memory.add_parameters(capture)
             numbers = {found: _number(capture, found.value, memory) for found in survey.floats}
             stand_ins = StandIns(survey, memory.tensors | numbers)
             draws = generators.Watch(survey.generators)
             try:
-                result = self._run(stand_ins, survey, memory)
+                result = self._run(stand_ins, survey, memory, watch)
             finally:
                 changes, logged = stand_ins.take_changes(), list(stand_ins.take_logged())
                 has_written_to_pinned = memory.restore_pinned()
@@ -158,6 +166,8 @@ class _Captures:
             if (program := capture.finish()) is None:
                 raise Uncapturable("a kernel of the user's, or two devices")
         except Exception as error:
+            if handovers and _passes_through(error, "tilery._handover."):
+                raise _Failure(RuntimeError(f"a hand-over for {handovers[-1]}"), False) from None
             raise _Failure(error, capture.has_refused_read()) from None
         finally:
             capture.close()
@@ -167,18 +177,15 @@ class _Captures:
         vars(replay)["held"] = survey.guards, outcome.outputs, stream, finish
         return replay
 
-    def _run(self, stand_ins: StandIns, survey: Survey, memory: Memory) -> Any:
+    def _run(self, stand_ins: StandIns, survey: Survey, memory: Memory, watch: Callable[[str], None]) -> Any:
         kwargs = dict(stand_ins.kwargs)
         out = None if self._takes_out else kwargs.pop("out", None)
         library = memory.library
         allows_buffers = not survey.spelling.names >= {"torch", "asarray"}
+        call = calls.Call(stand_ins.function, self._strict, allows_buffers)
+        call.watch = watch
         with library.capturing():
-            result = decorator.run_captured(
-                calls.Call(stand_ins.function, self._strict, allows_buffers),
-                library.name,
-                stand_ins.args,
-                kwargs,
-            )
+            result = decorator.run_captured(call, library.name, stand_ins.args, kwargs)
         if out is None:
             return result
         _assign(result, out)
@@ -218,6 +225,11 @@ def _assign(result: Any, out: Any) -> None:
     targets = out if isinstance(out, (list, tuple)) else [out]
     for source, target in zip(sources, targets, strict=True):
         _core._update(target, source)
+
+
+def _passes_through(error: Exception, prefix: str) -> bool:
+    frames = traceback.walk_tb(error.__traceback__)
+    return any(str(frame.f_globals.get("__name__")).startswith(prefix) for frame, _ in frames)
 
 
 def _asks_for_a_value(trace: TracebackType | None) -> bool:

@@ -15,6 +15,8 @@ class Call:
     has_tensors = True
     #: Whether the plain function would have had NumPy's arrays for all its tensors.
     poses_as_numpy = False
+    #: Is told the name of each hand-over before it begins.
+    watch: Callable[[str], None] | None = None
     #: Kept, since the function may catch it.
     refusal: str | None = None
     #: Of the arguments that the function also reaches by other ways.
@@ -23,6 +25,8 @@ class Call:
     def __init__(self, function: Callable[..., Any], strict: bool, has_buffers: bool) -> None:
         self.outer = outer = current(None)
         self.function = function
+        if outer is not None:
+            self.watch = outer.watch
         self.has_buffers = has_buffers
         self.strict: bool = strict or (outer is not None and outer.strict)
         #: By name. It shares them with the calls around it.
@@ -47,6 +51,8 @@ _in_use: dict[int, tuple[weakref.ref[Any], tuple[str, ...]]] = {}
 
 def permit_handover(name: str, call: Call | None = None) -> None:
     call = call or current(None)
+    if call is not None and call.watch:
+        call.watch(name)
     if call is not None and call.strict:
         function = getattr(call.function, "__qualname__", "the function")
         refusal = f"fuse(strict=True): {function} needs a hand-over to another library, for {name}"

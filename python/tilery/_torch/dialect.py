@@ -116,7 +116,7 @@ def _steps(key: Any) -> tuple[tuple[Any, ...], tuple[Any, ...] | None]:
     for entry in map(routes.operand, key if isinstance(key, tuple) else [key]):
         require(type(entry) is not bool)
         if type(entry) is Tensor and entry.ndim == 0 and entry.dtype not in _MASKS:
-            entry = operator.index(entry)
+            entry = operator.index(entry) if _core._has_values(entry) else entry
         if type(entry) in _BASIC:
             view.append(entry)
             if type(entry) is not int:

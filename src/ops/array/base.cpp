@@ -254,6 +254,9 @@ Tensor Base::read(const Array& view) {
     if (const auto pairs = view.dtype_ == real_dtype(dtype_) ? pairs_under(layout) : std::nullopt) {
       return (layout.offset % 2 == 0 ? real : imag)(view_of(tensor_, *pairs));
     }
+    if (view.dtype_ == real_dtype(dtype_) && is_traced(tensor_)) {
+      return view_of(stack({real(tensor_), imag(tensor_)}, -1), layout);
+    }
     if (dtype_ == real_dtype(view.dtype_)) {
       const auto part = [&](const Array& each) { return view_of(tensor_, each.layout_); };
       return complex_of(part(view.real()), part(view.imag()));
