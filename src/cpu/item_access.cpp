@@ -161,13 +161,17 @@ void ItemAccess::store(const Symbol& streams) {
                     writer_.spread(writer_.value(each.group.members[i].value), lanes_->count));
     }
   }
+  const Symbol count = *lanes_->ragged;
   whole_or_ragged(
       {},
       [&] {
         for (const Staged& each : all) store_whole(each, streams);
       },
       [&](const Symbol& lane) {
-        for (const Staged& each : all) store_lane(each, lane);
+        // The other lanes have sat out loops and gathers.
+        writer_.branch(writer_.binary(Primitive::less, lane, count), [&] {
+          for (const Staged& each : all) store_lane(each, lane);
+        });
       });
 }
 
