@@ -92,10 +92,35 @@ Symbol LlvmWriter::apply_quick(Primitive primitive, Type type, std::span<const S
       return call_function("llvm.fmuladd." + intrinsic_suffix(type, args[0].lanes), type, args);
     case quick_max: return select(binary(less, args[1], args[0]), args[0], args[1]);
     case quick_min: return minimum(args[0], args[1]);
-    case quick_divide: return apply(divide, type, args);
     case quick_sqrt: return apply(sqrt, type, args);
-    default: return binary(divide, convert(type, constant(Type::i32, 1)), apply(sqrt, type, args));
+    default: break;
   }
+  const bool is_root = primitive == quick_inverse_sqrt;
+  const Symbol one = convert(type, constant(Type::i32, 1));
+  if (host().vector_bytes < 64)
+    return is_root ? binary(divide, one, apply(sqrt, type, args)) : apply(divide, type, args);
+
+  // AVX-512's divider takes half a vector at a time, and Newton's method from 14 bits is faster.
+  const Symbol& x = args.back();
+  const auto add_product = [&](const Symbol& a, const Symbol& b, const Symbol& sum) {
+    return apply(fma, type, std::array{a, b, sum});
+  };
+  const Symbol half = binary(divide, one, binary(add, one, one));
+  Symbol y = in_native_vectors({&x, 1}, [&](std::span<const Symbol> chunk) {
+    const auto vector = llvm_type(type, chunk[0].lanes);
+    const auto function = fmt::format("{} @llvm.x86.avx512.{}14.p{}.512", vector,
+                                      is_root ? "rsqrt" : "rcp", type == Type::f32 ? 's' : 'd');
+    declarations_.insert(fmt::format("{0}({1}, {1}, i{2})", function, vector, chunk[0].lanes));
+    return define(type, chunk[0].lanes,
+                  fmt::format("call {}({}, {} zeroinitializer, i{} -1)", function, typed(chunk[0]),
+                              vector, chunk[0].lanes));
+  });
+  for (int bits = 14; bits < (type == Type::f32 ? 24 : 53); bits *= 2) {
+    const Symbol factor = is_root ? binary(multiply, x, y) : x;
+    const Symbol error = add_product(apply(negate, type, {&factor, 1}), y, one);
+    y = add_product(is_root ? binary(multiply, y, half) : y, error, y);
+  }
+  return is_root ? y : binary(multiply, args[0], y);
 }
 
 Symbol LlvmWriter::cast(Primitive primitive, Type type, const Symbol& x) {
@@ -130,8 +155,14 @@ Symbol LlvmWriter::call_library(Primitive primitive, Type type, std::span<const 
     is_inlining_math_ = false;
     return result;
   }
-  // Even a lone scalar goes through the vector function, so that position never changes a value.
-  const int native = host().vector_bytes / size_of(type);
+  return in_native_vectors(args, [&](std::span<const Symbol> chunk) {
+    return call_function(vector_math_symbol(primitive, type), type, chunk);
+  });
+}
+
+// Even a lone scalar goes through the vector function, so that position never changes a value.
+Symbol LlvmWriter::in_native_vectors(std::span<const Symbol> args, const VectorFunction& function) {
+  const int native = host().vector_bytes / size_of(args[0].type);
   const int lanes = std::ranges::max(args, {}, &Symbol::lanes).lanes;
   std::vector<Symbol> results;
   for (int first = 0; first < lanes; first += native) {
@@ -144,7 +175,7 @@ Symbol LlvmWriter::call_library(Primitive primitive, Type type, std::span<const 
                                        : slice(arg, first, native));
       }
     }
-    results.push_back(call_function(vector_math_symbol(primitive, type), type, chunk));
+    results.push_back(function(chunk));
   }
   return slice(join(results), 0, lanes);
 }

@@ -113,6 +113,8 @@ class LlvmWriter : public ir::CodeWriter {
 
   Symbol call_function(const std::string& name, Type type, std::span<const Symbol> args);
   Symbol call_library(Primitive primitive, Type type, std::span<const Symbol> args);
+  using VectorFunction = std::function<Symbol(std::span<const Symbol>)>;
+  Symbol in_native_vectors(std::span<const Symbol> args, const VectorFunction& function);
   Symbol apply_packed(Primitive primitive, std::span<const Symbol> words);
   Symbol apply_quick(Primitive primitive, Type type, std::span<const Symbol> args);
   Symbol gather_at(const std::string& pointers, Type type, int lanes, const Symbol& mask);

@@ -13,6 +13,11 @@ constexpr Preferences cuda_preferences{
                  .max_fused_extent = 16,
                  .takes_halves = true,
                  .patch_room = 1 << 26},
+    // What a thread's registers hold.
+    .small_matrices = {.max_eigh = {10, 8, 6, 6},
+                       .max_jacobi = {6, 6, 6, 4},
+                       .max_factor_bytes = 512,
+                       .max_singular_values = 8},
     .transforms = {.max_rank = 3, .takes_odd_real_lengths = true, .consumes_spectrum = true},
     .custom_tile = {.elements = 1 << 11, .row = 1 << 6},
     .sums_in_order = true,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 
@@ -48,7 +49,18 @@ struct Preferences {
     std::int64_t row = 1;
   };
 
+  /// Up to which sizes a matrix is best factored by a scalar program, which fuses but takes longer
+  /// to compile. Arrays have an n for float32, float64, complex64 and complex128.
+  struct SmallMatrices {
+    std::array<int, 4> max_eigh{4, 4, 4, 4};
+    std::array<int, 4> max_jacobi{4, 4, 4, 4};
+    /// Of a matrix and its factors, for a QR beyond 8 x 8 and an SVD beyond 4 x 4.
+    int max_factor_bytes = 256;
+    int max_singular_values = 4;
+  };
+
   Products products;
+  SmallMatrices small_matrices{};
   Transforms transforms;
   CustomTile custom_tile;
   /// Whether a scatter that adds floats needs the `order` of its entries.

@@ -10,8 +10,8 @@ namespace {
 TEST(EighSources, Compile) {
   if (!cuda::has_compiler()) GTEST_SKIP() << "NVRTC is not installed";
   for (const std::string& source :
-       {whole_kernel(float32, 3, {true, true}, 1).source,
-        whole_kernel(complex128, 2, {true, false}, 1).source,
+       {whole_kernel(float32, 7, {true, true}, 1).source,
+        whole_kernel(complex128, 5, {true, false}, 1).source,
         whole_kernel(float64, 21, {true, true}, 1).source,
         whole_kernel(complex64, 13, {false, true}, 1).source,
         whole_kernel(float32, 34, {false, false}, 1).source,

@@ -10,10 +10,8 @@ namespace {
 TEST(FactorizationSources, Compile) {
   if (!cuda::has_compiler()) GTEST_SKIP() << "NVRTC is not installed";
   for (const std::string& source :
-       {elimination_source(float32, Elimination::solve, 3),
-        elimination_source(complex128, Elimination::cholesky, 2),
-        elimination_source(complex64, Elimination::determinant, 1),
-        elimination_source(float64, Elimination::determinant_of_lu, 100),
+       {factorization_source(float64, "find_determinants", "Pivots"),
+        factorization_source(complex64, "find_determinants", "Pivots"),
         factorization_source(complex64, "fill_chosen", "Filling"),
         factorization_source(float32, "list_matrices", "Listing"),
         factorization_source(complex128, "find_reflector", "Reflection"),

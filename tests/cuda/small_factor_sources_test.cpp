@@ -11,7 +11,7 @@ namespace {
 TEST(SmallFactorSources, Compile) {
   if (!cuda::has_compiler()) GTEST_SKIP() << "NVRTC is not installed";
   for (const FactorKernel& layout :
-       {FactorKernel(float32, {3, 3, 3, true}), FactorKernel(complex128, {2, 3, 2, false}),
+       {FactorKernel(float32, {30, 2, 30, true}), FactorKernel(complex128, {2, 19, 2, false}),
         FactorKernel(complex64, {13, 9, 13, true}), FactorKernel(float64, {11, 9, 0, true})}) {
     EXPECT_FALSE(cuda::compile_to_cubin(layout.source(), 90).empty());
   }

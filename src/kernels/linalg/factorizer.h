@@ -18,8 +18,9 @@ class Factorizer : Immovable {
 
   // Tilery's own kernels, which take any values.
 
-  /// This sets the groups of `work`.
-  virtual void eliminate(Elimination kind, Eliminations work) const = 0;
+  /// See `Pivots`.
+  virtual void determinants(const Matrices& lu, const int* pivots, const int* exponents,
+                            void* results, void* logarithms) const = 0;
   /// Whether matrices of this form are best factored side by side.
   virtual bool suits_lanes(std::int64_t rows, std::int64_t columns, bool is_svd) const = 0;
   virtual void factor_in_lanes(FactorForm form, const FactorBatch& batch) const = 0;

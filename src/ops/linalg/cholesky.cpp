@@ -1,4 +1,5 @@
 #include "core/dtype.h"
+#include "kernels/linalg/traced/programs.h"
 #include "ops/linalg/factoring.h"
 #include "tilery/creation.h"
 #include "tilery/decompositions.h"
@@ -27,7 +28,11 @@ Tensor lift_tiny_pivots(plan::Lowering& lowering, const plan::Array& a) {
 class Cholesky final : public ops::Factorization {
  public:
   explicit Cholesky(const ops::MatrixBatch& a)
-      : Factorization("cholesky", a, !ops::is_tiny(a.rows, a.dtype)) {}
+      : Factorization("cholesky", a, ops::route_of_elimination(a)) {}
+
+  scalar::Program item_program(std::span<const graph::Type> items) const override {
+    return cholesky_program(items[0].dtype, static_cast<int>(items[0].shape[0]));
+  }
 
  private:
   graph::Types item_types(const graph::Types& items) const override {
@@ -41,13 +46,6 @@ class Cholesky final : public ops::Factorization {
     const std::int64_t n = a.shape()[1];
     plan::Lowering& lowering = factoring.lowering();
     const auto failed = lowering.allocate({count}, bool_);
-    if (ops::is_tiny(n, a.dtype())) {
-      const auto l = lowering.allocate(a.shape(), a.dtype());
-      factoring.eliminate(Elimination::cholesky,
-                          {.a = lowering.read(a), .results = l, .failed = failed});
-      return {l.tensor, failed.tensor};
-    }
-
     Tensor triangle = triu(matrix_transpose(a));
     if (kind_of(a.dtype()) == Kind::complex) {
       triangle = where(eye(n, n, {0, bool_, a.device()}), real(triangle), triangle);
@@ -81,7 +79,7 @@ Tensor cholesky(const Tensor& a, const CholeskyOptions& options) {
   const auto turned = [&](const Tensor& x) { return options.upper ? matrix_transpose(x) : x; };
   const auto results =
       ops::make_call(std::make_shared<Cholesky>(batch), {turned(batch.factored())});
-  if (options.check) batch.check_none(results[1], "is not positive definite");
+  if (options.check) batch.check_none(results[1], results[0], "is not positive definite");
   return turned(results[0]);
 }
 

@@ -6,8 +6,10 @@
 #include "core/fail.h"
 #include "kernels/library.h"
 #include "kernels/linalg/eigh.h"
+#include "kernels/linalg/traced/programs.h"
 #include "ops/linalg/matrix_batch.h"
 #include "ops/linalg/matrix_operator.h"
+#include "ops/linalg/small.h"
 #include "tilery/creation.h"
 #include "tilery/dtype_info.h"
 #include "tilery/names.h"
@@ -21,17 +23,27 @@ constexpr int default_max_sweeps = 200;
 /// Kernels count rows, and the squares of a matrix, in 32 bits.
 constexpr std::int64_t max_eigh_size = 1 << 19;
 
+EighRequest request_of(const EighOptions& options, DType dtype, bool wants_vectors) {
+  const bool by_jacobi =
+      options.method == EighMethod::jacobi || options.tolerance || options.max_sweeps;
+  return {.form = {by_jacobi, wants_vectors},
+          .is_upper = options.uplo == Triangle::upper,
+          .tolerance = std::max(options.tolerance.value_or(0), finfo(dtype).eps),
+          .max_sweeps = options.max_sweeps.value_or(default_max_sweeps),
+          .wants_report = options.report != nullptr};
+}
+
 /// The values; then the vectors, if wanted; then the status and the sweeps, if wanted.
 class Eigh final : public ops::MatrixOperator {
  public:
-  Eigh(const ops::MatrixBatch& a, const EighOptions& options, bool wants_vectors)
-      : MatrixOperator(a.operation),
-        is_upper(options.uplo == Triangle::upper),
-        by_jacobi(options.method == EighMethod::jacobi || options.tolerance || options.max_sweeps),
-        tolerance(std::max(options.tolerance.value_or(0), finfo(a.dtype).eps)),
-        max_sweeps(options.max_sweeps.value_or(default_max_sweeps)),
-        wants_vectors(wants_vectors),
-        wants_report(options.report != nullptr) {}
+  Eigh(std::string_view operation, const EighRequest& request, bool is_small)
+      : MatrixOperator(operation, is_small),
+        is_upper(request.is_upper),
+        by_jacobi(request.form.by_jacobi),
+        tolerance(request.tolerance),
+        max_sweeps(request.max_sweeps),
+        wants_vectors(request.form.wants_vectors),
+        wants_report(request.wants_report) {}
 
   void show(graph::Attributes& attributes) const override {
     attributes.add("upper", is_upper);
@@ -43,7 +55,11 @@ class Eigh final : public ops::MatrixOperator {
 
   /// A lone matrix is a batch of one.
   bool has_batch(std::span<const graph::Type> /*operands*/) const override { return true; }
-  bool overwrites_operands() const override { return wants_vectors; }
+  bool overwrites_operands() const override { return wants_vectors && !is_small(); }
+
+  scalar::Program item_program(std::span<const graph::Type> items) const override {
+    return eigh_program(items[0].dtype, static_cast<int>(items[0].shape[0]), request());
+  }
 
   const bool is_upper;
   const bool by_jacobi;
@@ -53,6 +69,10 @@ class Eigh final : public ops::MatrixOperator {
   const bool wants_report;
 
  private:
+  EighRequest request() const {
+    return {{by_jacobi, wants_vectors}, is_upper, tolerance, max_sweeps, wants_report};
+  }
+
   graph::Types item_types(const graph::Types& items) const override {
     const auto& [shape, dtype] = items[0];
     graph::Types types{{{shape[0]}, real_dtype(dtype)}};
@@ -73,6 +93,9 @@ class Eigh final : public ops::MatrixOperator {
     const DType dtype = a.dtype();
     const std::int64_t count = a.shape()[0];
     const int n = static_cast<int>(a.shape()[1]);
+    // A batch may be streamed through another device than its own.
+    if (ops::is_small_eigh(device, dtype, n, by_jacobi))
+      return ops::make_call(std::make_shared<Eigh>(name(), request(), true), operands);
     // That rests on a GPU's shared memory. The plan for one that is missing is only looked at.
     const bool is_dense = is_available(device) && solver_on(device, dtype, n, by_jacobi).is_dense();
     const bool is_in_place = wants_vectors && !is_dense && !plan::Lowering::is_in_memory(a);
@@ -144,7 +167,10 @@ void check_eigh(const ops::MatrixBatch& a, const EighOptions& options) {
 
 EighResult decompose(const ops::MatrixBatch& a, const EighOptions& options, bool wants_vectors) {
   check_eigh(a, options);
-  const auto op = std::make_shared<Eigh>(a, options, wants_vectors);
+  const EighRequest request = request_of(options, a.dtype, wants_vectors);
+  const auto op = std::make_shared<Eigh>(
+      a.operation, request,
+      ops::is_small_eigh(a.tensor.device(), a.dtype, a.rows, request.form.by_jacobi));
   std::vector<Tensor> results;
   if (a.tensor.size() > 0) {
     results = ops::make_call(op, {a.factored()});

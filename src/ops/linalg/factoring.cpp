@@ -1,10 +1,12 @@
 #include "ops/linalg/factoring.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/dtype.h"
 #include "core/shape.h"
 #include "kernels/library.h"
+#include "ops/linalg/small.h"
 #include "ops/scaling.h"
 #include "tilery/operators.h"
 #include "tilery/reductions.h"
@@ -12,62 +14,16 @@
 namespace tilery::ops {
 namespace {
 
-/// Half of the registers of a GPU's thread.
-constexpr int max_tiny_bytes = 512;
-
 /// OpenBLAS 0.3.21's complex `gemv` reads one step past its vector, which may be a matrix's row.
 std::int64_t spare_column(const Shape& shape, DType dtype) {
   return kind_of(dtype) == Kind::complex ? shape.back() : 0;
 }
 
-/// A flat batch of matrices with any strides, or none.
-class PlannedStrided {
- public:
-  explicit PlannedStrided(const plan::Array& array) : first_(array.first) {
-    const Strides& strides = array.strides;
-    if (!strides.empty()) steps_ = {nullptr, strides[0], strides[1], strides[2]};
-  }
-
-  linalg::Strided in(const plan::Frame& frame) const {
-    return {frame.at(first_), steps_.matrix_stride, steps_.row_stride, steps_.column_stride};
-  }
-
- private:
-  plan::Place first_;
-  linalg::Strided steps_{};
-};
-
 }  // namespace
-
-bool is_tiny(std::int64_t n, DType dtype) {
-  return n <= linalg::max_tiny && n * n * itemsize(dtype) <= max_tiny_bytes;
-}
 
 Factoring::Factoring(plan::Lowering& lowering, DType dtype, std::int64_t whole_count)
     : lowering_(lowering),
       factorizer_(kernels::library_of(lowering.device()).factorizer(dtype, whole_count)) {}
-
-void Factoring::eliminate(linalg::Elimination kind, const Eliminated& arrays) const {
-  const std::int64_t count = arrays.a.tensor.shape()[0];
-  const std::int64_t n = arrays.a.tensor.shape()[1];
-  const auto columns = kind == linalg::Elimination::solve ? arrays.results.tensor.shape()[2] : 0;
-  lowering_.launch("eliminate", [=, factorizer = factorizer_, a = PlannedStrided(arrays.a),
-                                 b = PlannedStrided(arrays.b), results = arrays.results.first,
-                                 logarithms = arrays.logarithms.first, failed = arrays.failed.first,
-                                 pivots = arrays.pivots.first,
-                                 exponents = arrays.exponents.first](const plan::Frame& frame) {
-    factorizer->eliminate(kind, {.count = count,
-                                 .n = n,
-                                 .a = a.in(frame),
-                                 .results = frame.at(results),
-                                 .logarithms = frame.at(logarithms),
-                                 .failed = frame.at<bool>(failed),
-                                 .pivots = frame.at<int>(pivots),
-                                 .exponents = frame.at<int>(exponents),
-                                 .b = b.in(frame),
-                                 .columns = columns});
-  });
-}
 
 std::vector<Tensor> Factoring::in_lanes(const Tensor& a, linalg::FactorForm form) const {
   Array input = lowering_.read(a);
@@ -84,10 +40,9 @@ std::vector<Tensor> Factoring::in_lanes(const Tensor& a, linalg::FactorForm form
   const auto left = result_if(has_factors, {count, form.rows, form.left_columns}, a.dtype());
   const auto values = result_if(form.is_svd, {count, form.columns}, real_dtype(a.dtype()));
   const auto right = result_if(has_factors, {count, form.right_rows(), form.columns}, a.dtype());
-  lowering_.launch("factor_in_lanes", [=, factorizer = factorizer_,
-                                       matrices = PlannedStrided(input)](const plan::Frame& frame) {
-    const auto [first, matrix_stride, row_stride, column_stride] = matrices.in(frame);
-    factorizer->factor_in_lanes(form, {count, first, matrix_stride, row_stride, column_stride,
+  lowering_.launch("factor_in_lanes", [=, factorizer = factorizer_, first = input.first,
+                                       strides = input.strides](const plan::Frame& frame) {
+    factorizer->factor_in_lanes(form, {count, frame.at(first), strides[0], strides[1], strides[2],
                                        frame.at(left), frame.at(right), frame.at(values)});
   });
   return results;
@@ -150,13 +105,25 @@ void Factoring::fill(const Array& a, const Array& chosen, double value) const {
 }
 
 std::int64_t Factorization::item_bytes(const graph::Types& items, Device /*device*/) const {
-  return by_vendor_ ? byte_count(items[0].shape, items[0].dtype) : 0;
+  return route_ == Route::vendor ? byte_count(items[0].shape, items[0].dtype) : 0;
 }
 
 std::vector<Tensor> Factorization::lower_flat(plan::Lowering& lowering,
                                               const std::vector<Tensor>& operands) const {
   Factoring factoring(lowering, operands[0].dtype(), whole_count);
   return factor(factoring, operands);
+}
+
+Factorization::Route route_of_elimination(const MatrixBatch& a) {
+  return a.rows <= max_small_side ? Factorization::Route::program : Factorization::Route::vendor;
+}
+
+Factorization::Route route_of_factoring(const MatrixBatch& a, std::int64_t left_columns,
+                                        bool is_svd) {
+  using enum Factorization::Route;
+  if (is_small_factoring(a.tensor.device(), a.dtype, a.rows, a.columns, left_columns, is_svd))
+    return program;
+  return factorizer_of(a)->suits_lanes(a.rows, a.columns, is_svd) ? lanes : vendor;
 }
 
 std::unique_ptr<linalg::Factorizer> factorizer_of(const MatrixBatch& a) {

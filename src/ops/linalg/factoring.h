@@ -12,31 +12,16 @@
 
 namespace tilery::ops {
 
-/// Whether square matrices of this size are eliminated by one thread each.
-bool is_tiny(std::int64_t n, DType dtype);
-
 /// Plans the work of a `Factorizer` on a flat batch.
 class Factoring {
  public:
   using Array = plan::Array;
-
-  /// What `linalg::Eliminations` points to. `a` and `b` may have any strides.
-  struct Eliminated {
-    Array a{};
-    Array b{};
-    Array results{};
-    Array logarithms{};
-    Array failed{};
-    Array pivots{};
-    Array exponents{};
-  };
 
   Factoring(plan::Lowering& lowering, DType dtype, std::int64_t whole_count);
 
   plan::Lowering& lowering() const { return lowering_; }
   const linalg::Factorizer& factorizer() const { return *factorizer_; }
 
-  void eliminate(linalg::Elimination kind, const Eliminated& arrays) const;
   /// The left factor, the values and the right factor, as far as the form has them. If the form is
   /// that of the transposes, those are factored.
   std::vector<Tensor> in_lanes(const Tensor& a, linalg::FactorForm form) const;
@@ -110,11 +95,15 @@ class Factoring {
 /// An operation whose kernels are a `Factorizer`'s.
 class Factorization : public MatrixOperator {
  public:
-  Factorization(std::string_view name, const MatrixBatch& a, bool by_vendor)
-      : MatrixOperator(name), whole_count(a.count), by_vendor_(by_vendor) {}
+  enum class Route { program, lanes, vendor };
 
-  void show(graph::Attributes& attributes) const override { attributes.add("count", whole_count); }
-  bool overwrites_operands() const final { return by_vendor_; }
+  Factorization(std::string_view name, const MatrixBatch& a, Route route)
+      : MatrixOperator(name, route == Route::program), whole_count(a.count), route_(route) {}
+
+  void show(graph::Attributes& attributes) const override {
+    if (!is_small()) attributes.add("count", whole_count);
+  }
+  bool overwrites_operands() const final { return route_ == Route::vendor; }
 
   /// Of the whole batch, whose route any part of it must take.
   const std::int64_t whole_count;
@@ -129,14 +118,20 @@ class Factorization : public MatrixOperator {
   std::vector<Tensor> lower_flat(plan::Lowering& lowering,
                                  const std::vector<Tensor>& operands) const final;
 
-  bool by_vendor_;
+  Route route_;
 };
+
+/// For LU and Cholesky.
+Factorization::Route route_of_elimination(const MatrixBatch& a);
+/// For a QR or an SVD, as in `is_small_factoring`.
+Factorization::Route route_of_factoring(const MatrixBatch& a, std::int64_t left_columns,
+                                        bool is_svd);
 
 /// What would factor `a` on its own device.
 std::unique_ptr<linalg::Factorizer> factorizer_of(const MatrixBatch& a);
 
 /// Exponents to take out of a batch of matrices, so that the largest element of each row and each
-/// column is near 1. `linalg/portable/equilibration.h` does the same for a tiny matrix.
+/// column is near 1. `linalg/traced/equilibration.h` does the same for a small matrix.
 struct Equilibration {
   /// [count, n, 1]
   Tensor rows;

@@ -2,7 +2,9 @@
 // matrices themselves.
 #include <algorithm>
 
+#include "kernels/linalg/traced/programs.h"
 #include "ops/linalg/factoring.h"
+#include "ops/linalg/small.h"
 #include "tilery/creation.h"
 #include "tilery/decompositions.h"
 #include "tilery/grids.h"
@@ -15,15 +17,21 @@ namespace {
 /// R, and then Q if it is wanted.
 class Qr final : public ops::Factorization {
  public:
-  Qr(const ops::MatrixBatch& a, bool is_complete, bool wants_q)
-      : Factorization("qr", a, !ops::factorizer_of(a)->suits_lanes(a.rows, a.columns, false)),
-        inner(is_complete ? a.rows : std::min(a.rows, a.columns)),
+  Qr(const ops::MatrixBatch& a, std::int64_t inner, bool wants_q)
+      : Factorization("qr", a, ops::route_of_factoring(a, inner, false)),
+        inner(inner),
         wants_q(wants_q) {}
 
   void show(graph::Attributes& attributes) const override {
     Factorization::show(attributes);
     attributes.add("inner", inner);
     attributes.add("q", wants_q);
+  }
+
+  scalar::Program item_program(std::span<const graph::Type> items) const override {
+    const auto& [shape, dtype] = items[0];
+    return qr_program(dtype, static_cast<int>(shape[0]), static_cast<int>(shape[1]),
+                      static_cast<int>(inner), wants_q);
   }
 
   /// The columns of Q, and the rows of R.
@@ -44,6 +52,10 @@ class Qr final : public ops::Factorization {
     const std::int64_t count = a.shape()[0];
     const int m = static_cast<int>(a.shape()[1]);
     const int n = static_cast<int>(a.shape()[2]);
+    // A batch may be streamed through another device than its own.
+    if (ops::is_small_factoring(factoring.lowering().device(), a.dtype(), m, n, inner, false))
+      return ops::make_call(std::make_shared<Qr>(ops::MatrixBatch(name(), a), inner, wants_q),
+                            operands);
     if (factoring.factorizer().suits_lanes(m, n, false)) {
       const auto factors = factoring.in_lanes(a, {m, n, static_cast<int>(inner), false});
       if (wants_q) return {factors[1], factors[0]};
@@ -82,7 +94,7 @@ class Qr final : public ops::Factorization {
 /// H with the reflectors below it, and their taus. Matrices have two rows or more.
 class Hessenberg final : public ops::Factorization {
  public:
-  explicit Hessenberg(const ops::MatrixBatch& a) : Factorization("hessenberg", a, true) {}
+  explicit Hessenberg(const ops::MatrixBatch& a) : Factorization("hessenberg", a, Route::vendor) {}
 
  private:
   graph::Types item_types(const graph::Types& items) const override {
@@ -109,7 +121,7 @@ class Hessenberg final : public ops::Factorization {
 class ReflectorProduct final : public ops::Factorization {
  public:
   explicit ReflectorProduct(const ops::MatrixBatch& a)
-      : Factorization("reflector_product", a, true) {}
+      : Factorization("reflector_product", a, Route::vendor) {}
 
  private:
   graph::Types item_types(const graph::Types& items) const override { return {items[0]}; }
@@ -128,11 +140,10 @@ class ReflectorProduct final : public ops::Factorization {
 };
 
 std::vector<Tensor> qr_factors(const ops::MatrixBatch& a, bool is_complete, bool wants_q) {
-  const auto op = std::make_shared<Qr>(a, is_complete, wants_q);
-  const std::int64_t inner = op->inner;
+  const std::int64_t inner = is_complete ? a.rows : std::min(a.rows, a.columns);
   if (a.tensor.size() == 0) return {a.identities(inner, a.columns), a.identities(a.rows, inner)};
   a.check_fits_vendor(a.rows, std::max(a.columns, inner));
-  return ops::make_call(op, {a.factored()});
+  return ops::make_call(std::make_shared<Qr>(a, inner, wants_q), {a.factored()});
 }
 
 }  // namespace

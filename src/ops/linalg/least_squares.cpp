@@ -60,7 +60,7 @@ Fit fit_by_svd(const Tensor& a, const Tensor& b, const Tensor& rtol) {
 /// matrices are not wide, and have no more right sides than columns.
 class LeastSquares final : public ops::Factorization {
  public:
-  explicit LeastSquares(const ops::MatrixBatch& a) : Factorization("lstsq", a, true) {}
+  explicit LeastSquares(const ops::MatrixBatch& a) : Factorization("lstsq", a, Route::vendor) {}
 
  private:
   graph::Types item_types(const graph::Types& items) const override {
@@ -149,7 +149,7 @@ LstsqResult lstsq(const Tensor& a, const Tensor& b, const RankOptions& options) 
   // The columns are factored and scaled together, so one that is not finite would spoil all.
   const Tensor is_sound = all(isfinite(system.b), {.axes = -2, .keepdims = true});
   auto [right, right_exponents] =
-      ops::scaled_to_ordinary("lstsq", where(is_sound, system.b, 0), -2);
+      ops::MatrixBatch("lstsq", where(is_sound, system.b, 0)).ordinary(-2);
   if (batch.batch_shape == system.batch_shape && batch.rows / 2 >= n + right.shape().back()) {
     // The R of [a b] has the same solution, values and residuals, and needs no tall U.
     const Tensor r = ops::triangular_factor(

@@ -1,6 +1,8 @@
 // What rests on LU: solve, inv and determinants. The vendor factors the transpose, which it sees.
 #include "core/dtype.h"
+#include "kernels/linalg/traced/programs.h"
 #include "ops/linalg/factoring.h"
+#include "ops/linalg/small.h"
 #include "tilery/creation.h"
 #include "tilery/matrices.h"
 #include "tilery/reductions.h"
@@ -17,7 +19,12 @@ using Scales = std::optional<ops::Equilibration>;
 class Solve final : public ops::Factorization {
  public:
   explicit Solve(const MatrixBatch& a)
-      : Factorization(a.operation, a, !ops::is_tiny(a.rows, a.dtype)) {}
+      : Factorization(a.operation, a, ops::route_of_elimination(a)) {}
+
+  scalar::Program item_program(std::span<const graph::Type> items) const override {
+    const auto sides = static_cast<int>(items.size() > 1 ? items[1].shape[1] : 0);
+    return solve_program(items[0].dtype, static_cast<int>(items[0].shape[0]), sides);
+  }
 
  private:
   graph::Types item_types(const graph::Types& items) const override {
@@ -32,16 +39,6 @@ class Solve final : public ops::Factorization {
     const std::int64_t n = a.shape()[1];
     plan::Lowering& lowering = factoring.lowering();
     const auto failed = lowering.allocate({count}, bool_);
-    if (ops::is_tiny(n, a.dtype())) {
-      const auto x = lowering.allocate(operands.back().shape(), a.dtype());
-      factoring.eliminate(Elimination::solve,
-                          {.a = lowering.read(a),
-                           .b = inverts ? plan::Array() : lowering.read(operands[1]),
-                           .results = x,
-                           .failed = failed});
-      return {x.tensor, failed.tensor};
-    }
-
     const auto lu = factoring.copy(a);
     // The inverse of the transpose is the transpose of the inverse.
     const auto x = factoring.copy(inverts ? MatrixBatch("inv", a).identities(n, n)
@@ -80,8 +77,12 @@ class Solve final : public ops::Factorization {
 class Determinant final : public ops::Factorization {
  public:
   Determinant(const MatrixBatch& a, bool as_logarithm)
-      : Factorization(as_logarithm ? "slogdet" : "det", a, !ops::is_tiny(a.rows, a.dtype)),
+      : Factorization(as_logarithm ? "slogdet" : "det", a, ops::route_of_elimination(a)),
         as_logarithm(as_logarithm) {}
+
+  scalar::Program item_program(std::span<const graph::Type> items) const override {
+    return determinant_program(items[0].dtype, static_cast<int>(items[0].shape[0]), as_logarithm);
+  }
 
   const bool as_logarithm;
 
@@ -97,49 +98,57 @@ class Determinant final : public ops::Factorization {
     const Tensor& a = operands[0];
     const std::int64_t count = a.shape()[0];
     plan::Lowering& lowering = factoring.lowering();
-    Factoring::Eliminated work{.results = lowering.allocate({count}, a.dtype())};
-    if (as_logarithm) work.logarithms = lowering.allocate({count}, real_dtype(a.dtype()));
-    if (ops::is_tiny(a.shape()[1], a.dtype())) {
-      work.a = lowering.read(a);
-      factoring.eliminate(Elimination::determinant, work);
-    } else {
-      work.a = factoring.copy(a);
-      work.pivots = factoring.allocate({count, a.shape()[1]}, int32);
-      factoring.screened({work.a}, [&] {
-        ops::equilibrated(factoring, work.a.tensor, {},
-                          [&](const Scales& scales) { multiply_pivots(factoring, scales, work); });
-        factoring.blank(work.results);
-        if (as_logarithm) factoring.blank(work.logarithms);
-      });
-    }
-    if (as_logarithm) return {work.results.tensor, work.logarithms.tensor};
-    return {work.results.tensor};
+    const auto results = lowering.allocate({count}, a.dtype());
+    const auto logarithms =
+        as_logarithm ? lowering.allocate({count}, real_dtype(a.dtype())) : plan::Array();
+    const auto lu = factoring.copy(a);
+    const auto pivots = factoring.allocate({count, a.shape()[1]}, int32);
+    const auto multiply_pivots = [&](const Scales& scales) {
+      const auto exponents = scales ? scale_matrices(factoring, *scales, lu) : plan::Array();
+      // A singular matrix is no failure here.
+      const auto infos = factoring.allocate({count}, int32);
+      factoring.launch("getrf", &Factorizer::getrf, lu, pivots, infos);
+      factoring.launch("determinants", &Factorizer::determinants, lu, pivots, exponents, results,
+                       logarithms);
+    };
+    factoring.screened({lu}, [&] {
+      ops::equilibrated(factoring, lu.tensor, {}, multiply_pivots);
+      factoring.blank(results);
+      if (as_logarithm) factoring.blank(logarithms);
+    });
+    if (as_logarithm) return {results.tensor, logarithms.tensor};
+    return {results.tensor};
   }
 
-  static void multiply_pivots(const Factoring& factoring, const Scales& scales,
-                              Factoring::Eliminated work) {
-    const Tensor& a = work.a.tensor;
-    if (scales) {
-      const int lift = determinant_lift(ops::exponent_range(a.dtype()));
-      const Tensor rows = where(scales->is_needed, scales->rows - lift, 0);
-      factoring.lowering().write(work.a, ops::times_two_to(a, -rows - scales->columns));
-      const Tensor taken_out = rows + matrix_transpose(scales->columns);
-      work.exponents = factoring.copy(sum(taken_out, {.axes = {1, 2}, .dtype = int32}));
-    }
-    // A singular matrix is no failure here.
-    const auto infos = factoring.allocate({a.shape()[0]}, int32);
-    factoring.launch("getrf", &Factorizer::getrf, work.a, work.pivots, infos);
-    factoring.eliminate(Elimination::determinant_of_lu, work);
+  /// Gives the exponent that is taken out of each determinant.
+  static plan::Array scale_matrices(const Factoring& factoring, const ops::Equilibration& scales,
+                                    const plan::Array& a) {
+    const int lift = determinant_lift(ops::exponent_range(a.tensor.dtype()));
+    const Tensor rows = where(scales.is_needed, scales.rows - lift, 0);
+    factoring.lowering().write(a, ops::times_two_to(a.tensor, -rows - scales.columns));
+    const Tensor taken_out = rows + matrix_transpose(scales.columns);
+    return factoring.copy(sum(taken_out, {.axes = {1, 2}, .dtype = int32}));
   }
 };
 
 /// `operands` are the matrices of `a`, and any right sides.
 Tensor solve_each(const MatrixBatch& a, const std::vector<Tensor>& operands, bool check) {
   const std::int64_t columns = operands.back().shape().back();
-  if (!ops::is_tiny(a.rows, a.dtype)) a.check_fits_vendor(a.rows, std::max(a.rows, columns));
+  a.check_fits_vendor(a.rows, std::max(a.rows, columns));
   const auto results = ops::make_call(std::make_shared<Solve>(a), operands);
-  if (check) a.check_none(results[1], "is singular");
+  if (check) a.check_none(results[1], results[0], "is singular");
   return results[0];
+}
+
+/// For small matrices with more sides than a program holds: the sides become an axis of the batch.
+Tensor solve_side_by_side(const MatrixBatch& a, const Tensor& b, bool check) {
+  const Tensor sides = expand_dims(matrix_transpose(b), -1);
+  const MatrixBatch each(a.operation, ops::broadcast_batch(expand_dims(a.tensor, -3),
+                                                           a.shape_with({b.shape().back()})));
+  const auto results = ops::make_call(std::make_shared<Solve>(each), {each.tensor, sides});
+  const Tensor x = matrix_transpose(squeeze(results[0], -1));
+  if (check) a.check_none(results[1], x, "is singular");
+  return x;
 }
 
 SlogdetResult determinants(const MatrixBatch& a, bool as_logarithm) {
@@ -162,7 +171,7 @@ Tensor solve(const Tensor& a, const Tensor& b, const SolveOptions& options) {
   const MatrixBatch sides("solve", ops::broadcast_batch(system.b, system.batch_shape));
   if (sides.tensor.size() == 0) return system.like_b(sides.tensor);
   const std::int64_t n = own.rows;
-  if (own.count == 1 && sides.count > 1 && !ops::is_tiny(n, own.dtype) &&
+  if (own.count == 1 && sides.count > 1 && n > ops::max_small_side &&
       sides.tensor.size() <= INT32_MAX) {
     // One factorization serves all, with their columns side by side.
     const Tensor wide =
@@ -171,6 +180,8 @@ Tensor solve(const Tensor& a, const Tensor& b, const SolveOptions& options) {
     return system.like_b(matrix_transpose(reshape(x, sides.shape_with({sides.columns, n}))));
   }
   const MatrixBatch each("solve", ops::broadcast_batch(system.a, system.batch_shape));
+  if (n <= ops::max_small_side && sides.columns > ops::max_small_side)
+    return system.like_b(solve_side_by_side(each, sides.tensor, options.check));
   return system.like_b(solve_each(each, {each.tensor, sides.tensor}, options.check));
 }
 

@@ -6,9 +6,10 @@
 #include "core/dtype.h"
 #include "core/shape.h"
 #include "ops/build.h"
+#include "ops/checks.h"
+#include "ops/linalg/small.h"
 #include "tilery/creation.h"
 #include "tilery/elementwise.h"
-#include "tilery/reductions.h"
 #include "tilery/views.h"
 
 namespace tilery::ops {
@@ -42,7 +43,14 @@ MatrixBatch MatrixBatch::square(std::string_view operation, const Tensor& a) {
 
 Tensor MatrixBatch::factored() const { return astype(tensor, dtype); }
 
-Scaled MatrixBatch::ordinary() const { return scaled_to_ordinary(operation, factored(), {-2, -1}); }
+Scaled MatrixBatch::ordinary(const Axes& axes) const {
+  const Tensor x = factored();
+  if (x.size() == 0 || rows * columns > max_small_side * max_small_side)
+    return scaled_to_ordinary(operation, x, axes);
+  // The kernel that factors them scales them as it reads.
+  const Tensor exponents = excess_exponents(x, axes);
+  return {times_two_to(x, -exponents), exponents};
+}
 
 Shape MatrixBatch::shape_with(const Shape& extents) const {
   Shape shape = batch_shape;
@@ -60,17 +68,21 @@ void MatrixBatch::check_fits_vendor(std::int64_t height, std::int64_t width) con
                    operation, height, width);
 }
 
-void MatrixBatch::check_none(const Tensor& failed, std::string_view fault) const {
-  if (!any(failed).item<bool>()) return;
-  if (batch_shape.empty()) fail<ValueError>("{}: the matrix {}", operation, fault);
-  Shape place(batch_shape.size());
-  auto rest = argmax(failed).item<std::int64_t>();
-  for (auto axis = std::ssize(place) - 1; axis >= 0; --axis) {
-    place[axis] = rest % batch_shape[axis];
-    rest /= batch_shape[axis];
-  }
-  fail<ValueError>("{}: matrix [{}] of a batch of shape {} {}", operation, fmt::join(place, ", "),
-                   to_string(batch_shape), fault);
+void MatrixBatch::check_none(const Tensor& failed, const Tensor& result,
+                             std::string_view fault) const {
+  const auto raise = [operation = operation, shape = batch_shape, fault](std::int64_t number) {
+    if (shape.empty()) fail<ValueError>("{}: the matrix {}", operation, fault);
+    Shape place(shape.size());
+    for (auto axis = std::ssize(place) - 1; axis >= 0; --axis) {
+      place[axis] = number % shape[axis];
+      number /= shape[axis];
+    }
+    fail<ValueError>("{}: matrix [{}] of a batch of shape {} {}", operation, fmt::join(place, ", "),
+                     to_string(shape), fault);
+  };
+  Shape numbered = batch_shape;
+  numbered.resize(failed.ndim(), 1);
+  check(failed, reshape(arange(count, {int64, failed.device()}), numbered), raise, {result});
 }
 
 LinearSystem::LinearSystem(const MatrixBatch& matrices, const Tensor& sides)

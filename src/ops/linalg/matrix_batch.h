@@ -19,8 +19,8 @@ struct MatrixBatch {
   /// In the factored dtype.
   Tensor factored() const;
   /// Each matrix in the factored dtype, scaled so that its singular values are far from the ends of
-  /// the range.
-  Scaled ordinary() const;
+  /// the range. What lies along `axes` has one scale.
+  Scaled ordinary(const Axes& axes = {-2, -1}) const;
   /// The batch's shape, and then `extents`.
   Shape shape_with(const Shape& extents) const;
   /// An identity for each matrix.
@@ -28,8 +28,9 @@ struct MatrixBatch {
 
   /// Vendors count the elements of a matrix in 32 bits.
   void check_fits_vendor(std::int64_t height, std::int64_t width) const;
-  /// Throws if any of `failed` is true. It says that the first such matrix `fault`.
-  void check_none(const Tensor& failed, std::string_view fault) const;
+  /// An error, by `ops::check`, if any of `failed` is true. It says that the first such matrix
+  /// `fault`. The axes of `failed` begin with the batch's, and `result` is computed with it.
+  void check_none(const Tensor& failed, const Tensor& result, std::string_view fault) const;
 
   std::string_view operation;
   Tensor tensor;

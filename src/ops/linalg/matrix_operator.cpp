@@ -17,7 +17,7 @@ int MatrixOperator::batch_rank(std::span<const graph::Type> operands) const {
 
 std::int64_t MatrixOperator::working_bytes(std::span<const graph::Type> operands,
                                            Device device) const {
-  return item_bytes(items_of(operands), device);
+  return is_small_ ? 0 : item_bytes(items_of(operands), device);
 }
 
 std::vector<Tensor> MatrixOperator::lower(plan::Lowering& lowering,

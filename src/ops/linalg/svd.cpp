@@ -2,7 +2,9 @@
 
 #include "core/dtype.h"
 #include "core/fail.h"
+#include "kernels/linalg/traced/programs.h"
 #include "ops/linalg/factoring.h"
+#include "ops/linalg/small.h"
 #include "tilery/creation.h"
 #include "tilery/decompositions.h"
 #include "tilery/views.h"
@@ -13,18 +15,31 @@ namespace {
 /// LAPACK counts the workspace for the vectors, about 5 min(m, n)^2, in 32 bits.
 constexpr std::int64_t max_singular_vectors = 1 << 14;
 
+/// Those of U, if the matrix is tall, and else of its transpose's.
+template <class Size>
+Size left_columns(Size rows, Size columns, bool wants_vectors, bool is_full) {
+  return !wants_vectors ? 0 : is_full ? std::max(rows, columns) : std::min(rows, columns);
+}
+
 /// U, S and Vh, or S alone.
 class Svd final : public ops::Factorization {
  public:
   Svd(const ops::MatrixBatch& a, bool wants_vectors, bool is_full)
       : Factorization(wants_vectors ? "svd" : "svdvals", a,
-                      !ops::factorizer_of(a)->suits_lanes(a.rows, a.columns, true)),
+                      ops::route_of_factoring(
+                          a, left_columns(a.rows, a.columns, wants_vectors, is_full), true)),
         wants_vectors(wants_vectors),
         is_full(is_full) {}
 
   void show(graph::Attributes& attributes) const override {
     Factorization::show(attributes);
     if (wants_vectors) attributes.add("full_matrices", is_full);
+  }
+
+  scalar::Program item_program(std::span<const graph::Type> items) const override {
+    const auto& [shape, dtype] = items[0];
+    return svd_program(dtype, static_cast<int>(shape[0]), static_cast<int>(shape[1]), wants_vectors,
+                       is_full);
   }
 
   const bool wants_vectors;
@@ -53,10 +68,12 @@ class Svd final : public ops::Factorization {
     if (!factoring.factorizer().suits_lanes(m, n, true)) {
       return m <= n ? of_wide(factoring, a) : turned_back(of_wide(factoring, matrix_transpose(a)));
     }
-    const int longer = std::max(m, n);
-    const int shorter = std::min(m, n);
-    const int left_columns = !wants_vectors ? 0 : is_full ? longer : shorter;
-    const auto factors = factoring.in_lanes(a, {longer, shorter, left_columns, true});
+    const int left = left_columns(m, n, wants_vectors, is_full);
+    // A batch may be streamed through another device than its own.
+    if (ops::is_small_factoring(factoring.lowering().device(), a.dtype(), m, n, left, true))
+      return ops::make_call(
+          std::make_shared<Svd>(ops::MatrixBatch(name(), a), wants_vectors, is_full), operands);
+    const auto factors = factoring.in_lanes(a, {std::max(m, n), std::min(m, n), left, true});
     return m >= n ? factors : turned_back(factors);
   }
 

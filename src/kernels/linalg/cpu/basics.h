@@ -21,8 +21,6 @@
 #define TILERY_WITHOUT_FMA
 #define TILERY_SOLVER inline
 #endif
-#define TILERY_SOLVER_LOOP
-#define TILERY_SOLVER_RARE_LOOP
 #define TILERY_UNROLL_BUNDLE _Pragma("GCC unroll 16")
 #define TILERY_UNROLL_TERMS
 #define TILERY_BEGIN_SOLVERS                         \
@@ -37,7 +35,7 @@
 TILERY_BEGIN_SOLVERS
 
 namespace hn = hwy::HWY_NAMESPACE;
-using std::copysign, std::fabs, std::frexp, std::ldexp, std::log, std::memcpy, std::sqrt;
+using std::copysign, std::fabs, std::ilogb, std::ldexp, std::log, std::memcpy, std::sqrt;
 
 #ifdef TILERY_WITHOUT_FMA
 /// The standard one would be a call.
@@ -48,8 +46,6 @@ T fma(T a, T b, T c) {
 #else
 using std::fma;
 #endif
-
-constexpr bool in_registers = false;
 
 // The standard ones are calls, for the sake of NaN, which is caught otherwise.
 template <std::floating_point T>

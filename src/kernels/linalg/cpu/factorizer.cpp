@@ -53,8 +53,9 @@ class CpuFactorizer final : public Factorizer {
         bytes_(itemsize(dtype)),
         is_complex_(dtype != real_dtype(dtype)) {}
 
-  void eliminate(Elimination kind, Eliminations work) const override {
-    eliminate_on_cpu(kind, dtype_, work);
+  void determinants(const Matrices& lu, const int* pivots, const int* exponents, void* results,
+                    void* logarithms) const override {
+    multiply_pivots_on_cpu(dtype_, {lu, pivots, exponents, results, logarithms});
   }
 
   bool suits_lanes(std::int64_t rows, std::int64_t columns, bool is_svd) const override {

@@ -157,11 +157,8 @@ HWY_INLINE Complex<Lanes<T, Ways>> add_conjugate_product(Complex<Lanes<T, Ways>>
   return add_scaled(a, b.re, {fma(a.im, b.im, sum.re), subtract_product(a.re, b.im, sum.im)});
 }
 
-/// The smallest matrices seldom underflow, and are done too soon to pay for the change.
 template <class T, int Ways>
-struct QuickUnderflow<Lanes<T, Ways>> : FlushToZero {
-  HWY_INLINE explicit QuickUnderflow(int n) : FlushToZero(n > 4) {}
-};
+struct QuickUnderflow<Lanes<T, Ways>> : FlushToZero {};
 
 /// The scalar element `E` in each of `Ways` vectors' lanes.
 template <class E, int Ways>

@@ -7,8 +7,8 @@
 
 namespace tilery::linalg {
 
-/// `Factorizer::eliminate`, on all threads.
-void eliminate_on_cpu(Elimination kind, DType dtype, Eliminations work);
+/// `Factorizer::determinants`, on all threads.
+void multiply_pivots_on_cpu(DType dtype, const Pivots& work);
 
 /// `Factorizer::factor_in_lanes`, on all threads.
 void factor_on_cpu(DType dtype, FactorForm form, const FactorBatch& batch);

@@ -39,20 +39,6 @@ int resident_blocks(int threads, int registers) {
   return std::clamp(warps * warp_threads / threads, 1, 16);
 }
 
-int max_in_one_thread(DType dtype, SmallForm form) {
-  if (form.by_jacobi) return tuned(tuning::max_alone_by_jacobi, dtype);
-  return dtype == real_dtype(dtype) ? tuned(tuning::max_alone, dtype)
-                                    : tuning::max_alone_if_complex;
-}
-
-EighKernel kernel_in_one_thread(DType dtype, int n, SmallForm form) {
-  const int threads = teams_in_block(1, (n + 1) * n * itemsize(dtype));
-  return {kernel_source("small.cuh", true, {threads}, "Batch", dtype, "solve_in_registers",
-                        fmt::format("{}, SmallForm{{{}, {}}}, {}", n, form.by_jacobi,
-                                    form.wants_vectors, threads)),
-          threads, 0, threads};
-}
-
 /// A lane for each row.
 EighKernel jacobi_kernel(DType dtype, int n, SmallForm form) {
   const auto lanes = static_cast<int>(std::bit_ceil(static_cast<unsigned>(n)));
@@ -62,7 +48,7 @@ EighKernel jacobi_kernel(DType dtype, int n, SmallForm form) {
   const auto padding = static_cast<int>(floor_mod(lanes * row_stride(n) - elements, bank_count));
   const int pitch = elements + (lanes < warp_threads ? padding : 0);
   const int teams = teams_in_block(lanes, pitch * itemsize(dtype));
-  return {kernel_source("small.cuh", false, {lanes * teams}, "Batch", dtype, "solve_by_jacobi",
+  return {kernel_source("small.cuh", {lanes * teams}, "Batch", dtype, "solve_by_jacobi",
                         fmt::format("{}, {}, {}, {}, {}", n, form.wants_vectors, lanes, teams,
                                     pitch * parts)),
           lanes * teams, teams * pitch * itemsize(dtype), teams};
@@ -90,12 +76,12 @@ EighKernel rows_kernel(DType dtype, int n, bool wants_vectors, std::int64_t coun
       fmt::format("{}, {}, {}, {}", size, is_exact, lanes, pitch * word_bytes / real_bytes);
   const int teams_bytes = teams * pitch * word_bytes;
   if (wants_vectors) {
-    return {kernel_source("rows.cuh", false, bounds, "Batch", dtype, "solve_by_rows", arguments),
+    return {kernel_source("rows.cuh", bounds, "Batch", dtype, "solve_by_rows", arguments),
             warp_threads, teams_bytes, teams};
   }
   const auto rounds = static_cast<int>(
       std::min<std::int64_t>(lanes, ceil_div(count, std::int64_t{teams} * tuning::busy_warps)));
-  return {kernel_source("rows.cuh", false, bounds, "Batch", dtype, "values_by_rows", arguments),
+  return {kernel_source("rows.cuh", bounds, "Batch", dtype, "values_by_rows", arguments),
           warp_threads, teams_bytes + rounds * teams * row_stride(size) * 2 * real_bytes,
           rounds * teams};
 }
@@ -149,8 +135,8 @@ class StageKernels {
 
  private:
   std::string source(std::string_view stage, Bounds bounds, const std::string& arguments) const {
-    return kernel_source(fmt::format("staged_{}.cuh", stage), false, bounds, "Staged", dtype_,
-                         stage, arguments);
+    return kernel_source(fmt::format("staged_{}.cuh", stage), bounds, "Staged", dtype_, stage,
+                         arguments);
   }
 
   int panel() const {
@@ -185,7 +171,6 @@ bool is_staged(DType dtype, int n, SmallForm form) {
 }
 
 EighKernel whole_kernel(DType dtype, int n, SmallForm form, std::int64_t count) {
-  if (n <= max_in_one_thread(dtype, form)) return kernel_in_one_thread(dtype, n, form);
   return form.by_jacobi ? jacobi_kernel(dtype, n, form)
                         : rows_kernel(dtype, n, form.wants_vectors, count);
 }
@@ -206,8 +191,7 @@ std::vector<EighKernel> stage_kernels(DType dtype, int n, bool wants_vectors, bo
 }
 
 std::string dense_source(DType dtype, std::string_view function, int threads) {
-  return kernel_source("large.cuh", false, {threads}, "Dense", dtype, function,
-                       std::to_string(threads));
+  return kernel_source("large.cuh", {threads}, "Dense", dtype, function, std::to_string(threads));
 }
 
 }  // namespace tilery::linalg

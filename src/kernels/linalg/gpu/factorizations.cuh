@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/linalg/gpu/solvers.cuh"
-#include "kernels/linalg/portable/elimination.h"
+#include "kernels/linalg/portable/determinant.h"
 
 namespace tilery::linalg {
 
@@ -16,11 +16,11 @@ TILERY_SOLVER E* column_of(const Matrices& a, long long matrix, long long column
   return static_cast<E*>(a.first) + (matrix * a.columns + column) * a.rows;
 }
 
-/// A thread for each group of columns. `N` is 0 for factors that are in memory.
-template <class E, int Threads, Elimination Kind, int N>
-TILERY_SOLVER void eliminate_each(const Eliminations& work) {
-  const long long item = thread_number<Threads>();
-  if (item < work.count * work.groups) eliminate<E, Kind, N>(work, item, N > 0 ? N : work.n);
+/// A thread for each matrix.
+template <class E, int Threads>
+TILERY_SOLVER void find_determinants(const Pivots& work) {
+  const long long matrix = thread_number<Threads>();
+  if (matrix < work.lu.count) multiply_pivots<E>(work, matrix);
 }
 
 /// A thread for each matrix.

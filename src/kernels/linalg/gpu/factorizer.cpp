@@ -38,12 +38,10 @@ class GpuFactorizer final : public Factorizer {
   GpuFactorizer(DType dtype, std::int64_t whole_count, int index)
       : index_(index), dtype_(dtype), whole_count_(whole_count), bytes_(itemsize(dtype)) {}
 
-  void eliminate(Elimination kind, Eliminations work) const override {
-    // Neighbours then write neighbouring elements, which is worth their factoring the same matrix.
-    work.group_size = 1;
-    work.groups = std::max(work.columns, 1LL);
-    launch(elimination_source(dtype_, kind, static_cast<int>(work.n)), work.count * work.groups,
-           work);
+  void determinants(const Matrices& lu, const int* pivots, const int* exponents, void* results,
+                    void* logarithms) const override {
+    launch(factorization_source(dtype_, "find_determinants", "Pivots"), lu.count,
+           Pivots{lu, pivots, exponents, results, logarithms});
   }
 
   bool suits_lanes(std::int64_t rows, std::int64_t columns, bool /*is_svd*/) const override {

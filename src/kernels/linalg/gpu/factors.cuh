@@ -6,21 +6,6 @@
 
 namespace tilery::linalg {
 
-template <class E, FactorForm Form>
-TILERY_SOLVER void factor_in_registers(const FactorSpace<E>& shared) {
-  E registers[Form.elements()];
-  const FactorSpace<E> own(registers, Form);
-  for_each_entry(Alone{}, Form.rows, Form.columns,
-                 [&](int i, int j) { own.left(i, j) = shared.left(i, j); });
-  factor_small(Alone{}, Form, own);
-  for_each_entry(Alone{}, Form.rows, Form.left_columns,
-                 [&](int i, int j) { shared.left(i, j) = own.left(i, j); });
-  for_each_entry(Alone{}, Form.right_rows(), Form.columns,
-                 [&](int i, int j) { shared.right(i, j) = own.right(i, j); });
-  for_each_entry(Alone{}, Form.is_svd ? 1 : 0, Form.columns,
-                 [&](int, int j) { shared.values[j] = own.values[j]; });
-}
-
 /// Calls `visit(cell, matrix, i, j)` for a thread's share of `count` row-major matrices.
 template <int Rows, int Columns, int Threads, class Visit>
 TILERY_SOLVER void for_each_block_cell(int count, Visit visit) {
@@ -49,11 +34,7 @@ TILERY_SOLVER void factor_in_block(const FactorBatch& batch) {
     space(team).left(i, j) = read_input<E>(batch, share.offset + min(team, count - 1), i, j);
   });
   kernel::group_barrier(kernel::WorkGroup{});
-  if constexpr (TeamSize == 1) {
-    factor_in_registers<E, Form>(space(threadIdx.x));
-  } else {
-    factor_small(Team<TeamSize>{}, Form, space(threadIdx.x / TeamSize));
-  }
+  factor_small(Team<TeamSize>{}, Form, space(threadIdx.x / TeamSize));
   kernel::group_barrier(kernel::WorkGroup{});
 
   E* const left = static_cast<E*>(batch.left) + share.offset * Form.rows * Form.left_columns;

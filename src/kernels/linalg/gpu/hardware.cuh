@@ -1,66 +1,27 @@
-// What the solvers ask of a GPU. Matrices are in registers if a kernel's source sets IN_REGISTERS.
+// What the solvers ask of a GPU.
 #pragma once
 
+#include "cuda/quick.cuh"
 #include "tilery/kernel/partition.h"
 
 #define TILERY_BEGIN_SOLVERS namespace tilery::linalg {
 #define TILERY_END_SOLVERS }
 #define TILERY_SOLVER __device__ __forceinline__
-#define TILERY_SOLVER_RARE_LOOP _Pragma("unroll 1")
 #define TILERY_UNROLL_BUNDLE _Pragma("unroll")
 #define TILERY_UNROLL_TERMS _Pragma("unroll 4")
 
 namespace tilery::linalg {
-
-#if IN_REGISTERS
-#define TILERY_SOLVER_LOOP _Pragma("unroll")
-constexpr bool in_registers = true;
-#else
-#define TILERY_SOLVER_LOOP
-constexpr bool in_registers = false;
-#endif
 
 template <class E>
 TILERY_SOLVER E load_element(const E* place) {
   return *place;
 }
 
-/// For a normal `x`. The hardware gives 20 bits, and one cubic step the rest.
-TILERY_SOLVER double inverse_sqrt(double x) {
-  double y;
-  asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(y) : "d"(x));
-  const double error = fma(-x * y, y, 1.0);
-  return fma(fma(error, 0.375, 0.5), y * error, y);
-}
-
-/// For a normal `x`. The hardware's 2 ULP would show in the vectors, so one Newton step follows.
-TILERY_SOLVER float inverse_sqrt(float x) {
-  float y;
-  asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(x));
-  return fmaf(fmaf(-x * y, y, 1), 0.5F * y, y);
-}
+using cuda::quick_divide, cuda::quick_inverse, cuda::quick_sqrt;
 
 template <class Real>
-TILERY_SOLVER Real quick_sqrt(Real x) {
-  return x * inverse_sqrt(x);
-}
-
-TILERY_SOLVER float quick_divide(float a, float b) { return __fdividef(a, b); }
-TILERY_SOLVER double quick_divide(double a, double b) { return a / b; }
-
-/// For a normal `x` of either sign.
-TILERY_SOLVER float quick_inverse(float x) {
-  float y;
-  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(x));
-  return y;
-}
-
-/// The hardware gives 20 bits, and one cubic step the rest.
-TILERY_SOLVER double quick_inverse(double x) {
-  double y;
-  asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(y) : "d"(x));
-  const double error = fma(-x, y, 1.0);
-  return fma(y, fma(error, error, error), y);
+TILERY_SOLVER Real inverse_sqrt(Real x) {
+  return cuda::quick_inverse_sqrt(x);
 }
 
 /// (x, y) becomes (c x + s y, c y - s x). From plain C++ the compiler makes as many moves between

@@ -18,17 +18,14 @@ struct Bounds {
 };
 
 /// A kernel that hands its one `parameter` to `function<element, arguments>` of `header`.
-std::string kernel_source(std::string_view header, bool in_registers, Bounds bounds,
-                          std::string_view parameter, DType dtype, std::string_view function,
-                          const std::string& arguments);
+std::string kernel_source(std::string_view header, Bounds bounds, std::string_view parameter,
+                          DType dtype, std::string_view function, const std::string& arguments);
 
 inline constexpr int factorization_threads = 128;
 
 /// A kernel that calls `function` of factorizations.cuh with a struct of the type `parameter`.
-/// `constants` are its template arguments after the threads, each with its comma.
-std::string factorization_source(DType dtype, std::string_view function, std::string_view parameter,
-                                 std::string_view constants = "");
-std::string elimination_source(DType dtype, Elimination kind, int n);
+std::string factorization_source(DType dtype, std::string_view function,
+                                 std::string_view parameter);
 
 /// For teams of up to a warp, which need so much shared memory each.
 int teams_in_block(int team_size, int team_bytes);
@@ -42,7 +39,6 @@ struct FactorKernel {
 
   DType dtype;
   FactorForm form;
-  /// A team of one works in registers.
   int team_size = 1;
   int teams = 1;
   /// The elements from one matrix's shared memory to the next.

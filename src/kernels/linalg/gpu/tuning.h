@@ -10,13 +10,7 @@ namespace tilery::linalg::tuning {
 template <class T>
 using ByElement = std::array<T, 3>;
 
-/// Up to this n a matrix lies in one thread's registers. A few more would fit, but take seconds to
-/// compile.
-inline constexpr ByElement<int> max_alone{10, 8, 6};
-inline constexpr int max_alone_if_complex = 6;
-inline constexpr ByElement<int> max_alone_by_jacobi{6, 6, 4};
-
-/// Then its rows lie in the registers of several lanes, and then it is solved in stages.
+/// Up to this n a matrix's rows lie in the registers of several lanes. Then it is solved in stages.
 inline constexpr ByElement<int> max_by_rows{44, 32, 26};
 /// Beyond this n, sizes share the kernel of the next multiple of `size_step`.
 inline constexpr int max_exact_size = 32;

@@ -27,9 +27,7 @@ TILERY_SOLVER E read_hermitian(const Batch& batch, long long number, int i, int 
 template <class Team, class Visit>
 TILERY_SOLVER void for_each_lower(Team team, int n, Visit visit) {
   const int height = team.size() < 32 ? team.size() : 32;
-  TILERY_SOLVER_LOOP
   for (int j = team.rank() / height; j < n; j += team.size() / height) {
-    TILERY_SOLVER_LOOP
     for (int i = j + team.rank() % height; i < n; i += height) visit(i, j);
   }
 }
@@ -92,7 +90,6 @@ template <class Real, class Team, class Value>
 TILERY_SOLVER Real ascending_place(Team team, int n, int j, Value value) {
   const Real own = value(j);
   Real below(0);
-  TILERY_SOLVER_LOOP
   for (int k = team.rank(); k < n; k += team.size()) {
     const Real if_lower = select(value(k) < own, Real(1), Real(0));
     below = below + select(value(k) == own, Real(k < j ? 1 : 0), if_lower);
@@ -150,7 +147,6 @@ TILERY_SOLVER void orient_components(Team team, int n, RealOf<E> spoiler, ForEac
 template <class E, bool IsLong = false, class Team, class Column, class Put>
 TILERY_SOLVER void orient_vector(Team team, int n, RealOf<E> spoiler, Column column, Put put) {
   const auto for_each = [&](auto visit) {
-    TILERY_SOLVER_LOOP
     for (int i = n - 1 - team.rank(); i >= 0; i -= team.size()) visit(i, column(i));
   };
   orient_components<E, IsLong>(team, n, spoiler, for_each, put);
@@ -165,9 +161,7 @@ TILERY_SOLVER Real status_of(Real factor, Real gave_up) {
 /// 0 for a good result and NaN for a bad one.
 template <class Real>
 TILERY_SOLVER Real spoiler_of(Real status) {
-  using Scalar = typename Traits<Real>::Scalar;
-  constexpr auto quiet_nan = Traits<Scalar>::exponent_mask | Traits<Scalar>::exponent_mask >> 1;
-  return select(status == Real(0), Real(0), Real(from_bits<Scalar>(quiet_nan)));
+  return select(status == Real(0), Real(0), not_a_number<Real>());
 }
 
 template <class Scalar>

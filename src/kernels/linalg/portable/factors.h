@@ -34,9 +34,7 @@ TILERY_SOLVER E read_input(const FactorBatch& batch, long long number, int i, in
 /// Calls `visit(i, j)` for the caller's share of the columns.
 template <class Team, class Visit>
 TILERY_SOLVER void for_each_entry(Team team, int rows, int columns, Visit visit) {
-  TILERY_SOLVER_LOOP
   for (int i = 0; i < rows; ++i) {
-    TILERY_SOLVER_LOOP
     for (int j = team.rank(); j < columns; j += team.size()) visit(i, j);
   }
 }
@@ -53,11 +51,9 @@ TILERY_SOLVER RealOf<E> find_singular_values(Team team, FactorForm form, const F
   const Real gave_up =
       orthogonalize(team, form.rows, form.columns, work.left, form.right_rows(), v);
   const Real spoiler = spoiler_of(status_of(factor, gave_up));
-  TILERY_SOLVER_LOOP
   for (int j = team.rank(); j < form.columns; j += team.size()) {
     // The sum that the columns were sorted by.
     Real square(0);
-    TILERY_SOLVER_LOOP
     for (int i = 0; i < form.rows; ++i) {
       const E x = work.left(i, j) = without_negative_zero(work.left(i, j));
       square = add_dot(x, x, square);

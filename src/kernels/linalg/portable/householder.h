@@ -14,7 +14,6 @@ struct Bundle {
 
 template <int Size, class Visit>
 TILERY_SOLVER void for_each_bundle(int begin, int end, Visit visit) {
-  TILERY_SOLVER_LOOP
   for (int first = begin; first < end; first += Size) {
     Bundle<Size> bundle;
     TILERY_UNROLL_BUNDLE
@@ -63,12 +62,10 @@ template <class E>
 TILERY_SOLVER RealOf<E> find_reflector(int n, int k, Matrix<E> a, E& tau) {
   using Real = RealOf<E>;
   Real rest(0);
-  TILERY_SOLVER_LOOP
   for (int i = k + 2; i < n; ++i) rest = add_dot(a(i, k), a(i, k), rest);
   const auto reflector = reflector_of_scaled(a(k + 1, k), rest);
   tau = reflector.tau;
   a(k, k + 1) = element<E>(Real(1));
-  TILERY_SOLVER_LOOP
   for (int i = k + 2; i < n; ++i) a(k, i) = product(a(i, k), reflector.inverse);
   return reflector.beta;
 }
@@ -79,13 +76,11 @@ TILERY_SOLVER RealOf<E> find_reflector(int n, int k, Matrix<E> a, E& tau) {
 template <class E>
 TILERY_SOLVER void multiply_hermitian(int n, int first, Matrix<E> a, const E* u, E* w) {
   w[first] = scaled(u[first], real(a(first, first)));
-  TILERY_SOLVER_LOOP
   for (int i = first + (n - first) % 2; i < n; i += 2) {
     const E upper_u = u[i];
     const E lower_u = u[i + 1];
     E upper = add_product(conj(a(i + 1, i)), lower_u, scaled(upper_u, real(a(i, i))));
     E lower = add_product(a(i + 1, i), upper_u, scaled(lower_u, real(a(i + 1, i + 1))));
-    TILERY_SOLVER_LOOP
     for (int j = first; j < i; ++j) {
       const E& x = a(i, j);
       const E& y = a(i + 1, j);
@@ -108,10 +103,8 @@ template <class E>
 TILERY_SOLVER void update_hermitian(int n, int first, Matrix<E> a, const E* u, const E* w) {
   const auto update_diagonal = [&](int i) { a(i, i) = updated(a(i, i), u[i], w[i], u[i], w[i]); };
   if ((n - first) % 2 != 0) update_diagonal(first);
-  TILERY_SOLVER_LOOP
   for (int i = first + (n - first) % 2; i < n; i += 2) {
     const E upper_u = u[i], upper_w = w[i], lower_u = u[i + 1], lower_w = w[i + 1];
-    TILERY_SOLVER_LOOP
     for (int j = first; j <= i; ++j) {
       const E column_u = u[j], column_w = w[j];
       a(i, j) = updated(a(i, j), upper_u, upper_w, column_u, column_w);
@@ -128,13 +121,11 @@ TILERY_SOLVER void reflect_rest(int n, int k, Matrix<E> a, E tau, E* w) {
   const E* const u = &a(k, 0);
   multiply_hermitian(n, k + 1, a, u, w);
   Real overlap(0);
-  TILERY_SOLVER_LOOP
   for (int i = k + 1; i < n; ++i) {
     w[i] = product(w[i], negative(tau));
     overlap = add_dot(w[i], product(u[i], tau), overlap);
   }
   overlap = overlap * Real(-0.5);
-  TILERY_SOLVER_LOOP
   for (int i = k + 1; i < n; ++i) w[i] = add_scaled(u[i], overlap, w[i]);
   update_hermitian(n, k + 1, a, u, w);
 }
@@ -143,7 +134,6 @@ TILERY_SOLVER void reflect_rest(int n, int k, Matrix<E> a, E tau, E* w) {
 /// and neighbours `e`. The reflectors stay in `a` and `taus`. `w` is scratch.
 template <class E>
 TILERY_SOLVER void tridiagonalize(int n, Matrix<E> a, RealOf<E>* d, RealOf<E>* e, E* taus, E* w) {
-  TILERY_SOLVER_LOOP
   for (int k = 0; k < n; ++k) {
     E tau = element<E>(RealOf<E>(0));
     RealOf<E> neighbour = k + 1 < n ? real(a(k + 1, k)) : RealOf<E>(0);
@@ -162,14 +152,12 @@ TILERY_SOLVER void tridiagonalize(int n, Matrix<E> a, RealOf<E>* d, RealOf<E>* e
 template <int Columns, class E>
 TILERY_SOLVER void multiply_reflectors(int n, Matrix<E> a, const E* taus) {
   using Real = RealOf<E>;
-  TILERY_SOLVER_LOOP
   for (int k = n - 2; k >= 0; --k) {
     const E weight = negative(taus[k]);
     for_each_bundle<Columns>(k + 2, n, [&](Bundle<Columns> columns) {
       E dots[Columns];
       TILERY_UNROLL_BUNDLE
       for (int c = 0; c < Columns; ++c) dots[c] = element<E>(Real(0));
-      TILERY_SOLVER_LOOP
       for (int i = k + 2; i < n; ++i) {
         TILERY_UNROLL_BUNDLE
         for (int c = 0; c < Columns; ++c)
@@ -178,7 +166,6 @@ TILERY_SOLVER void multiply_reflectors(int n, Matrix<E> a, const E* taus) {
       TILERY_UNROLL_BUNDLE
       for (int c = 0; c < Columns; ++c)
         a(k + 1, columns.at[c]) = dots[c] = product(dots[c], weight);
-      TILERY_SOLVER_LOOP
       for (int i = k + 2; i < n; ++i) {
         E results[Columns];
         TILERY_UNROLL_BUNDLE
@@ -189,10 +176,8 @@ TILERY_SOLVER void multiply_reflectors(int n, Matrix<E> a, const E* taus) {
       }
     });
     a(k + 1, k + 1) = added(weight, element<E>(Real(1)));
-    TILERY_SOLVER_LOOP
     for (int i = k + 2; i < n; ++i) a(i, k + 1) = product(a(k, i), weight);
   }
-  TILERY_SOLVER_LOOP
   for (int i = 0; i < n; ++i) a(i, 0) = a(0, i) = element<E>(Real(i == 0 ? 1 : 0));
 }
 

@@ -30,7 +30,6 @@ TILERY_SOLVER void for_each_cell(Team team, int count, int columns, Visit visit)
   const auto share = kernel::partition(count, team.size(), team.rank());
   int row = share.offset / columns;
   int column = share.offset % columns;
-  TILERY_SOLVER_LOOP
   for (int done = 0; done < share.size; ++done) {
     visit(row, column);
     if (++column == columns) {
@@ -132,9 +131,7 @@ template <class Team, class E>
 TILERY_SOLVER RealOf<E> has_work(Team team, int n, Matrix<E> a, RealOf<E> tolerance) {
   using Real = RealOf<E>;
   Real found(0);
-  TILERY_SOLVER_LOOP
   for (int i = team.rank(); i < n; i += team.size()) {
-    TILERY_SOLVER_LOOP
     for (int j = 0; j < i; ++j) {
       found =
           select(needs_rotation(a(i, j), real(a(i, i)), real(a(j, j)), tolerance), Real(1), found);
@@ -154,15 +151,17 @@ TILERY_SOLVER void jacobi(Team team, int n, Matrix<E> a, Matrix<E> v, RealOf<E> 
   using Real = RealOf<E>;
   for_each_cell(team, v.data != nullptr ? n * n : 0, n,
                 [&](int i, int j) { v(i, j) = element<E>(Real(i == j ? 1 : 0)); });
-  for (int sweep = 0;; ++sweep) {
+  const auto goes_on = [&] {
     progress.gave_up = has_work(team, n, a, tolerance);
-    if (sweep == max_sweeps || !team.must_wait(Real(0) < progress.gave_up)) return;
+    return (Real(0) < progress.gave_up) & (progress.sweeps < Real(max_sweeps));
+  };
+  repeat(team, goes_on(), [&] {
     progress.sweeps = progress.sweeps + progress.gave_up;
-    TILERY_SOLVER_LOOP
     for (int round = 0; round < round_count(n); ++round) {
       jacobi_round(team, n, round, a, v, tolerance, cosines, sines);
     }
-  }
+    return goes_on();
+  });
 }
 
 TILERY_END_SOLVERS

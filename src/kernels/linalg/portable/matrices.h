@@ -17,19 +17,6 @@ struct Matrices {
   }
 };
 
-/// Strides count elements.
-struct Strided {
-  const void* first;
-  long long matrix_stride;
-  long long row_stride;
-  long long column_stride;
-};
-
-/// What one thread does alone. All but the last factor a tiny matrix.
-enum class Elimination { solve, cholesky, determinant, determinant_of_lu };
-
-inline constexpr int max_tiny = 8;
-
 /// A scaled right side stays so many powers of two below overflow, for the sums of a substitution.
 inline constexpr int solution_headroom = 16;
 
@@ -37,26 +24,15 @@ inline constexpr int solution_headroom = 16;
 /// and yet their squares do not pass 2^`range`.
 constexpr int determinant_lift(int range) { return range / 8 * 3; }
 
-struct Eliminations {
-  long long count{};
-  long long n{};
-  Strided a{};
-  /// Row-major. Determinants, or their signs if `logarithms` is not null.
-  void* results{};
-  void* logarithms{};
-  /// Not for determinants. A matrix that is not finite has not failed.
-  bool* failed{};
-  /// From LAPACK's `getrf`.
-  const int* pivots{};
-  /// Unless null: beside those, the power of two that was taken out of each determinant.
-  const int* exponents{};
-
-  /// The right sides; those of the identity if `first` is null.
-  Strided b{};
-  long long columns{};
-  /// A matrix is factored once for each group of its columns.
-  long long groups{};
-  long long group_size{};
+/// LAPACK's `getrf` has left `lu` and `pivots`, whose determinants are wanted.
+struct Pivots {
+  Matrices lu;
+  const int* pivots;
+  /// Unless null: the power of two that was taken out of each determinant.
+  const int* exponents;
+  /// Determinants, or their signs if `logarithms` is not null.
+  void* results;
+  void* logarithms;
 };
 
 /// One step of a Householder reduction of `a`. The reflector is I - tau v v^H, where v is column

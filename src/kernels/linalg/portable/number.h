@@ -1,14 +1,12 @@
-// The solvers in this folder are written once for both devices. Their `Real` is a scalar on a GPU
-// and a vector with one matrix in each lane on a CPU. A `Team` is the threads that share a matrix:
-// `rank`, `size`, `sync`, and `sum` and `max` over its members. Matrices that share a vector or a
-// warp move in step: loops go on while `must_wait` finds any of them busy, and change no bit of the
-// others.
+// The solvers in this folder are written once for both devices. Their `Real` is a scalar on a GPU,
+// a vector with one matrix in each lane on a CPU, or for the smallest matrices a value in a traced
+// program (traced/real.h). A `Team` is the threads that share a matrix: `rank`, `size`, `sync`, and
+// `sum` and `max` over its members. Matrices that share a vector or a warp move in step: `repeat`
+// goes on while any of them is busy, so its steps must change no bit of the others.
 //
 // Each device provides:
 // - TILERY_BEGIN_SOLVERS and TILERY_END_SOLVERS, which enclose a file's code in its namespace;
-// - TILERY_SOLVER, which marks functions, TILERY_UNROLL_BUNDLE, which marks tiny loops, and
-//   TILERY_SOLVER_RARE_LOOP, which marks those that are not worth unrolling;
-// - `in_registers`, and TILERY_SOLVER_LOOP, which marks the loops that must then be unrolled;
+// - TILERY_SOLVER, which marks functions, and TILERY_UNROLL_BUNDLE, which marks tiny loops;
 // - `load_element`, the functions of <cmath>, and for positive normal numbers `inverse_sqrt`,
 //   `quick_sqrt` and `quick_divide`, which may be off by an ULP or two.
 #pragma once
@@ -45,6 +43,9 @@ struct Traits<double> {
   static constexpr Bits inverse_bias = 0x7fe0000000000000;
 };
 
+template <class Real>
+inline constexpr bool is_traced = false;
+
 template <class T>
 concept IsScalar = sizeof(T) == sizeof(typename Traits<T>::Scalar);
 
@@ -60,6 +61,25 @@ TILERY_SOLVER bool any(bool condition) { return condition; }
 template <IsScalar T>
 TILERY_SOLVER T select(bool condition, T a, T b) {
   return condition ? a : b;
+}
+
+TILERY_SOLVER int select(bool condition, int a, int b) { return condition ? a : b; }
+
+/// Calls `step`, which gives the next `is_busy`, until no matrix is.
+template <class Team, class Mask, class Step>
+TILERY_SOLVER void repeat(Team team, Mask is_busy, Step step) {
+  while (team.must_wait(is_busy)) is_busy = step();
+}
+
+template <class Mask, class Work>
+TILERY_SOLVER void if_any(Mask condition, Work work) {
+  if (any(condition)) work();
+}
+
+/// For a lone or traced matrix, and work that few need.
+template <class Work>
+TILERY_SOLVER void rarely(bool condition, Work work) {
+  if (condition) work();
 }
 
 /// 2^-e for a number in [2^e, 2^(e+1)), which is normal and so is its inverse.
@@ -105,12 +125,16 @@ struct Complex {
 template <class Element>
 struct Parts {
   using Real = Element;
+  template <class Other>
+  using With = Other;
   static constexpr int count = 1;
 };
 
 template <class R>
 struct Parts<Complex<R>> {
   using Real = R;
+  template <class Other>
+  using With = Complex<Other>;
   static constexpr int count = 2;
 };
 
@@ -217,6 +241,26 @@ TILERY_SOLVER E pick(Mask condition, E a, E b) {
   return element<E>(select(condition, real(a), real(b)), select(condition, imag(a), imag(b)));
 }
 
+template <class E>
+TILERY_SOLVER E quotient(E a, E b) {
+  if constexpr (is_complex<E>) {
+    const auto scale = normalizer(rough_magnitude(b));
+    const E near_one = scaled(b, scale);
+    const auto square = add_dot(near_one, near_one, RealOf<E>(0));
+    const E numerator = product(scaled(a, scale), conj(near_one));
+    return {numerator.re / square, numerator.im / square};
+  } else {
+    return a / b;
+  }
+}
+
+template <class Real>
+TILERY_SOLVER Real not_a_number() {
+  using Scalar = typename Traits<Real>::Scalar;
+  return Real(
+      from_bits<Scalar>(Traits<Scalar>::exponent_mask | Traits<Scalar>::exponent_mask >> 1));
+}
+
 template <class E, class Index = int>
 struct Matrix {
   E* data;
@@ -262,11 +306,9 @@ TILERY_SOLVER E sum_of_elements(Team team, E x) {
   return element<E>(team.sum(real(x)), is_complex<E> ? team.sum(imag(x)) : RealOf<E>(0));
 }
 
-/// While one lives, work on a scaled matrix of size `n` may flush subnormal results to zero.
+/// While one lives, work on a scaled matrix may flush subnormal results to zero.
 template <class Real>
-struct QuickUnderflow {
-  TILERY_SOLVER explicit QuickUnderflow(int /*n*/) {}
-};
+struct QuickUnderflow {};
 
 /// Both start at 0.
 template <class Real>

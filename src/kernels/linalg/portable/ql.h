@@ -22,7 +22,6 @@ TILERY_SOLVER void chase_bulge(int n, int top, Real shift, Real negligible, Real
   Real here = d[n - 2];
   Real link = e[n - 2];
   auto below_is_live = one < zero;
-  TILERY_SOLVER_LOOP
   for (int i = n - 2; i >= top; --i) {
     // Asked for before this step's stores, which a compiler must assume to alias them.
     const Real above = d[i > top ? i - 1 : i];
@@ -38,7 +37,7 @@ TILERY_SOLVER void chase_bulge(int n, int top, Real shift, Real negligible, Real
     below = below - change;
     // Lanes would wait for the square root, and a division runs beside it.
     const Real twist = fma(here - below, f, g * (b + b));
-    const Real ratio = twist * (in_registers ? inverse * inverse : quick_inverse(length_squared));
+    const Real ratio = twist * quick_inverse(length_squared);
     change = select(turns, f * ratio, zero);
     d[i + 1] = below + change;
     sines[i] = select(turns, f * inverse, zero);
@@ -62,7 +61,6 @@ TILERY_SOLVER void rotate_columns(int n, int top, int height, Matrix<E> v, const
     E carried[Rows];
     TILERY_UNROLL_BUNDLE
     for (int r = 0; r < Rows; ++r) carried[r] = v(rows.at[r], n - 1);
-    TILERY_SOLVER_LOOP
     for (int i = n - 2; i >= top; --i) {
       const RealOf<E> c = cosines[i];
       const RealOf<E> s = sines[i];
@@ -81,18 +79,21 @@ TILERY_SOLVER void rotate_columns(int n, int top, int height, Matrix<E> v, const
 }
 
 /// Wilkinson's shift for each lane's first block that is not done, so that no lane waits for
-/// another. `unfinished` becomes 1 in the lanes that have such a block, else 0.
+/// another. `unfinished` becomes 1 in the lanes that have such a block, else 0. A traced loop
+/// freezes the lanes that are done with `top`, so it looks no further.
 template <class Real>
 TILERY_SOLVER Real next_shift(int n, int top, Real negligible, const Real* d, const Real* e,
                               Real& unfinished) {
   Real first = d[top];
   Real second = d[top + 1];
   Real link = e[top];
-  for (int i = top + 1; !in_registers && i + 1 < n && any(fabs(link) <= negligible); ++i) {
-    const auto moves_on = fabs(link) <= negligible;
-    first = select(moves_on, d[i], first);
-    second = select(moves_on, d[i + 1], second);
-    link = select(moves_on, e[i], link);
+  if constexpr (!is_traced<Real>) {
+    for (int i = top + 1; i + 1 < n && any(fabs(link) <= negligible); ++i) {
+      const auto moves_on = fabs(link) <= negligible;
+      first = select(moves_on, d[i], first);
+      second = select(moves_on, d[i + 1], second);
+      link = select(moves_on, e[i], link);
+    }
   }
   const auto active = negligible < fabs(link);
   unfinished = select(active, Real(1), Real(0));
@@ -110,26 +111,21 @@ TILERY_SOLVER void implicit_ql(int n, int height, Matrix<E> v, int max_sweeps, R
                                Progress<RealOf<E>>& progress) {
   using Real = RealOf<E>;
   Real norm(0);
-  TILERY_SOLVER_LOOP
   for (int i = 0; i < n; ++i) norm = fmax(norm, fabs(d[i]) + fabs(e[i]));
   const Real negligible = norm * Real(Traits<Real>::eps);
-  int sweeps_left = max_sweeps * n;
-  const auto is_open = [&](int top) { return sweeps_left >= 0 && any(negligible < fabs(e[top])); };
-  const auto sweep = [&](int top) {
-    Real unfinished;
-    const Real shift = next_shift(n, top, negligible, d, e, unfinished);
-    if (sweeps_left-- == 0) {
-      progress.gave_up = unfinished;
-      return;
-    }
-    progress.sweeps = progress.sweeps + unfinished;
-    chase_bulge(n, top, shift, negligible, d, e, cosines, sines);
-    if (v.data != nullptr) rotate_columns<Rows>(n, top, height, v, cosines, sines);
-  };
-  TILERY_SOLVER_LOOP
+  const Real limit(max_sweeps * n);
   for (int top = 0; top + 1 < n; ++top) {
-    while (is_open(top)) sweep(top);
+    const auto is_open = [&] { return (negligible < fabs(e[top])) & (progress.sweeps < limit); };
+    repeat(Alone{}, is_open(), [&] {
+      Real unfinished;
+      const Real shift = next_shift(n, top, negligible, d, e, unfinished);
+      progress.sweeps = progress.sweeps + unfinished;
+      chase_bulge(n, top, shift, negligible, d, e, cosines, sines);
+      if (v.data != nullptr) rotate_columns<Rows>(n, top, height, v, cosines, sines);
+      return is_open();
+    });
   }
+  progress.gave_up = select(progress.sweeps < limit, Real(0), Real(1));
 }
 
 /// Calls `rotate(height)`. A team that can may fold the `n` rows of `v` into fewer meanwhile.

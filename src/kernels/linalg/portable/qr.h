@@ -11,7 +11,6 @@ TILERY_SOLVER E reduce_column(Team team, int rows, int k, Matrix<E> a) {
   using Real = RealOf<E>;
   const E head = a(k, k);
   Real largest = is_complex<E> ? fabs(imag(head)) : Real(0);
-  TILERY_SOLVER_LOOP
   for (int i = k + 1 + team.rank(); i < rows; i += team.size()) {
     largest = fmax(largest, rough_magnitude(a(i, k)));
   }
@@ -20,13 +19,11 @@ TILERY_SOLVER E reduce_column(Team team, int rows, int k, Matrix<E> a) {
   const Real unit = normalizer(fmax(largest, fabs(real(head))));
   const E top = scaled(head, unit);
   Real rest(0);
-  TILERY_SOLVER_LOOP
   for (int i = k + 1 + team.rank(); i < rows; i += team.size()) {
     const E x = scaled(a(i, k), unit);
     rest = add_dot(x, x, rest);
   }
   const Reflector<E> reflector(top, fma(imag(top), imag(top), team.sum(rest)), Real(0) < largest);
-  TILERY_SOLVER_LOOP
   for (int i = k + 1 + team.rank(); i < rows; i += team.size()) {
     a(i, k) = product(scaled(a(i, k), unit), reflector.inverse);
   }
@@ -38,14 +35,11 @@ TILERY_SOLVER E reduce_column(Team team, int rows, int k, Matrix<E> a) {
 /// Applies I - tau u u^H, with the u below (k, k), to the columns after k.
 template <class Team, class E>
 TILERY_SOLVER void reflect_columns(Team team, int rows, int columns, int k, Matrix<E> a, E tau) {
-  TILERY_SOLVER_LOOP
   for (int j = k + 1 + team.rank(); j < columns; j += team.size()) {
     E dot = a(k, j);
-    TILERY_SOLVER_LOOP
     for (int i = k + 1; i < rows; ++i) dot = add_product(conj(a(i, k)), a(i, j), dot);
     dot = negative(product(dot, tau));
     a(k, j) = add_scaled(dot, RealOf<E>(1), a(k, j));
-    TILERY_SOLVER_LOOP
     for (int i = k + 1; i < rows; ++i) a(i, j) = add_product(a(i, k), dot, a(i, j));
   }
   team.sync();
@@ -54,7 +48,6 @@ TILERY_SOLVER void reflect_columns(Team team, int rows, int columns, int k, Matr
 /// Leaves R on and above the diagonal, and the reflectors below it and in `taus`.
 template <class Team, class E>
 TILERY_SOLVER void triangularize(Team team, int rows, int columns, Matrix<E> a, E* taus) {
-  TILERY_SOLVER_LOOP
   for (int k = 0; k < (rows < columns ? rows : columns); ++k) {
     const E tau = reduce_column(team, rows, k, a);
     if (team.rank() == 0) taus[k] = tau;
@@ -69,14 +62,12 @@ TILERY_SOLVER void expand_reflectors(Team team, int rows, int columns, int count
                                      const E* taus, RealOf<E> spoiler) {
   using Real = RealOf<E>;
   const E zero = element<E>(Real(0));
-  TILERY_SOLVER_LOOP
   for (int k = columns - 1; k >= 0; --k) {
     E tau = zero;
     if (k < count) {
       tau = element<E>(real(taus[k]) + spoiler, imag(taus[k]) + spoiler);
       reflect_columns(team, rows, columns, k, a, tau);
     }
-    TILERY_SOLVER_LOOP
     for (int i = team.rank(); i < rows; i += team.size()) {
       if (i == k) {
         a(i, k) = element<E>(Real(1) - real(tau), Real(0) - imag(tau));

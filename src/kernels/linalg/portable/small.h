@@ -37,28 +37,34 @@ struct Workspace {
   }
 };
 
+template <class Team, class E>
+TILERY_SOLVER void put_in_order(Team team, int n, const Workspace<E>& work) {
+  const auto value = [&](int k) { return work.values[k]; };
+  for (int j = team.rank(); j < n; j += team.size())
+    work.places[j] = ascending_place<RealOf<E>>(Alone{}, n, j, value);
+}
+
 /// Only Jacobi takes a team of more than one.
 template <int Rows, class Team, class E>
 TILERY_SOLVER void solve_small(Team team, int n, const Workspace<E>& work, SmallForm form,
-                               const Batch& batch) {
+                               double tolerance, int max_sweeps) {
   using Real = RealOf<E>;
   const Real factor = scale_input<E>(
       team, n, form.by_jacobi, [&](int i, int j) { return work.a(i, j); },
       [&](int i, int j, E x) { work.a(i, j) = x; });
   Progress<Real> progress{Real(0), Real(0)};
   if (form.by_jacobi) {
-    jacobi(team, n, work.a, work.v, Real(batch.tolerance), batch.max_sweeps, work.places,
-           work.spare[0], progress);
-    TILERY_SOLVER_LOOP
+    jacobi(team, n, work.a, work.v, Real(tolerance), max_sweeps, work.places, work.spare[0],
+           progress);
     for (int j = team.rank(); j < n; j += team.size()) work.values[j] = real(work.a(j, j));
     team.sync();
   } else {
     Real* const neighbours = work.places;
-    const QuickUnderflow<Real> underflow(n);
+    [[maybe_unused]] const QuickUnderflow<Real> underflow;
     tridiagonalize(n, work.a, work.values, neighbours, work.spare[0], work.spare[1]);
     if (form.wants_vectors) multiply_reflectors<Rows>(n, work.a, work.spare[0]);
     with_folded_rows(team, n, work.v, [&](int height) {
-      implicit_ql<Rows>(n, height, work.v, batch.max_sweeps, work.values, neighbours,
+      implicit_ql<Rows>(n, height, work.v, max_sweeps, work.values, neighbours,
                         reinterpret_cast<Real*>(work.spare[0]),
                         reinterpret_cast<Real*>(work.spare[1]), progress);
     });
@@ -66,17 +72,14 @@ TILERY_SOLVER void solve_small(Team team, int n, const Workspace<E>& work, Small
 
   const Real status = status_of(factor, progress.gave_up);
   const Real spoiler = spoiler_of(status);
-  TILERY_SOLVER_LOOP
-  for (int j = team.rank(); j < n; j += team.size()) {
-    work.places[j] = ascending_place<Real>(Alone{}, n, j, [&](int k) { return work.values[k]; });
-    if (!form.wants_vectors) continue;
+  put_in_order(team, n, work);
+  for (int j = team.rank(); j < n && form.wants_vectors; j += team.size()) {
     orient_vector<E>(
         Alone{}, n, spoiler, [&](int i) { return work.v(i, j); },
         [&](int i, E x) { work.v(i, j) = x; });
   }
   team.sync();
   const Real unscale = unscaler(factor);
-  TILERY_SOLVER_LOOP
   for (int j = team.rank(); j < n; j += team.size())
     work.values[j] = fma(work.values[j], unscale, spoiler);
   if (team.rank() == 0) {

@@ -25,7 +25,6 @@ inline constexpr auto svd_target = static_cast<typename Traits<Real>::Scalar>(
 /// Columns x and y become c x - s y and conj(s) x + conj(c) y.
 template <class E>
 TILERY_SOLVER void mix_columns(int rows, Matrix<E> a, Pair pair, E c, E s) {
-  TILERY_SOLVER_LOOP
   for (int i = 0; i < rows; ++i) {
     E& x = a(i, pair.p);
     E& y = a(i, pair.q);
@@ -45,7 +44,6 @@ TILERY_SOLVER RealOf<E> turn_columns(int rows, Matrix<E> a, int v_rows, Matrix<E
   Real first(0);
   Real second(0);
   E off = zero;
-  TILERY_SOLVER_LOOP
   for (int i = 0; i < rows; ++i) {
     const E& x = a(i, pair.p);
     const E& y = a(i, pair.q);
@@ -58,17 +56,17 @@ TILERY_SOLVER RealOf<E> turn_columns(int rows, Matrix<E> a, int v_rows, Matrix<E
   off = pick(Real(negligible * negligible) < fmin(first, second), off, zero);
   const Real is_busy = select(needs_rotation(off, first, second, tolerance), Real(1),
                               select(first < second, Real(1), Real(0)));
-  if (!any(Real(0) < is_busy)) return is_busy;
-
-  E gram[4] = {element<E>(first), zero, off, element<E>(second)};
-  Real cosine;
-  E sine;
-  annihilate(Matrix<E>{gram, 2, 1}, Pair{0, 1}, tolerance, cosine, sine);
-  const auto swaps = real(gram[0]) < real(gram[3]);
-  const E c = pick(swaps, conj(sine), element<E>(cosine));
-  const E s = pick(swaps, element<E>(-cosine), sine);
-  mix_columns(rows, a, pair, c, s);
-  mix_columns(v_rows, v, pair, c, s);
+  if_any(Real(0) < is_busy, [&] {
+    E gram[4] = {element<E>(first), zero, off, element<E>(second)};
+    Real cosine;
+    E sine;
+    annihilate(Matrix<E>{gram, 2, 1}, Pair{0, 1}, tolerance, cosine, sine);
+    const auto swaps = real(gram[0]) < real(gram[3]);
+    const E c = pick(swaps, conj(sine), element<E>(cosine));
+    const E s = pick(swaps, element<E>(-cosine), sine);
+    mix_columns(rows, a, pair, c, s);
+    mix_columns(v_rows, v, pair, c, s);
+  });
   return is_busy;
 }
 
@@ -81,19 +79,22 @@ TILERY_SOLVER RealOf<E> orthogonalize(Team team, int rows, int columns, Matrix<E
   constexpr int max_sweeps = 60;
   // Above the rounding error of a dot product, or there would always be work.
   const Real tolerance = (sqrt(Real(rows)) + Real(1)) * Real(Traits<Real>::eps);
-  for (int sweep = 1;; ++sweep) {
-    Real is_busy(0);
-    TILERY_SOLVER_LOOP
+  Real sweeps(0);
+  Real is_busy(1);
+  const auto goes_on = [&] { return (Real(0) < is_busy) & (sweeps < Real(max_sweeps)); };
+  repeat(team, goes_on(), [&] {
+    sweeps = sweeps + Real(1);
+    is_busy = Real(0);
     for (int sum = 1; sum <= columns; ++sum) {
-      TILERY_SOLVER_LOOP
       for (int k = team.rank(); k < pairs_with_sum(columns, sum); k += team.size()) {
         const Pair pair = pair_with_sum(columns, sum, k);
         is_busy = fmax(is_busy, turn_columns(rows, a, v_rows, v, pair, tolerance));
       }
       team.sync();
     }
-    if (sweep == max_sweeps || !team.must_wait(Real(0) < is_busy)) return team.max(is_busy);
-  }
+    return goes_on();
+  });
+  return team.max(is_busy);
 }
 
 TILERY_END_SOLVERS
