@@ -25,6 +25,8 @@ using Body = LlvmWriter::Body;
 /// Runs with sweeps are added one after another in series of so many, which are merged pairwise.
 constexpr std::int64_t series_runs = 32;
 constexpr std::size_t max_spelled_values = 8;
+/// Of an item, whose elements may each have their own.
+constexpr std::int64_t max_inlined_calls = 8;
 /// In a long tile. A run takes from some nanoseconds to some hundred microseconds.
 constexpr std::int64_t runs_between_polls = 512;
 
@@ -52,6 +54,13 @@ class Emitter final : public ir::BlockEmitter {
         items_(writer_, kernel_, lanes_) {}
 
   Code finish() && {
+    const auto is_call = [](const ir::Value& value) {
+      return value.kind == ir::Value::Kind::apply && is_library_call(value.primitive);
+    };
+    if (geometry_.stages_items &&
+        std::ranges::count_if(kernel_.values, is_call) > max_inlined_calls) {
+      writer_.share_inline_math();
+    }
     if (geometry_.is_long) runs_to_poll_ = writer_.cell(writer_.literal(runs_between_polls));
     for (const ir::ValueId id : geometry_.nest.kept) {
       const auto steps = kernel_.extents[*schedule_.along] + geometry_.lanes;
@@ -203,6 +212,7 @@ class Emitter final : public ir::BlockEmitter {
     std::vector<bool> is_loaded(groups.size());
     for (const ir::ValueId id : ids) {
       const ir::Value& value = kernel_.values[id];
+      if (is_staged) items_.prefetch_beside(value);
       if (value.kind == ir::Value::Kind::position) {
         writer_.value(id) = access_.position(value.access.address, value.type);
       } else if (value.kind == ir::Value::Kind::guard) {

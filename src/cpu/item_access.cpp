@@ -11,7 +11,7 @@ namespace {
 constexpr int piece_bytes = 16;
 /// Rows that lie further apart have their distance passed at run time.
 constexpr std::int64_t max_fixed_step = 1024;
-constexpr std::int64_t item_prefetch_bytes = 2048;
+constexpr std::int64_t min_prefetch_distance = 1024;
 
 }  // namespace
 
@@ -78,6 +78,9 @@ void ItemAccess::for_each_piece(
 }
 
 void ItemAccess::fetch(const std::vector<ir::ValueId>& values) {
+  lines_ahead_.clear();
+  lines_asked_ = cost_ = spent_ = 0;
+  for (const ir::ValueId id : values) cost_ += kernel_.cost(kernel_.values[id]) + 1;
   std::vector<Staged> all;
   for (ir::AccessGroup& group : ir::load_groups(kernel_, values)) {
     if (!access_.varies(group.first) && group.first.guards.empty()) {
@@ -86,6 +89,7 @@ void ItemAccess::fetch(const std::vector<ir::ValueId>& values) {
       continue;
     }
     const Staged& each = all.emplace_back(staged(std::move(group), true));
+    note_lines_ahead(each);
     for (std::size_t i = 0; i < each.group.members.size(); ++i) {
       places_[each.group.members[i].value] = {each.stage, each.slot(i) * lanes_->count,
                                               lanes_->count};
@@ -102,6 +106,29 @@ void ItemAccess::fetch(const std::vector<ir::ValueId>& values) {
       });
 }
 
+void ItemAccess::note_lines_ahead(const Staged& staged) {
+  const Integer step = access_.step(staged.group.first.address);
+  const std::int64_t size = size_of(staged.group.type);
+  if (step <= 0 || step > max_fixed_step) return;
+  const std::int64_t row = step * size;
+  const std::int64_t used = (staged.group.members.back().offset + 1) * size;
+  const std::int64_t distance = std::max(min_prefetch_distance, 2 * row * lanes_->count);
+  const std::string memory = access_.pointer(staged.group);
+  for (std::int64_t next = 0; next < row * lanes_->count; next += line_bytes) {
+    // Lines that lie wholly between the used parts of two rows are skipped.
+    if (next % row >= used && row - next % row >= line_bytes) continue;
+    lines_ahead_.emplace_back(memory, distance + next);
+  }
+}
+
+void ItemAccess::prefetch_beside(const ir::Value& value) {
+  spent_ += kernel_.cost(value) + 1;
+  for (; lines_asked_ * cost_ < spent_ * std::ssize(lines_ahead_); ++lines_asked_) {
+    const auto& [memory, distance] = lines_ahead_[lines_asked_];
+    writer_.prefetch(writer_.advance(memory, Type::u8, writer_.literal(distance)));
+  }
+}
+
 void ItemAccess::fetch_whole(const Staged& staged) {
   const auto keep = [&](const std::vector<Symbol>& vectors, const Symbol& first_slot) {
     const std::string first = vector_at(staged, first_slot);
@@ -110,22 +137,9 @@ void ItemAccess::fetch_whole(const Staged& staged) {
                     writer_.spread(vectors[i], lanes_->count));
     }
   };
-  if (!staged.is_row) {
-    access_.prefetch(staged.group, {item_prefetch_bytes});
-    return keep(access_.load(staged.group), writer_.literal(0));
-  }
+  if (!staged.is_row) return keep(access_.load(staged.group), writer_.literal(0));
   const std::string memory = access_.pointer(staged.group);
   for_each_piece(staged, memory, [&](const auto& piece, const Strided& place, const Symbol& slot) {
-    // A piece asks for as much of the rows to come as it reads.
-    const std::int64_t bytes = std::int64_t{piece_bytes} * lanes_->count;
-    const std::string ahead =
-        writer_.advance(memory, piece.type,
-                        writer_.binary(Primitive::multiply, slot, writer_.literal(lanes_->count)));
-    const std::int64_t distance =
-        item_prefetch_bytes + staged.slots() * size_of(piece.type) * lanes_->count;
-    for (std::int64_t done = 0; done < bytes; done += line_bytes) {
-      writer_.prefetch(writer_.advance(ahead, Type::u8, writer_.literal(distance + done)));
-    }
     keep(load_strided(writer_, piece, place), slot);
   });
 }

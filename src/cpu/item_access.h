@@ -19,6 +19,9 @@ class ItemAccess {
 
   /// Stages the loads among `values`.
   void fetch(const std::vector<ir::ValueId>& values);
+  /// Asks for a share of the items to come, in step with the cost of `value`, which is among those
+  /// last given to `fetch`. Memory then works while the core does.
+  void prefetch_beside(const ir::Value& value);
   /// One that was fetched.
   Symbol load(ir::ValueId id);
   /// All the stores but reports. With `streams`, whole rows bypass the caches.
@@ -50,6 +53,7 @@ class ItemAccess {
   void for_each_piece(
       const Staged& row, const std::string& memory,
       const std::function<void(const ir::AccessGroup&, const Strided&, const Symbol&)>& body);
+  void note_lines_ahead(const Staged& staged);
   void fetch_whole(const Staged& staged);
   void fetch_lane(const Staged& staged, const Symbol& lane);
   void store_whole(const Staged& staged, const Symbol& streams);
@@ -60,6 +64,12 @@ class ItemAccess {
   std::optional<Lanes>& lanes_;
   LaneAccess access_;
   std::map<ir::ValueId, Place> places_;
+  /// The cache lines to ask for, and how many have been.
+  std::vector<std::pair<std::string, std::int64_t>> lines_ahead_;
+  std::int64_t lines_asked_ = 0;
+  /// Of all the values, and of those so far.
+  std::int64_t cost_ = 0;
+  std::int64_t spent_ = 0;
 };
 
 }  // namespace tilery::cpu

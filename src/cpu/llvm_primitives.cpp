@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "cpu/jit.h"
 #include "cpu/llvm_writer.h"
@@ -147,11 +148,36 @@ Symbol LlvmWriter::call_function(const std::string& name, Type type, std::span<c
                 fmt::format("call {} @{}({})", result, name, fmt::join(values, ", ")));
 }
 
+Symbol LlvmWriter::call_subroutine(Primitive primitive, const scalar::Program& program,
+                                   std::span<const Symbol> args) {
+  const Type type = program.output_type(0);
+  const int lanes = std::ranges::max(args, {}, &Symbol::lanes).lanes;
+  const auto head = [&](std::span<const Symbol> values) {
+    std::vector<std::string> list;
+    for (const Symbol& value : values) list.push_back(typed(spread(value, lanes)));
+    return fmt::format("{} @{}.{}({})", llvm_type(type, lanes), name(primitive),
+                       intrinsic_suffix(type, lanes), fmt::join(list, ", "));
+  };
+  std::vector<Symbol> parameters;
+  for (const Symbol& arg : args) {
+    parameters.push_back({fmt::format("%x{}", parameters.size()), arg.type, lanes});
+  }
+  const auto [known, is_new] = subroutines_.try_emplace(head(parameters));
+  if (is_new) {
+    std::string outside = std::exchange(body_, {});
+    line("ret {}", typed(spread(call(program, parameters)[0], lanes)));
+    known->second = fmt::format("define internal {} nounwind willreturn memory(none) {{\n{}}}\n",
+                                known->first, std::exchange(body_, std::move(outside)));
+  }
+  return define(type, lanes, "call " + head(args));
+}
+
 Symbol LlvmWriter::call_library(Primitive primitive, Type type, std::span<const Symbol> args) {
   const scalar::Program* program = scalar::inline_math(primitive, type);
   if (program != nullptr && !is_inlining_math_) {
     is_inlining_math_ = true;
-    Symbol result = call(*program, args)[0];
+    Symbol result =
+        shares_inline_math_ ? call_subroutine(primitive, *program, args) : call(*program, args)[0];
     is_inlining_math_ = false;
     return result;
   }

@@ -84,6 +84,7 @@ Symbol LlvmWriter::quotient(const Symbol& dividend, const index::Atom& atom) {
 
 Symbol LlvmWriter::spread(const Symbol& x, int lanes) {
   if (x.lanes == lanes) return x;
+  if (!x.text.starts_with('%')) return {fmt::format("splat ({})", typed(x)), x.type, lanes};
   const auto type = llvm_type(x.type, lanes);
   const Symbol first =
       define(x.type, lanes, fmt::format("insertelement {} poison, {}, i32 0", type, typed(x)));
@@ -343,6 +344,7 @@ void LlvmWriter::return_unless(const Symbol& address) {
 std::string LlvmWriter::finish() const {
   std::string text;
   for (const std::string& declaration : declarations_) text += "declare " + declaration + '\n';
+  for (const auto& [head, definition] : subroutines_) text += definition;
   text += "define void @kernel(ptr %arguments, ptr %tile, ptr %scratch) nounwind {\n";
   text += entry_ + body_;
   // Other threads may otherwise see the end of the task before its streamed stores.

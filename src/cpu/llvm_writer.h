@@ -41,6 +41,9 @@ class LlvmWriter : public ir::CodeWriter {
   Symbol apply(Primitive primitive, Type type, std::span<const Symbol> args) override;
   std::vector<Symbol> iterate(const scalar::Loop& loop, std::span<const Symbol> inputs) override;
 
+  /// From now on each function that would be inlined has one copy, which compiles faster.
+  void share_inline_math() { shares_inline_math_ = true; }
+
   // Lanes.
   Symbol spread(const Symbol& x, int lanes);
   /// 0, 1, 2, ...
@@ -115,6 +118,8 @@ class LlvmWriter : public ir::CodeWriter {
   Symbol call_library(Primitive primitive, Type type, std::span<const Symbol> args);
   using VectorFunction = std::function<Symbol(std::span<const Symbol>)>;
   Symbol in_native_vectors(std::span<const Symbol> args, const VectorFunction& function);
+  Symbol call_subroutine(Primitive primitive, const scalar::Program& program,
+                         std::span<const Symbol> args);
   Symbol apply_packed(Primitive primitive, std::span<const Symbol> words);
   Symbol apply_quick(Primitive primitive, Type type, std::span<const Symbol> args);
   Symbol gather_at(const std::string& pointers, Type type, int lanes, const Symbol& mask);
@@ -130,7 +135,10 @@ class LlvmWriter : public ir::CodeWriter {
   std::set<std::string> declarations_;
   std::map<std::pair<int, Type>, Symbol> arguments_read_;
   std::map<int, std::string> buffers_read_;
+  /// Their definitions, by their heads.
+  std::map<std::string, std::string> subroutines_;
   int names_ = 0;
+  bool shares_inline_math_ = false;
   bool is_interruptible_;
   std::optional<Symbol> live_lanes_;
   std::optional<Cell> steps_to_poll_;

@@ -227,7 +227,7 @@ class KernelWriter {
                          std::array{offset, input(entry, use, next_input++)[0],
                                     code.position(ir::Type::i64, node(table).shape[axis]),
                                     stride == 1 ? code.constant(ir::Type::i64, 1)
-                                                : code.position(ir::Type::i64, stride)})[0];
+                                                : position(use, ir::Type::i64, stride)})[0];
     }
     const Expr first = address(table, start, placement);
     return each_part(entry, [&](ir::Type type, int part) {

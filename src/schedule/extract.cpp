@@ -31,6 +31,17 @@ constexpr auto piece_length = [](std::int64_t extent, std::int64_t room) {
   return std::min(room, extent);
 };
 
+/// `state` where `guard` is at least 0.
+std::vector<ir::ValueId> or_identity(ir::Builder& builder, const scalar::Reducer& reducer,
+                                     const Expr& guard, std::span<const ir::ValueId> state) {
+  std::vector<ir::ValueId> parts = builder.call(reducer.identity, {});
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    parts[i] = builder.apply(ir::Primitive::select, builder.value(parts[i]).type,
+                             std::array{builder.guard(guard), state[i], parts[i]});
+  }
+  return parts;
+}
+
 /// A block takes the inner loops whole, `length` steps of the cut loop, and one of the outer loops.
 class Extractor {
  public:
@@ -61,6 +72,8 @@ class Extractor {
   }
 
   std::vector<Kernel> kernels() const {
+    // The code for items is long, so their last block is padded and needs no kernel of its own.
+    if (kernel_.has_items) return {reduce_blocks(0, pieces_, length_), merge_blocks()};
     const auto remainder = kernel_.extents[cut_] % length_;
     std::vector<Kernel> result{reduce_blocks(0, kernel_.extents[cut_] / length_, length_)};
     if (remainder > 0) result.push_back(reduce_blocks(pieces_ - 1, 1, remainder));
@@ -84,7 +97,10 @@ class Extractor {
                  extraction_.rows.begin(), extraction_.rows.end());
     std::vector<Var> reduced;
     index::Map variables = index::identity_map(kernel_.extents.size());
-    variables[cut_] = piece * length_ + add_loop(builder, reduced, size);
+    const Expr step = piece * length_ + add_loop(builder, reduced, size);
+    const Integer last = kernel_.extents[cut_] - 1;
+    const bool is_padded = (first + count - 1) * length_ + size - 1 > last;
+    variables[cut_] = is_padded ? clamp(step, last) : step;
     reduced.insert(reduced.end(), inner_.begin(), inner_.end());
 
     const auto new_id = ir::copy_values(kernel_, builder, variables);
@@ -92,7 +108,9 @@ class Extractor {
         state_address(index::row_major_position(outer_, kernel_.extents) * pieces_ + piece);
     for (const auto& [number, buffers] : buffers_) {
       const ir::Reduction& old = kernel_.reductions[number];
-      const auto state = builder.reduce(*old.reducer, reduced, ir::translate(old.state, new_id));
+      auto state = ir::translate(old.state, new_id);
+      if (is_padded) state = or_identity(builder, *old.reducer, Expr(last) - step, state);
+      state = builder.reduce(*old.reducer, reduced, state);
       for (std::size_t i = 0; i < state.size(); ++i) builder.store({buffers[i], address}, state[i]);
     }
     Kernel blocks = std::move(builder).finish(std::move(loops));

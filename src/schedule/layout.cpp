@@ -1,6 +1,7 @@
 #include "schedule/layout.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "index/slope.h"
 
@@ -71,6 +72,16 @@ Integer work(const Kernel& kernel) {
     most = max(most, kernel.points(members(inside)));
   }
   return most;
+}
+
+std::int64_t step_weight(const Kernel& kernel) {
+  constexpr std::int64_t element_cost = 16;
+  constexpr std::int64_t max_weight = 16;
+  if (!kernel.has_items) return 1;
+  std::int64_t cost = 0;
+  for (const ir::Value& value : kernel.values) cost += kernel.cost(value) + 1;
+  return std::clamp<std::int64_t>(std::bit_floor<std::uint64_t>(cost / element_cost), 1,
+                                  max_weight);
 }
 
 int state_bytes(const Kernel& kernel) {

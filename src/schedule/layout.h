@@ -25,6 +25,9 @@ Integer footprint(const Kernel& kernel, const ir::Access& access);
 /// The steps of the most deeply nested loop.
 Integer work(const Kernel& kernel);
 
+/// The elements whose reduction takes as long as one of its steps: 1, and more for an item.
+std::int64_t step_weight(const Kernel& kernel);
+
 /// Of all its reductions, for one result each.
 int state_bytes(const Kernel& kernel);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
 
 #include "index/range.h"
 #include "schedule/layout.h"
@@ -46,16 +47,21 @@ Integer max_block_size(const Kernel& kernel, const ir::Reduction& reduction) {
   constexpr std::int64_t max_elements = 1 << 20;
   const auto needed = kernel.needed_for(reduction.state);
   Integer elements = 1;
+  // An item has a load for each of its elements.
+  std::map<int, Integer> by_buffer;
   for (std::size_t id = 0; id < needed.size(); ++id) {
     if (!needed[id] || kernel.values[id].kind != ir::Value::Kind::load) continue;
     const ir::Expr& address = kernel.values[id].access.address;
     const auto [low, high] = index::range(address, kernel.extents);
     const auto steps = kernel.points(members(address.variables() & index::set_of(reduction.loops)));
-    elements = max(elements, min(steps, high - low + 1));
+    const Integer own = min(steps, high - low + 1);
+    Integer& of_buffer = by_buffer[kernel.values[id].access.buffer];
+    of_buffer = kernel.has_items ? saturating_add(of_buffer, own) : own;
+    elements = max(elements, of_buffer);
   }
   const auto reduced = kernel.points(reduction.loops);
   const auto blocks = elements / max_elements;
-  return blocks < 2 ? reduced : bit_floor(reduced / blocks);
+  return blocks < 2 ? reduced : bit_floor(max(reduced / blocks, 1));
 }
 
 std::int64_t state_bytes_of(const Kernel& kernel, std::span<const Outermost> reductions) {
@@ -74,7 +80,8 @@ Integer block_size(const Kernel& kernel, std::span<const Outermost> outermost,
   const BlockRule& rule = first.is_along() ? tuning.along : tuning.across;
   const auto rows = kernel.points(members(first.reduction->variables));
   const auto reduced = kernel.points(first.reduction->loops);
-  if (rows >= rule.enough_rows || work(kernel) < rule.min_work) return reduced;
+  const std::int64_t weight = step_weight(kernel);
+  if (rows >= rule.enough_rows || work(kernel) < rule.min_work / weight) return reduced;
   // Each step of an outer reduction does a whole inner one.
   const auto inner = max(work(kernel) / saturating_mul(rows, reduced), 1);
   const bool is_nested = first.is_along() && first.lane != first.reduction->loops.back();
@@ -84,7 +91,7 @@ Integer block_size(const Kernel& kernel, std::span<const Outermost> outermost,
   const auto even_share = bit_ceil(reduced / blocks);
   // The states must stay small beside the elements that they stand for.
   const auto least = std::max<std::int64_t>(
-      rule.min_block, std::bit_ceil<std::uint64_t>(4 * state_bytes_of(kernel, outermost)));
+      rule.min_block / weight, std::bit_ceil<std::uint64_t>(4 * state_bytes_of(kernel, outermost)));
   const auto block = max(is_nested ? ceil_div(least, inner) : Integer(least), even_share);
   return block > 1 && reduced / 2 >= block ? block : reduced;
 }

@@ -130,7 +130,8 @@ Tensor contract_fused(std::string_view operation, const Labelled& a, const Label
   return astype(Labelled{multiply(factor(a), factor(b)), all}.summed_to(result).tensor, dtype);
 }
 
-Tensor contract(std::string_view operation, Labelled a, Labelled b, const Labels& result) {
+Tensor contract(std::string_view operation, Labelled a, Labelled b, const Labels& result,
+                SmallProducts small) {
   const Device device = a.tensor.device();
   check_same_device(operation, device, b.tensor.device());
   const DType dtype = result_type(a.tensor.dtype(), b.tensor.dtype());
@@ -150,6 +151,11 @@ Tensor contract(std::string_view operation, Labelled a, Labelled b, const Labels
     if (a.has(label) && std::ranges::count(result, label) == 0) roles.summed.push_back(label);
   }
 
+  if (small == SmallProducts::as_items) {
+    if (const auto product = contract_as_items(operation, a, b, roles, result)) {
+      return astype(*product, dtype);
+    }
+  }
   const ProductSize size{a.extent_of_all(roles.batch), a.extent_of_all(roles.rows),
                          b.extent_of_all(roles.columns), a.extent_of_all(roles.summed)};
   const auto& wanted = kernels::library_of(device).preferences.products;

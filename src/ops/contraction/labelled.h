@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -44,9 +45,17 @@ struct Roles {
   Labels summed;   ///< in both operands only
 };
 
+enum class SmallProducts : std::uint8_t { as_items, as_others };
+
 /// The sum of `a * b` over all labels that are not in `result`. Labels do not repeat in an operand,
 /// and the extents of each broadcast.
-Tensor contract(std::string_view operation, Labelled a, Labelled b, const Labels& result);
+Tensor contract(std::string_view operation, Labelled a, Labelled b, const Labels& result,
+                SmallProducts small = SmallProducts::as_items);
+
+/// The same as an item program, if it is a batch of small products of floats. Halves give float32.
+std::optional<Tensor> contract_as_items(std::string_view operation, const Labelled& a,
+                                        const Labelled& b, const Roles& roles,
+                                        const Labels& result);
 
 /// The same as one expression, which stores neither operand. `a` has all labels that are summed.
 Tensor contract_fused(std::string_view operation, const Labelled& a, const Labelled& b,

@@ -56,7 +56,8 @@ Tensor split_in_groups(const Tensor& x, int axis, std::int64_t groups) {
 Tensor multiply_in_pieces(const Labelled& weights, const Labelled& patches, const Labels& result,
                           std::int64_t room) {
   const auto cut = std::ranges::find_if(result, [&](Label label) { return patches.has(label); });
-  if (patches.tensor.size() <= room) return ops::contract("conv", weights, patches, result);
+  if (patches.tensor.size() <= room)
+    return ops::contract("conv", weights, patches, result, ops::SmallProducts::as_others);
   const auto extent = patches.extent(*cut);
   const auto count = std::min(ceil_div(patches.tensor.size(), room), extent);
   std::vector<Tensor> pieces;
