@@ -67,7 +67,9 @@ class Emitter final : public ir::BlockEmitter {
       kept_rows_[id] = reserve(steps * size_of(kernel_.values[id].type));
     }
     level(0);
-    return {writer_.finish(), std::move(writer_.arguments()), scratch_bytes_};
+    std::string source = writer_.finish();
+    if (geometry_.stages_items) source += keep_order;
+    return {std::move(source), std::move(writer_.arguments()), scratch_bytes_};
   }
 
  private:

@@ -9,6 +9,8 @@
 #include <llvm-c/TargetMachine.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <llvm/Config/llvm-config.h>
+#include <llvm/IR/LLVMContext.h>
+#include <llvm/IR/OptBisect.h>
 
 #include <algorithm>
 #include <string_view>
@@ -135,7 +137,18 @@ void set_target(LLVMModuleRef module, LLVMTargetMachineRef machine) {
   }
 }
 
+/// Over thousands of instructions the schedulers take long, and double the spills. The C API can
+/// turn them off only for the whole process.
+class WithoutSchedulers final : public llvm::OptPassGate {
+ public:
+  bool isEnabled() const override { return true; }
+  bool shouldRunPass(llvm::StringRef pass, llvm::StringRef /*unit*/) override {
+    return !pass.contains_insensitive("scheduler");
+  }
+};
+
 std::string compile_to_object(const std::string& text) {
+  WithoutSchedulers gate;
   const Owned<LLVMContextRef, LLVMContextDispose> context(LLVMContextCreate());
   LLVMModuleRef parsed = nullptr;
   check_call("parse a kernel", LLVMParseIRInContext, context.get(), copy_to_buffer(text), &parsed);
@@ -148,6 +161,7 @@ std::string compile_to_object(const std::string& text) {
       LLVMCreatePassBuilderOptions());
   check(LLVMRunPasses(parsed, passes, machine.get(), options.get()), "optimise a kernel");
 
+  if (text.ends_with(keep_order)) llvm::unwrap(context.get())->setOptPassGate(gate);
   LLVMMemoryBufferRef emitted = nullptr;
   check_call("compile a kernel", [&](char** message) {
     return LLVMTargetMachineEmitToMemoryBuffer(machine.get(), parsed, LLVMObjectFile, message,

@@ -2,11 +2,15 @@
 
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "scalar/primitive.h"
 
 namespace tilery::cpu {
+
+/// A module that ends in this has its instructions in a good order, which LLVM then leaves alone.
+inline constexpr std::string_view keep_order = "; keep the order\n";
 
 /// Of a cache.
 inline constexpr int line_bytes = 64;
