@@ -20,7 +20,7 @@ bool are_ordinary(std::span<PyObject* const> operands) {
   for (PyObject* const operand : operands) {
     if (PyFloat_CheckExact(operand) || PyLong_CheckExact(operand)) continue;
     const TensorObject* object = as_tensor_object(operand);
-    if (object == nullptr) return false;
+    if (object == nullptr || object->is_weak) return false;
     const Array& x = object->array;
     if (!x.layout().is_ordered() || !std::ranges::all_of(x.layout().axes(), advances)) return false;
     if (first == nullptr) first = &x;

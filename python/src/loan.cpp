@@ -138,13 +138,21 @@ class CallLoan {
     return offset ? nb::cast(*offset) : nb::none();
   }
 
-  bool was_written(int argument) const { return loan_.was_written(argument); }
+  nb::list written() const {
+    nb::list numbers;
+    for (int number = 0; number < argument_count_; ++number) {
+      if (loan_.was_written(number)) numbers.append(number);
+    }
+    return numbers;
+  }
+
   bool may_have_changed(int argument) const { return loan_.may_have_changed(argument); }
   bool made(const TensorObject& x) const { return x.is_newer_than(start_); }
   bool has_survivors(std::int64_t count) const { return TensorObject::outnumber(count, start_); }
 
  private:
   nb::list tensors_for(std::span<const Loan::Lent> lent) {
+    argument_count_ = static_cast<int>(lent.size());
     nb::list tensors;
     for (Array& array : loan_.lend(lent)) tensors.append(to_python(std::move(array)));
     return tensors;
@@ -153,6 +161,7 @@ class CallLoan {
   std::optional<LateErrors> late_errors_{errors_may_wait};
   Loan loan_;
   CallRules outer_;
+  int argument_count_ = 0;
   bool is_closed_ = false;
   std::uint64_t start_ = TensorObject::clock();
 };
@@ -183,7 +192,7 @@ void bind_loan(nb::module_& module) {
            nb::sig("def _offset_in(self, x: Tensor, argument: int, /) -> int | None"))
       .def_static("raise_late_errors", LateErrors::raise)
       .def("close", &CallLoan::close)
-      .def("_was_written", &CallLoan::was_written)
+      .def("_written", &CallLoan::written, nb::sig("def _written(self) -> list[int]"))
       .def("_may_have_changed", &CallLoan::may_have_changed)
       .def("made", &CallLoan::made)
       .def("has_survivors", &CallLoan::has_survivors);

@@ -95,6 +95,12 @@ bool is_unchecked(const Array& target, const Array* other) {
                               &Layout::Axis::extent, &Layout::Axis::extent)));
 }
 
+/// Null stands for a number. PyTorch has errors and rules of its own for the rest.
+bool have_one_shape(const Array* a, const Array* b) {
+  const Layout& layout = (a != nullptr ? a : b)->layout();
+  return layout.rank() > 0 && (a == nullptr || b == nullptr || b->layout().has_shape_of(layout));
+}
+
 bool is_number(nb::handle value) { return is_weak(value) || is_plain_number(value); }
 
 Operand operand_of(Operands& operands, nb::handle value, nb::handle other) {
@@ -126,7 +132,8 @@ nb::object operate(std::size_t number, PyObject* left, PyObject* right) {
     return weak_tensor(to_tensor(pending_result(op, left, right)));
   }
   const nb::object dialect = current_dialect();
-  if (!has_weak && (!dialect || is_common(op, left, right))) {
+  const bool is_numpys = !dialect || is_common(op, left, right);
+  if (!has_weak && is_numpys) {
     if (auto result = at_once(small_functions[number], std::array{left, right})) {
       return result_to_python(*std::move(result));
     }
@@ -137,7 +144,10 @@ nb::object operate(std::size_t number, PyObject* left, PyObject* right) {
   if (!is_operand(is_reflected ? a : b)) {
     return python_function("tilery._handover", "operate")(op.name, a, b);
   }
-  if (dialect) return dialect.attr("operate")(op.name, a, b);
+  if (dialect) {
+    const bool is_plain = is_numpys && have_one_shape(array_in(a), array_in(b));
+    return is_plain ? pending_result(op, a, b) : dialect.attr("operate")(op.name, a, b);
+  }
   try {
     return pending_result(op, a, b);
   } catch (const TypeError&) {

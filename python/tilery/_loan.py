@@ -166,12 +166,8 @@ class Loan(_core._Loan):
                 if self._unordered_gpus:
                     _core.synchronize(str(copy.device))
                 self._arrays[number][...] = copy
-        if self.library == "torch":
-            torch = sys.modules["torch"]
-            for number, array in enumerate(self._arrays):
-                if self._was_written(number) and isinstance(array, torch.Tensor):
-                    # So that autograd knows that what it saved has changed.
-                    torch.autograd.graph.increment_version(array)
+        if self.library == "torch" and (written := self._written()):
+            note_torch_writes([self._arrays[number] for number in written])
 
     def _array(self, memory: Any, is_scalar: bool, number: int, offset: int, writable: bool) -> Any:
         if self.library == "numpy":
@@ -228,6 +224,14 @@ def exported(x: Tensor, namespace: Any) -> Any:
     if not hasattr(namespace, "from_dlpack"):
         raise TypeError(f"fuse: {namespace.__name__} has no from_dlpack to take results; use out=")
     return namespace.from_dlpack(_dlpack.Result(x))
+
+
+def note_torch_writes(arrays: Sequence[Any]) -> None:
+    """So that autograd knows that what it saved has changed."""
+    torch = sys.modules["torch"]
+    for array in arrays:
+        if isinstance(array, torch.Tensor):
+            torch.autograd.graph.increment_version(array)
 
 
 def torch_view(array: Any, shape: Any, byte_strides: Any, byte_offset: int, dtype: DType) -> Any:

@@ -33,7 +33,8 @@ def test_floats_promote_as_in_torch(dtype, size, place):
     def function(x, a):
         y = (x * a).add(x, alpha=a / 2)
         y.mul_(1 - a).clamp_(max=a * 9)
-        return y, a / (x + 1), torch.where(x > 1, a, y), x[1] * a, torch.is_tensor(a), a * 2
+        chosen = torch.where(x > 1, a, y), torch.where(x > 1, a, 0.0), x[x.argmax()]
+        return y, a / (x + 1), chosen, x[1] * a, torch.is_tensor(a), a * 2
 
     compiled, captures = counted(function)
     x = (torch.arange(size, device=place) % 5).to(getattr(torch, dtype))
@@ -90,12 +91,16 @@ def test_lazy_signs_and_random_numbers():
 
 def test_it_runs_on_the_callers_stream(gpu):
     compiled = ty.compile(lambda x: (x - x.mean(0)).cumsum(0), strict=True)
-    compiled(x := torch.zeros(4096, 512, device=gpu))
     stream = torch.cuda.Stream()
     with torch.cuda.stream(stream):
-        torch.cuda._sleep(1 << 28)
-        x.copy_(torch.arange(4096.0, device=gpu)[:, None] % 2)
-        result = compiled(x)
+        x, rows = torch.zeros(4096, 512, device=gpu), torch.arange(4096.0, device=gpu)[:, None] % 2
+        # A first use of a kernel or of memory may wait for the GPU.
+        for cycles in (1, 1 << 29):
+            result = None
+            x.zero_()
+            torch.cuda._sleep(cycles)
+            x.copy_(rows)
+            result = compiled(x)
         assert not stream.query()
         assert_close(result, (x - 0.5).cumsum(0))
 

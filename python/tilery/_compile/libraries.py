@@ -131,8 +131,6 @@ class Library:
         """What gives the caller's stream."""
         return None
 
-    def note_writes(self, arrays: Sequence[Any]) -> None:
-        pass
 
 
 class View(NamedTuple):
@@ -253,12 +251,6 @@ class _Torch(Library):
         if not device.is_cuda:
             return None
         return functools.partial(self._namespace._C._cuda_getCurrentRawStream, device.index)
-
-    def note_writes(self, arrays: Sequence[Any]) -> None:
-        torch = self._namespace
-        for array in arrays:
-            if isinstance(array, torch.Tensor):
-                torch.autograd.graph.increment_version(array)
 
 
 class _CuPy(Library):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from types import FunctionType
 from typing import Any
 
-from tilery import _core
+from tilery import _core, _loan
 from tilery._compile import holders
 from tilery._compile.guards import Fetch, Guards, Uncapturable
 from tilery._compile.libraries import Array, View, row_major_strides
@@ -65,9 +65,8 @@ class Outcome:
         """None if the result is the only output."""
         last = self._place_of(result)
         written = [found.number for each in self._memory.inputs if each.is_written for found, _ in each.members]
-        library = self._library
-        if written and library.name == "torch":
-            self._add(lambda _, values, __: library.note_writes([values[at] for at in written]))
+        if written and self._library.name == "torch":
+            self._add(lambda _, values, __: _loan.note_torch_writes([values[at] for at in written]))
         later, self._steps = self._steps, []
         self._add_tensors()
         steps, count = self._steps + later, self._count

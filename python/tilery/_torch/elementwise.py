@@ -262,7 +262,10 @@ def _where(condition: Tensor, input: Any, other: Any) -> Tensor:
     # A host tensor of rank 0 may meet the condition of a GPU.
     device = condition.device
     if device.is_cuda:
-        choices = [x.to_device(device) if getattr(x, "ndim", 1) == 0 else x for x in choices]
+        choices = [
+            x.to_device(device) if getattr(x, "ndim", 1) == 0 and x.device != device else x
+            for x in choices
+        ]
     _require_in_range(choices, first_tensor(choices).dtype)
     return _core.where(condition, *choices)
 

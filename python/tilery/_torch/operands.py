@@ -87,13 +87,14 @@ def promoted(*operands: Any, to_floating: bool = False) -> Sequence[Any]:
         return operands
     kinds: Any = tuple(map(_kind_of, operands))
     dtype, are_ready = _promotion(kinds, to_floating, torch.get_default_dtype())
-    if are_ready:
+    has_strong = tuple in map(type, kinds)
+    if are_ready and has_strong:
         return operands
     # A host tensor of rank 0 may meet those of a GPU.
     gpu = next((x.device for x in operands if type(x) is Tensor and x.device.is_cuda), None)
     return [
         _core.astype(x, dtype, copy=False, device=None if x.ndim else gpu)
-        if type(x) is Tensor and not _core._is_weak(x)
+        if type(x) is Tensor and not (has_strong and _core._is_weak(x))
         else x
         for x in operands
     ]
