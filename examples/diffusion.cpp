@@ -1,5 +1,6 @@
 // Maps the nerve fibres in a simulated diffusion MRI scan. One compiled function fits a tensor to
-// each voxel, decomposes it, and colours the voxel by its main direction. Uses a GPU if there is one.
+// each voxel, decomposes it, and colours the voxel by its main direction. Uses a GPU if there is
+// one.
 //
 //   tilery-demo [OUTPUT.png]
 #include <png.h>
@@ -94,10 +95,10 @@ int main(int argc, char** argv) {
             << "A scan of shape " << ty::to_string(scan.signal.shape()) << " gives "
             << tensors.size() / 9 << " 3×3 tensors.\n\n"
             << std::fixed << std::setprecision(2) << "  from the scan to its colours "
-            << std::setw(8) << time << " ms, in " << kernels << (kernels == 1 ? " kernel" : " kernels")
-            << "\n  a LAPACK loop, for eigh alone" << std::setw(8) << lapack_time << " ms on "
-            << threads << " threads, " << std::setprecision(0) << lapack_time / time
-            << " times as long\n\n"
+            << std::setw(8) << time << " ms, in " << kernels
+            << (kernels == 1 ? " kernel" : " kernels") << "\n  a LAPACK loop, for eigh alone"
+            << std::setw(8) << lapack_time << " ms on " << threads << " threads, "
+            << std::setprecision(0) << lapack_time / time << " times as long\n\n"
             << std::defaultfloat << std::setprecision(2) << "Eigenvalues agree with LAPACK's to "
             << gap << ". Noise puts the fibres off by " << degrees << "° on average.\n"
             << "Wrote " << path << ": red runs across, green up and down, blue through the page.\n";

@@ -87,7 +87,8 @@ void add_creation(Table& table) {
   creation.add("full_like(x, fill_value; dtype=None, *, device=None)",
                "One value in the shape, dtype and device of `x`.",
                [](Prototype x, Number value, optional<DType> dtype, optional<Device> device) {
-                 return filled(x.shape(), value, dtype.value_or(x.dtype()), device.value_or(x.device()));
+                 return filled(x.shape(), value, dtype.value_or(x.dtype()),
+                               device.value_or(x.device()));
                });
   creation.add(
       "arange(start, stop=None, step=1; dtype=None, *, device=None)",

@@ -12,8 +12,9 @@ int main() {
   using namespace tilery::bench;
   constexpr int calls = 1000;
   auto workload = workloads(Device::cpu()).front();
-  fmt::print("| Warm call from C++, µs | Tilery | compiled, into memory | Eigen |\n"
-             "|---|--:|--:|--:|\n");
+  fmt::print(
+      "| Warm call from C++, µs | Tilery | compiled, into memory | Eigen |\n"
+      "|---|--:|--:|--:|\n");
   for (const std::int64_t size : {16, 1 << 14}) {
     workload.inputs.assign(3, {size});
     const auto in = random_inputs(workload, Device::cpu());

@@ -43,8 +43,10 @@ void anisotropy(std::int64_t count, float* const* arrays) {
     Eigen::Matrix3f tensor;
     tensor << d[0], d[1], d[3], d[1], d[2], d[4], d[3], d[4], d[5];
     Solver solver;
-    const Eigen::Array3f values = solver.computeDirect(tensor, Eigen::EigenvaluesOnly).eigenvalues();
-    arrays[2][i] = std::sqrt(1.5F * (values - values.mean()).square().sum() / values.square().sum());
+    const Eigen::Array3f values =
+        solver.computeDirect(tensor, Eigen::EigenvaluesOnly).eigenvalues();
+    arrays[2][i] =
+        std::sqrt(1.5F * (values - values.mean()).square().sum() / values.square().sum());
   });
 }
 

@@ -169,9 +169,9 @@ class Compiled {
         }
       }(std::index_sequence_for<Args...>());
     };
-    auto [results, assigned] = captures_.call(
-        {{tensors.data(), tensor_count}, {numbers.data(), number_count}, others}, std::cref(body),
-        memory);
+    auto [results, assigned] =
+        captures_.call({{tensors.data(), tensor_count}, {numbers.data(), number_count}, others},
+                       std::cref(body), memory);
     for (auto& [place, value] : assigned) {
       if (assignable[place] != nullptr) *assignable[place] = std::move(value);
     }
@@ -182,7 +182,8 @@ class Compiled {
   detail::Captures captures_;
 };
 
-/// Runs `function` once for each signature, on tensors without values, and then replays its kernels.
+/// Runs `function` once for each signature, on tensors without values, and then replays its
+/// kernels.
 ///
 /// It takes tensors, numbers, enumerations and strings, and gives nothing, a tensor, or a pair,
 /// tuple, array or vector of them. A float that is passed for a `Tensor` parameter is a run-time

@@ -55,9 +55,9 @@ Guards::Guards(const nb::list& guards, const nb::list& inputs) {
                             "sized", "keyed", "number", "numpy", "tensor", "address"});
   constexpr auto accesses = std::to_array<Names>({"writable", "read_only", "immutable"});
   for (const nb::handle item : guards) {
-    Guard& guard = guards_.emplace_back(Guard{
-        choice_of<Source>(item[0], sources), choice_of<Test>(item[3], tests),
-        nb::cast<int>(item[1]), nb::object(item[2]), nb::object(item[4])});
+    Guard& guard = guards_.emplace_back(
+        Guard{choice_of<Source>(item[0], sources), choice_of<Test>(item[3], tests),
+              nb::cast<int>(item[1]), nb::object(item[2]), nb::object(item[4])});
     if (guard.source == Source::item && PyLong_CheckExact(guard.key.ptr())) {
       nb::try_cast(guard.key, guard.position);
     }
@@ -170,7 +170,8 @@ bool Guards::are_apart(const Findings& findings) const {
   };
   for (std::size_t i = 0; i < inputs_.size(); ++i) {
     for (std::size_t j = 0; inputs_[i].is_written && j < inputs_.size(); ++j) {
-      const bool has_one_base = findings.bases[i] != nullptr && findings.bases[i] == findings.bases[j];
+      const bool has_one_base =
+          findings.bases[i] != nullptr && findings.bases[i] == findings.bases[j];
       const bool overlaps = findings.inputs[i] < end_of(j) && findings.inputs[j] < end_of(i);
       if (i != j && (has_one_base || overlaps)) return false;
     }

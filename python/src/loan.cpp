@@ -100,7 +100,7 @@ class CallLoan {
       const auto [place, is_scalar, is_writable] = kinds[i++];
       const bool is_array = for_numpy && !memory.device().is_cuda() && memory.dtype() != bfloat16;
       results[place] = nb::make_tuple(is_array ? numpy_over(memory, argument < 0 || is_writable)
-                                                : to_python(Array::over(memory)),
+                                               : to_python(Array::over(memory)),
                                       is_scalar, argument, offset, is_writable);
     }
     LateErrors::raise();

@@ -72,7 +72,8 @@ std::optional<DType> dtype_of_descriptor(const Descriptor& descriptor) {
 nb::object make_array(DType dtype, const Layout& layout, void* data, bool is_writable) {
   static std::array<PyObject*, dtype_count> descriptors{};
   PyObject*& descriptor = descriptors[static_cast<std::size_t>(dtype)];
-  if (descriptor == nullptr) descriptor = nb::object(to_python(dtype).attr("dtype")).release().ptr();
+  if (descriptor == nullptr)
+    descriptor = nb::object(to_python(dtype).attr("dtype")).release().ptr();
   std::array<Py_ssize_t, max_rank> extents;
   std::array<Py_ssize_t, max_rank> strides;
   for (int axis = 0; const auto& [extent, stride] : layout.axes()) {
@@ -105,7 +106,8 @@ nb::object array_held_by(SharedMemory memory, DType dtype, const Layout& layout,
   nb::object array = make_array(dtype, layout, const_cast<void*>(memory.data), is_writable);
   nb::object base = nb::cast(ArrayBase{std::move(memory), is_writable});
   using SetBase = int(PyObject*, PyObject*);
-  if (numpy_function<SetBase>(282)(array.ptr(), base.release().ptr()) != 0) throw nb::python_error();
+  if (numpy_function<SetBase>(282)(array.ptr(), base.release().ptr()) != 0)
+    throw nb::python_error();
   return array;
 }
 

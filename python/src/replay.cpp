@@ -58,8 +58,7 @@ class Replay {
     Program::Call call{findings.inputs, findings.numbers, addresses, findings.holders};
     if (!stream_.is_none()) call.stream = PyLong_AsVoidPtr(stream_().ptr());
     if (!program_->run(call)) return {};
-    return finish_.is_none() ? arrays[0]
-                             : finish_(tuple_of(arrays), tuple_of(findings.values));
+    return finish_.is_none() ? arrays[0] : finish_(tuple_of(arrays), tuple_of(findings.values));
   }
 
  private:
@@ -157,7 +156,8 @@ void bind_capture(nb::module_& module) {
           nb::sig("def finish(self) -> _Program | None"))
       .def("close", &OpenCapture::close);
   module.def("_is_capturing", Capture::is_running);
-  module.def("_has_values", [](const TensorObject& x) { return Capture::has_values(x.array.glance()); });
+  module.def("_has_values",
+             [](const TensorObject& x) { return Capture::has_values(x.array.glance()); });
   module.def("_happens", Capture::happens);
 }
 

@@ -2,7 +2,7 @@
 
 The names are those of the Python array API standard. Operations record what to compute and return
 at once; the work is done, in few kernels, when values are read or `eval` is called. `fuse` does
-the same for a function of NumPy, PyTorch, CuPy or JAX arrays.
+the same for a function of NumPy, PyTorch, CuPy or JAX arrays, and `compile` replays one.
 """
 
 from math import e as e

@@ -178,7 +178,9 @@ class Loan(_core._Loan):
         if number >= 0 and _dlpack.library_of(owner := self._arrays[number]) == "torch":
             # The function had a copy of a lazy conjugate, which is laid out otherwise.
             if not (owner.is_conj() or owner.is_neg()):
-                return torch_view(owner, memory.shape, memory.strides, offset, _core._dtype_of(memory))
+                return torch_view(
+                    owner, memory.shape, memory.strides, offset, _core._dtype_of(memory)
+                )
         array = exported(memory, namespace_of(str(self.library), self._example))
         if self._unordered_gpus:
             self._unordered_gpus -= {_core._device_of(memory)}
@@ -242,7 +244,9 @@ def torch_view(array: Any, shape: Any, byte_strides: Any, byte_offset: int, dtyp
     return array.new_empty(0, dtype=theirs).set_(array.untyped_storage(), start, shape, steps)
 
 
-def _torch_geometry(array: Any, byte_strides: Any, byte_offset: int, dtype: DType) -> tuple[Any, int]:
+def _torch_geometry(
+    array: Any, byte_strides: Any, byte_offset: int, dtype: DType
+) -> tuple[Any, int]:
     """The strides and the offset for `array.as_strided`."""
     size = dtype.itemsize
     start = array.storage_offset() * array.element_size() + byte_offset

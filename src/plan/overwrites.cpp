@@ -14,7 +14,8 @@ using graph::Stored;
 
 /// In which order some values must be written.
 struct WriteOrder {
-  /// For each value. Those with one number need one kernel, since they read what the others replace.
+  /// For each value. Those with one number need one kernel, since they read what the others
+  /// replace.
   std::vector<std::size_t> groups;
   /// For each value, whether it is better computed before any slot is overwritten.
   std::vector<bool> is_early;

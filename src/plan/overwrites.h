@@ -8,7 +8,8 @@
 namespace tilery::plan {
 
 /// As `Stager::compute`, where the values may read `slots` that some of the destinations lie in.
-/// What cannot be computed element by element in its place is stored before any of those is written.
+/// What cannot be computed element by element in its place is stored before any of those is
+/// written.
 void compute_over(Stager& stager, graph::Nodes values, std::vector<graph::Stored> destinations,
                   const std::set<int>& slots);
 

@@ -16,8 +16,8 @@ from .case import Case, Function
 
 #: What a case may ask of its namespace, with NumPy's meaning, besides `astype` and `permute_dims`.
 NAMES = (
-    "abs argmax argmin array concatenate conj cos cumsum exp flip float32 int32 linalg log max mean "
-    "pad roll sin sqrt stack sum tanh uint8 var where zeros_like"
+    "abs argmax argmin array concatenate conj cos cumsum exp flip float32 int32 linalg log max "
+    "mean pad roll sin sqrt stack sum tanh uint8 var where zeros_like"
 ).split()
 
 

@@ -45,7 +45,14 @@ def normals(points):
         mx, my, mz = mx / F(16), my / F(16), mz / F(16)
         for k in range(16):
             x, y, z = points[i, k, 0] - mx, points[i, k, 1] - my, points[i, k, 2] - mz
-            xx, xy, yy, xz, yz, zz = xx + x * x, xy + x * y, yy + y * y, xz + x * z, yz + y * z, zz + z * z
+            xx, xy, yy, xz, yz, zz = (
+                xx + x * x,
+                xy + x * y,
+                yy + y * y,
+                xz + x * z,
+                yz + y * z,
+                zz + z * z,
+            )
         low = eigenvalues(xx, xy, yy, xz, yz, zz)[0]
         first, second, third = (xx - low, xy, xz), (xy, yy - low, yz), (xz, yz, zz - low)
         best = cross(first, second)
@@ -86,7 +93,11 @@ def multiply(result, a, b, rows, columns, depth):
 
 @inlined
 def invert(result, a):
-    first, second, third = (a[0, 0], a[0, 1], a[0, 2]), (a[1, 0], a[1, 1], a[1, 2]), (a[2, 0], a[2, 1], a[2, 2])
+    first, second, third = (
+        (a[0, 0], a[0, 1], a[0, 2]),
+        (a[1, 0], a[1, 1], a[1, 2]),
+        (a[2, 0], a[2, 1], a[2, 2]),
+    )
     columns = cross(second, third), cross(third, first), cross(first, second)
     determinant = first[0] * columns[0][0] + first[1] * columns[0][1] + first[2] * columns[0][2]
     for i in range(3):
@@ -102,7 +113,12 @@ def kalman_step(state, spread, reading, motion, drift, sensor, noise):
     for block in numba.prange((count + 1023) // 1024):
         work, p = np.empty((6, 6), F), np.empty((6, 6), F)
         seen, gain = np.empty((3, 6), F), np.empty((3, 6), F)
-        s, inverse, x, surprise = np.empty((3, 3), F), np.empty((3, 3), F), np.empty(6, F), np.empty(3, F)
+        s, inverse, x, surprise = (
+            np.empty((3, 3), F),
+            np.empty((3, 3), F),
+            np.empty(6, F),
+            np.empty(3, F),
+        )
         for track in range(block * 1024, min(block * 1024 + 1024, count)):
             multiply(work, motion, spread[track], 6, 6, 6)
             multiply(p, work, back, 6, 6, 6)
@@ -126,7 +142,9 @@ def kalman_step(state, spread, reading, motion, drift, sensor, noise):
                     x[i] += gain[k, i] * surprise[k]
                 new_state[track, i] = x[i]
                 for j in range(6):
-                    taken = gain[0, i] * seen[0, j] + gain[1, i] * seen[1, j] + gain[2, i] * seen[2, j]
+                    taken = (
+                        gain[0, i] * seen[0, j] + gain[1, i] * seen[1, j] + gain[2, i] * seen[2, j]
+                    )
                     new_spread[track, i, j] = p[i, j] - taken
     return new_state, new_spread
 

@@ -71,7 +71,7 @@ class _Captures:
         self.replays: list[_core._Replay] = []
         self._function, self._fused, self._strict = function, fused, strict
         self._takes_out = decorator.takes_out(function)
-        #: By where each float lies that is no argument: its first value, or None once it has changed.
+        #: For the floats other than arguments: the first value, or None once it has changed.
         self._floats: dict[Path, Any] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -83,7 +83,9 @@ class _Captures:
     def run_uncaptured(self, cause: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if self._strict:
             name = getattr(self._function, "__qualname__", "the function")
-            raise RuntimeError(f"compile(strict=True): {name} cannot be replayed, because of {cause}")
+            raise RuntimeError(
+                f"compile(strict=True): {name} cannot be replayed, because of {cause}"
+            )
         calls.count_handover(f"compile: {cause}")
         return self._fused(*args, **kwargs)
 
@@ -177,7 +179,9 @@ class _Captures:
         vars(replay)["held"] = survey.guards, outcome.outputs, stream, finish
         return replay
 
-    def _run(self, stand_ins: StandIns, survey: Survey, memory: Memory, watch: Callable[[str], None]) -> Any:
+    def _run(
+        self, stand_ins: StandIns, survey: Survey, memory: Memory, watch: Callable[[str], None]
+    ) -> Any:
         kwargs = dict(stand_ins.kwargs)
         out = None if self._takes_out else kwargs.pop("out", None)
         library = memory.library
@@ -247,7 +251,9 @@ def _explained(error: Exception) -> TypeError:
     frames = list(traceback.walk_tb(error.__traceback__))
     own = [pair for pair in frames if aliases.is_users(pair[0].f_globals, "")]
     others = [
-        pair for pair in frames if exposure.package_of(pair[0].f_globals.get("__name__")) != "tilery"
+        pair
+        for pair in frames
+        if exposure.package_of(pair[0].f_globals.get("__name__")) != "tilery"
     ]
     where = "the function"
     if chosen := (own or others)[-1:]:

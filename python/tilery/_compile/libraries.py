@@ -132,7 +132,6 @@ class Library:
         return None
 
 
-
 class View(NamedTuple):
     shape: Integers
     #: These two are in bytes, from the first element of its owner.
@@ -220,7 +219,11 @@ class _Torch(Library):
         if not isinstance(array, torch.Tensor) or _operands.has_own_arithmetic(type(array)):
             return super().describe(found, guards)
         is_plain = array.layout is torch.strided and (array.is_cpu or array.is_cuda)
-        if not is_plain or not _dtypes.is_known(array.dtype) or _dlpack.resolved(array) is not array:
+        if (
+            not is_plain
+            or not _dtypes.is_known(array.dtype)
+            or _dlpack.resolved(array) is not array
+        ):
             raise Uncapturable("a tensor that cannot be read where it lies")
         if array.requires_grad:
             if torch.is_grad_enabled():
@@ -283,7 +286,9 @@ class _CuPy(Library):
 
     def view(self, owner: Any, like: View) -> Any:
         memory = owner.data + like.offset
-        return self._namespace.ndarray(like.shape, _dtypes.to_numpy(like.dtype), memory, like.strides)
+        return self._namespace.ndarray(
+            like.shape, _dtypes.to_numpy(like.dtype), memory, like.strides
+        )
 
     def stream(self, device: Device) -> Function | None:
         current = self._namespace.cuda.get_current_stream

@@ -37,7 +37,9 @@ class Input:
 class Memory:
     def __init__(self, survey: Survey, pins: Pins) -> None:
         self._guards = survey.guards
-        traced = [found for found in survey.arrays if found.is_given or Pins.NAMED_ARRAYS not in pins]
+        traced = [
+            found for found in survey.arrays if found.is_given or Pins.NAMED_ARRAYS not in pins
+        ]
         given = [found.value for found in survey.arrays if found.is_given]
         self.library: Library = libraries.of_call(
             given or [found.value for found in survey.arrays], [found.value for found in traced]
@@ -55,7 +57,7 @@ class Memory:
         self.device = next(gpus, Device("cpu"))
         self.tensors: dict[Found, Tensor] = {}
         self._layouts: list[Any] = []
-        for found, array in self._empty:
+        for _, array in self._empty:
             self._guard(array, -1, 0)
         for number, each in enumerate(self.inputs):
             for _, array in each.members:
@@ -68,7 +70,9 @@ class Memory:
             first = each.members[0][1]
             size = first.dtype.itemsize
             dense = (array for _, array in each.members if array.fills(each.low, each.high))
-            shape = next((array.shape_in_memory() for array in dense), ((each.high - each.low) // size,))
+            shape = next(
+                (array.shape_in_memory() for array in dense), ((each.high - each.low) // size,)
+            )
             each.whole = capture.add_input(shape, first.dtype, first.device, each.low)
             for found, array in each.members:
                 view = _view(each, array, array.shape)
@@ -88,10 +92,16 @@ class Memory:
                 other.low < each.high and each.low < other.high for other in others
             ):
                 raise Uncapturable("a write to an array that is not read where it lies")
-            for array in [array for array in arrays if array.fills(each.low, each.high)][:1] or arrays:
-                once = tuple(n if step else 1 for n, step in zip(array.shape, array.strides, strict=True))
+            for array in [array for array in arrays if array.fills(each.low, each.high)][
+                :1
+            ] or arrays:
+                once = tuple(
+                    n if step else 1 for n, step in zip(array.shape, array.strides, strict=True)
+                )
                 region = _view(each, array, once)
-                capture.add_write(number, _core.permute_dims(region, _core._axes_in_memory(region)), each.whole)
+                capture.add_write(
+                    number, _core.permute_dims(region, _core._axes_in_memory(region)), each.whole
+                )
 
     def restore_pinned(self) -> bool:
         """Whether the function had written to one."""
@@ -103,7 +113,9 @@ class Memory:
         return bool(changed)
 
     def described(self, has_writes: bool) -> list[tuple[int, int, bool]]:
-        return [(each.high - each.low, each.low, has_writes and each.is_written) for each in self.inputs]
+        return [
+            (each.high - each.low, each.low, has_writes and each.is_written) for each in self.inputs
+        ]
 
     def _guard(self, array: Array, number: int, offset: int) -> None:
         member = Member(

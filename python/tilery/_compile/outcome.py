@@ -17,12 +17,14 @@ from tilery._compile.survey import Found
 from tilery._core import Tensor
 from tilery._fuse import nesting
 
-#: Makes one object, given the outputs, the values that the guards have fetched, and those made so far.
+#: Makes one object, given the outputs, the values of the guards, and the objects made so far.
 Step = Callable[[Sequence[Any], Sequence[Any], list[Any]], Any]
 
 
 class Outcome:
-    def __init__(self, capture: _core._Capture, memory: Memory, originals: dict[int, Found]) -> None:
+    def __init__(
+        self, capture: _core._Capture, memory: Memory, originals: dict[int, Found]
+    ) -> None:
         self._capture, self._memory, self._originals = capture, memory, originals
         self._library = memory.library
         self.outputs: list[tuple[Any, ...]] = []
@@ -64,7 +66,12 @@ class Outcome:
     def finisher(self, result: Any) -> Callable[[Sequence[Any], Sequence[Any]], Any] | None:
         """None if the result is the only output."""
         last = self._place_of(result)
-        written = [found.number for each in self._memory.inputs if each.is_written for found, _ in each.members]
+        written = [
+            found.number
+            for each in self._memory.inputs
+            if each.is_written
+            for found, _ in each.members
+        ]
         if written and self._library.name == "torch":
             self._add(lambda _, values, __: _loan.note_torch_writes([values[at] for at in written]))
         later, self._steps = self._steps, []
@@ -135,7 +142,7 @@ class Outcome:
         return make
 
     def _add_tensors(self) -> None:
-        by_base = collections.defaultdict(dict)
+        by_base: dict[int, dict[int, Tensor]] = collections.defaultdict(dict)
         for place, x in self._tensors.items():
             may_alias = self._library.has_views and x.size and not _core._is_scalar(x)
             by_base[_core._base_id(x) if may_alias else -1 - place][place] = x
@@ -186,7 +193,11 @@ class Outcome:
         for found, array in members:
             is_own = (type(found.value) is Tensor) == (self._library.name == "tilery")
             is_own = is_own and (array.test == "numpy") == (self._library.name == "numpy")
-            if is_own and not array.is_converted and array.span()[0] <= low < high <= array.span()[1]:
+            if (
+                is_own
+                and not array.is_converted
+                and array.span()[0] <= low < high <= array.span()[1]
+            ):
                 self._add_view(place, x, array.address - start, self._step_for(found.value))
                 return
         raise Uncapturable("a view of another library's array as a result")

@@ -5,8 +5,10 @@ from types import CodeType
 from tilery._fuse.bytecode import Listing, listing_of, with_nested
 
 _LOADS = ("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_ATTR", "LOAD_METHOD", "LOAD_NAME")
-_COUNTING = ("LOAD_CONST", "LOAD_SMALL_INT", "LOAD_ATTR", "COPY", "DUP_TOP", "DUP_TOP_TWO", "SWAP")
-_COUNTING += ("ROT_TWO", "ROT_THREE", "BINARY_SUBSCR", "BINARY_OP", "INPLACE_ADD")
+_COUNTING = frozenset(
+    "BINARY_OP BINARY_SUBSCR COPY DUP_TOP DUP_TOP_TWO INPLACE_ADD LOAD_ATTR LOAD_CONST "
+    "LOAD_SMALL_INT ROT_THREE ROT_TWO SWAP".split()
+)
 #: With one of these, any attribute may be meant.
 _REFLECTION = frozenset({"getattr", "setattr", "vars", "__dict__", "globals", "attrgetter"})
 

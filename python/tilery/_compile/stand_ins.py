@@ -90,7 +90,9 @@ class StandIns:
         for found in self._survey.found.values():
             links = {**found.children, **{("support", k): v for k, v in found.supports.items()}}
             # A function needs only its own globals copied, unless it shares one that is assigned.
-            if type(found.value) is FunctionType and stored.isdisjoint(found.value.__code__.co_names):
+            if type(found.value) is FunctionType and stored.isdisjoint(
+                found.value.__code__.co_names
+            ):
                 links.pop(("support", "globals"), None)
             for child in links.values():
                 parents[child].append(found)
@@ -128,7 +130,9 @@ class StandIns:
             return vars(module)
         if kind is FunctionType:
             namespace = found.supports.get("globals")
-            cells = [self._of(found.supports[place]) for place in range(len(value.__closure__ or ()))]
+            cells = [
+                self._of(found.supports[place]) for place in range(len(value.__closure__ or ()))
+            ]
             own = value.__globals__ if namespace is None else self._of(namespace)
             return holders.function_like(value, own, cells)
         if issubclass(kind, type):

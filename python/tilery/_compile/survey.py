@@ -86,10 +86,11 @@ class Survey:
         self.namespaces: set[int] = set()
 
     def _visit(self, value: Any, fetch: Fetch, path: Path, is_given: bool) -> Found:
-        def guarded(test: str, expected: Any = type(value), detail: Any = 0) -> Found:
+        kind = type(value)
+
+        def guarded(test: str, expected: Any = kind, detail: Any = 0) -> Found:
             return Found(value, self.guards.add(fetch, test, expected, detail), path, is_given)
 
-        kind = type(value)
         if kind in _FLOATS and self._is_number(value, path, is_given):
             self.floats.append(guarded("number"))
             return self.floats[-1]
@@ -141,8 +142,10 @@ class Survey:
         package = exposure.package_of(type(value).__module__)
         is_foreign = package in exposure.TOLERANT_PACKAGES - {"__main__"}
         has_state = type(value).__dictoffset__ != 0 or hasattr(value, "__slots__")
-        return has_state and not issubclass(type(value), enum.Enum) and (
-            not is_foreign or type(value) is argparse.Namespace
+        return (
+            has_state
+            and not issubclass(type(value), enum.Enum)
+            and (not is_foreign or type(value) is argparse.Namespace)
         )
 
     def _enter(self, found: Found, role: int) -> None:
@@ -154,7 +157,9 @@ class Survey:
                 self._child(found, name, getattr(value, name), "attribute")
         elif kind is ModuleType and self._is_users(vars(value)):
             names = vars(value) if self.spelling.is_reflective else self.spelling.names
-            found.supports["globals"] = self._namespace(vars(value), sorted(names & vars(value).keys()))
+            found.supports["globals"] = self._namespace(
+                vars(value), sorted(names & vars(value).keys())
+            )
         elif issubclass(kind, type):
             self._enter_class(found)
         elif kind is CellType:
@@ -225,7 +230,9 @@ class Survey:
             if getattr(function, name) is not None:
                 self._child(found, name, getattr(function, name), "attribute")
         if function.__closure__:
-            cells = self.guards.add(Fetch("attribute", found.number, "__closure__"), "of_type", tuple)
+            cells = self.guards.add(
+                Fetch("attribute", found.number, "__closure__"), "of_type", tuple
+            )
             for place, name in enumerate(function.__code__.co_freevars):
                 cell = function.__closure__[place]
                 found.supports[place] = self._cell(cell, Fetch("item", cells, place), found, name)
@@ -300,7 +307,11 @@ class Survey:
         follows_all = role == nesting.CONTAINER or self.spelling.is_reflective
         for name, item in found.contents.items():
             # PyTorch's modules keep their weights in dicts.
-            if follows_all or name in names or (hasattr(kind, "__getattr__") and type(item) is dict):
+            if (
+                follows_all
+                or name in names
+                or (hasattr(kind, "__getattr__") and type(item) is dict)
+            ):
                 place = ("item", attributes) if name in own else ("attribute", found.number)
                 self._named(found, name, name, *place)
 
@@ -322,7 +333,8 @@ _NEVER_RUN = frozenset({"__repr__", "__str__", "__del__", "__getstate__", "__ann
 
 
 def _family_of(kind: type) -> list[type]:
-    return [kind, *(each for child in type.__subclasses__(kind) for each in _family_of(child))]
+    children: list[type] = type.__subclasses__(kind)
+    return [kind, *(each for child in children for each in _family_of(child))]
 
 
 def _is_torchs_value(kind: type) -> bool:

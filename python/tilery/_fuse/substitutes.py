@@ -62,7 +62,11 @@ def _class_for(frame: FrameType, x: Tensor) -> type | None:
     callee = listing.callees.get(now)
     call = calls.current(None)
     if _core._is_weak(x):
-        return _dtypes.NUMBER_OF_KIND[_core._dtype_of(x).kind] if callee and callee.names == ("isinstance",) else None
+        return (
+            _dtypes.NUMBER_OF_KIND[_core._dtype_of(x).kind]
+            if callee and callee.names == ("isinstance",)
+            else None
+        )
     if call is not None and call.library == "torch" and callee is not None:
         return _class_for_torch(frame, listing, callee)
     if call is None or call.library != "numpy":

@@ -10,12 +10,12 @@ from tilery import _core
 from tilery._core import Tensor
 from tilery._numpy.layouts import laid_out_like
 from tilery._numpy.operands import (
-    is_weak,
     along,
     as_result,
     axes_of,
     axis_of,
     inexact,
+    is_weak,
     tensor,
     tensors,
 )

@@ -8,7 +8,7 @@ import numpy as np
 from tilery import _core
 from tilery._core import Tensor
 from tilery._numpy import layouts
-from tilery._numpy.operands import is_weak, can_cast, promoted, tensor
+from tilery._numpy.operands import can_cast, is_weak, promoted, tensor
 from tilery._numpy.routes import translates
 
 Function = Callable[..., Any]

@@ -10,11 +10,11 @@ import numpy as np
 from tilery import _core, _dtypes
 from tilery._core import DType, Tensor
 from tilery._numpy.operands import (
-    is_weak,
     as_array,
     as_result,
     first_tensor,
     inexact,
+    is_weak,
     mask_of,
     promoted,
     tensor,

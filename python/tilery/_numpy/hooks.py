@@ -82,7 +82,11 @@ def _run_ufunc(x: Tensor, ufunc: np.ufunc, how: str, *args: Any, **kwargs: Any) 
         result = _torch.apart(_run_ufunc, x, ufunc, how, *args, **kwargs)
         # To PyTorch, NumPy's scalars are plain numbers.
         is_number = all(type(each) is not Tensor or _core._is_weak(each) for each in args)
-        return _core._weak(result) if is_number and type(result) is Tensor and not result.ndim else result
+        return (
+            _core._weak(result)
+            if is_number and type(result) is Tensor and not result.ndim
+            else result
+        )
     for value in (*args, *kwargs.get("out", ())) if kwargs else args:
         if type(value) not in _PLAIN and not _operands.is_plain(type(value)):
             return _leave_ufunc(ufunc, how, args, kwargs)

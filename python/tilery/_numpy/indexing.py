@@ -9,9 +9,9 @@ from tilery import _arrays, _core
 from tilery._core import Tensor
 from tilery._numpy.joining import cycled
 from tilery._numpy.operands import (
-    is_weak,
     first_tensor,
     flattened,
+    is_weak,
     promoted,
     store,
     tensor,

@@ -9,10 +9,10 @@ import numpy as np
 from tilery import _core
 from tilery._core import Tensor
 from tilery._numpy.operands import (
-    is_weak,
     as_result,
     axes_of,
     inexact,
+    is_weak,
     tensor,
     tensors,
 )
@@ -141,7 +141,9 @@ def _cov(
         centred = weighted = rows - _core.mean(rows, axis=1, keepdims=True)
     else:
         counts, shares = (_weights_for(rows, w) for w in (fweights, aweights))
-        if dtype is not None or _core._happens(~((counts >= 0) & (counts % 1 == 0) & (shares >= 0))):
+        if dtype is not None or _core._happens(
+            ~((counts >= 0) & (counts % 1 == 0) & (shares >= 0))
+        ):
             return NotImplemented
         weights = counts * shares
         freedom = float(_core.sum(weights) - lost * (weights @ shares) / _core.sum(weights))

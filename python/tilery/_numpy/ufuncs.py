@@ -9,7 +9,7 @@ import numpy as np
 from tilery import _core
 from tilery._core import Tensor
 from tilery._numpy import elementwise, layouts, special
-from tilery._numpy.operands import is_weak, can_cast, store, tensor, tensors
+from tilery._numpy.operands import can_cast, is_weak, store, tensor, tensors
 from tilery._numpy.routes import TRANSLATIONS
 
 Function = Callable[..., Any]

@@ -22,7 +22,7 @@ _RANDOM = {
 }
 
 
-class Factories(torch.overrides.TorchFunctionMode):
+class Factories(torch.overrides.TorchFunctionMode):  # type: ignore[misc, unused-ignore]
     def __torch_function__(
         self,
         function: Callable[..., Any],

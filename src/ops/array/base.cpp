@@ -137,8 +137,7 @@ bool Base::is_due() {
 
 bool Base::may_be_stored() const {
   if (!is_on_host_ || size() == 0) return false;
-  return first_ != nullptr || (!is_traced(tensor_) && !is_vast() &&
-                               !exec::Scope::current(device_));
+  return first_ != nullptr || (!is_traced(tensor_) && !is_vast() && !exec::Scope::current(device_));
 }
 
 bool Base::is_vast() const {
@@ -354,7 +353,8 @@ void Base::write_traced(const Array& view, const Indices* lookups, Operand value
   const auto pairs = view.dtype_ == real_dtype(dtype_) ? pairs_under(layout) : std::nullopt;
   if (view.skew_ != 0 || (view.dtype_ != dtype_ && !pairs) ||
       may_overlap_itself(shape, layout.strides())) {
-    fail<TypeError>("a captured function cannot write to a view of another dtype, or that overlaps");
+    fail<TypeError>(
+        "a captured function cannot write to a view of another dtype, or that overlaps");
   }
   tensor();
   Tensor source;

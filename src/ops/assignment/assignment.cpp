@@ -59,8 +59,7 @@ bool may_write_to(const Tensor& target) {
 /// Stores `x` if it is small and reads `target`. In `x[argmax(x)] = 0` only the indices do.
 void set_apart(const Tensor& x, const Tensor& target) {
   const graph::NodePtr& node = Handle::node(x);
-  if (may_write_to(target) && x.size() > 0 && x.size() <= target.size() / 2 &&
-      !is_traced(x) &&
+  if (may_write_to(target) && x.size() > 0 && x.size() <= target.size() / 2 && !is_traced(x) &&
       graph::reads(node, *exec::stored_in_place(Handle::node(target)).buffer)) {
     exec::detach(node);
   }

@@ -115,11 +115,11 @@ static void check_fit(std::span<const Tensor> results, std::span<const Into> mem
   }
 }
 
-static Captures::Outcome run_plainly(const Captures::Arguments& arguments, const Captures::Body& body,
-                              std::span<const Into> memory) {
-  auto [results, assigned] = Invocation(
-      arguments, body, std::identity(),
-      [](double value, Device device) { return full({}, value, {float64, device}); });
+static Captures::Outcome run_plainly(const Captures::Arguments& arguments,
+                                     const Captures::Body& body, std::span<const Into> memory) {
+  auto [results, assigned] =
+      Invocation(arguments, body, std::identity(),
+                 [](double value, Device device) { return full({}, value, {float64, device}); });
   if (memory.empty()) return {std::move(results), std::move(assigned)};
   check_fit(results, memory);
   std::vector<Destination> destinations;
@@ -159,8 +159,9 @@ struct Entry {
                                             Program::skew_of(stored.first() - before)),
                           layout);
     };
-    auto [values, changes] = Invocation(
-        arguments, body, parameter, [&](double, Device device) { return capture.add_number(device); });
+    auto [values, changes] = Invocation(arguments, body, parameter, [&](double, Device device) {
+      return capture.add_number(device);
+    });
     if (!memory.empty()) check_fit(values, memory);
     for (auto& [place, value] : changes) {
       assigned.push_back(place);

@@ -44,7 +44,8 @@ graph::Function with_constants_for(std::span<const NodePtr> numbers,
   std::vector<graph::DefinitionPtr> own;
   for (const NodePtr& number : numbers) {
     own.push_back(number->definition());
-    number->restore(std::make_shared<graph::Definition>(graph::Constant{}, graph::Nodes(), float64));
+    number->restore(
+        std::make_shared<graph::Definition>(graph::Constant{}, graph::Nodes(), float64));
   }
   graph::Function function(roots);
   for (std::size_t i = 0; i < own.size(); ++i) numbers[i]->restore(own[i]);

@@ -5,8 +5,8 @@
 
 #include "core/fail.h"
 #include "ops/build.h"
-#include "ops/elementwise/elementwise_apply.h"
 #include "ops/checks.h"
+#include "ops/elementwise/elementwise_apply.h"
 #include "ops/reductions/over.h"
 #include "tilery/dtype_info.h"
 #include "tilery/elementwise.h"
@@ -59,11 +59,12 @@ Tensor nan_position(std::string_view operation, Reduction reduction, const Tenso
   const Tensor missing =
       count_nonzero(greater_equal(positions, Over(operation, x, options).count()));
   ops::check(greater(missing, 0), missing,
-        [=, count = positions.size()](std::int64_t some) {
-          fail<ValueError>("{}: {} of {} slices hold only NaN, so there is no element to choose",
-                           operation, some, count);
-        },
-        {positions});
+             [=, count = positions.size()](std::int64_t some) {
+               fail<ValueError>(
+                   "{}: {} of {} slices hold only NaN, so there is no element to choose", operation,
+                   some, count);
+             },
+             {positions});
   return positions;
 }
 
