@@ -101,10 +101,7 @@ class Emitter final : public ir::BlockEmitter {
                                writer_.lifted(count).text, block_rows));
       writer_.line(fmt::format("const Index row = threadIdx.x / {};", group));
       declare_kept_rows(block_rows);
-      if (geometry_.short_row_bytes > 0) {
-        writer_.line("extern __shared__ __align__(16) unsigned char short_rows[];");
-        shared_bytes_ = std::int64_t{geometry_.short_row_bytes} * geometry_.threads;
-      }
+      if (geometry_.short_row_bytes > 0) return through_short_rows();
       writer_.scope("if (row < rows.size)", [&] {
         if (row_loops > 0) bind(kernel_.loops[0], "rows.offset + row");
         for (const ir::Block& outside : std::span(blocks_).first(row_loops + 1)) block(outside);
@@ -113,6 +110,15 @@ class Emitter final : public ir::BlockEmitter {
         writer_.scope("if (group.rank() == 0)", [&] { stores(); });
       });
     });
+  }
+
+  /// Past the end a thread does the last row again, so that all come to the barriers.
+  void through_short_rows() {
+    writer_.line("extern __shared__ __align__(16) unsigned char short_rows[];");
+    shared_bytes_ = std::int64_t{geometry_.short_row_bytes} * geometry_.threads;
+    bind(kernel_.loops[0], "rows.offset + min(row, rows.size - 1)");
+    for (const ir::Block& each : blocks_) block(each);
+    stores();
   }
 
   /// A `Column` of threads for each result.
@@ -245,14 +251,12 @@ class Emitter final : public ir::BlockEmitter {
     const auto row =
         geometry_.short_row_bytes > 0 ? short_row_of(kernel_, group, is_stored) : std::nullopt;
     if (!row) return std::nullopt;
-    const ir::Var var = kernel_.loops[0];
     const std::string name = writer_.fresh("rows");
     writer_.include("cuda/short_rows.cuh");
-    writer_.line(
-        fmt::format("tilery::cuda::ShortRows<{}, {}, {}, {}, {}, {}> {}({} - {}, short_rows, {});",
-                    cuda_type(group.type), row->length, row->span, row->width, row->unit,
-                    row->pitch, name, writer_.extent(var).text, writer_.variable(var).text,
-                    geometry_.short_row_bytes * warp_threads));
+    writer_.line(fmt::format(
+        "tilery::cuda::ShortRows<{}, {}, {}, {}, {}, {}> {}(rows.size, short_rows, {});",
+        cuda_type(group.type), row->length, row->span, row->width, row->unit, row->pitch, name,
+        geometry_.short_row_bytes * warp_threads));
     return name;
   }
 
@@ -320,6 +324,8 @@ class Emitter final : public ir::BlockEmitter {
       if (const auto mover = short_rows(group, true)) {
         writer_.line(fmt::format("{}.store({}, {{{}}});", *mover, writer_.pointer(group, true),
                                  fmt::join(texts(values), ", ")));
+      } else if (geometry_.short_row_bytes > 0) {
+        writer_.scope("if (row < rows.size)", [&] { writer_.store(group, values); });
       } else {
         writer_.store(group, values);
       }

@@ -14,40 +14,37 @@ class ShortRows {
     T at[N];
   };
   static constexpr int units = (Span + Unit - 1) / Unit;
-  static constexpr int packs = 32 * Length / Width;
-  static constexpr int steps = (packs + 31) / 32;
+  static constexpr int steps = (Length + Width - 1) / Width;
 
  public:
-  /// Threads that have a row call, with the rows from theirs to the last of all. `shared` has
-  /// `bytes` for each warp.
-  template <class Index>
-  __device__ ShortRows(Index rows_left, unsigned char* shared, int bytes)
+  /// All threads of a block call, with the number of its rows. Those that have none read
+  /// the last again and store nothing, since code between divergent barriers is compiled twice.
+  /// `shared` has `bytes` for each warp.
+  __device__ ShortRows(int rows, unsigned char* shared, int bytes)
       : lane_(static_cast<int>(threadIdx.x % 32)),
-        lanes_(static_cast<int>(min(rows_left + lane_, Index{32}))),
-        // What follows the span of the last row may not be read.
-        is_whole_(rows_left + lane_ >= (Span == Length ? 32 : 33)),
+        place_(min(static_cast<int>(threadIdx.x), rows - 1) % 32),
+        has_rows_(static_cast<int>(threadIdx.x) - lane_ < rows),
+        end_((min(rows - min(static_cast<int>(threadIdx.x), rows - 1) + place_, 32) - 1) * Length +
+             Span),
         stage_(reinterpret_cast<T*>(shared + threadIdx.x / 32 * bytes)) {}
 
   /// Starts to load, so that several arrays can be on their way at once.
   __device__ __forceinline__ void fetch(const T* own) {
-    first_ = own - lane_ * Length;
-    if (!is_whole_) return;
+    const T* const first = own - place_ * Length;
     for_each_pack([&](int step, int place) {
-      held_[step] = *reinterpret_cast<const Pack<Width>*>(first_ + place);
+      held_[step] = *reinterpret_cast<const Pack<Width>*>(first + place);
     });
+    for_the_rest([&](int place) { rest_ = first[place]; });
   }
 
   /// After `fetch`.
   __device__ __forceinline__ void take() {
-    if (is_whole_) {
-      for_each_pack([&](int step, int place) { staged<Width>(padded(place)) = held_[step]; });
-    } else {
-      for_each_value([&](int place) { stage_[padded(place)] = first_[place]; });
-    }
-    meet();
+    for_each_pack([&](int step, int) { staged_pack(step) = held_[step]; });
+    for_the_rest([&](int place) { stage_[padded(place)] = rest_; });
+    __syncwarp();
 #pragma unroll
-    for (int i = 0; i < units; ++i) row_[i] = staged<Unit>(lane_ * Pitch + i * Unit);
-    meet();
+    for (int i = 0; i < units; ++i) row_[i] = staged<Unit>(place_ * Pitch + i * Unit);
+    __syncwarp();
   }
 
   /// After `take`.
@@ -59,51 +56,58 @@ class ShortRows {
     for (int i = 0; i < Length; ++i) row_[i / Unit].at[i % Unit] = values[i];
 #pragma unroll
     for (int i = 0; i < units; ++i) staged<Unit>(lane_ * Pitch + i * Unit) = row_[i];
-    meet();
-    T* const first = own - lane_ * Length;
-    if (is_whole_) {
-      for_each_pack([&](int, int place) {
-        *reinterpret_cast<Pack<Width>*>(first + place) = staged<Width>(padded(place));
-      });
-    } else {
-      for_each_value([&](int place) { first[place] = stage_[padded(place)]; });
-    }
-    meet();
+    __syncwarp();
+    T* const first = own - place_ * Length;
+    if (!has_rows_) end_ = 0;
+    for_each_pack([&](int step, int place) {
+      *reinterpret_cast<Pack<Width>*>(first + place) = staged_pack(step);
+    });
+    for_the_rest([&](int place) { first[place] = stage_[padded(place)]; });
+    __syncwarp();
   }
 
  private:
   // These two give the places that this lane moves, counted through the warp's rows.
   template <class Move>
   __device__ __forceinline__ void for_each_pack(const Move& move) const {
+    const int room = end_ - lane_ * Width;
 #pragma unroll
     for (int step = 0; step < steps; ++step) {
-      const int pack = step * 32 + lane_;
-      if (step < packs / 32 || pack < packs) move(step, pack * Width);
+      if ((step * 32 + 1) * Width <= room) move(step, (step * 32 + lane_) * Width);
     }
   }
 
+  /// The last few values, which fill no pack.
   template <class Move>
-  __device__ __forceinline__ void for_each_value(const Move& move) const {
-#pragma unroll 1
-    for (int place = lane_; place < (lanes_ - 1) * Length + Span; place += lanes_) move(place);
+  __device__ __forceinline__ void for_the_rest(const Move& move) const {
+    const bool may_be_any = Length % Width != 0 || Span % Width != 0;
+    if (may_be_any && lane_ < end_ % Width) move(end_ - 1 - lane_);
   }
 
   template <int N>
   __device__ __forceinline__ Pack<N>& staged(unsigned place) const {
     return *reinterpret_cast<Pack<N>*>(stage_ + place);
   }
+  /// Steps that begin at the same place in a row share their division.
+  __device__ __forceinline__ Pack<Width>& staged_pack(int step) const {
+    const int start = step * 32 * Width;
+    return *reinterpret_cast<Pack<Width>*>(stage_ + padded(start % Length + lane_ * Width) +
+                                           start / Length * Pitch);
+  }
   /// Rows are padded only if no pack crosses from one to the next.
   __device__ static unsigned padded(unsigned place) {
     return place + place / Length * (Pitch - Length);
   }
-  __device__ void meet() const { __syncwarp(~0U >> (32 - lanes_)); }
 
   int lane_;
-  int lanes_;
-  bool is_whole_;
+  /// Of the row that it reads, among those of a warp.
+  int place_;
+  bool has_rows_;
+  /// Of the values in the warp's rows.
+  int end_;
   T* stage_;
-  const T* first_;
   Pack<Width> held_[steps];
+  T rest_;
   Pack<Unit> row_[units];
 };
 

@@ -68,8 +68,8 @@ bool suits_cublas(Gemm gemm);
 /// Queues the work.
 void multiply_with_cublas(const Gemm& gemm, int gpu_index);
 
-/// Whether it is a batch of matrices so small that calls of OpenBLAS would cost more than their
-/// sums.
+/// Whether it is a batch of real matrices so small that calls of OpenBLAS would cost more than
+/// their sums. Smaller ones still are item programs, and never come here.
 bool is_small_batch(const Gemm& gemm);
 /// On the CPU, with a kernel that is compiled for the size and holds `b` in registers.
 void multiply_small_batch(Gemm gemm);

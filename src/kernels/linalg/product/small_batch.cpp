@@ -42,17 +42,15 @@ std::optional<std::int64_t> streamed_alignment(const Gemm& g) {
 }
 
 /// Writes a `SmallProduct` in LLVM IR. A row of `c` is one vector: the rows of `b`, each times an
-/// element of `a`, added in order. A complex element counts as two real ones, of which the second
-/// takes the row times i.
+/// element of `a`, added in order.
 class SmallProductWriter {
  public:
   explicit SmallProductWriter(const Gemm& gemm)
       : g_(gemm),
-        parts_(kind_of(gemm.dtype) == Kind::complex ? 2 : 1),
-        lanes_(gemm.columns.extent * parts_),
-        real_(real_dtype(gemm.dtype) == float32 ? "float" : "double"),
+        lanes_(gemm.columns.extent),
+        real_(gemm.dtype == float32 ? "float" : "double"),
         vector_(fmt::format("<{} x {}>", lanes_, real_)),
-        fma_(fmt::format("@llvm.fma.v{}f{}", lanes_, 8 * itemsize(real_dtype(gemm.dtype)))) {}
+        fma_(fmt::format("@llvm.fma.v{}f{}", lanes_, 8 * itemsize(gemm.dtype))) {}
 
   std::string finish() && {
     body_ = "next_matrix:\n  %number = phi i64 [0, %entry], [%numbers_done, %matrix_done]\n";
@@ -60,19 +58,16 @@ class SmallProductWriter {
     const std::string b = step("%b", "%number", "%b_step");
     const std::string c = step("%c", "%number", "%c_step");
     std::vector<std::string> b_rows;
-    for (std::int64_t k = 0; k < g_.summed.extent; ++k) {
-      b_rows.push_back(load_row(b, k));
-      if (parts_ == 2) b_rows.push_back(times_i(b_rows.back()));
-    }
+    for (std::int64_t k = 0; k < g_.summed.extent; ++k) b_rows.push_back(load_row(b, k));
 
     body_ += "  br label %next_row\nnext_row:\n";
     body_ += "  %row = phi i64 [0, %next_matrix], [%rows_done, %next_row]\n";
     const std::string a_row = step(a, "%row", std::to_string(g_.rows.a));
     std::string sum = "zeroinitializer";
     for (std::int64_t i = 0; i < std::ssize(b_rows); ++i) {
-      const std::string factor = value(
-          fmt::format("shufflevector {0} {1}, {0} poison, <{2} x i32> zeroinitializer", vector_,
-                      insert("poison", a_row, i / parts_ * g_.summed.a, i % parts_, 0), lanes_));
+      const std::string factor =
+          value(fmt::format("shufflevector {0} {1}, {0} poison, <{2} x i32> zeroinitializer",
+                            vector_, insert("poison", a_row, i * g_.summed.a, 0), lanes_));
       sum = value(fmt::format("call {0} {1}({0} {2}, {0} {3}, {0} {4})", vector_, fma_, factor,
                               b_rows[i], sum));
     }
@@ -107,46 +102,34 @@ done:
     return name;
   }
 
-  std::string place(const std::string& pointer, const std::string& element, std::int64_t part = 0) {
-    return value(fmt::format("getelementptr [{} x {}], ptr {}, i64 {}, i64 {}", parts_, real_,
-                             pointer, element, part));
+  std::string place(const std::string& pointer, const std::string& element) {
+    return value(fmt::format("getelementptr {}, ptr {}, i64 {}", real_, pointer, element));
   }
 
   std::string step(const std::string& pointer, const char* steps, const std::string& stride) {
     return place(pointer, value(fmt::format("mul i64 {}, {}", steps, stride)));
   }
 
-  std::string load(const std::string& type, const std::string& pointer, std::int64_t element,
-                   std::int64_t part) {
-    return value(fmt::format("load {}, ptr {}, align 1", type,
-                             place(pointer, std::to_string(element), part)));
+  std::string load(const std::string& type, const std::string& pointer, std::int64_t element) {
+    return value(
+        fmt::format("load {}, ptr {}, align 1", type, place(pointer, std::to_string(element))));
   }
 
   std::string insert(const std::string& into, const std::string& pointer, std::int64_t element,
-                     std::int64_t part, std::int64_t lane) {
+                     std::int64_t lane) {
     return value(fmt::format("insertelement {} {}, {} {}, i64 {}", vector_, into, real_,
-                             load(real_, pointer, element, part), lane));
+                             load(real_, pointer, element), lane));
   }
 
   std::string load_row(const std::string& b, std::int64_t k) {
-    if (g_.columns.b == 1) return load(vector_, b, k * g_.summed.b, 0);
+    if (g_.columns.b == 1) return load(vector_, b, k * g_.summed.b);
     std::string row = "poison";
     for (std::int64_t lane = 0; lane < lanes_; ++lane)
-      row = insert(row, b, k * g_.summed.b + lane / parts_ * g_.columns.b, lane % parts_, lane);
+      row = insert(row, b, k * g_.summed.b + lane * g_.columns.b, lane);
     return row;
   }
 
-  std::string times_i(const std::string& row) {
-    std::vector<std::int64_t> sources;
-    for (std::int64_t lane = 0; lane < lanes_; lane += 2)
-      sources.insert(sources.end(), {lanes_ + lane + 1, lane});
-    const std::string negated = value(fmt::format("fneg {} {}", vector_, row));
-    return value(fmt::format("shufflevector {0} {1}, {0} {2}, <{3} x i32> <i32 {4}>", vector_, row,
-                             negated, lanes_, fmt::join(sources, ", i32 ")));
-  }
-
   const Gemm& g_;
-  std::int64_t parts_;
   std::int64_t lanes_;
   std::string real_;
   std::string vector_;
@@ -158,7 +141,8 @@ done:
 }  // namespace
 
 bool is_small_batch(const Gemm& gemm) {
-  return gemm.starts_buffer && gemm.whole_count >= min_small_batch &&
+  return kind_of(gemm.dtype) == Kind::real && gemm.starts_buffer &&
+         gemm.whole_count >= min_small_batch &&
          std::max({gemm.rows.extent, gemm.columns.extent, gemm.summed.extent}) <= max_small_extent;
 }
 
