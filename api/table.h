@@ -26,6 +26,8 @@ struct Family {
   /// Functions of no module that this one has too.
   std::vector<std::string_view> guests{};
   bool is_python_only = false;
+  /// Whether each element of a result comes of that element of each argument.
+  bool is_elementwise = false;
   std::vector<Function> functions{};
   /// That of the rows which are added from now on.
   Gives gives = Gives::values;

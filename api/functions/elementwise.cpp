@@ -124,10 +124,13 @@ void add_special(Family& f) {
 }  // namespace
 
 void add_elementwise(Table& table) {
-  add_unary(table.emplace_back("One operand", "elementwise.h"));
-  add_binary(table.emplace_back("Two operands", "elementwise.h operators.h"));
-  add_ternary(table.emplace_back("Three operands", "elementwise.h"));
-  add_special(table.emplace_back("[Special functions](special.md)", "special.h"));
+  const auto family = [&](std::string_view title, std::string_view headers) -> Family& {
+    return table.emplace_back(Family{.title = title, .headers = headers, .is_elementwise = true});
+  };
+  add_unary(family("One operand", "elementwise.h"));
+  add_binary(family("Two operands", "elementwise.h operators.h"));
+  add_ternary(family("Three operands", "elementwise.h"));
+  add_special(family("[Special functions](special.md)", "special.h"));
 }
 
 }  // namespace tilery::api

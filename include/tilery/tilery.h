@@ -3,6 +3,7 @@
 #include "tilery/affine_map.h"
 #include "tilery/compile.h"
 #include "tilery/contraction.h"
+#include "tilery/control.h"
 #include "tilery/convolution.h"
 #include "tilery/creation.h"
 #include "tilery/decompositions.h"

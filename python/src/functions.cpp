@@ -11,6 +11,7 @@
 #include "convert.h"
 #include "module.h"
 #include "results.h"
+#include "selected.h"
 #include "weak.h"
 
 namespace tilery::python {
@@ -25,6 +26,7 @@ struct Binding {
   /// Makes the result of a list of tensors. Null if that list is the result.
   nb::handle collect{};
   std::optional<SmallFunction> small{};
+  bool is_elementwise = false;
 };
 
 struct ToPython {
@@ -151,6 +153,13 @@ class Call {
 };
 
 nb::object call_bound(const Binding& binding, PyObject* const* values, int count, PyObject* names) {
+  const std::span given(values, count + (names != nullptr ? PyTuple_GET_SIZE(names) : 0));
+  if (binding.is_elementwise && std::ranges::any_of(given, is_uncounted)) {
+    const auto call = [&](PyObject* const* wholes) {
+      return call_bound(binding, wholes, count, names);
+    };
+    if (nb::object result = on_uncounted(given, call)) return result;
+  }
   if (binding.small && names == nullptr) {
     if (auto result = at_once(*binding.small, {values, values + count})) {
       return result_to_python(*std::move(result));
@@ -201,7 +210,8 @@ nb::object result_maker(nb::module_& scope, const std::string& module,
 }
 
 /// `module` is the public name of `scope`.
-void define_function(nb::module_& scope, const std::string& module, const api::Function& function) {
+void define_function(nb::module_& scope, const std::string& module, const api::Function& function,
+                     bool is_elementwise) {
   // CPython reads the signature from the start of the docstring.
   auto* binding =
       new Binding{function, python_signature(function, false) + "\n--\n\n" + function.doc};
@@ -212,6 +222,9 @@ void define_function(nb::module_& scope, const std::string& module, const api::F
     binding->defaults[i] = std::visit(ToPython(), function.parameters[i].default_value).release();
   }
   if (module == "tilery") binding->small = SmallFunction::named(function.name);
+  // The parts of a complex number are views.
+  binding->is_elementwise = is_elementwise && function.gives != api::Gives::real_part &&
+                            function.gives != api::Gives::imaginary_part;
   binding->collect = result_maker(scope, module, function).release();
   const nb::object self = nb::steal(PyModule_Create(&holder));
   if (!self) throw nb::python_error();
@@ -246,7 +259,8 @@ void bind_functions(nb::module_& core) {
         module.empty() ? core
                        : nb::borrow<nb::module_>(PyImport_AddModule(("tilery._" + module).c_str()));
     for (const api::Function& function : family.functions) {
-      define_function(scope, module.empty() ? "tilery" : "tilery." + module, function);
+      define_function(scope, module.empty() ? "tilery" : "tilery." + module, function,
+                      family.is_elementwise);
     }
     for (const std::string_view guest : family.guests) {
       scope.attr(nb::cast(guest)) = core.attr(nb::cast(guest));

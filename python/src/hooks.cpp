@@ -6,6 +6,7 @@
 #include "dialect.h"
 #include "module.h"
 #include "operands.h"
+#include "selected.h"
 
 namespace tilery::python {
 namespace {
@@ -18,7 +19,9 @@ nb::handle general_function_hook;
 /// Null unless `function` has a quick way for these operands.
 nb::object quickly(PyObject* function, std::span<PyObject* const> operands) {
   const auto found = quick_ways->find(function);
-  if (found == quick_ways->end() || current_dialect()) return {};
+  if (found == quick_ways->end() || current_dialect() ||
+      std::ranges::any_of(operands, is_uncounted))
+    return {};
   auto result = at_once(found->second, operands);
   return result ? to_python(*std::move(result)) : nb::object();
 }

@@ -133,8 +133,8 @@ class CallLoan {
     return numbers;
   }
 
-  nb::object offset_in(const TensorObject& x, int argument) const {
-    const auto offset = loan_.offset_in(x.array, argument);
+  nb::object offset_in(nb::handle_t<TensorObject> x, int argument) const {
+    const auto offset = loan_.offset_in(to_tensor_object(x).array, argument);
     return offset ? nb::cast(*offset) : nb::none();
   }
 

@@ -133,7 +133,8 @@ nb::object array_over(SharedMemory place, const Tensor& x, MaybeDType bits_as) {
       .cast();
 }
 
-nb::object lent(TensorObject& x, MaybeDType bits_as, bool may_be_reversed, bool stays_view) {
+nb::object lent(nb::handle tensor, MaybeDType bits_as, bool may_be_reversed, bool stays_view) {
+  TensorObject& x = to_tensor_object(tensor);
   auto [data, strides, owner] =
       x.array.lend(may_be_reversed, stays_view || call_rules.exports_are_views);
   return array_over<>({data, std::move(strides), std::move(owner)}, x.array.prototype(), bits_as);
@@ -173,8 +174,8 @@ void bind_memory(nb::module_& module) {
              nb::sig("def _write(sources: list[Tensor], targets: list[Tensor], /) -> None"));
   module.def(
       "_export",
-      [](const TensorObject& x, bool writable, MaybeDType bits_as) {
-        return exported(x.array.memory(), writable, bits_as);
+      [](nb::handle x, bool writable, MaybeDType bits_as) {
+        return exported(to_tensor_object(x).array.memory(), writable, bits_as);
       },
       "x"_a, "writable"_a, "bits_as"_a = nb::none(),
       nb::sig(

@@ -13,6 +13,8 @@ namespace tilery::python {
 
 namespace nb = nanobind;
 
+struct Uncounted;
+
 /// All of it is used under the GIL, which any evaluation releases.
 class TensorObject {
  public:
@@ -27,7 +29,12 @@ class TensorObject {
   static bool outnumber(std::int64_t count, std::uint64_t time);
   bool is_newer_than(std::uint64_t time) const { return time_ > time; }
 
+  /// Makes `array` what `uncounted` stands for.
+  void count();
+
   Array array;
+  /// If it is there, `array` means nothing yet. See selected.h.
+  std::shared_ptr<const Uncounted> uncounted;
   /// It stands for a Python number that is not known yet, and so has a kind but no width.
   bool is_weak = false;
 
@@ -50,10 +57,19 @@ struct DeviceObject {
 /// Set by `bind_tensor`.
 inline nb::handle tensor_class;
 
-/// Null if `value` is no Tensor.
-inline TensorObject* as_tensor_object(nb::handle value) {
+/// Null if `value` is no Tensor. It may be uncounted.
+inline TensorObject* peek_at_tensor_object(nb::handle value) {
   return value.type().is(tensor_class) && nb::inst_ready(value) ? nb::inst_ptr<TensorObject>(value)
                                                                 : nullptr;
+}
+
+/// Likewise, but with its array.
+inline TensorObject* as_tensor_object(nb::handle value) {
+  TensorObject* const object = peek_at_tensor_object(value);
+  if (object != nullptr && object->uncounted) [[unlikely]] {
+    object->count();
+  }
+  return object;
 }
 
 nb::object to_python(Tensor tensor);

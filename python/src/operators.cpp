@@ -5,6 +5,7 @@
 #include "numpy_arrays.h"
 #include "operands.h"
 #include "results.h"
+#include "selected.h"
 #include "tilery/contraction.h"
 #include "tilery/dtype_info.h"
 #include "tilery/operators.h"
@@ -125,8 +126,21 @@ nb::object numpys_result(const Operator& op, nb::handle a, nb::handle b) {
   return result.is_none() ? nb::object() : result;
 }
 
+/// Null unless an operand is uncounted, and the result can stay so.
+nb::object operate_uncounted(nb::object (*operate)(std::size_t, PyObject*, PyObject*),
+                             std::size_t number, PyObject* left, PyObject* right) {
+  if ((!is_uncounted(left) && !is_uncounted(right)) ||
+      operators[number].function == matrix_product) {
+    return {};
+  }
+  return on_uncounted(std::array{left, right}, [&](PyObject* const* wholes) {
+    return operate(number, wholes[0], wholes[1]);
+  });
+}
+
 nb::object operate(std::size_t number, PyObject* left, PyObject* right) {
   const Operator& op = operators[number];
+  if (nb::object result = operate_uncounted(operate, number, left, right)) return result;
   const bool has_weak = is_weak(left) || is_weak(right);
   if (has_weak && is_number(left) && is_number(right)) {
     return weak_tensor(to_tensor(pending_result(op, left, right)));
@@ -162,6 +176,9 @@ nb::object operate(std::size_t number, PyObject* left, PyObject* right) {
 
 nb::object operate_in_place(std::size_t number, PyObject* self, PyObject* other) {
   const Operator& op = operators[number];
+  if (is_uncounted(self)) {
+    if (nb::object result = operate_uncounted(operate_in_place, number, self, other)) return result;
+  }
   Array& target = to_tensor_object(self).array;
   if (target.access() == Array::Access::immutable || call_rules.has_values) {
     return operate(number, self, other);

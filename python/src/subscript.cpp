@@ -3,6 +3,7 @@
 #include "convert.h"
 #include "dialect.h"
 #include "operands.h"
+#include "selected.h"
 #include "tilery/program.h"
 
 namespace tilery::python {
@@ -30,6 +31,7 @@ nb::object dialect_for(const Subscript& subscript) {
 
 PyObject* get_item(PyObject* self, PyObject* key) noexcept {
   return entered([&] {
+    if (nb::object selection = uncounted_selection(self, key)) return selection;
     const Subscript subscript(key);
     if (const nb::object dialect = dialect_for(subscript)) {
       return dialect.attr("get_item")(nb::handle(self), nb::handle(key));
@@ -76,6 +78,7 @@ void assign(Array& target, Picks picks, nb::handle value) {
 int set_item(PyObject* self, PyObject* key, PyObject* value) noexcept {
   const nb::object done = nb::steal(entered([&]() -> nb::object {
     if (value == nullptr) throw ValueError("cannot delete a tensor's elements");
+    if (assign_uncounted(self, key, value)) return nb::none();
     const Subscript subscript(key);
     if (const nb::object dialect = dialect_for(subscript)) {
       return dialect.attr("set_item")(nb::handle(self), nb::handle(key), nb::handle(value));

@@ -5,6 +5,7 @@
 #include "module.h"
 #include "operands.h"
 #include "operators.h"
+#include "selected.h"
 #include "subscript.h"
 #include "tilery/dtype_info.h"
 #include "tilery/elementwise.h"
@@ -137,7 +138,11 @@ Integers byte_strides_of(Self self) {
 
 void bind_part(Class& tensor, const char* name, Array (Array::*part)() const) {
   tensor.def_prop_rw(
-      name, [=](Self x) { return (array_of(x).*part)(); },
+      name,
+      [=](Self x) -> nb::typed<nb::object, TensorObject> {
+        const nb::object uncounted = uncounted_part(x, part);
+        return uncounted ? uncounted : to_python((array_of(x).*part)());
+      },
       [=](Self x, OperandArgument value) {
         to_python((array_of(x).*part)())[nb::ellipsis()] = nb::borrow(value);
       });

@@ -8,7 +8,7 @@
 namespace tilery::python {
 
 inline bool is_weak(nb::handle value) {
-  const TensorObject* const object = as_tensor_object(value);
+  const TensorObject* const object = peek_at_tensor_object(value);
   return object != nullptr && object->is_weak;
 }
 

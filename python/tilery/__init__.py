@@ -21,6 +21,9 @@ from tilery._arrays import borrow as borrow
 from tilery._arrays import eval_into as eval_into
 from tilery._arrays import from_dlpack as from_dlpack
 from tilery._compile.decorator import compile as compile
+from tilery._control import cond as cond
+from tilery._control import loop as loop
+from tilery._control import while_loop as while_loop
 from tilery._core import *  # noqa: F403
 from tilery._fuse import substitutes as _substitutes
 from tilery._fuse.decorator import fuse as fuse

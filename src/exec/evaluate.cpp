@@ -14,6 +14,7 @@
 #include "exec/tape.h"
 #include "graph/view.h"
 #include "plan/keeping.h"
+#include "plan/rolling.h"
 #include "runtime/mapping.h"
 #include "runtime/supervision.h"
 
@@ -73,8 +74,10 @@ SmallVector<Computed, 2> compute_alone(std::span<const NodePtr> roots, const Req
     steps = transform::find_steps(function.emplace(all));
   }
 
-  Outputs outputs = scope ? stream(*scope, *function, steps, request.destinations, request.results)
-                          : run(*function, steps, request.destinations, request.results);
+  const auto rolled = plan::rolled(*function, steps, !scope || scope->backend().has_host_memory());
+  const graph::Function& program = rolled ? *rolled : *function;
+  Outputs outputs = scope ? stream(*scope, program, steps, request.destinations, request.results)
+                          : run(program, steps, request.destinations, request.results);
   SmallVector<Computed, 2> computed;
   std::size_t root = request.destinations.size();
   for (Stored& values : outputs) {
@@ -251,7 +254,10 @@ std::string explain(std::span<const NodePtr> nodes, bool with_code) {
         plan::Keeping(graph::Function(roots), plan::Keeping::doubtful_use, backend.tuning())
             .kept());
     const tape::Off planning;
-    text += plan::explain(graph::Function(roots), backend,
+    const graph::Function function(roots);
+    transform::Steps steps = transform::find_steps(function);
+    const auto rolled = plan::rolled(function, steps, !scope || backend.has_host_memory());
+    text += plan::explain(rolled ? *rolled : function, backend,
                           scope ? std::optional(scope->options().device) : std::nullopt, with_code);
   }
   return text.empty() ? "nothing to compute\n" : text;

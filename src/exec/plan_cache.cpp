@@ -66,7 +66,7 @@ std::shared_ptr<const plan::Executable> loaded_executable(const plan::Job& job,
                                                           plan::Results results,
                                                           const runtime::Backend& backend) {
   const auto make = [&] { return load_executable(job, steps, results, backend); };
-  if (plan::runs_users_code(job.function)) {
+  if (job.function.runs_users_code()) {
     return std::make_shared<const plan::Executable>(make());
   }
   return cached<plan::Executable>(

@@ -75,9 +75,9 @@ class Runner {
     for (const plan::Share& share : executable.placed) perform(share);
   }
 
-  void run() {
-    std::optional<runtime::Uninterrupted> uninterrupted;
-    for (std::size_t i = 0; i < executable_.stages.size(); ++i) {
+  void run(std::size_t begin, std::size_t end) {
+    skipped_until_ = begin;
+    for (std::size_t i = begin; i < end; ++i) {
       const plan::Stage& stage = executable_.stages[i];
       if (i >= skipped_until_) {
         runtime::allow_interruption();
@@ -85,7 +85,7 @@ class Runner {
           owners_[slot] = backend_.allocate(executable_.slot_bytes[slot]);
           pointers_[slot] = owners_[slot]->data;
         }
-        if (stage.overwrites_argument && !uninterrupted) uninterrupted.emplace();
+        if (stage.overwrites_argument && !uninterrupted_) uninterrupted_.emplace();
         std::visit([&](const auto& action) { perform(action); }, stage.action);
       }
       for (const int slot : stage.released) owners_[slot].reset();
@@ -127,6 +127,22 @@ class Runner {
     pointers_[share.slot] = at(share.from);
   }
 
+  void perform(const plan::Repeat& repeat) {
+    const auto read = [&](void* host, const plan::Place& place, std::int64_t bytes) {
+      backend_.download(host, at(place), bytes);
+    };
+    repeat.run(scalars_, read, [&] {
+      runtime::allow_interruption();
+      run(repeat.begin, repeat.end);
+    });
+    skipped_until_ = repeat.end;
+  }
+
+  void perform(const plan::Swap& swap) {
+    std::swap(owners_[swap.first], owners_[swap.second]);
+    std::swap(pointers_[swap.first], pointers_[swap.second]);
+  }
+
   /// Only an executable for streaming has these.
   static void perform(const plan::StreamedCall& /*call*/) { std::terminate(); }
 
@@ -136,6 +152,7 @@ class Runner {
   Pointers pointers_;
   Job::List<runtime::BufferPtr> owners_;
   std::size_t skipped_until_ = 0;
+  std::optional<runtime::Uninterrupted> uninterrupted_;
 };
 
 /// An executable of one fused stage would do the same, but take longer to find.
@@ -163,7 +180,7 @@ Outputs run_executable(const plan::Executable& executable, const runtime::Backen
                        Pointers pointers, Temporaries owners,
                        std::span<const std::uint64_t> scalars) {
   Runner runner(executable, backend, std::move(pointers), std::move(owners), scalars);
-  runner.run();
+  runner.run(0, executable.stages.size());
   return runner.outputs();
 }
 

@@ -96,6 +96,13 @@ bool Function::is_fusable() const {
   return std::ranges::all_of(entries, &Definition::is_fusable, &Entry::definition);
 }
 
+bool Function::runs_users_code() const {
+  return std::ranges::any_of(entries, [](const Entry& entry) {
+    const auto* call = entry.definition->as<Call>();
+    return call != nullptr && call->op->runs_users_code();
+  });
+}
+
 std::vector<const runtime::Buffer*> Function::buffers() const {
   std::vector<const runtime::Buffer*> found;
   for (const Entry& entry : entries) {
@@ -104,6 +111,18 @@ std::vector<const runtime::Buffer*> Function::buffers() const {
   std::ranges::sort(found);
   found.erase(std::ranges::unique(found).begin(), found.end());
   return found;
+}
+
+std::vector<int> written_order(const Function& function) {
+  std::vector<std::pair<std::uint64_t, int>> written;
+  written.reserve(function.size());
+  for (int entry = 0; entry < function.size(); ++entry) {
+    if (!function.is_leaf(entry)) written.emplace_back(function.node(entry).serial, entry);
+  }
+  std::ranges::sort(written);
+  std::vector<int> order(written.size());
+  std::ranges::transform(written, order.begin(), [](const auto& each) { return each.second; });
+  return order;
 }
 
 bool reads(const NodePtr& node, const runtime::Buffer& memory) {

@@ -33,6 +33,7 @@ struct Function {
   Device device() const { return entries[0].node->device; }
   const Node& node(int entry) const { return *entries[entry].node; }
   NodePtr share(int entry) const { return const_cast<Node&>(node(entry)).shared_from_this(); }
+  std::span<const NodePtr> roots() const { return roots_; }
   const Definition& definition(int entry) const { return *entries[entry].definition; }
   template <class T>
   const T* as(int entry) const {
@@ -45,6 +46,8 @@ struct Function {
 
   /// Whether kernels can compute all of it where it is read.
   bool is_fusable() const;
+  /// Whether a call in it does, which no cache of plans may hold or share.
+  bool runs_users_code() const;
   /// Each buffer that it reads, once.
   std::vector<const runtime::Buffer*> buffers() const;
 
@@ -59,6 +62,9 @@ struct Function {
  private:
   Nodes roots_;
 };
+
+/// The entries that have inputs, in the order in which they were written.
+std::vector<int> written_order(const Function& function);
 
 /// A line for each entry.
 std::string to_string(const Function& function);

@@ -3,7 +3,7 @@
 #include <bit>
 
 #include "core/overloaded.h"
-#include "graph/function.h"
+#include "graph/control.h"
 
 namespace tilery::graph {
 namespace {
@@ -72,23 +72,26 @@ std::string operation_text(const Operation& operation, DType dtype) {
       },
       [](const Materialize&) { return std::string("materialize"); },
       [](const Update& update) { return format("update[{}]", map_text(update.region)); },
-      [](const Call& call) {
+      [&](const Call& call) {
         AttributePrinter attributes;
-        call.op->show(attributes);
+        // Its bodies follow on lines of their own.
+        if (control_in(operation) == nullptr) call.op->show(attributes);
         return format("{}{}", call.op->name(), attributes.text());
       },
       [](const Result& result) { return format("result[{}]", result.number); }};
   return std::visit(text, operation);
 }
 
-}  // namespace
-
-std::string to_string(const Function& function) {
+/// `body` is null unless `function` is its.
+std::string listing(const Function& function, const Body* body, const std::string& indent) {
   std::string text;
   for (int entry = 0; entry < function.size(); ++entry) {
     const Node& node = function.node(entry);
-    text += fmt::format("%{} = {}", entry,
-                        operation_text(function.definition(entry).operation, node.dtype));
+    const Operation& operation = function.definition(entry).operation;
+    text += fmt::format("{}%{} = {}", indent, entry, operation_text(operation, node.dtype));
+    if (body != nullptr && function.as<Parameter>(entry) != nullptr) {
+      text += fmt::format("[{}]", body->parameter_numbers[entry]);
+    }
     if (!function.is_leaf(entry)) {
       text += fmt::format("(%{})", fmt::join(function.inputs(entry), ", %"));
     }
@@ -96,8 +99,16 @@ std::string to_string(const Function& function) {
       text += fmt::format(": {} {}", name(node.dtype), tilery::to_string(node.shape));
     }
     text += '\n';
+    if (const Control* control = control_in(operation)) {
+      for (const Body& inner : control->bodies)
+        text += listing(inner.function, &inner, indent + "  ");
+    }
   }
-  return text + fmt::format("return %{}\n", fmt::join(function.results, ", %"));
+  return text + fmt::format("{}return %{}\n", indent, fmt::join(function.results, ", %"));
 }
+
+}  // namespace
+
+std::string to_string(const Function& function) { return listing(function, nullptr, ""); }
 
 }  // namespace tilery::graph

@@ -4,7 +4,7 @@
 #include "core/fail.h"
 #include "core/overloaded.h"
 #include "core/shape.h"
-#include "graph/function.h"
+#include "graph/control.h"
 #include "index/range.h"
 
 namespace tilery::graph {
@@ -63,6 +63,13 @@ bool is_sound(const Function& function, int entry) {
       [&](const Update& update) {
         return own == inputs[0] && own.dtype == inputs[1].dtype &&
                stays_inside(update.region, inputs[1].shape, own.shape);
+      },
+      [&](const Call& call) {
+        const auto* control = dynamic_cast<const Control*>(call.op.get());
+        return control == nullptr || std::ranges::all_of(control->bodies, [&](const Body& body) {
+                 verify(body.function);
+                 return types_of(body.parameters) == inputs;
+               });
       },
       [&](const Result& result) {
         const Definition& call = function.definition(function.inputs(entry)[0]);

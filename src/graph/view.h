@@ -25,6 +25,10 @@ NodePtr base_of(NodePtr node);
 /// which is stored or else taken to lie at `supposed`.
 std::optional<Stored> place_of(const NodePtr& node, const Stored* supposed = nullptr);
 
+inline bool are_one_view(const Stored& a, const Stored& b) {
+  return a.buffer == b.buffer && a.byte_offset == b.byte_offset && a.strides == b.strides;
+}
+
 /// Where `map` of each index of `shape` lies in `stored`, if strides can say so.
 std::optional<Stored> strided_view(const Stored& stored, DType dtype, const Shape& shape,
                                    const index::Map& map);

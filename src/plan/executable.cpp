@@ -148,7 +148,7 @@ Executable make_executable(const Job& job, const transform::Steps& steps, Result
       // Streamed calls write to a stage. A user's code may hold on to what it writes to.
       if (fills_slot && results == Results::apart &&
           (target.streamed_on ||
-           (is_aligned_as_allocated(job, output) && !runs_users_code(function))) &&
+           (is_aligned_as_allocated(job, output) && !function.runs_users_code())) &&
           stager.redirect(values[i], *place)) {
         is_there = slots_taken.insert(slot).second;
       }
@@ -167,13 +167,6 @@ Executable make_executable(const Job& job, const transform::Steps& steps, Result
     compute_over(stager, std::move(written), std::move(destinations), arguments.overwritten());
   }
   return std::move(stager).finish(std::move(given));
-}
-
-bool runs_users_code(const graph::Function& function) {
-  return std::ranges::any_of(function.entries, [](const graph::Function::Entry& entry) {
-    const auto* call = entry.definition->as<graph::Call>();
-    return call != nullptr && call->op->runs_users_code();
-  });
 }
 
 Key executable_key(const Job& job, const transform::Steps& steps, Results results) {

@@ -66,6 +66,43 @@ struct Share {
   Place from;
 };
 
+/// Runs the stages from `begin`, which is the next, to `end` for some rounds. What its own stage
+/// releases is needed until the last of them.
+struct Repeat {
+  /// An int64 that lies at a place, or else is a scalar of the whole job, or else is known.
+  struct Count {
+    Place place{};
+    int scalar = -1;
+    std::int64_t known = 0;
+  };
+
+  Count count{};
+  /// The count is divided by this. The rounds are the quotient, or else the remainder.
+  std::int64_t divisor = 1;
+  bool takes_remainder = false;
+  /// If there is one, it takes the place of the count: rounds follow while the bool there is true.
+  Place condition{};
+  std::size_t begin = 0;
+  std::size_t end = 0;
+
+  /// Calls `round` for each. `read(host, place, bytes)` copies from the executable's memory.
+  void run(std::span<const std::uint64_t> scalars, const auto& read, const auto& round) const {
+    if (condition.slot >= 0) {
+      for (bool holds = false; read(&holds, condition, 1), holds;) round();
+      return;
+    }
+    auto steps = count.scalar >= 0 ? static_cast<std::int64_t>(scalars[count.scalar]) : count.known;
+    if (count.place.slot >= 0) read(&steps, count.place, sizeof steps);
+    for (auto left = takes_remainder ? steps % divisor : steps / divisor; left > 0; --left) round();
+  }
+};
+
+/// Has two slots of one size exchange their memory.
+struct Swap {
+  int first = 0;
+  int second = 0;
+};
+
 /// Stands for all stages of a call where it is streamed.
 struct StreamedCall {
   graph::OperatorPtr op;
@@ -83,7 +120,7 @@ struct StreamedCall {
 };
 
 struct Stage {
-  using Action = std::variant<Fused, LibraryKernel, Skip, Share, StreamedCall>;
+  using Action = std::variant<Fused, LibraryKernel, Skip, Share, Repeat, Swap, StreamedCall>;
 
   Action action;
   /// The slots to allocate before it, and those that nothing after it needs.
@@ -132,8 +169,6 @@ inline int slot_alignment(const runtime::Backend& backend) {
 /// Needs no device, and runs nothing.
 Executable make_executable(const Job& job, const transform::Steps& steps, Results results,
                            const Target& target);
-
-bool runs_users_code(const graph::Function& function);
 
 /// Equal keys mean equal executables.
 Key executable_key(const Job& job, const transform::Steps& steps, Results results);

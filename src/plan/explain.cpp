@@ -91,6 +91,15 @@ std::string explain(const graph::Function& function, const runtime::Backend& bac
           return fmt::format("skip to stage {}{}\n", skip.end + 1, when);
         },
         [](const Share&) { return std::string("pass a result on\n"); },
+        [](const Repeat& repeat) {
+          const auto* rounds = repeat.condition.slot >= 0 ? "while the condition holds"
+                               : repeat.takes_remainder   ? "for each step that is left"
+                               : repeat.divisor > 1       ? "for each {} steps"
+                                                          : "for each step";
+          return fmt::format("repeat up to stage {} {}\n", repeat.end,
+                             fmt::format(fmt::runtime(rounds), repeat.divisor));
+        },
+        [](const Swap&) { return std::string("swap two buffers\n"); },
         [](const StreamedCall& call) {
           return fmt::format(fmt::runtime(call.batch ? "stream {}\n" : "run {} whole\n"),
                              call.op->name());

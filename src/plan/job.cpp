@@ -1,121 +1,21 @@
 #include "plan/job.h"
 
-#include <algorithm>
-#include <bit>
 #include <map>
 #include <tuple>
-#include <typeinfo>
 
-#include "core/overloaded.h"
+#include "graph/key.h"
 
 namespace tilery::plan {
 namespace {
 
-/// Any more stay in the key, so that it is quick to write.
-constexpr std::ptrdiff_t max_lengths = 32;
-
-class KeyWriter final : public graph::Attributes {
- public:
-  KeyWriter(Key& key, Lengths* lengths) : key_(key), lengths_(lengths) {}
-
-  void add(std::int64_t number) { key_.words.push_back(number); }
-  void add_identity(const void* immortal) { add(reinterpret_cast<std::intptr_t>(immortal)); }
-
-  template <class T>
-  void add_list(std::span<const T> list) {
-    add(std::ssize(list));
-    key_.words.append(list);
-  }
-
-  /// 0, 1 and -1 are structure: no plan serves both them and others.
-  void add_length(std::int64_t length) {
-    if (lengths_ == nullptr || (length >= -1 && length <= 1)) return add(length);
-    const auto number = std::ranges::find(*lengths_, length) - lengths_->begin();
-    if (number == max_lengths) {
-      add(INT64_MIN);
-      return add(length);
-    }
-    if (number == std::ssize(*lengths_)) lengths_->push_back(length);
-    add(number + 2);
-  }
-
-  void add_node(const graph::Node& node, const graph::Definition& definition,
-                std::span<const int> inputs) {
-    static_assert(max_rank < 256);
-    add(static_cast<std::int64_t>(inputs.size() << 24U | node.shape.size() << 16U |
-                                  definition.operation.index() << 8U |
-                                  static_cast<std::size_t>(node.dtype)));
-    for (const auto extent : node.shape) add_length(extent);
-    key_.words.append(inputs);
-  }
-
-  void add(const index::Expr& expr) {
-    add_length(expr.constant());
-    add(std::ssize(expr.terms()));
-    for (const auto& [coefficient, atom] : expr.terms()) {
-      add_length(coefficient);
-      add(static_cast<std::int64_t>(atom->kind) * index::max_variables + atom->var);
-      if (atom->kind == index::Atom::Kind::variable) continue;
-      add_length(atom->bound);
-      add(atom->operand);
-    }
-  }
-
-  void add(const Placement& placement) {
-    add(placement.buffer);
-    add_length(placement.byte_offset);
-    const auto strides =
-        placement.strides != nullptr ? *placement.strides : std::span<const std::int64_t>();
-    add(std::ssize(strides));
-    for (const auto stride : strides) add_length(stride);
-  }
-
-  void add(const index::Map& map) {
-    for (const index::Expr& expr : map) add(expr);
-  }
-
-  void add(std::string_view /*name*/, const Value& value) override {
-    std::visit(Overloaded{[&](const Identity& identity) { add_identity(identity.address); },
-                          [&](double number) { add(std::bit_cast<std::int64_t>(number)); },
-                          [&](std::string_view text) { add_list<char>(text); },
-                          [&]<class T>(std::span<const T> list) { add_list(list); },
-                          [&](std::integral auto number) { add(std::int64_t{number}); }},
-               value);
-  }
-
-  void add_attributes(const graph::Operation& operation) {
-    std::visit(
-        Overloaded{[&](const graph::Elementwise& each) { add_identity(each.function); },
-                   [&](const graph::View& view) { add(view.map); },
-                   [&](const graph::Concat& concat) { add(concat.axis); },
-                   [&](const graph::Reduce& reduce) {
-                     add_identity(reduce.reducer);
-                     add(reduce.axes);
-                     add(reduce.first_part);
-                   },
-                   [&](const graph::Gather& gather) {
-                     add(gather.axes);
-                     add(gather.map);
-                   },
-                   [&](const graph::Update& update) { add(update.region); },
-                   [&](const graph::Call& call) { add_operator(*call.op); },
-                   [&](const graph::Result& result) { add(result.number); }, [](const auto&) {}},
-        operation);
-  }
-
-  void add_operator(const graph::Operator& op) {
-    add_identity(&typeid(op));
-    add_identity(op.name().data());
-    const std::size_t count_at = key_.words.size();
-    add(0);
-    op.show(*this);
-    key_.words[count_at] = static_cast<std::int64_t>(key_.words.size() - count_at);
-  }
-
- private:
-  Key& key_;
-  Lengths* lengths_;
-};
+void add_placement(graph::KeyWriter& key, const Placement& placement) {
+  key.add(placement.buffer);
+  key.add_length(placement.byte_offset);
+  const auto strides =
+      placement.strides != nullptr ? *placement.strides : std::span<const std::int64_t>();
+  key.add(std::ssize(strides));
+  for (const auto stride : strides) key.add_length(stride);
+}
 
 /// The last multiple of `alignment`, a power of two, that is not past the first element.
 Anchor anchor_of(const graph::Stored& stored, int alignment) {
@@ -127,7 +27,7 @@ Anchor anchor_of(const graph::Stored& stored, int alignment) {
 
 Key key_of(const graph::Operator& op, std::span<const graph::Type> operands) {
   Key result;
-  KeyWriter key(result, nullptr);
+  graph::KeyWriter key(result.words);
   key.add_operator(op);
   for (const auto& [shape, dtype] : operands) {
     key.add(static_cast<std::int64_t>(dtype));
@@ -185,15 +85,15 @@ Job::Job(const graph::Function& function, std::span<const graph::Stored> destina
 
 Key Job::key(Lengths* lengths) const {
   Key result;
-  KeyWriter key(result, lengths);
+  graph::KeyWriter key(result.words, lengths);
   key.add(function.size());
   for (int entry = 0; entry < function.size(); ++entry) {
     key.add_node(function.node(entry), function.definition(entry), function.inputs(entry));
-    if (function.as<graph::Stored>(entry) != nullptr) key.add(sources[entry].placement);
+    if (function.as<graph::Stored>(entry) != nullptr) add_placement(key, sources[entry].placement);
     key.add_attributes(function.definition(entry).operation);
   }
   key.add_list<int>(function.results);
-  for (const Placement& output : outputs) key.add(output);
+  for (const Placement& output : outputs) add_placement(key, output);
   return result;
 }
 

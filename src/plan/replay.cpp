@@ -38,14 +38,6 @@ std::vector<std::pair<Shape, index::Map>> boxes_around(std::span<const index::Ra
   return boxes;
 }
 
-std::string heading_of(const graph::Operator& op, const graph::Types& operands) {
-  std::vector<std::string> items;
-  for (const auto& [shape, dtype] : operands) {
-    items.push_back(fmt::format("{} {}", name(dtype), to_string(shape)));
-  }
-  return fmt::format("call {}: {}\n", op.name(), fmt::join(items, ", "));
-}
-
 /// The item program at `entry` on other operands. Results that `function` lacks are null, so that
 /// no stage computes them for a later one.
 graph::Nodes pending_results(const graph::Function& function, int entry, graph::Nodes operands) {
@@ -63,6 +55,14 @@ graph::Nodes pending_results(const graph::Function& function, int entry, graph::
 
 }  // namespace
 
+std::string heading_of(const graph::Operator& op, const graph::Types& operands) {
+  std::vector<std::string> items;
+  for (const auto& [shape, dtype] : operands) {
+    items.push_back(fmt::format("{} {}", name(dtype), to_string(shape)));
+  }
+  return fmt::format("call {}: {}\n", op.name(), fmt::join(items, ", "));
+}
+
 graph::Nodes Stager::replay(const graph::Function& function, std::span<const int> order,
                             std::span<const Cut> cuts,
                             const std::function<NodePtr(int leaf)>& value_of_leaf) {
@@ -77,6 +77,7 @@ graph::Nodes Stager::replay(const graph::Function& function, std::span<const int
     ++uses_left[result];
     is_result[result] = true;
   }
+  std::vector<NodePtr*> living;
   const auto use = [&](int entry) {
     if (!values[entry]) values[entry] = value_of_leaf(entry);
     return --uses_left[entry] > 0 ? values[entry] : std::move(values[entry]);
@@ -100,7 +101,10 @@ graph::Nodes Stager::replay(const graph::Function& function, std::span<const int
       return nullptr;
     }
     if (const auto* how = function.as<graph::Update>(entry)) {
-      return update(*how, std::move(inputs[0]), std::move(inputs[1]));
+      std::erase_if(living, [](const NodePtr* value) { return *value == nullptr; });
+      const bool is_dead = uses_left[function.inputs(entry)[0]] == 0;
+      return update(*how, std::move(inputs[0]), std::move(inputs[1]),
+                    is_dead ? std::span(living) : std::span<NodePtr*>());
     }
     NodePtr value =
         graph::rebuilt(function.node(entry), function.definition(entry), std::move(inputs));
@@ -121,7 +125,9 @@ graph::Nodes Stager::replay(const graph::Function& function, std::span<const int
       compute(std::move(states), {}, cuts[0].stretches_left);
     }
     const int entry = order.empty() ? place : order[place];
-    if (!function.is_leaf(entry)) values[entry] = replay_entry(entry);
+    if (function.is_leaf(entry)) continue;
+    values[entry] = replay_entry(entry);
+    living.push_back(&values[entry]);
   }
   graph::Nodes results;
   for (const int result : function.results) results.push_back(use(result));
@@ -129,6 +135,9 @@ graph::Nodes Stager::replay(const graph::Function& function, std::span<const int
 }
 
 graph::Nodes Stager::call(const graph::OperatorPtr& op, graph::Nodes operands) {
+  if (const auto* flow = dynamic_cast<const graph::Control*>(op.get())) {
+    return control(*flow, std::move(operands));
+  }
   const graph::Types operand_types = graph::types_of(operands);
   const graph::Types types = op->result_types(operand_types);
   if (target_.is_explained) next_.heading += heading_of(*op, operand_types);
@@ -156,7 +165,23 @@ graph::Nodes Stager::call(const graph::OperatorPtr& op, graph::Nodes operands) {
   return results;
 }
 
-NodePtr Stager::update(const graph::Update& update, NodePtr base, NodePtr value) {
+void Stager::set_readers_aside(const NodePtr& base, std::span<NodePtr* const> living) {
+  // Each is searched, and an earlier reader has been set aside by an earlier update.
+  constexpr std::size_t max_searched = 16;
+  const runtime::Buffer& memory = *read(base).buffer;
+  std::vector<NodePtr*> readers;
+  std::int64_t room = base->bytes() / 4;
+  for (NodePtr* value : living.last(std::min(living.size(), max_searched))) {
+    if (!graph::reads(*value, memory)) continue;
+    readers.push_back(value);
+    room -= std::min((*value)->bytes(), base->bytes());
+  }
+  if (room < 0) return;
+  for (NodePtr* value : readers) *value = graph::make_alias(**value, (*value)->shape, copy(*value));
+}
+
+NodePtr Stager::update(const graph::Update& update, NodePtr base, NodePtr value,
+                       std::span<NodePtr* const> living) {
   const auto region_in = [&](const Stored& place) {
     return *graph::strided_view(place, base->dtype, value->shape, update.region);
   };
@@ -167,6 +192,9 @@ NodePtr Stager::update(const graph::Update& update, NodePtr base, NodePtr value)
     if (graph::reads(value, *old.buffer)) {
       value = graph::make_alias(*value, value->shape, copy(value));
     }
+  }
+  if (!box && graph::is_own_memory(*base) && !graph::is_sole_holder(base)) {
+    set_readers_aside(base, living);
   }
   if (graph::is_sole_holder(base)) {
     compute(graph::Nodes({&value, 1}), {region_in(read(base))});

@@ -103,7 +103,7 @@ Stored Stager::copy(const NodePtr& node, std::int64_t spare) {
 
 void Stager::settle(const NodePtr& node, Stored place) {
   const graph::DefinitionPtr old = node->definition();
-  if (branches_ > 0) settled_in_branches_.emplace_back(node, old);
+  if (region_start_ && node->serial <= *region_start_) settled_in_region_.emplace_back(node, old);
   node->redefine(old, std::move(place));
 }
 
@@ -125,7 +125,7 @@ void Stager::add_fused(Function function, std::vector<Stored> destinations) {
                                         constant->first_scalar + part);
     }
   }
-  if (!target_.plan_of || (branches_ > 0 && !target_.is_explained)) {
+  if (!target_.plan_of || (rare_branches_ > 0 && !target_.is_explained)) {
     fused.unplanned = whole;
   } else {
     fused.plan = target_.plan_of(job);
@@ -141,19 +141,26 @@ void Stager::add(Stage::Action action, std::span<const int> slots) {
   executable_.stages.push_back(std::exchange(next_, {}));
 }
 
+void Stager::in_region(const std::function<void()>& add_stages) {
+  const auto outer_start = std::exchange(region_start_, graph::latest_serial());
+  const std::size_t settled_before = settled_in_region_.size();
+  add_stages();
+  for (; settled_in_region_.size() > settled_before; settled_in_region_.pop_back()) {
+    auto& [node, definition] = settled_in_region_.back();
+    node->restore(std::move(definition));
+  }
+  region_start_ = outer_start;
+}
+
 void Stager::branch(const Place& condition, bool when, const std::function<void()>& first,
-                    const std::function<void()>& second) {
+                    const std::function<void()>& second, Taken taken) {
   auto& stages = executable_.stages;
+  const int rarity = taken == Taken::seldom ? 1 : 0;
   const auto add_branch = [&](const std::function<void()>& body, bool is_followed) {
     const std::size_t skip = stages.size() - 1;
-    const std::size_t settled_before = settled_in_branches_.size();
-    ++branches_;
-    body();
-    --branches_;
-    for (; settled_in_branches_.size() > settled_before; settled_in_branches_.pop_back()) {
-      auto& [node, definition] = settled_in_branches_.back();
-      node->restore(std::move(definition));
-    }
+    rare_branches_ += rarity;
+    in_region(body);
+    rare_branches_ -= rarity;
     if (is_followed) add(Skip{}, {});
     std::get<Skip>(stages[skip].action).end = stages.size();
   };
@@ -177,7 +184,9 @@ bool Stager::redirect(const NodePtr& value, const Stored& destination) {
       stages, [&](const Stage& stage) { return std::ranges::count(stage.allocated, slot) > 0; });
   const auto shares_it = [&](const Stage& stage) {
     const auto* share = std::get_if<Share>(&stage.action);
-    return share != nullptr && share->from.slot == slot;
+    const auto* swap = std::get_if<Swap>(&stage.action);
+    return (share != nullptr && share->from.slot == slot) ||
+           (swap != nullptr && (swap->first == slot || swap->second == slot));
   };
   // A destination has no room to spare after its end.
   if (maker == stages.end() || executable_.slot_bytes[slot] != value->bytes() ||

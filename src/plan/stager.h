@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "graph/control.h"
 #include "plan/cuts.h"
 #include "plan/executable.h"
 
@@ -23,6 +24,9 @@ struct Slot : runtime::Buffer {
 inline Place place_in_slot(const graph::Stored& stored) {
   return {Slot::of(stored.buffer).number, stored.byte_offset};
 }
+
+/// For `explain`.
+std::string heading_of(const graph::Operator& op, const graph::Types& operands);
 
 /// Evaluates a copy of a function on memory that is only planned, and notes the stages that would
 /// do the work. A value is dead when nothing holds its node, as in a real evaluation.
@@ -61,10 +65,12 @@ class Stager {
 
   /// `slots` are those that it uses.
   void add(Stage::Action action, std::span<const int> slots);
+  /// The kernels of a branch that is seldom taken are planned when it is.
+  enum class Taken : std::uint8_t { seldom, often };
   /// Adds the stages of `first`, which run if the bool at `condition` is `when`, and those of
   /// `second`, if any, which run otherwise. What they store is forgotten after them.
   void branch(const Place& condition, bool when, const std::function<void()>& first,
-              const std::function<void()>& second = {});
+              const std::function<void()>& second = {}, Taken taken = Taken::seldom);
 
   Executable finish(std::vector<Operand> results) &&;
 
@@ -75,7 +81,35 @@ class Stager {
   graph::Nodes streamed_call(const graph::OperatorPtr& op, const graph::Nodes& operands,
                              const graph::Types& types);
   void drop_unread_results();
-  graph::NodePtr update(const graph::Update& update, graph::NodePtr base, graph::NodePtr value);
+  /// If nothing else needs `base`, `living` has the values that may still read it, oldest first.
+  graph::NodePtr update(const graph::Update& update, graph::NodePtr base, graph::NodePtr value,
+                        std::span<graph::NodePtr* const> living);
+  /// Has them computed now if they are small, so that `base` can be written in place.
+  void set_readers_aside(const graph::NodePtr& base, std::span<graph::NodePtr* const> living);
+  /// Calls `add_stages`. Its stages may not run, so what they store is forgotten after them.
+  void in_region(const std::function<void()>& add_stages);
+
+  // Control flow.
+  struct Cell;
+  graph::Nodes control(const graph::Control& op, graph::Nodes operands);
+  graph::Nodes replay(const graph::Body& body, graph::Nodes arguments);
+  /// Where a number lies that decides which stages run.
+  Place place_for_host(const graph::NodePtr& node);
+  graph::Nodes choose(const graph::Control& cond, const graph::Nodes& operands);
+  graph::Nodes values_in(std::span<const Cell> cells) const;
+  void write(graph::Nodes values, std::span<const Cell> cells);
+  /// Each value gets a slot of its own, which is the one that it fills if it `may_stay`.
+  std::vector<Cell> cells_for(
+      graph::Nodes values,
+      const std::function<bool(const graph::NodePtr& value, int slot)>& may_stay);
+  /// Those that are worth it. `operands` has no state.
+  void store_invariants(const graph::Loop& loop, const graph::Nodes& operands);
+  graph::Nodes repeat(const graph::Loop& loop, graph::Nodes operands);
+  /// Each round replaces the values in `cells` with `advance` of them, and has the stages of
+  /// `finish`.
+  void add_rounds(Repeat how, std::span<const Cell> cells,
+                  const std::function<graph::Nodes(graph::Nodes)>& advance,
+                  const std::function<void()>& finish = {});
 
   Device device_;
   const Target& target_;
@@ -89,8 +123,10 @@ class Stager {
   std::vector<const graph::Node*> consumed_;
   int donated_ = -1;
   bool has_donated_ = false;
-  int branches_ = 0;
-  std::vector<std::pair<graph::NodePtr, graph::DefinitionPtr>> settled_in_branches_;
+  int rare_branches_ = 0;
+  /// The serial at which the innermost region began, and the older nodes that it has stored.
+  std::optional<std::uint64_t> region_start_;
+  std::vector<std::pair<graph::NodePtr, graph::DefinitionPtr>> settled_in_region_;
 };
 
 }  // namespace tilery::plan

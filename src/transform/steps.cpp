@@ -179,15 +179,7 @@ bool may_have_loops(const Function& function) {
 Steps find_steps(const Function& function) {
   Steps steps;
   if (!may_have_loops(function)) return steps;
-  std::vector<std::pair<std::uint64_t, int>> written;
-  written.reserve(function.size());
-  for (int entry = 0; entry < function.size(); ++entry) {
-    if (!function.is_leaf(entry)) written.emplace_back(function.node(entry).serial, entry);
-  }
-  std::ranges::sort(written);
-  steps.order.resize(written.size());
-  std::ranges::transform(written, steps.order.begin(),
-                         [](const auto& each) { return each.second; });
+  steps.order = written_order(function);
   const LoopFinder finder(function, steps);
   if (steps.loops.empty()) steps.order.clear();
   return steps;

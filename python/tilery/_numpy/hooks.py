@@ -17,6 +17,7 @@ from tilery._numpy.routes import ROUTES, TRANSLATIONS, in_numpy
 Function = Callable[..., Any]
 
 _current_dialect = _core._dialect_variable().get
+_on_uncounted = _core._on_uncounted
 
 #: The last comes of a list where a translation takes only arrays.
 _REFUSALS = (TypeError, ValueError, IndexError, OverflowError, AttributeError)
@@ -26,6 +27,9 @@ _PLAIN = frozenset(
     | {type(np.dtype(kind)) for kind in np.sctypeDict.values()}
     | {bool, int, float, complex, str, tuple, list, type, type(None)}
 )
+_ELEMENTWISE = frozenset(map(in_numpy, "angle clip round sinc where".split())) | {
+    getattr(np.ndarray, name) for name in "astype clip conj conjugate round".split()
+}
 _WRITES_TO_FIRST = frozenset(
     map(in_numpy, "copyto fill_diagonal nan_to_num place put put_along_axis putmask".split())
 ) | {getattr(np.ndarray, name) for name in "byteswap fill partition put sort".split()}
@@ -52,7 +56,10 @@ def run_function(
         return _leave_function(function, types, args, kwargs)
     try:
         if is_usual and len(args) <= route.positions and route.keywords.issuperset(kwargs):
-            result = route.translation(*args, **kwargs)
+            may_wait = function in _ELEMENTWISE and not kwargs
+            result = _on_uncounted(route.translation, args) if may_wait else None
+            if result is None:
+                result = route.translation(*args, **kwargs)
         else:
             result = route.adapt(x, args, kwargs)
     except _REFUSALS:
@@ -92,7 +99,9 @@ def _run_ufunc(x: Tensor, ufunc: np.ufunc, how: str, *args: Any, **kwargs: Any) 
             return _leave_ufunc(ufunc, how, args, kwargs)
     try:
         if how == "__call__" and not kwargs and ufunc in TRANSLATIONS:
-            result = TRANSLATIONS[ufunc](*args)
+            result = None if ufunc.signature else _on_uncounted(TRANSLATIONS[ufunc], args)
+            if result is None:
+                result = TRANSLATIONS[ufunc](*args)
         else:
             result = ufuncs.run(ufunc, how, args, kwargs)
     except _REFUSALS:

@@ -259,6 +259,24 @@ ROUTES |= {
 }
 
 
+def _sparing_counts(route: Function) -> Function:
+    """An elementwise function of `x[mask]` need not know how many elements that has."""
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        result = None if kwargs else _core._on_uncounted(route, args)
+        return route(*args, **kwargs) if result is None else result
+
+    return call
+
+
+ROUTES |= {
+    theirs: _sparing_counts(ROUTES[theirs])
+    for name in elementwise.FUNCTIONS
+    for alias in _names_of(name)
+    for _, theirs in views.named(alias)
+}
+
+
 def of_operator(name: str, function_name: str) -> Function:
     """The route of the operator `__name__`, which means what a function does."""
     return route(getattr(operator, f"__{name}__"), _ATTEMPTS[function_name])

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 #include <map>
 #include <set>
 
@@ -103,7 +104,10 @@ class Streamer {
  public:
   /// Refuses a stage that does not fit before any has run.
   Streamer(Scope& scope, const plan::Executable& executable, const plan::Job& job)
-      : scope_(scope), executable_(executable), slots_(executable.slot_bytes.size()) {
+      : scope_(scope),
+        executable_(executable),
+        scalars_(job.scalars),
+        slots_(executable.slot_bytes.size()) {
     for (std::size_t i = 0; i < job.buffers.size(); ++i) {
       const auto& [buffer, byte_offset] = job.buffers[i];
       if (buffer != nullptr) slots_[i] = {*buffer, byte_offset};
@@ -115,11 +119,12 @@ class Streamer {
     }
     for (const plan::Stage& stage : executable.stages) {
       auto& sweeps = sweeps_.emplace_back();
-      if (const auto* call = std::get_if<plan::StreamedCall>(&stage.action); call == nullptr) {
-        sweeps = sweeps_of(scope, std::get<plan::Fused>(stage.action), is_staged, job);
-      } else if (call->batch) {
+      const auto* call = std::get_if<plan::StreamedCall>(&stage.action);
+      if (const auto* fused = std::get_if<plan::Fused>(&stage.action)) {
+        sweeps = sweeps_of(scope, *fused, is_staged, job);
+      } else if (call != nullptr && call->batch) {
         sweeps.push_back(sweep_of(scope, *call));
-      } else {
+      } else if (call != nullptr) {
         check_fits_whole(scope, *call);
       }
       for (const Sweep& sweep : sweeps) {
@@ -130,25 +135,7 @@ class Streamer {
   }
 
   Outputs run() && {
-    for (std::size_t i = 0; i < sweeps_.size(); ++i) {
-      const plan::Stage& stage = executable_.stages[i];
-      const auto* call = std::get_if<plan::StreamedCall>(&stage.action);
-      const bool is_whole = call != nullptr && !call->batch;
-      for (const int slot : stage.allocated) {
-        const auto bytes = executable_.slot_bytes[slot];
-        slots_[slot] = is_whole ? Home{runtime::allocate_host(bytes)} : scope_.allocate(bytes);
-      }
-      if (is_whole) {
-        run_whole(scope_, *call, homes_at(places_of(*call)));
-      } else if (call != nullptr) {
-        sweep(std::move(sweeps_[i][0]), homes_at(places_of(*call)));
-      } else {
-        run_fused(std::get<plan::Fused>(stage.action), sweeps_[i]);
-      }
-      // Every rank has all of it now, so what overwrites a part cannot be combined.
-      for (const int slot : stage.allocated) slots_[slot].is_combined = false;
-      for (const int slot : stage.released) slots_[slot] = {};
-    }
+    run_stages(0, sweeps_.size());
     Outputs outputs;
     for (const auto& [type, first, strides] : executable_.results) {
       outputs.push_back({slots_[first.slot].buffer, first.byte_offset, strides});
@@ -157,6 +144,56 @@ class Streamer {
   }
 
  private:
+  void run_stages(std::size_t begin, std::size_t end) {
+    for (std::size_t i = begin, skipped_until = 0; i < end; ++i) {
+      if (i >= skipped_until) skipped_until = run_stage(i);
+      for (Sweep& sweep : sweeps_[i]) done_ += std::exchange(sweep.work, 0);
+      for (const int slot : executable_.stages[i].released) slots_[slot] = {};
+    }
+  }
+
+  /// Gives the stage to go on at.
+  std::size_t run_stage(std::size_t number) {
+    const plan::Stage& stage = executable_.stages[number];
+    const auto* call = std::get_if<plan::StreamedCall>(&stage.action);
+    const bool is_whole = call != nullptr && !call->batch;
+    for (const int slot : stage.allocated) {
+      const auto bytes = executable_.slot_bytes[slot];
+      slots_[slot] = is_whole ? Home{runtime::allocate_host(bytes)} : scope_.allocate(bytes);
+    }
+    if (is_whole) {
+      run_whole(scope_, *call, homes_at(places_of(*call)));
+    } else if (call != nullptr) {
+      sweep(sweeps_[number][0], homes_at(places_of(*call)));
+    } else if (const auto* fused = std::get_if<plan::Fused>(&stage.action)) {
+      run_fused(*fused, sweeps_[number]);
+    }
+    // Every rank has all of it now, so what overwrites a part cannot be combined.
+    for (const int slot : stage.allocated) slots_[slot].is_combined = false;
+    return steer(stage.action).value_or(number + 1);
+  }
+
+  std::optional<std::size_t> steer(const plan::Stage::Action& action) {
+    const auto read = [&](void* host, const plan::Place& place, std::int64_t bytes) {
+      const Home home = homes_at({&place, 1})[0];
+      std::memcpy(host, home.buffer->data + home.origin, bytes);
+    };
+    if (const auto* swap = std::get_if<plan::Swap>(&action)) {
+      std::swap(slots_[swap->first], slots_[swap->second]);
+    } else if (const auto* repeat = std::get_if<plan::Repeat>(&action)) {
+      repeat->run(scalars_, read, [&] {
+        runtime::allow_interruption();
+        run_stages(repeat->begin, repeat->end);
+      });
+      return repeat->end;
+    } else if (const auto* skip = std::get_if<plan::Skip>(&action)) {
+      bool condition = skip->when;
+      if (skip->condition.slot >= 0) read(&condition, skip->condition, 1);
+      if (condition == skip->when) return skip->end;
+    }
+    return std::nullopt;
+  }
+
   std::vector<Home> homes_at(std::span<const plan::Place> places) const {
     std::vector<Home> homes;
     for (const auto& [slot, byte_offset] : places) {
@@ -173,19 +210,22 @@ class Streamer {
     for (std::size_t i = 0; i < sweeps.size(); ++i) {
       for (const int number : plan.steps[i].allocated)
         temporaries[number] = scope_.allocate(plan.temporaries[number]);
-      sweep(std::move(sweeps[i]), homes);
+      sweep(sweeps[i], homes);
       for (const int number : plan.steps[i].released) temporaries[number] = {};
     }
   }
 
-  void sweep(Sweep next, std::span<const Home> homes) {
-    next.progress_before = done_ / work_;
-    next.progress_after = (done_ += next.work) / work_;
-    exec::run(scope_, std::move(next), homes);
+  /// Progress counts the first round of a loop.
+  void sweep(Sweep& next, std::span<const Home> homes) {
+    Sweep once = next;
+    once.progress_before = done_ / work_;
+    once.progress_after = (done_ += std::exchange(next.work, 0)) / work_;
+    exec::run(scope_, std::move(once), homes);
   }
 
   Scope& scope_;
   const plan::Executable& executable_;
+  std::span<const std::uint64_t> scalars_;
   std::vector<Home> slots_;
   /// For each stage.
   std::vector<std::vector<Sweep>> sweeps_;

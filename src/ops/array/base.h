@@ -7,6 +7,7 @@
 #include "core/immovable.h"
 #include "graph/node.h"
 #include "ops/array/turns.h"
+#include "ops/control/body_scope.h"
 #include "tilery/array.h"
 
 namespace tilery::ops {
@@ -111,6 +112,8 @@ class Base : Immovable, public std::enable_shared_from_this<Base> {
   static std::vector<graph::NodePtr> nodes_of(std::span<const std::shared_ptr<Base>> bases);
 
   bool is_writable = true;
+  /// That of the body in which it was made.
+  const std::uint64_t scope = BodyScope::number();
 
  private:
   Tensor in_memory(const Layout& layout, DType dtype, int skew);

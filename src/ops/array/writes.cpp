@@ -21,6 +21,13 @@ Operand operand_of(const Term& term) {
 
 bool is_reversed(Layout::Axis axis) { return axis.stride < 0 && axis.extent > 1; }
 
+void check_is_in_scope(const ops::Base& base) {
+  if (base.scope >= ops::BodyScope::number()) return;
+  fail<TypeError>(
+      "a function of loop(), while_loop() or cond() cannot write to a tensor from outside; make it "
+      "part of the state, or an operand");
+}
+
 }  // namespace
 
 void Array::leave_base() { *this = copy(layout_.reordering()).with_access(access_); }
@@ -37,6 +44,7 @@ void Array::check_writable() const {
   if (access_ == Access::immutable) {
     fail<TypeError>("the array is immutable, and does not support item assignment");
   }
+  check_is_in_scope(*base_);
 }
 
 void Array::assign(Picks picks, const Term& value, bool reaches_loans) {
@@ -111,7 +119,9 @@ std::optional<std::pair<Tensor, void*>> Array::place(bool to_write) {
 }
 
 void Array::note_write() {
-  if (base_) base_->note_write();
+  if (!base_) return;
+  check_is_in_scope(*base_);
+  base_->note_write();
 }
 
 Tensor Array::work(bool stays_view) {

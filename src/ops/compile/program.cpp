@@ -201,7 +201,7 @@ std::optional<Program> Capture::finish() {
   }
   const Device device = roots.empty() ? Device::cpu() : roots[0]->device;
   if (std::ranges::count(roots, device, &graph::Node::device) < std::ssize(roots) ||
-      plan::runs_users_code(graph::Function(roots))) {
+      graph::Function(roots).runs_users_code()) {
     return std::nullopt;
   }
   evaluate_constants(graph::Function(roots));

@@ -8,6 +8,7 @@
 #include "exec/plan_cache.h"
 #include "exec/run.h"
 #include "graph/view.h"
+#include "plan/rolling.h"
 
 namespace tilery::ops {
 namespace {
@@ -38,6 +39,13 @@ graph::Stored planned_place(const Delivery& delivery) {
           delivery.strides};
 }
 
+graph::Nodes with_loops_rolled(graph::Nodes roots) {
+  const graph::Function function(roots);
+  transform::Steps steps = transform::find_steps(function);
+  const auto rolled = plan::rolled(function, steps);
+  return rolled ? graph::Nodes(rolled->roots()) : std::move(roots);
+}
+
 /// Kernels take a constant as an argument, where they would load a parameter.
 graph::Function with_constants_for(std::span<const NodePtr> numbers,
                                    std::span<const NodePtr> roots) {
@@ -57,7 +65,7 @@ graph::Function with_constants_for(std::span<const NodePtr> numbers,
 Replay::Replay(const Parameters& parameters, std::span<const Delivery> deliveries)
     : backend_(exec::backend_of(deliveries[0].value->device)) {
   const graph::Function function =
-      with_constants_for(parameters.numbers, distinct_values(deliveries));
+      with_constants_for(parameters.numbers, with_loops_rolled(distinct_values(deliveries)));
   std::vector<graph::Stored> destinations;
   for (const Delivery& delivery : deliveries) destinations.push_back(planned_place(delivery));
   plan::Job job(function, destinations, Program::alignment);
