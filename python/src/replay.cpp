@@ -156,8 +156,9 @@ void bind_capture(nb::module_& module) {
           nb::sig("def finish(self) -> _Program | None"))
       .def("close", &OpenCapture::close);
   module.def("_is_capturing", Capture::is_running);
-  module.def("_has_values",
-             [](const TensorObject& x) { return Capture::has_values(x.array.glance()); });
+  module.def("_has_values", [](nb::handle_t<TensorObject> x) {
+    return Capture::has_values(to_tensor_object(x).array.glance());
+  });
   module.def("_happens", Capture::happens);
 }
 
@@ -185,8 +186,8 @@ void bind_replay(nb::module_& module) {
   });
   module.def(
       "_address",
-      [](TensorObject& x) {
-        const auto place = x.array.place(false);
+      [](nb::handle_t<TensorObject> x) {
+        const auto place = to_tensor_object(x).array.place(false);
         return place ? reinterpret_cast<std::uintptr_t>(place->second) : 0;
       },
       "Stores its base. 0 if that cannot be replayed on.");

@@ -295,12 +295,30 @@ bool should_stage_items(const Kernel& kernel) {
   return kernel.reductions.empty() && schedule::find_transposition(kernel).loads.empty();
 }
 
+/// Each step of a long loop waits for the one before, so it takes as many vectors as the registers
+/// hold of its state.
+int vectors_in_flight(const Kernel& kernel) {
+  constexpr int most = 8;
+  constexpr int max_operations = 640;
+  const int registers = host().vector_bytes == line_bytes ? 32 : 16;
+  std::optional<int> vectors;
+  for (const scalar::Loop& loop : kernel.scalar_loops) {
+    if (!loop.length.may_be_long) continue;
+    const auto held = static_cast<int>(std::ranges::count(loop.is_result, true)) + 1;
+    const int parts = std::max(held, static_cast<int>(loop.is_result.size()) - 2);
+    vectors = std::min({vectors.value_or(most), registers / parts,
+                        max_operations / std::max(operation_count(*loop.step), 1)});
+  }
+  return static_cast<int>(std::bit_floor<unsigned>(std::max(vectors.value_or(1), 1)));
+}
+
 /// An item has enough independent work for one vector of its floats.
 int item_lanes(const schedule::Schedule& schedule) {
   const Kernel& kernel = schedule.kernel;
   if (!schedule.along && kernel.loops.empty()) return 1;
   const bool has_doubles = std::ranges::count(kernel.values, ir::Type::f64, &ir::Value::type) > 0;
-  return (schedule.along ? line_bytes : host().vector_bytes) / (has_doubles ? 8 : 4);
+  return (schedule.along ? line_bytes : host().vector_bytes * vectors_in_flight(kernel)) /
+         (has_doubles ? 8 : 4);
 }
 
 Geometry staging_items(const schedule::Schedule& schedule) {
