@@ -1,5 +1,7 @@
 """Programs over batches of small items: products, and all that fuses with them."""
 
+import os
+
 import numpy as np
 import pytest
 
@@ -226,3 +228,86 @@ def test_streams_with_the_same_bits(device):
     assert launches > 4
     for got, want in zip(streamed, whole, strict=True):
         np.testing.assert_array_equal(got, want)
+
+
+def square(x):
+    return x[..., : min(x.shape[-2:]), : min(x.shape[-2:])]
+
+
+def unit(xp, x):
+    return xp.eye(x.shape[-1], dtype=x.dtype, device=x.device)
+
+
+def definite(xp, x):
+    return x @ x.mT + unit(xp, x.mT)
+
+
+def fitted(x, y):
+    """Both cut to the shape that they have in common."""
+    common = tuple(slice(min(a, b)) for a, b in zip(x.shape, y.shape, strict=True))
+    return x[common], y[common]
+
+
+# Each takes two batches of matrices, and gives one.
+STEPS = [
+    lambda xp, x, y: xp.matmul(*fitted(square(x), square(y))) / 4,
+    lambda xp, x, y: x[:, :1].mT @ x[:, -1:] + x.mT @ x / 4,
+    lambda xp, x, y: x @ square(x.mT @ x)[0] / 8,
+    lambda xp, x, y: xp.add(*fitted(x, y)),
+    lambda xp, x, y: xp.linalg.inv(definite(xp, x)),
+    lambda xp, x, y: xp.linalg.solve(definite(xp, x), x),
+    lambda xp, x, y: xp.linalg.cholesky(definite(xp, x)),
+    lambda xp, x, y: x * xp.linalg.eigvalsh(definite(xp, x))[..., None] / 8,
+    lambda xp, x, y: x + xp.linalg.slogdet(definite(xp, x))[1][:, None, None],
+    lambda xp, x, y: x - xp.mean(x, axis=1, keepdims=True) / 2,
+    lambda xp, x, y: x - xp.mean(y[:, :1, :1], axis=0),
+    lambda xp, x, y: x + xp.var(x, axis=(1, 2), keepdims=True) / 8,
+    lambda xp, x, y: xp.tanh(x),
+    lambda xp, x, y: x.mT[:, ::-1],
+    lambda xp, x, y: x[::-1],
+    lambda xp, x, y: x[len(x) // 8 :],
+    lambda xp, x, y: xp.roll(x, 1, axis=0),
+    lambda xp, x, y: xp.roll(x, 1, axis=2),
+    lambda xp, x, y: x.reshape(len(x), x.shape[2], x.shape[1]),
+    lambda xp, x, y: xp.concat(fitted(x, y), axis=1)[:, 1:5],
+    lambda xp, x, y: xp.concat([x[:3], -x[2:]]),
+    lambda xp, x, y: xp.stack([x[:, 0], x[:, -1] * 2], axis=1),
+    lambda xp, x, y: xp.take(x, xp.arange(len(x), device=x.device) * 7 % len(x), axis=0),
+    lambda xp, x, y: xp.cumulative_sum(x, axis=1) / 2,
+]
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("TILERY_ITEM_PROGRAMS", "12"))))
+def test_random_programs(device, seed):
+    random = np.random.default_rng(seed)
+    count = random.choice([1, 3, 20, 45, 300])
+    arrays = [random.normal(size=(count, *random.integers(2, 4, 2))) for _ in range(2)]
+    steps = [(random.choice(STEPS), *random.integers(-2, 0, 2)) for _ in range(6)]
+    returned = random.integers(2, 8, 2)
+
+    def program(xp, *values):
+        for step, first, second in steps:
+            values += (step(xp, values[first], values[second]),)
+        return values[-1], values[returned[0]], xp.sum(values[returned[1]], axis=seed % 3)
+
+    check(device, program, *arrays, tolerance=1e-8)
+
+
+@pytest.mark.parametrize("count", [70, 1025])
+def test_a_check_rides_in_its_kernel(device, count):
+    @ty.compile
+    def scaled_inverse(a):
+        return 2 * ty.linalg.inv(a @ a.mT)
+
+    a = np.tile(np.eye(3, dtype="float32"), (count, 1, 1))
+    for singular in ([count - 1], [66, 33, count - 1]):
+        bad = a.copy()
+        bad[singular] = 0
+        with pytest.raises(ValueError, match=rf"matrix \[{min(singular)}\]"):
+            scaled_inverse(ty.asarray(bad, device=device))
+        good = ty.asarray(a, device=device)
+        before = ty.stats()["launches"]
+        np.testing.assert_array_equal(on_host(scaled_inverse(good)), 2 * a)
+        assert ty.stats()["launches"] == before + 1
+    with ty.streaming("1M", device=device), pytest.raises(ValueError, match=r"matrix \[33\]"):
+        ty.linalg.inv(ty.asarray(bad))
