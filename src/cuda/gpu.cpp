@@ -160,8 +160,9 @@ void Gpu::download(void* host, const void* device, std::int64_t bytes) {
 }
 
 void Gpu::synchronize() {
+  if (state_->queue.is_on_detour()) return state_->queue.wait();
+  state_->held.mark();
   state_->queue.wait();
-  if (state_->queue.is_on_detour()) return;
   state_->held.drop_finished();
   state_->memory.take_back_returned();
 }

@@ -17,6 +17,8 @@ constexpr std::size_t max_entries = 256;
 constexpr std::int64_t max_bytes = std::int64_t{1} << 30;
 /// Whatever their bytes: one evaluation runs while the host queues the next.
 constexpr std::size_t min_entries = 2;
+constexpr std::int64_t max_unmarked_bytes = 4 << 20;
+constexpr std::int64_t max_unmarked_entries = 16;
 constexpr auto watch_interval = 10ms;
 
 constinit std::atomic<bool> is_exiting = false;
@@ -39,18 +41,30 @@ void HeldBuffers::add(std::vector<runtime::BufferPtr> buffers) {
     entry.bytes = std::min(saturating_add(entry.bytes, buffer->bytes), max_bytes);
   }
   const std::lock_guard lock(mutex_);
-  try {
-    entry.done = queue_.mark();
-  } catch (const Error&) {
-    entry.done = nullptr;
-  }
   bytes_ += entry.bytes;
+  unmarked_bytes_ += std::max(entry.bytes, max_unmarked_bytes / max_unmarked_entries);
   entries_.push_back(std::move(entry));
-  if (is_watched_ || entries_.back().done == nullptr) return;
+  if (unmarked_bytes_ >= max_unmarked_bytes) mark_last();
+  if (is_watched_) return;
   // Registered after the driver has started, and so run before it stops.
   [[maybe_unused]] static const int registered = std::atexit(stop_watchers);
   std::thread(&HeldBuffers::watch, this).detach();
   is_watched_ = true;
+}
+
+void HeldBuffers::mark() {
+  const std::lock_guard lock(mutex_);
+  mark_last();
+}
+
+void HeldBuffers::mark_last() {
+  if (entries_.empty() || entries_.back().done != nullptr) return;
+  unmarked_bytes_ = 0;
+  try {
+    entries_.back().done = queue_.mark();
+  } catch (const Error&) {
+    entries_.back().done = nullptr;
+  }
 }
 
 void HeldBuffers::drop_finished() {
@@ -86,9 +100,11 @@ void HeldBuffers::watch() {
       // Asking an event would otherwise spoil a graph that another thread is capturing.
       CaptureMode mode = CaptureMode::relaxed;
       driver().exchange_capture_mode.attempt(&mode);
+      mark();
       drop_finished();
       const std::lock_guard lock(mutex_);
-      has_work = is_watched_ = !entries_.empty();
+      // A GPU that gives no event has failed.
+      has_work = is_watched_ = !entries_.empty() && (unmarked_bytes_ > 0 || entries_.back().done);
     }
     --busy_watchers;
   }

@@ -19,6 +19,9 @@ class HeldBuffers {
   /// Holds them until all that is queued now is done. It neither waits nor throws a GPU's failure.
   void add(std::vector<runtime::BufferPtr> buffers);
 
+  /// Lets `drop_finished` know of all that is held once what is queued now is done.
+  void mark();
+
   /// Does nothing under a lock, since owners are the user's code.
   void drop_finished();
 
@@ -27,18 +30,21 @@ class HeldBuffers {
 
  private:
   struct Entry {
-    /// Null if the GPU gave none; the next entry's then stands in.
+    /// Most small ones have none, since an event costs as much as a launch. A later one's stands in.
     Queue::Mark done;
     std::vector<runtime::BufferPtr> buffers;
     std::int64_t bytes = 0;
   };
 
+  void mark_last();
   void watch();
 
   const Queue& queue_;
   runtime::Mutex mutex_;
   std::deque<Entry> entries_;
   std::int64_t bytes_ = 0;
+  /// Since the last mark. A small entry counts as more than it is.
+  std::int64_t unmarked_bytes_ = 0;
   bool is_watched_ = false;
 };
 

@@ -125,6 +125,7 @@ void Memory::take_back(std::int64_t if_more_than_bytes) {
 
 void Memory::release_cached() {
   // A held buffer may be one that we lent, and a free takes effect only once the host has seen it.
+  if (!queue_.is_on_detour()) held_.mark();
   queue_.wait();
   held_.drop_finished();
   take_back_returned();

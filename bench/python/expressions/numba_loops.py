@@ -91,7 +91,7 @@ def multiply(result, a, b, rows, columns, depth):
             result[i, j] = total
 
 
-@inlined
+@numba.njit(fastmath=True, error_model="numpy")
 def invert(result, a):
     first, second, third = (
         (a[0, 0], a[0, 1], a[0, 2]),
