@@ -225,7 +225,11 @@ class Emitter final : public ir::BlockEmitter {
         writer_.value(id) =
             writer_.binary(Primitive::add, start, access_.position(bytes, Type::i64));
       } else if (value.kind == ir::Value::Kind::gather) {
-        writer_.value(id) = access_.gather(value.access, value.type, writer_.value(value.args[0]));
+        if (is_staged) items_.fetch_rows({std::ranges::find(ids, id), ids.end()});
+        writer_.value(id) =
+            is_staged && items_.has(id)
+                ? items_.load(id)
+                : access_.gather(value.access, value.type, writer_.value(value.args[0]));
       } else if (value.kind == ir::Value::Kind::loop && lanes_ && lanes_->ragged) {
         writer_.set_live_lanes(access_.mask());
         writer_.compute(id);

@@ -34,27 +34,27 @@ std::string ItemAccess::vector_at(const Staged& staged, const Symbol& slot) {
                          writer_.binary(Primitive::multiply, slot, writer_.literal(lanes_->count)));
 }
 
+void ItemAccess::for_each_lane(const Symbol& count, const LlvmWriter::CountedBody& body) {
+  const Symbol first = writer_.variable(lanes_->var);
+  const Symbol last = writer_.binary(Primitive::subtract, count, writer_.literal(1));
+  writer_.count(writer_.literal(0), writer_.literal(lanes_->count), [&](const Symbol& lane) {
+    writer_.bind(lanes_->var, writer_.binary(Primitive::add, first, writer_.minimum(lane, last)));
+    body(lane);
+  });
+  writer_.bind(lanes_->var, first);
+}
+
 void ItemAccess::whole_or_ragged(const std::vector<ir::ValueId>& values,
                                  const LlvmWriter::Body& whole,
                                  const LlvmWriter::CountedBody& one_lane) {
   const Symbol count = *lanes_->ragged;
-  const Symbol width = writer_.literal(lanes_->count);
-  const Symbol first = writer_.variable(lanes_->var);
-  Symbol is_whole = writer_.binary(Primitive::equal, count, width);
+  Symbol is_whole = writer_.binary(Primitive::equal, count, writer_.literal(lanes_->count));
   if (const auto is_even = access_.is_even({{values, {}}})) {
     is_whole = writer_.binary(Primitive::bit_and, is_whole, *is_even);
   }
-  const auto lane_by_lane = [&] {
-    const Symbol last = writer_.binary(Primitive::subtract, count, writer_.literal(1));
-    writer_.count(writer_.literal(0), width, [&](const Symbol& lane) {
-      writer_.bind(lanes_->var, writer_.binary(Primitive::add, first, writer_.minimum(lane, last)));
-      one_lane(lane);
-    });
-  };
   lanes_->ragged.reset();
-  writer_.branch(is_whole, whole, lane_by_lane);
+  writer_.branch(is_whole, whole, [&] { for_each_lane(count, one_lane); });
   lanes_->ragged = count;
-  writer_.bind(lanes_->var, first);
 }
 
 void ItemAccess::for_each_piece(
@@ -78,6 +78,7 @@ void ItemAccess::for_each_piece(
 }
 
 void ItemAccess::fetch(const std::vector<ir::ValueId>& values) {
+  for (const ir::ValueId id : values) places_.erase(id);
   lines_ahead_.clear();
   lines_asked_ = cost_ = spent_ = 0;
   for (const ir::ValueId id : values) cost_ += kernel_.cost(kernel_.values[id]) + 1;
@@ -158,6 +159,40 @@ void ItemAccess::fetch_lane(const Staged& staged, const Symbol& lane) {
   }
   std::int64_t slot = 0;
   for (const Symbol& x : access_.load_scalars(staged.group)) keep(writer_.literal(slot++), x);
+}
+
+void ItemAccess::fetch_rows(std::span<const ir::ValueId> values) {
+  std::map<ir::ValueId, std::vector<ir::ValueId>> by_offset;
+  for (const ir::ValueId id : values) {
+    const ir::Value& value = kernel_.values[id];
+    if (value.kind != ir::Value::Kind::gather || value.is_address() || has(id)) break;
+    if (value.access.guards.empty()) by_offset[value.args[0]].push_back(id);
+  }
+  std::erase_if(by_offset, [&](const auto& row) {
+    return row.second.size() == 1 || writer_.value(row.first).lanes == 1;
+  });
+  if (by_offset.empty()) return;
+  const int lanes = lanes_->count;
+  std::map<ir::ValueId, std::string> offsets;
+  for (const auto& [offset, row] : by_offset) {
+    offsets[offset] = writer_.stack_array(Type::i64, lanes);
+    writer_.store(offsets[offset], writer_.value(offset));
+    for (const ir::ValueId id : row) {
+      places_[id] = {writer_.stack_array(kernel_.values[id].type, lanes), 0, lanes};
+    }
+  }
+  for_each_lane(*lanes_->ragged, [&](const Symbol& lane) {
+    for (const auto& [offset, row] : by_offset) {
+      const Symbol past =
+          writer_.load(writer_.advance(offsets[offset], Type::i64, lane), Type::i64, 1);
+      for (const ir::ValueId id : row) {
+        const ir::Value& value = kernel_.values[id];
+        const std::string memory = access_.pointer({value.access, value.type, {}});
+        writer_.store(writer_.advance(places_[id].pointer, value.type, lane),
+                      writer_.load(writer_.advance(memory, value.type, past), value.type, 1));
+      }
+    }
+  });
 }
 
 Symbol ItemAccess::load(ir::ValueId id) {

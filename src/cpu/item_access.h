@@ -22,6 +22,10 @@ class ItemAccess {
   /// Asks for a share of the items to come, in step with the cost of `value`, which is among those
   /// last given to `fetch`. Memory then works while the core does.
   void prefetch_beside(const ir::Value& value);
+  /// Stages the gathers that `values` begins with, if they read rows: several elements at one
+  /// offset. Plain loads do that faster than gather instructions.
+  void fetch_rows(std::span<const ir::ValueId> values);
+  bool has(ir::ValueId id) const { return places_.contains(id); }
   /// One that was fetched.
   Symbol load(ir::ValueId id);
   /// All the stores but reports. With `streams`, whole rows bypass the caches.
@@ -47,6 +51,8 @@ class ItemAccess {
 
   Staged staged(ir::AccessGroup group, bool may_have_gaps);
   std::string vector_at(const Staged& staged, const Symbol& slot);
+  /// Calls `body` for all lanes, with the variable bound to the lane's item or to the last.
+  void for_each_lane(const Symbol& count, const LlvmWriter::CountedBody& body);
   void whole_or_ragged(const std::vector<ir::ValueId>& values, const LlvmWriter::Body& whole,
                        const LlvmWriter::CountedBody& one_lane);
   /// Calls `body` for pieces that cover a row: with one, where it lies, and its first slot.

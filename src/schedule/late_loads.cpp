@@ -1,5 +1,8 @@
 #include "schedule/late_loads.h"
 
+#include <algorithm>
+#include <utility>
+
 namespace tilery::schedule {
 
 std::vector<ir::Block> nest_loading_late(const ir::Kernel& kernel) {
@@ -18,7 +21,11 @@ std::vector<ir::Block> nest_loading_late(const ir::Kernel& kernel) {
   }
 
   std::vector<ir::ValueId> order;
+  std::vector<ir::ValueId> gathers;
   const auto load = [&](std::span<const ir::ValueId> needed) {
+    if (std::ranges::find_first_of(needed, gathers) != needed.end()) {
+      std::ranges::copy(std::exchange(gathers, {}), std::back_inserter(order));
+    }
     for (const ir::ValueId id : needed) {
       if (is_late[id]) order.push_back(id);
       is_late[id] = false;
@@ -26,7 +33,7 @@ std::vector<ir::Block> nest_loading_late(const ir::Kernel& kernel) {
   };
   for (const ir::ValueId id : blocks.back()[0].values) {
     load(kernel.operands(kernel.values[id]));
-    order.push_back(id);
+    (kernel.values[id].kind == ir::Value::Kind::gather ? gathers : order).push_back(id);
   }
   load(kernel.stored_values());
   blocks.back()[0].values = std::move(order);

@@ -115,6 +115,18 @@ def test_results_with_different_items_share_a_kernel(device):
         check(device, predict, x, p, f, q, kernels=1)
 
 
+@pytest.mark.parametrize("count", [2, 37, 64])
+def test_gathered_rows(device, count):
+    def program(xp, points, neighbours):
+        centres = xp.take_along_axis(points[neighbours], neighbours[:, :1, None] % 5, axis=1)
+        return scatter(xp, points[neighbours] - centres), points[
+            neighbours[neighbours[:, 0] % count]
+        ]
+
+    neighbours = np.random.default_rng(count).integers(-50, 50, (count, 5))
+    check(device, program, whole_numbers(1, (50, 3)), neighbours)
+
+
 def test_a_new_batch_length_compiles_nothing(device):
     f, q = whole_numbers(4, (6, 6)), whole_numbers(5, (6, 6))
     for count in (100, 17, 101, 4097, 120_000):
