@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <cstring>
+#include <mutex>
 
 #include "core/fail.h"
 #include "cuda/driver.h"
@@ -22,6 +24,8 @@ struct Function {
 };
 
 namespace {
+
+constexpr std::int64_t mailbox_bytes = 4096;
 
 constinit std::array<std::atomic<Gpu*>, max_gpus> opened{};
 
@@ -52,6 +56,9 @@ struct Gpu::State {
   Queue queue{device};
   HeldBuffers held{queue};
   Memory memory{index, device, queue, held};
+  /// Pinned, of `mailbox_bytes` each. There is one for each download that has run at one time.
+  std::vector<void*> mailboxes{};
+  runtime::Mutex mailbox_mutex{};
 
   explicit State(int its_index) : index(its_index) {}
 
@@ -74,6 +81,27 @@ struct Gpu::State {
     api.set_function_attribute(function->entry, FunctionAttribute::max_dynamic_shared_bytes,
                                max_shared_bytes - fixed);
     return function;
+  }
+
+  /// The copy is queued behind the work, so that one wait does for both.
+  void download_few(void* host, const void* from, std::size_t bytes) {
+    void* mailbox = nullptr;
+    {
+      const std::lock_guard lock(mailbox_mutex);
+      const ContextScope scope(queue.context);
+      if (mailboxes.empty()) {
+        driver().allocate_pinned(&mailbox, mailbox_bytes, 0);
+      } else {
+        mailbox = mailboxes.back();
+        mailboxes.pop_back();
+      }
+      driver().download(mailbox, from, bytes, queue.current());
+    }
+    // If this is interrupted, the copy is still to come, and its mailbox is not used again.
+    queue.wait();
+    std::memcpy(host, mailbox, bytes);
+    const std::lock_guard lock(mailbox_mutex);
+    mailboxes.push_back(mailbox);
   }
 
   /// A copy of pageable memory waits for the stream inside the driver, out of the supervisor's
@@ -152,6 +180,9 @@ void Gpu::upload(void* device, const void* host, std::int64_t bytes) {
 }
 
 void Gpu::download(void* host, const void* device, std::int64_t bytes) {
+  if (bytes > 0 && bytes <= mailbox_bytes) {
+    return state_->download_few(host, device, static_cast<std::size_t>(bytes));
+  }
   state_->copy(bytes, [&](std::int64_t offset, std::int64_t size) {
     driver().download(static_cast<std::byte*>(host) + offset,
                       static_cast<const std::byte*>(device) + offset,
