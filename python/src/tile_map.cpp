@@ -5,6 +5,7 @@
 #include "api/kinds.h"
 #include "argument.h"
 #include "casters.h"
+#include "memory.h"
 #include "module.h"
 #include "tilery/creation.h"
 #include "tilery/names.h"
@@ -116,8 +117,11 @@ void call_for_tile(nb::handle function, const HostTile& tile) {
 void bind_tile_map(nb::module_& module) {
   module.def("_tile_map_cpu", [](nb::handle function, nb::handle given) {
     const Job job(given);
-    return tile_map([=](const HostTile& tile) { call_for_tile(function, tile); }, job.inputs,
-                    job.outputs, job.options);
+    // In a loop or a branch the call is pending, and outlives the caller's reference.
+    const auto call = [function, owner = owner_of(function)](const HostTile& tile) {
+      call_for_tile(function, tile);
+    };
+    return tile_map(call, job.inputs, job.outputs, job.options);
   });
   module.def("_tile_map_cuda", [](nb::handle kernel, nb::handle given) {
     const Job job(given);

@@ -1,4 +1,5 @@
 import contextvars
+import functools
 import itertools
 import os
 import signal
@@ -246,3 +247,12 @@ def test_every_tile_has_the_callers_context():
         setting.set(0)
 
     assert ty.tile_map(fill, [], [int], domain=64, tile=1)[0].tolist() == [7] * 64
+
+
+def test_a_pending_call_keeps_its_function():
+    def body(x):
+        return ty.tile_map(lambda _, a, out: np.add(a, 1, out=out), [x], [x.dtype])[0]
+
+    result = ty.loop(3, body, ty.zeros(5))
+    litter = [functools.partial(print) for _ in range(100)]
+    assert (result.tolist(), len(litter)) == ([3] * 5, 100)
