@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <climits>
 #include <cstring>
+#include <functional>
 #include <utility>
 
 #include "core/checked.h"
@@ -108,7 +109,7 @@ Base::~Base() { delist(); }
 std::int64_t Base::bytes() const { return saturating_mul(size(), itemsize(dtype_)); }
 
 std::byte* Base::writable(bool reaches_loans) {
-  if (readable() == nullptr) return nullptr;
+  if (readable() == nullptr || has_ties()) return nullptr;
   if (is_lent()) {
     if (!reaches_loans) return nullptr;
   } else if (buffer_) {
@@ -276,6 +277,38 @@ Tensor Base::work() {
 
 void Base::write(const Array& view, const Indices* lookups, Operand value, bool reaches_loans,
                  bool may_wait) {
+  write_own(view, lookups, std::move(value), reaches_loans, may_wait);
+  if (!has_ties() || exec::Capturing::current() == nullptr) return;
+  // Meanwhile it is not refreshed with what it has just written.
+  if (std::unique_ptr<Tie> tie = std::move(tie_)) {
+    tie->write(whole());
+    tie_ = std::move(tie);
+  }
+  refresh_tied();
+}
+
+void Base::tie_to(const Array& source, Picks picks) {
+  tie_ = std::make_unique<Tie>(source, picks, shape_.shape());
+  std::erase_if(source.base_->tied_, std::mem_fn(&std::weak_ptr<Base>::expired));
+  source.base_->tied_.push_back(weak_from_this());
+}
+
+bool Base::has_ties() const {
+  return tie_ || !std::ranges::all_of(tied_, &std::weak_ptr<Base>::expired);
+}
+
+void Base::refresh_tied() {
+  for (const std::weak_ptr<Base>& each : tied_) {
+    // One that has outlived a loop's body has no values anyway.
+    if (const auto base = each.lock(); base && base->tie_ && base->scope == BodyScope::number()) {
+      base->hold(base->tie_->read());
+      base->refresh_tied();
+    }
+  }
+}
+
+void Base::write_own(const Array& view, const Indices* lookups, Operand value, bool reaches_loans,
+                     bool may_wait) {
   // The caller's memory gets no write that comes after an error.
   if (home_) exec::raise_postponed();
   const Turns::Change change(turns_);

@@ -6,6 +6,7 @@
 
 #include "core/immovable.h"
 #include "graph/node.h"
+#include "ops/array/tie.h"
 #include "ops/array/turns.h"
 #include "ops/control/body_scope.h"
 #include "tilery/array.h"
@@ -77,6 +78,10 @@ class Base : Immovable, public std::enable_shared_from_this<Base> {
   bool is_vast() const;
   bool reads_borrowed() const;
 
+  /// From now on it has what `picks` take of `source`, and each sees the other's writes.
+  void tie_to(const Array& source, Picks picks);
+  const Tie* tie() const { return tie_.get(); }
+
   // Memory that other libraries may write to.
 
   /// Lets `lend` hand on memory that it borrows.
@@ -132,6 +137,10 @@ class Base : Immovable, public std::enable_shared_from_this<Base> {
   void take_memory();
   void move_to_copy();
   void clear_home(const graph::Node* spared);
+  void write_own(const Array& view, const Indices* lookups, Operand value, bool reaches_loans,
+                 bool may_wait);
+  bool has_ties() const;
+  void refresh_tied();
   bool write_tensor(const Array& view, const Indices* lookups, Operand& value, bool may_wait);
   void write_traced(const Array& view, const Indices* lookups, Operand value);
   void write_memory(const Array& view, const Indices* lookups, Operand value);
@@ -162,6 +171,10 @@ class Base : Immovable, public std::enable_shared_from_this<Base> {
   std::uint64_t home_cleared_ = 0;
   std::shared_ptr<const void> loan_;
   Turns turns_;
+
+  std::unique_ptr<Tie> tie_;
+  /// The bases that are tied to this one.
+  std::vector<std::weak_ptr<Base>> tied_;
 
   /// 0 while it is not listed.
   std::uint64_t time_ = 0;

@@ -1,4 +1,6 @@
 // An array's subscripts, and the other views of its base.
+#include <algorithm>
+
 #include "core/checked.h"
 #include "core/fail.h"
 #include "core/shape.h"
@@ -38,7 +40,15 @@ Array Array::pick(Picks picks, bool may_be_scalar) const {
     for (const Pick& pick : picks) {
       if (pick.kind == Pick::Kind::lookup) operands.push_back(pick.indices);
     }
-    Array result(value([&](const Tensor& x) { return x[indices]; }), {}, operands);
+    Tensor picked = value([&](const Tensor& x) { return x[indices]; });
+    const bool is_element = may_be_scalar && picked.ndim() == 0 &&
+                            std::ranges::count(picks, Pick::Kind::ellipsis, &Pick::kind) == 0;
+    if (!is_element && access_ != Access::immutable && ops::Tie::suits(picks)) {
+      Array part = Array(std::move(picked)).with_access(access_);
+      part.base_->tie_to(*this, picks);
+      return part;
+    }
+    Array result(std::move(picked), {}, operands);
     return may_be_scalar ? std::move(result) : std::move(result).with_access(Access::writable);
   }
   return view(ops::checked_view("index", layout_, picks));

@@ -55,6 +55,12 @@ void Array::assign(Picks picks, const Term& value, bool reaches_loans) {
   }
   if (base_->readable() == nullptr) narrow(true);
   if (ops::has_lookup(picks)) {
+    // `x[i] += y` ends by assigning the view to itself.
+    if (const Array* part = value.array;
+        part != nullptr && part->base_ && part->base_->tie() != nullptr && part->dtype_ == dtype_ &&
+        part->layout_ == part->base_->shape() && part->base_->tie()->is_to(*this, picks)) {
+      return;
+    }
     if (Small::scatter(*this, picks, value, reaches_loans)) return;
     const Indices indices = to_indices(picks);
     if (layout_.size() == 0) {
