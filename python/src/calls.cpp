@@ -2,6 +2,7 @@
 
 #include "module.h"
 #include "objects.h"
+#include "tilery/program.h"
 
 // The fused call that is running, and the lookups whose answer depends on it: NumPy's
 // attributes, and a tensor's `__class__` and buffer. They stay quick here, and ask Python only
@@ -56,8 +57,9 @@ PyObject* asked(nb::handle hook, PyObject* subject, Usual usual) noexcept {
 
 PyObject* numpy_attribute(PyObject* module, PyObject* name) noexcept {
   const auto original = [=] { return PyModule_Type.tp_getattro(module, name); };
-  return PySet_Contains(hooks.names.ptr(), name) == 1 ? asked(hooks.substitute_for, name, original)
-                                                      : original();
+  // A capture has more substitutes, and time to ask.
+  const bool may_have_one = PySet_Contains(hooks.names.ptr(), name) == 1 || Capture::is_running();
+  return may_have_one ? asked(hooks.substitute_for, name, original) : original();
 }
 
 PyObject* tensor_class_of(PyObject* tensor, void* /*closure*/) noexcept {

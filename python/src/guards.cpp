@@ -19,12 +19,27 @@ bool fail_quietly() {
   return false;
 }
 
+bool have_same_bits(double a, double b) {
+  return std::bit_cast<std::uint64_t>(a) == std::bit_cast<std::uint64_t>(b);
+}
+
+/// Python's own test takes 1 for 1.0 and 0.0 for -0.0, and no NaN for another.
 bool are_equal(PyObject* value, PyObject* expected) {
   if (value == expected) return true;
   if (Py_TYPE(value) != Py_TYPE(expected)) return false;
-  if (PyFloat_Check(value)) {
-    return std::bit_cast<std::uint64_t>(PyFloat_AS_DOUBLE(value)) ==
-           std::bit_cast<std::uint64_t>(PyFloat_AS_DOUBLE(expected));
+  if (PyFloat_Check(value) || PyComplex_Check(value)) {
+    const Py_complex a = PyComplex_AsCComplex(value);
+    const Py_complex b = PyComplex_AsCComplex(expected);
+    return have_same_bits(a.real, b.real) && have_same_bits(a.imag, b.imag);
+  }
+  if (PyList_Check(value) || PyTuple_Check(value)) {
+    // A comparison may let another thread change a list.
+    for (Py_ssize_t i = 0; i < Py_SIZE(expected) && i < Py_SIZE(value); ++i) {
+      PyObject* const item = PySequence_Fast_GET_ITEM(value, i);
+      PyObject* const other = PySequence_Fast_GET_ITEM(expected, i);
+      if (item != other && !are_equal(nb::borrow(item).ptr(), other)) return false;
+    }
+    return Py_SIZE(value) == Py_SIZE(expected);
   }
   return PyObject_RichCompareBool(value, expected, Py_EQ) > 0 || fail_quietly();
 }
@@ -39,6 +54,16 @@ bool has_keys(PyObject* dict, PyObject* keys) {
   return true;
 }
 
+/// `recipe` has a function, and then the numbers of the values that it gets.
+nb::object applied(PyObject* recipe, const Findings& findings) {
+  Few<PyObject*> operands;
+  for (Py_ssize_t i = 1; i < PyTuple_GET_SIZE(recipe); ++i) {
+    operands.push_back(findings.values[PyLong_AsSize_t(PyTuple_GET_ITEM(recipe, i))].ptr());
+  }
+  return nb::steal(
+      PyObject_Vectorcall(PyTuple_GET_ITEM(recipe, 0), operands.begin(), operands.size(), nullptr));
+}
+
 template <class Choice, std::size_t Count>
 Choice choice_of(nb::handle name, const std::array<std::string_view, Count>& names) {
   return static_cast<Choice>(&names.at(std::ranges::find(names, to_text(name)) - names.begin()) -
@@ -49,9 +74,10 @@ Choice choice_of(nb::handle name, const std::array<std::string_view, Count>& nam
 
 Guards::Guards(const nb::list& guards, const nb::list& inputs) {
   using Names = std::string_view;
-  constexpr auto sources = std::to_array<Names>({"constant", "item", "attribute", "call", "again"});
+  constexpr auto sources =
+      std::to_array<Names>({"constant", "item", "attribute", "call", "apply", "again"});
   constexpr auto tests =
-      std::to_array<Names>({"identical", "equal", "absent", "same_as", "differs_from", "of_type",
+      std::to_array<Names>({"identical", "equal", "absent", "same_as", "distinct", "of_type",
                             "sized", "keyed", "number", "numpy", "tensor", "address"});
   constexpr auto accesses = std::to_array<Names>({"writable", "read_only", "immutable"});
   for (const nb::handle item : guards) {
@@ -87,7 +113,9 @@ bool Guards::hold(Findings& findings) const {
     if (!value) fail_quietly();
     if (value ? !passes(guard, value, findings) : guard.test != Test::absent) return false;
   }
-  return are_apart(findings);
+  std::ranges::sort(findings.distinct);
+  return std::ranges::adjacent_find(findings.distinct) == findings.distinct.end() &&
+         are_apart(findings);
 }
 
 nb::object Guards::fetch(const Guard& guard, const Findings& findings) {
@@ -99,6 +127,7 @@ nb::object Guards::fetch(const Guard& guard, const Findings& findings) {
     case Source::attribute: return nb::steal(PyObject_GenericGetAttr(holder, key));
     case Source::call:
       return nb::steal(PyObject_Vectorcall(key, &holder, holder != nullptr ? 1 : 0, nullptr));
+    case Source::apply: return applied(key, findings);
     case Source::item: break;
   }
   if (PyDict_Check(holder)) return nb::borrow(PyDict_GetItemWithError(holder, key));
@@ -116,7 +145,7 @@ bool Guards::passes(const Guard& guard, nb::handle value, Findings& findings) co
     case Test::equal: return are_equal(object, guard.expected.ptr());
     case Test::absent: return false;
     case Test::same_as: return value.is(findings.values[guard.count]);
-    case Test::differs_from: return !value.is(findings.values[guard.count]);
+    case Test::distinct: findings.distinct.push_back(object); return true;
     default: break;
   }
   if (!value.type().is(guard.expected)) return false;

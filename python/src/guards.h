@@ -45,6 +45,8 @@ struct Findings {
   Few<const void*> bases;
   Few<double> numbers;
   std::vector<Tensor> holders;
+  /// No two of these may be one object.
+  std::vector<PyObject*> distinct;
 };
 
 class Guards {
@@ -55,13 +57,13 @@ class Guards {
   bool hold(Findings& findings) const;
 
  private:
-  enum class Source : std::uint8_t { constant, item, attribute, call, again };
+  enum class Source : std::uint8_t { constant, item, attribute, call, apply, again };
   enum class Test : std::uint8_t {
     identical,
     equal,
     absent,
     same_as,
-    differs_from,
+    distinct,
     of_type,
     sized,
     keyed,

@@ -59,10 +59,16 @@ constexpr Operator operators[] = {
 };
 constexpr std::size_t operator_count = std::size(operators);
 
-constexpr std::pair<const char*, int> unary_operators[] = {{"negative", Py_nb_negative},
-                                                           {"positive", Py_nb_positive},
-                                                           {"abs", Py_nb_absolute},
-                                                           {"bitwise_invert", Py_nb_invert}};
+struct UnaryOperator {
+  const char* name;
+  const char* function_name;
+  int slot;
+};
+
+constexpr UnaryOperator unary_operators[] = {{"neg", "negative", Py_nb_negative},
+                                             {"pos", "positive", Py_nb_positive},
+                                             {"abs", "abs", Py_nb_absolute},
+                                             {"invert", "bitwise_invert", Py_nb_invert}};
 
 /// Filled by `add_operator_slots`.
 std::vector<SmallFunction> small_functions;
@@ -138,9 +144,9 @@ nb::object operate_uncounted(nb::object (*operate)(std::size_t, PyObject*, PyObj
   });
 }
 
-nb::object operate(std::size_t number, PyObject* left, PyObject* right) {
+nb::object result_of(std::size_t number, PyObject* left, PyObject* right) {
   const Operator& op = operators[number];
-  if (nb::object result = operate_uncounted(operate, number, left, right)) return result;
+  if (nb::object result = operate_uncounted(result_of, number, left, right)) return result;
   const bool has_weak = is_weak(left) || is_weak(right);
   if (has_weak && is_number(left) && is_number(right)) {
     return weak_tensor(to_tensor(pending_result(op, left, right)));
@@ -174,6 +180,18 @@ nb::object operate(std::size_t number, PyObject* left, PyObject* right) {
   }
 }
 
+/// Tells a capture how `result` follows from scalars, by the name of an operator.
+nb::object noted(const char* name, nb::handle result, auto... operands) {
+  const nb::object function = python_function("operator", nb::str("__{}__").format(name).c_str());
+  return python_function(formulas, "noted")(function, result, nb::handle(operands)...);
+}
+
+nb::object operate(std::size_t number, PyObject* left, PyObject* right) {
+  nb::object result = result_of(number, left, right);
+  if (!may_have_formula(left) && !may_have_formula(right)) return result;
+  return noted(operators[number].name, result, left, right);
+}
+
 nb::object operate_in_place(std::size_t number, PyObject* self, PyObject* other) {
   const Operator& op = operators[number];
   if (is_uncounted(self)) {
@@ -191,7 +209,10 @@ nb::object operate_in_place(std::size_t number, PyObject* self, PyObject* other)
       return nb::borrow(self);
     }
   }
-  if (!is_operand(other, true)) return nb::not_implemented();
+  if (!is_operand(other, true)) {
+    return python_function("tilery._handover", "operate_in_place")(op.name, nb::handle(self),
+                                                                   nb::handle(other));
+  }
   if (dialect) {
     return dialect.attr("operate")(std::string("i").append(op.name).c_str(), nb::handle(self),
                                    nb::handle(other));
@@ -232,10 +253,12 @@ PyObject* unary_slot(PyObject* self) noexcept {
   return entered([&] {
     static PyObject* function = nullptr;
     if (function == nullptr) {
-      function = python_function("tilery._core", unary_operators[Number].first).release().ptr();
+      function =
+          python_function("tilery._core", unary_operators[Number].function_name).release().ptr();
     }
-    const nb::object result = nb::handle(function)(nb::handle(self));
-    return is_weak(self) ? weak_tensor(to_tensor(result)) : result;
+    nb::object result = nb::handle(function)(nb::handle(self));
+    if (is_weak(self)) result = weak_tensor(to_tensor(result));
+    return may_have_formula(self) ? noted(unary_operators[Number].name, result, self) : result;
   });
 }
 
@@ -255,8 +278,7 @@ void add_operator_slots(std::vector<PyType_Slot>& slots) {
     (add.template operator()<Numbers>(), ...);
   }(std::make_index_sequence<operator_count>());
   [&]<std::size_t... Numbers>(std::index_sequence<Numbers...>) {
-    (slots.push_back(
-         {unary_operators[Numbers].second, reinterpret_cast<void*>(unary_slot<Numbers>)}),
+    (slots.push_back({unary_operators[Numbers].slot, reinterpret_cast<void*>(unary_slot<Numbers>)}),
      ...);
   }(std::make_index_sequence<std::size(unary_operators)>());
 }

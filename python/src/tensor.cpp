@@ -11,6 +11,7 @@
 #include "tilery/elementwise.h"
 #include "tilery/reductions.h"
 #include "tilery/views.h"
+#include "weak.h"
 
 namespace tilery::python {
 namespace {
@@ -29,13 +30,24 @@ they were written with.)";
 const Array& array_of(nb::handle self) { return to_tensor_object(self).array; }
 
 nb::object item(nb::handle self) {
+  if (may_have_formula(self)) {
+    if (nb::object value = python_function(formulas, "read")(self); !value.is_none()) return value;
+  }
   return std::visit([](auto number) { return nb::cast(number); }, array_of(self).item().value());
+}
+
+/// What `int` or `bool` is to convert. In a capture, only their answer joins the signature.
+nb::object item_for(const char* type, nb::handle self) {
+  if (!may_have_formula(self)) return item(self);
+  nb::object answer =
+      python_function(formulas, "computed")(python_function("builtins", type), self);
+  return answer.is_none() ? item(self) : answer;
 }
 
 int truth(PyObject* self) noexcept {
   const nb::object number = nb::steal(entered([&] {
     const Layout& layout = array_of(self).layout();
-    if (layout.size() == 1) return item(self);
+    if (layout.size() == 1) return item_for("bool", self);
     throw ValueError("the truth of a tensor of shape " + to_string(layout.shape()) +
                      " is ambiguous; use any(), all() or where()");
   }));
@@ -140,6 +152,7 @@ void bind_part(Class& tensor, const char* name, Array (Array::*part)() const) {
   tensor.def_prop_rw(
       name,
       [=](Self x) -> nb::typed<nb::object, TensorObject> {
+        if (is_weak(x)) return weak_tensor((array_of(x).*part)().value());
         const nb::object uncounted = uncounted_part(x, part);
         return uncounted ? uncounted : to_python((array_of(x).*part)());
       },
@@ -196,7 +209,7 @@ void bind_conversions(Class& tensor) {
   const auto built_in = [](const char* name) { return python_function("builtins", name); };
   tensor.def(
             "item", [](Self x) -> Any { return item(x); }, "The one element, as a Python number.")
-      .def("__int__", [](Self x) { return nb::int_(item(x)); })
+      .def("__int__", [](Self x) { return nb::int_(item_for("int", x)); })
       .def("__float__", [](Self x) { return nb::float_(item(x)); })
       .def(
           "__complex__", [=](Self x) { return built_in("complex")(item(x)); },

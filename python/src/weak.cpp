@@ -3,6 +3,7 @@
 #include "convert.h"
 #include "tilery/dtype_info.h"
 #include "tilery/elementwise.h"
+#include "tilery/program.h"
 
 namespace tilery::python {
 
@@ -36,6 +37,12 @@ Tensor fitted_to(nb::handle weak, std::span<PyObject* const> operands) {
     }
   }
   return dtypes.empty() ? value : astype(value, result_type(dtypes, {example_of(weak)}));
+}
+
+bool may_have_formula(nb::handle value) {
+  const TensorObject* const object = peek_at_tensor_object(value);
+  return object != nullptr && !object->uncounted && object->array.is_scalar() &&
+         Capture::is_running();
 }
 
 }  // namespace tilery::python

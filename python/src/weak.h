@@ -21,4 +21,10 @@ Scalar example_of(nb::handle weak);
 /// `weak` in the dtype that a number would take beside the arrays among `operands`.
 Tensor fitted_to(nb::handle weak, std::span<PyObject* const> operands);
 
+/// The module that knows how a captured function's numbers follow from those of the call.
+inline constexpr const char* formulas = "tilery._compile.formulas";
+
+/// Whether it is a scalar in a capture, of which that module may know.
+bool may_have_formula(nb::handle value);
+
 }  // namespace tilery::python

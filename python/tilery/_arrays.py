@@ -46,6 +46,8 @@ def asarray(
         return _core.full((), obj, dtype=wanted, device=device)
     if isinstance(obj, (list, tuple, range)):
         _check_depth(obj)
+        if _core._is_capturing() and holds_tensor(obj):
+            return _converted(stacked(obj, wanted), None, device, None)
         # NumPy refuses an integer that the dtype cannot hold, which a later cast would wrap.
         obj = np.asarray(obj, None if wanted is None or wanted is _BFLOAT16 else wanted.name)
     return _converted(read(obj), wanted, device, True)
@@ -166,6 +168,30 @@ def _numpy_array(export: Callable[[Tensor, DType | None], Any], x: Tensor) -> ND
 def to_list(x: Tensor) -> Any:
     widened = _core.astype(x, "float32") if _core._dtype_of(x) is _BFLOAT16 else x
     return numpy_view(widened.to_device("cpu")).tolist()
+
+
+def holds_tensor(value: Any, depth: int = 0) -> bool:
+    if type(value) not in (list, tuple) or depth > _core._max_rank:
+        return type(value) is Tensor
+    kinds = set(map(type, value))
+    if Tensor in kinds or (list not in kinds and tuple not in kinds):
+        return Tensor in kinds
+    return any(holds_tensor(item, depth + 1) for item in value)
+
+
+def stacked(value: Any, dtype: DType | None) -> Tensor:
+    """What `np.array` makes of nested lists, with no read of the tensors in them."""
+    if type(value) is Tensor:
+        return value if dtype is None else _core.astype(value, dtype, copy=False)
+    if not holds_tensor(value):
+        return borrow(np.array(value, None if dtype is None else _dtypes.to_numpy(dtype)))
+    items = [stacked(item, dtype) for item in value]
+    if len(dtypes := set(map(_core._dtype_of, items))) > 1:
+        common = _core._dtype(np.result_type(*map(_dtypes.to_numpy, dtypes)))
+        items = [_core.astype(item, common, copy=False) for item in items]
+    if gpu := next((x.device for x in items if x.device.is_cuda), None):
+        items = [x.to_device(gpu) for x in items]
+    return _core.stack(items)
 
 
 def _check_depth(nested: Any) -> None:

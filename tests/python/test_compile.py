@@ -132,8 +132,7 @@ def test_a_float_that_a_function_needs_at_once_joins_the_signature():
         lambda x, a: x[x > 0],
         lambda x, a: np.zeros(x.argmax()),
         lambda x, a: x * float(x[0]),
-        lambda x, a: x if a > 0 else -x,
-        lambda x, a: x * math.sin(a),
+        lambda x, a: x * math.sin(x[0] * a),
         lambda x, a: np.unique(x),
     ],
 )
@@ -224,6 +223,15 @@ def test_an_objects_state_changes_as_it_would(monkeypatch):
     assert len(captures) == 2
 
 
+def test_a_method_may_fill_a_matrix_and_store_a_result():
+    def predict(state, step):
+        motion = np.eye(2)
+        motion[0, 1] = step
+        state.position = motion @ state.position
+
+    check(predict, *[(State(floats(2), 0.0), step) for step in (0.5, 0.25, 2.0)], captures=2)
+
+
 def test_a_count_that_it_uses_is_never_stale():
     steps = 0
 
@@ -271,6 +279,8 @@ def test_containers_go_in_and_out():
         return State(floats(3), time), {"speed": (floats(3), floats(2)), "name": "a"}
 
     check(function, arguments(1.0), arguments(2.0))
+    calls = [(Pair(floats(3), 1), State(floats(3), time)) for time in (1.0, 2.0)]
+    check(lambda pair, state: dataclasses.replace(state, position=-pair.first), *calls)
 
 
 def test_results_are_new_in_each_call():
@@ -359,6 +369,57 @@ def test_a_subscript_may_be_computed():
         return x[np.argmin(x[:, 1]), 1:], x[rows]
 
     check(function, *[(floats(6, 3), rng.permutation(6)[:2]) for _ in range(3)])
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_computed_integer_gives_a_view(seed):
+    def function(x, keys):
+        chooser, pool = np.random.default_rng(seed), [x, x + 1]
+        for _ in range(12):
+            a, b = (pool[at] for at in chooser.integers(len(pool), size=2))
+            key, choice = keys[int(chooser.integers(3))], chooser.integers(6)
+            if choice < 2 and a.ndim > 1:
+                pool.append(a[key] if choice else a[..., key][::-1])
+            elif choice == 2:
+                a += b.sum() / 8
+            elif choice == 3:
+                a[key] *= 2
+            elif choice == 4:
+                a[1] = seed
+            elif choice == 5 and a.ndim > 1:
+                a[key] = a[keys[0]]
+        return [each + 0 for each in pool]
+
+    check(function, *[(floats(3, 3, 3), rng.integers(-3, 3, 3)) for _ in range(4)])
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, i, a: (np.diag([1, a, x[0]]), np.max([x[0], x[1]]), np.mean([x, -x], axis=0)),
+        lambda x, i, a: (np.exp([a, 1]), x[:3] + [x[0], a, 2], np.dot([a, 1], x[:2])),  # noqa: RUF005
+        lambda x, i, a: (np.bincount(i, minlength=4), np.bincount(i, x, 5)),
+        lambda x, i, a: (np.histogram(x, 4, (-1, 1)), np.histogram(x, [0, 1, 3])[0]),
+        lambda x, i, a: np.histogram2d(x, -x, 3, [(-1, 1), (0, 2)])[0],
+        lambda x, i, a: (np.ravel_multi_index((i, i), (4, 4)), a.real),
+    ],
+)
+def test_functions_whose_shapes_are_known_read_no_value(function):
+    check(function, *[(floats(9), rng.integers(0, 4, 9), a) for a in (0.5, 0.25)])
+
+
+def test_more_bins_than_the_least_are_counted():
+    compiled = ty.compile(lambda i: np.bincount(i, minlength=3))
+    for i in np.array([[0, 2], [4, 1], [1, 1]]):
+        assert_alike(compiled(i), np.bincount(i, minlength=3))
+    with pytest.raises(ValueError, match="negative"):
+        compiled(-i)
+
+
+def test_a_table_that_it_makes_may_be_looked_up():
+    compiled, before = ty.compile(lambda i: np.linspace(0, 1, 5)[i]), ty.stats()["fallbacks"]
+    assert [compiled(np.array([i])).item() for i in (1, 2)] == [0.25, 0.5]
+    assert ty.stats()["fallbacks"] == before
 
 
 @pytest.mark.parametrize("decorate", [ty.compile, ty.fuse])

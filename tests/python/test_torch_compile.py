@@ -1,7 +1,10 @@
 """Compiled functions of PyTorch's tensors: their meaning, their stream, and CUDA graphs."""
 
 import copy
+import functools
+import math
 
+import numpy as np
 import pytest
 from test_compile import counted
 from torch_checks import torch
@@ -82,11 +85,74 @@ def test_a_gradient_is_refused_after_a_capture_without():
         compiled(x)
 
 
-def test_lazy_signs_and_random_numbers():
+def test_lazy_signs():
     compiled, z = ty.compile(lambda z: z * 2), torch.tensor([1 + 2j])
     assert [compiled(each).item() for each in (z, z.conj(), z)] == [2 + 4j, 2 - 4j, 2 + 4j]
-    noisy = ty.compile(lambda x: x + torch.randn(1))
-    assert len({noisy(torch.zeros(1)).item() for _ in range(3)}) == 3
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda x: torch.randn(9, device=x.device),
+        lambda x: torch.nn.functional.dropout(torch.arange(9.0, device=x.device)),
+        lambda x: torch.arange(9.0, device=x.device).cauchy_(),
+        lambda x: torch.nn.init.normal_(torch.empty(9, device=x.device)),
+    ],
+)
+def test_random_numbers_are_those_of_the_plain_function(draw, place):
+    def results_of(function):
+        torch.manual_seed(1)
+        return [function(torch.ones(9, device=place)) for _ in range(3)]
+
+    def noisy(x):
+        return x + draw(x)
+
+    assert_close(results_of(ty.compile(noisy)), results_of(noisy))
+
+
+def test_a_step_reads_each_gradient_afresh(place):
+    def step(weights, rate):
+        for each in weights:
+            if each.requires_grad and each.grad is not None:
+                each.sub_(each.grad, alpha=math.sqrt(rate))
+
+    own = [torch.nn.Parameter(torch.randn(3, device=place)) for _ in range(2)]
+    plain, compiled = copy.deepcopy(own), ty.compile(step, strict=True)
+    optimisers = [torch.optim.SGD(each, lr=0.1, momentum=0.5) for each in (own, plain)]
+    optimise = ty.compile(lambda: optimisers[0].step())
+    for number in range(5):
+        for a, b in list(zip(own, plain, strict=True))[:number]:
+            a.grad = torch.randn_like(a)
+            b.grad = a.grad.clone()
+        with torch.no_grad():
+            compiled(own, 0.5 + number), step(plain, 0.5 + number)
+            optimise(), optimisers[1].step()
+        assert_close(own, plain)
+
+
+def test_a_cache_keeps_torchs_own_tensors():
+    table = functools.cache(lambda n: torch.ones(n))
+    assert ty.compile(lambda x: x + table(2), strict=True)(torch.ones(2)).tolist() == [2, 2]
+    assert type(table(2)) is torch.Tensor
+
+
+def test_tensors_are_made_of_floats_and_counts(place):
+    def function(x, state, t):
+        state["steps"] += 1
+        c, s = math.cos(t), np.sqrt(2) * t
+        turn = torch.tensor([[c, -float(s)], [x[0, 0], 1]], device=x.device)
+        x /= state["steps"]
+        row = x[x[:, 0].argmax()]
+        row += torch.full((2,), t, device=x.device) * s
+        labels = torch.nn.functional.one_hot(x.argmax(1), 3)
+        return x @ turn, torch.arange(2.0, device=x.device).mul_(row), labels
+
+    (compiled, captures), states = counted(function), [{"steps": 0}, {"steps": 0}]
+    for t in (0.5, 0.25, 2.0, 3.0):
+        x = torch.randn(5, 2, device=place)
+        plain = x.clone()
+        assert_close((compiled(x, states[0], t), x), (function(plain, states[1], t), plain))
+    assert len(captures) == 4  # Each of the first two calls tries again for the `arange`.
 
 
 def test_it_runs_on_the_callers_stream(gpu):

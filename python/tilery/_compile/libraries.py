@@ -1,6 +1,5 @@
 """How a replay reads each library's arrays, and makes its results."""
 
-import contextlib
 import functools
 import math
 import operator
@@ -11,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tilery import _arrays, _core, _dlpack, _dtypes, _loan, _operands
+from tilery._compile.findings import Found
 from tilery._compile.guards import Fetch, Guards, Uncapturable
-from tilery._compile.survey import Found
 from tilery._core import Device, DType, Tensor
 
 Function = Callable[..., Any]
@@ -90,17 +89,10 @@ class Library:
     def guard_state(self, guards: Guards) -> None:
         """Of the library's own settings."""
 
-    def capturing(self) -> contextlib.AbstractContextManager[Any]:
-        return contextlib.nullcontext()
-
     def describe(self, found: Found, guards: Guards) -> Array:
         array, again = found.value, Fetch("again", found.number)
-        if _operands.has_own_arithmetic(type(array)) and type(array) is not Tensor:
-            raise Uncapturable(f"a {type(array).__name__}")
         if type(array) is Tensor:
             return _tensor(array, again, False)
-        if not _dtypes.is_known(getattr(array, "dtype", None)):
-            raise Uncapturable(f"an array of {array.dtype}")
         is_native = isinstance(array, np.ndarray) and array.dtype in _dtypes.FROM_NUMPY
         if is_native and _arrays.readable(array) is array:
             return Array(
@@ -209,21 +201,12 @@ class _Torch(Library):
         guards.add_call(-1, torch._C._is_any_autocast_enabled, False)
         guards.add_call(-1, torch.get_default_dtype, torch.get_default_dtype())
 
-    def capturing(self) -> contextlib.AbstractContextManager[Any]:
-        from tilery._torch.capture import Factories
-
-        return Factories()
-
     def describe(self, found: Found, guards: Guards) -> Array:
         torch, array = self._namespace, found.value
-        if not isinstance(array, torch.Tensor) or _operands.has_own_arithmetic(type(array)):
+        if not isinstance(array, torch.Tensor):
             return super().describe(found, guards)
         is_plain = array.layout is torch.strided and (array.is_cpu or array.is_cuda)
-        if (
-            not is_plain
-            or not _dtypes.is_known(array.dtype)
-            or _dlpack.resolved(array) is not array
-        ):
+        if not is_plain or _dlpack.resolved(array) is not array:
             raise Uncapturable("a tensor that cannot be read where it lies")
         if array.requires_grad:
             if torch.is_grad_enabled():
@@ -293,6 +276,16 @@ class _CuPy(Library):
     def stream(self, device: Device) -> Function | None:
         current = self._namespace.cuda.get_current_stream
         return (lambda: current(device.index).ptr) if device.is_cuda else None
+
+
+def check_plain(array: Any) -> None:
+    """Raises `Uncapturable` unless a tensor can stand for it."""
+    if type(array) is Tensor:
+        return
+    if _operands.has_own_arithmetic(type(array)):
+        raise Uncapturable(f"a {type(array).__name__}")
+    if not _dtypes.is_known(dtype := getattr(array, "dtype", None)):
+        raise Uncapturable(f"an array of {dtype}")
 
 
 def of_call(given: Sequence[Any], traced: Sequence[Any]) -> Library:

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from tilery import _arrays, _core
 from tilery._compile import libraries
+from tilery._compile.findings import Findings, Found
 from tilery._compile.guards import Uncapturable
 from tilery._compile.libraries import Array, Library
-from tilery._compile.survey import Found, Pins, Survey
 from tilery._core import Device, DType, Tensor
 
 
@@ -35,19 +35,16 @@ class Input:
 
 
 class Memory:
-    def __init__(self, survey: Survey, pins: Pins) -> None:
-        self._guards = survey.guards
-        traced = [
-            found for found in survey.arrays if found.is_given or Pins.NAMED_ARRAYS not in pins
-        ]
-        given = [found.value for found in survey.arrays if found.is_given]
-        self.library: Library = libraries.of_call(
-            given or [found.value for found in survey.arrays], [found.value for found in traced]
-        )
+    def __init__(self, findings: Findings) -> None:
+        self._guards = findings.guards
+        every = [found.value for found in findings.arrays]
+        for value in every:
+            libraries.check_plain(value)
+        traced = [found for found in findings.arrays if found not in findings.pinned]
+        given = [found.value for found in findings.arrays if found.is_given]
+        self.library: Library = libraries.of_call(given or every, [found.value for found in traced])
         self.library.guard_state(self._guards)
-        self._pinned = {
-            found: _fingerprint(found.value) for found in survey.arrays if found not in traced
-        }
+        self._pinned = {found: _fingerprint(found.value) for found in findings.pinned}
         for found, fingerprint in self._pinned.items():
             self._guards.add_call(found.number, _fingerprint, fingerprint)
         arrays = [(found, self.library.describe(found, self._guards)) for found in traced]

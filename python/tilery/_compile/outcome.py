@@ -4,16 +4,17 @@ import collections
 import copy
 import operator
 from collections.abc import Callable, Iterable, Sequence
-from types import FunctionType
 from typing import Any
 
 from tilery import _core, _loan
 from tilery._compile import holders
-from tilery._compile.guards import Fetch, Guards, Uncapturable
+from tilery._compile.findings import Found
+from tilery._compile.formulas import Formulas
+from tilery._compile.guards import Guards, Uncapturable
+from tilery._compile.kinds import Kind, kind_of
 from tilery._compile.libraries import Array, View, row_major_strides
 from tilery._compile.memory import Memory
 from tilery._compile.stand_ins import Change
-from tilery._compile.survey import Found
 from tilery._core import Tensor
 from tilery._fuse import nesting
 
@@ -23,8 +24,13 @@ Step = Callable[[Sequence[Any], Sequence[Any], list[Any]], Any]
 
 class Outcome:
     def __init__(
-        self, capture: _core._Capture, memory: Memory, originals: dict[int, Found]
+        self,
+        capture: _core._Capture,
+        memory: Memory,
+        originals: dict[int, Found],
+        formulas: Formulas,
     ) -> None:
+        self._formulas = formulas
         self._capture, self._memory, self._originals = capture, memory, originals
         self._library = memory.library
         self.outputs: list[tuple[Any, ...]] = []
@@ -38,26 +44,38 @@ class Outcome:
 
     def add_change(self, change: Change, guards: Guards) -> None:
         holder, old, new = change
+        if any(nesting.role_of(type(leaf)) for key in new for leaf in nesting.leaves_of(key)):
+            raise Uncapturable("a key that is an object")
         changed = {
-            key: self._place_of(item)
+            key: self._place_of_item(change, key)
             for key, item in new.items()
             if key not in old or old[key] is not item
         }
-        if any(nesting.role_of(type(leaf)) for key in new for leaf in nesting.leaves_of(key)):
-            raise Uncapturable("a key that is an object")
-        old_keys, new_keys = list(old), list(new)
+        old_keys, new_keys, number = list(old), list(new), holder.number
+        setters = [(holders.setter_for(holder.value, key), key, at) for key, at in changed.items()]
 
-        def put(_: Any, values: Sequence[Any], made: list[Any]) -> None:
-            target = values[holder.number]
-            now = target if type(target) is dict else holders.contents_of(target)
+        def replace(_: Any, values: Sequence[Any], made: list[Any]) -> None:
+            for setter, key, place in setters:
+                setter(values[number], key, made[place])
+
+        def rearrange(_: Any, values: Sequence[Any], made: list[Any]) -> None:
+            now = holders.contents_of(values[number])
             before = {key: now[key] for key in old_keys}
             after = {key: made[changed[key]] if key in changed else now[key] for key in new_keys}
-            holders.store(target, before, after)
+            holders.store(values[number], before, after)
 
-        self._add(put)
-        for other in set(self._originals.values()):
-            if other is not holder and type(other.value) is type(holder.value):
-                guards.add(Fetch("again", holder.number), "differs_from", None, other.number)
+        self._add(replace if old_keys == new_keys else rearrange)
+        # What is done to it must not show in another that the function reads.
+        kind = type(holder.value)
+        alike = {other.number for other in self._originals.values() if type(other.value) is kind}
+        if len(alike) > 1:
+            guards.add_distinct(alike)
+
+    def _place_of_item(self, change: Change, key: Any) -> int:
+        if key not in change.holder.tallies:
+            return self._place_of(change.new[key])
+        number, increase = change.holder.tallies[key], change.new[key] - change.old[key]
+        return self._add(lambda _, values, __: values[number] + increase)
 
     def add_logged(self, log: Found, items: list[Any]) -> None:
         places = list(map(self._place_of, items))
@@ -101,15 +119,17 @@ class Outcome:
 
     def _place_of(self, value: Any) -> int:
         if id(value) not in self._places:
-            self._places[id(value)] = self._add(self._step_for(value)), value
-            if type(value) is Tensor and id(value) not in self._originals:
+            step = self._step_for(value)
+            self._places[id(value)] = self._add(step), value
+            if step is None:
                 self._tensors[self._places[id(value)][0]] = value
         return self._places[id(value)][0]
 
     def _step_for(self, value: Any) -> Step | None:
+        """None for a tensor that the program gives."""
         kind, role = type(value), nesting.role_of(type(value))
-        if found := self._originals.get(id(value)):
-            number = found.number
+        found = self._originals.get(id(value))
+        if (number := found.number if found else self._formulas.number_of(value)) is not None:
             return lambda _, values, __: values[number]
         if role == nesting.TENSOR:
             return None
@@ -117,25 +137,27 @@ class Outcome:
             if hasattr(value, "clone"):
                 return lambda *_: value.clone()
             return lambda *_: copy.copy(value)
-        if kind is FunctionType or kind in holders.PARTS or hasattr(kind, "__next__"):
-            raise Uncapturable("a function or an iterator as a result")
-        contents = {} if role == nesting.ATOM else nesting.contents_of(value)
-        if not contents:
-            is_mutable = role == nesting.CONTAINER or isinstance(value, set)
-            return (lambda *_: copy.copy(value)) if is_mutable else lambda *_: value
+        how = kind_of(value)
+        if how in (Kind.CELL, Kind.FUNCTION, Kind.PARTS, Kind.WINDOW):
+            raise Uncapturable(f"a {kind.__name__} as a result")
+        if how is Kind.TABLE:
+            return lambda *_: copy.copy(value)
+        if how not in (Kind.MAPPING, Kind.OBJECT, Kind.SEQUENCE):
+            return lambda *_: value
+        contents = holders.contents_of(value)
         places = {key: self._place_of(item) for key, item in contents.items()}
         if id(kind) in self._originals:
             kind = self._originals[id(kind)].value
         if issubclass(kind, tuple):
             return lambda _, __, made: nesting.tuple_of(kind, [made[at] for at in places.values()])
-        blank = copy.copy(value)
+        blank = holders.copy_of(value)
         if kind is not type(value):
             object.__setattr__(blank, "__class__", kind)
         blanks = dict.fromkeys(contents)
         nesting.store(blank, contents, blanks)
 
         def make(_: Any, __: Any, made: list[Any]) -> Any:
-            new = copy.copy(blank)
+            new = holders.copy_of(blank)
             nesting.store(new, blanks, {key: made[at] for key, at in places.items()})
             return new
 

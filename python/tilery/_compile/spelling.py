@@ -1,80 +1,162 @@
 """What the code behind a compiled function names, and how it uses those names."""
 
-from types import CodeType
+import importlib.util
+import sys
+from collections.abc import Sequence
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
 
-from tilery._fuse.bytecode import Listing, listing_of, with_nested
+from tilery._fuse.bytecode import Listing, Step, listing_of, with_nested
 
 _LOADS = ("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_ATTR", "LOAD_METHOD", "LOAD_NAME")
-_COUNTING = frozenset(
-    "BINARY_OP BINARY_SUBSCR COPY DUP_TOP DUP_TOP_TWO INPLACE_ADD LOAD_ATTR LOAD_CONST "
-    "LOAD_SMALL_INT ROT_THREE ROT_TWO SWAP".split()
-)
+_CONSTANTS = ("LOAD_CONST", "LOAD_SMALL_INT")
+_COPIES = ("COPY", "DUP_TOP", "DUP_TOP_TWO")
+_SWAPS = ("ROT_THREE", "ROT_TWO", "SWAP")
+#: The arguments of a BINARY_OP.
+_ADDITIONS, _SUBSCRIPT = (0, 13), 26
 #: With one of these, any attribute may be meant.
-_REFLECTION = frozenset({"getattr", "setattr", "vars", "__dict__", "globals", "attrgetter"})
+_REFLECTION = frozenset(
+    "__dict__ __getattribute__ __setattr__ asdict astuple attrgetter deepcopy delattr dumps "
+    "getattr replace setattr vars".split()
+)
+#: With one of these builtins, any global may be.
+_EVALUATION = frozenset({"eval", "exec", "globals"})
 
 
 class Spelling:
     def __init__(self) -> None:
         self.names: set[str] = set()
         self.stored_globals: set[str] = set()
+        self.stored_attributes: set[str] = set()
         self.callees: set[str] = set()
+        self.is_reflective = False
+        #: Whether it asks if two variables are one object.
+        self.compares_identities = False
         self._codes: set[CodeType] = set()
         self._read: set[str] = set()
         self._appended: set[str] = set()
         self._counted: set[str] = set()
+        self._assigned: set[str] = set()
+        self._uncalled: set[str] = set()
 
     def __len__(self) -> int:
-        return len(self._codes)
+        """It grows with all that is known."""
+        return len(self._codes) + len(self.callees)
 
     def add(self, function_code: CodeType) -> None:
         for code in with_nested(function_code):
             if code not in self._codes:
                 self._codes.add(code)
                 self.names.update(code.co_names)
+                self.is_reflective |= not _REFLECTION.isdisjoint(code.co_names)
                 self._note_uses(listing_of(code))
 
-    @property
-    def is_reflective(self) -> bool:
-        return not _REFLECTION.isdisjoint(self.names)
+    def is_only_called(self, variable: str) -> bool:
+        return variable not in self._uncalled
 
     def is_log(self, name: str) -> bool:
-        """Whether it is only appended to."""
+        """Whether it, or each of its items, is only appended to."""
         return name in self._appended and name not in self._read and name not in self._counted
 
     def is_counter(self, name: str) -> bool:
-        """Whether it, or a part of it, is only added to."""
-        return name in self._counted and name not in self._read and name not in self._appended
+        """Whether only a constant integer is added to it, or to a part of it."""
+        is_used = name in self._read or name in self._appended or name in self._assigned
+        return name in self._counted and not is_used
 
     def _note_uses(self, listing: Listing) -> None:
         steps = listing.steps
-        appended = set()
+        appended, counting = set(), set()
         for use in listing.uses:
+            if use.scope == "global" and (not use.is_called or len(use.names) > 1):
+                self._uncalled.add(use.names[0])
             if use.is_called:
                 self.callees.add(use.names[-1])
+                self.is_reflective |= use.names in (("copy",), ("copy", "copy"))
             is_statement = use.is_called and steps[use.taker + 1].operation == "POP_TOP"
-            if is_statement and use.names[1:][-1:] == ("append",):
-                appended.add(use.last - 1)
+            if is_statement and use.names[-1] == "append":
+                appended.add(use.last - (3 if _is_subscript(steps, use.last - 2) else 1))
         for index, step in enumerate(steps):
-            if step.operation in ("STORE_GLOBAL", "DELETE_GLOBAL"):
-                self.stored_globals.add(step.argument)
-            elif step.operation in _LOADS:
-                is_variable = step.operation in ("LOAD_GLOBAL", "LOAD_DEREF")
-                if index in appended:
-                    self._appended.add(step.argument)
-                elif is_variable and _counts(listing, index):
-                    self._counted.add(step.argument)
-                else:
-                    self._read.add(step.argument)
+            operation, name = step.operation, step.argument
+            if operation in ("STORE_GLOBAL", "DELETE_GLOBAL"):
+                self.stored_globals.add(name)
+            elif operation in ("STORE_ATTR", "DELETE_ATTR"):
+                self.stored_attributes.add(name)
+                if index not in counting:
+                    self._assigned.add(name)
+            elif operation == "IS_OP":
+                self.compares_identities |= steps[index - 1].operation != "LOAD_CONST"
+            elif operation not in _LOADS:
+                pass
+            elif index in appended:
+                self._appended.add(name)
+            elif (store := _end_of_count(steps, index)) is not None:
+                self._counted.add(name)
+                counting.add(store)
+            else:
+                self._read.add(name)
 
 
-def _counts(listing: Listing, load: int) -> bool:
-    """Whether a variable's load begins a statement such as `n += 1` or `calls["f"] += 1`."""
-    first, height = listing.steps[load], 0
-    for step in listing.steps[load:]:
-        height += step.growth
-        if step.operation.startswith("STORE_"):
-            is_part = step.operation in ("STORE_SUBSCR", "STORE_ATTR")
-            return height == 0 and (is_part or step.argument == first.argument)
-        if step is not first and step.operation not in _COUNTING:
-            break
-    return False
+def may_name_any_global(names: set[str]) -> bool:
+    return not _EVALUATION.isdisjoint(names)
+
+
+def imports_of(function: FunctionType) -> tuple[list[ModuleType], dict[str, Any]]:
+    """The loaded modules that its body imports, and the variables that this binds."""
+    modules: list[ModuleType] = []
+    variables: dict[str, Any] = {}
+    for code in with_nested(function.__code__):
+        steps, module, value = listing_of(code).steps, None, None
+        for index, step in enumerate(steps):
+            if step.operation == "IMPORT_NAME":
+                name = "." * steps[index - 2].argument + step.argument
+                package = function.__globals__.get("__package__")
+                name = importlib.util.resolve_name(name, package) if package else name
+                module = sys.modules.get(name)
+                value = sys.modules.get(name.partition(".")[0])
+                modules += filter(None, (module, value))
+            elif step.operation == "IMPORT_FROM":
+                value = getattr(module, "__dict__", {}).get(step.argument)
+            elif value is not None:
+                variables[step.argument], value = value, None
+    return modules, variables
+
+
+def _is_subscript(steps: Sequence[Step], index: int) -> bool:
+    """Whether a constant's subscript begins there."""
+    if index < 0 or steps[index].operation not in _CONSTANTS:
+        return False
+    taker = steps[index + 1]
+    return taker.operation == "BINARY_SUBSCR" or taker[1:3] == ("BINARY_OP", _SUBSCRIPT)
+
+
+def _adds_integer(steps: Sequence[Step], index: int) -> bool:
+    if steps[index].operation not in _CONSTANTS or type(steps[index].argument) is not int:
+        return False
+    adder = steps[index + 1]
+    return adder.operation in ("INPLACE_ADD", "BINARY_ADD") or (
+        adder.operation == "BINARY_OP" and adder.argument in _ADDITIONS
+    )
+
+
+def _end_of_count(steps: Sequence[Step], load: int) -> int | None:
+    """The store, if this load is that of `n += 1`, `calls["f"] += 1` or `self.steps += 1`."""
+    first, index = steps[load], load + 1
+    is_attribute = first.operation == "LOAD_ATTR"
+    if is_attribute and steps[load - 1].operation not in _COPIES:
+        return None
+    to_parts = (*_COPIES, *_CONSTANTS, "BINARY_SUBSCR", "LOAD_ATTR")
+    while not _adds_integer(steps, index):
+        step = steps[index]
+        if is_attribute or not (
+            step.operation in to_parts or step[1:3] == ("BINARY_OP", _SUBSCRIPT)
+        ):
+            return None
+        index += 1
+    is_part, index = index > load + 1, index + 2
+    is_in_place = steps[index].operation in _SWAPS
+    while steps[index].operation in _SWAPS:
+        index += 1
+    store = steps[index]
+    is_own = is_in_place if is_part or is_attribute else store.argument == first.argument
+    is_own = is_own and (store.operation in ("STORE_ATTR", "STORE_SUBSCR")) == is_in_place
+    return index if is_own and store.operation.startswith("STORE_") else None

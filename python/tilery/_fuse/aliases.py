@@ -60,7 +60,7 @@ class Reach:
         code, namespace = function.__code__, function.__globals__
         self._names |= _names_of(code)
         # A library's helpers mostly get arrays that it has converted.
-        if function is self._function or not _is_installed(namespace):
+        if function is self._function or not is_installed(namespace):
             self.obstacle = self.obstacle or obstacles.first_in(function)
         names = globals_of(code) & namespace.keys()
         variables = [functools.partial(namespace.get, name) for name in names]
@@ -135,12 +135,12 @@ def attribute_names(kind: type, spelled: Iterable[str]) -> set[str]:
 def is_users(namespace: dict[str, Any], own_package: str) -> bool:
     """An installed library keeps no array of the caller's in its globals."""
     package = exposure.package_of(namespace.get("__name__"))
-    is_foreign = _is_installed(namespace) and package != own_package
+    is_foreign = is_installed(namespace) and package != own_package
     is_known = package in exposure.TOLERANT_PACKAGES or package in _dlpack.KNOWN_LIBRARIES
     return not is_foreign and not is_known
 
 
-def _is_installed(namespace: dict[str, Any]) -> bool:
+def is_installed(namespace: dict[str, Any]) -> bool:
     return "-packages" in str(namespace.get("__file__"))
 
 

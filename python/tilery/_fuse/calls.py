@@ -3,9 +3,21 @@
 import collections
 import weakref
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 from tilery import _core
+
+
+class Watch(Protocol):
+    """What a capture wants to know of the call."""
+
+    def before_handover(self, name: str) -> None: ...
+
+    def before_gradient(self, is_read: bool) -> None:
+        """An argument's `grad` is to be read, or else set."""
+
+    def adopts(self, is_usual: bool = False) -> bool:
+        """Whether a new array is to be a tensor, even unless that is usual."""
 
 
 class Call:
@@ -15,8 +27,7 @@ class Call:
     has_tensors = True
     #: Whether the plain function would have had NumPy's arrays for all its tensors.
     poses_as_numpy = False
-    #: Is told the name of each hand-over before it begins.
-    watch: Callable[[str], None] | None = None
+    watch: Watch | None = None
     #: Kept, since the function may catch it.
     refusal: str | None = None
     #: Of the arguments that the function also reaches by other ways.
@@ -52,7 +63,7 @@ _in_use: dict[int, tuple[weakref.ref[Any], tuple[str, ...]]] = {}
 def permit_handover(name: str, call: Call | None = None) -> None:
     call = call or current(None)
     if call is not None and call.watch:
-        call.watch(name)
+        call.watch.before_handover(name)
     if call is not None and call.strict:
         function = getattr(call.function, "__qualname__", "the function")
         refusal = f"fuse(strict=True): {function} needs a hand-over to another library, for {name}"
@@ -63,8 +74,11 @@ def permit_handover(name: str, call: Call | None = None) -> None:
 
 
 def count_handover(name: str) -> None:
-    _counts[name] += 1
-    if call := current(None):
+    call = current(None)
+    # A capture runs it once for all calls, or else fails and is counted for that.
+    if call is None or call.watch is None:
+        _counts[name] += 1
+    if call:
         call.handovers[name] = None
 
 

@@ -4,7 +4,7 @@ import functools
 import inspect
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, overload
 
 import numpy as np
@@ -17,6 +17,8 @@ from tilery._fuse.calls import Call
 from tilery._loan import Loan
 
 Function = Callable[..., Any]
+#: Arrays, each with the tensor that stands for it.
+Pairs = Sequence[tuple[Any, Tensor]]
 
 _FAILED_MATRIX = re.compile(r"\w+: (the matrix |matrix \[)")
 _RUNS_LATER = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
@@ -103,14 +105,14 @@ def takes_out(function: Function) -> bool:
     return code is not None and "out" in code.co_varnames[:count]
 
 
-def run_captured(call: Call, library: str, args: Any, kwargs: dict[str, Any]) -> Any:
+def run_captured(call: Call, library: str, pairs: Pairs, args: Any, kwargs: dict[str, Any]) -> Any:
     """Runs a function whose tensors stand for arrays of `library`. `exposure` knows this name."""
     loan = Loan()
     try:
         loan.follow_rules_of(library)
         call.library = "numpy" if library == "tilery" else library
         call.poses_as_numpy = library == "numpy"
-        return _call_in_dialect(call, loan, args, kwargs)
+        return _call_in_dialect(call, pairs, args, kwargs)
     finally:
         loan.close()
 
@@ -125,13 +127,13 @@ def _run(call: Call, loan: Loan, arguments: Arguments, keywords: dict[str, Any])
     else:
         call.library = loan.library
     call.poses_as_numpy = call.library == "numpy" and not arguments.has_tensors
-    return _call_in_dialect(call, loan, values, keywords)
+    return _call_in_dialect(call, loan.pairs() if call.library == "torch" else (), values, keywords)
 
 
-def _call_in_dialect(call: Call, loan: Loan, values: Any, keywords: dict[str, Any]) -> Any:
+def _call_in_dialect(call: Call, pairs: Pairs, values: Any, keywords: dict[str, Any]) -> Any:
     order = call, call.library == "numpy", call.has_buffers, call.function, values, keywords
     if call.library == "torch":
-        result = _torch.call_as_torch(_core._run_as, order, {}, loan.pairs())
+        result = _torch.call_as_torch(_core._run_as, order, {}, pairs)
     else:
         result = _torch.apart(_core._run_as, *order) if call.outer else _core._run_as(*order)
     call.end()

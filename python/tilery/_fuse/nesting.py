@@ -81,7 +81,7 @@ def is_xarrays(kind: type) -> bool:
 
 
 @remembered
-def _slots_of(kind: type) -> dict[str, MemberDescriptorType]:
+def slots_of(kind: type) -> dict[str, MemberDescriptorType]:
     bases = [base for base in reversed(kind.__mro__) if "__slots__" in vars(base)]
     members = (member for base in bases for member in vars(base).items())
     return {name: slot for name, slot in members if type(slot) is MemberDescriptorType}
@@ -96,7 +96,7 @@ def contents_of(value: Any) -> dict[Any, Any]:
         return dict(dict.items(value))
     has_dict = kind.__dictoffset__ != 0 and not issubclass(kind, (type, ModuleType))
     attributes = dict(object.__getattribute__(value, "__dict__")) if has_dict else {}
-    for name, slot in _slots_of(kind).items():
+    for name, slot in slots_of(kind).items():
         try:
             attributes[name] = slot.__get__(value)
         except AttributeError:
@@ -121,7 +121,7 @@ def store(value: Any, old: Mapping[Any, Any], new: Mapping[Any, Any]) -> None:
             gone, changed = old, dict(new)
         items, slots = value, {}
     else:
-        slots = _slots_of(type(value))
+        slots = slots_of(type(value))
         items = object.__getattribute__(value, "__dict__") if type(value).__dictoffset__ else {}
     for key in gone:
         if key in slots:

@@ -37,9 +37,10 @@ def _substitute_for(frame: FrameType, name: str) -> Any:
     listing = listing_of(frame.f_code)
     key = frame.f_lasti, name
     if key not in listing.findings:
+        substitute = _SUBSTITUTES.get(name) or _taking_lists(name)
         is_needed = name not in _IMITATIONS or "output" in listing.keywords
-        is_given = is_needed and _only_calls(listing, *key)
-        listing.findings[key] = _SUBSTITUTES[name] if is_given else None
+        is_given = substitute and is_needed and _only_calls(listing, *key)
+        listing.findings[key] = substitute if is_given else None
     return listing.findings[key]
 
 
@@ -62,11 +63,10 @@ def _class_for(frame: FrameType, x: Tensor) -> type | None:
     callee = listing.callees.get(now)
     call = calls.current(None)
     if _core._is_weak(x):
-        return (
-            _dtypes.NUMBER_OF_KIND[_core._dtype_of(x).kind]
-            if callee and callee.names == ("isinstance",)
-            else None
-        )
+        step = listing.steps[now]
+        is_asked = step.operation == "MATCH_CLASS" or step.argument == "__class__"
+        is_asked = callee.names == ("isinstance",) if callee else is_asked
+        return _dtypes.NUMBER_OF_KIND[_core._dtype_of(x).kind] if is_asked else None
     if call is not None and call.library == "torch" and callee is not None:
         return _class_for_torch(frame, listing, callee)
     if call is None or call.library != "numpy":
@@ -157,15 +157,6 @@ def _is_in_order(x: Tensor, order: str) -> bool:
     return _core._is_row_major(x if order == "C" else x.T)
 
 
-def _holds_tensor(value: Any, depth: int = 0) -> bool:
-    if type(value) not in (list, tuple) or depth > _core._max_rank:
-        return type(value) is Tensor
-    kinds = set(map(type, value))
-    if Tensor in kinds or (list not in kinds and tuple not in kinds):
-        return Tensor in kinds
-    return any(_holds_tensor(item, depth + 1) for item in value)
-
-
 def _with_numbers(value: Any, depth: int = 0) -> Any:
     """Scalars in lists are read, together: a kernel that stacks them has a branch for each."""
     if type(value) not in (list, tuple) or depth > _core._max_rank:
@@ -183,18 +174,6 @@ def _with_numbers(value: Any, depth: int = 0) -> Any:
     return items
 
 
-def _stacked(value: Any, dtype: DType | None) -> Tensor:
-    if type(value) is Tensor:
-        return value if dtype is None else _core.astype(value, dtype, copy=False)
-    if not _holds_tensor(value):
-        return _arrays.borrow(np.array(value, None if dtype is None else _DTYPE_OF[dtype]))
-    items = [_stacked(item, dtype) for item in value]
-    if len(dtypes := set(map(_core._dtype_of, items))) > 1:
-        common = _dtype(np.result_type(*map(_DTYPE_OF.__getitem__, dtypes)))
-        items = [_core.astype(item, common, copy=False) for item in items]
-    return _core.stack(items)
-
-
 def _array(
     object: Any,
     dtype: Any = None,
@@ -204,7 +183,7 @@ def _array(
     subok: bool = False,
     ndmin: int = 0,
 ) -> Any:
-    x: Tensor = _stacked(object, None if dtype is None else _dtype(dtype))
+    x: Tensor = _arrays.stacked(object, None if dtype is None else _dtype(dtype))
     if x.device.is_cuda or order not in (None, "K", "C", "F") or copy not in (None, True, False):
         return NotImplemented
     if order in ("C", "F") and (copy or not _is_in_order(x, order)):
@@ -251,7 +230,7 @@ _CASTS = {dtype.name: _cast_to(dtype.type) for dtype in _DTYPES}
 
 
 def _full(shape: Any, fill_value: Any, dtype: Any = None, order: str = "C") -> Any:
-    value = _stacked(fill_value, None if dtype is None else _dtype(dtype))
+    value = _arrays.stacked(fill_value, None if dtype is None else _dtype(dtype))
     return _in_order(_core.broadcast_to(value, _shape(shape)), order)
 
 
@@ -294,13 +273,13 @@ def _converting(name: str, convert: Function) -> Function:
     def substitute(*args: Any, **kwargs: Any) -> Any:
         call, original = calls.current(None), getattr(np, name)
         source = args[0] if args else kwargs.get("a", kwargs.get("object"))
-        if call is None or not _holds_tensor(source):
+        if call is None or not _arrays.holds_tensor(source):
             array = original(*args, **kwargs)
             is_new = name == "array" and type(source) is list and _core._is_capturing()
             return _adopted(array) if is_new and _is_wanted(array.size, True) else array
         if args and not _core._is_capturing():
             args = (source := _with_numbers(source), *args[1:])
-        if not _holds_tensor(source):
+        if not _arrays.holds_tensor(source):
             array = original(*args, **kwargs)
             return _adopted(array) if _is_wanted(array.size, False) else array
         if not exposure.allows_tensors(call, sys._getframe(1)):
@@ -323,11 +302,11 @@ def _adopted(array: Any) -> Any:
 def _is_wanted(size: int, is_filled_later: bool) -> bool:
     """For a substitute to ask, about a new array."""
     call = calls.current(None)
-    if call is None or not (
-        size > _SMALL_SIZE or call.strict or (is_filled_later and call.has_tensors)
-    ):
+    if call is None:
         return False
-    if not exposure.allows_tensors(call, sys._getframe(2), is_new=True):
+    gains = size > _SMALL_SIZE or call.strict or (is_filled_later and call.has_tensors)
+    is_usual = gains and exposure.allows_tensors(call, sys._getframe(2), is_new=True)
+    if not is_usual and not (call.watch and call.watch.adopts()):
         return False
     call.has_tensors = True
     return True
@@ -365,6 +344,26 @@ def _imitating(name: str) -> Function:
         if type(result) is Tensor and call and not exposure.allows_tensors(call, frame):
             return np.array(_arrays.numpy_view(result))
         return result
+
+    return substitute
+
+
+#: Like a ufunc's operands, their first argument is one array, which NumPy would make of a list.
+_OF_ONE_ARRAY = frozenset(
+    "all amax amin any argmax argmin argsort average clip cumsum diag diff max mean median min "
+    "nanmax nanmean nanmin nansum prod sort std sum var".split()
+)
+
+
+def _taking_lists(name: str) -> Function | None:
+    """Only in a capture, where the tensors in a list have no values for NumPy to read."""
+    original: Any = vars(np).get(name)
+    if not (count := original.nin if type(original) is np.ufunc else name in _OF_ONE_ARRAY):
+        return None
+
+    def substitute(*args: Any, **kwargs: Any) -> Any:
+        arrays = (_arrays.stacked(x, None) if _arrays.holds_tensor(x) else x for x in args[:count])
+        return original(*arrays, *args[count:], **kwargs)
 
     return substitute
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from tilery import _arrays, _core, _operands
+from tilery._compile.counts import Count
 from tilery._core import Tensor
 from tilery._fuse import calls
 from tilery._handover.common import is_on_gpu
@@ -18,6 +19,8 @@ def operate(name: str, left: Any, right: Any) -> Any:
     """An operator between a tensor and what is no plain operand."""
     function = getattr(operator, f"__{name}__")
     x, other = (left, right) if type(left) is Tensor else (right, left)
+    if type(other) is Count:
+        return other.operate(function, left, right)
     is_torch = _core._dialect_variable().get(None)
     if isinstance(other, (list, tuple, range)) and _operands.is_plain(type(other)):
         if is_torch or (name == "mul" and _core._is_scalar(x) and type(other) is not range):
@@ -35,6 +38,13 @@ def operate(name: str, left: Any, right: Any) -> Any:
         return result if result.ndim else _core._scalar(result)
     if isinstance(other, (numbers.Number, datetime.timedelta)) and not is_on_gpu(x):
         return run_in_numpy(function, (left, right), {})
+    return NotImplemented
+
+
+def operate_in_place(name: str, x: Tensor, other: Any) -> Any:
+    """Likewise. After NotImplemented, Python makes a new tensor."""
+    if type(other) is Count:
+        return other.operate(getattr(operator, f"__i{name}__"), x, other)
     return NotImplemented
 
 

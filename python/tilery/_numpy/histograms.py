@@ -85,6 +85,10 @@ def _histogram(
     return _density(counts, [edges]) if density else counts, edges
 
 
+def _is_open(ranges: Any) -> bool:
+    return ranges is None or any(each is None for each in ranges)
+
+
 def _on_grid(samples: Sequence[Tensor], lines: Any, density: Any, weights: Any) -> Any:
     edges = [tensor(line, samples[0]) for line in lines]
     if any(x.shape != (samples[0].size,) for x in samples):
@@ -99,7 +103,8 @@ def _histogram2d(
     x: Any, y: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None
 ) -> Any:
     x, y = tensors((x, y))
-    _, *lines = np.histogram2d(_extremes(x), _extremes(y), _in_numpy(bins), _in_numpy(range))
+    across, down = (_extremes(each, _is_open(range)) for each in (x, y))
+    _, *lines = np.histogram2d(across, down, _in_numpy(bins), _in_numpy(range))
     counts, edges = _on_grid([x, y], lines, density, weights)
     return counts, *edges
 
@@ -110,5 +115,6 @@ def _histogramdd(
 ) -> Any:
     is_table = isinstance(sample, (Tensor, np.ndarray))
     samples = _core.unstack(sample, axis=1) if is_table else tensors(sample)
-    _, lines = np.histogramdd([_extremes(x) for x in samples], _in_numpy(bins), _in_numpy(range))
+    extremes = [_extremes(x, _is_open(range)) for x in samples]
+    _, lines = np.histogramdd(extremes, _in_numpy(bins), _in_numpy(range))
     return _on_grid(samples, lines, density, weights)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from tilery import _core, _handover, _operands, _torch
+from tilery._compile import formulas
 from tilery._core import DType, Tensor
 from tilery._numpy import ufuncs
 from tilery._numpy.routes import ROUTES, TRANSLATIONS, in_numpy
@@ -17,6 +18,7 @@ from tilery._numpy.routes import ROUTES, TRANSLATIONS, in_numpy
 Function = Callable[..., Any]
 
 _current_dialect = _core._dialect_variable().get
+_formulas_in_use = formulas.in_use
 _on_uncounted = _core._on_uncounted
 
 #: The last comes of a list where a translation takes only arrays.
@@ -57,7 +59,7 @@ def run_function(
     try:
         if is_usual and len(args) <= route.positions and route.keywords.issuperset(kwargs):
             may_wait = function in _ELEMENTWISE and not kwargs
-            result = _on_uncounted(route.translation, args) if may_wait else None
+            result = _on_uncounted(route.translation, tuple(args)) if may_wait else None
             if result is None:
                 result = route.translation(*args, **kwargs)
         else:
@@ -81,19 +83,8 @@ def _leave_function(
 
 
 def _run_ufunc(x: Tensor, ufunc: np.ufunc, how: str, *args: Any, **kwargs: Any) -> Any:
-    if dialect := _current_dialect(None):
-        # `np.sqrt(2) * x` comes here, where NumPy would have left it to a tensor of PyTorch.
-        is_scalar = isinstance(args[0], (np.generic, np.ndarray)) and args[0].ndim == 0
-        if is_scalar and how == "__call__" and not kwargs and ufunc in dialect.OPERATOR_OF_UFUNC:
-            return dialect.operate(dialect.OPERATOR_OF_UFUNC[ufunc], args[0].item(), args[1])
-        result = _torch.apart(_run_ufunc, x, ufunc, how, *args, **kwargs)
-        # To PyTorch, NumPy's scalars are plain numbers.
-        is_number = all(type(each) is not Tensor or _core._is_weak(each) for each in args)
-        return (
-            _core._weak(result)
-            if is_number and type(result) is Tensor and not result.ndim
-            else result
-        )
+    if _current_dialect(None):
+        return _run_ufunc_beside_torch(x, ufunc, how, args, kwargs)
     for value in (*args, *kwargs.get("out", ())) if kwargs else args:
         if type(value) not in _PLAIN and not _operands.is_plain(type(value)):
             return _leave_ufunc(ufunc, how, args, kwargs)
@@ -102,6 +93,8 @@ def _run_ufunc(x: Tensor, ufunc: np.ufunc, how: str, *args: Any, **kwargs: Any) 
             result = None if ufunc.signature else _on_uncounted(TRANSLATIONS[ufunc], args)
             if result is None:
                 result = TRANSLATIONS[ufunc](*args)
+                if _formulas_in_use(None):
+                    result = formulas.noted(ufunc, result, *args)
         else:
             result = ufuncs.run(ufunc, how, args, kwargs)
     except _REFUSALS:
@@ -109,6 +102,22 @@ def _run_ufunc(x: Tensor, ufunc: np.ufunc, how: str, *args: Any, **kwargs: Any) 
             raise
         return _leave_ufunc(ufunc, how, args, kwargs)
     return _leave_ufunc(ufunc, how, args, kwargs) if result is NotImplemented else result
+
+
+def _run_ufunc_beside_torch(
+    x: Tensor, ufunc: np.ufunc, how: str, args: Sequence[Any], kwargs: Mapping[str, Any]
+) -> Any:
+    """To PyTorch, NumPy's scalars are plain numbers."""
+    dialect = _current_dialect(None)
+    is_number = all(type(each) is not Tensor or _core._is_weak(each) for each in args)
+    # `np.sqrt(2) * x` comes here, where NumPy would have left it to a tensor of PyTorch.
+    is_scalar = isinstance(args[0], (np.generic, np.ndarray)) and args[0].ndim == 0
+    is_operator = how == "__call__" and not kwargs and ufunc in dialect.OPERATOR_OF_UFUNC
+    if is_scalar and is_operator and not is_number:
+        return dialect.operate(dialect.OPERATOR_OF_UFUNC[ufunc], args[0].item(), args[1])
+    result = _torch.apart(_run_ufunc, x, ufunc, how, *args, **kwargs)
+    is_strong = type(result) is Tensor and not result.ndim and not _core._is_weak(result)
+    return _core._weak(result) if is_number and is_strong else result
 
 
 def _leave_ufunc(ufunc: np.ufunc, how: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:

@@ -80,7 +80,7 @@ def _unravel_index(indices: Any, shape: Any, order: str = "C") -> Any:
 def _ravel_multi_index(multi_index: Any, dims: Any, mode: Any = "raise") -> Any:
     flat: Any = 0
     for index, extent in zip(tensors(multi_index), map(int, dims), strict=True):
-        is_outside = mode == "raise" and _core.any((index < 0) | (index >= extent))
+        is_outside = mode == "raise" and _core._happens((index < 0) | (index >= extent))
         if is_outside or index.dtype.kind not in "iu" or math.prod(map(int, dims)) >= 2**63:
             return NotImplemented
         flat = flat * extent + _core.astype(_within(index, extent, mode), "int64")

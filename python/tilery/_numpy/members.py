@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from tilery import _core, _handover
+from tilery._compile import formulas
 from tilery._core import Tensor
 from tilery._numpy import creation
 from tilery._numpy.accessors import At, Flags, FlatIterator
@@ -37,6 +38,8 @@ def _text_method(name: str) -> Callable[..., str]:
     own = getattr(Tensor, name)
 
     def method(x: Tensor, *style: str) -> str:
+        if (text := formulas.text_of(x, name, *style)) is not None:
+            return text
         array = _handover.as_it_poses(x)
         return str(own(x, *style) if array is None else getattr(array, name)(*style))
 
@@ -160,6 +163,7 @@ class ArrayMembers:
         return other // self, other % self
 
     def __hash__(self: Any) -> int:
+        formulas.refuse_as_key(self)
         if _speaks_torch(None):
             return id(self)
         if not _core._is_scalar(self):
@@ -167,6 +171,9 @@ class ArrayMembers:
         return hash(_only_item(self))
 
     def __round__(self: Any, ndigits: int | None = None) -> Any:
+        digits = () if ndigits is None else (ndigits,)
+        if (known := formulas.computed(round, self, *digits)) is not None:
+            return known
         return round(_number(self, "round()")) if ndigits is None else self.round(ndigits)
 
     def __trunc__(self: Any) -> int:

@@ -136,10 +136,17 @@ def _on_device(x: Tensor, arrays: tuple[Any, ...]) -> tuple[Any, ...]:
     return tuple(each.to_device(x.device) if type(each) is Tensor else each for each in arrays)
 
 
-def _get_item(args: Any, _: Any) -> Tensor:
+def _get_item(args: Any, _: Any) -> Any:
     x, key = args
     view, arrays = _steps(key)
-    return x[view] if arrays is None else _core._copy(x[view][_on_device(x, arrays)])
+    if arrays is None:
+        return x[view]
+    if all(each.ndim == 0 and each.dtype is not BOOL for each in arrays if type(each) is Tensor):
+        # They have no values yet, but give a view as other integers do.
+        places = [_core._scalar(each) if type(each) is Tensor else each for each in arrays]
+        rest = () if any(each is ... for each in arrays) else (...,)
+        return x[view][_on_device(x, (*places, *rest))]
+    return _core._copy(x[view][_on_device(x, arrays)])
 
 
 def _set_item(args: Any, _: Any) -> None:

@@ -154,9 +154,11 @@ def _cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) 
 
 def _one_hot(input: Tensor, num_classes: int = -1) -> Tensor:
     require(input.dtype is INT64)
-    needed = int(_core.max(checked(input))) + 1
-    require(num_classes == -1 or needed <= num_classes)
-    classes = _core.arange(max(needed, num_classes), device=input.device)
+    require(input.size > 0)
+    if num_classes == -1:
+        num_classes = int(_core.max(input)) + 1
+    require(not _core._happens(checked(input) >= num_classes))
+    classes = _core.arange(num_classes, device=input.device)
     return cast(input[..., None] == classes, INT64)
 
 

@@ -8,6 +8,7 @@ import torch
 
 from tilery import _core
 from tilery._core import Tensor
+from tilery._fuse import calls
 from tilery._torch import apart, arguments, routes, spoken, views
 from tilery._torch.operands import Function
 
@@ -88,13 +89,21 @@ def _requires_grad_(x: Tensor, requires_grad: bool = True) -> Tensor:
     return x
 
 
+def _tell_of_gradient(x: Tensor, is_read: bool) -> None:
+    call = calls.current(None)
+    if call is not None and call.watch and _argument(x) is not None:
+        call.watch.before_gradient(is_read)
+
+
 def _grad(x: Tensor) -> Any:
     """It may be an argument too."""
+    _tell_of_gradient(x, True)
     grad = getattr(_argument(x), "grad", None)
     return next((tensor for array, tensor in arguments.get() if array is grad), grad)
 
 
 def _set_grad(x: Tensor, grad: Any) -> None:
+    _tell_of_gradient(x, False)
     if (array := _argument(x)) is not None and type(grad) is not Tensor:
         array.grad = grad
     elif grad is not None:

@@ -5,6 +5,7 @@
 #include "core/shape.h"
 #include "ops/assignment/assignment.h"
 #include "ops/build.h"
+#include "ops/checks.h"
 #include "ops/indexing/places.h"
 #include "tilery/creation.h"
 #include "tilery/elementwise.h"
@@ -54,6 +55,18 @@ std::int64_t bins_for(const Tensor& x) {
   return *greatest + 1;
 }
 
+/// For integers without values, which cannot give the result its length.
+Tensor checked_bins(const Tensor& x, std::int64_t count) {
+  const Tensor bins = astype(x, int64);
+  Tensor inside = minimum(maximum(bins, 0), count - 1);
+  ops::check(not_equal(bins, inside), bins, [count](std::int64_t bin) {
+    fail<ValueError>(
+        "bincount: in a loop or a branch the result has minlength {} bins, and none for {}", count,
+        bin);
+  });
+  return inside;
+}
+
 }  // namespace
 
 Tensor scatter(const Tensor& x, const Indices& indices, const Operand& values) {
@@ -101,8 +114,11 @@ Tensor bincount(const Tensor& x, const BincountOptions& options) {
                      to_string(weights->shape()), to_string(x.shape()));
   }
   const DType dtype = weights ? result_type(weights->dtype(), float64) : int64;
-  const Tensor empty = zeros({std::max(bins_for(bins), minlength)}, {dtype, x.device()});
-  const ops::Places places{.axes = {0}, .indices = {astype(bins, int64)}, .shape = x.shape()};
+  const bool is_fixed = minlength > 0 && ops::is_traced(bins);
+  const Tensor empty =
+      zeros({is_fixed ? minlength : std::max(bins_for(bins), minlength)}, {dtype, x.device()});
+  const Tensor indices = is_fixed ? checked_bins(bins, minlength) : astype(bins, int64);
+  const ops::Places places{.axes = {0}, .indices = {indices}, .shape = x.shape()};
   return ops::scattered("bincount", empty, places,
                         ops::fitted("bincount", weights ? Operand(*weights) : 1, empty, x.shape()),
                         Combine::add);
