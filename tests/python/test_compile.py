@@ -414,6 +414,8 @@ def test_more_bins_than_the_least_are_counted():
         assert_alike(compiled(i), np.bincount(i, minlength=3))
     with pytest.raises(ValueError, match="negative"):
         compiled(-i)
+    with pytest.raises(ValueError, match="minlength 2 bins, and none for 3"):
+        ty.loop(2, lambda x: ty.bincount(x, minlength=2), ty.asarray([0, 3])).tolist()
 
 
 def test_a_table_that_it_makes_may_be_looked_up():

@@ -7,6 +7,7 @@ import enum
 import functools
 import importlib.util
 import itertools
+import operator
 import os
 import queue
 import sys
@@ -76,8 +77,12 @@ def test_an_object_with_hidden_state_is_never_replayed():
     gains, jobs, numbers = array.array("d", [1]), queue.SimpleQueue(), itertools.count()
     assert_follows(lambda x: x * gains[-1], lambda: gains.append(gains[-1] + 1), False)
     assert_follows(lambda x: x * jobs.qsize(), lambda: jobs.put(1), False)
-    compiled = ty.compile(lambda x: x + next(numbers))
-    assert [compiled(np.zeros(1))[0] for _ in range(3)] == [0, 1, 2]
+    size, last = jobs.qsize, np.frompyfunc(lambda _: gains[-1], 1, 1)
+    assert_follows(lambda x: x * size(), lambda: jobs.put(1), False)
+    assert_follows(lambda x: x * last(0), lambda: gains.append(gains[-1] + 1), False)
+    take = numbers.__next__
+    compiled = [ty.compile(lambda x: x + next(numbers)), ty.compile(lambda x: x + take())]
+    assert [each(np.zeros(1))[0] for each in compiled * 3] == list(range(6))
     with pytest.raises(RuntimeError, match="array.array, whose state"):
         ty.compile(lambda x: x * gains[0], strict=True)(floats(1))
 
@@ -85,6 +90,9 @@ def test_an_object_with_hidden_state_is_never_replayed():
 class Box:
     def __init__(self, gain):
         self.gain = gain
+
+    def __str__(self):
+        return str(self.gain[0])
 
 
 def ways_to(gain):
@@ -101,17 +109,27 @@ def ways_to(gain):
     def with_attribute(x):
         return x * with_attribute.gain
 
+    def matches(x):
+        match box:
+            case Box(gain=found):
+                return x * found
+
     with_attribute.gain = gain
+    getter, defaults = operator.attrgetter("gain"), collections.defaultdict(lambda: gain)
+    meta = type("Meta", (type,), {"gain": gain})("Settings", (), {})
     return [
         *(lambda x: x * reference().gain * (box is not None), lambda x: x * proxy["gain"]),
         *(lambda x: x * choice.ONE.value[0], lambda x: x * next(iter(keys)).gain),
         *(lambda x: x * bound("gain"), lambda x: x * chain["gain"]),
         *(lambda x: x * getattr(module, "ga" + "in"[:2]), lambda x: x * vars(box)["gain"]),
-        *(lambda x: dispatched(x), with_attribute),
+        *(lambda x: dispatched(x), with_attribute, matches, lambda x: x * getter(box)),
+        *(lambda x: x * meta.gain, lambda x: x * defaults.default_factory()),
+        lambda x: x * float("{.gain}".format(box)[1:3]),  # noqa: UP032
+        lambda x: x * float(str(box)),
     ]
 
 
-@pytest.mark.parametrize("way", range(10))
+@pytest.mark.parametrize("way", range(16))
 def test_an_array_is_read_afresh_by_any_way(way):
     gain = np.ones(3)
     assert_follows(ways_to(gain)[way], lambda: gain.__iadd__(1))

@@ -86,15 +86,14 @@ class Findings:
         for found in behind.intersection(self.numbers):
             self.numbers.remove(found)
             self.guards.pin(found.number, found.value)
-        self.substituted = [
-            found for found in self.substituted if self.numbers and found not in behind
-        ]
+        if not self.numbers:
+            self.substituted.clear()
 
     def holders_of(self, targets: Iterable[Found]) -> set[Found]:
-        """These, and all that leads to one."""
-        parents = collections.defaultdict(list)
+        """These, and all that leads to one and lies behind no seal."""
+        parents, behind = collections.defaultdict(list), _closure(self.sealed, self._links)
         for found in self.found.values():
-            for child in self._links(found):
+            for child in () if found in behind else self._links(found):
                 parents[child].append(found)
         return _closure(targets, parents.__getitem__)
 

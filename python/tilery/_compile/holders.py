@@ -5,15 +5,23 @@ import copy
 import functools
 import operator
 from collections.abc import Callable, Mapping
-from types import BuiltinMethodType, CellType, FunctionType, MemberDescriptorType, MethodType
+from types import (
+    BuiltinMethodType,
+    CellType,
+    FunctionType,
+    MemberDescriptorType,
+    MethodType,
+    MethodWrapperType,
+)
 from typing import Any
 
 from tilery._fuse import nesting
 
+COMPILED_METHODS = (BuiltinMethodType, MethodWrapperType)
 #: The classes whose objects are made whole, with the attributes that they are made of.
 PARTS: dict[type, tuple[str, ...]] = {
     MethodType: ("__func__", "__self__"),
-    BuiltinMethodType: ("__self__",),
+    **dict.fromkeys(COMPILED_METHODS, ("__self__",)),
     functools.partial: ("func", "args", "keywords"),
     staticmethod: ("__func__",),
     classmethod: ("__func__",),
@@ -88,7 +96,7 @@ def made_of(example: Any, parts: Mapping[Any, Any]) -> Any:
     kind = type(example)
     if kind is functools.partial:
         return kind(parts["func"], *parts["args"], **parts["keywords"])
-    if kind is BuiltinMethodType:
+    if kind in COMPILED_METHODS:
         return getattr(parts["__self__"], example.__name__)
     return kind(*parts.values()) if kind in PARTS else nesting.tuple_of(kind, parts.values())
 

@@ -6,7 +6,6 @@ import sys
 import weakref
 from collections.abc import Callable
 from types import (
-    BuiltinMethodType,
     CellType,
     FunctionType,
     MappingProxyType,
@@ -90,9 +89,11 @@ def kind_of(value: Any) -> Kind:
     for classes, kind in _BY_CLASS:
         if issubclass(own, classes):
             return kind
+    if own is np.ufunc and value.__name__.endswith("(vectorized)"):
+        raise Uncapturable("a ufunc of frompyfunc, whose function it cannot see")
     if own in WINDOWS:
         return Kind.WINDOW
-    if own in holders.PARTS and (own is not BuiltinMethodType or _holds_data(value.__self__)):
+    if own in holders.PARTS and (own not in holders.COMPILED_METHODS or _has_state(value.__self__)):
         return Kind.PARTS
     if _is_routine(value) or _is_only_written(value):
         return Kind.FIXED
@@ -108,8 +109,8 @@ def kind_of(value: Any) -> Kind:
     raise Uncapturable(f"an object of the class {name}, whose state it cannot watch")
 
 
-def _holds_data(value: Any) -> bool:
-    return type(value) is set or nesting.role_of(type(value)) in (nesting.ARRAY, nesting.CONTAINER)
+def _has_state(owner: Any) -> bool:
+    return kind_of(owner) not in (Kind.CLASS, Kind.FIXED, Kind.MODULE, Kind.VALUE)
 
 
 def _is_routine(value: Any) -> bool:

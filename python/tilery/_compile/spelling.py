@@ -1,6 +1,7 @@
 """What the code behind a compiled function names, and how it uses those names."""
 
 import importlib.util
+import re
 import sys
 from collections.abc import Sequence
 from types import CodeType, FunctionType, ModuleType
@@ -19,6 +20,8 @@ _REFLECTION = frozenset(
     "__dict__ __getattribute__ __setattr__ asdict astuple attrgetter deepcopy delattr dumps "
     "getattr replace setattr vars".split()
 )
+#: Those of `str.format` that take an attribute.
+_FIELDS = re.compile(r"\{\w*(\.[\w.]+)")
 #: With one of these builtins, any global may be.
 _EVALUATION = frozenset({"eval", "exec", "globals"})
 
@@ -41,7 +44,7 @@ class Spelling:
 
     def __len__(self) -> int:
         """It grows with all that is known."""
-        return len(self._codes) + len(self.callees)
+        return len(self._codes) + len(self.callees) + len(self.names)
 
     def add(self, function_code: CodeType) -> None:
         for code in with_nested(function_code):
@@ -50,6 +53,12 @@ class Spelling:
                 self.names.update(code.co_names)
                 self.is_reflective |= not _REFLECTION.isdisjoint(code.co_names)
                 self._note_uses(listing_of(code))
+
+    def add_text(self, text: str) -> None:
+        """Each word may be that of an attribute which is read."""
+        words = re.findall(r"\w+", text)
+        self.names.update(words)
+        self._read.update(words)
 
     def is_only_called(self, variable: str) -> bool:
         return variable not in self._uncalled
@@ -83,6 +92,11 @@ class Spelling:
                 self.stored_attributes.add(name)
                 if index not in counting:
                     self._assigned.add(name)
+            elif operation == "MATCH_CLASS":
+                self.is_reflective |= name > 0
+                self.add_text(" ".join(steps[index - 1].argument))
+            elif operation == "LOAD_CONST" and type(name) is str:
+                self.add_text(" ".join(_FIELDS.findall(name)))
             elif operation == "IS_OP":
                 self.compares_identities |= steps[index - 1].operation != "LOAD_CONST"
             elif operation not in _LOADS:

@@ -5,9 +5,10 @@ import builtins
 import collections
 import copy
 import inspect
+import operator
 import sys
 from collections.abc import Callable, Iterable
-from types import BuiltinMethodType, CellType, FunctionType
+from types import CellType, FunctionType
 from typing import Any
 
 from tilery._compile import formulas, generators, holders, installed, outside, substitutes
@@ -22,8 +23,8 @@ from tilery._fuse.bytecode import globals_of
 _CONSTRUCTORS = frozenset({"__init__", "__new__", "__post_init__"})
 #: A call of one of these may make an object of any class.
 _MAKERS = frozenset({"__class__", "__init__", "cls", "replace", "type"})
-#: No capture runs these, and they name every field.
-_NEVER_RUN = frozenset({"__repr__", "__str__", "__del__", "__getstate__", "__annotate_func__"})
+#: A capture seldom runs these, and they name every field.
+_SELDOM_RUN = frozenset({"__repr__", "__str__", "__del__", "__getstate__", "__annotate_func__"})
 
 
 def survey(
@@ -204,6 +205,8 @@ class _Walk:
 
     def _enter_fixed(self, found: Found) -> None:
         """A compiled wrapper, such as a cache, may run the user's code."""
+        if type(found.value) in (operator.attrgetter, operator.methodcaller):
+            self._spelling.add_text(repr(found.value))
         wrapped = nesting.contents_of(found.value).get("__wrapped__")
         if self._is_users_function(wrapped):
             self._seal(wrapped, Fetch("constant", key=wrapped), found.path)
@@ -213,7 +216,7 @@ class _Walk:
         self._seal(look(found.value), Fetch("call", found.number, look), found.path)
 
     def _enter_parts(self, found: Found) -> None:
-        if type(found.value) is BuiltinMethodType:
+        if type(found.value) in holders.COMPILED_METHODS:
             self._guard_attribute(found, "__name__")
         for name in holders.PARTS[type(found.value)]:
             self._attribute(found, name)
@@ -229,6 +232,9 @@ class _Walk:
                     self._seal(leaf, Fetch("constant", key=leaf), (*found.path, key))
         if issubclass(own, collections.OrderedDict) and len(value) > 1:
             self._guards.add_call(found.number, tuple, tuple(value))
+        if isinstance(value, collections.defaultdict):
+            fetch = Fetch("attribute", found.number, "default_factory")
+            self._seal(value.default_factory, fetch, (*found.path, fetch.key))
         if attributes := own.__dictoffset__ and vars(value) is not value and vars(value):
             self._seal(attributes, Fetch("attribute", found.number, "__dict__"), found.path)
         self._add_class(found)
@@ -384,7 +390,7 @@ class _Walk:
             if self._is_users_class(base)
         )
         if type(own) not in (type, abc.ABCMeta) or any(hooks):  # Making a copy would run code.
-            self._findings.sealed.append(found)
+            self._findings.sealed += found, self._constant(type(own), (type(own).__name__,))
         found.contents = holders.contents_of(own)
         fetch = Fetch("constant", key=vars(own))
         members = self._guards.add(fetch, "sized", type(fetch.key), len(found.contents))
@@ -395,7 +401,9 @@ class _Walk:
                 is_meant = not makers.isdisjoint(self._spelling.callees)
             elif name.startswith("__"):
                 is_code = type(member) in (FunctionType, *holders.PARTS)
-                is_meant = is_code and name not in _NEVER_RUN
+                is_meant = is_code and (
+                    name not in _SELDOM_RUN or name.strip("_") in self._spelling.callees
+                )
             else:
                 is_meant = name in names or (self._spelling.is_reflective and name[0] != "_")
             if is_meant:
@@ -412,7 +420,7 @@ class _Walk:
         """The code of a library's class is no part of the spelling."""
         bases = [base for base in own.__mro__[:-1] if not self._is_users_class(base)]
         operators = {name for base in bases for name in vars(base) if name.startswith("__")}
-        spelled = self._spelling.names | (operators - _NEVER_RUN - _CONSTRUCTORS)
+        spelled = self._spelling.names | (operators - _SELDOM_RUN - _CONSTRUCTORS)
         return aliases.attribute_names(own, spelled) if bases else spelled
 
     def _has_only_named_uses(self, value: Any) -> bool:
