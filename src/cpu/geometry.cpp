@@ -295,6 +295,21 @@ bool should_stage_items(const Kernel& kernel) {
   return kernel.reductions.empty() && schedule::find_transposition(kernel).loads.empty();
 }
 
+/// A solver's sweep waits on its own roots, which a second vector hides. That doubles the time to
+/// compile, and longer code gains nothing by it.
+bool suits_two_vectors(const Kernel& kernel) {
+  constexpr std::int64_t max_code = 1300;
+  std::int64_t code = 0;
+  std::int64_t cost = 0;
+  std::int64_t in_loops = 0;
+  for (const ir::Value& value : kernel.values) {
+    code += kernel.code_size(value);
+    cost += kernel.cost(value);
+    if (value.kind == ir::Value::Kind::loop) in_loops += kernel.cost(value);
+  }
+  return 2 * in_loops > cost && code <= max_code;
+}
+
 /// Each step of a long loop waits for the one before, so it takes as many vectors as the registers
 /// hold of its state.
 int vectors_in_flight(const Kernel& kernel) {
@@ -309,7 +324,8 @@ int vectors_in_flight(const Kernel& kernel) {
     vectors = std::min({vectors.value_or(most), registers / parts,
                         max_operations / std::max(operation_count(*loop.step), 1)});
   }
-  return static_cast<int>(std::bit_floor<unsigned>(std::max(vectors.value_or(1), 1)));
+  if (!vectors) return suits_two_vectors(kernel) ? 2 : 1;
+  return static_cast<int>(std::bit_floor<unsigned>(std::max(*vectors, 1)));
 }
 
 /// An item has enough independent work for one vector of its floats.

@@ -56,7 +56,7 @@ std::vector<Symbol> LlvmWriter::iterate(const scalar::Loop& loop, std::span<cons
     next[0] = binary(Primitive::bit_and, now[0], next[0]);
     // The rest of the state may run on, since nothing reads it.
     for (std::size_t i = 1; i < next.size(); ++i) {
-      if (loop.is_result[i]) next[i] = select(now[0], next[i], now[i]);
+      if (loop.is_result[i] && !loop.holds_still) next[i] = select(now[0], next[i], now[i]);
     }
   }
   set(state, next);

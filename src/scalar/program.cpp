@@ -37,8 +37,8 @@ int capped(std::int64_t cost) { return static_cast<int>(std::min<std::int64_t>(c
 }  // namespace
 
 std::strong_ordering operator<=>(const Loop& a, const Loop& b) {
-  const auto order =
-      std::tie(a.inputs, a.is_result, a.length) <=> std::tie(b.inputs, b.is_result, b.length);
+  const auto order = std::tie(a.inputs, a.is_result, a.length, a.holds_still) <=>
+                     std::tie(b.inputs, b.is_result, b.length, b.holds_still);
   return std::is_neq(order) || a.step == b.step ? order : *a.step <=> *b.step;
 }
 

@@ -52,6 +52,8 @@ struct Loop {
   /// For each part of the state, whether it is read afterwards. The first never is.
   std::vector<bool> is_result{};
   Length length;
+  /// Whether further steps would leave an element's results as they are, so none need be frozen.
+  bool holds_still = false;
 
   /// These two compare the steps' code.
   friend std::strong_ordering operator<=>(const Loop& a, const Loop& b);

@@ -70,7 +70,7 @@ std::vector<int> prune(Loop& loop, const std::vector<bool>& used) {
     }
   }
 
-  Loop live{.length = loop.length};
+  Loop live{.length = loop.length, .holds_still = loop.holds_still};
   step.inputs.clear();
   for (std::size_t i = 0; i < needed.size(); ++i) {
     if (!needed[i]) continue;

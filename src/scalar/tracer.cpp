@@ -128,7 +128,7 @@ Values Tracer::record(Loop loop) {
 }
 
 Values Tracer::repeat(const Values& state, const std::function<Values(const Values&)>& step,
-                      Loop::Length length) {
+                      Loop::Length length, bool holds_still) {
   if (state.empty() || std::ranges::any_of(state, &Value::is_literal) ||
       state[0].type() != Type::boolean) {
     fail<TypeError>("loop: the state must have types, and begin with a boolean");
@@ -156,6 +156,7 @@ Values Tracer::repeat(const Values& state, const std::function<Values(const Valu
 
   Loop loop = enclose(first, state, next, changed);
   loop.length = length;
+  loop.holds_still = holds_still;
   program_.code.resize(first);
   program_.loops.resize(outer_loops);
   std::erase_if(recorded_, [&](const auto& entry) { return entry.second >= first; });

@@ -62,7 +62,7 @@ class Tracer : Immovable {
   /// A `Loop` from `state` on, and its final state. What `step` records lies inside it. See
   /// scalar/loop.h for the usual forms.
   Values repeat(const Values& state, const std::function<Values(const Values&)>& step,
-                Loop::Length length);
+                Loop::Length length, bool holds_still = false);
 
   /// The program that computes `outputs`, without what they do not need.
   Program finish(const Values& outputs) const;

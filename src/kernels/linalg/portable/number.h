@@ -43,9 +43,6 @@ struct Traits<double> {
   static constexpr Bits inverse_bias = 0x7fe0000000000000;
 };
 
-template <class Real>
-inline constexpr bool is_traced = false;
-
 template <class T>
 concept IsScalar = sizeof(T) == sizeof(typename Traits<T>::Scalar);
 
@@ -71,6 +68,13 @@ TILERY_SOLVER void repeat(Team team, Mask is_busy, Step step) {
   while (team.must_wait(is_busy)) is_busy = step();
 }
 
+/// False only if it is known to hold for no matrix.
+template <class Mask>
+TILERY_SOLVER bool may_hold(Mask condition) {
+  return any(condition);
+}
+
+/// `work` must change no bit of the matrices for which `condition` does not hold.
 template <class Mask, class Work>
 TILERY_SOLVER void if_any(Mask condition, Work work) {
   if (any(condition)) work();

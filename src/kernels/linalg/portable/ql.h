@@ -79,21 +79,18 @@ TILERY_SOLVER void rotate_columns(int n, int top, int height, Matrix<E> v, const
 }
 
 /// Wilkinson's shift for each lane's first block that is not done, so that no lane waits for
-/// another. `unfinished` becomes 1 in the lanes that have such a block, else 0. A traced loop
-/// freezes the lanes that are done with `top`, so it looks no further.
+/// another. `unfinished` becomes 1 in the lanes that have such a block, else 0.
 template <class Real>
 TILERY_SOLVER Real next_shift(int n, int top, Real negligible, const Real* d, const Real* e,
                               Real& unfinished) {
   Real first = d[top];
   Real second = d[top + 1];
   Real link = e[top];
-  if constexpr (!is_traced<Real>) {
-    for (int i = top + 1; i + 1 < n && any(fabs(link) <= negligible); ++i) {
-      const auto moves_on = fabs(link) <= negligible;
-      first = select(moves_on, d[i], first);
-      second = select(moves_on, d[i + 1], second);
-      link = select(moves_on, e[i], link);
-    }
+  for (int i = top + 1; i + 1 < n && may_hold(fabs(link) <= negligible); ++i) {
+    const auto moves_on = fabs(link) <= negligible;
+    first = select(moves_on, d[i], first);
+    second = select(moves_on, d[i + 1], second);
+    link = select(moves_on, e[i], link);
   }
   const auto active = negligible < fabs(link);
   unfinished = select(active, Real(1), Real(0));

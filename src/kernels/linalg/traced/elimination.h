@@ -36,7 +36,8 @@ class Elimination {
       for (int i = k + 1; i < n; ++i) x[i] = add_product(lu_(i, k), x[k], x[i]);
     }
     for (int i = n - 1; i >= 0; --i) {
-      for (int j = i + 1; j < n; ++j) x[i] = add_product(negative(lu_(i, j)), x[j], x[i]);
+      // The newest unknown comes last, so that the other terms need not wait for it.
+      for (int j = n - 1; j > i; --j) x[i] = add_product(negative(lu_(i, j)), x[j], x[i]);
       x[i] = quotient(x[i], pivot(i));
     }
   }

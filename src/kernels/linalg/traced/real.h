@@ -36,9 +36,6 @@ using Exponent = Traced<int>;
 template <std::floating_point T>
 struct Traits<Traced<T>> : Traits<T> {};
 
-template <class T>
-inline constexpr bool is_traced<Traced<T>> = true;
-
 #define TILERY_TRACED(Result, signature, expression) \
   template <class T>                                 \
   Traced<Result> signature {                         \
@@ -93,6 +90,8 @@ Traced<T> rough_geometric_mean(const Traced<T>& a, const Traced<T>& b) {
 
 inline Exponent higher(const Exponent& a, const Exponent& b) { return larger(a.value, b.value); }
 
+inline bool may_hold(const Flag& /*condition*/) { return true; }
+
 template <class Team, class Step>
 void repeat(Team /*team*/, const Flag& is_busy, Step step) {
   constexpr int usual_sweeps = 3;
@@ -101,12 +100,16 @@ void repeat(Team /*team*/, const Flag& is_busy, Step step) {
 
 template <class Work>
 void if_any(const Flag& condition, Work work) {
-  Trace::current().run_if(condition.value, work, 1);
+  const auto once = [&] {
+    work();
+    return Flag(false).value;
+  };
+  Trace::current().repeat_while(condition.value, once, 1);
 }
 
 template <class Work>
 void rarely(const Flag& condition, Work work) {
-  Trace::current().run_if(condition.value, work, 0);
+  Trace::current().rarely(condition.value, work);
 }
 
 TILERY_END_SOLVERS

@@ -27,6 +27,19 @@ Trace& Trace::current() { return *current_trace; }
 
 void Trace::repeat_while(scalar::Value goes_on, const std::function<scalar::Value()>& step,
                          int usual_steps) {
+  loop(goes_on, step, usual_steps, true);
+}
+
+void Trace::rarely(scalar::Value condition, const std::function<void()>& work) {
+  const auto once = [&] {
+    work();
+    return condition.like(false);
+  };
+  loop(condition, once, 0, false);
+}
+
+void Trace::loop(scalar::Value goes_on, const std::function<scalar::Value()>& step, int usual_steps,
+                 bool holds_still) {
   const std::vector<Variable*> outside(variables_.begin(), variables_.end());
   const auto state_after = [&](scalar::Value first) {
     scalar::Values state{first};
@@ -43,15 +56,7 @@ void Trace::repeat_while(scalar::Value goes_on, const std::function<scalar::Valu
       fail<Error>("a traced loop must assign to its variables, and not replace them");
     return state_after(next);
   };
-  assign(repeat(state_after(goes_on), take_step, {usual_steps, false}));
-}
-
-void Trace::run_if(scalar::Value condition, const std::function<void()>& work, int usual_steps) {
-  const auto once = [&] {
-    work();
-    return condition.like(false);
-  };
-  repeat_while(condition, once, usual_steps);
+  assign(repeat(state_after(goes_on), take_step, {usual_steps, false}, holds_still));
 }
 
 }  // namespace tilery::linalg

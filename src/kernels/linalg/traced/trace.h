@@ -29,12 +29,17 @@ class Trace : public scalar::Tracer {
   ~Trace();
   static Trace& current();
 
-  /// `step` gives the next value of `goes_on`. The loop must have a bound.
+  /// `step` gives the next value of `goes_on`, and must end the loop soon. On a CPU, it also runs
+  /// on matrices that are done, and must change no bit of their results.
   void repeat_while(scalar::Value goes_on, const std::function<scalar::Value()>& step,
                     int usual_steps);
-  void run_if(scalar::Value condition, const std::function<void()>& work, int usual_steps);
+  /// `work` changes only the matrices for which `condition` holds, whatever it does.
+  void rarely(scalar::Value condition, const std::function<void()>& work);
 
  private:
+  void loop(scalar::Value goes_on, const std::function<scalar::Value()>& step, int usual_steps,
+            bool holds_still);
+
   std::list<Variable*> variables_;
 };
 
