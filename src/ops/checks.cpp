@@ -1,14 +1,26 @@
 #include "ops/checks.h"
 
+#include <algorithm>
 #include <numeric>
 
 #include "exec/devices.h"
+#include "exec/evaluate.h"
 #include "ops/build.h"
 #include "scalar/reports.h"
 #include "tilery/elementwise.h"
 #include "tilery/operators.h"
 
 namespace tilery::ops {
+namespace {
+
+constexpr std::int64_t max_glanced = 64;
+
+/// Whether to put a check off would take longer than to make it.
+bool is_cheap_check(const Tensor& failed) {
+  return failed.size() <= max_glanced && !exec::backend_of(failed.device()).is_queued();
+}
+
+}  // namespace
 
 bool is_traced(const Tensor& x) {
   return graph::Handle::node(x)->peek([](const graph::Definition& own) { return own.is_traced; });
@@ -29,6 +41,12 @@ bool checks_wait() {
          (may_postpone_checks != nullptr && may_postpone_checks());
 }
 
+bool passes_at_a_glance(const Tensor& failed, const Tensor& result) {
+  if (exec::Capturing::current() != nullptr || !is_cheap_check(failed)) return false;
+  exec::evaluate(std::array{graph::Handle::node(result), graph::Handle::node(failed)});
+  return std::ranges::count(failed.to_vector<bool>(), true) == 0;
+}
+
 void check(const Tensor& failed, const Tensor& witness, exec::Raise raise,
            const std::vector<Tensor>& results) {
   if (failed.size() == 0) return;
@@ -38,9 +56,7 @@ void check(const Tensor& failed, const Tensor& witness, exec::Raise raise,
   }
   graph::Nodes nodes;
   for (const Tensor& result : results) nodes.push_back(graph::Handle::node(result));
-  // The question would take longer than the answer.
-  const bool is_cheap = failed.size() <= 64 && !exec::backend_of(failed.device()).is_queued();
-  if (!is_cheap && checks_wait()) return exec::postpone(made.report(), nodes);
+  if (!is_cheap_check(failed) && checks_wait()) return exec::postpone(made.report(), nodes);
   exec::examine(std::array{made.report()}, nodes);
 }
 

@@ -28,6 +28,10 @@ struct Check {
 void check(const Tensor& failed, const Tensor& witness, exec::Raise raise,
            const std::vector<Tensor>& results = {});
 
+/// Whether `check` would evaluate these now and find no failure, if a look at them is the quickest
+/// way to tell. A caller then needs no witness.
+bool passes_at_a_glance(const Tensor& failed, const Tensor& result);
+
 /// Whether `check` would evaluate nothing.
 bool checks_wait();
 

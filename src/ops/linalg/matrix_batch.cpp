@@ -70,6 +70,7 @@ void MatrixBatch::check_fits_vendor(std::int64_t height, std::int64_t width) con
 
 void MatrixBatch::check_none(const Tensor& failed, const Tensor& result,
                              std::string_view fault) const {
+  if (passes_at_a_glance(failed, result)) return;
   const auto raise = [operation = operation, shape = batch_shape, fault](std::int64_t number) {
     if (shape.empty()) fail<ValueError>("{}: the matrix {}", operation, fault);
     Shape place(shape.size());
