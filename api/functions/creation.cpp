@@ -7,6 +7,7 @@
 #include "tilery/dtype_info.h"
 #include "tilery/elementwise.h"
 #include "tilery/program.h"
+#include "tilery/transforms.h"
 #include "tilery/views.h"
 
 namespace tilery::api {
@@ -110,6 +111,10 @@ void add_creation(Table& table) {
                   optional<DType> dtype, Device device) {
                  return eye(rows, columns.value_or(rows), {diagonal.k, dtype, device});
                });
+
+  Family& derivatives = table.emplace_back("Derivatives", "transforms.h");
+  derivatives.gives = Gives::like_operand;
+  derivatives.add("stop_gradient(x)", "`x`, as a constant for all derivatives.", stop_gradient);
 
   Family& dtypes = table.emplace_back("Dtypes", "elementwise.h dtype_info.h");
   dtypes.gives = Gives::like_operand;

@@ -38,4 +38,5 @@
 #include "tilery/supervisor.h"
 #include "tilery/tensor.h"
 #include "tilery/tile_map.h"
+#include "tilery/transforms.h"
 #include "tilery/views.h"

@@ -10,6 +10,7 @@ void bind_tensor(nanobind::module_& module);
 void bind_functions(nanobind::module_& core);
 void bind_reducer(nanobind::module_& module);
 void bind_control(nanobind::module_& module);
+void bind_transforms(nanobind::module_& module);
 void bind_selected(nanobind::module_& module);
 void bind_evaluation(nanobind::module_& module);
 void bind_calls(nanobind::module_& module);

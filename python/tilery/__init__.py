@@ -42,6 +42,13 @@ from tilery._tile_map import TileInput as TileInput
 from tilery._tile_map import TileOutput as TileOutput
 from tilery._tile_map import check_kernel as check_kernel
 from tilery._tile_map import tile_map as tile_map
+from tilery._transforms.batching import vmap as vmap
+from tilery._transforms.custom import custom_jvp as custom_jvp
+from tilery._transforms.custom import custom_vjp as custom_vjp
+from tilery._transforms.derivatives import grad as grad
+from tilery._transforms.derivatives import jvp as jvp
+from tilery._transforms.derivatives import value_and_grad as value_and_grad
+from tilery._transforms.derivatives import vjp as vjp
 
 __version__: _Final = _core._version()
 __array_api_version__: _Final = _API_VERSION

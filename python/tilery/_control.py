@@ -1,6 +1,5 @@
 """Loops and choices that are part of the graph."""
 
-import copy
 import dataclasses
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
@@ -11,6 +10,7 @@ from tilery import _core, _torch
 from tilery._arrays import asarray
 from tilery._core import Device, DType, Tensor
 from tilery._fuse import nesting
+from tilery._transforms.trees import are_alike, describe, device_in, filled, is_container
 
 State = TypeVar("State")
 Result = TypeVar("Result")
@@ -24,7 +24,7 @@ def loop(n: Any, body: Callable[[State], State], state: State, /) -> State:
     The state holds tensors and numbers, nested in tuples, lists, dicts and dataclasses. `body` is
     called to record one step, on a copy that has no values. It must keep shapes and dtypes.
     """
-    form = _Form("loop", ("the state", "what the body gives"), _device_in((state, n)), state)
+    form = _Form("loop", ("the state", "what the body gives"), device_in((state, n)), state)
     return form.settled(lambda: _core._loop(n, form.step(body), form.take_apart(state)))
 
 
@@ -35,7 +35,7 @@ def while_loop(
 
     That gives a bool tensor of shape (). The rest is as in `loop`.
     """
-    form = _Form("while_loop", ("the state", "what the body gives"), _device_in(state), state)
+    form = _Form("while_loop", ("the state", "what the body gives"), device_in(state), state)
 
     def holds(tensors: list[Tensor]) -> Any:
         truth = condition(form.put_together(tensors))
@@ -50,7 +50,7 @@ def cond(p: Any, f: Callable[..., Result], g: Callable[..., Result], /, *operand
     Both are called to record them, on copies that have no values. Their results must agree in
     nesting, shapes and dtypes.
     """
-    device = _device_in((operands, p))
+    device = device_in((operands, p))
     given = _Form("cond", ("the operands", ""), device, operands, takes_numbers=False)
     tensors = given.take_apart(operands)
     if isinstance(p, (bool, np.bool_)):
@@ -117,7 +117,7 @@ class _Form:
 
     def put_together(self, tensors: Sequence[Tensor]) -> Any:
         values = _torch.apart(lambda: list(map(_like, self._leaves, tensors)))
-        return self._filled(self._example, iter(values))
+        return filled(self._example, iter(values), self._is_leaf)
 
     def _is_leaf(self, value: Any) -> bool:
         if isinstance(value, np.generic) or type(value) in _NUMBERS:
@@ -130,18 +130,19 @@ class _Form:
         """The leaves of `value` with their paths, in the order of those of `example`."""
         if self._is_leaf(example) and self._is_leaf(value):
             yield path, value
-        elif _is_container(example) and _are_alike(example, value):
+        elif is_container(example) and are_alike(example, value):
             items = nesting.contents_of(value)
             is_indexed = isinstance(example, nesting.COLLECTIONS)
             for key, item in nesting.contents_of(example).items():
                 step = f"[{key!r}]" if is_indexed else f".{key}"
                 yield from self._match(item, items[key], path + step)
         elif example is not value and not (isinstance(example, str) and example == value):
-            raise TypeError(self._mismatch(path, f"is {_describe(example)}", _describe(value)))
+            raise TypeError(self._mismatch(path, f"is {describe(example)}", describe(value)))
 
     def _mismatch(self, path: str, first: str, second: str) -> str:
         subject = f"item {path}" if path else "the value"
-        return f"{self._operation}: {subject} {first} in {self._names[0]}, but {second} in {self._names[1]}"
+        here, there = self._names
+        return f"{self._operation}: {subject} {first} in {here}, but {second} in {there}"
 
     def _fitted(self, found: list[tuple[str, Any]]) -> list[Tensor]:
         pairs = [(path, *self._converted(value)) for path, value in found]
@@ -185,19 +186,6 @@ class _Form:
             raise TypeError(self._mismatch(path, f"is {own.dtype.name}", dtype.name))
         return False
 
-    def _filled(self, example: Any, values: Iterator[Any]) -> Any:
-        if self._is_leaf(example):
-            return next(values)
-        if not _is_container(example):
-            return example
-        old = nesting.contents_of(example)
-        new = {key: self._filled(item, values) for key, item in old.items()}
-        if isinstance(example, tuple):
-            return nesting.tuple_of(type(example), new.values())
-        made = copy.copy(example)
-        nesting.store(made, old, new)
-        return made
-
 
 def _like(leaf: _Leaf, x: Tensor) -> Tensor:
     return _core._weak(x) if leaf.is_weak else x[()] if leaf.is_scalar else x
@@ -210,31 +198,3 @@ def _cast(number: Any, leaf: _Leaf, device: Device | None) -> Tensor:
 
 def _example_of(dtype: DType) -> Any:
     return {"bool": False, "float64": 0.0, "complex128": 0j}.get(dtype.name, 0)
-
-
-def _is_container(value: Any) -> bool:
-    return nesting.role_of(type(value)) == nesting.CONTAINER
-
-
-def _are_alike(example: Any, value: Any) -> bool:
-    are_sequences = isinstance(example, (tuple, list)) and isinstance(value, (tuple, list))
-    return (are_sequences or type(example) is type(value)) and (
-        nesting.contents_of(example).keys() == nesting.contents_of(value).keys()
-    )
-
-
-def _describe(value: Any) -> str:
-    if value is None:
-        return "None"
-    kind = f"a {type(value).__name__}"
-    if isinstance(value, nesting.SEQUENCES):
-        return f"{kind} of {len(value)}"
-    return f"{kind} of {list(nesting.contents_of(value))}" if _is_container(value) else kind
-
-
-def _device_in(value: Any) -> Device | None:
-    """That of the first tensor in it, where its numbers and other arrays go."""
-    if type(value) is Tensor:
-        return _torch.apart(lambda: value.device)
-    items = nesting.contents_of(value).values() if _is_container(value) else ()
-    return next(filter(None, map(_device_in, items)), None)

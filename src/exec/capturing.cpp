@@ -16,11 +16,19 @@ Capturing::~Capturing() { innermost = outer_; }
 
 Capturing* Capturing::current() { return innermost; }
 
+graph::NodePtr Capturing::resolved(graph::NodePtr node) {
+  for (Capturing* each = innermost; each != nullptr; each = each->outer_) {
+    node = each->with_values(node);
+  }
+  return node;
+}
+
 void Capturing::refuse_read() {
   if (innermost == nullptr) {
     fail<TypeError>(
         "a traced value stands for every element at once, so it cannot be read or branched on; "
-        "choose with where(), minimum() or maximum()");
+        "choose with where(), minimum() or maximum(). Nor does one outlive its function: return "
+        "it");
   }
   for (Capturing* each = innermost; each != nullptr; each = each->outer_) each->has_refused_ = true;
   fail<TypeError>(

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/immovable.h"
+#include "graph/node.h"
 
 namespace tilery::exec {
 
@@ -10,6 +11,9 @@ class Capturing : Immovable {
   /// The innermost, or null.
   static Capturing* current();
 
+  /// A node with the values of one that is traced, if they are known. Else it is traced too.
+  static graph::NodePtr resolved(graph::NodePtr node);
+
   /// Throws the error for an attempt to read what depends on a parameter.
   [[noreturn]] static void refuse_read();
   /// Whether there was one, even if its error was caught or replaced.
@@ -18,6 +22,9 @@ class Capturing : Immovable {
  protected:
   Capturing();
   ~Capturing();
+
+  /// The same value, with those of its own parameters put in, if it knows them.
+  virtual graph::NodePtr with_values(const graph::NodePtr& node) { return node; }
 
  private:
   Capturing* outer_;

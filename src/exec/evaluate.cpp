@@ -51,10 +51,16 @@ struct Request {
   std::optional<double> uses{};
 };
 
-void check_has_values(const graph::Node& node) {
-  if (node.peek([](const graph::Definition& definition) { return definition.is_traced; })) {
-    Capturing::refuse_read();
-  }
+bool has_no_values(const NodePtr& node) {
+  return node->peek([](const graph::Definition& definition) { return definition.is_traced; });
+}
+
+/// Gives it values, or throws.
+void resolve(const NodePtr& node) {
+  if (!has_no_values(node)) return;
+  const NodePtr value = Capturing::resolved(node);
+  if (has_no_values(value)) Capturing::refuse_read();
+  node->redefine(node->definition(), stored(value));
 }
 
 SmallVector<Computed, 2> compute_alone(std::span<const NodePtr> roots, const Request& request) {
@@ -95,7 +101,7 @@ SmallVector<Computed, 2> compute_alone(std::span<const NodePtr> roots, const Req
 
 /// The roots are distinct, not empty, and on one device. Gives those that have no destination.
 SmallVector<Computed, 2> compute(std::span<const NodePtr> roots, const Request& request = {}) {
-  for (const NodePtr& root : roots) check_has_values(*root);
+  for (const NodePtr& root : roots) resolve(root);
   // A write cannot be taken back, so it comes after the errors that wait.
   if (!request.destinations.empty()) examine_postponed();
   const graph::Nodes reports = postponed_nodes();
@@ -142,6 +148,7 @@ SmallVector<graph::Nodes, 1> unsettled_by_device(std::span<const NodePtr> nodes)
 }
 
 void evaluate_with(std::span<const NodePtr> nodes, std::optional<double> uses) {
+  std::ranges::for_each(nodes, resolve);
   for (const auto& roots : unsettled_by_device(nodes)) {
     auto computed = compute(roots, {.results = Results::anywhere, .uses = uses});
     for (std::size_t i = 0; i < roots.size(); ++i) {

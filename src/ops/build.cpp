@@ -51,6 +51,18 @@ void check_same_device(std::string_view operation, Device first, Device second) 
                    to_string(first), to_string(second));
 }
 
+graph::Nodes nodes_of(std::span<const Tensor> tensors) {
+  graph::Nodes nodes;
+  for (const Tensor& tensor : tensors) nodes.push_back(Handle::node(tensor));
+  return nodes;
+}
+
+std::vector<Tensor> tensors_of(std::span<const graph::NodePtr> nodes) {
+  std::vector<Tensor> tensors;
+  for (const graph::NodePtr& node : nodes) tensors.push_back(Handle::wrap(node));
+  return tensors;
+}
+
 graph::Nodes nodes_on_one_device(std::string_view operation, std::span<const Tensor> tensors) {
   graph::Nodes nodes;
   for (const Tensor& tensor : tensors) {
@@ -58,6 +70,14 @@ graph::Nodes nodes_on_one_device(std::string_view operation, std::span<const Ten
     check_same_device(operation, nodes[0]->device, nodes.back()->device);
   }
   return nodes;
+}
+
+Tensor make_operation(Shape shape, DType dtype, graph::Operation operation,
+                      std::span<const Tensor> inputs) {
+  if (auto* view = std::get_if<graph::View>(&operation)) {
+    return make_view(inputs[0], std::move(shape), std::move(view->map));
+  }
+  return make(std::move(shape), dtype, inputs[0].device(), std::move(operation), nodes_of(inputs));
 }
 
 Tensor make_constant(const ElementBits& bits, DType dtype, Shape shape, Device device) {

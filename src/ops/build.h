@@ -20,7 +20,13 @@ namespace tilery::ops {
 
 void check_same_device(std::string_view operation, Device first, Device second);
 
+graph::Nodes nodes_of(std::span<const Tensor> tensors);
+std::vector<Tensor> tensors_of(std::span<const graph::NodePtr> nodes);
 graph::Nodes nodes_on_one_device(std::string_view operation, std::span<const Tensor> tensors);
+
+/// Any operation but a call, for a transform that has taken it from a node. Nothing is checked.
+Tensor make_operation(Shape shape, DType dtype, graph::Operation operation,
+                      std::span<const Tensor> inputs);
 
 /// The same element everywhere. Kernels get it at run time, so a new value compiles nothing.
 Tensor make_constant(const ElementBits& bits, DType dtype, Shape shape, Device device);

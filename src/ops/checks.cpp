@@ -5,6 +5,7 @@
 
 #include "exec/devices.h"
 #include "exec/evaluate.h"
+#include "exec/streaming/scope.h"
 #include "ops/build.h"
 #include "scalar/reports.h"
 #include "tilery/elementwise.h"
@@ -30,7 +31,9 @@ exec::Report Check::report() const {
   const Tensor ordered = astype(astype(witness, int64), uint64) ^ exec::Report::sign_bit;
   // The greatest witness would read as none.
   const Tensor given = minimum(ordered, exec::Report::clean - 1);
-  const Tensor reports = where(failed, given, exec::Report::clean);
+  // A streamed reduction is not cut into tiles, so it must not take in what its flags come from.
+  const Tensor flags = exec::Scope::current(failed.device()) ? materialize(failed) : failed;
+  const Tensor reports = where(flags, given, exec::Report::clean);
   std::vector<int> axes(reports.ndim());
   std::iota(axes.begin(), axes.end(), 0);
   return {graph::Handle::take(make_reduction(scalar::least_report(), reports, axes, false)), raise};

@@ -38,6 +38,7 @@ bool checks_wait();
 /// Surrounds the capture of a user's function, and collects the checks that it makes.
 struct CapturedChecks : exec::Capturing {
   CapturedChecks() = default;
+  virtual ~CapturedChecks() = default;
 
   std::vector<Check> checks;
 };

@@ -8,6 +8,7 @@
 #include "core/shape.h"
 #include "kernels/library.h"
 #include "ops/build.h"
+#include "ops/transforms/rules.h"
 #include "scalar/op_table.h"
 #include "scalar/powers_of_two.h"
 #include "tilery/creation.h"
@@ -20,7 +21,7 @@ namespace {
 using scalar::Op;
 
 /// x as a `Scaled`.
-class ScaleToOrdinary final : public graph::Operator {
+class ScaleToOrdinary final : public ops::Operator {
  public:
   ScaleToOrdinary(std::string_view operation, std::vector<int> axes)
       : operation(operation), axes(std::move(axes)) {}
@@ -52,6 +53,15 @@ class ScaleToOrdinary final : public graph::Operator {
     if (x.size() < preferences.bytes_in_a_wait / itemsize(x.dtype())) return {scaled(), exponents};
     lowering.store({exponents});
     return {lowering.choose(any(exponents != 0), scaled, [&] { return Tensor(x); }), exponents};
+  }
+
+  Tangents tangents(Forward& call) const override {
+    return {times_two_to(call.tangent(0), -call.results[1])};
+  }
+  Tensors batched(const Batch& call) const override {
+    std::vector<int> later = axes;
+    for (int& axis : later) ++axis;
+    return make_call(std::make_shared<ScaleToOrdinary>(operation, later), call.operands);
   }
 
   /// What needs the scale.

@@ -130,6 +130,9 @@
   OWN(integers, "luuu", {.integer = random::integers, .takes = only_uint64})                       \
   OWN(wide_integers, "luuu", {.integer = random::wide_integers, .takes = only_uint64})             \
                                                                                                    \
+  OWN(chain, "xx", {.real = [](Value a, Value b) { return select(b == 0, b, a * b); },             \
+                    .complex = [](Complex a, Complex b) {                                          \
+                      return choose((b.re == 0) & (b.im == 0), b, multiply(a, b)); }})             \
   OWN(nan_to_num, "pppx", on_parts(replace_nonfinite))                                             \
   OWN(scale, "px", on_parts(scale_parts, not_halves))                                              \
   OWN(mean, "ppxx", on_parts(mean_of_sums, not_halves))                                            \

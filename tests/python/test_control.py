@@ -154,7 +154,7 @@ class Particles:
 def test_a_state_may_be_nested_and_hold_numbers(device):
     def body(state):
         particles, [steps, time], total = state
-        speed, (flag, nothing) = particles.extras["speed"], particles.extras["pair"]
+        speed, (_, nothing) = particles.extras["speed"], particles.extras["pair"]
         extras = {"pair": Pair(time > 1, nothing), "speed": speed + steps}
         place = particles.place + speed * time
         return Particles(place, extras), [steps + 1, time + 0.25], total + place

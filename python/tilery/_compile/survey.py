@@ -272,13 +272,15 @@ class _Walk:
     def _enter_function(self, found: Found) -> None:
         function = found.value
         wrapped = vars(function).get("__wrapped__")
+        module = str(function.__globals__.get("__name__"))
+        is_transform = module.startswith(exposure.TRANSFORMS)
         # The body of a fused or compiled function is the user's, if its wrapper is not.
-        if wrapped and exposure.package_of(function.__globals__.get("__name__")) == "tilery":
+        if wrapped and exposure.package_of(module) == "tilery" and not is_transform:
             found.supports["wrapped"] = self._constant(wrapped, found.path)
             return
         if self._is_users(function.__globals__):
             self._enter_body(found)
-        elif not self._enter_installed(function):
+        elif not is_transform and not self._enter_installed(function):
             # `singledispatch` keeps its functions out of reach.
             for each in (wrapped, *vars(function).get("registry", {}).values()) if wrapped else ():
                 if self._is_users_function(each):

@@ -27,6 +27,8 @@ class Call:
     has_tensors = True
     #: Whether the plain function would have had NumPy's arrays for all its tensors.
     poses_as_numpy = False
+    #: Whether it is recorded for a derivative or a batch, whose values no real array can take.
+    is_transformed = False
     watch: Watch | None = None
     #: Kept, since the function may catch it.
     refusal: str | None = None
@@ -37,7 +39,7 @@ class Call:
         self.outer = outer = current(None)
         self.function = function
         if outer is not None:
-            self.watch = outer.watch
+            self.watch, self.is_transformed = outer.watch, outer.is_transformed
         self.has_buffers = has_buffers
         self.strict: bool = strict or (outer is not None and outer.strict)
         #: By name. It shares them with the calls around it.

@@ -45,6 +45,7 @@ _ORDINARY_METHODS = frozenset(
 _STORING_METHODS = frozenset({"append", "extend", "insert", "setdefault", "update"})
 _LARGEST_TABLE_OF_FUNCTIONS = 64
 _DECORATOR = "tilery._fuse.decorator"
+TRANSFORMS = "tilery._transforms."
 
 
 class _Prospect(NamedTuple):
@@ -62,7 +63,9 @@ def allows_tensors(call: Call, frame: FrameType | None, *, is_new: bool = False)
     if not is_new and _core._is_capturing():  # There are no values for an array to have.
         return True
     while frame is not None:
-        if frame.f_globals.get("__name__") in (_DECORATOR, "tilery._torch"):
+        if (module := str(frame.f_globals.get("__name__"))).startswith(TRANSFORMS):
+            return True  # A real array could take none of the values that are being traced.
+        if module in (_DECORATOR, "tilery._torch"):
             if frame.f_code.co_name in ("fused", "run_captured"):
                 if not call.is_joined or call.outer is None:
                     return True

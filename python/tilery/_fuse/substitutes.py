@@ -305,6 +305,7 @@ def _is_wanted(size: int, is_filled_later: bool) -> bool:
     if call is None:
         return False
     gains = size > _SMALL_SIZE or call.strict or (is_filled_later and call.has_tensors)
+    gains = gains or call.is_transformed
     is_usual = gains and exposure.allows_tensors(call, sys._getframe(2), is_new=True)
     if not is_usual and not (call.watch and call.watch.adopts()):
         return False

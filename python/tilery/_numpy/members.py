@@ -40,6 +40,9 @@ def _text_method(name: str) -> Callable[..., str]:
     def method(x: Tensor, *style: str) -> str:
         if (text := formulas.text_of(x, name, *style)) is not None:
             return text
+        if _core._is_differentiated([x]):
+            plain = _core.stop_gradient(x)
+            x = plain[()] if _core._is_scalar(x) else plain
         array = _handover.as_it_poses(x)
         return str(own(x, *style) if array is None else getattr(array, name)(*style))
 

@@ -147,7 +147,9 @@ bool Capture::is_running() { return exec::Capturing::current() != nullptr; }
 bool Capture::has_values(const Tensor& x) { return !ops::is_traced(x); }
 
 bool Capture::happens(const Tensor& x) {
-  if (has_values(x)) return any(x).item<bool>();
+  if (has_values(Handle::wrap(exec::Capturing::resolved(Handle::node(x))))) {
+    return any(x).item<bool>();
+  }
   ops::check(x, ops::make_constant({}, int64, {}, x.device()), [](std::int64_t) {
     fail<ValueError>(
         "a function in a loop or a branch has got values that it refuses, such as a negative index "

@@ -5,6 +5,7 @@
 #include "core/shape.h"
 #include "ops/build.h"
 #include "ops/contraction/labelled.h"
+#include "ops/contraction/product.h"
 #include "scalar/value_ops.h"
 #include "tilery/elementwise.h"
 #include "tilery/views.h"
@@ -16,7 +17,7 @@ using scalar::Values;
 
 /// Multiplies the matrices in the last two axes of its operands, which have one rank, and float32,
 /// float64 or complex elements.
-struct SmallProduct final : graph::Operator {
+struct SmallProduct final : Product {
   std::string_view operation;
 
   explicit SmallProduct(std::string_view name) : operation(name) {}
@@ -55,6 +56,13 @@ struct SmallProduct final : graph::Operator {
   }
 
  private:
+  std::array<Labels, 3> labels(int rank) const override {
+    const auto with = [&](Label down, Label across) {
+      return join_labels(count_labels(rank - 2, 3), {down, across});
+    };
+    return {with(0, 1), with(1, 2), with(0, 2)};
+  }
+
   /// The sum of the rows of `matrix`, each times its element of `row`. Rows are taken in order, so
   /// that few values are alive at a time.
   static Values times(std::span<const scalar::Value> row, std::span<const Values> matrix) {

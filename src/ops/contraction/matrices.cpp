@@ -7,6 +7,7 @@
 #include "kernels/library.h"
 #include "ops/build.h"
 #include "ops/contraction/labelled.h"
+#include "ops/contraction/product.h"
 #include "tilery/reductions.h"
 #include "tilery/views.h"
 
@@ -38,7 +39,7 @@ struct Placed {
 };
 
 /// `contract` of two operands of one floating dtype, by matrix kernels.
-struct MatrixProduct final : graph::Operator {
+struct MatrixProduct final : Product {
   std::string_view operation;
   Labels a;
   Labels b;
@@ -83,6 +84,7 @@ struct MatrixProduct final : graph::Operator {
 
   std::vector<Tensor> lower(plan::Lowering& lowering,
                             const std::vector<Tensor>& operands) const override;
+  std::array<Labels, 3> labels(int /*rank*/) const override { return {a, b, result}; }
 };
 
 class MatrixSearch {

@@ -1,7 +1,6 @@
 #include "tilery/control.h"
 
 #include <algorithm>
-#include <unordered_map>
 
 #include "core/fail.h"
 #include "core/shape.h"
@@ -9,7 +8,7 @@
 #include "graph/control.h"
 #include "ops/build.h"
 #include "ops/control/body_scope.h"
-#include "plan/rolling.h"
+#include "ops/control/rolling.h"
 #include "tilery/creation.h"
 #include "tilery/elementwise.h"
 #include "tilery/operators.h"
@@ -24,11 +23,7 @@ using graph::NodePtr;
 using graph::Nodes;
 using Tensors = std::vector<Tensor>;
 
-Tensors tensors_of(std::span<const NodePtr> nodes) {
-  Tensors tensors;
-  for (const NodePtr& node : nodes) tensors.push_back(Handle::wrap(node));
-  return tensors;
-}
+using ops::tensors_of;
 
 Tensors recorded(const Nodes& results) {
   for (const NodePtr& result : results) {
@@ -56,21 +51,7 @@ Nodes rolled_since(std::uint64_t start, std::string_view operation, const Tensor
   Nodes nodes = ops::nodes_on_one_device(operation, results);
   if (nodes.empty()) return nodes;
   ops::check_same_device(operation, device, nodes[0]->device);
-  // What came before may be a long graph, and is none of the body's business.
-  std::unordered_map<NodePtr, NodePtr> stand_ins;
-  std::unordered_map<NodePtr, NodePtr> originals;
-  const graph::Function alone(graph::rebuilt_since(start, nodes, [&](const NodePtr& node) {
-    if (node->serial == 0) return node;
-    NodePtr& stand_in = stand_ins[node];
-    if (!stand_in) originals[stand_in = graph::parameter_like(*node)] = node;
-    return stand_in;
-  }));
-  transform::Steps steps = transform::find_steps(alone);
-  const auto function = plan::rolled(alone, steps);
-  if (!function) return nodes;
-  return graph::rebuilt_since(start, function->roots(), [&](const NodePtr& node) {
-    return originals.contains(node) ? originals[node] : node;
-  });
+  return ops::rolled_since(start, std::move(nodes));
 }
 
 /// `first` and `second` name the two lists, as in "the state" and "what body gives".

@@ -7,6 +7,8 @@
 #include "ops/build.h"
 #include "ops/contraction/labelled.h"
 #include "ops/convolution/window.h"
+#include "ops/transforms/lists.h"
+#include "ops/transforms/rules.h"
 #include "tilery/elementwise.h"
 #include "tilery/kernel/partition.h"
 #include "tilery/reductions.h"
@@ -52,6 +54,13 @@ Tensor split_in_groups(const Tensor& x, int axis, std::int64_t groups) {
   return reshape(x, shape);
 }
 
+Tensor joined_with_next(const Tensor& x, int axis) {
+  Shape shape = x.shape();
+  shape[axis + 1] *= shape[axis];
+  shape.erase(shape.begin() + axis);
+  return reshape(x, shape);
+}
+
 /// Cuts the patches along the labels of `result`, outermost first, until a piece fits `room`.
 Tensor multiply_in_pieces(const Labelled& weights, const Labelled& patches, const Labels& result,
                           std::int64_t room) {
@@ -74,7 +83,7 @@ Tensor multiply_in_pieces(const Labelled& weights, const Labelled& patches, cons
 }
 
 /// Takes a padded input (batch, groups, in, *space) and weights (out, in, *window).
-struct Convolution final : graph::Operator {
+struct Convolution final : ops::Operator {
   ops::Window window;
   ops::Weighting weighting;
 
@@ -83,17 +92,9 @@ struct Convolution final : graph::Operator {
 
   std::string_view name() const override { return "conv"; }
   void show(graph::Attributes& attributes) const override {
-    Shape strides;
-    Shape dilations;
-    Shape positions;
-    for (const ops::WindowAxis& along : window.axes) {
-      strides.push_back(along.stride);
-      dilations.push_back(along.dilation);
-      positions.push_back(along.positions);
-    }
-    attributes.add("stride", strides);
-    attributes.add("dilation", dilations);
-    attributes.add("positions", positions);
+    attributes.add("stride", each(&ops::WindowAxis::stride));
+    attributes.add("dilation", each(&ops::WindowAxis::dilation));
+    attributes.add("positions", each(&ops::WindowAxis::positions));
     attributes.add("marks_padding", weighting.marks_padding());
   }
   graph::Types result_types(std::span<const graph::Type> operands) const override {
@@ -111,6 +112,46 @@ struct Convolution final : graph::Operator {
     // Matrix kernels multiply the padding too, which only a finite weight forgives.
     return {lowering.choose(
         logical_not(all(isfinite(weights))), [&] { return fused(padded, weights); }, multiplied)};
+  }
+
+  ops::Tangents tangents(ops::Forward& call) const override { return product_rule(call); }
+
+  ops::Tangents cotangents(const ops::Backward& call) const override {
+    const Tensor& padded = call.operands[0];
+    const Tensor& weights = call.operands[1];
+    const std::int64_t groups = padded.shape()[1];
+    const Shape strides = each(&ops::WindowAxis::stride);
+    const Shape dilations = each(&ops::WindowAxis::dilation);
+    if (call.is_linear[0]) {
+      const Tensor spaced = inflate(call.cotangent(0), ops::joined(Shape{1, 1}, strides));
+      std::vector<PadWidth> widths;
+      for (const ops::WindowAxis& along : window.axes) {
+        widths.push_back({(along.taps - 1) * along.dilation,
+                          padded.shape()[along.axis] - spaced.shape()[along.axis - 1]});
+      }
+      const Tensor turned =
+          joined_with_next(moveaxis(split_in_groups(weights, 0, groups), 1, 2), 0);
+      return {reshape(conv(spaced, flip(ops::conjugate(turned), ops::count_labels(rank(), 2)),
+                           {.dilation = dilations, .padding = widths, .value = 0}, groups),
+                      padded.shape())};
+    }
+    // The batch is summed over, as the channels were.
+    const Tensor images = joined_with_next(moveaxis(padded, {0, 2}, {2, 0}), 1);
+    const Tensor sums = conv(ops::conjugate(images), moveaxis(call.cotangent(0), 0, 1),
+                             {.stride = dilations, .dilation = strides}, groups);
+    std::vector<Index> taps;
+    for (const std::int64_t extent : weights.shape()) taps.emplace_back(Slice{0, extent});
+    return {std::nullopt, moveaxis(sums, 0, 1)[taps]};
+  }
+
+  ops::Tensors batched(const ops::Batch& call) const override {
+    if (!call.is_batched[1]) {
+      const Tensor images = joined_with_next(call.operands[0], 0);
+      return {split_in_groups((*this)({images, call.operands[1]})[0], 0, call.size)};
+    }
+    const Tensor groups = joined_with_next(moveaxis(call.whole(0), 0, 1), 1);
+    const Tensor result = (*this)({groups, joined_with_next(call.operands[1], 0)})[0];
+    return {moveaxis(split_in_groups(result, 1, call.size), 1, 0)};
   }
 
   /// As one expression.
@@ -131,6 +172,12 @@ struct Convolution final : graph::Operator {
                                 patches.tensor.size() / max_pieces});
     return reshape(multiply_in_pieces(filters_of(weights, padded), patches, result_labels(), room),
                    result_shape(padded.shape()[0], weights.shape()[0]));
+  }
+
+  Shape each(std::int64_t ops::WindowAxis::* number) const {
+    Shape numbers;
+    for (const ops::WindowAxis& along : window.axes) numbers.push_back(along.*number);
+    return numbers;
   }
 
   int rank() const { return static_cast<int>(window.axes.size()); }

@@ -6,6 +6,8 @@
 #include "core/checked.h"
 #include "core/shape.h"
 #include "ops/build.h"
+#include "ops/transforms/lists.h"
+#include "ops/transforms/rules.h"
 #include "tilery/creation.h"
 
 namespace tilery {
@@ -57,7 +59,7 @@ PadWidth named_width(Padding padding, std::int64_t extent, std::int64_t span, st
 }
 
 /// As a view it would divide at each element, which takes many times as long as this.
-struct Inflate final : graph::Operator {
+struct Inflate final : ops::Operator {
   Shape steps;
 
   explicit Inflate(Shape steps) : steps(std::move(steps)) {}
@@ -73,10 +75,22 @@ struct Inflate final : graph::Operator {
     const Tensor& x = operands[0];
     const Tensor result =
         lowering.copy(zeros(result_shape(x.shape()), {x.dtype(), x.device()})).tensor;
-    std::vector<Index> places;
-    for (const std::int64_t step : steps) places.emplace_back(Slice{.step = step});
-    lowering.write(lowering.read(result[places]), x);
+    lowering.write(lowering.read(result[places()]), x);
     return {result};
+  }
+
+  ops::Tangents tangents(ops::Forward& call) const override { return product_rule(call); }
+  ops::Tangents cotangents(const ops::Backward& call) const override {
+    return {call.cotangent(0)[places()]};
+  }
+  ops::Tensors batched(const ops::Batch& call) const override {
+    return {inflate(call.operands[0], ops::joined(Shape{1}, steps))};
+  }
+
+  Indices places() const {
+    std::vector<Index> slices;
+    for (const std::int64_t step : steps) slices.emplace_back(Slice{.step = step});
+    return slices;
   }
 
   Shape result_shape(const Shape& given) const {

@@ -12,6 +12,7 @@
 #include "kernels/library.h"
 #include "ops/build.h"
 #include "ops/custom/tile_job.h"
+#include "ops/transforms/rules.h"
 #include "runtime/supervision.h"
 #include "tilery/creation.h"
 #include "tilery/evaluation.h"
@@ -44,7 +45,7 @@ custom::Job placed(custom::Job job, std::span<const plan::Place> places, const p
 
 /// Its operands are the inputs and its results the outputs. A token whose value means nothing
 /// follows both, so that code with no inputs or no outputs makes a call too.
-struct TileMap final : graph::Operator {
+struct TileMap final : ops::Operator {
   custom::Job job;
   custom::Kernel kernel;
 

@@ -5,6 +5,7 @@
 
 #include "core/fail.h"
 #include "ops/build.h"
+#include "ops/transforms/annotations.h"
 #include "scalar/tracer.h"
 
 namespace tilery::ops {
@@ -34,6 +35,8 @@ Traced::Traced(std::string name, const std::vector<DType>& dtypes, Device device
   for (const DType dtype : dtypes) {
     placeholders_.push_back(Handle::wrap(graph::make_node({}, dtype, device, graph::Parameter{})));
   }
+  // Its steps are differentiated once they are applied to tensors.
+  const Differentiating none(false);
   results_ = function(placeholders_);
 }
 

@@ -10,6 +10,7 @@
 #include "core/shape.h"
 #include "ops/build.h"
 #include "ops/elementwise/elementwise_apply.h"
+#include "ops/indexing/selection.h"
 #include "runtime/fork.h"
 #include "scalar/merging.h"
 #include "scalar/tracer.h"
@@ -79,6 +80,21 @@ bool only_chooses(const scalar::Program& program, const std::vector<bool>& marke
         return std::vector<int>(args.size());
       });
   return chooses;
+}
+
+Fields parts_of(Fields fields, int axis, const Index& index) {
+  for (Tensor& x : fields) x = std::as_const(x)[index_along(axis, index)];
+  return fields;
+}
+
+/// A field that `merge` makes a constant has no shape of its own.
+Fields one_after_another(Fields fields, const Fields& later, int axis) {
+  Shape shape;
+  for (const Tensor& x : later) shape = broadcast_shapes(shape, x.shape());
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    fields[i] = concat({fields[i], broadcast_to(later[i], shape)}, axis);
+  }
+  return fields;
 }
 
 }  // namespace
@@ -174,6 +190,26 @@ Fields TracedReducer::lift_over(const std::vector<Tensor>& inputs, const Shape& 
 
 Fields TracedReducer::merge(const Fields& a, const Fields& b) const {
   return merge_.apply(as_state(merge_.results()), scalar::joined(a, b));
+}
+
+Fields TracedReducer::reduced_in_rounds(Fields state) const {
+  const int axis = state[0].ndim() - 1;
+  for (std::int64_t count = state[0].shape().back(); count > 1; count -= count / 2) {
+    const std::int64_t half = count / 2;
+    const Fields pairs =
+        merge(parts_of(state, axis, Slice{0, half}), parts_of(state, axis, Slice{-half}));
+    state = one_after_another(parts_of(state, axis, Slice{half, -half}), pairs, axis);
+  }
+  return parts_of(state, axis, 0);
+}
+
+Fields TracedReducer::scanned_in_rounds(Fields state, int axis) const {
+  for (std::int64_t reach = 1; reach < state[0].shape()[axis]; reach *= 2) {
+    const Fields later =
+        merge(parts_of(state, axis, Slice{0, -reach}), parts_of(state, axis, Slice{reach}));
+    state = one_after_another(parts_of(state, axis, Slice{0, reach}), later, axis);
+  }
+  return state;
 }
 
 Fields TracedReducer::finish(const Fields& state) const {

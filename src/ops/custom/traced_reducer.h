@@ -27,6 +27,11 @@ class TracedReducer {
   Fields merge(const Fields& a, const Fields& b) const;
   Fields finish(const Fields& state) const;
 
+  /// A reduction over the last axis and an inclusive scan, as rounds of `merge` on whole tensors.
+  /// They are slower than kernels, but can be differentiated.
+  Fields reduced_in_rounds(Fields state) const;
+  Fields scanned_in_rounds(Fields state, int axis) const;
+
   /// Merges states, and leaves lifting and finishing to the graph. Equal ones are one object, so
   /// that a reducer which is traced again finds its plans.
   const scalar::Reducer& state_merger() const;

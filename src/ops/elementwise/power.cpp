@@ -5,6 +5,7 @@
 #include "core/dtype.h"
 #include "core/fail.h"
 #include "ops/elementwise/elementwise_apply.h"
+#include "ops/transforms/annotations.h"
 #include "tilery/elementwise.h"
 #include "tilery/operators.h"
 
@@ -58,6 +59,19 @@ std::optional<Tensor> real_power(const Tensor& x, double exponent) {
   return astype(exponent > 0 ? power : reciprocal(power), x.dtype());
 }
 
+/// Its steps may have no derivative at 0, where the power has one.
+Tensor differentiable_power(const Tensor& x, double exponent) {
+  const auto compute = [=](const ops::Tensors& base) {
+    const ops::Differentiating none(false);
+    return ops::Tensors{pow(base[0], exponent)};
+  };
+  const auto rule = [=](const ops::Forward& call) {
+    return ops::Tangents{
+        ops::chain(pow(call.operands[0], exponent - 1) * exponent, call.tangent(0))};
+  };
+  return ops::with_rule("pow", {x}, compute, rule)[0];
+}
+
 }  // namespace
 
 Tensor pow(const Operand& a, const Operand& b) {
@@ -74,6 +88,9 @@ Tensor pow(const Operand& a, const Operand& b) {
     return by_squaring(base, static_cast<int>(exponent));
   }
   if (kind_of(dtype) == Kind::real) {
+    if (ops::is_differentiated(base) && std::isfinite(exponent) && exponent != 0) {
+      return differentiable_power(base, exponent);
+    }
     if (auto power = real_power(base, exponent)) return *std::move(power);
   }
   return ops::apply("pow", Op::pow, {&a, &b});

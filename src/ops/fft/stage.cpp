@@ -11,6 +11,8 @@
 #include "kernels/library.h"
 #include "ops/build.h"
 #include "ops/indexing/selection.h"
+#include "ops/transforms/lists.h"
+#include "ops/transforms/rules.h"
 #include "tilery/elementwise.h"
 #include "tilery/operators.h"
 #include "tilery/views.h"
@@ -92,7 +94,7 @@ Tensor lower_stage(plan::Lowering& lowering, Stage stage, Tensor x) {
   return moveaxis(launch_stage(lowering, stage, moveaxis(x, axes, last), is_pending), last, axes);
 }
 
-struct Fourier final : graph::Operator {
+struct Fourier final : ops::Operator {
   Stage stage;
 
   explicit Fourier(Stage stage) : stage(std::move(stage)) {}
@@ -125,6 +127,30 @@ struct Fourier final : graph::Operator {
   std::vector<Tensor> lower(plan::Lowering& lowering,
                             const std::vector<Tensor>& operands) const override {
     return {lower_stage(lowering, stage, operands[0])};
+  }
+
+  ops::Tangents tangents(ops::Forward& call) const override { return product_rule(call); }
+
+  ops::Tangents cotangents(const ops::Backward& call) const override {
+    const Tensor& given = call.cotangent(0);
+    Stage adjoint = stage;
+    adjoint.is_inverse = !stage.is_inverse;
+    if (stage.sides == Sides::complex) return {transformed(adjoint, given)};
+    // A stage to real counts the frequencies that have a mirror image twice.
+    const Tensor k =
+        reshape(ops::make_positions(stage.n / 2 + 1, given.device()),
+                ops::joined(Shape{-1}, Shape(given.ndim() - 1 - stage.axes.back(), 1)));
+    const Tensor copies =
+        astype(where((k == 0) | (k * 2 == stage.n), 1, 2), real_dtype(given.dtype()));
+    adjoint.sides = stage.sides == Sides::to_real ? Sides::from_real : Sides::to_real;
+    return {stage.sides == Sides::to_real ? transformed(adjoint, given) * copies
+                                          : transformed(adjoint, given * reciprocal(copies))};
+  }
+
+  ops::Tensors batched(const ops::Batch& call) const override {
+    Stage later = stage;
+    for (int& axis : later.axes) ++axis;
+    return {transformed(later, call.operands[0])};
   }
 };
 

@@ -3,6 +3,8 @@
 #include "core/checked.h"
 #include "kernels/library.h"
 #include "ops/build.h"
+#include "ops/indexing/places.h"
+#include "ops/transforms/rules.h"
 #include "tilery/creation.h"
 #include "tilery/evaluation.h"
 #include "tilery/indexing.h"
@@ -13,7 +15,7 @@ namespace tilery::ops {
 namespace {
 
 /// For each block of a mask, which is a vector, and for its end: how many are set before it.
-struct CountSet final : graph::Operator {
+struct CountSet final : ops::Operator {
   std::string_view name() const override { return "count_set"; }
   graph::Types result_types(std::span<const graph::Type> operands) const override {
     return {{starts_shape(operands[0].shape[0]), int64}};
@@ -39,7 +41,7 @@ struct CountSet final : graph::Operator {
 
 /// Takes a mask and its `CountSet`. Gives the elements of a third operand where the mask is set, or
 /// without one their positions.
-struct Compact final : graph::Operator {
+struct Compact final : ops::Operator {
   std::int64_t count;
 
   explicit Compact(std::int64_t count) : count(count) {}
@@ -66,6 +68,20 @@ struct Compact final : graph::Operator {
                       dtype);
     });
     return {result.tensor};
+  }
+
+  Tangents tangents(Forward& call) const override { return product_rule(call); }
+  Tangents cotangents(const Backward& call) const override {
+    return {3, scattered(name(), zeros_like(call.operands[2]), places_in(call.operands, 0),
+                         call.cotangent(0), indexing::Combine::assign)};
+  }
+  /// A mask that differs from item to item would have given no count.
+  Tensors batched(const Batch& call) const override {
+    return {gathered(name(), call.operands[2], places_in(call.operands, 1))};
+  }
+
+  Places places_in(const Tensors& operands, int axis) const {
+    return {{axis}, (*this)({operands[0], operands[1]}), {count}, axis, true};
   }
 };
 

@@ -7,9 +7,8 @@
 #include "tilery/views.h"
 
 namespace tilery {
-namespace {
 
-Tensor gathered(std::string_view operation, const Tensor& view, const ops::Places& places) {
+Tensor ops::gathered(std::string_view operation, const Tensor& view, const ops::Places& places) {
   const Shape shape = places.picked_shape(view.shape());
   const std::vector<int> view_axes = places.view_axes(view.ndim());
   std::vector<ops::Coordinate> coordinates(view.ndim());
@@ -25,8 +24,6 @@ Tensor gathered(std::string_view operation, const Tensor& view, const ops::Place
   }
   return ops::make_gather(operation, view, shape, coordinates);
 }
-
-}  // namespace
 
 Tensor ops::subscript(std::string_view operation, const Tensor& x, const Indices& indices) {
   Selection selection = select(operation, x.shape(), indices);

@@ -43,6 +43,9 @@ std::pair<Scalar, Scalar> extremes(const Tensor& integers);
 Tensor checked_indices(std::string_view operation, const Tensor& indices, const Tensor& x,
                        int axis);
 
+/// The elements of `view` at `places`, in the picked shape.
+Tensor gathered(std::string_view operation, const Tensor& view, const Places& places);
+
 /// `x[indices]`.
 Tensor subscript(std::string_view operation, const Tensor& x, const Indices& indices);
 

@@ -4,6 +4,7 @@
 #include "kernels/library.h"
 #include "ops/build.h"
 #include "ops/indexing/places.h"
+#include "ops/transforms/rules.h"
 #include "tilery/creation.h"
 #include "tilery/elementwise.h"
 #include "tilery/evaluation.h"
@@ -53,7 +54,7 @@ Tensor gathered_repeats(const Tensor& x, const Tensor& ends, int axis, std::int6
 
 /// The same along the last axis, on a device where writing the result costs less than listing its
 /// sources.
-struct Repeat final : graph::Operator {
+struct Repeat final : ops::Operator {
   std::int64_t total;
 
   explicit Repeat(std::int64_t total) : total(total) {}
@@ -83,6 +84,12 @@ struct Repeat final : graph::Operator {
     });
     return {result.tensor};
   }
+
+  ops::Tangents tangents(ops::Forward& call) const override {
+    return {gathered_repeats(call.tangent(0), call.operands[1], call.results[0].ndim() - 1, total)};
+  }
+  /// Counts that differ from item to item would have given no total.
+  ops::Tensors batched(const ops::Batch& call) const override { return (*this)(call.operands); }
 };
 
 }  // namespace

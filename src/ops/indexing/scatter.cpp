@@ -10,7 +10,12 @@
 #include "core/shape.h"
 #include "kernels/library.h"
 #include "ops/build.h"
+#include "ops/reductions/derivatives.h"
+#include "ops/transforms/batching.h"
+#include "ops/transforms/lists.h"
+#include "ops/transforms/rules.h"
 #include "scalar/primitive.h"
+#include "tilery/creation.h"
 #include "tilery/operators.h"
 #include "tilery/sorting.h"
 #include "tilery/views.h"
@@ -180,7 +185,7 @@ void scatter_into(plan::Lowering& lowering, const plan::Array& target, const Pla
 
 /// Takes a target, values and then indices. Gives the target with the values combined into the
 /// places that the indices pick.
-struct Scatter final : graph::Operator {
+struct Scatter final : ops::Operator {
   std::string_view operation;
   Combine combine;
   /// Without their indices.
@@ -221,14 +226,85 @@ struct Scatter final : graph::Operator {
                             const std::vector<Tensor>& operands) const override {
     const Tensor& x = operands[0];
     const Method method = method_for(x.dtype(), combine);
-    Places picked = places;
-    picked.indices.assign(operands.begin() + 2, operands.end());
     const plan::Array target =
         method.dtype == x.dtype() ? lowering.take(x) : lowering.copy(astype(x, method.dtype));
     scatter_into(lowering,
                  view ? lowering.read(make_view(target.tensor, view->shape, view->map)) : target,
-                 picked, operands[1], method);
+                 places_in(operands), operands[1], method);
     return {lowering.read(astype(target.tensor, x.dtype())).tensor};
+  }
+
+  Tangents tangents(Forward& call) const override {
+    const Tensors& operands = call.operands;
+    if (combine == Combine::assign || combine == Combine::add) {
+      return {again(combine, operands, call.tangent(0), call.tangent(1))};
+    }
+    // Equal elements share the derivative.
+    const Tensor stays = is_chosen(operands[0], call.results[0]);
+    const Tensor enters = is_chosen(operands[1], picked(operands, call.results[0]));
+    const auto sum_of = [&](const Tensor& old, const Tensor& values) {
+      return again(Combine::add, operands, where(stays, old, 0), where(enters, values, 0));
+    };
+    const Tensor one = ones({}, {operands[0].dtype(), stays.device()});
+    return {sum_of(call.tangent(0), call.tangent(1)) / sum_of(one, one)};
+  }
+
+  Tangents cotangents(const Backward& call) const override {
+    const Tensors& operands = call.operands;
+    const Tensor& given = call.cotangent(0);
+    Tensor of_values = picked(operands, given);
+    if (combine == Combine::add) return {given, of_values};
+    const std::int64_t count = element_count(places.shape);
+    if (!places.are_distinct && count > 1) {
+      // Of several values for one place, only the last counts.
+      const auto axes_after = of_values.ndim() - places.axes_before - places.shape.size();
+      const Tensor numbers = reshape(make_positions(count, given.device()),
+                                     joined(places.shape, Shape(axes_after, 1)));
+      const Tensor last = again(combine, operands, zeros_like(given, {.dtype = int64}), numbers);
+      of_values = where(picked(operands, last) == numbers, of_values, 0);
+    }
+    return {again(combine, operands, given, zeros({}, {given.dtype(), given.device()})), of_values};
+  }
+
+  Tensors batched(const Batch& call) const override {
+    const Tensor x = call.whole(0);
+    const Shape item = view ? view->shape : after(1, x.shape());
+    const Selection part{joined(Shape{call.size}, item),
+                         view ? behind_batch(view->map, item.size()) : index::Map()};
+    Tensor values = with_item_rank(call.whole(1), places.picked_shape(item).size());
+    Places all = places_in(call.operands);
+    for (int& axis : all.axes) ++axis;
+    if (std::ranges::count(after(2, call.is_batched), true) == 0) {
+      ++all.axes_before;
+    } else {
+      // The batch is looked up too.
+      for (std::size_t i = 0; i < all.indices.size(); ++i) {
+        if (call.is_batched[2 + i])
+          all.indices[i] = with_item_rank(all.indices[i], places.shape.size());
+      }
+      all.axes.insert(all.axes.begin(), 0);
+      all.indices.insert(all.indices.begin(), with_item_rank(make_positions(call.size, x.device()),
+                                                             places.shape.size()));
+      all.shape.insert(all.shape.begin(), call.size);
+      values = moveaxis(values, 0, all.axes_before);
+    }
+    return {scattered(operation, x, all, values, combine, view ? &part : nullptr)};
+  }
+
+ private:
+  Places places_in(const Tensors& operands) const {
+    Places picked = places;
+    picked.indices = after(2, operands);
+    return picked;
+  }
+
+  /// These use the places that `operands` give.
+  Tensor picked(const Tensors& operands, const Tensor& x) const {
+    return gathered(operation, view ? make_view(x, view->shape, view->map) : x,
+                    places_in(operands));
+  }
+  Tensor again(Combine how, const Tensors& operands, const Tensor& x, const Tensor& values) const {
+    return scattered(operation, x, places_in(operands), values, how, view ? &*view : nullptr);
   }
 };
 

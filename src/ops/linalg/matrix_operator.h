@@ -6,12 +6,13 @@
 #include <vector>
 
 #include "ops/build.h"
+#include "ops/transforms/rules.h"
 
 namespace tilery::ops {
 
 /// An operation on each matrix in the last two axes of its first operand. The axes before them are
 /// a batch, with which all operands and results begin.
-class MatrixOperator : public graph::Operator {
+class MatrixOperator : public ops::Operator {
  public:
   /// `item_program` computes one that `is_small`, and `lower_flat` any other.
   MatrixOperator(std::string_view name, bool is_small) : name_(name), is_small_(is_small) {}

@@ -6,20 +6,17 @@
 #include "core/shape.h"
 #include "exec/evaluate.h"
 #include "graph/function.h"
+#include "ops/build.h"
 #include "ops/memory/foreign.h"
 #include "ops/memory/overlap.h"
+#include "ops/transforms/rules.h"
 #include "runtime/supervision.h"
 
 namespace tilery {
 namespace {
 
 using graph::Handle;
-
-graph::Nodes nodes_of(const std::vector<Tensor>& tensors) {
-  graph::Nodes nodes;
-  for (const Tensor& tensor : tensors) nodes.push_back(Handle::node(tensor));
-  return nodes;
-}
+using ops::nodes_of;
 
 graph::Stored checked_memory(const Destination& destination) {
   const Tensor& x = destination.source;
@@ -51,7 +48,13 @@ bool detach(std::vector<graph::NodePtr>& sources, const std::vector<graph::Store
 
 }  // namespace
 
-void eval(const std::vector<Tensor>& tensors) { exec::evaluate(nodes_of(tensors)); }
+void eval(const std::vector<Tensor>& tensors) {
+  graph::Nodes nodes;
+  for (const Tensor& x : tensors) {
+    if (!ops::is_differentiated(x)) nodes.push_back(Handle::node(x));
+  }
+  exec::evaluate(nodes);
+}
 
 void eval_into(const Tensor& x, void* destination, DType dtype,
                const std::optional<Strides>& strides) {

@@ -3,6 +3,7 @@
 #include "kernels/library.h"
 #include "ops/build.h"
 #include "ops/elementwise/elementwise_apply.h"
+#include "ops/transforms/rules.h"
 #include "tilery/creation.h"
 #include "tilery/elementwise.h"
 #include "tilery/indexing.h"
@@ -12,7 +13,7 @@ namespace tilery {
 namespace {
 
 /// Of a vector that is not empty, and values of its dtype.
-struct SearchSorted final : graph::Operator {
+struct SearchSorted final : ops::Operator {
   Side side;
 
   explicit SearchSorted(Side side) : side(side) {}
@@ -44,6 +45,10 @@ struct SearchSorted final : graph::Operator {
       library.search(search, dtype);
     });
     return {result.tensor};
+  }
+
+  ops::Tensors batched(const ops::Batch& call) const override {
+    return call.is_batched[0] ? Operator::batched(call) : (*this)(call.operands);
   }
 };
 

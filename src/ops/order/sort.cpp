@@ -3,6 +3,9 @@
 #include "core/shape.h"
 #include "kernels/library.h"
 #include "ops/build.h"
+#include "ops/indexing/places.h"
+#include "ops/transforms/lists.h"
+#include "ops/transforms/rules.h"
 #include "tilery/creation.h"
 #include "tilery/elementwise.h"
 #include "tilery/sorting.h"
@@ -14,7 +17,7 @@ namespace {
 enum class Wanted : std::uint8_t { elements, positions };
 
 /// Along the last axis of a tensor that is not complex.
-struct Sort final : graph::Operator {
+struct Sort final : ops::Operator {
   Wanted wanted;
   bool descending;
 
@@ -61,6 +64,9 @@ struct Sort final : graph::Operator {
     return {result.tensor};
   }
 
+  ops::Tangents tangents(ops::Forward& call) const override;
+  ops::Tensors batched(const ops::Batch& call) const override { return (*this)(call.operands); }
+
   DType result_dtype(DType dtype) const { return wanted == Wanted::positions ? int64 : dtype; }
 };
 
@@ -76,6 +82,29 @@ Tensor permute_rows(const Tensor& x, const Tensor& positions) {
   }
   coordinates.emplace_back(positions);
   return ops::make_gather("sort", x, x.shape(), coordinates);
+}
+
+ops::Tangents Sort::tangents(ops::Forward& call) const {
+  const Tensor& x = call.operands[0];
+  const Tensor positions = sort_real_rows(x, descending, Wanted::positions);
+  call.results = {permute_rows(x, positions)};
+  ops::LinearMap map{"sort", {{x.shape(), x.dtype()}}, {}, {}};
+  map.forward = [](const ops::Tensors& order, const ops::Tensors& given) {
+    return ops::Tensors{permute_rows(given[0], order[0])};
+  };
+  // No place comes twice, which a gather's transpose would not know.
+  map.transposed = [](const ops::Tensors& order, const ops::Tangents& given) {
+    const Tensor values = reshape(ops::present(given)[0], {-1, order[0].shape().back()});
+    const Tensor rows = expand_dims(ops::make_positions(values.shape()[0], values.device()), 1);
+    const ops::Places places{.axes = {0, 1},
+                             .indices = {rows, reshape(order[0], values.shape())},
+                             .shape = values.shape(),
+                             .are_distinct = true};
+    return ops::Tensors{reshape(
+        ops::scattered("sort", zeros_like(values), places, values, indexing::Combine::assign),
+        order[0].shape())};
+  };
+  return {ops::apply_linear(std::move(map), {positions}, {call.tangent(0)})[0]};
 }
 
 /// Stable sorts by each criterion, from the least important to the most.

@@ -4,6 +4,7 @@
 #include "core/dtype.h"
 #include "ops/printing/number_text.h"
 #include "tilery/tensor.h"
+#include "tilery/transforms.h"
 #include "tilery/views.h"
 
 namespace tilery {
@@ -127,7 +128,8 @@ struct Layout {
 
 }  // namespace
 
-std::string to_string(const Tensor& x) {
+std::string to_string(const Tensor& given) {
+  const Tensor x = stop_gradient(given);
   if (x.size() == 0) return "[]";
   if (x.ndim() == 0) return format_elements(x).front();
   const auto excerpts = choose_excerpts(x);

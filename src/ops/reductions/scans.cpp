@@ -1,12 +1,16 @@
 #include "tilery/scans.h"
 
+#include <algorithm>
+
 #include "core/fail.h"
 #include "core/shape.h"
 #include "kernels/library.h"
 #include "ops/build.h"
 #include "ops/custom/traced_reducer.h"
 #include "ops/indexing/selection.h"
+#include "ops/reductions/derivatives.h"
 #include "ops/reductions/over.h"
+#include "ops/transforms/rules.h"
 #include "scalar/casts.h"
 #include "scalar/reducers.h"
 #include "tilery/creation.h"
@@ -16,7 +20,7 @@ namespace tilery {
 namespace {
 
 /// An inclusive scan of operands of one shape, with a result for each.
-struct Scan final : graph::Operator {
+struct Scan final : ops::Operator {
   std::string_view operation;
   /// Without its fields, which the operands give.
   scans::Operation scan;
@@ -80,6 +84,19 @@ struct Scan final : graph::Operator {
       scans::run(library, typed, extents, whole_outer, arrays);
     });
     return results;
+  }
+
+  ops::Tangents tangents(ops::Forward& call) const override {
+    const Tensor& result = call.results[0];
+    return {ops::scanned_tangent(scan.reducer->name, axis, astype(call.operands[0], result.dtype()),
+                                 result, astype(call.tangent(0), result.dtype()))};
+  }
+  ops::Tangents cotangents(const ops::Backward& call) const override {
+    return {flip((*this)({flip(call.cotangent(0), axis)})[0], axis)};
+  }
+  ops::Tensors batched(const ops::Batch& call) const override {
+    return ops::make_call(std::make_shared<Scan>(operation, scan, axis + 1, outer * call.size),
+                          call.all_whole());
   }
 
   DType result_dtype(DType dtype) const { return scan.cast != nullptr ? scan.cast->result : dtype; }
@@ -182,7 +199,9 @@ std::vector<Tensor> scan(const std::vector<Tensor>& inputs, const Reducer& reduc
     flat.push_back(options.axis ? x : reshape(broadcast_to(x, given.shape), along.shape()));
   }
   Fields state = traced.lift_over(flat, along.shape(), {along.axis()});
-  state = along.inclusive({&traced.state_merger(), nullptr, {}, {}}, state);
+  state = std::ranges::any_of(state, ops::is_differentiated)
+              ? traced.scanned_in_rounds(state, along.axis())
+              : along.inclusive({&traced.state_merger(), nullptr, {}, {}}, state);
   const Fields identity = traced.identity();
   for (std::size_t i = 0; along.needs_identity() && i < state.size(); ++i) {
     state[i] = along.after_identity(identity[i], state[i]);

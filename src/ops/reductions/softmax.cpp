@@ -1,6 +1,8 @@
 #include "ops/reductions/over.h"
+#include "ops/transforms/rules.h"
 #include "tilery/elementwise.h"
 #include "tilery/statistics.h"
+#include "tilery/transforms.h"
 #include "tilery/views.h"
 
 namespace tilery {
@@ -15,7 +17,7 @@ struct BelowPeak {
         result_dtype(ops::floating_dtype(x)) {
     ops::check_has_order(operation, x.dtype());
     values = astype(x, accumulating_dtype(result_dtype));
-    peak = over.reduce(Reduction::max, values);
+    peak = over.reduce(Reduction::max, stop_gradient(values));
   }
 
   /// The peak, or 0 where it is not finite and so would leave only NaN.
@@ -24,11 +26,17 @@ struct BelowPeak {
   /// log(sum(exp(values - shift()))). The peak's own 1 stays out of the sum, where it would round
   /// away all that a dominant peak leaves of the result.
   Tensor log_total() const {
-    const Tensor below = subtract(values, shift());
-    const Tensor is_peak = equal(below, 0);
-    const Tensor peaks = over.reduce(Reduction::sum, astype(is_peak, values.dtype()));
-    const Tensor rest = over.reduce(Reduction::sum, where(is_peak, 0, exp(below)));
-    return log1p(add(subtract(peaks, 1), rest));
+    const auto compute = [&](const ops::Tensors& below) {
+      const Tensor is_peak = equal(below[0], 0);
+      const Tensor peaks = over.reduce(Reduction::sum, astype(is_peak, values.dtype()));
+      const Tensor rest = over.reduce(Reduction::sum, where(is_peak, 0, exp(below[0])));
+      return ops::Tensors{log1p(add(subtract(peaks, 1), rest))};
+    };
+    const auto rule = [over = over](const ops::Forward& call) {
+      const Tensor shares = exp(subtract(call.operands[0], call.results[0]));
+      return ops::Tangents{over.reduce(Reduction::sum, ops::chain(shares, call.tangent(0)))};
+    };
+    return ops::with_rule("logsumexp", {subtract(values, shift())}, compute, rule)[0];
   }
 
   ops::Over over;

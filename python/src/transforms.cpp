@@ -1,0 +1,57 @@
+#include "tilery/transforms.h"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/vector.h>
+
+#include "casters.h"
+#include "memory.h"
+#include "module.h"
+
+// tilery/_transforms takes nested values apart, so these get lists.
+namespace tilery::python {
+namespace {
+
+/// It may be called and dropped after `function` has returned, and without the GIL.
+auto held(nb::handle function) {
+  return [function, owner = owner_of(function)](const auto&... lists) {
+    const nb::gil_scoped_acquire gil;
+    return to_tensors(function(to_python(lists)...));
+  };
+}
+
+detail::Auxiliary counter(nb::handle function) {
+  return [function] { return nb::cast<std::size_t>(function()); };
+}
+
+}  // namespace
+
+void bind_transforms(nb::module_& module) {
+  module.def("_jvp", [](nb::handle f, const Tensors& primals, const Tensors& tangents,
+                        nb::handle auxiliary) {
+    const JvpResult result = detail::jvp(held(f), primals, tangents, counter(auxiliary));
+    return nb::make_tuple(to_python(result.values), to_python(result.tangents));
+  });
+  module.def("_vjp", [](nb::handle f, const Tensors& primals, nb::handle auxiliary) {
+    const VjpResult result = detail::vjp(held(f), primals, counter(auxiliary));
+    const auto pullback = [back = result.pullback](const Tensors& given) { return back(given); };
+    return nb::make_tuple(to_python(result.values), nb::cpp_function(pullback),
+                          to_python(result.residuals));
+  });
+  module.def("_gradients", [](nb::handle f, const Tensors& primals) {
+    const auto [values, gradients] = detail::gradients(held(f), primals);
+    return nb::make_tuple(to_python(values), to_python(gradients));
+  });
+  module.def("_mapped", [](nb::handle f, const Tensors& operands,
+                           const std::vector<std::optional<int>>& axes) {
+    return detail::mapped(held(f), operands, axes);
+  });
+  module.def("_with_rule",
+             [](nb::handle f, nb::handle rule, bool is_forward, const Tensors& operands) {
+               return (is_forward ? custom_jvp : custom_vjp)(held(f), held(rule))(operands);
+             });
+  module.def("_is_differentiated", [](const Tensors& all) {
+    return std::ranges::any_of(all, detail::is_differentiated);
+  });
+}
+
+}  // namespace tilery::python

@@ -1,0 +1,49 @@
+"""`vmap`."""
+
+from typing import Any
+
+from tilery import _core, _torch
+from tilery._core import Tensor
+from tilery._transforms.recording import Function, Recorded, fused_like
+from tilery._transforms.trees import Tree, describe, device_in, is_array
+
+
+def vmap(fun: Function, in_axes: Any = 0, out_axes: Any = 0) -> Function:
+    """A function that applies `fun` to each item along an axis of its arguments, all at once.
+
+    `in_axes` is that axis, or None for what all items share. It may be a tuple with an entry for
+    each positional argument, and nest as they do. Keyword arguments are mapped along axis 0.
+    `out_axes` says in the same way where the results have the batch.
+    """
+
+    def mapped(*args: Any, **kwargs: Any) -> Any:
+        everything = Tree((args, kwargs))
+        axes = Tree(args).match(in_axes, "vmap: in_axes", is_prefix=True)
+        axes += [0] * (len(everything.leaves) - len(axes))
+        pairs = list(zip(everything.leaves, axes, strict=True))
+        for leaf, axis in pairs:
+            if axis is not None and not is_array(leaf):
+                raise ValueError(f"vmap: {describe(leaf)} has no axis {axis}; give None in in_axes")
+
+        def of_item(items: list[Tensor]) -> Any:
+            rest = iter(_torch.apart(lambda: [x[()] if x.ndim == 0 else x for x in items]))
+            own_args, own_kwargs = everything.with_leaves(
+                leaf if axis is None else next(rest) for leaf, axis in pairs
+            )
+            return fun(*own_args, **own_kwargs)
+
+        given = Tree([leaf for leaf, axis in pairs if axis is not None])
+        device = device_in((args, kwargs))
+        recorded = Recorded("vmap", of_item, given, device)
+        results = _core._mapped(recorded, given.tensors(device), [a for a in axes if a is not None])
+        places = recorded.result.match(out_axes, "vmap: out_axes", is_prefix=True)
+        return recorded.result.with_leaves(_torch.apart(lambda: list(map(_moved, results, places))))
+
+    return fused_like(fun, mapped)
+
+
+def _moved(x: Tensor, axis: int | None) -> Tensor:
+    if axis is None:
+        raise ValueError("vmap: each result has the batch, so out_axes cannot be None")
+    # A result that no item changes is a broadcast, which nobody could write to.
+    return _core._copy(_core.moveaxis(x, 0, axis))

@@ -1,0 +1,103 @@
+#include "ops/transforms/rules.h"
+
+#include "core/fail.h"
+#include "ops/build.h"
+#include "ops/control/stacks.h"
+#include "ops/elementwise/elementwise_apply.h"
+#include "tilery/creation.h"
+#include "tilery/operators.h"
+#include "tilery/reductions.h"
+#include "tilery/views.h"
+
+namespace tilery::ops {
+
+Tensor Forward::tangent(std::size_t operand) const {
+  const Tangent& given = tangents[operand];
+  return given ? *given : zeros_like(operands[operand]);
+}
+
+const Tensor& Backward::cotangent(std::size_t result) const {
+  const Tangent& given = cotangents[result];
+  if (!given) fail<Error>("a rule has asked for a cotangent that is zero");
+  return *given;
+}
+
+Tensor Batch::whole(std::size_t operand) const {
+  return is_batched[operand] ? operands[operand] : stack_of(size, operands[operand]);
+}
+
+Tensors Batch::all_whole() const {
+  Tensors all;
+  for (std::size_t i = 0; i < operands.size(); ++i) all.push_back(whole(i));
+  return all;
+}
+
+Tangents Operator::tangents(Forward& /*call*/) const { refuse_derivative(name()); }
+
+Tangents Operator::cotangents(const Backward& /*call*/) const { refuse_transposition(name()); }
+
+Tensors Operator::batched(const Batch& call) const {
+  const auto results_at = [&](const Tensor& number) {
+    Tensors items = call.operands;
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      if (call.is_batched[i]) items[i] = item_of(items[i], number);
+    }
+    return (*this)(items);
+  };
+  Tensors state{zeros({}, {int64, call.operands[0].device()})};
+  for (const Tensor& x : results_at(state[0])) state.push_back(stack_of(call.size, zeros_like(x)));
+  const auto step = [&](const Tensors& now) {
+    Tensors next{now[0] + 1};
+    for (const Tensor& x : results_at(now[0]))
+      next.push_back(with_item(now[next.size()], now[0], x));
+    return next;
+  };
+  state = loop(call.size, step, state);
+  return {state.begin() + 1, state.end()};
+}
+
+Tensors Operator::operator()(const Tensors& operands) const {
+  return make_call(shared_from_this(), operands);
+}
+
+Tangents Operator::product_rule(const Forward& call) const {
+  Tangent total;
+  for (std::size_t i = 0; i < call.operands.size(); ++i) {
+    if (!call.tangents[i]) continue;
+    Tensors factors = call.operands;
+    factors[i] = call.tangent(i);
+    accumulate(total, (*this)(factors)[0]);
+  }
+  return {total};
+}
+
+void refuse_derivative(std::string_view operation) {
+  fail<TypeError>(
+      "{} has no derivative; give it one with custom_jvp or custom_vjp, or hold its operands fixed "
+      "with stop_gradient",
+      operation);
+}
+
+void refuse_transposition(std::string_view operation) {
+  fail<Error>("a rule has applied {} to a tangent, and that has no transpose", operation);
+}
+
+Tensor chain(const Operand& partial, const Tensor& tangent) {
+  const Operand second(tangent);
+  return apply("chain", scalar::Op::chain, {&partial, &second});
+}
+
+void accumulate(Tangent& total, const Tensor& term) { total = total ? *total + term : term; }
+
+Tensor summed_to(const Shape& shape, const Tensor& x) {
+  const int added = x.ndim() - static_cast<int>(shape.size());
+  std::vector<int> axes;
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    if (x.shape()[axis] != (axis < added ? 1 : shape[axis - added])) axes.push_back(axis);
+  }
+  return reshape(axes.empty() ? x : sum(x, {axes}), shape);
+}
+
+Tensor conjugate(const Tensor& x) { return kind_of(x.dtype()) == Kind::complex ? conj(x) : x; }
+
+}  // namespace tilery::ops

@@ -1,0 +1,96 @@
+#include "ops/transforms/trace.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "core/fail.h"
+#include "ops/build.h"
+#include "ops/control/rolling.h"
+#include "ops/transforms/annotations.h"
+#include "ops/transforms/forward.h"
+
+namespace tilery::ops {
+namespace {
+
+using graph::Handle;
+using graph::NodePtr;
+
+/// A loop can recompute its states, but steps that are spelled out fuse with each other.
+constexpr std::int64_t max_unrolled_depth = 256;
+
+class KnownValues final : public CapturedChecks {
+ public:
+  explicit KnownValues(Trace& trace) : trace_(trace) {
+    for (const Tensor& x : trace.parameters) varying_.insert(Handle::node(x));
+  }
+
+  NodePtr with_values(const NodePtr& node) override {
+    // The error of an operation comes before anything that is read from its result.
+    while (!checks.empty()) {
+      Check known = checks.front();
+      known.failed = value_of(known.failed);
+      known.witness = value_of(known.witness);
+      if (is_traced(known.failed) || is_traced(known.witness)) break;
+      checks.erase(checks.begin());
+      exec::examine(std::array{known.report()});
+    }
+    const Tensor value = value_of(Handle::wrap(node));
+    if (varying_.contains(node)) {
+      fail<TypeError>(
+          "a tensor that is being differentiated cannot be read, moved to another device or handed "
+          "to another library, since its gradient would be lost; read stop_gradient(x), or give "
+          "the function that needs it a rule with custom_jvp or custom_vjp");
+    }
+    has_read = true;
+    return Handle::node(value);
+  }
+
+  bool has_read = false;
+
+ private:
+  Tensor value_of(const Tensor& x) {
+    Substitution& primal = trace_.primal;
+    const auto is_known = [&](const NodePtr& node) { return primal.knows(node); };
+    const auto varies = [&](const NodePtr& node) { return varying_.contains(node); };
+    for (const Step& step : traced_since(primal.start(), {x}, is_known)) {
+      primal.results_of(step);
+      if (passes_tangents(*step.node, *step.definition) &&
+          std::ranges::any_of(step.definition->inputs, varies)) {
+        varying_.insert(step.node);
+      }
+    }
+    return primal.value_of(Handle::node(x));
+  }
+
+  Trace& trace_;
+  const Differentiating differentiating_;
+  std::unordered_set<NodePtr> varying_;
+};
+
+bool is_deep(const Tensor& x) { return Handle::node(x)->definition()->depth > max_unrolled_depth; }
+
+}  // namespace
+
+Trace::Trace(const TensorFunction& function, const Tensors& values)
+    : parameters(parameters_like(values)), primal(graph::latest_serial(), parameters, values) {
+  KnownValues scope(*this);
+  results = function(parameters);
+  checks = std::move(scope.checks);
+  const auto is_elsewhere = [&](const Tensor& x) { return x.device() != results[0].device(); };
+  if (!scope.has_read && checks.empty() && std::ranges::any_of(results, is_deep) &&
+      std::ranges::none_of(results, is_elsewhere)) {
+    results = tensors_of(rolled_since(primal.start(), nodes_of(results)));
+  }
+}
+
+void Trace::check(const Tensors& results) {
+  for (const auto& [failed, witness, raise] : std::exchange(checks, {})) {
+    const Tensors values = primal({failed, witness});
+    Tensors beside;
+    std::ranges::copy_if(results, std::back_inserter(beside),
+                         [](const Tensor& x) { return !is_traced(x); });
+    ops::check(values[0], values[1], raise, beside);
+  }
+}
+
+}  // namespace tilery::ops

@@ -1,0 +1,248 @@
+"""What `grad`, `vjp`, `jvp`, `vmap` and users' rules take, give and refuse."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+import scipy.special
+from derivative_checks import check_batches, check_derivatives, normal
+
+import tilery as ty
+
+X = normal(5)
+
+
+def close(found, expected):
+    np.testing.assert_allclose(np.asarray(found), expected, rtol=1e-12, atol=1e-15, equal_nan=False)
+
+
+@pytest.mark.parametrize(
+    ("f", "x", "expected"),
+    [
+        (lambda x: ty.linalg.vector_norm(x) ** 2, [0, 0], [0, 0]),
+        (lambda x: ty.maximum(ty.sqrt(x[0] * x[0] + x[1] * x[1]), 1e-10), [0, 0], [0, 0]),
+        (lambda x: ty.sum(ty.cumulative_prod(x)), [0, 2, 3], [9, 0, 0]),
+        (lambda x: ty.sum(ty.max(x, axis=0)), np.ones((4, 3)), np.full((4, 3), 0.25)),
+        (lambda x: ty.sigmoid(x[0]), [0], [0.25]),
+        (lambda x: ty.sum(ty.where(x > 0, x * ty.log(x), 0)), [-1, 0, 1], [0, 0, 1]),
+        (ty.prod, [0, 2, 3], [6, 0, 0]),
+        (ty.prod, [0, *range(1, 12)], [39916800] + [0] * 11),
+        (lambda x: ty.sum(x**1.5 + x**0 + x**3), [0, 1], [0, 4.5]),
+        (lambda x: x[0] ** x[1], [0, 2], [0, 0]),
+        (ty.logsumexp, [-np.inf, 1e4, 1e4], [0, 0.5, 0.5]),
+        (lambda x: ty.hypot(x[0], x[1]) + ty.abs(x[0]), [0, 0], [0, 0]),
+        (ty.std, [1e200, -1e200], [0.5, -0.5]),
+        (ty.sum, [], []),
+    ],
+)
+def test_points_that_are_hard(f, x, expected):
+    x = np.array(x, float)
+    close(ty.grad(f)(x), expected)
+    close(
+        ty.jvp(f, (x,), (x * 0 + 1 if np.isfinite(x).all() else np.ones(3),))[1], np.sum(expected)
+    )
+
+
+def test_second_derivatives_at_ties_and_zeros():
+    def hessian(f, x):
+        return ty.vmap(lambda t: ty.jvp(ty.grad(f), (x,), (t,))[1])(np.eye(len(x)))
+
+    close(hessian(ty.logsumexp, np.zeros(2)), [[0.25, -0.25], [-0.25, 0.25]])
+    close(hessian(ty.prod, np.array([0.0, 0, 3])), [[0, 3, 0], [3, 0, 0], [0, 0, 0]])
+
+
+@dataclasses.dataclass
+class Model:
+    weights: np.ndarray
+    parts: dict
+    name: str = "model"
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+def test_gradients_are_like_their_arguments(dtype):
+    def loss(model, scale, power):
+        return np.sum(model.weights**power) * scale + model.parts["bias"], {
+            "seen": model.weights + 1
+        }
+
+    model = Model(np.array([1, 2], dtype), {"bias": 0.5})
+    (value, other), (found, by_scale) = ty.value_and_grad(loss, (0, 1), has_aux=True)(
+        model, 3.0, power=2
+    )
+    assert value == 15.5 and value.dtype == dtype
+    assert type(found.weights) is np.ndarray and found.weights.dtype == dtype
+    assert (list(found.weights), found.parts, found.name, by_scale) == (
+        [6, 12],
+        {"bias": 1},
+        "model",
+        5,
+    )
+    close(other["seen"], [2, 3])
+
+
+def test_complex_gradients_point_uphill():
+    z = normal(3, dtype=complex)
+    close(ty.grad(lambda z: np.sum(np.abs(z) ** 2))(z), 2 * z)
+    close(ty.grad(lambda z: np.sum(z * 1j).real)(z), [-1j] * 3)
+
+
+def test_nested_derivatives_keep_their_variables_apart():
+    assert float(ty.grad(ty.grad(ty.grad(ty.sin)))(0.0)) == -1
+    assert float(ty.grad(lambda x: x * ty.grad(lambda y: x + y)(1.0))(1.0)) == 1
+    assert float(ty.grad(lambda x: x * ty.grad(lambda y: x * y)(x))(3.0)) == 6
+
+
+def test_numpy_code_with_writes_and_branches():
+    def f(x):
+        total = np.zeros(3)
+        while np.abs(x).max() > 0.01:
+            x /= 2
+        for i in np.argsort(x)[:3].tolist():
+            total[i % 3] += x[i] if x[i] > 0 else -x[i]
+        return total.sum()
+
+    x = np.array([0.08, -0.02, 0.04, 0.01])
+    close(ty.grad(f)(x), [0, -0.125, 0.125, 0.125])
+    close(x, [0.08, -0.02, 0.04, 0.01])
+
+
+def test_values_can_be_seen_but_not_taken_out(capsys):
+    def f(x):
+        ty.eval(x * 2)
+        print(x * 2)
+        return float(ty.stop_gradient(x[0])) * ty.sum(x)
+
+    close(ty.grad(f)(np.array([3.0, 4])), [3, 3])
+    assert "6" in capsys.readouterr().out
+    for lose in float, lambda x: x.item(), scipy.special.dawsn:
+        with pytest.raises(TypeError, match="gradient would be lost"):
+            ty.grad(lambda x, lose=lose: x * lose(x))(ty.asarray(1.0))
+
+
+def test_a_pullback_keeps_the_values_that_it_was_made_with():
+    for size in 5, 100_001:
+        x = np.full(size, 3.0)
+        value, pullback = ty.vjp(lambda x: np.sum(x * x), x)
+        x[:] = 0
+        for weight in 1.0, 2.0:
+            [found] = pullback(weight)
+            assert type(found) is np.ndarray and np.all(found == 6 * weight)
+
+
+def test_gradients_are_compiled_and_fused():
+    offset = np.ones(5)
+    inner = ty.compile(lambda x: np.sin(x + offset))
+    step = ty.compile(ty.value_and_grad(lambda x, scale: scale * np.sum(inner(x)), (0, 1)))
+    for scale in 1.0, 2.0:
+        offset += 1
+        value, (by_x, by_scale) = step(X, scale)
+        close(by_x, scale * np.cos(X + offset))
+        close([value, by_scale], np.sin(X + offset).sum() * np.array([scale, 1]))
+    x = ty.asarray(normal(999))
+    before = ty.stats()["launches"]
+    ty.eval(ty.grad(lambda x: ty.sum((x[1:] - x[:-1]) ** 2 + ty.tanh(x[1:])))(x))
+    assert ty.stats()["launches"] == before + 1
+
+
+def test_errors_that_depend_on_values_are_raised():
+    indices = np.array([[0, 1], [1, 7]])
+    with pytest.raises(IndexError, match="7"):
+        ty.grad(lambda x, i: x[i].sum())(X, indices)
+    with pytest.raises(IndexError, match="7"):
+        ty.vmap(lambda i, x: x[i], (0, None))(indices, X)
+
+
+def doubled(x):
+    def work(tile, given, result):
+        result[...] = 2 * given
+
+    return ty.tile_map(work, [x], [ty.TileOutput(x.dtype)])[0]
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "words"),
+    [
+        (lambda: ty.grad(ty.sin)(X), ValueError, r"shape \(\), not \(5,\)"),
+        (lambda: ty.grad(ty.sum)(X + 0j), TypeError, "real float, not complex128"),
+        (lambda: ty.grad(ty.sum)(np.arange(3)), TypeError, "int64 has no derivative"),
+        (lambda: ty.grad(lambda x: (x, x))(1.0), TypeError, "has_aux"),
+        (lambda: ty.grad(ty.sum, has_aux=True)(X), TypeError, "pair"),
+        (lambda: ty.grad(ty.sum, 1)(X), TypeError, "argnums has 1"),
+        (lambda: ty.grad(lambda x: 1.0)(object()), TypeError, "no array"),
+        (lambda: ty.jvp(ty.sin, (X,), (X[1:],)), ValueError, r"tangent 0 has shape \(4,\)"),
+        (lambda: ty.jvp(ty.sin, X, X), TypeError, "tuple"),
+        (lambda: ty.vjp(ty.sin, X)[1]((X, X)), TypeError, "cotangent is a tuple of 2"),
+        (lambda: ty.vmap(ty.add)(X, X[1:]), ValueError, "the batch's 5 items"),
+        (lambda: ty.vmap(ty.add)(X, 1.0), ValueError, "None in in_axes"),
+        (lambda: ty.vmap(ty.add, (0,))(X, X), TypeError, "in_axes is a tuple of 1"),
+        (lambda: ty.vmap(lambda x: x if x > 0 else -x)(X), TypeError, "no values"),
+        (lambda: ty.grad(lambda x: ty.sum(doubled(x)))(X), TypeError, "tile_map has no derivative"),
+        (lambda: ty.grad(ty.custom_jvp(ty.sin))(1.0), TypeError, "defjvp"),
+    ],
+)
+def test_refusals(call, error, words):
+    with pytest.raises(error, match=words):
+        call()
+
+
+def test_what_has_no_rule_may_be_used_where_none_is_needed():
+    close(ty.grad(lambda x: ty.sum(x * (doubled(x) > 0)))(X), X > 0)
+    close(ty.grad(lambda x: (ty.sum(x), doubled(x)), has_aux=True)(X)[1], 2 * X)
+    close(ty.vmap(doubled)(normal(3, 5)), 2 * normal(3, 5))
+
+
+def test_vmap_takes_axes_that_nest():
+    a, b = normal(3, 4), normal(4, 2)
+    found = ty.vmap(
+        lambda p, s: {"sum": p["a"].sum() * s + p["b"], "same": s}, ({"a": 1, "b": 0}, None), -1
+    )({"a": a, "b": b}, 2.0)
+    close(found["sum"], (2 * a.sum(0)[:, None] + b).T)
+    close(found["same"], [2] * 4)
+    close(ty.vmap(ty.vmap(np.dot, (None, 1)), (0, None))(a, b), a @ b)
+    assert ty.vmap(ty.sort)(np.zeros((0, 3))).shape == (0, 3)
+
+
+@ty.custom_jvp
+def root_of(a, b):
+    """Of x^3 + a x = b."""
+    return ty.loop(30, lambda x: x - (x**3 + a * x - b) / (3 * x * x + a), b * 0 + a * 0)
+
+
+@root_of.defjvp
+def _(primals, tangents):
+    x = root_of(*primals)
+    return x, (tangents[1] - x * tangents[0]) / (3 * x * x + primals[0])
+
+
+@ty.custom_vjp
+def cubed(x, scale=2):
+    return doubled(x) * x * x * scale / 2
+
+
+cubed.defvjp(
+    lambda x, scale: (cubed(x, scale), 3 * scale * x * x), lambda slope, g: (slope * g, None)
+)
+
+
+@pytest.mark.parametrize("f", [root_of, lambda a, b: cubed(a) * b])
+def test_a_rule_serves_both_modes_and_batches(f):
+    check_derivatives(f, X**2 + 1, X)
+    check_derivatives(ty.vmap(f, (0, None)), normal(2, 5) ** 2 + 1, X, order=1)
+    check_batches(ty.grad(lambda a, b: ty.sum(f(a, b))), X**2 + 1, X)
+
+
+def test_a_rule_replaces_the_derivative_but_not_that_of_what_is_closed_over():
+    def f(x, y):
+        clipped = ty.custom_vjp(lambda limit, x: x * y, nondiff_argnums=(0,))
+        clipped.defvjp(lambda limit, x: (x, None), lambda limit, _, g: (ty.clip(g, -limit, limit),))
+        return 10 * clipped(0.5, x)
+
+    close([float(x) for x in ty.grad(f, (0, 1))(2.0, 3.0)], [0.5, 20])
+
+
+def test_a_function_with_a_rule_may_call_another_library():
+    dawson = ty.custom_jvp(lambda x: scipy.special.dawsn(x))
+    dawson.defjvp(lambda p, t: (dawson(*p), (1 - 2 * p[0] * dawson(*p)) * t[0]))
+    found = ty.grad(lambda x: np.sum(dawson(x)))(X)
+    assert type(found) is np.ndarray
+    close(found, 1 - 2 * X * scipy.special.dawsn(X))
