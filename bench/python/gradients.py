@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 from typing import Any
 
 import numpy as np
@@ -124,14 +125,14 @@ def main() -> None:
         "JAX": ("jax", jax, both),
     }
     parser = make_parser(__doc__, list(contenders.PEERS), list(contenders.PEERS))
-    parser.add_argument("name", nargs="?", default="", help="only those whose names contain this")
+    parser.add_argument("name", nargs="?", default="", help="a pattern for the names to time")
     parser.add_argument(
         "--autograd", action="store_true", help="let PyTorch's autograd call a compiled loss"
     )
     add_table_options(parser)
     options = parser.parse_args()
     compare(
-        (case for case in losses.cases(options.device == "cuda") if options.name in case.name),
+        (case for case in losses.cases(options.device == "cuda") if re.search(options.name, case.name)),
         options,
         enough_seconds=0.15 if options.device == "cpu" else 0.02,
         outside={"limit": ""},
