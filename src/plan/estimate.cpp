@@ -50,7 +50,8 @@ bool wraps(const graph::Node& node, const graph::View* view) {
 
 }  // namespace
 
-std::vector<Estimate> estimate(const graph::Function& function, const schedule::Tuning& tuning) {
+std::vector<Estimate> estimate(const graph::Function& function, const schedule::Tuning& tuning,
+                               const std::vector<bool>& are_stored) {
   const auto& entries = function.entries;
   Integer largest_output;
   for (const int root : function.results) {
@@ -84,16 +85,21 @@ std::vector<Estimate> estimate(const graph::Function& function, const schedule::
     const int table = definition->stores_first_input() ? function.inputs(i)[0] : -1;
     for (const int input : function.inputs(i)) {
       const auto share = share_of(tracked_size(*entries[input].node), size);
+      // A stencil's reads of its neighbours are weighed with all that lies behind them.
+      const auto* view = definition->as<graph::View>();
+      const bool is_stored = !are_stored.empty() && are_stored[input] &&
+                             (view == nullptr || (share == 1 && !wraps(*node, view)));
+      const Tracked<double> own = is_stored ? Tracked<double>(reload_cost) : estimates[input].cost;
       if (definition->is_item_program) {
         const bool is_call = definition->as<graph::Call>() != nullptr;
         const int rank = batch_rank_of(function, is_call ? i : input);
-        cost += is_call ? estimates[input].cost * item_size(*entries[input].node, rank)
-                        : estimates[input].cost / item_size(*node, rank);
+        cost +=
+            is_call ? own * item_size(*entries[input].node, rank) : own / item_size(*node, rank);
       } else if (reduce != nullptr) {
         const auto fields = static_cast<double>(definition->inputs.size());
-        cost += share * (estimates[input].cost + scalar::cost(reduce->reducer->merge) / fields);
+        cost += share * (own + scalar::cost(reduce->reducer->merge) / fields);
       } else if ((share >= 1 && input != table) || definition->as<graph::Concat>() != nullptr) {
-        cost += min(share, 1.0) * estimates[input].cost;
+        cost += min(share, 1.0) * own;
       }
       source_size[i] = definition->as<graph::Concat>() != nullptr
                            ? saturating_add(source_size[i], source_size[input])

@@ -20,8 +20,9 @@ struct Estimate {
   bool is_expanding = false;
 };
 
-/// One for each entry.
-std::vector<Estimate> estimate(const graph::Function& function, const schedule::Tuning& tuning);
+/// One for each entry. Those that `are_stored`, if that is given, cost their readers only a load.
+std::vector<Estimate> estimate(const graph::Function& function, const schedule::Tuning& tuning,
+                               const std::vector<bool>& are_stored = {});
 
 /// For each entry, about the part of its elements that the results need.
 std::vector<double> needed_shares(const graph::Function& function);

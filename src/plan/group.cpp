@@ -637,16 +637,24 @@ void drop_idle_items(const Job& job, const Fusion& trial, std::span<ItemAxes> it
 
 Fusion group(const Job& job, const schedule::Tuning& tuning, const schedule::Reserve& reserve) {
   const auto outlines = outlines_of(job.function);
-  const auto estimates = estimate(job.function, tuning);
+  auto estimates = estimate(job.function, tuning);
   auto items = find_item_axes(job.function, outlines);
-  const auto grouped = [&](const schedule::Reserve& from) {
-    return Grouper(job, from, outlines, estimates, items).finish();
+  bool has_temporaries = false;
+  const schedule::Reserve count_only = [&](Integer) {
+    has_temporaries = true;
+    return 0;
   };
+  Fusion trial = Grouper(job, count_only, outlines, estimates, items).finish();
   const auto is_item = [](const ItemAxes& axes) { return axes.kind != ItemAxes::Kind::none; };
-  if (std::ranges::any_of(items, is_item)) {
-    drop_idle_items(job, grouped([](Integer) { return 0; }), items);
+  if (!has_temporaries && std::ranges::none_of(items, is_item)) return trial;
+  drop_idle_items(job, trial, items);
+  // What is built on a stored value may be too cheap to be stored as well.
+  std::vector<bool> are_stored;
+  for (const std::vector<Use>& uses : trial.uses) {
+    are_stored.push_back(std::ranges::any_of(uses, &Use::is_loaded));
   }
-  return grouped(reserve);
+  estimates = estimate(job.function, tuning, are_stored);
+  return Grouper(job, reserve, outlines, estimates, items).finish();
 }
 
 }  // namespace tilery::plan
