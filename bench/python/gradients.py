@@ -132,7 +132,11 @@ def main() -> None:
     add_table_options(parser)
     options = parser.parse_args()
     compare(
-        (case for case in losses.cases(options.device == "cuda") if re.search(options.name, case.name)),
+        (
+            case
+            for case in losses.cases(options.device == "cuda")
+            if re.search(options.name, case.name)
+        ),
         options,
         enough_seconds=0.15 if options.device == "cpu" else 0.02,
         outside={"limit": ""},

@@ -1,7 +1,10 @@
 #include "tilery/transforms.h"
 
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
+#include <nanobind/typing.h>
 
 #include "casters.h"
 #include "memory.h"
@@ -29,17 +32,17 @@ void bind_transforms(nb::module_& module) {
   module.def("_jvp", [](nb::handle f, const Tensors& primals, const Tensors& tangents,
                         nb::handle auxiliary) {
     const JvpResult result = detail::jvp(held(f), primals, tangents, counter(auxiliary));
-    return nb::make_tuple(to_python(result.values), to_python(result.tangents));
+    return std::pair(result.values, result.tangents);
   });
   module.def("_vjp", [](nb::handle f, const Tensors& primals, nb::handle auxiliary) {
     const VjpResult result = detail::vjp(held(f), primals, counter(auxiliary));
     const auto pullback = [back = result.pullback](const Tensors& given) { return back(given); };
-    return nb::make_tuple(to_python(result.values), nb::cpp_function(pullback),
-                          to_python(result.residuals));
+    return std::tuple(result.values, nb::steal<nb::any>(nb::cpp_function(pullback).release()),
+                      result.residuals);
   });
   module.def("_gradients", [](nb::handle f, const Tensors& primals) {
     const auto [values, gradients] = detail::gradients(held(f), primals);
-    return nb::make_tuple(to_python(values), to_python(gradients));
+    return std::pair(values, gradients);
   });
   module.def("_mapped", [](nb::handle f, const Tensors& operands,
                            const std::vector<std::optional<int>>& axes) {

@@ -25,7 +25,8 @@ def loop(n: Any, body: Callable[[State], State], state: State, /) -> State:
     called to record one step, on a copy that has no values. It must keep shapes and dtypes.
     """
     form = _Form("loop", ("the state", "what the body gives"), device_in((state, n)), state)
-    return form.settled(lambda: _core._loop(n, form.step(body), form.take_apart(state)))
+    last: State = form.settled(lambda: _core._loop(n, form.step(body), form.take_apart(state)))
+    return last
 
 
 def while_loop(
@@ -41,7 +42,10 @@ def while_loop(
         truth = condition(form.put_together(tensors))
         return truth if type(truth) is Tensor else asarray(truth, device=form.device)
 
-    return form.settled(lambda: _core._while_loop(holds, form.step(body), form.take_apart(state)))
+    last: State = form.settled(
+        lambda: _core._while_loop(holds, form.step(body), form.take_apart(state))
+    )
+    return last
 
 
 def cond(p: Any, f: Callable[..., Result], g: Callable[..., Result], /, *operands: Any) -> Result:
@@ -61,7 +65,8 @@ def cond(p: Any, f: Callable[..., Result], g: Callable[..., Result], /, *operand
         return lambda arguments: form.take_apart(function(*given.put_together(arguments)))
 
     choice = asarray(p, device=device) if type(p) is not Tensor else p
-    return form.settled(lambda: _core._cond(choice, branch(f), branch(g), tensors))
+    result: Result = form.settled(lambda: _core._cond(choice, branch(f), branch(g), tensors))
+    return result
 
 
 class _Widened(Exception):

@@ -22,7 +22,8 @@ TEST_P(Transforms, GradientsAreTakenByTheArgumentsThatAreNamed) {
   const auto [value, by_weights] = value_and_grad(weighted_powers, 1)(x, weights, 3);
   EXPECT_EQ(value.item<double>(), 13);
   EXPECT_THAT(by_weights.to_vector<double>(), ElementsAre(1, 8));
-  EXPECT_THAT(grad(weighted_powers, {1, 0})(x, weights, 2)[1].to_vector<double>(), ElementsAre(10, 4));
+  EXPECT_THAT(grad(weighted_powers, {1, 0})(x, weights, 2)[1].to_vector<double>(),
+              ElementsAre(10, 4));
   EXPECT_REFUSED(ValueError, grad(weighted_powers, 2)(x, weights, 3), "argnums", "2");
 }
 

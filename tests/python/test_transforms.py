@@ -32,6 +32,8 @@ def close(found, expected):
         (ty.logsumexp, [-np.inf, 1e4, 1e4], [0, 0.5, 0.5]),
         (lambda x: ty.hypot(x[0], x[1]) + ty.abs(x[0]), [0, 0], [0, 0]),
         (ty.std, [1e200, -1e200], [0.5, -0.5]),
+        (ty.var, [1e200, -1e200], [1e200, -1e200]),
+        (ty.std, [2, 2], [0, 0]),
         (ty.sum, [], []),
     ],
 )

@@ -7,12 +7,13 @@ import functools
 import importlib
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, TypeVar
 
 from tilery import _core
 from tilery._core import Tensor
 
 Function = Callable[..., Any]
+Result = TypeVar("Result")
 
 # `x.var()`, `x.size` and `x / 2` mean one thing in NumPy and another in PyTorch. While PyTorch is
 # spoken this holds the module `dialect`, whose functions the bindings call.
@@ -43,7 +44,7 @@ def call_as_torch(
         arguments.set(outer_arguments)
 
 
-def apart(function: Function, /, *args: Any, **kwargs: Any) -> Any:
+def apart(function: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Result:
     """Calls `function` with tensors meaning what NumPy's arrays do, whatever the caller speaks."""
     token = spoken.set(None)
     try:

@@ -49,15 +49,14 @@ class LoopDerivative {
 
   /// These give the last state as their results, and its tangents.
   Forward any() const {
-    const bool is_counted = iteration_.loop().condition() == nullptr;
-    const auto steps = is_counted ? readable(count_) : std::nullopt;
-    if (steps &&
-        *steps <= max_unrolled_operations / std::ssize(iteration_.loop().step().function.entries)) {
-      return unrolled(*steps);
-    }
     if (!is_linearizing()) return doubled(iteration_, varies_, count_, arguments_, tangents_);
     if (is_elementwise() && std::ssize(present(tangents_)) <= max_forward_passes)
       return by_partials();
+    const bool is_counted = iteration_.loop().condition() == nullptr;
+    const auto steps = is_counted ? readable(count_) : std::nullopt;
+    if (steps && *steps <= max_unrolled_operations / iteration_.loop().step().function.size()) {
+      return unrolled(*steps);
+    }
     if (is_counted) return reversible(count_, std::nullopt);
     const auto counted_step = [&](const Tensors& now) {
       return joined(iteration_.step(with_state(now)), Tensors{now.back() + 1});

@@ -88,6 +88,10 @@ Tangent elementwise_tangent(const scalar::Function& function, const Forward& cal
   if (name == "copysign") return chain(sign(x[0]) * sign(result), call.tangent(0));
   if (name == "remainder")
     return call.tangent(0) - chain(floor_divide(x[0], x[1]), call.tangent(1));
+  if (name == "multiply" && graph::Handle::node(x[0]) == graph::Handle::node(x[1]) && t[0] &&
+      t[1] && graph::Handle::node(call.tangent(0)) == graph::Handle::node(call.tangent(1))) {
+    return chain(x[0] + x[0], call.tangent(0));
+  }
   if (name == "chain") return tangent_of_chain(call);
   if (name == "sign") {
     return is_complex_tensor(result) ? sideways(x[0], result, call.tangent(0)) : Tangent();

@@ -109,7 +109,7 @@ using Table = std::unordered_map<std::string_view, std::vector<Partial>>;
 Table partials() {
   return {
       {"multiply", {TILERY_IS(p.y), TILERY_IS(p.x)}},
-      {"divide", {TILERY_IS(reciprocal(p.y)), TILERY_IS(-p.r / p.y)}},
+      {"divide", {TILERY_IS(reciprocal(p.y)), TILERY_IS(-p.r * reciprocal(p.y))}},
       {"fma", {TILERY_IS(p.y), TILERY_IS(p.x), TILERY_IS(ones({}, {p.r.dtype(), p.r.device()}))}},
       {"pow",
        {TILERY_IS(p.y * pow(p.x, where((p.x == 0) & (p.y == 0), 1, p.y - 1))),

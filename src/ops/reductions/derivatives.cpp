@@ -46,20 +46,6 @@ Tensor other_factors(const Tensor& x) {
   return cumulative_prod(x, before) * flip(cumulative_prod(flip(x, -1), before), -1);
 }
 
-/// Of the sum of squared deviations, in squares of its unit.
-Tensor tangent_of_deviations(const graph::Reduce& reduce, const Reduced& over,
-                             const Forward& call) {
-  const Tensor unit =
-      stop_gradient(make_reduction(*reduce.reducer, call.operands[0], over.axes, true, 1));
-  const Tensor x = astype(call.operands[0], unit.dtype());
-  const Tensor tangent = astype(call.tangent(0), unit.dtype());
-  const bool skips_nan = reduce.reducer->name.starts_with("nan");
-  const Tensor scale = reciprocal(unit);
-  const Tensor slope = (x - (skips_nan ? nanmean : mean)(x, {over.axes, true})) * scale * 2;
-  const Tensor terms = chain(slope, chain(scale, tangent));
-  return sum(skips_nan ? where(isnan(x), 0, terms) : terms, {over.axes});
-}
-
 /// `x` moved by one place along `axis`, towards its end if `step` is 1, and its start if -1.
 Tensor shifted(const Tensor& x, int axis, int step, const Scalar& value) {
   std::vector<PadWidth> widths(x.ndim());
@@ -124,16 +110,26 @@ Tensor reduced_tangent(const graph::Reduce& reduce, const Forward& call) {
     return sum(chain(other_factors(joined_last(x, over.axes)), joined_last(tangent, over.axes)),
                {-1});
   }
-  if (name.ends_with("min") || name.ends_with("max")) {
-    // Equal elements share the derivative.
-    const Tensor chosen = is_chosen(x, reshape(call.results[0], over.kept));
-    const DType dtype = accumulating_dtype(x.dtype());
-    return sum(where(chosen, astype(tangent, dtype), 0), {over.axes}) /
-           sum(astype(chosen, dtype), {over.axes});
+  if (!name.ends_with("min") && !name.ends_with("max")) refuse_derivative(name);
+  // Equal elements share the derivative.
+  const Tensor chosen = is_chosen(x, reshape(call.results[0], over.kept));
+  const DType dtype = accumulating_dtype(x.dtype());
+  return sum(where(chosen, astype(tangent, dtype), 0), {over.axes}) /
+         sum(astype(chosen, dtype), {over.axes});
+}
+
+Tensor spread_tangent(const Forward& call, const std::vector<int>& axes, bool is_deviation,
+                      bool skips_nan) {
+  const Tensor x = astype(call.operands[0], accumulating_dtype(call.operands[0].dtype()));
+  const Tensor centre = (skips_nan ? nanmean : mean)(x, {axes, true});
+  Tensor slope = conjugate(x - centre);
+  if (is_deviation) {
+    const Tensor deviation = reshape(call.results[0], centre.shape());
+    slope = slope * where(deviation == 0, 0, reciprocal(deviation));
   }
-  if (!name.ends_with("variance")) refuse_derivative(name);
-  return reduce.first_part == 0 ? tangent_of_deviations(reduce, over, call)
-                                : zeros_like(call.results[0]);
+  const Tensor terms = real(chain(slope, call.tangent(0)));
+  const Tensor total = sum(skips_nan ? where(isnan(x), 0, terms) : terms, {axes});
+  return chain((is_deviation ? 1 : 2) / call.operands[1], reshape(total, call.results[0].shape()));
 }
 
 Tensor reduced_cotangent(const graph::Reduce& reduce, const Shape& shape, const Tensor& cotangent) {

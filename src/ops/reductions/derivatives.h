@@ -6,6 +6,9 @@
 namespace tilery::ops {
 
 Tensor reduced_tangent(const graph::Reduce& reduce, const Forward& call);
+/// Of a variance or a standard deviation, whose operands are the values and the divisor.
+Tensor spread_tangent(const Forward& call, const std::vector<int>& axes, bool is_deviation,
+                      bool skips_nan);
 /// For an input of `shape`.
 Tensor reduced_cotangent(const graph::Reduce& reduce, const Shape& shape, const Tensor& cotangent);
 

@@ -7,6 +7,8 @@
 #include "core/fail.h"
 #include "ops/build.h"
 #include "ops/elementwise/elementwise_apply.h"
+#include "ops/reductions/derivatives.h"
+#include "ops/transforms/annotations.h"
 #include "scalar/reducers.h"
 
 namespace tilery::ops {
@@ -53,6 +55,16 @@ Tensor Over::spread(Spread wanted, const Tensor& x, const Operand& freedom, bool
   const auto& reducer = (skips_nan ? scalar::reducer_skipping_nan : scalar::reducer)(
       scalar::Reduction::squared_deviations, dtype, count_);
   const Tensor divisor = to_tensor(operation_, freedom, reducer.result, x.device());
+  if (is_differentiated(x)) {
+    const auto compute = [&](const Tensors& own) {
+      const Differentiating none(false);
+      return Tensors{spread(wanted, own[0], own[1], skips_nan)};
+    };
+    const auto rule = [=, axes = axes_](const Forward& call) {
+      return Tangents{spread_tangent(call, axes, wanted == Spread::deviation, skips_nan)};
+    };
+    return with_rule(std::string(operation_), {x, divisor}, compute, rule)[0];
+  }
   const auto of_reals = [&](const Tensor& values) {
     const Tensor scaled = divide(make_reduction(reducer, values, axes_, keepdims_, 0), divisor);
     const Tensor unit = make_reduction(reducer, values, axes_, keepdims_, 1);

@@ -1,5 +1,8 @@
 #include "ops/transforms/rules.h"
 
+#include <bit>
+#include <cmath>
+
 #include "core/fail.h"
 #include "ops/build.h"
 #include "ops/control/stacks.h"
@@ -10,6 +13,23 @@
 #include "tilery/views.h"
 
 namespace tilery::ops {
+
+namespace {
+
+/// NaN unless it is a constant of float32 or float64.
+double constant_in(const Tensor& x) {
+  const graph::DefinitionPtr definition = graph::Handle::node(x)->definition();
+  const auto* constant = definition->as<graph::Constant>();
+  if (constant == nullptr) return NAN;
+  const std::uint64_t bits = constant->bits[0];
+  if (x.dtype() == float32) return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
+  return x.dtype() == float64 ? std::bit_cast<double>(bits) : NAN;
+}
+
+bool is_one(const Tensor& x) { return constant_in(x) == 1; }
+bool is_ordinary_constant(const Tensor& x) { return std::isnormal(constant_in(x)); }
+
+}  // namespace
 
 Tensor Forward::tangent(std::size_t operand) const {
   const Tangent& given = tangents[operand];
@@ -84,7 +104,14 @@ void refuse_transposition(std::string_view operation) {
 
 Tensor chain(const Operand& partial, const Tensor& tangent) {
   const Operand second(tangent);
-  return apply("chain", scalar::Op::chain, {&partial, &second});
+  const Tensor* first = partial.tensor();
+  if (first != nullptr && first->dtype() == tangent.dtype() && is_one(tangent)) {
+    return broadcast_to(*first, broadcast_shapes(first->shape(), tangent.shape()));
+  }
+  // A constant that is neither 0 nor infinite needs no test.
+  const bool is_plain =
+      (first != nullptr && is_ordinary_constant(*first)) || is_ordinary_constant(tangent);
+  return apply("chain", is_plain ? scalar::Op::multiply : scalar::Op::chain, {&partial, &second});
 }
 
 void accumulate(Tangent& total, const Tensor& term) { total = total ? *total + term : term; }

@@ -15,8 +15,8 @@ namespace {
 using graph::Handle;
 using graph::NodePtr;
 
-/// A loop can recompute its states, but steps that are spelled out fuse with each other.
-constexpr std::int64_t max_unrolled_depth = 256;
+/// A loop keeps only its states, but a few steps that are spelled out fuse with each other.
+constexpr std::int64_t max_unrolled_depth = 32;
 
 class KnownValues final : public CapturedChecks {
  public:
