@@ -60,6 +60,8 @@ class Argument {
   virtual int axis() const = 0;
   virtual std::string text() const = 0;
   virtual DType dtype() const = 0;
+  /// Of one tensor. It may be called until the row's call returns.
+  virtual std::function<Tensor(const Tensor&)> function() const = 0;
   /// None stands for `home()`.
   virtual Device device() const = 0;
   /// Where new tensors go.

@@ -10,7 +10,7 @@ from nanobind.stubgen import StubGen, load_pattern_file
 from tilery import _core
 
 IMPORTS = """\
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from tilery._core import Device, Tensor

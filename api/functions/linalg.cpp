@@ -5,6 +5,7 @@
 #include "tilery/decompositions.h"
 #include "tilery/evaluation.h"
 #include "tilery/matrices.h"
+#include "tilery/matrix_functions.h"
 #include "tilery/names.h"
 #include "tilery/norms.h"
 #include "tilery/streaming.h"
@@ -32,6 +33,23 @@ linalg::QrOptions read_qr_mode(const Argument& argument) {
   return {.complete = mode == "complete"};
 }
 
+linalg::PolarOptions read_polar_side(const Argument& argument) {
+  const std::string side = argument.text();
+  if (side != "right" && side != "left") refuse_choice(argument, "right or left");
+  return {side == "right" ? linalg::PolarSide::right : linalg::PolarSide::left};
+}
+
+/// The second argument of an eigensolver: SciPy's b, or NumPy's triangle.
+struct Second {
+  std::optional<Tensor> b{};
+  std::optional<linalg::Triangle> uplo{};
+};
+
+Second read_second(const Argument& argument) {
+  if (argument.form() == Argument::Form::text) return {.uplo = read_triangle(argument)};
+  return {.b = read_optional<Tensor>(argument)};
+}
+
 linalg::NormOrder read_norm_order(const Argument& argument) {
   if (argument.form() != Argument::Form::text) return argument.real();
   return read_choice(argument, linalg::norm_from_name, "a number, fro or nuc");
@@ -46,6 +64,10 @@ template <> inline constexpr auto kind<linalg::Triangle> = Kind{"str", read_tria
 template <> inline constexpr auto kind<linalg::EighMethod> = Kind{"str", read_eigh_method};
 template <> inline constexpr auto kind<linalg::QrOptions> = Kind{"str", read_qr_mode};
 template <> inline constexpr auto kind<linalg::NormOrder> = Kind{"float | str", read_norm_order};
+template <> inline constexpr auto kind<linalg::PolarOptions> = Kind{"str", read_polar_side};
+template <> inline constexpr auto kind<Second> = Kind{"ArrayLike | str", read_second, true};
+template <> inline constexpr auto kind<linalg::ElementFunction> =
+    Kind{"Callable[[Tensor], Any]", &Argument::function};
 // clang-format on
 
 namespace {
@@ -85,29 +107,35 @@ struct EighCall {
 void add_eigensolvers(Family& f) {
   using linalg::EighMethod, linalg::Triangle, std::optional;
   f.add(
-      "eigh(x, uplo='L', method='auto', *, tolerance=None, max_sweeps=None, report=None) -> "
-      "EighResult(eigenvalues, eigenvectors)",
+      "eigh(x, b=None, method='auto', *, uplo='L', tolerance=None, max_sweeps=None, report=None) "
+      "-> EighResult(eigenvalues, eigenvectors)",
       "Decomposes each symmetric or Hermitian matrix, reading only triangle `uplo`: 'L' or 'U'.\n\n"
       "The values ascend, and each column holds a unit vector. `method='jacobi'` gets even the "
       "small eigenvalues of a graded matrix right. `tolerance` and `max_sweeps` belong to Jacobi, "
-      "so giving either selects it.",
-      [](Array x, Triangle uplo, EighMethod method, optional<double> tolerance,
+      "so giving either selects it.\n\n"
+      "With a positive definite `b`, it solves `x @ v = w * b @ v`, and the vectors are "
+      "orthonormal "
+      "under `b`. As in NumPy, the second argument may be `uplo` instead.",
+      [](Array x, Second second, EighMethod method, Triangle uplo, optional<double> tolerance,
          optional<std::int64_t> max_sweeps, optional<Report> report) {
-        return EighCall{x, uplo, method, tolerance, max_sweeps, report}.run(
-            [](const Tensor& a, const linalg::EighOptions& options) {
-              const auto [values, vectors] = linalg::eigh(a, options);
+        return EighCall{x, second.uplo.value_or(uplo), method, tolerance, max_sweeps, report}.run(
+            [&b = second.b](const Tensor& a, const linalg::EighOptions& options) {
+              const auto [values, vectors] =
+                  b ? linalg::eigh(a, *b, options) : linalg::eigh(a, options);
               return Tensors{values, vectors};
             });
       });
-  f.add("eigvalsh(x, uplo='L', method='auto', *, tolerance=None, max_sweeps=None, report=None)",
-        "The eigenvalues of `eigh`, without the work for the vectors.",
-        [](Array x, Triangle uplo, EighMethod method, optional<double> tolerance,
-           optional<std::int64_t> max_sweeps, optional<Report> report) {
-          return EighCall{x, uplo, method, tolerance, max_sweeps, report}.run(
-              [](const Tensor& a, const linalg::EighOptions& options) {
-                return Tensors{linalg::eigvalsh(a, options)};
-              })[0];
-        });
+  f.add(
+      "eigvalsh(x, b=None, method='auto', *, uplo='L', tolerance=None, max_sweeps=None, "
+      "report=None)",
+      "The eigenvalues of `eigh`, without the work for the vectors.",
+      [](Array x, Second second, EighMethod method, Triangle uplo, optional<double> tolerance,
+         optional<std::int64_t> max_sweeps, optional<Report> report) {
+        return EighCall{x, second.uplo.value_or(uplo), method, tolerance, max_sweeps, report}.run(
+            [&b = second.b](const Tensor& a, const linalg::EighOptions& options) {
+              return Tensors{b ? linalg::eigvalsh(a, *b, options) : linalg::eigvalsh(a, options)};
+            })[0];
+      });
 }
 
 void add_save_eigh(Family& f) {
@@ -161,6 +189,22 @@ void add_decompositions(Family& f) {
         [](Tensor a, bool calc_q) {
           const auto [h, q] = linalg::hessenberg(a);
           return calc_q ? Value(Tensors{h, q}) : h;
+        });
+}
+
+void add_matrix_functions(Family& f) {
+  f.add(
+      "matrix_function(a, f)",
+      "`V @ diag(f(w)) @ V.conj().mT`, from `eigh` of each lower triangle.\n\n"
+      "`f` is elementwise. It may capture a value for each matrix, of shape `(..., 1)`. First and "
+      "second derivatives are right at repeated eigenvalues too.",
+      linalg::matrix_function);
+  f.add("polar(a, side='right') -> PolarResult(u, p)",
+        "Factors each matrix as `u @ p`, or as `p @ u` if `side` is 'left': orthonormal columns or "
+        "rows, and a positive semidefinite matrix.",
+        [](Tensor a, linalg::PolarOptions side) {
+          const auto [u, p] = linalg::polar(a, side);
+          return Tensors{u, p};
         });
 }
 
@@ -228,6 +272,8 @@ void add_linalg(Table& table) {
   add_save_eigh(table.emplace_back("[Streaming](streaming.md)", "streaming.h", "linalg"));
   add_decompositions(
       table.emplace_back("[Factorisations](linalg.md)", "decompositions.h", "linalg"));
+  add_matrix_functions(table.emplace_back("[Matrix functions](linalg.md#matrix-functions)",
+                                          "matrix_functions.h", "linalg"));
   add_linear_systems(table.emplace_back("[Linear systems](linalg.md)", "matrices.h", "linalg"));
   add_norms(table.emplace_back("[Norms](linalg.md)", "norms.h", "linalg"));
 }

@@ -10,6 +10,7 @@
 #include "convert.h"
 #include "functions.h"
 #include "operators.h"
+#include "tilery/creation.h"
 #include "tilery/error.h"
 #include "tilery/operators.h"
 
@@ -102,6 +103,16 @@ class Evaluator {
     return pop(1).front();
   }
 
+  Tensor apply(const Instruction& lambda, const Tensor& argument) {
+    const Variables outer = variables_;
+    variables_[std::string(lambda.token.text)] = argument;
+    const std::size_t caller = offset_;
+    const Operand result = to_operand(run(lambda.body), argument.device());
+    variables_ = outer;
+    offset_ = caller;
+    return result.tensor() != nullptr ? *result.tensor() : full_like(argument, *result.scalar());
+  }
+
   std::vector<Value> pop(std::size_t count) {
     const auto first = stack_.end() - static_cast<std::ptrdiff_t>(count);
     std::vector<Value> values(first, stack_.end());
@@ -122,6 +133,8 @@ class Evaluator {
       case Action::slice: return make_slice(x[0], x[1], x[2]);
       case Action::tuple: return Sequence(Sequence::Kind::tuple, std::move(x));
       case Action::list: return Sequence(Sequence::Kind::list, std::move(x));
+      case Action::lambda:
+        return Lambda{[&](const Tensor& argument) { return apply(instruction, argument); }};
       case Action::call: break;
     }
     return call_function(token.text, x, instruction.keywords, device_);

@@ -25,8 +25,8 @@ class Argument final : public api::Argument {
 
   Form form() const override {
     // In the order of the variant's alternatives.
-    constexpr Form forms[] = {Form::none,  Form::number,   Form::tensor, Form::text,
-                              Form::other, Form::sequence, Form::other,  Form::other};
+    constexpr Form forms[] = {Form::none,     Form::number, Form::tensor, Form::text, Form::other,
+                              Form::sequence, Form::other,  Form::other,  Form::other};
     return forms[value.index()];
   }
 
@@ -57,6 +57,16 @@ class Argument final : public api::Argument {
     if (form() != Form::text) return expect<DType>("a dtype");
     if (const auto dtype = dtype_from_name(text())) return *dtype;
     throw TypeError(fmt::format("no dtype is called '{}'", text()));
+  }
+
+  std::function<Tensor(const Tensor&)> function() const override {
+    if (form() != Form::text)
+      return expect<Lambda>("a function's name in quotes, or a lambda").call;
+    return [name = text(), home = home_](const Tensor& x) {
+      const Value result = call_function(name, {x}, {}, home);
+      if (!std::holds_alternative<Tensor>(result)) wrong_type("a tensor from f", result);
+      return std::get<Tensor>(result);
+    };
   }
 
   Device device() const override {

@@ -198,6 +198,18 @@ class Parser {
     emit(Action::list, first, count);
   }
 
+  bool at_lambda() const { return at("lambda") && tokens_[next_ + 1].kind == Token::Kind::name; }
+
+  void lambda() {
+    take();
+    Instruction result{Action::lambda, take()};
+    if (!accept(":")) expected("':'");
+    Code outer = std::exchange(code_, {});
+    expression();
+    result.body = std::exchange(code_, std::move(outer));
+    code_.push_back(std::move(result));
+  }
+
   void call(const Token& function) {
     Instruction result{Action::call, function};
     while (!at(")")) {
@@ -207,7 +219,7 @@ class Parser {
       } else if (!result.keywords.empty()) {
         expected("another keyword argument");
       }
-      expression();
+      at_lambda() ? lambda() : expression();
       ++result.count;
       if (!accept(",")) break;
     }

@@ -23,6 +23,7 @@ struct Instruction {
     tuple,
     list,
     call,
+    lambda,  ///< its token names the parameter
   };
 
   Action action;
@@ -32,6 +33,8 @@ struct Instruction {
   std::size_t count = 0;
   /// Names the last arguments of a call.
   std::vector<std::string_view> keywords{};
+  /// Of a lambda.
+  std::vector<Instruction> body{};
 };
 
 using Code = std::vector<Instruction>;

@@ -53,8 +53,8 @@ std::string type_name(const Value& value) {
   // In the order of the variants' alternatives.
   constexpr const char* numbers[] = {"a bool", "an integer", "an integer", "a float",
                                      "a complex number"};
-  constexpr const char* others[] = {"None",    "",        "a tensor", "a string",
-                                    "a dtype", "a tuple", "a slice",  "an ellipsis"};
+  constexpr const char* others[] = {"None",    "",        "a tensor",    "a string", "a dtype",
+                                    "a tuple", "a slice", "an ellipsis", "a lambda"};
   if (const auto* number = std::get_if<Scalar>(&value)) return numbers[number->value().index()];
   const auto* sequence = std::get_if<Sequence>(&value);
   return sequence && sequence->kind() == Sequence::Kind::list ? "a list" : others[value.index()];

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -13,9 +14,14 @@ namespace tilery::cli {
 
 struct None {};
 class Sequence;
+/// `lambda w: ...`, which is only ever an argument.
+struct Lambda {
+  std::function<Tensor(const Tensor&)> call;
+};
 
 /// What an expression can stand for.
-using Value = std::variant<None, Scalar, Tensor, std::string, DType, Sequence, Slice, Ellipsis>;
+using Value =
+    std::variant<None, Scalar, Tensor, std::string, DType, Sequence, Slice, Ellipsis, Lambda>;
 
 /// A tuple or a list. Its depth and size are bounded, so it can be walked by recursion.
 class Sequence {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <optional>
 
@@ -56,5 +57,22 @@ TILERY_API EighResult eigh(const Tensor& a, const EighOptions& options = {});
 
 /// The eigenvalues alone, without the work for the vectors.
 TILERY_API Tensor eigvalsh(const Tensor& a, const EighOptions& options = {});
+
+namespace detail {
+TILERY_API EighResult eigh(const Tensor& a, const Tensor& b, const EighOptions& options,
+                           bool wants_vectors);
+}
+
+/// Solves a v = w b v, with V^H b V = I. The batches broadcast. A `b` that is not positive definite
+/// is a ValueError. As a template, it leaves `eigh(a, {})` to the form above.
+EighResult eigh(const Tensor& a, const std::derived_from<Tensor> auto& b,
+                const EighOptions& options = {}) {
+  return detail::eigh(a, b, options, true);
+}
+
+Tensor eigvalsh(const Tensor& a, const std::derived_from<Tensor> auto& b,
+                const EighOptions& options = {}) {
+  return detail::eigh(a, b, options, false).eigenvalues;
+}
 
 }  // namespace tilery::linalg

@@ -21,6 +21,7 @@
 #include "tilery/io.h"
 #include "tilery/linalg.h"
 #include "tilery/matrices.h"
+#include "tilery/matrix_functions.h"
 #include "tilery/names.h"
 #include "tilery/norms.h"
 #include "tilery/operators.h"

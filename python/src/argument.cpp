@@ -4,6 +4,7 @@
 
 #include "convert.h"
 #include "subscript.h"
+#include "tilery/creation.h"
 #include "weak.h"
 
 namespace tilery::python {
@@ -59,6 +60,14 @@ int Argument::axis() const {
 std::string Argument::text() const {
   if (!PyUnicode_Check(value_.ptr())) refuse("a str", value_);
   return std::string(to_text(value_));
+}
+
+std::function<Tensor(const Tensor&)> Argument::function() const {
+  if (PyCallable_Check(value_.ptr()) == 0) refuse("a function", value_);
+  return [function = value_](const Tensor& x) {
+    const nb::object result = function(to_python(x));
+    return is_plain_number(result) ? full_like(x, to_scalar(result)) : to_tensor(result);
+  };
 }
 
 Tensor Argument::prototype() const { return context_.operands.add(value_).prototype(); }

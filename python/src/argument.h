@@ -37,6 +37,7 @@ class Argument final : public api::Argument {
   int axis() const override;
   std::string text() const override;
   DType dtype() const override;
+  std::function<Tensor(const Tensor&)> function() const override;
   Device device() const override;
   Tensor prototype() const override;
   Tensor part(const std::function<Tensor(const Tensor&)>& pick) const override;

@@ -1,5 +1,6 @@
 #include "core/dtype.h"
 #include "kernels/linalg/traced/programs.h"
+#include "ops/linalg/derivatives.h"
 #include "ops/linalg/factoring.h"
 #include "tilery/creation.h"
 #include "tilery/decompositions.h"
@@ -30,11 +31,19 @@ class Cholesky final : public ops::Factorization {
   explicit Cholesky(const ops::MatrixBatch& a)
       : Factorization("cholesky", a, ops::route_of_elimination(a)) {}
 
+  ops::Tangents tangents(ops::Forward& call) const override {
+    return {ops::cholesky_tangent(call.results[0], call.tangent(0))};
+  }
+
   scalar::Program item_program(std::span<const graph::Type> items) const override {
     return cholesky_program(items[0].dtype, static_cast<int>(items[0].shape[0]));
   }
 
  private:
+  graph::OperatorPtr of(const ops::MatrixBatch& a) const override {
+    return std::make_shared<Cholesky>(a);
+  }
+
   graph::Types item_types(const graph::Types& items) const override {
     return {items[0], {{}, bool_}};
   }

@@ -7,12 +7,20 @@
 #include "kernels/library.h"
 #include "kernels/linalg/eigh.h"
 #include "kernels/linalg/traced/programs.h"
+#include "ops/linalg/derivatives.h"
+#include "ops/linalg/hermitian.h"
 #include "ops/linalg/matrix_batch.h"
 #include "ops/linalg/matrix_operator.h"
 #include "ops/linalg/small.h"
+#include "ops/transforms/lists.h"
 #include "tilery/creation.h"
+#include "tilery/decompositions.h"
 #include "tilery/dtype_info.h"
+#include "tilery/grids.h"
+#include "tilery/matrices.h"
 #include "tilery/names.h"
+#include "tilery/operators.h"
+#include "tilery/reductions.h"
 #include "tilery/views.h"
 
 namespace tilery::linalg {
@@ -56,6 +64,22 @@ class Eigh final : public ops::MatrixOperator {
   /// A lone matrix is a batch of one.
   bool has_batch(std::span<const graph::Type> /*operands*/) const override { return true; }
   bool overwrites_operands() const override { return wants_vectors && !is_small(); }
+
+  ops::Tangents tangents(ops::Forward& call) const override {
+    const Tensor& a = call.operands[0];
+    ops::Tensors all = call.results;
+    if (!wants_vectors) {
+      EighRequest whole = request();
+      whole.form.wants_vectors = true;
+      all = ops::make_call(std::make_shared<Eigh>(name(), whole, is_small()), {a});
+      call.results = ops::joined(ops::first(1, all), ops::after(2, all));
+    }
+    const Triangle uplo = is_upper ? Triangle::upper : Triangle::lower;
+    return ops::as_tangents(ops::eigh_tangents(ops::mirrored(a, uplo), {all[0], all[1]},
+                                               ops::mirrored(call.tangent(0), uplo), by_jacobi,
+                                               wants_vectors));
+  }
+  ops::Tensors batched(const ops::Batch& call) const override { return (*this)(call.operands); }
 
   scalar::Program item_program(std::span<const graph::Type> items) const override {
     return eigh_program(items[0].dtype, static_cast<int>(items[0].shape[0]), request());
@@ -183,6 +207,32 @@ EighResult decompose(const ops::MatrixBatch& a, const EighOptions& options, bool
   return {results[0], wants_vectors ? results[1] : Tensor()};
 }
 
+/// With b = L L^H, the problem is that of L^-1 a L^-H, whose vectors are L^H v.
+EighResult decompose(std::string_view operation, const Tensor& a, const Tensor& b,
+                     const EighOptions& options, bool wants_vectors) {
+  const auto left = ops::MatrixBatch::square(operation, a);
+  const auto right = ops::MatrixBatch::square(operation, b);
+  if (left.rows != right.rows) {
+    fail<ShapeError>("{}: the matrices of shapes {} and {} differ in size", operation,
+                     to_string(a.shape()), to_string(b.shape()));
+  }
+  const ops::LinearSystem pencil(left, b);
+  const Tensor factor = cholesky(ops::mirrored(pencil.b, options.uplo), {.check = false});
+  const Tensor back = ops::adjoint(tril(inv(factor, {.check = false})));
+  const Tensor reduced = ops::into_basis(back, ops::mirrored(pencil.a, options.uplo));
+  EighResult result = decompose({operation, reduced}, options, wants_vectors);
+  if (reduced.size() == 0) return result;
+  // NaN in b is no error, as in `cholesky`.
+  const Tensor is_finite = all(isfinite(ops::mirrored(pencil.b, options.uplo)), {{-2, -1}});
+  right.check_none(is_finite & isnan(factor[{ellipsis, 0, 0}]), factor,
+                   "of b is not positive definite");
+  if (!wants_vectors) return result;
+  const Tensor v = matmul(back, result.eigenvectors);
+  const Tensor pivots = ops::at_phase_pivots(v, v);
+  result.eigenvectors = v * ops::conjugate(sign(pivots));
+  return result;
+}
+
 }  // namespace
 
 std::optional<Triangle> triangle_from_name(std::string_view name) {
@@ -203,6 +253,11 @@ EighResult eigh(const Tensor& a, const EighOptions& options) {
 
 Tensor eigvalsh(const Tensor& a, const EighOptions& options) {
   return decompose(ops::MatrixBatch::square("eigvalsh", a), options, false).eigenvalues;
+}
+
+EighResult detail::eigh(const Tensor& a, const Tensor& b, const EighOptions& options,
+                        bool wants_vectors) {
+  return decompose(wants_vectors ? "eigh" : "eigvalsh", a, b, options, wants_vectors);
 }
 
 }  // namespace tilery::linalg

@@ -108,6 +108,10 @@ std::int64_t Factorization::item_bytes(const graph::Types& items, Device /*devic
   return route_ == Route::vendor ? byte_count(items[0].shape, items[0].dtype) : 0;
 }
 
+Tensors Factorization::batched(const Batch& call) const {
+  return make_call(of({name(), call.whole(0)}), call.all_whole());
+}
+
 std::vector<Tensor> Factorization::lower_flat(plan::Lowering& lowering,
                                               const std::vector<Tensor>& operands) const {
   Factoring factoring(lowering, operands[0].dtype(), whole_count);

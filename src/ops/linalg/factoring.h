@@ -104,6 +104,7 @@ class Factorization : public MatrixOperator {
     if (!is_small()) attributes.add("count", whole_count);
   }
   bool overwrites_operands() const final { return route_ == Route::vendor; }
+  Tensors batched(const Batch& call) const override;
 
   /// Of the whole batch, whose route any part of it must take.
   const std::int64_t whole_count;
@@ -111,6 +112,8 @@ class Factorization : public MatrixOperator {
  protected:
   /// By default, a vendor's workspace is taken to be as large as the matrix.
   std::int64_t item_bytes(const graph::Types& items, Device device) const override;
+  /// The same, for another batch.
+  virtual graph::OperatorPtr of(const MatrixBatch& a) const = 0;
   virtual std::vector<Tensor> factor(Factoring& factoring,
                                      const std::vector<Tensor>& operands) const = 0;
 

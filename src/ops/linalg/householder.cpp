@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "kernels/linalg/traced/programs.h"
+#include "ops/linalg/derivatives.h"
 #include "ops/linalg/factoring.h"
 #include "ops/linalg/small.h"
+#include "ops/transforms/lists.h"
 #include "tilery/creation.h"
 #include "tilery/decompositions.h"
 #include "tilery/grids.h"
@@ -28,6 +30,13 @@ class Qr final : public ops::Factorization {
     attributes.add("q", wants_q);
   }
 
+  ops::Tangents tangents(ops::Forward& call) const override {
+    const QrResult factors =
+        wants_q ? QrResult{call.results[1], call.results[0]} : qr(call.operands[0]);
+    call.results[0] = factors.r;
+    return ops::as_tangents(ops::qr_tangents(factors, call.tangent(0)));
+  }
+
   scalar::Program item_program(std::span<const graph::Type> items) const override {
     const auto& [shape, dtype] = items[0];
     return qr_program(dtype, static_cast<int>(shape[0]), static_cast<int>(shape[1]),
@@ -39,6 +48,10 @@ class Qr final : public ops::Factorization {
   const bool wants_q;
 
  private:
+  graph::OperatorPtr of(const ops::MatrixBatch& a) const override {
+    return std::make_shared<Qr>(a, inner, wants_q);
+  }
+
   graph::Types item_types(const graph::Types& items) const override {
     const auto& [shape, dtype] = items[0];
     graph::Types types{{{inner, shape[1]}, dtype}};
@@ -97,6 +110,10 @@ class Hessenberg final : public ops::Factorization {
   explicit Hessenberg(const ops::MatrixBatch& a) : Factorization("hessenberg", a, Route::vendor) {}
 
  private:
+  graph::OperatorPtr of(const ops::MatrixBatch& a) const override {
+    return std::make_shared<Hessenberg>(a);
+  }
+
   graph::Types item_types(const graph::Types& items) const override {
     return {items[0], {{items[0].shape[0] - 1}, items[0].dtype}};
   }
@@ -124,6 +141,10 @@ class ReflectorProduct final : public ops::Factorization {
       : Factorization("reflector_product", a, Route::vendor) {}
 
  private:
+  graph::OperatorPtr of(const ops::MatrixBatch& a) const override {
+    return std::make_shared<ReflectorProduct>(a);
+  }
+
   graph::Types item_types(const graph::Types& items) const override { return {items[0]}; }
 
   std::vector<Tensor> factor(ops::Factoring& factoring,
@@ -146,6 +167,20 @@ std::vector<Tensor> qr_factors(const ops::MatrixBatch& a, bool is_complete, bool
   return ops::make_call(std::make_shared<Qr>(a, inner, wants_q), {a.factored()});
 }
 
+ops::Tensors hessenberg_factors(const ops::Tensors& operands) {
+  const Tensor& a = operands[0];
+  const ops::MatrixBatch batch("hessenberg", a);
+  const std::int64_t n = batch.rows;
+  const auto reduced = ops::make_call(std::make_shared<Hessenberg>(batch), {a});
+  const Tensor reflectors = reduced[0][{ellipsis, Slice{1}, Slice{0, -1}}];
+  const Tensor inner =
+      ops::make_call(std::make_shared<ReflectorProduct>(batch), {reflectors, reduced[1]})[0];
+  const Tensor corner = pad(ones({1, 1}, {bool_, a.device()}), {{0, n - 1}});
+  std::vector<PadWidth> border(a.ndim());
+  border[a.ndim() - 2] = border.back() = {1, 0};
+  return {triu(reduced[0], -1), where(corner, 1, pad(inner, border))};
+}
+
 }  // namespace
 
 QrResult qr(const Tensor& a, const QrOptions& options) {
@@ -164,14 +199,12 @@ HessenbergResult hessenberg(const Tensor& a) {
     return {matrices * q, q};
   }
   batch.check_fits_vendor(n, n);
-  const auto reduced = ops::make_call(std::make_shared<Hessenberg>(batch), {matrices});
-  const Tensor reflectors = reduced[0][{ellipsis, Slice{1}, Slice{0, -1}}];
-  const Tensor inner =
-      ops::make_call(std::make_shared<ReflectorProduct>(batch), {reflectors, reduced[1]})[0];
-  const Tensor corner = pad(ones({1, 1}, {bool_, a.device()}), {{0, n - 1}});
-  std::vector<PadWidth> border(a.ndim());
-  border[a.ndim() - 2] = border.back() = {1, 0};
-  return {triu(reduced[0], -1), where(corner, 1, pad(inner, border))};
+  const auto results =
+      ops::with_rule("hessenberg", {matrices}, hessenberg_factors, [](ops::Forward& call) {
+        const HessenbergResult factors{call.results[0], call.results[1]};
+        return ops::as_tangents(ops::hessenberg_tangents(factors, call.tangent(0)));
+      });
+  return {results[0], results[1]};
 }
 
 }  // namespace tilery::linalg

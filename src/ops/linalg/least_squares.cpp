@@ -6,8 +6,12 @@
 #include "core/fail.h"
 #include "core/shape.h"
 #include "ops/build.h"
+#include "ops/linalg/derivatives.h"
 #include "ops/linalg/factoring.h"
+#include "ops/linalg/hermitian.h"
 #include "ops/linalg/matrix_batch.h"
+#include "ops/transforms/forward.h"
+#include "ops/transforms/lists.h"
 #include "tilery/creation.h"
 #include "tilery/decompositions.h"
 #include "tilery/dtype_info.h"
@@ -63,6 +67,10 @@ class LeastSquares final : public ops::Factorization {
   explicit LeastSquares(const ops::MatrixBatch& a) : Factorization("lstsq", a, Route::vendor) {}
 
  private:
+  graph::OperatorPtr of(const ops::MatrixBatch& a) const override {
+    return std::make_shared<LeastSquares>(a);
+  }
+
   graph::Types item_types(const graph::Types& items) const override {
     const auto& [shape, dtype] = items[0];
     return {{{shape[1], items[1].shape[1]}, dtype}, {{shape[1]}, real_dtype(dtype)}};
@@ -121,29 +129,9 @@ Fit fit(const ops::MatrixBatch& a, const ops::MatrixBatch& b, const Tensor& rtol
   return {results[0], results[1]};
 }
 
-}  // namespace
-
-Tensor matrix_rank(const Tensor& a, const RankOptions& options) {
-  const ops::MatrixBatch batch("matrix_rank", a);
-  const Tensor rtol = tolerances(batch, options);
-  return sum(significant(svdvals(batch.ordinary().x), rtol), {.axes = -1});
-}
-
-Tensor pinv(const Tensor& a, const RankOptions& options) {
-  const ops::MatrixBatch batch("pinv", a);
-  const Tensor rtol = tolerances(batch, options);
-  const auto [ordinary, exponents] = batch.ordinary();
-  const SvdResult factors = svd(ordinary, {.full_matrices = false});
-  const Tensor kept = significant(factors.s, rtol);
-  return ops::times_two_to(divided_by_values(factors, kept, ops::adjoint(factors.u)), -exponents);
-}
-
-LstsqResult lstsq(const Tensor& a, const Tensor& b, const RankOptions& options) {
-  const ops::LinearSystem system({"lstsq", a}, b);
+/// For right sides that are matrices.
+LstsqResult least_squares(const ops::LinearSystem& system, const Tensor& rtol) {
   const ops::MatrixBatch batch("lstsq", system.a);
-  Tensor rtol = tolerances(batch, options);
-  // As in NumPy, whose default was once -1.
-  if (options.rtol) rtol = where(rtol < 0, finfo(batch.dtype).eps, rtol);
   const std::int64_t n = batch.columns;
   auto [left, left_exponents] = batch.ordinary();
   // The columns are factored and scaled together, so one that is not finite would spoil all.
@@ -160,10 +148,79 @@ LstsqResult lstsq(const Tensor& a, const Tensor& b, const RankOptions& options) 
   const auto [fitted, s] = fit({"lstsq", left}, {"lstsq", right}, rtol);
   const Tensor x = where(is_sound, fitted, NAN);
   const Tensor misses = ops::times_two_to(matmul(left, x) - right, right_exponents);
-  return {system.like_b(ops::times_two_to(x, right_exponents - left_exponents)),
-          system.like_b(sum(square(abs(misses)), {.axes = -2})),
-          sum(significant(s, rtol), {.axes = -1}),
+  return {ops::times_two_to(x, right_exponents - left_exponents),
+          sum(square(abs(misses)), {.axes = -2}), sum(significant(s, rtol), {.axes = -1}),
           ops::times_two_to(s, squeeze(left_exponents, -1))};
+}
+
+/// How the part of `a` that is kept moves, where it differs from `change`. The values that are
+/// dropped pull on its vectors.
+Tensor pull_of_dropped(const Tensor& a, const Tensor& rtol, const Tensor& change) {
+  const auto [u, s, vh] = svd(a, {.full_matrices = false});
+  const Tensor kept = significant(s, rtol);
+  const Tensor is_mixed = ops::as_row(kept) != ops::as_column(kept);
+  const Tensor small = minimum(ops::as_row(s), ops::as_column(s));
+  const Tensor ratio = where(is_mixed, small / maximum(ops::as_row(s), ops::as_column(s)), 0);
+  const Tensor inner = matmul(matmul(ops::adjoint(u), change), ops::adjoint(vh));
+  const Tensor pull = (inner * ratio + ops::adjoint(inner)) * (ratio / ((1 - ratio) * (1 + ratio)));
+  return matmul(matmul(u, pull), vh);
+}
+
+/// Unless it `truncates`, the values that it drops are only rounding errors.
+Tensor pseudoinverse(const Tensor& a, const Tensor& rtol, bool truncates) {
+  const auto compute = [](const ops::Tensors& x) {
+    const auto [ordinary, exponents] = ops::MatrixBatch("pinv", x[0]).ordinary();
+    const SvdResult factors = svd(ordinary, {.full_matrices = false});
+    const Tensor kept = significant(factors.s, x[1]);
+    const Tensor inverse = divided_by_values(factors, kept, ops::adjoint(factors.u));
+    return ops::Tensors{ops::times_two_to(inverse, -exponents)};
+  };
+  return ops::with_rule("pinv", {a, rtol}, compute, [=](ops::Forward& call) {
+    const ops::Tensors& x = call.operands;
+    Tensor change = call.tangent(0);
+    if (truncates) change = change + pull_of_dropped(x[0], x[1], change);
+    return ops::Tangents{ops::pinv_tangent(x[0], call.results[0], change)};
+  })[0];
+}
+
+}  // namespace
+
+Tensor matrix_rank(const Tensor& a, const RankOptions& options) {
+  const ops::MatrixBatch batch("matrix_rank", a);
+  const Tensor rtol = tolerances(batch, options);
+  return sum(significant(svdvals(batch.ordinary().x), rtol), {.axes = -1});
+}
+
+Tensor pinv(const Tensor& a, const RankOptions& options) {
+  const ops::MatrixBatch batch("pinv", a);
+  return pseudoinverse(batch.factored(), tolerances(batch, options), options.rtol.has_value());
+}
+
+LstsqResult lstsq(const Tensor& a, const Tensor& b, const RankOptions& options) {
+  const ops::LinearSystem system({"lstsq", a}, b);
+  const ops::MatrixBatch batch("lstsq", system.a);
+  Tensor rtol = tolerances(batch, options);
+  // As in NumPy, whose default was once -1.
+  if (options.rtol) rtol = where(rtol < 0, finfo(batch.dtype).eps, rtol);
+  const auto rule = [truncates = options.rtol.has_value()](ops::Forward& call) {
+    const auto plainly = [&](const ops::Tensors& x) {
+      const Tensor solution = matmul(pseudoinverse(x[0], x[2], truncates), x[1]);
+      const Tensor misses = matmul(x[0], solution) - x[1];
+      return ops::Tensors{solution, real(sum(ops::conjugate(misses) * misses, {-2}))};
+    };
+    ops::Forward plain = call;
+    return ops::push_forward(plainly, plain);
+  };
+  Tensor rank;
+  Tensor s;
+  const auto compute = [&](const ops::Tensors& x) {
+    const LstsqResult result = least_squares({{"lstsq", x[0]}, x[1]}, x[2]);
+    rank = result.rank;
+    s = ops::is_differentiated(system.a) ? svdvals(system.a) : result.singular_values;
+    return ops::Tensors{result.solution, result.residuals};
+  };
+  const auto results = ops::with_rule("lstsq", {system.a, system.b, rtol}, compute, rule);
+  return {system.like_b(results[0]), system.like_b(results[1]), rank, s};
 }
 
 }  // namespace tilery::linalg

@@ -1,8 +1,11 @@
 // What rests on LU: solve, inv and determinants. The vendor factors the transpose, which it sees.
 #include "core/dtype.h"
 #include "kernels/linalg/traced/programs.h"
+#include "ops/linalg/derivatives.h"
 #include "ops/linalg/factoring.h"
+#include "ops/linalg/hermitian.h"
 #include "ops/linalg/small.h"
+#include "ops/transforms/lists.h"
 #include "tilery/creation.h"
 #include "tilery/matrices.h"
 #include "tilery/reductions.h"
@@ -21,12 +24,41 @@ class Solve final : public ops::Factorization {
   explicit Solve(const MatrixBatch& a)
       : Factorization(a.operation, a, ops::route_of_elimination(a)) {}
 
+  ops::Tangents tangents(ops::Forward& call) const override {
+    const Tensor& x = call.results[0];
+    if (call.operands.size() == 1) return {-matmul(x, matmul(call.tangent(0), x))};
+    ops::Tangent sides = call.tangents[1];
+    if (call.tangents[0]) ops::accumulate(sides, -matmul(call.tangent(0), x));
+    return {(*this)({call.operands[0], ops::present({sides}).at(0)})[0]};
+  }
+
+  ops::Tangents cotangents(const ops::Backward& call) const override {
+    if (call.is_linear[0]) ops::refuse_transposition(name());
+    return {std::nullopt, (*this)({ops::adjoint(call.operands[0]), call.cotangent(0)})[0]};
+  }
+
+  ops::Tensors batched(const ops::Batch& call) const override {
+    if (call.is_batched[0] || is_small()) return Factorization::batched(call);
+    // One factorization serves all, with their columns side by side.
+    const MatrixBatch a(name(), call.operands[0]);
+    const Tensor sides = moveaxis(call.operands[1], 0, -2);
+    const Tensor wide = reshape(sides, a.shape_with({a.rows, -1}));
+    a.check_fits_vendor(a.rows, wide.shape().back());
+    const auto results = (*this)({a.tensor, wide});
+    return {moveaxis(reshape(results[0], sides.shape()), -2, 0),
+            ops::Batch{results, {false, false}, call.size}.whole(1)};
+  }
+
   scalar::Program item_program(std::span<const graph::Type> items) const override {
     const auto sides = static_cast<int>(items.size() > 1 ? items[1].shape[1] : 0);
     return solve_program(items[0].dtype, static_cast<int>(items[0].shape[0]), sides);
   }
 
  private:
+  graph::OperatorPtr of(const ops::MatrixBatch& a) const override {
+    return std::make_shared<Solve>(a);
+  }
+
   graph::Types item_types(const graph::Types& items) const override {
     return {items.back(), {{}, bool_}};
   }
@@ -80,6 +112,16 @@ class Determinant final : public ops::Factorization {
       : Factorization(as_logarithm ? "slogdet" : "det", a, ops::route_of_elimination(a)),
         as_logarithm(as_logarithm) {}
 
+  ops::Tangents tangents(ops::Forward& call) const override {
+    const Tensor& a = call.operands[0];
+    const Tensor partials = as_logarithm ? matrix_transpose(inv(a, {.check = false}))
+                                         : ops::cofactors(a, call.results[0]);
+    const Tensor rate = sum(ops::chain(partials, call.tangent(0)), {{-2, -1}});
+    if (!as_logarithm) return {rate};
+    if (!ops::has_phases(a)) return {std::nullopt, rate};
+    return {call.results[0] * ops::imaginary_part(rate), real(rate)};
+  }
+
   scalar::Program item_program(std::span<const graph::Type> items) const override {
     return determinant_program(items[0].dtype, static_cast<int>(items[0].shape[0]), as_logarithm);
   }
@@ -87,6 +129,10 @@ class Determinant final : public ops::Factorization {
   const bool as_logarithm;
 
  private:
+  graph::OperatorPtr of(const ops::MatrixBatch& a) const override {
+    return std::make_shared<Determinant>(a, as_logarithm);
+  }
+
   graph::Types item_types(const graph::Types& items) const override {
     graph::Types types{{{}, items[0].dtype}};
     if (as_logarithm) types.push_back({{}, real_dtype(items[0].dtype)});

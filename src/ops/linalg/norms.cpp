@@ -7,6 +7,8 @@
 #include "core/shape.h"
 #include "kernels/library.h"
 #include "ops/linalg/matrix_batch.h"
+#include "ops/linalg/spectrum.h"
+#include "ops/transforms/rules.h"
 #include "tilery/creation.h"
 #include "tilery/decompositions.h"
 #include "tilery/matrices.h"
@@ -23,7 +25,7 @@ Tensor as_norm_of(const Tensor& x, const Tensor& norm) {
   return is_half(x.dtype()) ? astype(norm, x.dtype()) : norm;
 }
 
-Tensor euclidean_norm(const Tensor& x, const ReduceOptions& over) {
+Tensor root_sum_of_squares(const Tensor& x, const ReduceOptions& over) {
   const auto root_of_squares = [&](const auto& scaled) {
     const auto squared = [&](const Tensor& part) { return square(scaled(part)); };
     const Tensor terms =
@@ -49,13 +51,35 @@ Tensor euclidean_norm(const Tensor& x, const ReduceOptions& over) {
                where(plain < std::ldexp(1.0, -range * 5 / 16), small * (1 / scale), plain));
 }
 
+/// `compute` of `x`, a norm whose gradient is `slope` of x over that norm. It is 0 at 0.
+Tensor with_slope(const Tensor& x, const ReduceOptions& over,
+                  const std::function<Tensor(const Tensor&)>& compute,
+                  std::function<Tensor(const Tensor&)> slope) {
+  const auto rule = [over, slope = std::move(slope)](ops::Forward& call) {
+    const Tensor& own = call.operands[0];
+    Shape kept = own.shape();
+    for (const int axis : normalize_axes("norm", over.axes, own.ndim())) kept[axis] = 1;
+    const Tensor norm = reshape(call.results[0], kept);
+    const Tensor slopes = slope(own / where(norm == 0, INFINITY, norm));
+    return ops::Tangents{
+        sum(real(ops::chain(slopes, call.tangent(0))), {over.axes, over.keepdims})};
+  };
+  const auto listed = [&](const ops::Tensors& fixed) { return ops::Tensors{compute(fixed[0])}; };
+  return ops::with_rule("norm", {x}, listed, rule)[0];
+}
+
+Tensor euclidean_norm(const Tensor& x, const ReduceOptions& over) {
+  const auto compute = [&](const Tensor& fixed) { return root_sum_of_squares(fixed, over); };
+  return with_slope(x, over, compute, ops::conjugate);
+}
+
 /// The largest of some magnitudes, or the smallest if `sign` is negative.
 Tensor extreme(const Tensor& magnitudes, double sign, const ReduceOptions& over) {
   if (magnitudes.size() > 0) return sign > 0 ? max(magnitudes, over) : min(magnitudes, over);
   return full_like(sum(magnitudes, {over.axes, over.keepdims}), sign > 0 ? 0 : INFINITY);
 }
 
-Tensor power_norm(const Tensor& magnitudes, double p, const ReduceOptions& over) {
+Tensor root_sum_of_powers(const Tensor& magnitudes, double p, const ReduceOptions& over) {
   const auto root_of_powers = [&](const Tensor& x) {
     return pow(sum(pow(x, p), {over.axes, over.keepdims}), 1 / p);
   };
@@ -65,6 +89,20 @@ Tensor power_norm(const Tensor& magnitudes, double p, const ReduceOptions& over)
   const Tensor scale = where((leader > 0) & isfinite(leader), leader, 1);
   const Tensor root = root_of_powers(magnitudes / scale);
   return root * reshape(scale, root.shape());
+}
+
+Tensor power_norm(const Tensor& magnitudes, double p, const ReduceOptions& over) {
+  const auto compute = [&](const Tensor& fixed) { return root_sum_of_powers(fixed, p, over); };
+  return with_slope(magnitudes, over, compute,
+                    [p](const Tensor& share) { return where(share == 0, 0, pow(share, p - 1)); });
+}
+
+/// The singular values. As with `abs`, one that is 0 as far as can be told has the derivative 0.
+Tensor sizes_of(const Tensor& x) {
+  Tensor s = svdvals(x);
+  if (!ops::is_differentiated(s)) return s;
+  const double accuracy = ops::Spectrum::accuracy(s);
+  return where(s > s[{ellipsis, Slice{0, 1}}] * accuracy, s, stop_gradient(s));
 }
 
 Tensor norm_of_vectors(std::string_view operation, const Tensor& input, double p,
@@ -81,11 +119,11 @@ Tensor norm_of_vectors(std::string_view operation, const Tensor& input, double p
 Tensor norm_of_matrices(std::string_view operation, const Tensor& input, const NormOrder& ord) {
   const Tensor x = as_factored(ops::MatrixBatch(operation, input).tensor);
   if (const auto* name = std::get_if<NamedNorm>(&ord.value)) {
-    return *name == NamedNorm::nuclear ? sum(svdvals(x), {.axes = -1})
+    return *name == NamedNorm::nuclear ? sum(sizes_of(x), {.axes = -1})
                                        : euclidean_norm(x, {.axes = {-2, -1}});
   }
   const double p = std::get<double>(ord.value);
-  if (std::abs(p) == 2) return extreme(svdvals(x), p, {.axes = -1});
+  if (std::abs(p) == 2) return extreme(sizes_of(x), p, {.axes = -1});
   if (std::abs(p) != 1 && !std::isinf(p)) {
     fail<ValueError>(
         "{}: the order of a matrix norm is 'fro', 'nuc', or 1, 2 or inf with either sign, not {}",

@@ -3,8 +3,10 @@
 #include "core/dtype.h"
 #include "core/fail.h"
 #include "kernels/linalg/traced/programs.h"
+#include "ops/linalg/derivatives.h"
 #include "ops/linalg/factoring.h"
 #include "ops/linalg/small.h"
+#include "ops/transforms/lists.h"
 #include "tilery/creation.h"
 #include "tilery/decompositions.h"
 #include "tilery/views.h"
@@ -36,6 +38,14 @@ class Svd final : public ops::Factorization {
     if (wants_vectors) attributes.add("full_matrices", is_full);
   }
 
+  ops::Tangents tangents(ops::Forward& call) const override {
+    const ops::Tensors& own = call.results;
+    const SvdResult factors = wants_vectors ? SvdResult{own[0], own[1], own[2]}
+                                            : svd(call.operands[0], {.full_matrices = false});
+    if (!wants_vectors) call.results = {factors.s};
+    return ops::as_tangents(ops::svd_tangents(factors, call.tangent(0), wants_vectors));
+  }
+
   scalar::Program item_program(std::span<const graph::Type> items) const override {
     const auto& [shape, dtype] = items[0];
     return svd_program(dtype, static_cast<int>(shape[0]), static_cast<int>(shape[1]), wants_vectors,
@@ -46,6 +56,10 @@ class Svd final : public ops::Factorization {
   const bool is_full;
 
  private:
+  graph::OperatorPtr of(const ops::MatrixBatch& a) const override {
+    return std::make_shared<Svd>(a, wants_vectors, is_full);
+  }
+
   graph::Types item_types(const graph::Types& items) const override {
     const auto& [shape, dtype] = items[0];
     const std::int64_t k = std::ranges::min(shape);

@@ -25,6 +25,17 @@ namespace {
 using graph::Handle;
 using graph::NodePtr;
 
+/// Notes where a transposition begins, while it lives.
+class Transposing : Immovable {
+ public:
+  ~Transposing() { start = outer_; }
+
+  static inline constinit thread_local std::uint64_t start = 0;
+
+ private:
+  std::uint64_t outer_ = std::exchange(start, graph::latest_serial());
+};
+
 Tangents cotangents_of(const Step& step, const Backward& call) {
   const graph::Definition& definition = *step.definition;
   if (const auto* own = definition.as<graph::Call>()) {
@@ -86,6 +97,7 @@ class Linearization {
   }
 
   Tensors transposed(const Tensors& cotangents) const {
+    const Transposing transposing;
     Totals totals;
     for (std::size_t i = 0; i < results_.size(); ++i) {
       if (const Tangent& x = results_[i])
@@ -154,6 +166,8 @@ VjpResult pulled_back(std::string_view operation, Trace& trace, std::size_t auxi
 }
 
 }  // namespace
+
+std::uint64_t start_of_transposition() { return Transposing::start; }
 
 Tensors pull_back(const TensorFunction& function, const Tensors& operands,
                   const std::vector<bool>& varies, const Tangents& cotangents) {

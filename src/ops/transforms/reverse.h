@@ -8,4 +8,7 @@ namespace tilery::ops {
 Tensors pull_back(const TensorFunction& function, const Tensors& operands,
                   const std::vector<bool>& varies, const Tangents& cotangents);
 
+/// For a rule that is being transposed: the serial of the last operation before all that.
+std::uint64_t start_of_transposition();
+
 }  // namespace tilery::ops
