@@ -34,6 +34,7 @@ def test_the_command_line_gives_what_python_does(tmp_path):
         **dict.fromkeys(["window", "window_shape", "shape"], "(2, 2)"),
         **{"arrays": "[m, m]", "condition": "m > 1", "destination": "0", "dtype": "'float32'"},
         **{"fill_value": "7", "indices": "[[1], [0]]", "q": "0.25", "strides": "2"},
+        "f": "lambda w: w * w",
     }
     left_out = "bincount broadcast_shapes conv derive_seed einsum result_type searchsorted".split()
     calls = []
