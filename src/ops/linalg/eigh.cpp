@@ -71,7 +71,7 @@ class Eigh final : public ops::MatrixOperator {
     if (!wants_vectors) {
       EighRequest whole = request();
       whole.form.wants_vectors = true;
-      all = ops::make_call(std::make_shared<Eigh>(name(), whole, is_small()), {a});
+      all = ops::make_call(std::make_shared<Eigh>("eigh", whole, is_small()), {a});
       call.results = ops::joined(ops::first(1, all), ops::after(2, all));
     }
     const Triangle uplo = is_upper ? Triangle::upper : Triangle::lower;
