@@ -22,6 +22,9 @@ using transform::Steps;
 constexpr double min_gain = 0.1;
 /// More kernels must each be compiled.
 constexpr double min_gain_with_more_kernels = 0.25;
+/// So many small products may follow one another in any formula. They differ in size, so the first
+/// says nothing of what the others cost.
+constexpr int max_steps_by_chance = 7;
 
 Plan sketch_of(std::span<const NodePtr> states, const runtime::Backend& backend) {
   if (states.empty()) return {};
@@ -91,6 +94,14 @@ int steps_per_stretch(const Function& function, const Steps& steps, const Loop& 
   const auto sketch = [&](int count) {
     return sketch_steps(function, steps, loop, count, backend);
   };
+  const auto is_item_program = [&](int entry) {
+    return function.definition(entry).is_item_program;
+  };
+  if (loop.step_count() <= max_steps_by_chance &&
+      std::any_of(order + loop.bounds[0], order + loop.bounds.back(), is_item_program) &&
+      sketch(loop.step_count()).steps.size() == 1) {
+    return loop.step_count();
+  }
   const Plan one = sketch(1);
   const int count = longest_stretch(one, sketch, loop.step_count(), costs);
   // The few steps that would be left over might as well join the others.
