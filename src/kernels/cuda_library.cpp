@@ -12,7 +12,8 @@ constexpr Preferences cuda_preferences{
     .products = {.max_fused_side = 8,
                  .max_fused_extent = 16,
                  .takes_halves = true,
-                 .patch_room = 1 << 26},
+                 .patch_room = 1 << 26,
+                 .max_lane_work = {864, 512}},
     // What a thread's registers hold.
     .small_matrices = {.max_eigh = {10, 8, 6, 6},
                        .max_jacobi = {6, 6, 6, 4},

@@ -31,6 +31,9 @@ struct Preferences {
     std::int64_t matrix_run = INT64_MAX;
     /// The elements of a convolution's patches that are stored at a time.
     std::int64_t patch_room = 0;
+    /// The real multiplications of a small product that one lane takes, in single and in double
+    /// precision. A larger one has a lane for each row.
+    std::array<std::int64_t, 2> max_lane_work{INT64_MAX, INT64_MAX};
   };
 
   struct Transforms {

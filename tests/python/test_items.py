@@ -60,6 +60,7 @@ def check(device, program, *arrays, kernels=None, tolerance=0.0):
         ("float16", 4, 6, 4),
         ("complex64", 3, 2, 3),
         ("complex128", 4, 4, 2),
+        ("complex128", 7, 5, 4),
     ],
 )
 def test_products_of_any_count(device, dtype, m, k, n):
@@ -113,6 +114,14 @@ def test_results_with_different_items_share_a_kernel(device):
     for count in (17, 1000):
         x, p = whole_numbers(6, (count, 6)), whole_numbers(7, (count, 6, 6))
         check(device, predict, x, p, f, q, kernels=1)
+
+
+def test_products_in_a_row_are_not_cut_like_a_loop(device):
+    def program(xp, x, p, f):
+        return x @ f.T, f @ p @ f.T @ p
+
+    arrays = [whole_numbers(1, shape) for shape in [(200_000, 3), (200_000, 3, 3), (3, 3)]]
+    check(device, program, *arrays, kernels=1)
 
 
 @pytest.mark.parametrize("count", [2, 37, 64])

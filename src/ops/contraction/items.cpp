@@ -1,8 +1,10 @@
 // Batches of small products, as scalar programs of one product each.
 #include <algorithm>
+#include <utility>
 
 #include "core/checked.h"
 #include "core/shape.h"
+#include "kernels/library.h"
 #include "ops/build.h"
 #include "ops/contraction/labelled.h"
 #include "ops/contraction/product.h"
@@ -120,7 +122,7 @@ std::optional<Tensor> contract_as_items(std::string_view operation, const Labell
   if (kind_of(dtype) < Kind::real || k <= 1 || a.tensor.size() == 0 || b.tensor.size() == 0) {
     return std::nullopt;
   }
-  const Labels rows = item_labels(a, roles.rows, roles.summed.size());
+  Labels rows = item_labels(a, roles.rows, roles.summed.size());
   const Labels columns = item_labels(b, roles.columns, roles.summed.size());
   Labels batch = result;
   std::erase_if(batch, [&](Label label) {
@@ -134,10 +136,16 @@ std::optional<Tensor> contract_as_items(std::string_view operation, const Labell
   const auto own = [&](const Labelled& x, std::int64_t side) {
     return x.extent_of_all(batch) > 1 ? saturating_mul(side, k) : 0;
   };
-  if (batch.empty() || is_large || std::ssize(batch) + 2 > max_rank ||
+  if (batch.empty() || is_large ||
       !is_small_product(m, n, k, saturating_add(own(a, m), own(b, n)), dtype)) {
     return std::nullopt;
   }
+  const auto& wanted = kernels::library_of(a.tensor.device()).preferences.products;
+  const std::int64_t parts = scalar::part_count(dtype);
+  if (m * n * k * parts * parts > wanted.max_lane_work.at(real_dtype(dtype) == float64 ? 1 : 0)) {
+    batch = join_labels(batch, std::exchange(rows, {}));
+  }
+  if (std::ssize(batch) + 2 > max_rank) return std::nullopt;
 
   const auto matrices = [&](const Labelled& x, const Labels& down, const Labels& across) {
     const Labelled arranged = x.arranged(join_labels(join_labels(batch, down), across));
