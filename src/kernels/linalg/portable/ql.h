@@ -100,6 +100,12 @@ TILERY_SOLVER Real next_shift(int n, int top, Real negligible, const Real* d, co
   return first - quick_divide(square, half_gap + copysign(radius, half_gap));
 }
 
+/// How many of `n` eigenvalues one loop of sweeps finds. That changes no bit.
+template <class Real>
+TILERY_SOLVER constexpr int values_per_loop(const Real* /*values*/, int /*n*/) {
+  return 1;
+}
+
 /// Leaves the eigenvalues in `d`. Unless `v` is null, its `height` rows are multiplied by the
 /// rotations. `max_sweeps` is for each eigenvalue, on average.
 template <int Rows, class E>
@@ -111,8 +117,13 @@ TILERY_SOLVER void implicit_ql(int n, int height, Matrix<E> v, int max_sweeps, R
   for (int i = 0; i < n; ++i) norm = fmax(norm, fabs(d[i]) + fabs(e[i]));
   const Real negligible = norm * Real(Traits<Real>::eps);
   const Real limit(max_sweeps * n);
-  for (int top = 0; top + 1 < n; ++top) {
-    const auto is_open = [&] { return (negligible < fabs(e[top])) & (progress.sweeps < limit); };
+  const int share = values_per_loop(d, n);
+  for (int top = 0; top + 1 < n; top += share) {
+    const auto is_open = [&] {
+      Real link = fabs(e[top]);
+      for (int i = 1; i < share && top + i + 1 < n; ++i) link = fmax(link, fabs(e[top + i]));
+      return (negligible < link) & (progress.sweeps < limit);
+    };
     repeat(Alone{}, is_open(), [&] {
       Real unfinished;
       const Real shift = next_shift(n, top, negligible, d, e, unfinished);

@@ -69,14 +69,19 @@ struct Sorter : Alone {};
 /// Neighbours trade places in `n` rounds, which keeps equal values in their order.
 template <class E>
 void put_in_order(Sorter /*team*/, int n, const Workspace<E>& work) {
-  for (int round = 0; round < n; ++round) {
-    for (int j = round % 2; j + 1 < n; j += 2) {
-      const Flag descends = work.values[j + 1] < work.values[j];
-      trade_if(descends, work.values[j], work.values[j + 1]);
-      for (int i = 0; work.v.data != nullptr && i < n; ++i)
-        trade_if(descends, work.v(i, j), work.v(i, j + 1));
+  constexpr int max_unrolled_rounds = 4;
+  const auto take_rounds = [&](int count) {
+    for (int round = 0; round < count; ++round) {
+      for (int j = round % 2; j + 1 < n; j += 2) {
+        const Flag descends = work.values[j + 1] < work.values[j];
+        trade_if(descends, work.values[j], work.values[j + 1]);
+        for (int i = 0; work.v.data != nullptr && i < n; ++i)
+          trade_if(descends, work.v(i, j), work.v(i, j + 1));
+      }
     }
-  }
+  };
+  if (n <= max_unrolled_rounds) return take_rounds(n);
+  repeat_times((n + 1) / 2, [&] { take_rounds(2); });
 }
 
 template <class E>

@@ -92,6 +92,12 @@ inline Exponent higher(const Exponent& a, const Exponent& b) { return larger(a.v
 
 inline bool may_hold(const Flag& /*condition*/) { return true; }
 
+/// Each loop has code of its own for all the rows that it sweeps.
+template <class T>
+int values_per_loop(const Traced<T>* /*values*/, int n) {
+  return n <= 4 ? 1 : (n - 1) / 2;
+}
+
 template <class Team, class Step>
 void repeat(Team /*team*/, const Flag& is_busy, Step step) {
   constexpr int usual_sweeps = 3;

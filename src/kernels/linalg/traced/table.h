@@ -36,21 +36,28 @@ struct Table {
   std::vector<E> cells;
 };
 
-/// Calls `visit` when each row of the `tables` in turn is their first. Its code is there once, so
-/// it compiles quickly, but each step moves all the cells.
-template <class Visit, class First, class... Others>
-void in_a_ring(int rounds, const Visit& visit, First& first, Others&... others) {
-  const int steps = rounds * first.rows;
-  if (steps == 1) return visit();
-  Exponent left(steps);
-  const auto step = [&] {
-    visit();
-    first.turn();
-    (others.turn(), ...);
+/// Its code is there once.
+template <class Step>
+void repeat_times(int count, const Step& step) {
+  if (count == 1) return step();
+  Exponent left(count);
+  const auto counted = [&] {
+    step();
     left = left - Exponent(1);
     return (Exponent(0) < left).value;
   };
-  Trace::current().repeat_while(Flag(true).value, step, steps);
+  Trace::current().repeat_while(Flag(true).value, counted, count);
+}
+
+/// Calls `visit` when each row of the `tables` in turn is their first. That compiles quickly,
+/// but each step moves all the cells.
+template <class Visit, class First, class... Others>
+void in_a_ring(int rounds, const Visit& visit, First& first, Others&... others) {
+  repeat_times(rounds * first.rows, [&] {
+    visit();
+    first.turn();
+    (others.turn(), ...);
+  });
 }
 
 template <class E>
