@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "cuda/cuda_writer.h"
 #include "cuda/short_rows.h"
@@ -19,6 +20,9 @@ using Body = CudaWriter::Body;
 constexpr std::int64_t max_blocks = INT32_MAX;
 constexpr int batch_steps = 4;
 constexpr std::int64_t max_padded_batches = 8;
+/// Of what all items share. Short rows leave this much of the 48 KiB that any block may have.
+constexpr std::int64_t min_staged_bytes = 64;
+constexpr std::int64_t max_staged_bytes = 7 << 10;
 
 /// Loops count down what is left, and so need no room past an extent.
 Type index_type(const ir::Kernel& kernel) {
@@ -260,10 +264,35 @@ class Emitter final : public ir::BlockEmitter {
     return name;
   }
 
-  /// Starts the loads among `ids`. Gives the groups that all items share, which are loaded piece by
-  /// piece where they are needed.
-  std::vector<ir::AccessGroup> load_early(const std::vector<ir::ValueId>& ids) {
-    std::vector<ir::AccessGroup> shared;
+  /// A group that all items share. It is loaded piece by piece, where that is needed.
+  struct Common {
+    ir::AccessGroup group;
+    std::string pointer;
+  };
+
+  /// Copies it to shared memory, from which a warp reads one place in half the time, and which the
+  /// items cannot push it out of. False if it is not worth that, or has no room.
+  bool stage(Common& common) {
+    auto& [group, pointer] = common;
+    const std::int64_t span = group.members.back().offset + 1;
+    const std::int64_t bytes = ceil_div(span * size_of(group.type), access_bytes) * access_bytes;
+    if (geometry_.short_row_bytes == 0 || size_of(group.type) < 4 || bytes < min_staged_bytes ||
+        staged_bytes_ + bytes > max_staged_bytes) {
+      return false;
+    }
+    staged_bytes_ += bytes;
+    const std::string name = writer_.fresh("common");
+    writer_.line(
+        fmt::format("__shared__ __align__(16) {} {}[{}];", cuda_type(group.type), name, span));
+    writer_.line(fmt::format("tilery::cuda::copy_in_block<{}>({}, {});", geometry_.threads, name,
+                             std::exchange(pointer, name)));
+    group.first.address = 0;
+    return true;
+  }
+
+  /// Starts the loads among `ids`, but for those that it gives.
+  std::vector<Common> load_early(const std::vector<ir::ValueId>& ids) {
+    std::vector<Common> shared;
     std::vector<std::string> movers;
     for (ir::AccessGroup& group :
          geometry_.short_row_bytes > 0 ? load_rows(kernel_, ids) : ir::load_groups(kernel_, ids)) {
@@ -275,28 +304,30 @@ class Emitter final : public ir::BlockEmitter {
         movers.push_back(*mover);
       } else if (kernel_.has_items && group.first.variables().none() &&
                  group.first.guards.empty()) {
-        shared.push_back(std::move(group));
+        shared.push_back({group, writer_.pointer(group, false)});
       } else {
         writer_.set_values(group.values(), writer_.load(group));
       }
     }
+    bool has_staged = false;
+    for (Common& common : shared) has_staged |= stage(common);
     for (const std::string& mover : movers) writer_.line(mover + ".take();");
+    if (has_staged) writer_.line("__syncthreads();");
     return shared;
   }
 
   void values(const std::vector<ir::ValueId>& ids) override {
     struct Piece {
-      const ir::AccessGroup* group;
-      std::string pointer;
+      const Common* common;
       std::size_t start;
     };
     const auto shared = load_early(ids);
     std::map<ir::ValueId, Piece> late;
-    for (const ir::AccessGroup& group : shared) {
-      const std::string pointer = writer_.pointer(group, false);
-      for (std::size_t start = 0, i = 0; i < group.members.size(); ++i) {
-        if (i == start + access_width(group, start)) start = i;
-        late[group.members[i].value] = {&group, pointer, start};
+    for (const Common& common : shared) {
+      const auto& members = common.group.members;
+      for (std::size_t start = 0, i = 0; i < members.size(); ++i) {
+        if (i == start + access_width(common.group, start)) start = i;
+        late[members[i].value] = {&common, start};
       }
     }
     for (const ir::ValueId id : ids) {
@@ -308,9 +339,10 @@ class Emitter final : public ir::BlockEmitter {
       } else if (value.kind != ir::Value::Kind::load) {
         writer_.compute(id);
       } else if (late.contains(id)) {
-        auto [group, pointer, member] = late[id];
-        for (const Symbol& loaded : writer_.load_piece(*group, pointer, "", member)) {
-          const ir::ValueId neighbour = group->members[member++].value;
+        auto [common, member] = late[id];
+        const auto& [group, pointer] = *common;
+        for (const Symbol& loaded : writer_.load_piece(group, pointer, "", member)) {
+          const ir::ValueId neighbour = group.members[member++].value;
           writer_.value(neighbour) = loaded;
           late.erase(neighbour);
         }
@@ -442,6 +474,7 @@ class Emitter final : public ir::BlockEmitter {
   CudaWriter writer_;
   Integer blocks_in_grid_;
   Integer shared_bytes_;
+  std::int64_t staged_bytes_ = 0;
 };
 
 }  // namespace

@@ -2,6 +2,18 @@
 
 namespace tilery::cuda {
 
+/// All threads of a block call, and then meet at a barrier.
+template <int Threads, class T, int Size>
+__device__ __forceinline__ void copy_in_block(T (&to)[Size], const T* from) {
+#pragma unroll
+  for (int first = 0; first < Size; first += Threads) {
+    const int place = first + static_cast<int>(threadIdx.x);
+    // No load waits for a branch.
+    const T value = from[min(place, Size - 1)];
+    if (place < Size) to[place] = value;
+  }
+}
+
 /// Moves a row for each thread of a warp, when the rows follow one another in memory, `Length`
 /// values apart. They pass through shared memory, so that each access of the warp is contiguous.
 /// The first `Span` values of a row count. A warp's first row is aligned for `Width` values, and
@@ -15,6 +27,7 @@ class ShortRows {
   };
   static constexpr int units = (Span + Unit - 1) / Unit;
   static constexpr int steps = (Length + Width - 1) / Width;
+  static constexpr bool may_have_rest = Length % Width != 0 || Span % Width != 0;
 
  public:
   /// All threads of a block call, with the number of its rows. Those that have none read
@@ -31,15 +44,16 @@ class ShortRows {
   /// Starts to load, so that several arrays can be on their way at once.
   __device__ __forceinline__ void fetch(const T* own) {
     const T* const first = own - place_ * Length;
-    for_each_pack([&](int step, int place) {
-      held_[step] = *reinterpret_cast<const Pack<Width>*>(first + place);
-    });
+    for_each_pack(
+        [&](int step) { held_[step] = has_pack(step) ? pack_at(first, step) : Pack<Width>{}; });
     for_the_rest([&](int place) { rest_ = first[place]; });
   }
 
-  /// After `fetch`.
+  /// After `fetch`. Packs past the end are staged too: behind a branch each, the loads would be
+  /// moved apart and wait for one another.
   __device__ __forceinline__ void take() {
-    for_each_pack([&](int step, int) { staged_pack(step) = held_[step]; });
+    for_each_pack([&](int step) { staged_pack(step) = held_[step]; });
+    if (may_have_rest) __syncwarp();
     for_the_rest([&](int place) { stage_[padded(place)] = rest_; });
     __syncwarp();
 #pragma unroll
@@ -59,29 +73,36 @@ class ShortRows {
     __syncwarp();
     T* const first = own - place_ * Length;
     if (!has_rows_) end_ = 0;
-    for_each_pack([&](int step, int place) {
-      *reinterpret_cast<Pack<Width>*>(first + place) = staged_pack(step);
+    for_each_pack([&](int step) { held_[step] = staged_pack(step); });
+    for_each_pack([&](int step) {
+      if (has_pack(step)) pack_at(first, step) = held_[step];
     });
     for_the_rest([&](int place) { first[place] = stage_[padded(place)]; });
     __syncwarp();
   }
 
  private:
-  // These two give the places that this lane moves, counted through the warp's rows.
+  /// The steps in which this lane would move a pack if the warp had all its rows.
   template <class Move>
   __device__ __forceinline__ void for_each_pack(const Move& move) const {
-    const int room = end_ - lane_ * Width;
 #pragma unroll
     for (int step = 0; step < steps; ++step) {
-      if ((step * 32 + 1) * Width <= room) move(step, (step * 32 + lane_) * Width);
+      if ((step + 1) * Width <= Length || lane_ * Width < Length % Width * 32) move(step);
     }
   }
 
-  /// The last few values, which fill no pack.
+  __device__ __forceinline__ bool has_pack(int step) const {
+    return (step * 32 + 1) * Width <= end_ - lane_ * Width;
+  }
+
+  __device__ __forceinline__ Pack<Width>& pack_at(const T* first, int step) const {
+    return (reinterpret_cast<Pack<Width>*>(const_cast<T*>(first)) + lane_)[step * 32];
+  }
+
+  /// The places of the last few values, which fill no pack, counted through the warp's rows.
   template <class Move>
   __device__ __forceinline__ void for_the_rest(const Move& move) const {
-    const bool may_be_any = Length % Width != 0 || Span % Width != 0;
-    if (may_be_any && lane_ < end_ % Width) move(end_ - 1 - lane_);
+    if (may_have_rest && lane_ < end_ % Width) move(end_ - 1 - lane_);
   }
 
   template <int N>
