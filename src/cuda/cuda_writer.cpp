@@ -167,6 +167,10 @@ Symbol CudaWriter::spell(Primitive primitive, Type type, std::span<const Symbol>
     return define(type,
                   fmt::format("tilery::cuda::{}({})", name(primitive), fmt::join(texts, ", ")));
   }
+  if (primitive == log && type == Type::f32) {
+    include("cuda/logarithm.cuh");
+    return define(type, fmt::format("tilery::cuda::logarithm({})", first));
+  }
   if (is_packed(primitive)) {
     include("tilery/kernel/packed.h");
     const bool chooses = scalar::packed::operation_of(primitive).predicates > 0;
