@@ -328,13 +328,22 @@ int vectors_in_flight(const Kernel& kernel) {
   return static_cast<int>(std::bit_floor<unsigned>(std::max(*vectors, 1)));
 }
 
+/// The few of a determinant, or a float argument, should not halve the lanes of all the rest.
+bool works_on_doubles(const Kernel& kernel) {
+  const auto count = [&](ir::Type type) {
+    return std::ranges::count_if(kernel.values, [&](const ir::Value& value) {
+      return value.type == type && value.variables.any();
+    });
+  };
+  return 4 * count(ir::Type::f64) > count(ir::Type::f32);
+}
+
 /// An item has enough independent work for one vector of its floats.
 int item_lanes(const schedule::Schedule& schedule) {
   const Kernel& kernel = schedule.kernel;
   if (!schedule.along && kernel.loops.empty()) return 1;
-  const bool has_doubles = std::ranges::count(kernel.values, ir::Type::f64, &ir::Value::type) > 0;
   return (schedule.along ? line_bytes : host().vector_bytes * vectors_in_flight(kernel)) /
-         (has_doubles ? 8 : 4);
+         (works_on_doubles(kernel) ? 8 : 4);
 }
 
 Geometry staging_items(const schedule::Schedule& schedule) {
