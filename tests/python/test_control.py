@@ -296,7 +296,8 @@ def test_a_loop_prints_its_body():
 
 
 def test_a_costly_invariant_is_computed_once(device):
-    (x,) = on(device, sample((5000,)))
+    # A GPU computes fewer in the time of a launch.
+    (x,) = on(device, sample((500_000,)))
     result = ty.loop(10, lambda u: ty.roll(u, 1) + ty.sin(ty.exp(x)), x)
     stages = ty.explain(result).partition("stage 1")[2]
     assert "sin" in stages and "sin" not in stages.partition("repeat")[2]
