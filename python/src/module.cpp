@@ -43,7 +43,8 @@ NB_MODULE(_core, module) {
        {bind_types,      bind_tensor,     bind_functions,  bind_reducer, bind_control,
         bind_transforms, bind_selected,   bind_evaluation, bind_files,   bind_memory,
         bind_hooks,      bind_loan,       bind_views,      bind_dialect, bind_calls,
-        bind_streaming,  bind_affine_map, bind_tile_map,   bind_replay,  bind_numpy_arrays}) {
+        bind_streaming,  bind_affine_map, bind_tile_map,   bind_replay,  bind_numpy_arrays,
+        bind_tape}) {
     bind(module);
   }
   offer_signatures(module.attr("eval"));

@@ -24,6 +24,7 @@ void bind_views(nanobind::module_& module);
 void bind_memory(nanobind::module_& module);
 void bind_streaming(nanobind::module_& module);
 void bind_affine_map(nanobind::module_& module);
+void bind_tape(nanobind::module_& module);
 void bind_tile_map(nanobind::module_& module);
 
 }  // namespace tilery::python

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "dialect.h"
+#include "tape.h"
 
 namespace tilery::python {
 namespace {
@@ -34,6 +35,7 @@ bool TensorObject::outnumber(std::int64_t count, std::uint64_t time) {
 nb::object to_python(Tensor tensor) { return to_python(Array(std::move(tensor))); }
 
 nb::object to_python(Array&& array) {
+  if (pausing_threads > 0) Tape::follow_pause(array);
   nb::object object = nb::inst_alloc(tensor_class);
   new (nb::inst_ptr<TensorObject>(object)) TensorObject(std::move(array));
   nb::inst_mark_ready(object);

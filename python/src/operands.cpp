@@ -2,6 +2,7 @@
 
 #include "convert.h"
 #include "numpy_arrays.h"
+#include "tape.h"
 
 namespace tilery::python {
 
@@ -58,7 +59,10 @@ const Array& Operands::add(nb::handle value, bool may_borrow) {
     return *arrays_.emplace_back(&to_tensor_object(value).array);
   }
   if (auto copy = small_numpy_copy(value)) return added(*std::move(copy));
-  if (!may_borrow || !nb::hasattr(value.type(), "__dlpack__")) return added(to_array(value));
+  // What is converted during a derivative may become a part of it.
+  if (!may_borrow || pausing_threads > 0 || !nb::hasattr(value.type(), "__dlpack__")) {
+    return added(to_array(value));
+  }
   auto lent = lent_by_numpy(value);
   if (!lent) {
     lent = {to_array(python_function("tilery._arrays", "read")(value)).memory(),

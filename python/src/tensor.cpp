@@ -7,6 +7,7 @@
 #include "operators.h"
 #include "selected.h"
 #include "subscript.h"
+#include "tape.h"
 #include "tilery/dtype_info.h"
 #include "tilery/elementwise.h"
 #include "tilery/reductions.h"
@@ -33,7 +34,10 @@ nb::object item(nb::handle self) {
   if (may_have_formula(self)) {
     if (nb::object value = python_function(formulas, "read")(self); !value.is_none()) return value;
   }
-  return std::visit([](auto number) { return nb::cast(number); }, array_of(self).item().value());
+  const Array& x = array_of(self);
+  const Scalar number =
+      pausing_threads > 0 && current_dialect() ? Tape::for_reading(x).item() : x.item();
+  return std::visit([](auto value) { return nb::cast(value); }, number.value());
 }
 
 /// What `int` or `bool` is to convert. In a capture, only their answer joins the signature.

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tilery import _core, _dlpack, _dtypes
+from tilery import _core, _dlpack, _dtypes, _torch
 from tilery._core import Device, DType, Tensor
 
 if TYPE_CHECKING:
@@ -34,6 +34,8 @@ def asarray(
     until what reads it has been evaluated. A tensor is returned as it is unless `copy` is True.
     """
     wanted = None if dtype is None else _core._dtype(dtype)
+    if _dlpack.library_of(obj) == "torch" and obj.requires_grad:  # type: ignore[union-attr]
+        obj = _torch.taken(obj)
     if isinstance(obj, Tensor):
         as_array = _core._copy(obj) if _core._is_scalar(obj) and copy is not False else obj
         return _converted(as_array, wanted, device, copy)
@@ -166,6 +168,7 @@ def _numpy_array(export: Callable[[Tensor, DType | None], Any], x: Tensor) -> ND
 
 
 def to_list(x: Tensor) -> Any:
+    x = _core._Tape.for_reading(x) if _torch.spoken.get(None) else x
     widened = _core.astype(x, "float32") if _core._dtype_of(x) is _BFLOAT16 else x
     return numpy_view(widened.to_device("cpu")).tolist()
 

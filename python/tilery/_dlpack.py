@@ -52,6 +52,8 @@ def borrow(
     if not hasattr(array, "__dlpack_device__"):
         raise TypeError(f"a {type(array).__name__} has no memory to borrow; is it being traced?")
     library = library_of(array)
+    if library == "torch" and _has_tangent(array):
+        raise BufferError("the tensor has a tangent of PyTorch's forward-mode AD; use ty.jvp")
     if library == "torch" and array.requires_grad:
         if sys.modules["torch"].is_grad_enabled():
             raise BufferError(
@@ -83,6 +85,11 @@ def resolved(array: Any) -> Any:
     """PyTorch hands over the memory of its lazy conjugates and negatives without their sign."""
     is_lazy = library_of(array) == "torch" and (array.is_conj() or array.is_neg())
     return array.resolve_conj().resolve_neg() if is_lazy else array
+
+
+def _has_tangent(array: Any) -> bool:
+    forward = sys.modules["torch"].autograd.forward_ad
+    return forward._current_level >= 0 and forward.unpack_dual(array).tangent is not None
 
 
 def _is_plain_torch(array: Any) -> bool:

@@ -14,6 +14,8 @@ class Loan(_core._Loan):
 
     #: The library that gets the results. None if no array is lent.
     library: str | None = None
+    #: Whether the call takes part in PyTorch's autograd.
+    has_gradients = False
     _example: Any = None
     _arrays: Sequence[Any] = ()
     _tensors: Sequence[Tensor] = ()

@@ -55,7 +55,12 @@ void check(const Tensor& failed, const Tensor& witness, exec::Raise raise,
   if (failed.size() == 0) return;
   Check made{failed, witness, std::move(raise)};
   if (exec::Capturing* capturing = exec::Capturing::current()) {
-    return static_cast<CapturedChecks*>(capturing)->checks.push_back(std::move(made));
+    static_cast<CapturedChecks*>(capturing)->checks.push_back(std::move(made));
+    // A scope that knows values makes its checks before it gives any.
+    if (may_postpone_checks != nullptr && !may_postpone_checks()) {
+      exec::Capturing::resolved(graph::Handle::node(Tensor()));
+    }
+    return;
   }
   graph::Nodes nodes;
   for (const Tensor& result : results) nodes.push_back(graph::Handle::node(result));

@@ -77,12 +77,11 @@ def test_a_modules_weights_are_read_afresh(place):
                 each[2].bias = torch.nn.Parameter(each[2].bias + 1)
 
 
-def test_a_gradient_is_refused_after_a_capture_without():
+def test_a_gradient_is_taken_after_a_capture_without():
     compiled, x = ty.compile(lambda x: x * 2), torch.ones(3, requires_grad=True)
     with torch.no_grad():
         assert compiled(x).tolist() == [2, 2, 2]
-    with pytest.raises(BufferError, match="gradient"):
-        compiled(x)
+    assert torch.autograd.grad(compiled(x).sum(), x)[0].tolist() == [2, 2, 2]
 
 
 def test_lazy_signs():

@@ -199,7 +199,7 @@ def test_parameters_are_taken_without_gradients(device):
     weight, other = map(torch.nn.Parameter, state(device, 2))
     expected = weight.detach() * 0
     (weight**2).sum().backward()
-    with pytest.raises(BufferError, match="no_grad"):
+    with pytest.raises(RuntimeError, match="leaf Variable"):
         ty.fuse(descend)([weight, other])
     with torch.no_grad():
         ty.fuse(descend)([weight, other])

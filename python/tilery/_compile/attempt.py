@@ -28,11 +28,13 @@ class Attempt:
     is_fleeting = False
     #: Whether that is for a number that it has read.
     has_pinned_number = False
+    memory_class: type[Memory] = Memory
+    outcome_class: type[Outcome] = Outcome
 
     def __init__(self, findings: Findings, options: Options, adopts_all: bool) -> None:
         """With `adopts_all`, each array that the user's code makes is a tensor."""
         self._findings, self._options = findings, options
-        self._memory = Memory(findings)
+        self._memory = self.memory_class(findings)
         self.watch = Watch(findings, adopts_all)
         #: The integers of its signature that the function changes.
         self.counts: list[Path] = []
@@ -51,8 +53,7 @@ class Attempt:
     def run(self) -> _core._Replay | Failure:
         capture, memory, guards = _core._Capture(), self._memory, self._findings.guards
         try:
-            outcome, result = self._traced(capture)
-            finish = outcome.finisher(result)
+            outcome, finish = self._finished(capture)
             if (program := capture.finish()) is None:
                 raise Uncapturable("a kernel of the user's, or two devices")
         except Exception as error:
@@ -67,6 +68,10 @@ class Attempt:
         replay.set_program(program, outcome.outputs, stream, finish)
         vars(replay)["held"] = guards, outcome.outputs, stream, finish
         return replay
+
+    def _finished(self, capture: _core._Capture) -> tuple[Outcome, Any]:
+        outcome, result = self._traced(capture)
+        return outcome, outcome.finisher(result)
 
     def _traced(self, capture: _core._Capture) -> tuple[Outcome, Any]:
         """Leaves all as it was, and gives what the function has done."""
@@ -94,7 +99,7 @@ class Attempt:
         if has_written[1]:
             raise Uncapturable("a change to a set, or to a long list or dict")
         memory.add_writes(capture)
-        outcome = Outcome(capture, memory, stand_ins.originals(), formulas)
+        outcome = self.outcome_class(capture, memory, stand_ins.originals(), formulas)
         for change in changes:
             outcome.add_change(change, findings.guards)
         for log, items in logged:

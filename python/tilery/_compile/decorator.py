@@ -1,12 +1,13 @@
 """The decorator, and what it tries when a call is like none before."""
 
 import functools
+import sys
 from collections.abc import Callable
 from typing import Any, overload
 
 import numpy as np
 
-from tilery import _core
+from tilery import _core, _torch
 from tilery._compile.attempt import Attempt, Options
 from tilery._compile.failures import Failure
 from tilery._compile.findings import Path, Pins
@@ -147,6 +148,11 @@ class _Captures:
         if reach.obstacle and all(isinstance(x.value, np.ndarray) for x in findings.arrays):
             raise Uncapturable(reach.obstacle)
         options = Options(self._strict, decorator.takes_out(self._function), reach.allows_buffers)
+        if "torch" in sys.modules and _torch.of_autograd("captures").needs_tape(findings):
+            recorded: Attempt = _torch.of_autograd("captures").TapeAttempt(
+                findings, options, adopts_all
+            )
+            return recorded
         return Attempt(findings, options, adopts_all)
 
     @functools.cached_property

@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import enum
+import sys
 from collections.abc import Callable, Iterable
 from types import FunctionType
 from typing import Any
@@ -81,7 +82,8 @@ class Findings:
             is_index = Pins.NAMED_INDICES in pins and ("int" in dtype or "bool" in dtype)
             if found.is_given and found in behind:
                 raise Uncapturable("an argument that it also reaches where it cannot be replaced")
-            if not found.is_given and (found in behind or is_index or Pins.NAMED_ARRAYS in pins):
+            is_named = Pins.NAMED_ARRAYS in pins and not _has_gradient(found.value)
+            if not found.is_given and (found in behind or is_index or is_named):
                 self.pinned.add(found)
         for found in behind.intersection(self.numbers):
             self.numbers.remove(found)
@@ -105,6 +107,10 @@ class Findings:
         ):
             supports = {key: each for key, each in supports.items() if key != "globals"}
         return [*found.children.values(), *supports.values()]
+
+
+def _has_gradient(array: Any) -> bool:
+    return getattr(array, "requires_grad", False) and sys.modules["torch"].is_grad_enabled()
 
 
 def _closure(starts: Iterable[Found], links: Callable[[Found], list[Found]]) -> set[Found]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tilery import _arrays, _core, _dlpack, _dtypes, _loan, _operands
+from tilery import _arrays, _core, _dlpack, _dtypes, _loan, _operands, _torch
 from tilery._compile.findings import Found
 from tilery._compile.guards import Fetch, Guards, Uncapturable
 from tilery._core import Device, DType, Tensor
@@ -193,12 +193,19 @@ class _Torch(Library):
     #: PyTorch gives larger blocks of the host's memory back to the system each time.
     _MAX_HOST_BYTES = 128 << 10
     _FORM = operator.attrgetter("shape", "dtype", "device", "requires_grad")
+    _has_gradients = False
 
     def guard_state(self, guards: Guards) -> None:
         torch = self._namespace
         if torch._C._is_any_autocast_enabled():
             raise Uncapturable("autocast")
         guards.add_call(-1, torch._C._is_any_autocast_enabled, False)
+        modes = _torch.of_autograd("modes")
+        if obstacle := modes.obstacle():
+            raise Uncapturable(obstacle)
+        guards.add_call(-1, modes.are_transforms_active, False)
+        forward = guards.add(Fetch("constant", key=vars(modes.forward_ad)), "of_type", dict)
+        guards.add(Fetch("item", forward, "_current_level"), "equal", -1)
         guards.add_call(-1, torch.get_default_dtype, torch.get_default_dtype())
 
     def describe(self, found: Found, guards: Guards) -> Array:
@@ -209,9 +216,9 @@ class _Torch(Library):
         if not is_plain or _dlpack.resolved(array) is not array:
             raise Uncapturable("a tensor that cannot be read where it lies")
         if array.requires_grad:
-            if torch.is_grad_enabled():
-                raise Uncapturable("a gradient")
-            guards.add_call(-1, torch.is_grad_enabled, False)
+            if not self._has_gradients:
+                guards.add_call(-1, torch.is_grad_enabled, torch.is_grad_enabled())
+            self._has_gradients = True
         for question in (self._FORM, torch.Tensor.stride, torch.Tensor.is_neg):
             guards.add_call(found.number, question, question(array))
         if array.is_complex():

@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Iterable, Iterator
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import BuiltinMethodType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,10 @@ class Reach:
         #: The first thing among them that no tensor will do for.
         self.obstacle: str | None = None
         self._function = inspect.unwrap(function)
-        self._names: set[str] = set()
+        #: All that their code spells.
+        self.names: set[str] = set()
+        #: Whether a variable is the `apply` of one of PyTorch's `autograd.Function`s.
+        self.names_a_torch_function = False
         self._names_in: dict[type, set[str]] = {}
         self._package = exposure.package_of(getattr(function, "__module__", None))
         waiting, seen = [function], set()
@@ -34,10 +37,10 @@ class Reach:
             if id(function := waiting.pop()) not in seen:
                 seen.add(id(function))
                 waiting += self._read(function)
-        if "tilery" in self._names:  # It is written for tensors.
+        if "tilery" in self.names:  # It is written for tensors.
             self.obstacle = None
         #: `torch.asarray` would take a tensor that is a buffer for raw bytes.
-        self.allows_buffers = not self._names >= {"torch", "asarray"}
+        self.allows_buffers = not self.names >= {"torch", "asarray"}
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A function that is pickled by value finds its reach anew, in its new globals."""
@@ -50,7 +53,7 @@ class Reach:
                 yield function.__func__
             elif type(function) is functools.partial:
                 yield function.func
-            self._names.add("__call__")
+            self.names.add("__call__")
             self.variables += (functools.partial(_same, value) for value in _owners_of(function))
             return
         if wrapped := vars(function).get("__wrapped__"):
@@ -58,7 +61,7 @@ class Reach:
         if not is_users(function.__globals__, self._package):
             return
         code, namespace = function.__code__, function.__globals__
-        self._names |= _names_of(code)
+        self.names |= _names_of(code)
         # A library's helpers mostly get arrays that it has converted.
         if function is self._function or not is_installed(namespace):
             self.obstacle = self.obstacle or obstacles.first_in(function)
@@ -70,9 +73,11 @@ class Reach:
         for variable in variables:
             value = variable()
             if type(value) is ModuleType:
-                self._names.add(exposure.package_of(value.__name__))
+                self.names.add(exposure.package_of(value.__name__))
             elif callable(value) or type(value) is Tensor:
-                self._names.add(exposure.package_of(getattr(value, "__module__", None)))
+                self.names.add(exposure.package_of(getattr(value, "__module__", None)))
+            if type(value) in (MethodType, BuiltinMethodType):
+                self.names_a_torch_function |= _is_torch_function(value.__self__)
             if type(value) in (FunctionType, MethodType, functools.partial):
                 yield value
             elif value is None or self._may_lead_to_arrays(value):
@@ -96,7 +101,7 @@ class Reach:
             found[id(value)] = value
             if role == nesting.ATOM:
                 if self._may_lead_to_arrays(value):
-                    waiting += map(vars(value).get, self._names & vars(value).keys())
+                    waiting += map(vars(value).get, self.names & vars(value).keys())
             elif role <= nesting.TENSOR:
                 pass
             elif isinstance(value, nesting.COLLECTIONS):
@@ -113,7 +118,7 @@ class Reach:
 
     def _attribute_names(self, kind: type) -> set[str]:
         if kind not in self._names_in:
-            self._names_in[kind] = attribute_names(kind, self._names)
+            self._names_in[kind] = attribute_names(kind, self.names)
         return self._names_in[kind]
 
 
@@ -181,6 +186,10 @@ def _memory_of(array: Any) -> int:
     while (base := getattr(array, "base", None)) is not None:
         array = base
     return id(array)
+
+
+def _is_torch_function(owner: Any) -> bool:
+    return issubclass(type(owner), type) and "_backward_cls" in vars(owner)
 
 
 def _names_of(code: CodeType) -> set[str]:

@@ -28,7 +28,8 @@ class Arguments:
         self.arrays: dict[int, Any] = {}
         #: The caller's own, in which the function may leave tensors.
         self._objects = reach.owners
-        self._reached: dict[int, Any] = {}
+        #: What else the function may reach, by id.
+        self.reached: dict[int, Any] = {}
         for value in values:
             if (role := role_of(type(value))) == ARRAY:
                 self.arrays[id(value)] = value
@@ -42,16 +43,16 @@ class Arguments:
                     return
                 self._objects += () if type(value) is tuple else (value,)
         if self.arrays and (self._objects or reach.variables):
-            self._reached = reach.search(self._objects)
+            self.reached = reach.search(self._objects)
 
     def _search(self, reach: aliases.Reach) -> None:
         nest = Nest((ARRAY, TENSOR))
         nest.enter(self._values)
         if nest.leaves and (nest.objects or reach.variables):
-            self._reached = reach.search(nest.objects.values())
+            self.reached = reach.search(nest.objects.values())
             # A copy would miss what is done to these by their other names.
-            shared = nest.containers.keys() & self._reached.keys()
-            if shared := {key for key in shared if not isinstance(self._reached[key], tuple)}:
+            shared = nest.containers.keys() & self.reached.keys()
+            if shared := {key for key in shared if not isinstance(self.reached[key], tuple)}:
                 nest = Nest((ARRAY, TENSOR), closed=shared)
                 nest.enter(self._values)
         self._nest = nest
@@ -70,8 +71,10 @@ class Arguments:
     def lend(self, loan: Loan, call: Call) -> Any:
         """What the function gets for the values."""
         tensors = loan.lend(list(self.arrays.values()))
-        if self._reached:
-            call.exports = aliases.export_overlapping(self.arrays.values(), tensors, self._reached)
+        if loan.has_gradients:  # A tensor that is left anywhere could not keep its own.
+            self._objects += tuple(x for x in self.reached.values() if role_of(type(x)) > TENSOR)
+        elif self.reached:
+            call.exports = aliases.export_overlapping(self.arrays.values(), tensors, self.reached)
         if self._nest is None and len(tensors) == len(self._values):
             return tensors
         stand_ins = dict(zip(self.arrays, tensors, strict=True))

@@ -21,6 +21,7 @@ Function = Callable[..., Any]
 Pairs = Sequence[tuple[Any, Tensor]]
 
 _FAILED_MATRIX = re.compile(r"\w+: (the matrix |matrix \[)")
+_NUMPYS = frozenset({np.ndarray})
 _RUNS_LATER = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
@@ -69,11 +70,17 @@ def fuse(function: Any = None, /, *, strict: bool = False) -> Any:
         arguments = Arguments((*args, *kwargs.values()) if kwargs else args, reach)
         if call.outer and out is None and (arguments.has_tensors or not arguments.arrays):
             return _join(call, call.outer, args, kwargs)
-        if out is None and (obstacle := arguments.obstacle(reach)):
+        obstacle, needs_tape = arguments.obstacle(reach), False
+        if "torch" in sys.modules and not _NUMPYS.issuperset(map(type, arguments.arrays.values())):
+            if call.outer and out is None and _torch.tape.get():
+                return _join(call, call.outer, args, kwargs)
+            obstacle, needs_tape = _torch.of_autograd("loans").judged(arguments, reach)
+        if out is None and obstacle:
             calls.permit_handover(obstacle, call)
             calls.count_handover(obstacle)
             return function(*args, **kwargs)
-        loan, returned = Loan(), [None]
+        loan = _torch.of_autograd("loans").TapeLoan(arguments.reached) if needs_tape else Loan()
+        returned = [None]
         try:
             try:
                 returned[0] = _run(call, loan, arguments, kwargs)

@@ -4,8 +4,9 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from tilery import _arrays, _core, _dtypes
+from tilery import _arrays, _core, _dtypes, _torch
 from tilery._core import Device, DType, Tensor
+from tilery._fuse.nesting import leaves_of
 from tilery._handover.common import Export, Function, Handover, is_shared_by_dlpack
 
 _TORCH_DTYPES = {
@@ -14,19 +15,28 @@ _TORCH_DTYPES = {
 
 
 def run_in_torch(function: Function, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
-    return _ToTorch(function).run_and_take_back(args, kwargs)
+    tape = _torch.tape.get()
+    handover = (tape and tape.hand_over(function)) or ToTorch(function)
+    return handover.run_and_take_back(args, kwargs)
 
 
-class _ToTorch(Handover):
+class ToTorch(Handover):
     """PyTorch has no read-only tensors, and no sign of what a function writes: all are exported."""
 
     library = "torch"
+    #: Whether autograd may save an operand. It would not notice a later write to an export.
+    may_save = False
 
     def __init__(self, function: Function) -> None:
         super().__init__(function)
         self.torch = sys.modules["torch"]
         #: What each array was at first, since a function may change its shape or its memory.
         self.originals: dict[int, Any] = {}
+
+    def run(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        natives = filter(self.is_array, leaves_of((args, dict(kwargs))))
+        self.may_save = self.torch.is_grad_enabled() and any(x.requires_grad for x in natives)
+        return super().run(args, kwargs)
 
     def is_array(self, value: Any) -> bool:
         return isinstance(value, self.torch.Tensor)
@@ -41,7 +51,7 @@ class _ToTorch(Handover):
         with self.torch.inference_mode(False):
             array = self.torch.from_dlpack(Export(x if is_shared_by_dlpack(x) else _core._copy(x)))
             # It may be resized, as an empty `out` is, and foreign memory cannot be.
-            array = array.clone() if array.numel() == 0 else array
+            array = array.clone() if array.numel() == 0 or self.may_save else array
             self.originals[id(x)] = array.detach()
         return array
 
@@ -65,6 +75,11 @@ class _ToTorch(Handover):
 
     def follow_changes(self, x: Tensor, array: Any) -> None:
         original = self.originals[id(x)]
+        if array.requires_grad:
+            raise RuntimeError(
+                f"fuse: {self.name} would lose the gradient of what it writes to a tensor; pass "
+                "the tensor that requires it as an argument"
+            )
         if (array.shape, self.place_of(array)) != (original.shape, self.place_of(original)):
             is_view = original.numel() > 0 and self.overlap(array, original)
             _core._rebind(
@@ -73,7 +88,7 @@ class _ToTorch(Handover):
                 if is_view
                 else _arrays.borrow(array),
             )
-        elif array._version > 0 and is_shared_by_dlpack(x):
+        elif array._version > 0 and is_shared_by_dlpack(x) and not self.may_save:
             _core._note_write(x)
         elif array._version > 0:
             x[...] = array

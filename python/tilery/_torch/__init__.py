@@ -5,6 +5,7 @@ The modules of this package import PyTorch, so they are loaded when it first mee
 
 import functools
 import importlib
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
 from typing import Any, TypeVar
@@ -20,6 +21,10 @@ Result = TypeVar("Result")
 spoken: ContextVar[Any] = _core._dialect_variable()
 #: Each array among the arguments of the fused call, and the tensor that stands for it.
 arguments: ContextVar[Sequence[tuple[Any, Tensor]]] = ContextVar("arguments", default=())
+#: That of the call, if it takes part in autograd.
+tape: ContextVar[Any] = ContextVar("tape", default=None)
+#: Whether the caller of a transform wants no gradients, although PyTorch's mode is on inside it.
+takes_constants: ContextVar[bool] = ContextVar("takes_constants", default=False)
 
 
 def install() -> None:
@@ -51,6 +56,21 @@ def apart(function: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Resu
         return function(*args, **kwargs)
     finally:
         spoken.reset(token)
+
+
+def taken(array: Any) -> Any:
+    """For a tensor of PyTorch's that requires a gradient: what stands for it, or else itself."""
+    if takes_constants.get():
+        return array.detach()
+    recording = tape.get()
+    if recording is None or not sys.modules["torch"].is_grad_enabled():
+        return array
+    return apart(recording.take, array)
+
+
+@functools.cache
+def of_autograd(module: str) -> Any:
+    return apart(importlib.import_module, f"tilery._torch.autograd.{module}")
 
 
 @functools.cache

@@ -26,6 +26,7 @@ from tilery._torch.operands import (
     widened,
 )
 from tilery._torch.reductions import axes
+from tilery._torch.subgradients import hermitian, sloped_as
 from tilery._torch.views import asking
 
 #: The dtypes of LAPACK.
@@ -143,7 +144,9 @@ def _cdist(x1: Tensor, x2: Tensor, p: float = 2, compute_mode: str = "") -> Tens
         if compute_mode != "donot_use_mm_for_euclid_dist":
             # As PyTorch does, this trades digits for the speed of a matrix product.
             first, second = (_core.sum(x * x, axis=-1, keepdims=True) for x in (x1, x2))
-            return _core.sqrt(_core.maximum(first + second.mT - 2 * (x1 @ x2.mT), 0))
+            squares = first + second.mT - 2 * (x1 @ x2.mT)
+            distances = _core.sqrt(_core.maximum(squares, 0))
+            return sloped_as(distances, lambda: _core.where(squares > 0, distances, 0))
     return _vector_norm(x1[..., :, None, :] - x2[..., None, :, :], p, -1)
 
 
@@ -160,11 +163,11 @@ def _nothing_like(x: Tensor) -> Tensor:
 
 
 def _cholesky(A: Tensor, upper: bool = False) -> Tensor:
-    return column_major(linalg.cholesky(A, upper=upper))
+    return column_major(linalg.cholesky(hermitian(A), upper=upper))
 
 
 def _eigh(A: Tensor, UPLO: str = "L") -> Any:
-    values, vectors = linalg.eigh(A, UPLO.upper())
+    values, vectors = linalg.eigh(hermitian(A), UPLO.upper())
     return return_types.linalg_eigh((row_major(values), column_major(vectors)))
 
 
@@ -267,7 +270,9 @@ FUNCTIONS: dict[str, Function] = {
     "linalg.cond": _of_matrices(lambda A, p=None: linalg.cond(A, p)),
     "linalg.cross": _cross,
     "linalg.det": _of_matrices(lambda A: linalg.det(A)),
-    "linalg.eigvalsh": _of_matrices(lambda A, UPLO="L": linalg.eigvalsh(A, UPLO.upper())),
+    "linalg.eigvalsh": _of_matrices(
+        lambda A, UPLO="L": linalg.eigvalsh(hermitian(A), UPLO.upper())
+    ),
     "linalg.matrix_norm": _matrix_norm,
     "linalg.matrix_power": _of_matrices(lambda A, n: linalg.matrix_power(A, n)),
     "linalg.matrix_rank": _of_matrices(lambda A, *, rtol=None: linalg.matrix_rank(A, rtol=rtol)),

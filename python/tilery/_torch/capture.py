@@ -12,6 +12,7 @@ from tilery._fuse import nesting
 from tilery._fuse.calls import Watch
 from tilery._torch import apart, spoken
 from tilery._torch.operands import DTYPES, TORCH_DTYPES
+from tilery._torch.subgradients import constant
 
 Function = Callable[..., Any]
 
@@ -65,7 +66,7 @@ def _of_tensors(function: Function, args: Sequence[Any], kwargs: dict[str, Any])
         return None
     example = function(*args[:place], nesting.map_leaves(_example_of, data), **kwargs)
     values = _arrays.stacked(data, DTYPES[example.dtype]).to_device(str(example.device))
-    return _core._copy(_core.broadcast_to(values, tuple(example.shape)))
+    return _core._copy(_core.broadcast_to(constant(values), tuple(example.shape)))
 
 
 def _example_of(x: Any) -> Any:

@@ -16,6 +16,7 @@ from tilery._torch.operands import (
     require,
     unpacked,
 )
+from tilery._torch.subgradients import constant
 
 _clone = views.FUNCTIONS["clone"]
 
@@ -98,7 +99,7 @@ def _full(
     require(layout in (None, torch.strided) and not requires_grad)
     dtype = x.dtype if dtype is None else DTYPES[dtype]
     device = x.device if device is None else _device(device)
-    return _core.full(shape, value, dtype=dtype, device=device)
+    return _core.full(shape, constant(value), dtype=dtype, device=device)
 
 
 def _full_like(input: Tensor, fill_value: Any, *, memory_format: Any = None, **options: Any) -> Any:
@@ -119,7 +120,7 @@ def _new(value: int) -> Function:
 def _new_tensor(input: Tensor, data: Any, *, dtype: Any = None, device: Any = None) -> Any:
     dtype = TORCH_DTYPES[input.dtype] if dtype is None else dtype
     values = (
-        data
+        constant(data)
         if type(data) is Tensor
         else _arrays.asarray(torch.tensor(data, dtype=dtype, device="cpu"))
     )

@@ -30,6 +30,7 @@ from tilery._torch.operands import (
     require_alike,
     widened,
 )
+from tilery._torch.subgradients import constant, extreme, is_differentiated, sloped_as
 
 #: PyTorch's name for a function of the table, where it is another.
 _RENAMED = {
@@ -178,7 +179,7 @@ def _number(value: Any) -> Any:
         return value
     if _core._has_values(value):
         return value.item()
-    return _core._weak(value)
+    return _core._weak(constant(value))
 
 
 def _scaling(name: str) -> Function:
@@ -214,7 +215,8 @@ def _divide(input: Any, other: Any, *, rounding_mode: str | None = None) -> Any:
 def _fmod(input: Tensor, other: Any) -> Tensor:
     x, y = promoted(input, other)
     require(x.dtype in FLOATS)
-    return _core.copysign(_core.remainder(abs(x), abs(y)), x)
+    rest = _core.copysign(_core.remainder(abs(x), abs(y)), x)
+    return sloped_as(rest, lambda: x - _core.trunc(x / y) * y)
 
 
 def _adding(combine: Function, dtypes: frozenset[DType]) -> Function:
@@ -246,9 +248,15 @@ def _clamp(input: Tensor, min: Any = None, max: Any = None) -> Any:
     require(bounds and x.dtype in REALS)
     require(all(type(bound) is Tensor or bound == bound for bound in bounds))
     _require_in_range(bounds, x.dtype)
-    if min is not None:
-        x = _core.maximum(x, bounds[0])
-    return x if max is None else _core.minimum(x, bounds[-1])
+    low, high = None if min is None else bounds[0], None if max is None else bounds[-1]
+    raised = x if low is None else _core.maximum(x, low)
+    clamped = raised if high is None else _core.minimum(raised, high)
+
+    def passed() -> Tensor:
+        y = x if low is None else extreme("clamp_min", x, low, x < low)
+        return y if high is None else extreme("clamp_max", y, high, y > high)
+
+    return sloped_as(clamped, passed)
 
 
 def _where(condition: Tensor, input: Any, other: Any) -> Tensor:
@@ -273,7 +281,8 @@ def _where(condition: Tensor, input: Any, other: Any) -> Tensor:
 def _sign(input: Tensor) -> Tensor:
     """That of NaN is 0."""
     require(input.dtype in REALS)
-    return cast(input > 0, input.dtype) - cast(input < 0, input.dtype)
+    sign = cast(input > 0, input.dtype) - cast(input < 0, input.dtype)
+    return _core._Tape.sloped_as(sign, _core.sign(input)) if is_differentiated(input) else sign
 
 
 def _round(input: Tensor, *, decimals: int = 0) -> Any:
@@ -301,14 +310,18 @@ def is_close(
 
 def _ignoring_nan(choose: Function) -> Function:
     def formula(x: Tensor, y: Tensor) -> Tensor:
-        return _core.where(_core.isnan(x), y, _core.where(_core.isnan(y), x, choose(x, y)))
+        chosen = _core.where(_core.isnan(x), y, _core.where(_core.isnan(y), x, choose(x, y)))
+        return sloped_as(chosen, lambda: extreme("fmax", x, y, x != chosen))
 
     return lambda input, other: _composed(formula, input, other, dtypes=REALS)
 
 
 def _times(logarithm: Function) -> Function:
     def formula(x: Any, y: Any) -> Tensor:
-        return _core.where((x == 0) & (y == y), 0, x * logarithm(y))
+        product = _core.where((x == 0) & (y == y), 0, x * (factor := logarithm(y)))
+        return sloped_as(
+            product, lambda: _core.where((x == 0) & ~_core.isfinite(factor), 0, x * factor)
+        )
 
     def call(input: Any, other: Any) -> Tensor:
         x, y = promoted(input, other, to_floating=True)
@@ -320,7 +333,7 @@ def _times(logarithm: Function) -> Function:
 def _logit(x: Tensor, eps: float | None = None) -> Tensor:
     if eps is not None:
         require(0 <= eps <= 0.5)
-        x = _core.clip(x, eps, 1 - eps)
+        x = _core.where(x < eps, eps, _core.where(x > 1 - eps, 1 - eps, x))
     return _core.log(x / (1 - x))
 
 
@@ -351,7 +364,7 @@ def _polar(abs: Tensor, angle: Tensor) -> Tensor:
 
 def _relu(input: Tensor) -> Tensor:
     require(input.dtype in REALS)
-    return _core.maximum(input, 0)
+    return sloped_as(_core.maximum(input, 0), lambda: _core.where(input <= 0, 0, input))
 
 
 FUNCTIONS: dict[str, Function] = {

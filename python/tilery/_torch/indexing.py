@@ -22,6 +22,7 @@ from tilery._torch.operands import (
     unpacked,
 )
 from tilery._torch.reductions import along, axes
+from tilery._torch.subgradients import is_differentiated
 
 _INDEX_DTYPES = INT64, DTYPES[torch.int32]
 
@@ -81,6 +82,7 @@ def _scatter_reduce(
     input: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, *, include_self: bool = True
 ) -> Any:
     scatter = {"sum": _core.scatter_add, "amax": _core.scatter_max, "amin": _core.scatter_min}
+    require(include_self or reduce == "sum" or not is_differentiated(input, src))
     if not include_self:
         # Any one of a place's values is neutral to its extreme.
         input = _scattering(_core.scatter)(input, dim, index, 0 if reduce == "sum" else src)

@@ -21,6 +21,7 @@ from tilery._torch.operands import (
     widened,
 )
 from tilery._torch.reductions import FUNCTIONS as REDUCTIONS
+from tilery._torch.subgradients import constant, inside, is_differentiated, sloped_as
 
 
 def _gelu(x: Tensor, *, approximate: str = "none") -> Tensor:
@@ -40,7 +41,7 @@ def _elu(x: Tensor, alpha: float = 1) -> Tensor:
 
 def _hardtanh(x: Tensor, min_val: float = -1, max_val: float = 1) -> Tensor:
     require(min_val <= max_val)
-    return _core.clip(x, min_val, max_val)
+    return inside(x, min_val, max_val)
 
 
 def _logsigmoid(x: Tensor) -> Tensor:
@@ -56,14 +57,14 @@ def _glu(x: Tensor, dim: int = -1) -> Tensor:
 _ACTIVATIONS: dict[str, Function] = {
     "elu": _elu,
     "gelu": _gelu,
-    "hardsigmoid": lambda x: _core.clip(x + 3, 0, 6) / 6,
-    "hardswish": lambda x: x * _core.clip(x + 3, 0, 6) / 6,
+    "hardsigmoid": lambda x: inside(x + 3, 0, 6) / 6,
+    "hardswish": lambda x: x * inside(x + 3, 0, 6) / 6,
     "hardtanh": _hardtanh,
     "leaky_relu": lambda x, negative_slope=0.01: _core.where(x > 0, x, x * negative_slope),
     "mish": lambda x: x * _core.tanh(_core.log1p(_core.exp(x))),
-    "relu6": lambda x: _core.clip(x, 0, 6),
+    "relu6": lambda x: inside(x, 0, 6),
     "selu": lambda x: 1.0507009873554805 * _elu(x, 1.6732632423543772),
-    "silu": lambda x: x / (1 + _core.exp(-x)),
+    "silu": lambda x: sloped_as(x / (1 + _core.exp(-x)), lambda: x * _core.sigmoid(x)),
     "softplus": _softplus,
     "softsign": lambda x: x / (abs(x) + 1),
     "tanhshrink": lambda x: x - _core.tanh(x),
@@ -164,7 +165,15 @@ def _one_hot(input: Tensor, num_classes: int = -1) -> Tensor:
 
 def _embedding(input: Tensor, weight: Tensor, *, max_norm: Any = None, **for_autograd: Any) -> Any:
     require(max_norm is None and weight.ndim == 2)
-    return _core.take(weight, checked(input), axis=0)
+    rows = _core.take(weight, checked(input), axis=0)
+    if not is_differentiated(weight):
+        return rows
+    padding = for_autograd.pop("padding_idx", None)
+    require(not for_autograd.get("scale_grad_by_freq") and not for_autograd.get("sparse"))
+    if padding is None:
+        return rows
+    is_padding = input == range(weight.shape[0])[padding]
+    return _core.where(is_padding[..., None], constant(rows), rows)
 
 
 def _pad(input: Tensor, pad: Sequence[int], mode: str = "constant", value: Any = None) -> Tensor:
@@ -172,7 +181,7 @@ def _pad(input: Tensor, pad: Sequence[int], mode: str = "constant", value: Any =
     untouched = input.ndim - len(pairs)
     widths = [(0, 0)] * untouched + pairs
     if mode == "constant":
-        return _core.pad(input, widths, constant_values=value or 0)
+        return _core.pad(input, widths, constant_values=constant(value) or 0)
     require(not value and untouched in (1, 2) and len(pairs) <= 3)
     if mode != "replicate":
         # PyTorch goes over the tensor at most once.
@@ -240,6 +249,17 @@ def _windows(x: Tensor, rank: int, size: Any, stride: Any, padding: Any) -> dict
     return {"window": window, "stride": steps, "padding": widths}
 
 
+def _first_maxima(x: Tensor, windows: dict[str, Any]) -> Tensor:
+    """As a sum over each window, which fuses and is transposed to one."""
+    options = dict(windows)
+    rank = len(window := options.pop("window"))
+    patches = _core.extract_patches(x, window, constant_values=-math.inf, **options)
+    places = _core.reshape(_core.arange(math.prod(window), device=x.device), tuple(window))
+    first = _core.argmax(_core.reshape(patches, (*patches.shape[:-rank], -1)), axis=-1)
+    is_first = places == first[(..., *[None] * rank)]
+    return _core.sum(_core.where(is_first, patches, 0), axis=tuple(range(-rank, 0)))
+
+
 def _max_pool(rank: int) -> Function:
     def call(
         input: Tensor,
@@ -252,8 +272,9 @@ def _max_pool(rank: int) -> Function:
     ) -> Tensor:
         require(not ceil_mode and not return_indices)
         windows = _windows(input, rank, kernel_size, stride, padding)
-        pooled = _core.max_pool(input, dilation=_each_axis(dilation, rank), **windows)
-        return _like_images(pooled, input)
+        windows["dilation"] = _each_axis(dilation, rank)
+        pooled = _core.max_pool(input, **windows)
+        return _like_images(sloped_as(pooled, lambda: _first_maxima(input, windows)), input)
 
     return call
 

@@ -9,7 +9,7 @@ import torch
 from tilery import _core
 from tilery._core import Tensor
 from tilery._fuse import calls
-from tilery._torch import apart, arguments, routes, spoken, views
+from tilery._torch import apart, arguments, routes, spoken, tape, views
 from tilery._torch.operands import Function
 
 #: They mean the same in both libraries, or the bindings ask the dialect.
@@ -83,8 +83,28 @@ def _argument(x: Tensor) -> Any:
     return next((array for array in lent if isinstance(array, torch.Tensor)), None)
 
 
+def _requires_grad(x: Tensor) -> bool:
+    if (recording := tape.get()) is not None:
+        return bool(recording.core.varies(x))
+    return getattr(_argument(x), "requires_grad", False)
+
+
+def _in_graph(name: str, default: Any) -> Function:
+    """An attribute that tells of a tensor's place in PyTorch's graph."""
+
+    def get(x: Tensor) -> Any:
+        if not _requires_grad(x):
+            return default
+        call = calls.current(None)
+        if _argument(x) is None or (call and call.watch) or _core._Tape.was_written(x):
+            _refusing(name)()
+        return getattr(_argument(x), name)
+
+    return get
+
+
 def _requires_grad_(x: Tensor, requires_grad: bool = True) -> Tensor:
-    if requires_grad != getattr(_argument(x), "requires_grad", False):
+    if requires_grad != _requires_grad(x):
         _refusing("a change of requires_grad")()
     return x
 
@@ -111,7 +131,11 @@ def _set_grad(x: Tensor, grad: Any) -> None:
 
 
 def _set_data(x: Tensor, data: Any) -> None:
-    _core._rebind(x, apart(routes.operand, data))
+    if type(data) is Tensor and _core._Tape.is_detached_from(data, x):
+        return  # This ends `x.data += y`.
+    if tape.get() is not None and _requires_grad(x):
+        _refusing("setting data")()
+    _core._rebind(x, _core._Tape.detached(apart(routes.operand, data)))
 
 
 def _as_operator(name: str, operate: Function) -> Function:
@@ -136,7 +160,9 @@ _ATTRIBUTES: dict[str, Function] = {
     "is_cpu": lambda x: not _core._device_of(x).is_cuda,
     "is_cuda": lambda x: _core._device_of(x).is_cuda,
     "is_meta": lambda x: False,
-    "requires_grad": lambda x: getattr(_argument(x), "requires_grad", False),
+    "grad_fn": _in_graph("grad_fn", None),
+    "is_leaf": _in_graph("is_leaf", True),
+    "requires_grad": _requires_grad,
 }
 _SETTERS: dict[str, Function] = {
     "data": _set_data,

@@ -30,6 +30,7 @@ from tilery._torch.operands import (
     row_major,
     widened,
 )
+from tilery._torch.subgradients import sloped_as
 
 
 def axes(dim: Any) -> Any:
@@ -119,9 +120,14 @@ def _extreme(name: str) -> Function:
         if dim is None:
             require(not keepdim)
             return row_major(reduce(input))
-        return named(
-            row_major(each(input, axis=dim, keepdims=keepdim)) for each in (reduce, locate)
-        )
+        values, indices = (each(input, axis=dim, keepdims=keepdim) for each in (reduce, locate))
+
+        def at_indices() -> Tensor:
+            places = indices if keepdim else _core.expand_dims(indices, axis=dim)
+            chosen = _core.where(positions(input, dim) == places, input, 0)
+            return _core.sum(chosen, axis=dim, keepdims=keepdim)
+
+        return named(map(row_major, (sloped_as(values, at_indices), indices)))
 
     return call
 
@@ -203,7 +209,15 @@ def _kthvalue(input: Tensor, k: int, dim: int = -1, keepdim: bool = False) -> An
 def _median(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Any:
     """The lower of the middle two, or the first NaN."""
     if dim is None:
-        return _median(_core.reshape(input, -1), 0).values
+        median = _median(_core.reshape(input, -1), 0).values
+
+        def of_equals() -> Tensor:
+            is_equal = (input == median) | _core.isnan(input)
+            return _core.sum(_core.where(is_equal, input, 0)) / cast(
+                _core.sum(is_equal), input.dtype
+            )
+
+        return sloped_as(median, of_equals)
     values, indices = _kthvalue(input, (input.shape[dim] + 1) // 2, dim, keepdim)
     if input.dtype in FLOATS:
         missing = _core.isnan(input)

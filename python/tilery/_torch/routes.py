@@ -22,6 +22,7 @@ from tilery._torch import (
     layers,
     reductions,
     spoken,
+    taken,
     views,
     writes,
 )
@@ -105,7 +106,10 @@ def operand(value: Any) -> Any:
     require(_operands.is_plain(kind))
     if isinstance(value, torch.Tensor):
         require(value.layout == torch.strided)
-        require(not (value.requires_grad and torch.is_grad_enabled()))
+        if value.requires_grad and torch.is_grad_enabled():
+            if type(value := taken(value)) is Tensor:
+                return value
+            require(not value.requires_grad)
         if value.is_cpu and value.dtype is not torch.bfloat16:
             # DLPack takes many times as long.
             return _core.astype(value.numpy(force=True), DTYPES[value.dtype])
@@ -177,7 +181,9 @@ def _borrowing(attempt: Function) -> Function:
 
 
 def _is_large(value: Any) -> bool:
-    return type(value) in (torch.Tensor, torch.nn.Parameter) and value.numel() > 2**16
+    is_large = type(value) in (torch.Tensor, torch.nn.Parameter) and value.numel() > 2**16
+    # What is recorded cannot be evaluated at once.
+    return is_large and not _core._is_capturing()
 
 
 def _updating(translation: Function) -> Function:

@@ -108,7 +108,8 @@ _ASKED = {
     for name in f"{_REARRANGING} {_DESCRIBING}".split()
     for path, function in named(name)
 }
-_expand = _ASKED["Tensor.expand"]
+_expand, _alias = _ASKED["Tensor.expand"], _ASKED["detach"]
+_ASKED["detach"] = _ASKED["Tensor.detach"] = lambda input: _core._Tape.detached(_alias(input))
 
 
 def _storage_offset(x: Tensor) -> int:

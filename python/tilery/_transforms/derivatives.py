@@ -4,8 +4,9 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tilery import _core, _torch
+from tilery import _core, _handover, _torch
 from tilery._core import Tensor
+from tilery._fuse import calls
 from tilery._fuse.decorator import fuse
 from tilery._transforms.recording import Function, Recorded, fused_like
 from tilery._transforms.trees import Tree, describe, device_in, is_array, is_numeric
@@ -72,9 +73,12 @@ def vjp(fun: Function, *primals: Any, has_aux: bool = False) -> tuple[Any, ...]:
             recorded, given.tensors(device), recorded.count_auxiliary
         )
         results = values[: len(recorded.result.leaves)]
-        pullbacks.append(
-            _pullback(back, residuals, given.blank(), recorded.result.blank(), results)
-        )
+        like = _torch.apart(lambda: list(map(_core.zeros_like, results)))
+        forms, call = (given.blank(), recorded.result.blank()), calls.current(None)
+        if call and not call.is_joined and (tape := _torch.tape.get()):
+            pullbacks.append(_torchs_pullback(_torch.apart(tape.kept, back, like), *forms, like))
+        else:
+            pullbacks.append(_pullback(back, residuals, *forms, like))
         return recorded.parts(values)
 
     value, other = fused_like(fun, forward)(*primals)
@@ -84,16 +88,38 @@ def vjp(fun: Function, *primals: Any, has_aux: bool = False) -> tuple[Any, ...]:
 
 
 def _pullback(
-    back: Function, residuals: list[Tensor], primals: Tree, result: Tree, values: list[Tensor]
+    back: Function, residuals: list[Tensor], primals: Tree, result: Tree, like: list[Tensor]
 ) -> Function:
-    like = _torch.apart(lambda: list(map(_core.zeros_like, values)))
-
     def pullback(_: Any, cotangent: Any) -> Any:
         return primals.with_arrays(back(result.tensors_in(cotangent, "vjp: cotangent", like)))
 
     # While tensors stand for them, they keep their values, whatever is written to an argument.
     vars(pullback)["residuals"] = residuals
     return fuse(pullback)
+
+
+def _torchs_pullback(back: Function, primals: Tree, result: Tree, like: list[Tensor]) -> Function:
+    """For a call that takes part in autograd, as this then does too."""
+
+    def fitted(_: Any, cotangent: Any) -> list[Tensor]:
+        tensors = result.tensors_in(cotangent, "vjp: cotangent", like)
+        return _torch.apart(lambda: list(map(_cotangent_like, tensors, like)))
+
+    def pullback(example: Any, cotangent: Any) -> Any:
+        arrays = fuse(fitted)(example, cotangent)
+        is_fused = Tensor in map(type, arrays)
+        found = (
+            _torch.apart(_handover.run_in_torch, back, [arrays], {}) if is_fused else back(arrays)
+        )
+        return primals.with_leaves(found)
+
+    return pullback
+
+
+def _cotangent_like(given: Tensor, x: Tensor) -> Tensor:
+    if given.shape != x.shape:
+        raise ValueError(f"vjp: a cotangent has shape {given.shape}, but its value has {x.shape}")
+    return _core.astype(given, x.dtype)
 
 
 def _gradients(

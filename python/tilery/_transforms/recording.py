@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tilery import _core
+from tilery import _core, _torch
 from tilery._core import Device, Tensor
 from tilery._fuse import calls
 from tilery._fuse.decorator import fuse
@@ -63,6 +63,8 @@ def fused_like(function: Function, transformed: Function) -> Function:
     def in_callers_library(*args: Any, **kwargs: Any) -> Any:
         if call := calls.current(None):
             call.is_transformed = True
+        if call and call.library == "torch":
+            return _torch.of_autograd("modes").transformed(transformed, args, kwargs)
         result = transformed(*args, **kwargs)
         # `fuse` leaves NumPy's arrays as they are for a function that names compiled code.
         given = Tree((args, kwargs), is_array).leaves

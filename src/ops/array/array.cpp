@@ -9,6 +9,7 @@
 #include "ops/array/small.h"
 #include "ops/build.h"
 #include "ops/indexing/selection.h"
+#include "ops/transforms/pauses.h"
 #include "tilery/evaluation.h"
 
 namespace tilery {
@@ -24,6 +25,8 @@ Tensor snapshot(const Tensor& x, bool is_lent = true) {
   if (is_lent) synchronize(copy.device());
   return copy;
 }
+
+Tensor unless_held(Tensor x) { return ops::is_held(x) ? stop_gradient(x) : std::move(x); }
 
 template <class T>
 Scalar loaded(const std::byte* element) {
@@ -118,12 +121,12 @@ Tensor Array::memory() const {
 }
 
 Tensor Array::value() const {
-  Tensor values = glance();
+  Tensor values = unless_held(glance());
   return base_ && base_->is_lent() ? snapshot(values) : values;
 }
 
 Tensor Array::value(const std::function<Tensor(const Tensor&)>& pick) const {
-  Tensor part = pick(glance());
+  Tensor part = pick(unless_held(glance()));
   return base_ && base_->is_lent() ? snapshot(part) : part;
 }
 

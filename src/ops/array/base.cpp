@@ -24,6 +24,7 @@
 #include "ops/build.h"
 #include "ops/checks.h"
 #include "ops/elementwise/elementwise_apply.h"
+#include "ops/transforms/pauses.h"
 #include "runtime/host_memory.h"
 #include "tilery/elementwise.h"
 #include "tilery/views.h"
@@ -277,7 +278,32 @@ Tensor Base::work() {
 
 void Base::write(const Array& view, const Indices* lookups, Operand value, bool reaches_loans,
                  bool may_wait) {
+  const auto old = is_held(tensor_) ? std::optional(tensor_) : std::nullopt;
   write_own(view, lookups, std::move(value), reaches_loans, may_wait);
+  if (old) hold(overwritten(*old, tensor()));
+  tell_ties();
+}
+
+void Base::replace(Tensor tensor, bool is_changed) {
+  hold(std::move(tensor));
+  was_written_ = false;
+  if (is_changed) tell_ties();
+}
+
+Array Base::detached(const Array& x) {
+  const std::vector<int> order = x.layout_.order();
+  Array result = Array(stop_gradient(x.glance()), order).with_access(x.access_);
+  if (x.access_ == Array::Access::immutable) return result;
+  result.base_->tie_to(x.view(x.layout_.permuted(order)), {});
+  result.base_->tie_->detach();
+  return result;
+}
+
+void Base::drop_idle_tie() {
+  if (tie_ && tie_->source().base_.use_count() == 1 && !tie_->source().base_->tie_) tie_.reset();
+}
+
+void Base::tell_ties() {
   if (!has_ties() || exec::Capturing::current() == nullptr) return;
   // Meanwhile it is not refreshed with what it has just written.
   if (std::unique_ptr<Tie> tie = std::move(tie_)) {
@@ -301,7 +327,7 @@ void Base::refresh_tied() {
   for (const std::weak_ptr<Base>& each : tied_) {
     // One that has outlived a loop's body has no values anyway.
     if (const auto base = each.lock(); base && base->tie_ && base->scope == BodyScope::number()) {
-      base->hold(base->tie_->read());
+      base->hold(base->tie_->read(base->tensor_));
       base->refresh_tied();
     }
   }

@@ -82,6 +82,22 @@ class Base : Immovable, public std::enable_shared_from_this<Base> {
   void tie_to(const Array& source, Picks picks);
   const Tie* tie() const { return tie_.get(); }
 
+  // For a tape.
+
+  /// Null for a scalar that has none.
+  static Base* of(const Array& x) { return x.base_.get(); }
+  /// A base that is tied to `x`, and has no derivative.
+  static Array detached(const Array& x);
+  /// All of it.
+  Array array() { return {shared_from_this(), dtype_, shape_}; }
+  /// Empty while it is in memory.
+  const Tensor& pending() const { return tensor_; }
+  /// As `Tape::replace`.
+  void replace(Tensor tensor, bool is_changed);
+  void drop_tie() { tie_.reset(); }
+  /// Does so if the tie alone holds its source.
+  void drop_idle_tie();
+
   // Memory that other libraries may write to.
 
   /// Lets `lend` hand on memory that it borrows.
@@ -140,6 +156,7 @@ class Base : Immovable, public std::enable_shared_from_this<Base> {
   void write_own(const Array& view, const Indices* lookups, Operand value, bool reaches_loans,
                  bool may_wait);
   bool has_ties() const;
+  void tell_ties();
   void refresh_tied();
   bool write_tensor(const Array& view, const Indices* lookups, Operand& value, bool may_wait);
   void write_traced(const Array& view, const Indices* lookups, Operand value);

@@ -4,6 +4,7 @@
 
 #include "graph/node.h"
 #include "ops/checks.h"
+#include "ops/transforms/pauses.h"
 #include "tilery/views.h"
 
 namespace tilery::ops {
@@ -23,12 +24,16 @@ Tie::Tie(Array source, Picks picks, Shape shape)
   }
 }
 
-Tensor Tie::read() const {
-  return source_.value([&](const Tensor& x) { return x[to_indices(picks_)]; });
+Tensor Tie::read(const Tensor& old) const {
+  // A view keeps its derivative through a pause.
+  const Tensor part = source_.glance()[to_indices(picks_)];
+  if (!is_detached_) return part;
+  return is_differentiated(old) ? overwritten(old, part) : stop_gradient(part);
 }
 
 void Tie::write(const Tensor& values) {
   const Array array(reshape(values, shape_));
+  const Pause pause(is_detached_ || Pause::is_on());
   source_.assign(picks_, {&array}, true);
 }
 

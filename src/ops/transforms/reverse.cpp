@@ -36,6 +36,13 @@ class Transposing : Immovable {
   std::uint64_t outer_ = std::exchange(start, graph::latest_serial());
 };
 
+bool is_all_zeros(const Tensor& x) {
+  return Handle::node(x)->peek([](const graph::Definition& definition) {
+    const auto* constant = definition.as<graph::Constant>();
+    return constant != nullptr && constant->bits == ElementBits{};
+  });
+}
+
 Tangents cotangents_of(const Step& step, const Backward& call) {
   const graph::Definition& definition = *step.definition;
   if (const auto* own = definition.as<graph::Call>()) {
@@ -100,7 +107,7 @@ class Linearization {
     const Transposing transposing;
     Totals totals;
     for (std::size_t i = 0; i < results_.size(); ++i) {
-      if (const Tangent& x = results_[i])
+      if (const Tangent& x = results_[i]; x && !is_all_zeros(cotangents[i]))
         accumulate(total_of(totals, Handle::node(*x)), cotangents[i]);
     }
     for (const Step& step : steps_ | std::views::reverse) {

@@ -1,7 +1,6 @@
 #include "ops/transforms/trace.h"
 
 #include <algorithm>
-#include <unordered_set>
 
 #include "core/fail.h"
 #include "ops/build.h"
@@ -18,62 +17,56 @@ using graph::NodePtr;
 /// A loop keeps only its states, but a few steps that are spelled out fuse with each other.
 constexpr std::int64_t max_unrolled_depth = 32;
 
-class KnownValues final : public CapturedChecks {
- public:
-  explicit KnownValues(Trace& trace) : trace_(trace) {
-    for (const Tensor& x : trace.parameters) varying_.insert(Handle::node(x));
-  }
-
-  NodePtr with_values(const NodePtr& node) override {
-    // The error of an operation comes before anything that is read from its result.
-    while (!checks.empty()) {
-      Check known = checks.front();
-      known.failed = value_of(known.failed);
-      known.witness = value_of(known.witness);
-      if (is_traced(known.failed) || is_traced(known.witness)) break;
-      checks.erase(checks.begin());
-      exec::examine(std::array{known.report()});
-    }
-    const Tensor value = value_of(Handle::wrap(node));
-    if (varying_.contains(node)) {
-      fail<TypeError>(
-          "a tensor that is being differentiated cannot be read, moved to another device or handed "
-          "to another library, since its gradient would be lost; read stop_gradient(x), or give "
-          "the function that needs it a rule with custom_jvp or custom_vjp");
-    }
-    has_read = true;
-    return Handle::node(value);
-  }
-
-  bool has_read = false;
-
- private:
-  Tensor value_of(const Tensor& x) {
-    Substitution& primal = trace_.primal;
-    const auto is_known = [&](const NodePtr& node) { return primal.knows(node); };
-    const auto varies = [&](const NodePtr& node) { return varying_.contains(node); };
-    for (const Step& step : traced_since(primal.start(), {x}, is_known)) {
-      primal.results_of(step);
-      if (passes_tangents(*step.node, *step.definition) &&
-          std::ranges::any_of(step.definition->inputs, varies)) {
-        varying_.insert(step.node);
-      }
-    }
-    return primal.value_of(Handle::node(x));
-  }
-
-  Trace& trace_;
-  const Differentiating differentiating_;
-  std::unordered_set<NodePtr> varying_;
-};
-
 bool is_deep(const Tensor& x) { return Handle::node(x)->definition()->depth > max_unrolled_depth; }
 
 }  // namespace
 
+void KnownValues::make_checks() {
+  while (!checks.empty()) {
+    Check known = checks.front();
+    known.failed = value_of(known.failed);
+    known.witness = value_of(known.witness);
+    if (is_traced(known.failed) || is_traced(known.witness)) break;
+    checks.erase(checks.begin());
+    exec::examine(std::array{known.report()});
+  }
+}
+
+NodePtr KnownValues::with_values(const NodePtr& node) {
+  // The error of an operation comes before anything that is read from its result.
+  make_checks();
+  if (varies(Handle::wrap(node))) {
+    fail<TypeError>(
+        "a tensor that is being differentiated cannot be read, moved to another device or handed "
+        "to another library, since its gradient would be lost; read stop_gradient(x), or give "
+        "the function that needs it a rule with custom_jvp or custom_vjp");
+  }
+  has_read |= is_traced(Handle::wrap(node));
+  return Handle::node(primal_.value_of(node));
+}
+
+bool KnownValues::varies(const Tensor& x) {
+  value_of(x);
+  return varying_.contains(Handle::node(x));
+}
+
+Tensor KnownValues::value_of(const Tensor& x) {
+  const auto is_known = [&](const NodePtr& node) { return primal_.knows(node); };
+  const auto varies = [&](const NodePtr& node) { return varying_.contains(node); };
+  for (const Step& step : traced_since(primal_.start(), {x}, is_known)) {
+    primal_.results_of(step);
+    if (passes_tangents(*step.node, *step.definition) &&
+        std::ranges::any_of(step.definition->inputs, varies)) {
+      varying_.insert(step.node);
+    }
+  }
+  return primal_.value_of(Handle::node(x));
+}
+
 Trace::Trace(const TensorFunction& function, const Tensors& values)
     : parameters(parameters_like(values)), primal(graph::latest_serial(), parameters, values) {
-  KnownValues scope(*this);
+  KnownValues scope(primal);
+  for (const Tensor& x : parameters) scope.add_varying(x);
   results = function(parameters);
   checks = std::move(scope.checks);
   const auto is_elsewhere = [&](const Tensor& x) { return x.device() != results[0].device(); };

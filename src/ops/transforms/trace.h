@@ -1,9 +1,33 @@
 #pragma once
 
+#include <unordered_set>
+
 #include "ops/checks.h"
+#include "ops/transforms/annotations.h"
 #include "ops/transforms/substitution.h"
 
 namespace tilery::ops {
+
+/// Surrounds a function that is recorded to be differentiated, whose parameters `primal` knows.
+class KnownValues : public CapturedChecks {
+ public:
+  explicit KnownValues(Substitution& primal) : primal_(primal) {}
+
+  void add_varying(const Tensor& parameter) { varying_.insert(graph::Handle::node(parameter)); }
+  bool varies(const Tensor& x);
+  /// Those that have values.
+  void make_checks();
+  graph::NodePtr with_values(const graph::NodePtr& node) override;
+
+  bool has_read = false;
+
+ private:
+  Tensor value_of(const Tensor& x);
+
+  Substitution& primal_;
+  const Differentiating differentiating_;
+  std::unordered_set<graph::NodePtr> varying_;
+};
 
 /// A function, recorded on parameters that stand for known values, so that it can be
 /// differentiated. While it runs, it may read whatever has no derivative, such as a comparison.
