@@ -90,6 +90,8 @@ class Grouper {
   struct Load : Work {
     /// Reductions over equal extents get the same variables, and so can share a pass.
     std::multimap<Extents, std::vector<Var>> reduced_loops;
+    /// Whether it reads what another group writes.
+    bool waits = false;
   };
 
   /// The loops of a group, and whether it is itemwise.
@@ -223,13 +225,15 @@ class Grouper {
     return fusion_.homes[entry] = home_at(placement, node(entry));
   }
 
-  /// Gives the least level of a group that may write it.
+  /// These two give the least level of a group that may write it.
+  int load(Use& use) {
+    use.is_loaded = loads_[use.group].waits = true;
+    return group_of(use).level + 1;
+  }
+
   int load_all_uses(int entry) {
     int level = 0;
-    for (Use& use : fusion_.uses[entry]) {
-      use.is_loaded = true;
-      level = std::max(level, group_of(use).level + 1);
-    }
+    for (Use& use : fusion_.uses[entry]) level = std::max(level, load(use));
     return level;
   }
 
@@ -237,8 +241,12 @@ class Grouper {
     Home placement = home(entry);
     const auto* concat = definition(entry).as<graph::Concat>();
     const bool in_pieces = is_written_in_pieces(entry) && !items_[entry].spelled[concat->axis];
-    if (!in_pieces && !is_report(entry) && is_used_whole(entry)) {
-      return add_sinks(fusion_.uses[entry][0].group, entry, placement);
+    if (const auto writer = in_pieces || is_report(entry) ? std::nullopt : own_writer(entry)) {
+      int& level = fusion_.groups[*writer].level;
+      for (Use& use : fusion_.uses[entry]) {
+        if (use.group != *writer) level = std::max(level, load(use));
+      }
+      return add_sinks(*writer, entry, placement);
     }
     const int level = load_all_uses(entry);
     if (is_report(entry)) {
@@ -294,16 +302,23 @@ class Grouper {
     return spelled_out(whole_domain(entry, group), node(entry).shape, items_[entry].spelled);
   }
 
-  /// Whether one group has all its uses, and can write it where it computes it anyway.
-  bool is_used_whole(int entry) const {
+  /// A group that can write it where it computes it anyway. That has all its uses, or works on
+  /// items and can still go before the other readers, such as a sum over the batch.
+  std::optional<int> own_writer(int entry) const {
     const auto& uses = fusion_.uses[entry];
-    if (uses.empty() || domain_of(uses[0]) != domain_of(entry)) return false;
-    const auto indices = sink_indices(entry, uses[0].group);
-    const auto is_sink = [&](const Use& use) {
-      return use.group == uses[0].group && !use.is_table && use.guards.empty() &&
-             std::ranges::count(indices, use.index) > 0;
+    const auto own =
+        std::ranges::find(uses, domain_of(entry), [&](auto& use) { return domain_of(use); });
+    if (own == uses.end()) return std::nullopt;
+    const bool may_lead =
+        items_[entry].kind == ItemAxes::Kind::follows && !loads_[own->group].waits;
+    const auto indices = sink_indices(entry, own->group);
+    const auto is_served = [&](const Use& use) {
+      if (use.group != own->group) return may_lead;
+      return !use.is_table && use.guards.empty() && std::ranges::count(indices, use.index) > 0;
     };
-    return std::ranges::all_of(uses, is_sink) && !needs_own_loops(entry) && fits(entry);
+    const bool serves =
+        std::ranges::all_of(uses, is_served) && !needs_own_loops(entry) && fits(entry);
+    return serves ? std::optional(own->group) : std::nullopt;
   }
 
   Work work_of_sinks(int entry) const {
