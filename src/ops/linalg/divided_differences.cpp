@@ -80,7 +80,10 @@ Tensor last_axes_at(const Tensor& x, int rank, const Shape& shape,
                    joined(first(batch.size(), all), places(all[batch.size()], all.back())));
 }
 
-/// The table is symmetric, so only half of its wrapped diagonals are computed.
+/// Up to here a table is spelled out, so its elements cost nothing to move.
+constexpr std::int64_t max_spelled_side = 10;
+
+/// The first differences, of which only half the wrapped diagonals are computed.
 Tensor symmetric_table(const Pointwise& f, const Tensors& arguments) {
   using index::Expr;
   const std::int64_t n = arguments[0].shape().back();
@@ -107,7 +110,8 @@ Tensor symmetric_table(const Pointwise& f, const Tensors& arguments) {
 /// [..., i, j] is f[w_i, w_j], or with `order` 2 f[w_i, w_j, w_j].
 Tensor table_of(const Pointwise& f, const Tensors& arguments, int order) {
   const auto compute = [&](const Tensors& fixed) {
-    return Tensors{order == 1 ? symmetric_table(f, fixed)
+    const bool takes_half = order == 1 && fixed[0].shape().back() <= max_spelled_side;
+    return Tensors{takes_half ? symmetric_table(f, fixed)
                               : differences_between(f, fixed, order, as_column, as_row)};
   };
   // Each partial derivative makes its own choices between the two ways.
