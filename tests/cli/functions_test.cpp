@@ -96,6 +96,15 @@ TEST(Functions, PadAsNumPyDoes) {
                 matrix);
 }
 
+TEST(Functions, TakeAFunctionByNameOrAsALambda) {
+  expect_values({{"matrix_function([[4]], 'sqrt')", "[[2.]]"},
+                 {"w = 7; p = 2; matrix_function([[3]], lambda w: w * p), w", "([[6.]], 7)"}});
+  expect_errors({{"matrix_function([[1]], 2)", "expected a function's name in quotes, or a lambda"},
+                 {"matrix_function(eye(2), lambda w: w / sum(w))", "must be elementwise"},
+                 {"matrix_function([[1]], lambda w w)", "expected ':'"},
+                 {"exp(lambda w: w)", "not a lambda"}});
+}
+
 TEST(Functions, NameTheArgumentThatIsWrong) {
   expect_errors({{"1 + foo(1)", "no function 'foo' (at column 5)"},
                  {"sum", "needs arguments"},
