@@ -1,6 +1,7 @@
 #include <nanobind/nanobind.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <exception>
 #include <thread>
 
@@ -13,7 +14,7 @@
 namespace tilery::python {
 namespace {
 
-std::thread::id exiting_thread;
+std::atomic<std::thread::id> exiting_thread;
 std::terminate_handler earlier_handler = nullptr;
 
 void sleep_if_ended_by_python() {
@@ -26,6 +27,15 @@ void sleep_if_ended_by_python() {
 void begin_exit() {
   exiting_thread = std::this_thread::get_id();
   earlier_handler = std::set_terminate(sleep_if_ended_by_python);
+  // Another library's thread may already be waiting for the GIL, to release an array.
+  const nanobind::gil_scoped_release turn;
+  std::this_thread::sleep_for(std::chrono::milliseconds(2));
+}
+
+bool may_release_arrays() {
+  const std::thread::id exiting = exiting_thread;
+  return Py_IsInitialized() != 0 &&
+         (exiting == std::thread::id() || exiting == std::this_thread::get_id());
 }
 
 }  // namespace
@@ -42,7 +52,9 @@ extern "C" {
 
 /// `nanobind::is_alive`, which decides whether an array is released or left to the system. Its own
 /// answer is yes until the exit is over, so another library's thread would sleep, and never join.
-bool __wrap__ZN8nanobind6detail8is_aliveEv() noexcept { return Py_IsInitialized() != 0; }
+bool __wrap__ZN8nanobind6detail8is_aliveEv() noexcept {
+  return tilery::python::may_release_arrays();
+}
 
 #define AS_NOEXCEPT(Result, name, parameters, ...) \
   Result __real_##name parameters;                 \
