@@ -43,7 +43,7 @@ def descend(measured):
 
 
 def ellipses(tensors, left):
-    """A slice's tensors in its plane, coloured by their main direction. Crosses are not definite."""
+    """A slice's tensors in its plane, coloured by their main direction. Crosses are indefinite."""
     values, vectors = np.linalg.eigh(tensors)
     spread = np.std(values, axis=-1) / np.sqrt(np.mean(values**2, axis=-1))
     colours = 190 + np.minimum(2 * spread, 1)[..., None] * (230 * np.abs(vectors[..., 2]) - 190)

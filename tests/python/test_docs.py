@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from samples import shared_data
 
 import tilery as ty
 
@@ -130,3 +131,14 @@ def test_links_lead_somewhere():
             assert not anchor or anchor in [title.lower().replace(" ", "-") for title in titles], (
                 page
             )
+
+
+def test_the_smoothed_scan_is_a_minimum_of_its_energy(capsys, tmp_path):
+    if not PAGES:
+        pytest.skip("the manual is not here")
+    example = runpy.run_path(ROOT / "examples/smoothing.py")
+    example["main"](shared_data("mri"), tmp_path / "picture.svg")
+    *_, definite, first, last = capsys.readouterr().out.splitlines()
+    assert definite == "Smoothed: 0 are not definite"
+    assert float(last.split()[-1]) < 1e-6 * float(first.split()[-1])
+    assert (tmp_path / "picture.svg").read_text().count("<ellipse") == 197

@@ -65,7 +65,7 @@ def diffusion(xp, u):
 
 
 def near_rest(a):
-    return [near_identity(a - 1, 0.25 / a.shape[-1] ** 0.5)]
+    return [near_identity(a, 0.2 / a.shape[-1] ** 0.5)]
 
 
 def mesh(points, ends):
@@ -76,7 +76,7 @@ def mesh(points, ends):
 
 def cases(on_gpu: bool) -> Iterator[Case]:
     """A CPU has a sixteenth of the matrices, and a quarter of the other data."""
-    for n, count in (3, 1 << 20), (16, 1 << 14), (64, 1 << 11):
+    for n, count in (3, 1 << 20), (16, 1 << 14), (64, 1 << 10):
         batch = partial(Case, shapes=[(count if on_gpu else count // 16, n, n)], prepare=near_rest)
         yield batch(f"logarithm {n}x{n}", log_distance)
         yield batch(f"polar {n}x{n}", corotated)

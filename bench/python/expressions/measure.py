@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,13 @@ def median_seconds(work: Callable[[], Any], enough_seconds: float) -> float:
         work()
         times.append(time.perf_counter() - start)
     return statistics.median_low(times)
+
+
+def is_brief(entry: Entry) -> bool:
+    """Whether a wait for the GPU could be more than a hundredth of its time."""
+    start = time.perf_counter()
+    entry.run()
+    return time.perf_counter() - start < 0.01
 
 
 def sample(result: Any) -> np.ndarray:
@@ -108,7 +116,6 @@ def measure(
     samples = [(e, sample(x)) for e, x in zip(entries, results, strict=True) if x is not None]
     del results, apart
 
-    calls = GPU_BATCH if device == "cuda" else 1
     seconds: dict[str, float] = {}
     for entry, values in samples:
         if not agree(samples[0][1], values, case.dtype):
@@ -116,7 +123,8 @@ def measure(
             continue
         if device == "cpu":
             time.sleep(0.02)  # The last one's idle threads spin for a while.
-        taken = median_seconds(lambda entry=entry: entry.run(calls), enough_seconds) / calls
+        calls = GPU_BATCH if device == "cuda" and is_brief(entry) else 1
+        taken = median_seconds(partial(entry.run, calls), enough_seconds) / calls
         seconds[entry.name] = min(taken, seconds.get(entry.name, taken))
     if "Tilery" not in seconds or (len(seconds) == 1 and len(samples) > 1):
         raise ArithmeticError("Tilery's result differs from every peer's")
