@@ -98,7 +98,8 @@ TEST(Functions, PadAsNumPyDoes) {
 
 TEST(Functions, TakeAFunctionByNameOrAsALambda) {
   expect_values({{"matrix_function([[4]], 'sqrt')", "[[2.]]"},
-                 {"w = 7; p = 2; matrix_function([[3]], lambda w: w * p), w", "([[6.]], 7)"}});
+                 {"matrix_function([[3]], lambda x: x * v[1]), sum(x)", "([[6.]], 21)"}},
+                matrix);
   expect_errors({{"matrix_function([[1]], 2)", "expected a function's name in quotes, or a lambda"},
                  {"matrix_function(eye(2), lambda w: w / sum(w))", "must be elementwise"},
                  {"matrix_function([[1]], lambda w w)", "expected ':'"},
