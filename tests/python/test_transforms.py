@@ -248,3 +248,12 @@ def test_a_function_with_a_rule_may_call_another_library():
     found = ty.grad(lambda x: np.sum(dawson(x)))(X)
     assert type(found) is np.ndarray
     close(found, 1 - 2 * X * scipy.special.dawsn(X))
+
+
+def test_high_derivatives_hold_where_a_factor_passes_through_zero():
+    def forward(f):
+        return lambda x: ty.jvp(f, (x,), (1.0,))[1]
+
+    for d in ty.grad, forward:
+        assert d(d(d(lambda x: x * x * x + np.sin(x * x) * x)))(0.0) == 12
+        assert d(d(d(d(lambda x: np.exp(x * x)))))(0.0) == 12

@@ -12,7 +12,7 @@ namespace tilery::ops {
 class BodyScope : public CapturedChecks {
  public:
   BodyScope() : outer_(std::exchange(current_, ++count_)) {}
-  ~BodyScope() { current_ = outer_; }
+  ~BodyScope() override { current_ = outer_; }
 
   /// Of this thread's innermost, or 0. Later ones have greater numbers.
   static std::uint64_t number() { return current_; }

@@ -51,7 +51,11 @@ Tensor where_finite(const Tensor& x, const Tensor& tangent) {
 Tangent tangent_of_chain(const Forward& call) {
   const Tensor& factor = call.operands[1];
   Tangent total;
-  if (const Tangent& t = call.tangents[0]) total = chain(factor, where(factor == 0, 0, *t));
+  if (const Tangent& t = call.tangents[0]) {
+    total = chain(factor, where(factor == 0, 0, *t));
+    // This is 0, but a factor that only passes through 0 gives it a derivative.
+    if (is_differentiated(factor)) accumulate(total, chain(*t, where(factor == 0, factor, 0)));
+  }
   if (const Tangent& t = call.tangents[1]) accumulate(total, chain(call.operands[0], *t));
   return total;
 }
