@@ -30,7 +30,7 @@ class HeldBuffers {
 
  private:
   struct Entry {
-    /// Most small ones have none, since an event costs as much as a launch. A later one's stands in.
+    /// Most small ones have none, as an event costs as much as a launch. A later one's stands in.
     Queue::Mark done;
     std::vector<runtime::BufferPtr> buffers;
     std::int64_t bytes = 0;

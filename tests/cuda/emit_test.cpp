@@ -70,7 +70,8 @@ TEST_F(CudaEmit, TheWidestStatesOfColumnsFitSharedMemory) {
 
 TEST_F(CudaEmit, ShortRowsGoThroughSharedMemory) {
   const Tensor x = placeholder({9999, 19});
-  EXPECT_THAT(compiled({x - max(x, {.axes = 1, .keepdims = true})}), HasSubstr("ShortRows<19,"));
+  EXPECT_THAT(compiled({x - max(x, {.axes = 1, .keepdims = true})}),
+              HasSubstr("ShortRows<float, 19,"));
 }
 
 TEST_F(CudaEmit, BlocksOfAReductionStayALoop) {

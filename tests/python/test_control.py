@@ -193,7 +193,8 @@ def test_small_matrices_stay_in_registers(device):
         state = sample((batch, 4, 1)), np.tile(np.eye(4), (batch, 1, 1))
         step, start = kalman_step(ty, *on(device, *fixed)), (0, *on(device, *state))
         result, launches = counted("launches", ty.loop, 30, step, start)
-        for got, expected in zip(result, plain_loop(30, kalman_step(np, *fixed), (0, *state))):
+        plain = plain_loop(30, kalman_step(np, *fixed), (0, *state))
+        for got, expected in zip(result, plain, strict=True):
             np.testing.assert_allclose(host(got), expected, rtol=1e-11, atol=1e-12)
         assert launches <= 8
 
