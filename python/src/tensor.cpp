@@ -11,6 +11,7 @@
 #include "tilery/dtype_info.h"
 #include "tilery/elementwise.h"
 #include "tilery/reductions.h"
+#include "tilery/transforms.h"
 #include "tilery/views.h"
 #include "weak.h"
 
@@ -42,6 +43,10 @@ nb::object item(nb::handle self) {
 
 /// What `int` or `bool` is to convert. In a capture, only their answer joins the signature.
 nb::object item_for(const char* type, nb::handle self) {
+  // A whole number or a truth has no derivative to lose.
+  if (Capture::is_running() && detail::is_differentiated(array_of(self).glance())) {
+    return item(to_python(stop_gradient(array_of(self).glance())));
+  }
   if (!may_have_formula(self)) return item(self);
   nb::object answer =
       python_function(formulas, "computed")(python_function("builtins", type), self);

@@ -1,6 +1,5 @@
 #include "tilery/transforms.h"
 
-#include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
@@ -44,8 +43,9 @@ void bind_transforms(nb::module_& module) {
     const auto [values, gradients] = detail::gradients(held(f), primals);
     return std::pair(values, gradients);
   });
-  module.def("_mapped", [](nb::handle f, const Tensors& operands,
-                           const std::vector<std::optional<int>>& axes) {
+  module.def("_mapped", [](nb::handle f, const Tensors& operands, const nb::list& given) {
+    std::vector<MaybeAxis> axes;
+    for (const nb::handle axis : given) axes.emplace_back(to_axis(axis));
     return detail::mapped(held(f), operands, axes);
   });
   module.def("_with_rule",

@@ -245,4 +245,6 @@ def _converted(
             f"{own_dtype} on {own_device} cannot be {dtype} on {device} without a copy"
         )
     result = _core.astype(x, dtype, copy=False, device=device)
-    return _core._stored_copy(result) if copy and device == own_device else result
+    if not copy or device != own_device:
+        return result
+    return _core._stored_copy(result) if _core._has_values(result) else _core._copy(result)

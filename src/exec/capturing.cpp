@@ -28,12 +28,13 @@ void Capturing::refuse_read() {
     fail<TypeError>(
         "a traced value stands for every element at once, so it cannot be read or branched on; "
         "choose with where(), minimum() or maximum(). Nor does one outlive its function: return "
-        "it");
+        "it, and pass it to a custom rule as an argument that may vary");
   }
   for (Capturing* each = innermost; each != nullptr; each = each->outer_) each->has_refused_ = true;
   fail<TypeError>(
-      "a tensor has no values while a function is captured, so it cannot be read, branched on, "
-      "moved to another device or decide a shape; use where(), cond() or while_loop()");
+      "a tensor has no values while a function is captured or mapped, so it cannot be read, "
+      "branched on, written to an array from outside, moved to another device or decide a shape; "
+      "use where(), cond() or while_loop()");
 }
 
 }  // namespace tilery::exec

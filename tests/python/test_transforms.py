@@ -1,6 +1,8 @@
 """What `grad`, `vjp`, `jvp`, `vmap` and users' rules take, give and refuse."""
 
 import dataclasses
+import gc
+import math
 
 import numpy as np
 import pytest
@@ -35,6 +37,18 @@ def close(found, expected):
         (ty.var, [1e200, -1e200], [1e200, -1e200]),
         (ty.std, [2, 2], [0, 0]),
         (ty.sum, [], []),
+        (lambda x: np.interp(x[0], [0, 1, 2], [0, 3, 6]), [1], [3]),
+        (lambda x: np.interp(-x[0], [0, 1], [0, 1], left=x[0]), [5], [1]),
+        (lambda x: np.fmod(x[0], 5) + np.modf(x[1])[0], [0, 0], [1, 1]),
+        (lambda x: np.logaddexp2(x[0], x[1]), [1, 1], [0.5, 0.5]),
+        (lambda x: scipy.special.xlogy(x[0], x[1]), [0, np.e], [1, 0]),
+        (lambda x: np.sinc(x[0]), [1e-9], [-(np.pi**2) / 3e9]),
+        (lambda x: ty.sum(ty.quantile(ty.arange(3.0), x)), [0, 0.5, 1], [2, 2, 2]),
+        (lambda x: np.pad(x, 2, constant_values=x[0]).sum(), [1, 2], [5, 1]),
+        (lambda x: np.partition(x, 1)[1], [3, 1, 2], [0, 0, 1]),
+        (lambda x: np.cov(x[:2], aweights=x[2:]), [0, 2, 1, 3], [-2, 2, 0, 0]),
+        (lambda x: ty.asarray(x, copy=True).sum(), [1], [1]),
+        (lambda x: x[0] * (int(x[0]) + math.ceil(x[0]) + round(x[0])), [2.25], [7]),
     ],
 )
 def test_points_that_are_hard(f, x, expected):
@@ -92,6 +106,41 @@ def test_nested_derivatives_keep_their_variables_apart():
     assert float(ty.grad(ty.grad(ty.grad(ty.sin)))(0.0)) == -1
     assert float(ty.grad(lambda x: x * ty.grad(lambda y: x + y)(1.0))(1.0)) == 1
     assert float(ty.grad(lambda x: x * ty.grad(lambda y: x * y)(x))(3.0)) == 6
+
+
+def test_a_transform_of_arrays_may_close_over_what_varies():
+    close(ty.grad(lambda w: ty.vmap(lambda x: x * w)(X).sum())(2.0), X.sum())
+    close(ty.grad(lambda w: ty.grad(lambda x: np.sum(x * x * w))(X)[0])(2.0), 2 * X[0])
+
+
+def rows_in_turn(x, reads=False):
+    for i in range(1, len(x)):
+        if not reads or x[i - 1, 0] > -9:
+            x[i] += np.sin(x[i - 1])
+    return x.sum()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        ty.grad(rows_in_turn),
+        lambda x: ty.grad(rows_in_turn)(x, reads=True),
+        lambda x: ty.jvp(rows_in_turn, (x,), (x,)),
+        lambda x: ty.vmap(rows_in_turn)(x[None]),
+    ],
+)
+def test_an_array_that_is_written_often_is_not_kept_each_time(call):
+    x = np.ones((300, 100))
+    gc.collect()
+    gc.disable()
+    try:
+        before = ty.stats()["bytes_in_use"]
+        ty.reset_peak_bytes()
+        call(x)
+        assert ty.stats()["peak_bytes"] - before < 40 * x.nbytes
+        assert ty.stats()["bytes_in_use"] == before
+    finally:
+        gc.enable()
 
 
 def test_numpy_code_with_writes_and_branches():
@@ -177,6 +226,10 @@ def doubled(x):
         (lambda: ty.vmap(ty.add)(X, X[1:]), ValueError, "the batch's 5 items"),
         (lambda: ty.vmap(ty.add)(X, 1.0), ValueError, "None in in_axes"),
         (lambda: ty.vmap(ty.add, (0,))(X, X), TypeError, "in_axes is a tuple of 1"),
+        (lambda: ty.vmap(ty.sin, "rows")(X), TypeError, "integer"),
+        (lambda: ty.vmap(ty.sin, 0, None)(X), ValueError, "depends on the item"),
+        (lambda: ty.vmap(ty.sin, 0, 1)(X), IndexError, "out_axes has 1"),
+        (lambda: ty.grad(lambda x: np.frexp(x)[0])(1.0), TypeError, "numpy.frexp: .* lost"),
         (lambda: ty.vmap(lambda x: x if x > 0 else -x)(X), TypeError, "no values"),
         (lambda: ty.grad(lambda x: ty.sum(doubled(x)))(X), TypeError, "tile_map has no derivative"),
         (lambda: ty.grad(ty.custom_jvp(ty.sin))(1.0), TypeError, "defjvp"),
@@ -201,6 +254,7 @@ def test_vmap_takes_axes_that_nest():
     close(found["sum"], (2 * a.sum(0)[:, None] + b).T)
     close(found["same"], [2] * 4)
     close(ty.vmap(ty.vmap(np.dot, (None, 1)), (0, None))(a, b), a @ b)
+    close(ty.vmap(lambda x, y: (x, 2 * y), (0, None), (0, None))(a, b)[1], 2 * b)
     assert ty.vmap(ty.sort)(np.zeros((0, 3))).shape == (0, 3)
 
 
@@ -240,6 +294,17 @@ def test_a_rule_replaces_the_derivative_but_not_that_of_what_is_closed_over():
         return 10 * clipped(0.5, x)
 
     close([float(x) for x in ty.grad(f, (0, 1))(2.0, 3.0)], [0.5, 20])
+
+
+def test_rules_hold_in_a_reducer():
+    steep = ty.custom_jvp(lambda x: x + 1)
+    steep.defjvp(lambda p, t: (steep(*p), 5 * t[0]))
+    total = ty.Reducer(
+        identity=(0,),
+        lift=lambda x, _: (x * ty.stop_gradient(x) + steep(x),),
+        merge=lambda a, b: (a[0] + b[0],),
+    )
+    close(ty.grad(lambda x: ty.reduce(x, total)[0])(X), X + 5)
 
 
 def test_a_function_with_a_rule_may_call_another_library():

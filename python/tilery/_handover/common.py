@@ -67,7 +67,12 @@ class Handover:
                 self.natives.append(value)
             return value
         if id(value) not in self.pairs:
-            self.pairs[id(value)] = value, self.array_for(value)
+            try:
+                self.pairs[id(value)] = value, self.array_for(value)
+            except TypeError as error:
+                if _core._has_values(value):
+                    raise
+                raise TypeError(f"{self.name}: {error}") from None
         return self.pairs[id(value)][1]
 
     def take_back(self, value: Any) -> Any:

@@ -134,10 +134,16 @@ def _interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> An
     y = slope * (x - x0) + f0
     # An infinity may spoil the way from one side only.
     y = _core.where(_core.isnan(y), slope * (x - x1) + f1, y)
-    y = _core.where((x == x0) | (_core.isnan(y) & (f0 == f1) & (x == x)), f0, y)
+    is_on_steep_knot = (x == x0) & ~_core.isfinite(slope)
+    y = _core.where(is_on_steep_knot | (_core.isnan(y) & (f0 == f1) & (x == x)), f0, y)
     y = _core.where(x >= xp[-1], fp[-1], y)
-    y = _core.where(x < xp[0], fp[0] if left is None else float(left), y)
-    return as_result(y if right is None else _core.where(x > xp[-1], float(right), y))
+    y = _core.where(x < xp[0], fp[0] if left is None else _number(left), y)
+    return as_result(y if right is None else _core.where(x > xp[-1], _number(right), y))
+
+
+def _number(value: Any) -> Any:
+    is_real = type(value) is Tensor and value.ndim == 0 and value.dtype.kind == "f"
+    return value if is_real and not _core._has_values(value) else float(value)
 
 
 @translates("polyval")

@@ -106,18 +106,24 @@ _ufunc("deg2rad", "radians")(lambda x: _scaled(x, math.pi / 180))
 _ufunc("rad2deg", "degrees")(lambda x: _scaled(x, 180 / math.pi))
 
 
+def _odd(x: Tensor, of_size: Function) -> Tensor:
+    """A function of `abs(x)` with the sign of `x`, which keeps its slope at 0."""
+    sign = _core.copysign(1, x)
+    return _core.multiply(sign, of_size(sign * x))
+
+
 @_ufunc("fmod")
 def _fmod(a: Tensor, b: Tensor) -> Tensor:
     if a.dtype.kind == "f":
-        return _core.copysign(abs(a) % abs(b), a)
+        return _odd(a, lambda size: size % abs(b))
     rest = a % b
     return _core.where((rest != 0) & ((rest < 0) != (a < 0)), rest - b, rest)
 
 
 @_ufunc("modf")
 def _modf(x: Tensor) -> tuple[Tensor, Tensor]:
-    whole = _core.trunc(x)
-    return _core.copysign(_core.where(_core.isinf(x), 0, x - whole), x), whole
+    part = _odd(x, lambda size: _core.where(_core.isinf(size), 0, size - _core.trunc(size)))
+    return part, _core.trunc(x)
 
 
 @_ufunc("heaviside")
@@ -125,20 +131,22 @@ def _heaviside(x: Tensor, at_zero: Tensor) -> Tensor:
     return _core.where(x == 0, at_zero, _core.where(x < 0, 0, _core.sign(x)))
 
 
-@_ufunc("cbrt")
-def _cbrt(x: Tensor) -> Tensor:
+def _cube_root(x: Tensor) -> Tensor:
     """A third is not exact, so Newton's method takes a step from the power."""
-    size = abs(_core.astype(x, "float64"))
+    size = _core.astype(x, "float64")
     guess = size ** (1 / 3)
     root = guess - (guess - size / (guess * guess)) / 3
-    root = _core.where((size > 0) & _core.isfinite(size), root, size)
-    return _core.copysign(_core.astype(root, x.dtype), x)
+    return _core.astype(_core.where((size > 0) & _core.isfinite(size), root, guess), x.dtype)
+
+
+_ufunc("cbrt")(lambda x: _odd(x, _cube_root))
 
 
 @_ufunc("logaddexp2")
 def _logaddexp2(a: Tensor, b: Tensor) -> Tensor:
-    rest = _core.log1p(_core.exp2(-abs(a - b))) / math.log(2)
-    return _core.where(a == b, a + 1, _core.maximum(a, b) + rest)
+    high, low = _core.where(a > b, a, b), _core.where(a > b, b, a)
+    rest = _core.log1p(_core.exp2(low - high)) / math.log(2)
+    return _core.where((a == b) & _core.isinf(a), a, high + rest)
 
 
 @translates("clip", "_core.umath.clip")
@@ -190,6 +198,9 @@ def _angle(z: Tensor, deg: bool = False) -> Tensor:
 @translates("sinc")
 def _sinc(x: Tensor) -> Tensor:
     y = inexact(x) * math.pi
+    if _core._is_differentiated([y]):  # Near 0, the quotient's derivatives cancel.
+        series = 1 - y * y / 6 * (1 - y * y / 20 * (1 - y * y / 42 * (1 - y * y / 72)))
+        return as_result(_core.where(abs(y) < 0.1, series, _core.sin(y) / y))
     return as_result(_core.where(y == 0, 1, _core.sin(y) / y))
 
 

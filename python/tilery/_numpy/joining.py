@@ -95,6 +95,10 @@ def _roll(a: Tensor, shift: Any, axis: Any = None) -> Any:
 def _pad(array: Tensor, pad_width: Any, mode: Any = "constant", constant_values: Any = 0) -> Any:
     if mode != "constant" and constant_values != 0:
         return NotImplemented
+    if type(constant_values) is Tensor and not _core._has_values(constant_values):
+        is_inside = _core.pad(_core.ones_like(array, dtype="bool"), pad_width)
+        value = _core.astype(_core.reshape(constant_values, ()), array.dtype)
+        return _core.where(is_inside, _core.pad(array, pad_width), value)
     if mode != "symmetric" and np.ndim(constant_values) == 0:
         padded = _core.pad(array, pad_width, mode, constant_values=constant_values)
         return layouts.laid_out_like(padded, array, "A")

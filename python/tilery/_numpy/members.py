@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -34,15 +35,21 @@ def _method(name: str) -> Callable[..., Any]:
 _tensor_method: Callable[[str], Callable[..., Tensor]] = _method
 
 
+def _as_constant(x: Tensor) -> Tensor:
+    """To make of it what has no derivative, such as a text or a whole number."""
+    if not _core._is_differentiated([x]):
+        return x
+    plain = _core.stop_gradient(x)
+    return plain[()] if _core._is_scalar(x) else plain
+
+
 def _text_method(name: str) -> Callable[..., str]:
     own = getattr(Tensor, name)
 
     def method(x: Tensor, *style: str) -> str:
         if (text := formulas.text_of(x, name, *style)) is not None:
             return text
-        if _core._is_differentiated([x]):
-            plain = _core.stop_gradient(x)
-            x = plain[()] if _core._is_scalar(x) else plain
+        x = _as_constant(x)
         array = _handover.as_it_poses(x)
         return str(own(x, *style) if array is None else getattr(array, name)(*style))
 
@@ -53,7 +60,7 @@ def _text_method(name: str) -> Callable[..., str]:
 def _number(x: Tensor, member: str) -> Any:
     if not _core._is_scalar(x):
         raise TypeError(f"only a scalar has {member}, not a tensor of shape {x.shape}")
-    return _only_item(x)
+    return _only_item(_as_constant(x))
 
 
 class ArrayMembers:
@@ -181,6 +188,12 @@ class ArrayMembers:
 
     def __trunc__(self: Any) -> int:
         return int(_number(self, "trunc()"))
+
+    def __floor__(self: Any) -> int:
+        return math.floor(float(_as_constant(self)))
+
+    def __ceil__(self: Any) -> int:
+        return math.ceil(float(_as_constant(self)))
 
     def is_integer(self: Any) -> bool:
         return float(_number(self, "is_integer()")).is_integer()

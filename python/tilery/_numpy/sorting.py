@@ -38,7 +38,11 @@ def _sort_in_place(a: Tensor, axis: Any = -1, kind: Any = None, stable: Any = No
 
 def _partition(sort: Function) -> Function:
     """A sorted array is partitioned. NumPy's has another order, so it is kept where it can run."""
-    return lambda a, kth, axis=-1: sort(a, axis) if a.device.is_cuda else NotImplemented
+
+    def partition(a: Tensor, kth: Any, axis: Any = -1) -> Any:
+        return sort(a, axis) if a.device.is_cuda or not _core._has_values(a) else NotImplemented
+
+    return partition
 
 
 translates("partition")(_partition(_sort))

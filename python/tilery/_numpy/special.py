@@ -16,7 +16,9 @@ Function = Callable[..., Any]
 
 
 def _times(x: Tensor, logarithm: Tensor, y: Tensor) -> Tensor:
-    return _core.where((x == 0) & ~_core.isnan(y), 0, x * logarithm)
+    """Where `x` is 0 that is 0, whose slope is the logarithm if that is finite."""
+    zero = x * _core.where(_core.isfinite(logarithm), logarithm, 0) + 0.0
+    return _core.where((x == 0) & ~_core.isnan(y), zero, x * logarithm)
 
 
 def _logit(p: Tensor) -> Tensor:

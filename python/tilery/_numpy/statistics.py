@@ -137,7 +137,7 @@ def _cov(
     rows = _core.astype(rows, _core.result_type(rows, "float64") if dtype is None else dtype)
     lost = (not bias) if ddof is None else ddof
     if fweights is None and aweights is None:
-        freedom: float = rows.shape[1] - lost
+        scale: Any = 1 / (rows.shape[1] - lost) if rows.shape[1] > lost else math.inf
         centred = weighted = rows - _core.mean(rows, axis=1, keepdims=True)
     else:
         counts, shares = (_weights_for(rows, w) for w in (fweights, aweights))
@@ -146,11 +146,12 @@ def _cov(
         ):
             return NotImplemented
         weights = counts * shares
-        freedom = float(_core.sum(weights) - lost * (weights @ shares) / _core.sum(weights))
+        freedom = _core.sum(weights) - lost * (weights @ shares) / _core.sum(weights)
+        scale = _core.where(freedom > 0, 1 / freedom, math.inf)
         centred = rows - _weighted_mean(rows, weights, 1, True)[0]
         weighted = centred * weights
     products = centred @ (_core.conj(weighted) if rows.dtype.kind == "c" else weighted).T
-    return _core.squeeze(products * (1 / freedom if freedom > 0 else math.inf))
+    return _core.squeeze(products * scale)
 
 
 @translates("corrcoef")

@@ -13,7 +13,7 @@ def vmap(fun: Function, in_axes: Any = 0, out_axes: Any = 0) -> Function:
 
     `in_axes` is that axis, or None for what all items share. It may be a tuple with an entry for
     each positional argument, and nest as they do. Keyword arguments are mapped along axis 0.
-    `out_axes` says in the same way where the results have the batch.
+    `out_axes` says in the same way where the results have the batch, or by None that one has none.
     """
 
     def mapped(*args: Any, **kwargs: Any) -> Any:
@@ -37,13 +37,20 @@ def vmap(fun: Function, in_axes: Any = 0, out_axes: Any = 0) -> Function:
         recorded = Recorded("vmap", of_item, given, device)
         results = _core._mapped(recorded, given.tensors(device), [a for a in axes if a is not None])
         places = recorded.result.match(out_axes, "vmap: out_axes", is_prefix=True)
-        return recorded.result.with_leaves(_torch.apart(lambda: list(map(_moved, results, places))))
+        leaves = recorded.result.leaves
+        return recorded.result.with_leaves(
+            _torch.apart(lambda: list(map(_placed, results, places, leaves)))
+        )
 
     return fused_like(fun, mapped)
 
 
-def _moved(x: Tensor, axis: int | None) -> Tensor:
+def _placed(x: Tensor, axis: int | None, of_item: Any) -> Any:
     if axis is None:
-        raise ValueError("vmap: each result has the batch, so out_axes cannot be None")
+        if type(of_item) is Tensor and not (_core._has_values(of_item) or _core._is_capturing()):
+            raise ValueError("vmap: out_axes has None for a result that depends on the item")
+        return of_item
+    if not -x.ndim <= axis < x.ndim:
+        raise IndexError(f"vmap: out_axes has {axis}, for a batch of results of shape {x.shape}")
     # A result that no item changes is a broadcast, which nobody could write to.
     return _core._copy(_core.moveaxis(x, 0, axis))

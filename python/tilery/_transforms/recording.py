@@ -74,7 +74,26 @@ def fused_like(function: Function, transformed: Function) -> Function:
         _core.eval(*tensors.leaves)
         return tensors.with_leaves(_to_numpy(x) for x in tensors.leaves)
 
-    return fuse(in_callers_library)
+    fused = fuse(in_callers_library)
+
+    @functools.wraps(function, updated=())
+    def anywhere(*args: Any, **kwargs: Any) -> Any:
+        if _core._is_capturing():
+            args, kwargs = _with_tensors((args, kwargs))
+        return fused(*args, **kwargs)
+
+    return anywhere
+
+
+def _with_tensors(arguments: Any) -> Any:
+    """Inside another transform, results may have no values to make arrays of."""
+    arrays = Tree(arguments, is_array)
+    if any(type(x) is Tensor or hasattr(x, "requires_grad") for x in arrays.leaves):
+        return arguments
+    copies = arrays.tensors(None)
+    for x in copies:  # A write would not reach the array.
+        _torch.apart(x.setflags, write=False)
+    return arrays.with_leaves(copies)
 
 
 def _to_numpy(x: Tensor) -> Any:

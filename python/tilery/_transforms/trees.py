@@ -73,20 +73,19 @@ class Tree:
 
     def match(self, other: Any, what: str, is_prefix: bool = False) -> list[Any]:
         """What `other` has for each leaf. None, or in a prefix anything, may stand for several."""
+        return list(self._matches(self._value, other, what, is_prefix))
 
-        def walk(own: Any, given: Any, path: str) -> Iterator[Any]:
-            is_whole = given is None or (is_prefix and not is_container(given))
-            if self._is_leaf(own) and not is_container(given):
-                yield given
-            elif is_container(own) and (is_whole or are_alike(own, given)):
-                items = nesting.contents_of(own)
-                others = dict.fromkeys(items, given) if is_whole else nesting.contents_of(given)
-                for key, item in items.items():
-                    yield from walk(item, others[key], f"{path}[{key!r}]")
-            elif self._is_leaf(own) or is_container(own):
-                raise TypeError(f"{what}{path} is {describe(given)}, for {describe(own)}")
-
-        return list(walk(self._value, other, ""))
+    def _matches(self, own: Any, given: Any, path: str, is_prefix: bool) -> Iterator[Any]:
+        is_whole = given is None or (is_prefix and not is_container(given))
+        if self._is_leaf(own) and not is_container(given):
+            yield given
+        elif is_container(own) and (is_whole or are_alike(own, given)):
+            items = nesting.contents_of(own)
+            others = dict.fromkeys(items, given) if is_whole else nesting.contents_of(given)
+            for key, item in items.items():
+                yield from self._matches(item, others[key], f"{path}[{key!r}]", is_prefix)
+        elif self._is_leaf(own) or is_container(own):
+            raise TypeError(f"{path} is {describe(given)}, for {describe(own)}")
 
     def tensors(self, device: Device | None) -> list[Tensor]:
         return _torch.apart(lambda: [_tensor(leaf, device) for leaf in self.leaves])

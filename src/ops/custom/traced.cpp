@@ -27,6 +27,12 @@ ElementBits bits_of(const Tensor& element) {
   return bits;
 }
 
+/// Null unless it is a call of one.
+graph::OperatorPtr annotation_in(const graph::Definition& definition) {
+  const auto* call = definition.as<graph::Call>();
+  return call != nullptr ? std::dynamic_pointer_cast<const Annotation>(call->op) : nullptr;
+}
+
 }  // namespace
 
 Traced::Traced(std::string name, const std::vector<DType>& dtypes, Device device,
@@ -35,8 +41,6 @@ Traced::Traced(std::string name, const std::vector<DType>& dtypes, Device device
   for (const DType dtype : dtypes) {
     placeholders_.push_back(Handle::wrap(graph::make_node({}, dtype, device, graph::Parameter{})));
   }
-  // Its steps are differentiated once they are applied to tensors.
-  const Differentiating none(false);
   results_ = function(placeholders_);
 }
 
@@ -67,8 +71,17 @@ std::vector<T> Traced::replay(const std::vector<Tensor>& outputs, const auto& ar
     if (definition->inputs.empty()) {
       fail<ValueError>("{} uses a value that was kept from another call", name_);
     }
+    if (annotation_in(*definition)) continue;
+    const auto* result = definition->template as<graph::Result>();
+    const graph::DefinitionPtr source = result ? definition->inputs[0]->definition() : definition;
     std::vector<T> args;
-    for (const NodePtr& input : definition->inputs) args.push_back(value_of(input));
+    for (const NodePtr& input : source->inputs) args.push_back(value_of(input));
+    if (const graph::OperatorPtr annotation = annotation_in(*source)) {
+      // It gives its first operands.
+      if constexpr (std::is_same_v<T, Tensor>) args = make_call(annotation, args);
+      values.emplace(node, args[result->number]);
+      continue;
+    }
     const auto* elementwise = definition->template as<graph::Elementwise>();
     if (!definition->is_fusable() || definition->is_item_program) {
       fail<ValueError>("{} works on single elements, so it cannot hold a scan, a sort or the like",

@@ -10,6 +10,7 @@
 #include "tilery/elementwise.h"
 #include "tilery/operators.h"
 #include "tilery/sorting.h"
+#include "tilery/transforms.h"
 #include "tilery/views.h"
 
 namespace tilery {
@@ -57,7 +58,7 @@ Tensor checked_fractions(const Operand& q, Device device) {
     fail<TypeError>("quantile: q must be real, not {}", name(dtype));
   }
   const Tensor fractions = ops::to_tensor("quantile", q, float64, Device::cpu());
-  for (const double fraction : fractions.to_vector<double>()) {
+  for (const double fraction : stop_gradient(fractions).to_vector<double>()) {
     if (std::isnan(fraction) || fraction < 0 || fraction > 1) {
       fail<ValueError>("quantile: q must be from 0 to 1, not {}", fraction);
     }
@@ -93,21 +94,25 @@ Tensor quantile(const Tensor& x, const Operand& q, const ReduceOptions& options)
     places_shape.push_back(1);
   }
   check_shape("quantile", shape);
-  const Tensor places = reshape(fractions, places_shape) * (samples.shape().back() - 1);
+  const std::int64_t last = samples.shape().back() - 1;
+  const Tensor places = reshape(fractions, places_shape) * last;
   const DType dtype = interpolating_dtype(x);
   const auto sample_at = [&](const Tensor& whole_places) {
     std::vector<ops::Coordinate> all = coordinates;
     all.emplace_back(astype(whole_places, int64));
     return astype(ops::make_gather("quantile", samples, shape, all), dtype);
   };
-  const Tensor below = sample_at(floor(places));
-  const Tensor above = sample_at(ceil(places));
-  const Tensor to_below = astype(places - floor(places), dtype);
-  const Tensor to_above = astype(ceil(places) - places, dtype);
+  // A place on a sample has two neighbours too, so that it has a slope.
+  const Tensor lower = minimum(floor(places), std::max<std::int64_t>(last - 1, 0));
+  const Tensor below = sample_at(lower);
+  const Tensor above = sample_at(minimum(lower + 1, last));
+  const Tensor to_below = astype(places - lower, dtype);
+  const Tensor to_above = astype(lower + 1 - places, dtype);
   const Tensor gap = above - below;
   // Going from the nearer sample keeps the result between the two.
   const Tensor between = where(to_below < 0.5, below + gap * to_below, above - gap * to_above);
-  const Tensor unbounded = where(below == above, below, below * to_above + above * to_below);
+  const Tensor unbounded = where((below == above) | (places == lower), below,
+                                 where(places == last, above, below * to_above + above * to_below));
   return unless_nan(samples, where(isfinite(gap), between, unbounded));
 }
 

@@ -101,7 +101,9 @@ Batch map_over(const Batch& batch, const TensorFunction& function) {
     }
     return found;
   };
-  for (const Step& step : traced_since(values.start(), roots)) {
+  const std::vector<Step> steps = traced_since(values.start(), roots);
+  const LastUses last_uses(steps, roots);
+  for (const Step& step : steps) {
     const Batch call = batch_of(step.definition->inputs);
     const bool is_batched = std::ranges::count(call.is_batched, true) > 0;
     if (is_batched) batched.insert(step.node.get());
@@ -110,6 +112,7 @@ Batch map_over(const Batch& batch, const TensorFunction& function) {
     } else {
       values.results_of(step);
     }
+    for (const NodePtr& input : last_uses.at(step)) values.forget(input);
   }
   const Batch all = batch_of(nodes_of(roots));
   for (std::size_t i = count; i < roots.size(); i += 2) {

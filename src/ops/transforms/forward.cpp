@@ -75,27 +75,36 @@ Tangents push_forward(Trace& trace, const Tangents& tangents, std::size_t count)
     return found != known.end() ? found->second[number] : std::nullopt;
   };
   for (std::size_t i = 0; i < tangents.size(); ++i) {
-    if (trace.parameters[i].size() > 0)
+    if (trace.parameters[i].size() > 0) {
       known[Handle::node(trace.parameters[i]).get()] = {tangents[i]};
+    }
   }
-  const std::vector<Step> steps = traced_since(trace.primal.start(), trace.results);
-  const auto wanted = wanted_for(first(count, trace.results), steps);
-  for (const Step& step : steps) {
-    Tensors& results = trace.primal.results_of(step);
-    if (!wanted.contains(step.node.get())) continue;
+  const auto tangents_at = [&](const Step& step, Tensors& results) -> Tangents {
     const graph::Nodes& inputs = step.definition->inputs;
     if (const auto* result = step.definition->as<graph::Result>()) {
-      known[step.node.get()] = {tangent_of(inputs[0], result->number)};
-      continue;
+      return {tangent_of(inputs[0], result->number)};
     }
     Forward call{trace.primal.operands_of(step), results, {}};
     for (const NodePtr& input : inputs) call.tangents.push_back(tangent_of(input));
-    if (present(call.tangents).empty()) continue;
-    Tangents& found = known[step.node.get()] = tangents_of(step, call);
+    Tangents found = present(call.tangents).empty() ? Tangents() : tangents_of(step, call);
     found.resize(results.size());
     results = call.results;
     for (std::size_t i = 0; i < found.size(); ++i) {
       if (Tangent& x = found[i]) x = fitted_to(results[i], *x);
+    }
+    return found;
+  };
+  Tensors roots = trace.results;
+  for (const Check& check : trace.checks) roots.insert(roots.end(), {check.failed, check.witness});
+  const std::vector<Step> steps = traced_since(trace.primal.start(), roots);
+  const LastUses last_uses(steps, roots);
+  const auto wanted = wanted_for(first(count, trace.results), steps);
+  for (const Step& step : steps) {
+    Tensors& results = trace.primal.results_of(step);
+    if (wanted.contains(step.node.get())) known[step.node.get()] = tangents_at(step, results);
+    for (const NodePtr& input : last_uses.at(step)) {
+      trace.primal.forget(input);
+      known.erase(input.get());
     }
   }
   Tangents found;

@@ -1,6 +1,7 @@
 #include "ops/transforms/substitution.h"
 
 #include <algorithm>
+#include <iterator>
 #include <unordered_set>
 
 #include "ops/build.h"
@@ -28,6 +29,20 @@ std::vector<Step> traced_since(std::uint64_t serial, const Tensors& roots,
   }
   std::ranges::sort(steps, {}, [](const Step& step) { return step.node->serial; });
   return steps;
+}
+
+LastUses::LastUses(const std::vector<Step>& steps, const Tensors& roots) {
+  for (const Step& step : steps) {
+    for (const NodePtr& input : step.definition->inputs) readers_[input.get()] = &step;
+  }
+  for (const Tensor& root : roots) readers_[Handle::node(root).get()] = nullptr;
+}
+
+std::vector<NodePtr> LastUses::at(const Step& step) const {
+  std::vector<NodePtr> ended;
+  std::ranges::copy_if(step.definition->inputs, std::back_inserter(ended),
+                       [&](const NodePtr& input) { return readers_.at(input.get()) == &step; });
+  return ended;
 }
 
 Tensors parameters_like(const Tensors& values) {
@@ -69,6 +84,10 @@ Tensors& Substitution::results_of(const Step& step) {
   }
   return values_[step.node] = {make_operation(step.node->shape, step.node->dtype,
                                               definition.operation, operands_of(step))};
+}
+
+void Substitution::forget(const NodePtr& node) {
+  if (node->definition()->as<graph::Parameter>() == nullptr) values_.erase(node);
 }
 
 Tensors Substitution::operator()(const Tensors& roots) {

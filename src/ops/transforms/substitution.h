@@ -18,6 +18,18 @@ struct Step {
 std::vector<Step> traced_since(std::uint64_t serial, const Tensors& roots,
                                const std::function<bool(const graph::NodePtr&)>& is_known = {});
 
+/// The last of `steps` to read each node. `roots` are read after all.
+class LastUses {
+ public:
+  LastUses(const std::vector<Step>& steps, const Tensors& roots);
+
+  /// The inputs that are not read after it.
+  std::vector<graph::NodePtr> at(const Step& step) const;
+
+ private:
+  std::unordered_map<const graph::Node*, const Step*> readers_;
+};
+
 /// New parameters of the same types. One without elements is a constant, as any such tensor is.
 Tensors parameters_like(const Tensors& values);
 
@@ -37,6 +49,8 @@ class Substitution {
   /// Those of a call, or the one value of another step. Its operands have been written.
   Tensors& results_of(const Step& step);
   void set(const Step& step, Tensors results) { values_[step.node] = std::move(results); }
+  /// Unless it is a parameter. What is held is stored, and cannot be overwritten in place.
+  void forget(const graph::NodePtr& node);
 
   /// Writes all that these need.
   Tensors operator()(const Tensors& roots);

@@ -41,6 +41,7 @@ NodePtr KnownValues::with_values(const NodePtr& node) {
         "to another library, since its gradient would be lost; read stop_gradient(x), or give "
         "the function that needs it a rule with custom_jvp or custom_vjp");
   }
+  forget_unreachable();
   has_read |= is_traced(Handle::wrap(node));
   return Handle::node(primal_.value_of(node));
 }
@@ -59,8 +60,23 @@ Tensor KnownValues::value_of(const Tensor& x) {
         std::ranges::any_of(step.definition->inputs, varies)) {
       varying_.insert(step.node);
     }
+    for (const NodePtr& input : written_.emplace_back(step.definition)->inputs) {
+      if (const auto found = readers_.find(input); found != readers_.end()) ++found->second;
+    }
+    // A call is too costly to make again for the derivative.
+    if (step.definition->as<graph::Call>() == nullptr) readers_.emplace(step.node, 0);
   }
   return primal_.value_of(Handle::node(x));
+}
+
+void KnownValues::forget_unreachable() {
+  std::erase_if(readers_, [&](const auto& entry) {
+    const auto& [node, readers] = entry;
+    // It is a key here, in `primal_` and perhaps in `varying_`. Any other owner may lead to a read.
+    if (node.use_count() > readers + (varying_.contains(node) ? 3 : 2)) return false;
+    primal_.forget(node);
+    return true;
+  });
 }
 
 Trace::Trace(const TensorFunction& function, const Tensors& values)

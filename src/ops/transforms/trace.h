@@ -1,5 +1,6 @@
 #pragma once
 
+#include <unordered_map>
 #include <unordered_set>
 
 #include "ops/checks.h"
@@ -23,10 +24,15 @@ class KnownValues : public CapturedChecks {
 
  private:
   Tensor value_of(const Tensor& x);
+  /// Forgets the values that no later read can need, so that a long loop does not keep them all.
+  void forget_unreachable();
 
   Substitution& primal_;
   const Differentiating differentiating_;
   std::unordered_set<graph::NodePtr> varying_;
+  /// The nodes that may yet be forgotten, and how often the definitions in `written_` name each.
+  std::unordered_map<graph::NodePtr, long> readers_;
+  std::vector<graph::DefinitionPtr> written_;
 };
 
 /// A function, recorded on parameters that stand for known values, so that it can be
