@@ -204,10 +204,12 @@ def _plain_torch_items(arrays: Sequence[Any]) -> list[tuple[Any, ...]] | None:
     """DLPack's protocol takes ten times as long. None unless all are usual tensors of PyTorch's."""
     torch, items = sys.modules.get("torch"), []
     for x in arrays:
-        if torch is None or type(x) is not torch.Tensor or x.layout is not torch.strided:
+        if torch is None or type(x) not in (torch.Tensor, torch.nn.Parameter):
+            return None
+        if x.layout is not torch.strided or (x.requires_grad and torch.is_grad_enabled()):
             return None
         own = _own_type(x.dtype, x.device)
-        if own is None or x.requires_grad or x.is_conj() or x.is_neg():
+        if own is None or x.is_conj() or x.is_neg():
             return None
         if not _is_in_step(torch, own[1]):
             return None

@@ -59,7 +59,9 @@ def write_through_detach(x, y):
     z = x + y
     z.data[1:].mul_(3)
     z.detach().clamp_(min=0)
-    return z * x
+    state = x.new_ones(4)
+    state.data.add_(y[0])
+    return z * x * state
 
 
 def paused(x, y):
@@ -452,7 +454,7 @@ def test_an_empty_tensor(decorate, device):
 
 def test_pytorchs_own_transforms(decorate, device):
     x, f = leaves(device, 3)[0].detach(), decorate(lambda x: x.sin())
-    f(x)
+    y = f(leaf := x.clone().requires_grad_())
     assert_close(torch.func.grad(lambda x: f(x).sum())(x), x.cos())
     assert_close(torch.vmap(f)(x), x.sin())
     with forward_ad.dual_level():
@@ -460,6 +462,8 @@ def test_pytorchs_own_transforms(decorate, device):
         assert_close(forward_ad.unpack_dual(f(dual)).tangent, x * x.cos())
         with pytest.raises(RuntimeError, match="forward-mode"):
             strictly(decorate)(f.__wrapped__)(dual)
+        with pytest.raises(RuntimeError, match="forward-mode"):
+            torch.autograd.grad(y, leaf, dual)
         with pytest.raises(BufferError, match="forward-mode"):
             ty.grad(lambda x: x.sum())(dual)
     with pytest.raises(RuntimeError, match="batch of gradients"):
@@ -508,6 +512,21 @@ def test_tilerys_transforms(name, around, device):
     with torch.no_grad():
         arguments = leaves(device, (2, 3), (3, 3))
         assert_close(function(*arguments), theirs(*arguments))
+
+
+@pytest.mark.parametrize("around", [lambda f: f, ty.compile])
+def test_a_hand_over_inside_a_gradient(around, device):
+    def loss(x):
+        return (F.dropout(torch.logcumsumexp(x * x, 0)) * Reversed.apply(x)).sum()
+
+    [x] = leaves(device, 9)
+    torch.manual_seed(0)
+    loss(x).backward()
+    torch.manual_seed(0)
+    assert_close(around(ty.grad(loss))(x.detach()), x.grad)
+    for second, y in (ty.grad(lambda x: ty.grad(loss)(x).sum()), x.detach()), (ty.grad(loss), x):
+        with pytest.raises(TypeError, match="custom_jvp"):
+            around(second)(y)
 
 
 def test_a_pause_inside_a_gradient(device):

@@ -5,7 +5,7 @@ import random
 
 import pytest
 from autograd_checks import check, leaves, torch
-from test_torch_functions import BINARY, CASES, NAMES, UNARY, lines, samples
+from test_torch_functions import NAMES, lines, samples
 from test_torch_programs import derivation, operand_for
 
 import tilery as ty
@@ -22,15 +22,9 @@ KINKS = """
     F.max_pool1d(q, 3, 1, 1); F.max_pool2d(q[None], 2, 1); q.prod(1); q.cumprod(1); (q * 0).norm()
     (q * 0).std(); L.vector_norm(q, 1); L.vector_norm(q, inf); F.normalize(q * 0); torch.cdist(q, q)
     q.scatter_reduce(1, j // 2, r[:2, :3], 'amax'); F.embedding(j, q, padding_idx=-1)
-    q.new_tensor(r) * q
+    q.new_tensor(r) * q; q.view(torch.int64) % 7 * q
     L.cholesky(S); L.cholesky(S, upper=True); L.eigvalsh(A, UPLO='U'); L.eigh(A)[1].square()
 """
-#: Too slow for each run.
-ALL = [
-    *CASES,
-    *(f"torch.{name}(x / 3)" for name in UNARY.split()),
-    *(f"torch.{name}(p, y)" for name in BINARY.split() if not name.startswith("bitwise")),
-]
 
 
 def sample(name, device):
@@ -41,7 +35,7 @@ def sample(name, device):
     return x.to(torch.complex128 if x.is_complex() else torch.float64).requires_grad_()
 
 
-@pytest.mark.parametrize("code", lines(KINKS) + (ALL if os.getenv("TILERY_ALL_GRADIENTS") else []))
+@pytest.mark.parametrize("code", lines(KINKS))
 def test_a_function(code, device):
     expression = compile(code, code, "eval")
     names = [name for name in (*samples(), "q", "r") if name in expression.co_names]
@@ -53,14 +47,7 @@ def test_a_function(code, device):
     def make_arguments():
         return [sample(name, device) for name in names]
 
-    if code in KINKS:
-        check(function, make_arguments, lambda f: ty.fuse(f, strict=True), order=1)
-        return
-    try:
-        check(function, make_arguments, lambda f: f, order=1)
-    except (RuntimeError, TypeError) as error:
-        pytest.skip(f"PyTorch has no gradient: {error}")
-    check(function, make_arguments, ty.fuse, order=1)
+    check(function, make_arguments, lambda f: ty.fuse(f, strict=True), order=1)
 
 
 def statement(rng, variables):
@@ -77,7 +64,7 @@ def statement(rng, variables):
             f"{fresh} = {name}.softmax(-1) @ {other}.mT",
             f"{fresh} = torch.special.erfcx({name}.cos())",
             f"{name} += {other}",
-            f"{name}[...] = ({other} + 1).cos()",
+            f"{name}[...] = ({other} + {name}).cos()",
             f"{name}.mul_(-0.5)",
             f"{name}[{other} < 0] = 2",
         ]

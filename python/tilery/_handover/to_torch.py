@@ -16,8 +16,12 @@ _TORCH_DTYPES = {
 
 def run_in_torch(function: Function, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
     tape = _torch.tape.get()
-    handover = (tape and tape.hand_over(function)) or ToTorch(function)
-    return handover.run_and_take_back(args, kwargs)
+    handover = tape and tape.hand_over(function)
+    if handover is None and _core._is_capturing():
+        tensors = [x for x in leaves_of((args, dict(kwargs))) if type(x) is Tensor]
+        if _core._is_differentiated(tensors):
+            handover = _torch.of_autograd("rules").Ruled(function)
+    return (handover or ToTorch(function)).run_and_take_back(args, kwargs)
 
 
 class ToTorch(Handover):

@@ -112,6 +112,12 @@ _expand, _alias = _ASKED["Tensor.expand"], _ASKED["detach"]
 _ASKED["detach"] = _ASKED["Tensor.detach"] = lambda input: _core._Tape.detached(_alias(input))
 
 
+def _view(input: Tensor, *args: Any, **kwargs: Any) -> Any:
+    """One of another dtype has no gradient."""
+    is_cast = "dtype" in kwargs or (len(args) == 1 and isinstance(args[0], (torch.dtype, DType)))
+    return _ASKED["Tensor.view"](_core._Tape.detached(input) if is_cast else input, *args, **kwargs)
+
+
 def _storage_offset(x: Tensor) -> int:
     """An argument's base may begin inside its storage."""
     start = 0
@@ -195,6 +201,7 @@ FUNCTIONS: dict[str, Function] = {
     "positive": lambda input: input,
     "reshape_as": lambda input, other: _ASKED["reshape"](input, tuple(other.shape)),
     "storage_offset": _storage_offset,
+    "Tensor.view": _view,
     "view_as": lambda input, other: _ASKED["Tensor.view"](input, tuple(other.shape)),
 }
 

@@ -5,15 +5,12 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "graph/view.h"
 #include "ops/array/base.h"
-#include "ops/array/regions.h"
 #include "ops/build.h"
-#include "ops/transforms/lists.h"
+#include "ops/transforms/forward.h"
 #include "ops/transforms/pauses.h"
 #include "ops/transforms/recording.h"
 #include "ops/transforms/trace.h"
-#include "tilery/views.h"
 
 namespace tilery {
 
@@ -202,8 +199,9 @@ void Tape::replace(const Array& whole, const Tensor& value, bool is_changed) {
 }
 
 Array Tape::detached(const Array& x) {
-  const bool is_free = x.layout().size() == 0 || !detail::is_differentiated(x.glance());
-  return is_free ? x : Base::detached(x);
+  // One that has values may yet be given a derivative by a write.
+  const bool may_vary = ops::Differentiating::is_on() && ops::has_tangents(x.dtype()) && whole(x);
+  return may_vary ? Base::detached(x) : x;
 }
 
 bool Tape::is_detached_from(const Array& x, const Array& source) {

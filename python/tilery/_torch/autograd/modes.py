@@ -71,11 +71,16 @@ def _detached(x: Any) -> Any:
     return _core._Tape.detached(x) if type(x) is Tensor else x
 
 
-class _UsersFunctions:
-    """`Function.apply` has no hook, and would take tensors for constants. So while any thread needs
-    it, there is another, which hands them over."""
+def _apply(kind: type, /, *args: Any, **kwargs: Any) -> Any:
+    """`Function.apply` has no hook, and would take tensors for constants. This hands them over."""
+    own = _OWN_APPLY.__get__(None, kind)
+    if Tensor not in map(type, nesting.leaves_of((args, kwargs))):
+        return own(*args, **kwargs)
+    return _torch.apart(_handover.run_in_torch, own, args, kwargs)
 
-    _own = vars(Function)["apply"]
+
+class _UsersFunctions:
+    """Has `_apply` in place for as long as some thread needs it."""
 
     def __init__(self) -> None:
         self._count, self._lock = 0, threading.Lock()
@@ -84,19 +89,14 @@ class _UsersFunctions:
         with self._lock:
             self._count += 1
             if self._count == 1:
-                Function.apply = classmethod(self._apply)
+                Function.apply = classmethod(_apply)
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._count -= 1
             if self._count == 0:
-                Function.apply = vars(type(self))["_own"]
-
-    def _apply(self, kind: type, /, *args: Any, **kwargs: Any) -> Any:
-        own = vars(type(self))["_own"].__get__(None, kind)
-        if Tensor not in map(type, nesting.leaves_of((args, kwargs))):
-            return own(*args, **kwargs)
-        return _torch.apart(_handover.run_in_torch, own, args, kwargs)
+                Function.apply = _OWN_APPLY
 
 
+_OWN_APPLY = vars(Function)["apply"]
 _users_functions = _UsersFunctions()

@@ -8,6 +8,7 @@ import torch
 
 from tilery import _torch
 from tilery._core import _Recording
+from tilery._torch.autograd import modes
 
 Function = Callable[..., Any]
 Flags = tuple[bool, ...]
@@ -104,9 +105,11 @@ class Tilery(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
         given = tuple([x is not None for x in cotangents])
         if True not in given:
             return tuple(gradients)
-        if is_differentiable := torch.is_grad_enabled():
-            del operands[len(gradients) - 1 :]
         operands += [_plain(x) for x in cotangents if x is not None]
+        if obstacle := modes.obstacle():
+            raise RuntimeError(f"the backward of a fused function cannot run under {obstacle}")
+        if is_differentiable := torch.is_grad_enabled():
+            del operands[len(gradients) - 1 : -given.count(True)]
         function, places = plan.backward(given, is_differentiable)
         for place, gradient in zip(places, function(operands), strict=True):
             gradients[place + 1] = gradient
