@@ -33,10 +33,12 @@ std::vector<Array> arrays_in(nb::handle tensors) {
 
 void bind_recording(nb::module_& module) {
   nb::class_<Recording>(module, "_Recording")
-      .def("__call__",
-           [](const Recording& self, const nb::args& operands) {
-             return nb::tuple(to_python(self(to_tensors(operands))));
-           })
+      .def(
+          "__call__",
+          [](const Recording& self, const nb::args& operands) {
+            return nb::tuple(to_python(self(to_tensors(operands))));
+          },
+          nb::sig("def __call__(self, *operands: typing.Any) -> tuple[Tensor, ...]"))
       .def("results_of", &Recording::results_of)
       .def("operands_of", &Recording::operands_of)
       .def("pullback", &Recording::pullback)

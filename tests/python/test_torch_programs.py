@@ -200,7 +200,7 @@ def test_parameters_are_taken_without_gradients(device):
     expected = weight.detach() * 0
     (weight**2).sum().backward()
     with pytest.raises(RuntimeError, match="leaf Variable"):
-        ty.fuse(descend)([weight, other])
+        ty.fuse(lambda p: p.sub_(p.grad))(weight)
     with torch.no_grad():
         ty.fuse(descend)([weight, other])
     assert_same(weight.detach(), expected)

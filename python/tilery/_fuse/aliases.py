@@ -76,7 +76,7 @@ class Reach:
                 self.names.add(exposure.package_of(value.__name__))
             elif callable(value) or type(value) is Tensor:
                 self.names.add(exposure.package_of(getattr(value, "__module__", None)))
-            if type(value) in (MethodType, BuiltinMethodType):
+            if type(value) is MethodType or type(value) is BuiltinMethodType:
                 self.names_a_torch_function |= _is_torch_function(value.__self__)
             if type(value) in (FunctionType, MethodType, functools.partial):
                 yield value

@@ -71,7 +71,9 @@ def fuse(function: Any = None, /, *, strict: bool = False) -> Any:
         if call.outer and out is None and (arguments.has_tensors or not arguments.arrays):
             return _join(call, call.outer, args, kwargs)
         obstacle, needs_tape = arguments.obstacle(reach), False
-        if sys.modules.get("torch") and not _NUMPYS.issuperset(map(type, arguments.arrays.values())):
+        if sys.modules.get("torch") and not _NUMPYS.issuperset(
+            map(type, arguments.arrays.values())
+        ):
             if call.outer and out is None and _torch.tape.get():
                 return _join(call, call.outer, args, kwargs)
             obstacle, needs_tape = _torch.of_autograd("loans").judged(arguments, reach)

@@ -147,9 +147,9 @@ def _node(
             operands[at] = convert(operands[at])
         outputs = function(operands)
         for output, (number, is_recorded) in zip(outputs, writes, strict=False):
-            own, convert = sources[number]
+            own, in_order = sources[number]
             others = [values[other] for other, _ in sources if other != own]
-            target = values[own] if convert is None else convert(values[own])
+            target = values[own] if in_order is None else in_order(values[own])
             tape.write_back(target, output, is_recorded, others)
         return outputs
 
