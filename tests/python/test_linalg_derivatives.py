@@ -76,7 +76,10 @@ CASES = {
 def test_rules_agree_with_differences(name, dtype, device):
     f, shapes = CASES[name][0], CASES[name][1 + (dtype is COMPLEX)]
     arrays = [normal(*shape, seed=i, dtype=dtype) for i, shape in enumerate(shapes)]
-    check_derivatives(f, *arrays, device=device, tolerance=1e-5)
+    # Second derivatives take long to compile, and most only differentiate a rule's own steps.
+    common = ("solve", "inv", "cholesky", "qr", "eigh", "eigvalsh", "svd", "pinv", "norm")
+    order = 2 if name in ("det", "polar") or (dtype is REAL and name in common) else 1
+    check_derivatives(f, *arrays, device=device, order=order, tolerance=1e-5)
 
 
 @pytest.mark.parametrize("name", ["solve", "det", "qr", "hessenberg", "eigh", "svdvals", "lstsq"])

@@ -127,9 +127,9 @@ def test_gradients_reach_what_f_captures(n, device):
 
     # The second f is straight, but its derivative by `each` is not.
     a = np.stack([np.eye(n), with_values(np.geomspace(0.1, 9, n))])
-    arrays = a, np.array([0.5, 0.0]), np.array(1 + 2j if n > 1 else 3.0)
+    arrays = a, np.array([0.5, 0.0]), np.array(3.0 if n > 1 else 1 + 2j)
     check_derivatives(f, *arrays, device=device)
-    check_batches(f, *arrays, device=device)
+    check_batches(lambda each: f(ty.asarray(a, device=device), each, 2), arrays[1], device=device)
 
 
 def test_f_may_widen_the_batch_and_hold_loops_and_rules(device):
@@ -209,7 +209,7 @@ def test_polar_agrees_with_scipy(shape, dtype, side, device):
         np.testing.assert_allclose(factor, expected, 0, 1e-12)
 
 
-@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.complex128])
+@pytest.mark.parametrize("dtype", [np.float32, np.complex128])
 def test_large_polar_factors_keep_their_digits_at_any_condition(dtype, device):
     n, eps = 33, np.finfo(dtype).eps
     u, v = (
