@@ -147,7 +147,7 @@ class Compiled {
     static constexpr char of_these_types = 0;
     const void* const types = &of_these_types;
     others.append(reinterpret_cast<const char*>(&types), sizeof(void*));
-
+    // NOLINTNEXTLINE(bugprone-use-after-move): `add` only tells the kinds of references apart.
     const auto body = [&](std::span<Tensor* const> stand_ins, std::span<const Tensor> traced) {
       const auto passed = [&]<class Arg>(const Arg& arg,
                                          std::size_t place) -> Passed<Arg, Args...> {
