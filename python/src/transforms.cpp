@@ -8,6 +8,7 @@
 #include "casters.h"
 #include "memory.h"
 #include "module.h"
+#include "tilery/program.h"
 
 // tilery/_transforms takes nested values apart, so these get lists.
 namespace tilery::python {
@@ -52,8 +53,9 @@ void bind_transforms(nb::module_& module) {
              [](nb::handle f, nb::handle rule, bool is_forward, const Tensors& operands) {
                return (is_forward ? custom_jvp : custom_vjp)(held(f), held(rule))(operands);
              });
-  module.def("_is_differentiated", [](const Tensors& all) {
-    return std::ranges::any_of(all, detail::is_differentiated);
+  module.def("_is_differentiated", [](nb::handle all) {
+    // To take the value of a tensor that is lent would copy it.
+    return Capture::is_running() && std::ranges::any_of(to_tensors(all), detail::is_differentiated);
   });
 }
 
