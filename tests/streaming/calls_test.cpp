@@ -90,7 +90,7 @@ TEST_P(StreamedCalls, NeedNoScratchForWhatIsOnlySavedOrNotWanted) {
 TEST_P(StreamedCalls, FindTheFirstSingularMatrixOfAllTiles) {
   Tensor a = broadcast_to(eye(3, 3), {7, 3001, 3, 3}) * 2;
   a[{Slice{5}, 2999}] = 1;
-  const Streaming scope(within(for_device(120'000)));
+  const Streaming scope(within(for_device(30'000)));
   EXPECT_REFUSED(ValueError, linalg::inv(a), "matrix [5, 2999]", "singular");
   EXPECT_REFUSED(ValueError, linalg::cholesky(a), "matrix [5, 2999]", "positive definite");
 }
