@@ -44,7 +44,7 @@ void bind_transforms(nb::module_& module) {
     const auto [values, gradients] = detail::gradients(held(f), primals);
     return std::pair(values, gradients);
   });
-  module.def("_mapped", [](nb::handle f, const Tensors& operands, const nb::list& given) {
+  module.def("_mapped", [](nb::handle f, const Tensors& operands, nb::handle given) {
     std::vector<MaybeAxis> axes;
     for (const nb::handle axis : given) axes.emplace_back(to_axis(axis));
     return detail::mapped(held(f), operands, axes);

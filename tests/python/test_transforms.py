@@ -3,6 +3,7 @@
 import dataclasses
 import gc
 import math
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -42,6 +43,11 @@ def close(found, expected):
         (lambda x: np.fmod(x[0], 5) + np.modf(x[1])[0], [0, 0], [1, 1]),
         (lambda x: np.logaddexp2(x[0], x[1]), [1, 1], [0.5, 0.5]),
         (lambda x: scipy.special.xlogy(x[0], x[1]), [0, np.e], [1, 0]),
+        (
+            lambda x: (np.arcsin(x + 0j) - np.arccos(x + 0j)).imag.sum(),
+            [1.25, -1.25],
+            [8 / 3, -8 / 3],
+        ),
         (lambda x: np.sinc(x[0]), [1e-9], [-(np.pi**2) / 3e9]),
         (lambda x: ty.sum(ty.quantile(ty.arange(3.0), x)), [0, 0.5, 1], [2, 2, 2]),
         (lambda x: np.pad(x, 2, constant_values=x[0]).sum(), [1, 2], [5, 1]),
@@ -296,15 +302,18 @@ def test_a_rule_replaces_the_derivative_but_not_that_of_what_is_closed_over():
     close([float(x) for x in ty.grad(f, (0, 1))(2.0, 3.0)], [0.5, 20])
 
 
-def test_rules_hold_in_a_reducer():
+def test_rules_hold_in_a_reducer_and_in_another_thread():
     steep = ty.custom_jvp(lambda x: x + 1)
     steep.defjvp(lambda p, t: (steep(*p), 5 * t[0]))
-    total = ty.Reducer(
-        identity=(0,),
-        lift=lambda x, _: (x * ty.stop_gradient(x) + steep(x),),
-        merge=lambda a, b: (a[0] + b[0],),
-    )
+
+    def f(x):
+        return x * ty.stop_gradient(x) + steep(x)
+
+    total = ty.Reducer(identity=(0,), lift=lambda x, _: (f(x),), merge=lambda a, b: (a[0] + b[0],))
+    close(ty.reduce(X, total)[0], np.sum(X * X + X + 1))
     close(ty.grad(lambda x: ty.reduce(x, total)[0])(X), X + 5)
+    with ThreadPoolExecutor(1) as pool:
+        close(ty.grad(lambda x: pool.submit(f, x).result().sum())(X), X + 5)
 
 
 def test_a_function_with_a_rule_may_call_another_library():

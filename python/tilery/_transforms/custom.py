@@ -55,7 +55,9 @@ def _ruled(fun: Function, others: Sequence[int], rules: list[_Rule], define: Fun
     @functools.wraps(fun)
     def ruled(*args: Any, **kwargs: Any) -> Any:
         tensors = Tree((args, kwargs), lambda leaf: type(leaf) is Tensor).leaves
-        if not _core._is_differentiated(tensors):
+        # Outside a capture, a tensor without values may be another thread's.
+        may_vary = rules and not (_core._is_capturing() or all(map(_core._has_values, tensors)))
+        if not (may_vary or _core._is_differentiated(tensors)):
             return fun(*args, **kwargs)
         if not rules:
             raise TypeError(f"{name}: {ruled.__name__} has no rule; call its {define.__name__}")

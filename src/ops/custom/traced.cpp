@@ -78,7 +78,9 @@ std::vector<T> Traced::replay(const std::vector<Tensor>& outputs, const auto& ar
     for (const NodePtr& input : source->inputs) args.push_back(value_of(input));
     if (const graph::OperatorPtr annotation = annotation_in(*source)) {
       // It gives its first operands.
-      if constexpr (std::is_same_v<T, Tensor>) args = make_call(annotation, args);
+      if constexpr (std::is_same_v<T, Tensor>) {
+        if (Differentiating::is_on()) args = make_call(annotation, args);
+      }
       values.emplace(node, args[result->number]);
       continue;
     }

@@ -26,6 +26,9 @@ struct Point {
   const Tensor& r;
 };
 
+/// Then the result tells on which side of a branch cut it lies.
+bool is_complex_at(const Point& p) { return kind_of(p.x.dtype()) == Kind::complex; }
+
 Tensor wide(const Tensor& x) { return astype(x, float64); }
 
 /// The derivative of a positive function that has none in closed form, to about 12 digits: by
@@ -131,17 +134,17 @@ Table partials() {
       {"sin", {TILERY_IS(cos(p.x))}},
       {"cos", {TILERY_IS(-sin(p.x))}},
       {"tan", {TILERY_IS(1 + square(p.r))}},
-      {"asin", {TILERY_IS(rsqrt((1 - p.x) * (1 + p.x)))}},
-      {"acos", {TILERY_IS(-rsqrt((1 - p.x) * (1 + p.x)))}},
+      {"asin", {TILERY_IS(is_complex_at(p) ? reciprocal(cos(p.r)) : rsqrt((1 - p.x) * (1 + p.x)))}},
+      {"acos",
+       {TILERY_IS(is_complex_at(p) ? -reciprocal(sin(p.r)) : -rsqrt((1 - p.x) * (1 + p.x)))}},
       {"atan", {TILERY_IS(reciprocal(1 + square(p.x)))}},
       {"atan2", {TILERY_IS(over_squares(p.y, p)), TILERY_IS(-over_squares(p.x, p))}},
       {"sinh", {TILERY_IS(cosh(p.x))}},
       {"cosh", {TILERY_IS(sinh(p.x))}},
       {"tanh", {TILERY_IS(1 - square(p.r))}},
-      {"asinh",
-       {TILERY_IS(kind_of(p.x.dtype()) == Kind::complex ? rsqrt(1 + square(p.x))
-                                                        : reciprocal(hypot(p.x, 1)))}},
-      {"acosh", {TILERY_IS(rsqrt(p.x - 1) * rsqrt(p.x + 1))}},
+      {"asinh", {TILERY_IS(reciprocal(is_complex_at(p) ? cosh(p.r) : hypot(p.x, 1)))}},
+      {"acosh",
+       {TILERY_IS(is_complex_at(p) ? reciprocal(sinh(p.r)) : rsqrt(p.x - 1) * rsqrt(p.x + 1))}},
       {"atanh", {TILERY_IS(reciprocal((1 - p.x) * (1 + p.x)))}},
 
       {"erf", {TILERY_IS(exp(-square(p.x)) * (2 * inv_sqrtpi))}},

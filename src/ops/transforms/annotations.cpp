@@ -154,6 +154,10 @@ bool has_annotations(const graph::Function& function) {
   });
 }
 
+bool may_be_differentiating() {
+  return Differentiating::is_on() || exec::Capturing::current() == nullptr;
+}
+
 bool is_linearizing() { return Linearizing::is_on(); }
 
 Tensors with_rule(std::string name, const Tensors& operands, const TensorFunction& compute,
@@ -180,6 +184,7 @@ bool tilery::detail::is_differentiated(const Tensor& x) {
 }
 
 tilery::Tensor tilery::stop_gradient(const Tensor& x) {
+  const ops::Differentiating perhaps(ops::may_be_differentiating());
   if (!ops::is_differentiated(x)) return x;
   return ops::make_call(std::make_shared<ops::StopGradient>(), {x})[0];
 }

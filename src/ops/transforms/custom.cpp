@@ -1,6 +1,7 @@
 // The rules that users attach to their functions. A rule serves one direction. Since it is linear,
 // its own pullback, taken anywhere, serves the other.
 #include "ops/build.h"
+#include "ops/transforms/annotations.h"
 #include "ops/transforms/forward.h"
 #include "ops/transforms/lists.h"
 #include "ops/transforms/reverse.h"
@@ -50,6 +51,7 @@ Tangents ruled_tangents(const DerivativeRule& rule, Direction direction, const F
 
 TensorFunction with_users_rule(TensorFunction f, DerivativeRule rule, Direction direction) {
   return [f = std::move(f), rule = std::move(rule), direction](const Tensors& operands) {
+    const Differentiating perhaps(may_be_differentiating());
     return with_rule("a custom rule", operands, f,
                      [=](const Forward& call) { return ruled_tangents(rule, direction, call); });
   };
