@@ -324,7 +324,7 @@ def test_a_hand_over_keeps_its_gradient(name, decorate, device):
         "torch.asarray(x)",
         "torch.tensor(x)",
         "x.cpu()",
-        "torch.tensor(x.numpy())",
+        "torch.tensor(x.cpu().numpy())",
     ],
 )
 def test_a_conversion_is_right_or_refused(code, decorate, device):
@@ -332,7 +332,7 @@ def test_a_conversion_is_right_or_refused(code, decorate, device):
     try:
         check(f, lambda: leaves(device, 3), decorate)
     except (TypeError, RuntimeError) as error:
-        assert "cpu" not in code and ("grad" in str(error) or "values" in str(error))
+        assert code != "x.cpu()" and ("grad" in str(error) or "values" in str(error))
 
 
 def test_writes_to_arguments(decorate, device):
@@ -426,6 +426,7 @@ def test_the_graph_is_kept_hooked_and_freed(decorate, device):
         first.sum().backward(retain_graph=True)
         second.sum().backward()
         assert_close(seen, [2 * x.exp(), x.cos()])
+        ty.synchronize(device)  # Its kernels hold their arguments.
         assert alive() is None
         with pytest.raises(RuntimeError, match="second time"):
             first.sum().backward()
@@ -527,6 +528,11 @@ def test_a_hand_over_inside_a_gradient(around, device):
     for second, y in (ty.grad(lambda x: ty.grad(loss)(x).sum()), x.detach()), (ty.grad(loss), x):
         with pytest.raises(TypeError, match="custom_jvp"):
             around(second)(y)
+
+
+def test_a_function_of_pytorchs_in_a_batch(device):
+    x = leaves(device, (2, 3))[0].detach()
+    assert_close(ty.vmap(lambda row: Reversed.apply(row) * 2)(x), x * 2)
 
 
 def test_a_pause_inside_a_gradient(device):

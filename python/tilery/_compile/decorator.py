@@ -148,7 +148,7 @@ class _Captures:
         if reach.obstacle and all(isinstance(x.value, np.ndarray) for x in findings.arrays):
             raise Uncapturable(reach.obstacle)
         options = Options(self._strict, decorator.takes_out(self._function), reach.allows_buffers)
-        if sys.modules.get("torch") and _torch.of_autograd("captures").needs_tape(findings):
+        if sys.modules.get("torch") and _torch.of_autograd("captures").needs_tape(findings, reach):
             recorded: Attempt = _torch.of_autograd("captures").TapeAttempt(
                 findings, options, adopts_all
             )

@@ -26,7 +26,7 @@ Tie::Tie(Array source, Picks picks, Shape shape)
 
 Tensor Tie::read(const Tensor& old) const {
   // A view keeps its derivative through a pause.
-  const Tensor part = source_.glance()[to_indices(picks_)];
+  Tensor part = source_.value([&](const Tensor&) { return source_.glance()[to_indices(picks_)]; });
   if (!is_detached_) return part;
   return is_differentiated(old) ? overwritten(old, part) : stop_gradient(part);
 }

@@ -19,19 +19,20 @@ from tilery._compile.memory import Memory
 from tilery._compile.outcome import Outcome, Step
 from tilery._compile.stand_ins import StandIns
 from tilery._core import Device, Tensor
+from tilery._fuse.aliases import Reach
 from tilery._torch.autograd import modes, tape
 from tilery._torch.autograd.nodes import Differentiable
 from tilery._torch.autograd.tape import Function, Tape
 
 
-def needs_tape(findings: Findings) -> bool:
+def needs_tape(findings: Findings, reach: Reach) -> bool:
     values = [found.value for found in findings.arrays]
     if not any(isinstance(x, torch.Tensor) and x.requires_grad for x in values):
         return False
     if not torch.is_grad_enabled() and not modes.ENABLERS.isdisjoint(findings.spelling.names):
         raise Uncapturable("gradients that it enables itself")
-    if torch.is_grad_enabled() and "checkpoint" in findings.spelling.names:
-        raise Uncapturable("a checkpoint")
+    if torch.is_grad_enabled() and (cause := modes.obstacle_in(findings.spelling.names, reach)):
+        raise Uncapturable(cause)
     return bool(torch.is_grad_enabled())
 
 

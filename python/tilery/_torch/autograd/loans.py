@@ -27,8 +27,8 @@ def judged(arguments: Arguments, reach: Reach) -> tuple[str | None, bool]:
         return None, False
     if any(map(_is_left_out, arrays)):
         return "an empty or unusual tensor that requires a gradient", False
-    if reach.names_a_torch_function or "checkpoint" in reach.names:
-        return "a torch.autograd.Function or a checkpoint", False
+    if obstacle := modes.obstacle_in(reach.names, reach):
+        return obstacle, False
     return None, any(map(is_plain, arrays))
 
 

@@ -2,7 +2,7 @@
 
 import contextlib
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 import torch
@@ -11,6 +11,7 @@ from torch.autograd import Function, forward_ad
 from tilery import _core, _handover, _torch
 from tilery._core import Tensor
 from tilery._fuse import nesting
+from tilery._fuse.aliases import Reach
 
 #: Code that spells one of these may want gradients under `no_grad`.
 ENABLERS = frozenset({"enable_grad", "set_grad_enabled"})
@@ -23,6 +24,13 @@ def obstacle() -> str | None:
     if are_transforms_active():
         return "torch.func"
     return "PyTorch's forward-mode AD" if forward_ad._current_level >= 0 else None
+
+
+def obstacle_in(names: Collection[str], reach: Reach) -> str | None:
+    """What code that spells `names` does for gradients, and that has no hook."""
+    if reach.names_a_torch_function:
+        return "the apply of a torch.autograd.Function"
+    return "a checkpoint" if "checkpoint" in names else None
 
 
 @contextlib.contextmanager
@@ -74,7 +82,8 @@ def _detached(x: Any) -> Any:
 def _apply(kind: type, /, *args: Any, **kwargs: Any) -> Any:
     """`Function.apply` has no hook, and would take tensors for constants. This hands them over."""
     own = _OWN_APPLY.__get__(None, kind)
-    if Tensor not in map(type, nesting.leaves_of((args, kwargs))):
+    tensors = [x for x in nesting.leaves_of((args, kwargs)) if type(x) is Tensor]
+    if not tensors or not (_torch.tape.get() or _core._is_differentiated(tensors)):
         return own(*args, **kwargs)
     return _torch.apart(_handover.run_in_torch, own, args, kwargs)
 
