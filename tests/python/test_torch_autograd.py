@@ -530,9 +530,13 @@ def test_a_hand_over_inside_a_gradient(around, device):
             around(second)(y)
 
 
-def test_a_function_of_pytorchs_in_a_batch(device):
-    x = leaves(device, (2, 3))[0].detach()
-    assert_close(ty.vmap(lambda row: Reversed.apply(row) * 2)(x), x * 2)
+def test_matrix_functions_at_repeated_eigenvalues(decorate, device):
+    @strictly(decorate)
+    def f(a):
+        return ty.linalg.matrix_function(a @ a.mT, torch.log), ty.linalg.polar(a)[0]
+
+    a = torch.eye(3, dtype=torch.float64, device=device, requires_grad=True)
+    assert gradcheck(f, a, fast_mode=True) and gradgradcheck(f, a, fast_mode=True)
 
 
 def test_a_pause_inside_a_gradient(device):

@@ -97,6 +97,7 @@ COUNTERPARTS = {
     "real": "z.real; torch.real(x)",
     "imag": "z.imag; torch.imag(z); torch.view_as_real(z); torch.view_as_complex(x.view(3, 2, 2))",
     "positive": "torch.positive(x)",
+    "stop_gradient": "torch.detach(t)",
     "conj": "x.conj(); z.conj() * 1; z.conj_physical(); x.conj_physical(); z.mH @ z; x.H",
     "where": """torch.where(b, x, 0); torch.where(b, 1.0, 0); torch.where(b, n, s); x.where(b, t)
         torch.where(b)[1] * 1""",
@@ -230,7 +231,7 @@ COUNTERPARTS = {
 #: PyTorch has no such function, or has one that takes no tensor.
 WITHOUT_COUNTERPART = """arange linspace eye result_type broadcast_shapes fma betainc nanprod nanvar
     nanstd nanmin nanmax nanargmin nanargmax correlate convolve min_pool inflate fft.fftfreq
-    fft.rfftfreq linalg.save_eigh linalg.hessenberg"""
+    fft.rfftfreq linalg.save_eigh linalg.hessenberg linalg.matrix_function linalg.polar"""
 
 UNARY = """abs acos acosh asin asinh atan atanh ceil cos cosh erf erfc exp exp2 expm1 floor isfinite
     isinf isnan log log1p log2 log10 logical_not negative reciprocal round rsqrt sigmoid sign
