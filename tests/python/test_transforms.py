@@ -73,6 +73,25 @@ def test_second_derivatives_at_ties_and_zeros():
     close(hessian(ty.prod, np.array([0.0, 0, 3])), [[0, 3, 0], [3, 0, 0], [0, 0, 0]])
 
 
+@pytest.mark.parametrize(
+    ("root", "expected"),
+    [
+        (np.abs, 2 * np.eye(2)),
+        (lambda x: np.abs(x[0] + 1j * x[1]), 2 * np.eye(2)),
+        (lambda x: np.hypot(x[0], x[1]), 2 * np.eye(2)),
+        (lambda x: np.sqrt(np.sum(x * x))[None], 2 * np.eye(2)),
+        (lambda x: np.linalg.norm(x, keepdims=True), 2 * np.eye(2)),
+        (np.std, [[0.5, -0.5], [-0.5, 0.5]]),
+    ],
+)
+def test_the_square_of_a_root_is_smooth_at_zero(root, expected):
+    for square in lambda r: r**2, lambda r: r * r:
+        gradient = ty.grad(lambda x, square=square: np.sum(square(root(x))))
+        close(gradient(np.zeros(2)), [0, 0])
+        close(gradient(X[:2]), expected @ X[:2])
+        close([ty.jvp(gradient, (np.zeros(2),), (t,))[1] for t in np.eye(2)], expected)
+
+
 @dataclasses.dataclass
 class Model:
     weights: np.ndarray

@@ -5,6 +5,7 @@
 #include "core/fail.h"
 #include "core/interned.h"
 #include "ops/build.h"
+#include "ops/elementwise/squares.h"
 #include "scalar/tracer.h"
 #include "tilery/elementwise.h"
 
@@ -86,6 +87,10 @@ Tensor apply(std::string_view operation, scalar::Op op, Operands operands) {
   for (const Operand* operand : operands) {
     inputs.push_back(graph::Handle::take(to_tensor(operation, *operand, dtype, device)));
     check_same_device(operation, device, inputs.back()->device);
+  }
+  if (op == scalar::Op::square || (op == scalar::Op::multiply && inputs[0] == inputs[1])) {
+    const Tensor x = graph::Handle::wrap(inputs[0]);
+    return smoothed(make_elementwise(operation, function(op, dtype), std::move(inputs)), x);
   }
   return make_elementwise(operation, function(op, dtype), std::move(inputs));
 }

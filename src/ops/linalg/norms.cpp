@@ -6,8 +6,10 @@
 #include "core/fail.h"
 #include "core/shape.h"
 #include "kernels/library.h"
+#include "ops/elementwise/squares.h"
 #include "ops/linalg/matrix_batch.h"
 #include "ops/linalg/spectrum.h"
+#include "ops/transforms/annotations.h"
 #include "ops/transforms/rules.h"
 #include "tilery/creation.h"
 #include "tilery/decompositions.h"
@@ -54,7 +56,7 @@ Tensor root_sum_of_squares(const Tensor& x, const ReduceOptions& over) {
 /// `compute` of `x`, a norm whose gradient is `slope` of x over that norm. It is 0 at 0.
 Tensor with_slope(const Tensor& x, const ReduceOptions& over,
                   const std::function<Tensor(const Tensor&)>& compute,
-                  std::function<Tensor(const Tensor&)> slope) {
+                  std::function<Tensor(const Tensor&)> slope, TensorFunction square = {}) {
   const auto rule = [over, slope = std::move(slope)](ops::Forward& call) {
     const Tensor& own = call.operands[0];
     Shape kept = own.shape();
@@ -65,12 +67,15 @@ Tensor with_slope(const Tensor& x, const ReduceOptions& over,
         sum(real(ops::chain(slopes, call.tangent(0))), {over.axes, over.keepdims})};
   };
   const auto listed = [&](const ops::Tensors& fixed) { return ops::Tensors{compute(fixed[0])}; };
-  return ops::with_rule("norm", {x}, listed, rule)[0];
+  return ops::root_with_rule("norm", {x}, listed, rule, std::move(square));
 }
 
 Tensor euclidean_norm(const Tensor& x, const ReduceOptions& over) {
   const auto compute = [&](const Tensor& fixed) { return root_sum_of_squares(fixed, over); };
-  return with_slope(x, over, compute, ops::conjugate);
+  const auto squares = [over](const ops::Tensors& own) {
+    return ops::Tensors{sum(ops::squared_magnitude(own[0]), {over.axes, over.keepdims})};
+  };
+  return with_slope(x, over, compute, ops::conjugate, squares);
 }
 
 /// The largest of some magnitudes, or the smallest if `sign` is negative.

@@ -63,7 +63,11 @@ Tensor Over::spread(Spread wanted, const Tensor& x, const Operand& freedom, bool
     const auto rule = [=, axes = axes_](const Forward& call) {
       return Tangents{spread_tangent(call, axes, wanted == Spread::deviation, skips_nan)};
     };
-    return with_rule(std::string(operation_), {x, divisor}, compute, rule)[0];
+    const auto variance = [own = *this, skips_nan](const Tensors& given) {
+      return Tensors{own.spread(Spread::variance, given[0], given[1], skips_nan)};
+    };
+    return root_with_rule(std::string(operation_), {x, divisor}, compute, rule,
+                          wanted == Spread::deviation ? variance : TensorFunction());
   }
   const auto of_reals = [&](const Tensor& values) {
     const Tensor scaled = divide(make_reduction(reducer, values, axes_, keepdims_, 0), divisor);

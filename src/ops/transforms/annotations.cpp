@@ -28,8 +28,15 @@ class StopGradient final : public Annotation {
 /// Takes a function's results and then its operands, and gives those results.
 class OwnRule final : public Annotation {
  public:
-  OwnRule(std::string name, std::size_t result_count, Rule rule)
-      : name_(std::move(name)), count_(result_count), rule_(std::move(rule)) {}
+  OwnRule(std::string name, std::size_t result_count, Rule rule, TensorFunction square = {})
+      : name_(std::move(name)),
+        count_(result_count),
+        rule_(std::move(rule)),
+        square_(std::move(square)) {}
+
+  std::optional<Tensor> square(const Tensors& operands) const {
+    return square_ ? std::optional(square_(after(count_, operands))[0]) : std::nullopt;
+  }
 
   std::string_view name() const override { return name_; }
   graph::Types result_types(std::span<const graph::Type> operands) const override {
@@ -75,6 +82,7 @@ class OwnRule final : public Annotation {
   std::string name_;
   std::size_t count_;
   Rule rule_;
+  TensorFunction square_;
 };
 
 /// Takes what is fixed, and then the tangents.
@@ -129,6 +137,17 @@ class Linear final : public Annotation {
   std::size_t count_;
 };
 
+Tensors ruled(std::string name, const Tensors& operands, const TensorFunction& compute, Rule rule,
+              TensorFunction square) {
+  if (std::ranges::none_of(operands, is_differentiated)) return compute(operands);
+  Tensors fixed;
+  for (const Tensor& x : operands) fixed.push_back(stop_gradient(x));
+  const Tensors results = compute(std::move(fixed));
+  return make_call(std::make_shared<OwnRule>(std::move(name), results.size(), std::move(rule),
+                                             std::move(square)),
+                   joined(results, operands));
+}
+
 }  // namespace
 
 void Annotation::show(graph::Attributes& attributes) const {
@@ -162,12 +181,19 @@ bool is_linearizing() { return Linearizing::is_on(); }
 
 Tensors with_rule(std::string name, const Tensors& operands, const TensorFunction& compute,
                   Rule rule) {
-  if (std::ranges::none_of(operands, is_differentiated)) return compute(operands);
-  Tensors fixed;
-  for (const Tensor& x : operands) fixed.push_back(stop_gradient(x));
-  const Tensors results = compute(std::move(fixed));
-  return make_call(std::make_shared<OwnRule>(std::move(name), results.size(), std::move(rule)),
-                   joined(results, operands));
+  return ruled(std::move(name), operands, compute, std::move(rule), {});
+}
+
+Tensor root_with_rule(std::string name, const Tensors& operands, const TensorFunction& compute,
+                      Rule rule, TensorFunction square) {
+  return ruled(std::move(name), operands, compute, std::move(rule), std::move(square))[0];
+}
+
+std::optional<Tensor> declared_square(const graph::Definition& definition) {
+  if (definition.as<graph::Result>() == nullptr) return std::nullopt;
+  const graph::DefinitionPtr call = definition.inputs[0]->definition();
+  const auto* own = dynamic_cast<const OwnRule*>(call->as<graph::Call>()->op.get());
+  return own != nullptr ? own->square(tensors_of(call->inputs)) : std::nullopt;
 }
 
 Tensors apply_linear(LinearMap map, const Tensors& fixed, const Tensors& tangents) {

@@ -21,6 +21,12 @@ class Annotation : public Operator {
 /// Whether it is a call of `stop_gradient`.
 bool stops_gradients(const graph::Definition& definition);
 
+/// As `with_rule`, for one result that is the root of `square` of the same operands.
+Tensor root_with_rule(std::string name, const Tensors& operands, const TensorFunction& compute,
+                      Rule rule, TensorFunction square);
+/// That square, if this is such a result.
+std::optional<Tensor> declared_square(const graph::Definition& definition);
+
 /// Those in its loops and branches count too.
 bool has_annotations(const graph::Function& function);
 
