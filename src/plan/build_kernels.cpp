@@ -145,7 +145,8 @@ class KernelWriter {
       return each_part(entry,
                        [&](ir::Type, int part) { return results[reduce->first_part + part]; });
     }
-    if (how.stores_first_input()) return look_up(entry, use, how.as<graph::Gather>());
+    const Use& first = fusion_.uses[job_.function.inputs(entry)[0]][use.inputs[0]];
+    if (first.is_table) return look_up(entry, use, how.as<graph::Gather>());
     return input(entry, use, 0);
   }
 

@@ -547,7 +547,9 @@ class Grouper {
       bool is_needed = node(input).size > 0;
       const auto* view = how.as<graph::View>();
       const auto* gather = how.as<graph::Gather>();
-      needed.is_table = how.stores_first_input() && use.inputs.empty();
+      // A result is stored anyway.
+      const bool is_stored = how.as<graph::Materialize>() != nullptr && outputs_[entry] != nullptr;
+      needed.is_table = how.stores_first_input() && use.inputs.empty() && !is_stored;
       if (view != nullptr || (gather != nullptr && needed.is_table)) {
         for (const Expr& expr : view != nullptr ? view->map : gather->map) {
           needed.index.push_back(index::compose(tracked(expr), use.index, extents(use)));
