@@ -109,9 +109,9 @@ int sift(const Scatter& job, Range entries, Range places, Entry* kept) {
 template <class Target, class Value, class Op>
 void combine_run(Target* to, const Value* from, Loop run, Op op) {
   long long k = 0;
-  if (run.target_step == 1 && (run.value_step == 0 || run.value_step == 1)) {
-    // A loop of fixed length over a copy becomes vector code.
-    constexpr int lanes = 32 / sizeof(Value);
+  // A loop of fixed length over a copy becomes vector code.
+  constexpr int lanes = 32 / sizeof(Value);
+  if (run.extent >= lanes && run.target_step == 1 && (run.value_step == 0 || run.value_step == 1)) {
     std::array<Value, lanes> block;
     block.fill(*from);
     for (; k + lanes <= run.extent; k += lanes) {
