@@ -31,7 +31,8 @@ def with_varying_steps(x, rate):
 PROGRAMS = {
     "none": lambda x, rate: ty.loop(0, mixing(rate), (x, rate)),
     "few": lambda x, rate: ty.loop(3, mixing(rate), (x, rate)),
-    "many": lambda x, rate: ty.loop(37, mixing(rate), (x, rate)),
+    "some": lambda x, rate: ty.loop(17, mixing(rate), (x, rate)),
+    "many": lambda x, rate: ty.loop(67, mixing(rate / 2), (x, rate)),
     "elementwise": lambda x, rate: ty.loop(
         50, lambda s: (s[1], ty.sin(s[0]) + rate * s[1]), (x, x * 0)
     ),

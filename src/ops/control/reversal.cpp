@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/checked.h"
+#include "ops/build.h"
 #include "ops/control/stacks.h"
 #include "ops/elementwise/elementwise_apply.h"
 #include "ops/transforms/forward.h"
@@ -15,12 +16,20 @@ namespace {
 
 /// If all states would take more, about the square root of them are kept.
 constexpr std::int64_t max_kept_bytes = 1 << 27;
+/// Up to so many steps are written one by one, so that no state is copied to a stack.
+constexpr std::int64_t max_spelled_out_steps = 64;
 /// An unknown count gets three levels with so many slots. Past their product, the last repeats
 /// work.
 constexpr std::int64_t slots_for_unknown = 16;
 
 Tensor as_count(const Operand& count, const Tensor& beside) {
   return to_tensor("loop", count, int64, beside.device());
+}
+
+/// Else the planner would keep values from within the steps, or redo the steps for each use.
+Tensors all_stored(Tensors tensors) {
+  for (Tensor& x : tensors) x = materialize(x);
+  return tensors;
 }
 
 const std::int64_t* known(const Operand& count) {
@@ -45,14 +54,22 @@ Reversal::Reversal(Iteration iteration, std::vector<bool> varies, const Operand&
     bytes = saturating_add(bytes, graph::Handle::node(x)->bytes());
   }
   const auto root = static_cast<std::int64_t>(std::ceil(std::sqrt(steps)));
-  if (saturating_mul(steps, bytes) <= max_kept_bytes) {
-    levels_ = {{steps, 1}};
-  } else {
+  if (saturating_mul(steps, bytes) > max_kept_bytes) {
     levels_ = {{ceil_div(steps, root), root}, {root, 1}};
+  } else if (steps > max_spelled_out_steps) {
+    levels_ = {{steps, 1}};
   }
 }
 
 Reversal::Outcome Reversal::run(std::int64_t count, const Tensors& arguments) const {
+  if (levels_.empty()) {
+    Outcome outcome{{}, first(iteration_.state_count(), arguments)};
+    for (std::int64_t i = 0; i < count; ++i) {
+      outcome.checkpoints = joined(std::move(outcome.checkpoints), outcome.last_state);
+      outcome.last_state = all_stored(iteration_.step(with_state(outcome.last_state, arguments)));
+    }
+    return outcome;
+  }
   const Level& level = levels_[0];
   Outcome outcome = checkpointed(level, cuts_of(level, count), arguments);
   outcome.last_state =
@@ -62,8 +79,14 @@ Reversal::Outcome Reversal::run(std::int64_t count, const Tensors& arguments) co
 
 Tensors Reversal::cotangents(const Operand& count, const Tensors& arguments,
                              const Tensors& checkpoints, const Tangents& of_state) const {
-  return stretches_back(0, count, arguments, chosen(varies_, fitted_or_zeros(of_state, arguments)),
-                        checkpoints);
+  Tensors totals = chosen(varies_, fitted_or_zeros(of_state, arguments));
+  if (!levels_.empty()) return stretches_back(0, count, arguments, totals, checkpoints);
+  const std::size_t parts = iteration_.state_count();
+  for (Tensors states = checkpoints; !states.empty(); states.resize(states.size() - parts)) {
+    totals =
+        all_stored(step_back(with_state(after(states.size() - parts, states), arguments), totals));
+  }
+  return totals;
 }
 
 Reversal::Cuts Reversal::cuts_of(const Level& level, const Operand& count) const {

@@ -13,7 +13,7 @@ class Reversal {
            const Tensors& arguments);
 
   struct Outcome {
-    /// For each part of the state.
+    /// A stack for each part of the state, or for few steps each state in turn.
     Tensors checkpoints;
     Tensors last_state;
   };
@@ -50,6 +50,7 @@ class Reversal {
   Iteration iteration_;
   std::vector<bool> varies_;
   bool is_count_known_;
+  /// None if the steps are spelled out.
   std::vector<Level> levels_;
 };
 
