@@ -174,7 +174,8 @@ bool has_annotations(const graph::Function& function) {
 }
 
 bool may_be_differentiating() {
-  return Differentiating::is_on() || exec::Capturing::current() == nullptr;
+  return Differentiating::is_on() ||
+         (exec::Capturing::current() == nullptr && KnownValues::exist());
 }
 
 bool is_linearizing() { return Linearizing::is_on(); }

@@ -50,7 +50,7 @@ using Differentiating = Mode<struct DifferentiatingName>;
 /// It makes tangents that will be transposed.
 using Linearizing = Mode<struct LinearizingName>;
 
-/// Also true if the thread records nothing, since a traced tensor may then be another thread's.
+/// Also true if another thread is and this one records nothing, since it may have their tensors.
 bool may_be_differentiating();
 
 }  // namespace tilery::ops

@@ -12,7 +12,11 @@ namespace tilery::ops {
 /// Surrounds a function that is recorded to be differentiated, whose parameters `primal` knows.
 class KnownValues : public CapturedChecks {
  public:
-  explicit KnownValues(Substitution& primal) : primal_(primal) {}
+  explicit KnownValues(Substitution& primal) : primal_(primal) { ++count_; }
+  ~KnownValues() override { --count_; }
+
+  /// Whether any thread has one.
+  static bool exist() { return count_ > 0; }
 
   void add_varying(const Tensor& parameter) { varying_.insert(graph::Handle::node(parameter)); }
   bool varies(const Tensor& x);
@@ -26,6 +30,8 @@ class KnownValues : public CapturedChecks {
   Tensor value_of(const Tensor& x);
   /// Forgets the values that no later read can need, so that a long loop does not keep them all.
   void forget_unreachable();
+
+  static inline constinit std::atomic<int> count_ = 0;
 
   Substitution& primal_;
   const Differentiating differentiating_;
