@@ -97,18 +97,23 @@ add_test(NAME missing_packages COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/missi
 add_test(NAME layers COMMAND python3 ${PROJECT_SOURCE_DIR}/scripts/check_layers.py)
 set_tests_properties(kernel.alone missing_packages PROPERTIES LABELS package)
 if(TILERY_BUILD_PYTHON)
-  add_test(NAME python COMMAND ${Python_EXECUTABLE} -m pytest --quiet ${pytest_options}
-           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  # In two halves, so that no core waits for the last.
+  set(halves python.a-l python.m-z)
+  foreach(half IN LISTS halves)
+    string(SUBSTRING ${half} 7 3 letters)
+    add_test(NAME ${half} COMMAND ${Python_EXECUTABLE} -m pytest --quiet ${pytest_options}
+             "--ignore-glob=*/test_[!${letters}]*.py" WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  endforeach()
   add_test(NAME wheel COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/wheel.sh
            ${PROJECT_BINARY_DIR} ${Python_EXECUTABLE})
-  set_property(TEST python wheel PROPERTY ENVIRONMENT
+  set_property(TEST ${halves} wheel PROPERTY ENVIRONMENT
     PYTHONPATH=${PROJECT_BINARY_DIR}/python TILERY_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache)
   set_tests_properties(wheel PROPERTIES LABELS package)
   if(TILERY_SANITIZE)
     # The interpreter has no sanitizer of its own, and frees little at exit.
     string(SUBSTRING ${TILERY_SANITIZE} 0 1 letter)
     set(runtime ${sanitizer_folder}/libclang_rt.${letter}san-x86_64.so)
-    set_property(TEST python APPEND PROPERTY ENVIRONMENT
+    set_property(TEST ${halves} APPEND PROPERTY ENVIRONMENT
       "LD_PRELOAD=${runtime} libstdc++.so.6" ASAN_OPTIONS=detect_leaks=0)
   else()
     # ./dev installs PyTorch apart. Without it these tests skip.
@@ -117,6 +122,6 @@ if(TILERY_BUILD_PYTHON)
     set_tests_properties(python.torch PROPERTIES COST 500 ENVIRONMENT
       "PYTHONPATH=${PROJECT_BINARY_DIR}/python:${PROJECT_SOURCE_DIR}/build/torch;TILERY_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache")
   endif()
-  # The longest test starts first.
-  set_tests_properties(python PROPERTIES COST 1000)
+  # The longest tests start first.
+  set_tests_properties(${halves} PROPERTIES COST 1000)
 endif()
