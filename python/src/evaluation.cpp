@@ -48,7 +48,8 @@ nb::dict counters() {
 }
 
 std::string explanation(const nb::args& tensors, bool code) {
-  const nb::str handovers(python_function("tilery._fuse.calls", "explain_handovers")(tensors.empty()));
+  const nb::str handovers(
+      python_function("tilery._fuse.calls", "explain_handovers")(tensors.empty()));
   return explain(gathered(tensors, &Array::glance), {code}) + handovers.c_str();
 }
 
