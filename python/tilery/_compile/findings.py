@@ -4,12 +4,13 @@ import collections
 import dataclasses
 import enum
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from types import FunctionType
 from typing import Any
 
 from tilery._compile.guards import Guards, Uncapturable
 from tilery._compile.spelling import Spelling
+from tilery._graphs import reachable
 
 Path = tuple[Any, ...]
 
@@ -76,7 +77,7 @@ class Findings:
     def pin(self) -> None:
         """The arrays that `pins` has, and all that lies behind a seal."""
         pins = self.pins
-        behind = _closure(self.sealed, self._links)
+        behind = reachable(self.sealed, self._links)
         for found in self.arrays:
             dtype = str(getattr(found.value, "dtype", ""))
             is_index = Pins.NAMED_INDICES in pins and ("int" in dtype or "bool" in dtype)
@@ -93,11 +94,11 @@ class Findings:
 
     def holders_of(self, targets: Iterable[Found]) -> set[Found]:
         """These, and all that leads to one and lies behind no seal."""
-        parents, behind = collections.defaultdict(list), _closure(self.sealed, self._links)
+        parents, behind = collections.defaultdict(list), reachable(self.sealed, self._links)
         for found in self.found.values():
             for child in () if found in behind else self._links(found):
                 parents[child].append(found)
-        return _closure(targets, parents.__getitem__)
+        return reachable(targets, parents.__getitem__)
 
     def _links(self, found: Found) -> list[Found]:
         supports = found.supports
@@ -111,12 +112,3 @@ class Findings:
 
 def _has_gradient(array: Any) -> bool:
     return getattr(array, "requires_grad", False) and sys.modules["torch"].is_grad_enabled()
-
-
-def _closure(starts: Iterable[Found], links: Callable[[Found], list[Found]]) -> set[Found]:
-    reached, waiting = set(), list(starts)
-    while waiting:
-        if (found := waiting.pop()) not in reached:
-            reached.add(found)
-            waiting += links(found)
-    return reached

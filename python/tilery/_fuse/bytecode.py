@@ -4,9 +4,11 @@ import bisect
 import dis
 import functools
 import weakref
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from types import CodeType
 from typing import Any, Literal, NamedTuple
+
+from tilery._graphs import reachable
 
 _PREFIXES = ("EXTENDED_ARG", "PRECALL", "KW_NAMES", "NOP", "NOT_TAKEN")
 _ATTRIBUTE_LOADS = ("LOAD_ATTR", "LOAD_METHOD")
@@ -74,7 +76,7 @@ class Listing:
 
     def after(self, index: int) -> set[int]:
         """The live steps that may run later, unless an exception intervenes."""
-        return _closure(self._successors(index), self._successors) & self.live
+        return reachable(self._successors(index), self._successors) & self.live
 
     def is_only_called(self, use: Use) -> bool:
         """At once, by `map`, or through a local variable that has no other use."""
@@ -110,7 +112,7 @@ class Listing:
             is_loop = step.target is not None and step.target <= step.start
             if is_loop or step.operation in _RETURNS:
                 ends.append(index)
-        return _closure(ends, predecessors.__getitem__)
+        return reachable(ends, predecessors.__getitem__)
 
     def _uses(self) -> Iterator[Use]:
         steps, last, named_calls = self.steps, -1, set()
@@ -209,12 +211,3 @@ def _operand_count(operation: str, number: int | None) -> int | None:
     if operation in ("CALL", "CALL_FUNCTION", "CALL_METHOD"):
         return number
     return (number or 0) + 1 if operation in ("CALL_KW", "CALL_FUNCTION_KW") else None
-
-
-def _closure(starts: Iterable[int], neighbours: Callable[[int], list[int]]) -> set[int]:
-    found, waiting = set(), list(starts)
-    while waiting:
-        if (index := waiting.pop()) not in found:
-            found.add(index)
-            waiting += neighbours(index)
-    return found
