@@ -123,7 +123,7 @@ class EagerTape(Tape):
             )
         if not array.is_contiguous() and x is self.arguments[_key(x)].tensor:
             order = self.arguments[_key(x)].order or []
-            return array.permute([order.index(axis) for axis in range(len(order))])
+            return array.permute(tape.inverse(order))
         array = array.contiguous()
         array = array if array.shape == whole.shape else array.view(whole.shape)
         view = tape.viewer(x, whole)

@@ -79,7 +79,7 @@ def ordered(array: Any, order: Order) -> Any:
 
 
 def unordered(whole: Tensor, order: Order) -> Tensor:
-    return whole if order is None else _core.permute_dims(whole, _inverse(order))
+    return whole if order is None else _core.permute_dims(whole, inverse(order))
 
 
 def viewer(x: Tensor, whole: Tensor) -> Function | None:
@@ -93,7 +93,7 @@ def viewer(x: Tensor, whole: Tensor) -> Function | None:
         return None if shape == whole.shape else lambda array: array.view(shape)
     # Their backwards cost less than that of `as_strided`.
     if x.size == whole.size and _core._is_row_major(packed := _core.permute_dims(x, order)):
-        extents, axes = packed.shape, _inverse(order)
+        extents, axes = packed.shape, inverse(order)
         return lambda array: array.view(extents).permute(axes)
     if any(step < 0 for step in steps):
         flipped = [axis for axis, step in enumerate(steps) if step < 0]
@@ -139,7 +139,7 @@ def _span_of(array: Any) -> tuple[int, int]:
     return array.data_ptr(), array.data_ptr() + (last + 1) * array.itemsize
 
 
-def _inverse(order: list[int]) -> list[int]:
+def inverse(order: list[int]) -> list[int]:
     return sorted(range(len(order)), key=order.__getitem__)
 
 
