@@ -256,10 +256,10 @@ def after_writes(x, y):
     "function", [under_equal_masks, under_rows, with_parts_and_casts, after_writes]
 )
 def test_assignment_under_a_mask_needs_no_count(device, decorator, function):
-    for rows in 1, 5, 2003, 2000:
-        cost = run(decorator, function, device, *sample((2, rows, 3)))
-    # With a round count, a GPU needs no kernels for a remainder.
-    assert cost["launches"] <= 5
+    costs = {n: run(decorator, function, device, *sample((2, n, 3))) for n in (1, 5, 2003, 2000)}
+    assert costs[2000]["launches"] <= 5
+    if device == "cpu":  # A GPU needs more kernels for a remainder.
+        assert costs[2003]["launches"] <= 5
 
 
 def test_a_selection_is_counted_when_its_length_matters(device):
