@@ -135,7 +135,7 @@ void add_reductions(Table& table) {
   add_plain_reductions(table.emplace_back("Reductions", "reductions.h"));
   add_missing_values(table.emplace_back("[Missing values](statistics.md)", "statistics.h"));
   add_softmax(table.emplace_back("[Softmax](statistics.md#softmax)", "statistics.h"));
-  add_scans(table.emplace_back("[Scans](scans.md)", "scans.h"));
+  add_scans(table.emplace_back("[Scans](statistics.md#scans)", "scans.h"));
 }
 
 }  // namespace tilery::api

@@ -14,26 +14,33 @@ import tilery as ty
 
 ROOT = Path(__file__).parents[2]
 BUILD = Path(ty.__file__).parents[2]
-PAGES = [
-    page
-    for page in sorted(ROOT.glob("docs/*.md"))
-    if re.search("```(python|cpp|console)", page.read_text())
-]
+PAGES = sorted(ROOT.glob("docs/*.md"))
+# Their commands install packages or time benchmarks, which is no work for a test.
+WITHOUT_EXAMPLE = {"install.md", "performance.md"}
 PROGRAM = """
-#include <tilery/kernel/packed.h>
 #include <tilery/tilery.h>
 #include <iostream>
 namespace ty = tilery;
-int main() { %s %s }
-"""
-# What the C++ fragments take for granted.
-GIVENS = """
-const ty::Tensor a = ty::eye(3, 3), b = a, x = a, points = a, image = ty::astype(a, ty::float32);
+int main() {
+  // What the fragments take for granted.
+  const ty::Tensor x = ty::eye(3, 3), image = ty::astype(x, ty::float32);
+  %s
+}
 """
 
 
 def blocks_of(page, language):
     return re.findall(f"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+
+
+def links_of(page):
+    for file, anchor in re.findall(r"\]\(([\w/.-]*)(?:#([\w-]+))?\)", page.read_text()):
+        yield page.parent / file if file else page, anchor
+
+
+def anchors_of(page):
+    titles = re.findall("^#+ (.*)", page.read_text(), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
 
 
 def run_shell(command):
@@ -43,47 +50,46 @@ def run_shell(command):
     )
 
 
-def run_python(source):
-    exec(source, {})
-
-
 def run_cpp(source):
     if not (ROOT / "include").exists():
         pytest.skip("the C++ headers are not here")
     libraries = BUILD / "lib"
-    build = ["c++", "-std=c++20", "-xc++", "-", "-ltilery", f"-Wl,-rpath,{libraries}"]
+    library = "-lboost_context" if "launch_on_cpu" in source else "-ltilery"
+    build = ["c++", "-std=c++20", "-xc++", "-", library, f"-Wl,-rpath,{libraries}"]
     subprocess.run(
         [*build, "-I", ROOT / "include", "-L", libraries], input=source.encode(), check=True
     )
     subprocess.run("./a.out", check=True)
 
 
-@pytest.mark.parametrize(("language", "run"), [("python", run_python), ("cpp", run_cpp)])
-def test_the_readme_finds_the_normal_of_a_plane(language, run, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    normal = np.array([2, -1, 3]) / 14**0.5
-    points = np.random.default_rng(0).standard_normal((37, 9, 3))
-    np.save("points.npy", points - (points @ normal)[..., None] * normal + 5)
-    run(*blocks_of(ROOT / "README.md", language))
-    np.testing.assert_allclose(np.load("normals.npy"), np.tile(normal, (37, 1)))
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if page.name not in WITHOUT_EXAMPLE], ids=lambda page: page.name
+)
+def test_a_page_opens_with_a_task_and_an_example_that_runs(page):
+    title, task, rest = page.read_text().split("\n\n", 2)
+    assert title.startswith("# ")
+    assert task[0].isupper() and task.endswith(":")
+    assert re.match("```(python|cpp|console)\n", rest)
+    assert "MPI_" not in rest.split("```")[1]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [ROOT / "README.md", *PAGES], ids=lambda page: page.name)
 def test_a_pages_examples_hold(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     source = "\n".join(blocks_of(page, "python"))
     if "import dask" in source:
         pytest.importorskip("dask.array")
-    run_python(source)
+    exec(source, {})
     for block in blocks_of(page, "console"):
         for command, printed in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", block, re.MULTILINE):
             outcome = run_shell(command)
             assert outcome.stdout + outcome.stderr == printed, command
-    # The others need nvcc or MPI.
-    fragments = [block for block in blocks_of(page, "cpp") if not re.search("<<<|MPI_", block)]
+    programs = [block for block in blocks_of(page, "cpp") if "int main" in block]
+    fragments = [block for block in blocks_of(page, "cpp") if not re.search("int main|MPI_", block)]
     if fragments:
-        givens = "unsigned a = 1, b = 2;" if page.stem == "packed" else GIVENS
-        run_cpp(PROGRAM % (givens, "".join(f"{{{block}}}" for block in fragments)))
+        programs.append(PROGRAM % "".join(f"{{{block}}}" for block in fragments))
+    for program in programs:
+        run_cpp(program)
 
 
 @pytest.mark.parametrize("command", ["", "eval", "eigh", "slices"])
@@ -123,14 +129,13 @@ def test_links_lead_somewhere():
     if not PAGES:
         pytest.skip("the manual is not here")
     for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
-        for file, anchor in re.findall(
-            r"\]\(([\w/.-]+\.(?:md|svg)|)(?:#([\w-]+))?\)", page.read_text()
-        ):
-            text = (page.parent / file if file else page).read_text()
-            titles = [re.sub(r"[^\w -]", "", title) for title in re.findall("^#+ (.*)", text, re.M)]
-            assert not anchor or anchor in [title.lower().replace(" ", "-") for title in titles], (
-                page
-            )
+        for file, anchor in links_of(page):
+            assert file.exists(), (page.name, file)
+            assert not anchor or anchor in anchors_of(file), (page.name, file, anchor)
+
+
+def test_the_readme_leads_to_every_page():
+    assert set(PAGES) <= {file for file, _ in links_of(ROOT / "README.md")}
 
 
 def test_the_smoothed_scan_is_a_minimum_of_its_energy(capsys, tmp_path):

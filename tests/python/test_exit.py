@@ -166,10 +166,13 @@ def endings_with(library):
 
 def readme_with_torch():
     [example] = re.findall("```python\n(.*?)```", README.read_text(), re.DOTALL)
-    points = 'np.load("points.npy")'
-    assert points in example
-    on_gpu = example.replace(f"{points})", f"torch.tensor({points}, device='cuda')).cpu()")
-    return (0, "import torch", on_gpu, "kept = normals(torch.rand(99, 8, 3, device='cuda'))")
+    return (
+        0,
+        "import torch",
+        example,
+        "np.save('normals.npy', normals(torch.tensor(np.load('points.npy'), device='cuda')).cpu())",
+        "kept = normals(torch.rand(99, 8, 3, device='cuda'))",
+    )
 
 
 def test_after_a_fork_or_any_other_ending_on_the_gpu(tmp_path, monkeypatch):
