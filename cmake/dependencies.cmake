@@ -9,7 +9,6 @@ if(CMAKE_CXX_COMPILER)
   find_library(TILERY_HIGHWAY hwy)
   find_library(TILERY_VQSORT hwy_contrib)
   find_library(TILERY_XXHASH xxhash)
-  find_file(TILERY_KISSFFT kissfft/kissfft.hh)
   find_library(TILERY_LIBZIP zip)
   find_library(TILERY_ZLIB z)
   find_library(TILERY_ZSTD zstd)
@@ -34,7 +33,7 @@ set(needs
   g++=CMAKE_CXX_COMPILER llvm-19-dev=TILERY_LLVM_ARCHIVE libfmt-dev=fmt_FOUND
   libcli11-dev=CLI11_FOUND libsleef-dev=TILERY_SLEEF
   libhwy-dev=TILERY_HIGHWAY libxxhash-dev=TILERY_XXHASH zlib1g-dev=TILERY_ZLIB
-  libzstd-dev=TILERY_ZSTD libkissfft-dev=TILERY_KISSFFT libzip-dev=TILERY_LIBZIP)
+  libzstd-dev=TILERY_ZSTD libzip-dev=TILERY_LIBZIP)
 if(TILERY_BUILD_PYTHON)
   find_package(Python 3.10 QUIET COMPONENTS Interpreter Development.Module)
   list(APPEND needs python3-dev=Python_FOUND)

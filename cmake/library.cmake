@@ -23,6 +23,7 @@ target_link_libraries(tilery_private INTERFACE tilery_dependencies)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*.cpp)
 set(lane_sources kernels.cpp medium.cpp small_factors.cpp)
 list(TRANSFORM lane_sources PREPEND ${PROJECT_SOURCE_DIR}/src/kernels/linalg/cpu/)
+list(APPEND lane_sources ${PROJECT_SOURCE_DIR}/src/kernels/fft/cpu/lanes.cpp)
 list(REMOVE_ITEM sources ${lane_sources})
 add_library(tilery_objects OBJECT ${sources})
 target_compile_options(tilery_objects PRIVATE -ffunction-sections -fno-semantic-interposition)
@@ -31,7 +32,7 @@ target_precompile_headers(tilery_objects PRIVATE ${CMAKE_CURRENT_LIST_DIR}/preco
 add_dependencies(tilery_objects tilery_embedded_headers)
 tilery_compile_by_folder(tilery_objects)
 
-# The small solvers, for each instruction set. Others would only add to the time of a build.
+# The sources with lanes, for each instruction set. Others would only add to the time of a build.
 set(objects $<TARGET_OBJECTS:tilery_objects>)
 set(instruction_sets avx512 avx2 fallback)
 set(highway_targets HWY_AVX3 HWY_AVX2 HWY_BASELINE_SCALAR)
@@ -45,10 +46,6 @@ foreach(set highway_target IN ZIP_LISTS instruction_sets highway_targets)
     -ffunction-sections -fno-semantic-interposition -fno-tree-vectorize)
   list(APPEND objects $<TARGET_OBJECTS:tilery_${set}>)
 endforeach()
-
-# Highway includes this one again for each instruction set.
-set_source_files_properties(${PROJECT_SOURCE_DIR}/src/kernels/fft/cpu/kiss.cpp PROPERTIES
-  SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
 
 # These rely on the vectoriser.
 set_source_files_properties(${PROJECT_SOURCE_DIR}/src/kernels/order/cpu/sort.cpp

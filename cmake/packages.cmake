@@ -1,7 +1,7 @@
 # CPack's Debian package and archive of the library, its headers and the command.
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC)
 # The code of these is compiled in.
-foreach(package llvm-19-dev libcli11-dev libkissfft-dev)
+foreach(package llvm-19-dev libcli11-dev)
   install(FILES /usr/share/doc/${package}/copyright RENAME ${package}.txt TYPE DOC OPTIONAL)
 endforeach()
 

@@ -66,4 +66,4 @@ install(FILES ${nanobind_license} RENAME nanobind.txt ${licenses})
 install(FILES ${NB_DIR}/ext/robin_map/include/tsl/robin_growth_policy.h RENAME robin_map.h ${licenses})
 install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND [[${Python_EXECUTABLE}]]
   [[${CMAKE_CURRENT_SOURCE_DIR}/carry_libraries.py]] \"\${CMAKE_INSTALL_PREFIX}/tilery\"
-  [[${TILERY_LLVM_ARCHIVE}]] [[${CLI11_CONFIG}]] [[${TILERY_KISSFFT}]])" ${in_wheel})
+  [[${TILERY_LLVM_ARCHIVE}]] [[${CLI11_CONFIG}]])" ${in_wheel})

@@ -13,7 +13,7 @@ constexpr Preferences cpu_preferences{
                  .matrix_run = 1 << 18,
                  // They stay in the caches.
                  .patch_room = 1 << 19},
-    .transforms = {.takes_inner_axes = true},
+    .transforms = {.takes_inner_axes = true, .divides = true},
     .custom_tile = {.elements = 1 << 16, .row = 1 << 9}};
 
 class CpuLibrary final : public Library {
@@ -57,6 +57,7 @@ class CpuLibrary final : public Library {
     return linalg::make_cpu_solver(dtype);
   }
 
+  bool suits(const fft::Job& job) const override { return fft::suits_cpu(job); }
   void transform(const fft::Job& job) const override { fft::transform_on_cpu(job); }
 
   bool runs(const custom::Code& code) const override {

@@ -19,7 +19,7 @@ constexpr Preferences cuda_preferences{
                        .max_jacobi = {6, 6, 6, 4},
                        .max_factor_bytes = 512,
                        .max_singular_values = 8},
-    .transforms = {.max_rank = 3, .takes_odd_real_lengths = true, .consumes_spectrum = true},
+    .transforms = {.max_rank = 3, .consumes_spectrum = true},
     .custom_tile = {.elements = 1 << 11, .row = 1 << 6},
     .sums_in_order = true,
     .has_fast_float64 = false,

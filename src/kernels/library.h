@@ -40,7 +40,8 @@ struct Preferences {
     int max_rank = 1;
     /// Otherwise even a complex transform needs its axes to be the last.
     bool takes_inner_axes = false;
-    bool takes_odd_real_lengths = false;
+    /// Whether it takes a factor for its results, and keeps its sums from overflowing before that.
+    bool divides = false;
     /// Whether a transform to real needs an exactly Hermitian input, and overwrites it.
     bool consumes_spectrum = false;
   };
@@ -109,8 +110,9 @@ class Library : Immovable {
   /// It needs the hardware.
   virtual std::unique_ptr<linalg::Solver> eigensolver(DType dtype) const = 0;
 
-  /// Whether it follows the input's strides. It does if they are row-major.
-  virtual bool suits(const fft::Job& /*job*/) const { return true; }
+  /// Whether it follows the input's strides. It does if they are row-major and the transformed
+  /// axes are the last.
+  virtual bool suits(const fft::Job& job) const = 0;
   virtual void transform(const fft::Job& job) const = 0;
 
   virtual bool runs(const custom::Code& code) const = 0;

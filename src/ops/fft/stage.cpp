@@ -40,18 +40,23 @@ Tensor hermitian_part(const Stage& stage, const Tensor& x) {
   return concat(pieces, axis);
 }
 
-/// For a stage that the library takes as it is.
-Tensor launch_stage(plan::Lowering& lowering, const Stage& stage, const Tensor& x, bool is_copied) {
-  const kernels::Library& library = kernels::library_of(lowering.device());
+Job job_of(const Stage& stage, const Tensor& x, const Strides& strides) {
   const auto [shape, dtype] = result_of(stage, x.shape(), x.dtype());
   Shape lengths;
   for (const int axis : stage.axes) lengths.push_back(shape[axis]);
   lengths.back() = stage.n;
+  return {stage.operation, stage.is_inverse, x.dtype(),     dtype,       x.shape(),
+          strides,         lengths,          stage.axes[0], stage.factor};
+}
+
+/// For a stage that the library takes as it is.
+Tensor launch_stage(plan::Lowering& lowering, const Stage& stage, const Tensor& x, bool is_copied) {
+  const kernels::Library& library = kernels::library_of(lowering.device());
+  const auto [shape, dtype] = result_of(stage, x.shape(), x.dtype());
   const bool is_consumed =
       stage.sides == Sides::to_real && library.preferences.transforms.consumes_spectrum;
   plan::Array input = is_copied || is_consumed ? lowering.copy(x) : lowering.read(x);
-  Job unplaced{stage.operation, stage.is_inverse, x.dtype(), dtype,
-               x.shape(),       input.strides,    lengths,   stage.axes[0]};
+  Job unplaced = job_of(stage, x, input.strides);
   const bool is_aligned = !library.backend.needs_alignment() ||
                           input.first.is_aligned_to(itemsize(complex_dtype(dtype)));
   if (!is_aligned || !library.suits(unplaced)) {
@@ -71,21 +76,13 @@ Tensor launch_stage(plan::Lowering& lowering, const Stage& stage, const Tensor& 
 
 /// Makes it one that the library takes.
 Tensor lower_stage(plan::Lowering& lowering, Stage stage, Tensor x) {
-  const auto& takes = kernels::library_of(lowering.device()).preferences.transforms;
-  if (stage.sides != Sides::complex && stage.n % 2 != 0 && !takes.takes_odd_real_lengths) {
-    const int axis = stage.axes.back();
-    const std::int64_t kept = stage.n / 2 + 1;
-    if (std::exchange(stage.sides, Sides::complex) == Sides::from_real) {
-      return part_of(lower_stage(lowering, stage, astype(x, complex_dtype(x.dtype()))), axis, 0,
-                     kept);
-    }
-    const Tensor mirrored = conj(flip(part_of(x, axis, 1, kept), axis));
-    return real(lower_stage(lowering, stage, concat({hermitian_part(stage, x), mirrored}, axis)));
-  }
+  const kernels::Library& library = kernels::library_of(lowering.device());
+  const auto& takes = library.preferences.transforms;
   if (stage.sides == Sides::to_real && takes.consumes_spectrum) x = hermitian_part(stage, x);
   std::vector<int> last(stage.axes.size());
   std::iota(last.begin(), last.end(), x.ndim() - static_cast<int>(last.size()));
-  if (stage.axes == last || (stage.sides == Sides::complex && takes.takes_inner_axes)) {
+  if (stage.axes == last || (stage.sides == Sides::complex && takes.takes_inner_axes &&
+                             library.suits(job_of(stage, x, row_major_strides(x.shape()))))) {
     return launch_stage(lowering, stage, x, false);
   }
   const std::vector<int> axes = std::exchange(stage.axes, last);
@@ -106,6 +103,7 @@ struct Fourier final : ops::Operator {
     attributes.add("inverse", stage.is_inverse);
     attributes.add("axes", stage.axes);
     attributes.add("n", stage.n);
+    if (stage.factor != 1) attributes.add("factor", stage.factor);
   }
   graph::Types result_types(std::span<const graph::Type> operands) const override {
     return {result_of(stage, operands[0].shape, operands[0].dtype)};
@@ -113,15 +111,17 @@ struct Fourier final : ops::Operator {
   int batch_rank(std::span<const graph::Type> /*operands*/) const override {
     return std::ranges::min(stage.axes);
   }
-  /// A copy of the data. A length with large factors becomes a convolution, between two lines of
-  /// complex128 that are up to four times as long.
+  /// A copy of the data. An odd real line or a convolution passes through two complex ones, and the
+  /// tables of a convolution take as much again.
   std::int64_t working_bytes(std::span<const graph::Type> operands,
                              Device /*device*/) const override {
     const auto& [shape, dtype] = operands[0];
     const auto item = element_count({shape.begin() + batch_rank(operands), shape.end()});
-    return saturating_add(
-        saturating_mul(item, itemsize(complex_dtype(dtype))),
-        has_small_factors(stage.n) ? 0 : saturating_mul(stage.n, 8 * itemsize(complex128)));
+    const std::int64_t length = working_length(stage.n, stage.sides);
+    const bool is_odd_real = stage.sides != Sides::complex && stage.n % 2 != 0;
+    const std::int64_t lines = length > stage.n ? 4 : is_odd_real ? 2 : 0;
+    return saturating_mul(saturating_add(item, saturating_mul(lines, length)),
+                          itemsize(complex_dtype(dtype)));
   }
 
   std::vector<Tensor> lower(plan::Lowering& lowering,

@@ -4,13 +4,12 @@
 #include <string_view>
 #include <vector>
 
+#include "kernels/fft/job.h"
 #include "tilery/tensor.h"
 
 namespace tilery::fft {
 
-enum class Sides : std::uint8_t { complex, from_real, to_real };
-
-/// An unscaled transform over as many axes as the device takes at once. One to real ignores the
+/// A transform over as many axes as the device takes at once. One to real ignores the
 /// part of its input that would give an imaginary result.
 struct Stage {
   std::string_view operation;
@@ -21,6 +20,8 @@ struct Stage {
   std::vector<int> axes;
   /// The length along that one.
   std::int64_t n;
+  /// Multiplies the results. It is 1 unless the device's library `divides`.
+  double factor = 1;
 };
 
 /// `x` has the dtype and the extents that the stage needs.

@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <cmath>
+#include <span>
+#include <utility>
 
 #include "core/checked.h"
 #include "core/dtype.h"
@@ -43,9 +45,23 @@ Tensor with_extent(const Tensor& x, int axis, std::int64_t extent) {
   return pad(x, widths);
 }
 
+/// Each stage but the last divides by a power of two, which is exact, and enough that no part of
+/// its result is larger than the input's largest.
+void share_factor(std::vector<Stage>& stages, double factor) {
+  double size = 1;
+  double divisor = 1;
+  for (Stage& stage : std::span(stages).first(stages.size() - 1)) {
+    size *= static_cast<double>(stage.n);
+    const double before = std::exchange(divisor, std::exp2(std::ceil(std::log2(size)) + 1));
+    stage.factor = before / divisor;
+  }
+  stages.back().factor = factor * divisor;
+}
+
 /// Over all of `axes`, in stages that the device takes. Only one of them is real: the first from
-/// real, or the last to real.
-Tensor unscaled(const Transform& transform, Tensor x, std::vector<int> axes, std::int64_t last_n) {
+/// real, or the last to real. A `factor` other than 1 needs a library that `divides`.
+Tensor in_stages(const Transform& transform, Tensor x, std::vector<int> axes, std::int64_t last_n,
+                 double factor) {
   Sides sides = transform.sides;
   // A transform of length 1 changes nothing.
   const bool drops_real = sides != Sides::complex && last_n == 1;
@@ -68,6 +84,7 @@ Tensor unscaled(const Transform& transform, Tensor x, std::vector<int> axes, std
     end = begin;
   }
   if (transform.sides == Sides::to_real) std::ranges::reverse(stages);
+  if (factor != 1) share_factor(stages, factor);
   for (const Stage& stage : stages) x = transformed(stage, x);
   return drops_real && transform.sides == Sides::to_real ? real(x) : x;
 }
@@ -98,16 +115,21 @@ Tensor apply(const Transform& transform, const Tensor& input, const std::vector<
     size *= static_cast<double>(n);
   }
 
-  const auto sums_of = [&](const Tensor& terms) {
-    if (!transform.is_conjugate) return unscaled(transform, terms, axes, n);
-    return transform.sides == Sides::to_real ? unscaled(transform, conj(terms), axes, n)
-                                             : conj(unscaled(transform, terms, axes, n));
+  const auto sums_of = [&](const Tensor& terms, double factor = 1) {
+    if (!transform.is_conjugate) return in_stages(transform, terms, axes, n, factor);
+    return transform.sides == Sides::to_real ? in_stages(transform, conj(terms), axes, n, factor)
+                                             : conj(in_stages(transform, terms, axes, n, factor));
   };
   const bool is_backward = transform.is_inverse != transform.is_conjugate;
   if (size == 1 || norm == (is_backward ? Norm::forward : Norm::backward)) return sums_of(x);
+  const double factor = 1 / (norm == Norm::ortho ? std::sqrt(size) : size);
+  // Stages that divided by their whole lengths would take digits from a tiny orthonormal result.
+  if (kernels::library_of(x.device()).preferences.transforms.divides &&
+      (axes.size() == 1 || norm != Norm::ortho)) {
+    return sums_of(x, factor);
+  }
   // The sums may overflow before they are divided, and the terms underflow if they are first.
   const auto [terms, exponents] = ops::scaled_to_ordinary(transform.operation, x, axes);
-  const double factor = 1 / (norm == Norm::ortho ? std::sqrt(size) : size);
   return ops::times_two_to(sums_of(terms) * factor, exponents);
 }
 

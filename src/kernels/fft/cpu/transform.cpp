@@ -1,40 +1,134 @@
-#include "kernels/fft/cpu/transform.h"
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstring>
 
 #include "core/dtype.h"
+#include "kernels/fft/cpu/batch.h"
+#include "kernels/vector/instruction_sets.h"
+#include "runtime/host_memory.h"
+#include "runtime/threads.h"
 
 namespace tilery::fft {
+
+// Says whether all results are finite.
+TILERY_DECLARE_FOR_EACH_SET(template <class T>
+                            bool transform_batch(const Plan<T>& plan, const Batch& batch))
+
 namespace {
 
-/// Real elements are taken in pairs.
-template <class T>
-Lines<T> lines_of(const Job& job, DType dtype, const std::byte* first, const Strides& strides) {
-  const std::int64_t size = itemsize(dtype);
-  const std::int64_t step = strides[job.first_axis] * size;
-  Lines<T> lines{{const_cast<std::byte*>(first), step, sizeof(T)}, {}, {}};
-  if (size == sizeof(T)) lines.front = {lines.front.first, 2 * step, step};
-  for (int axis = 0; axis < std::ssize(job.shape); ++axis) {
-    if (axis == job.first_axis || job.shape[axis] == 1) continue;
-    lines.batch.push_back(job.shape[axis]);
-    lines.strides.push_back(strides[axis] * size);
+/// Up to these working lengths, lines that fill the lanes are better taken side by side.
+constexpr std::int64_t max_dense_across = 512;
+constexpr std::int64_t max_strided_across = 4096;
+
+Sides sides_of(const Job& job) {
+  if (job.from == job.to) return Sides::complex;
+  return kind_of(job.from) == Kind::real ? Sides::from_real : Sides::to_real;
+}
+
+bool is_dense(const Job& job) {
+  const auto later = job.shape.begin() + job.first_axis + 1;
+  return job.strides[job.first_axis] == 1 && element_count({later, job.shape.end()}) == 1;
+}
+
+/// `length` is the plan's.
+Batch batch_of(const Job& job, std::int64_t length) {
+  const int own = job.first_axis;
+  const Sides sides = sides_of(job);
+  Shape result = job.shape;
+  result[own] = sides == Sides::from_real ? job.lengths[0] / 2 + 1 : job.lengths[0];
+  const Strides strides = row_major_strides(result);
+  const std::int64_t in_bytes = itemsize(job.from);
+  const std::int64_t out_bytes = itemsize(job.to);
+  Batch batch{{const_cast<std::byte*>(job.input), job.strides[own] * in_bytes, job.shape[own],
+               sides == Sides::from_real ? 1 : 2},
+              {job.output, strides[own] * out_bytes, result[own], sides == Sides::to_real ? 1 : 2},
+              {{1, 0, 0}},
+              -1,
+              job.factor};
+  for (int i = 0; i < std::ssize(job.shape); ++i) {
+    if (i == own || job.shape[i] == 1) continue;
+    const BatchAxis axis{job.shape[i], job.strides[i] * in_bytes, strides[i] * out_bytes};
+    BatchAxis& last = batch.axes.back();
+    if (last.extent == 1 ||
+        (last.in == axis.in * axis.extent && last.out == axis.out * axis.extent)) {
+      last = {last.extent * axis.extent, axis.in, axis.out};
+    } else {
+      batch.axes.push_back(axis);
+    }
   }
-  return lines;
+
+  // The last axis has neighbours in memory.
+  const std::int64_t enough = 32 / itemsize(real_dtype(job.from));
+  const auto across = batch.axes.back().extent >= enough
+                          ? batch.axes.end() - 1
+                          : std::ranges::max_element(batch.axes, {}, &BatchAxis::extent);
+  const auto longest = is_dense(job) ? max_dense_across : max_strided_across;
+  if (length <= max_short_line || (across->extent >= enough && length <= longest)) {
+    batch.across = static_cast<int>(across - batch.axes.begin());
+  }
+  return batch;
+}
+
+/// The numbers of a line, one by one.
+template <class T>
+struct Parts {
+  Line line;
+
+  std::int64_t size() const { return line.length * line.parts; }
+  std::byte* place(std::int64_t i) const {
+    return line.first + (line.parts == 1 ? i * line.step : i / 2 * line.step + i % 2 * sizeof(T));
+  }
+  T get(std::int64_t i) const {
+    T x;
+    std::memcpy(&x, place(i), sizeof x);
+    return x;
+  }
+  void set(std::int64_t i, T x) const { std::memcpy(place(i), &x, sizeof x); }
+};
+
+/// Sums may overflow on the way to a result that does not. Such a line is done again, smaller.
+template <class T>
+void mend_overflow(const Plan<T>& plan, Parts<T> in, Parts<T> out, double factor) {
+  const auto counts = [&](std::int64_t i) {
+    return plan.sides != Sides::to_real || (i != 1 && (i != plan.n + 1 || plan.n % 2 != 0));
+  };
+  bool is_finite = true;
+  for (std::int64_t i = 0; i < out.size() && is_finite; ++i) is_finite = std::isfinite(out.get(i));
+  if (is_finite) return;
+  for (std::int64_t i = 0; i < in.size(); ++i) {
+    if (counts(i) && !std::isfinite(in.get(i))) return;
+  }
+
+  const auto memory = runtime::allocate_host((in.size() + out.size()) * sizeof(T));
+  const auto dense = [](Line line, std::byte* first) {
+    return Parts<T>{{first, line.parts * std::int64_t{sizeof(T)}, line.length, line.parts}};
+  };
+  const Parts<T> terms = dense(in.line, memory->data);
+  const Parts<T> sums = dense(out.line, memory->data + in.size() * sizeof(T));
+  const auto growth = static_cast<T>(std::bit_ceil(static_cast<std::uint64_t>(plan.length))) * 16;
+  for (std::int64_t i = 0; i < in.size(); ++i) terms.set(i, in.get(i) / growth);
+  const int across = plan.length <= max_short_line ? 0 : -1;
+  TILERY_FOR_HOST(transform_batch<T>)(plan, {terms.line, sums.line, {{1, 0, 0}}, across, factor});
+  for (std::int64_t i = 0; i < out.size(); ++i) out.set(i, sums.get(i) * growth);
 }
 
 template <class T>
 void transform_lines(const Job& job) {
-  const std::int64_t n = job.lengths[0];
-  const bool is_from_real = kind_of(job.from) == Kind::real;
-  Shape result = job.shape;
-  result[job.first_axis] = is_from_real ? n / 2 + 1 : n;
-  const auto in = lines_of<T>(job, job.from, job.input, job.strides);
-  const auto out = lines_of<T>(job, job.to, job.output, row_major_strides(result));
-  if (is_from_real) return forward_from_real(in, out, n);
-  if (job.from != job.to) return inverse_to_real(in, out, n);
-  if (job.is_inverse) return forward(in.exchanged(), out.exchanged(), n);
-  forward(in, out, n);
+  const auto plan = Plan<T>::of(job.lengths[0], sides_of(job), job.is_inverse);
+  const Batch batch = batch_of(job, plan->length);
+  if (TILERY_FOR_HOST(transform_batch<T>)(*plan, batch)) return;
+  runtime::parallel_for(batch.count(), [&](std::int64_t i) {
+    const auto [in, out] = batch[i];
+    mend_overflow<T>(*plan, {in}, {out}, job.factor);
+  });
 }
 
 }  // namespace
+
+bool suits_cpu(const Job& job) {
+  return is_dense(job) || batch_of(job, working_length(job.lengths[0], sides_of(job))).across >= 0;
+}
 
 void transform_on_cpu(const Job& job) {
   if (real_dtype(job.from) == float32) return transform_lines<float>(job);

@@ -1,0 +1,99 @@
+// Moves rows in memory into the lanes of vectors, and back.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/vector/vector.h"
+
+TILERY_BEGIN_VECTORS(vectors)
+
+template <class T, int Block>
+HWY_INLINE void exchange_blocks(Vector<T>* square) {
+  if constexpr (Block < lanes<T>) {
+    TILERY_UNROLLED
+    for (int i = 0; i < lanes<T>; ++i) {
+      if ((i & Block) != 0) continue;
+      const Vector<T> a = square[i];
+      const Vector<T> b = square[i + Block];
+      square[i] = shuffled<blocks<Block, 0>>(a, b);
+      square[i + Block] = shuffled<blocks<Block, 1>>(a, b);
+    }
+    exchange_blocks<T, 2 * Block>(square);
+  }
+}
+
+/// First within 16 bytes, where shuffles are cheapest.
+template <class T>
+HWY_INLINE void transpose(Vector<T>* square) {
+  constexpr int block = 16 / sizeof(T);
+  TILERY_UNROLLED
+  for (int i = 0; i < lanes<T>; i += block) {
+    TILERY_UNROLLED
+    for (int round = 1; round < block; round *= 2) {
+      Vector<T> next[block];
+      TILERY_UNROLLED
+      for (int j = 0; j < block / 2; ++j) {
+        next[2 * j] = shuffled<zipped<block, 0>>(square[i + j], square[i + j + block / 2]);
+        next[2 * j + 1] = shuffled<zipped<block, 1>>(square[i + j], square[i + j + block / 2]);
+      }
+      TILERY_UNROLLED
+      for (int j = 0; j < block; ++j) square[i + j] = next[j];
+    }
+  }
+  exchange_blocks<T, block>(square);
+}
+
+/// Up to a vector's worth of dense rows, at any alignment.
+template <class T>
+struct Rows {
+  std::byte* first;
+  /// In bytes.
+  std::int64_t stride;
+  int count;
+  std::int64_t length;
+
+  /// Lane i of `columns[k]` gets element k of row i, or 0. Whole squares of vectors are written.
+  HWY_NOINLINE void load_into(Vector<T>* columns) const {
+    for_each_square([&](std::byte* row, std::int64_t k, int width, Rows rows) TILERY_INLINED {
+      Vector<T> square[lanes<T>];
+      TILERY_UNROLLED
+      for (int i = 0; i < lanes<T>; ++i, row += rows.stride) {
+        square[i] = i < rows.count ? load<T>(row, width) : Vector<T>{};
+      }
+      transpose<T>(square);
+      TILERY_UNROLLED
+      for (int i = 0; i < lanes<T>; ++i) columns[k + i] = square[i];
+    });
+  }
+
+  /// The other way round. Whole squares are read.
+  HWY_NOINLINE void store_from(const Vector<T>* columns) const {
+    for_each_square([&](std::byte* row, std::int64_t k, int width, Rows rows) TILERY_INLINED {
+      Vector<T> square[lanes<T>];
+      TILERY_UNROLLED
+      for (int i = 0; i < lanes<T>; ++i) square[i] = columns[k + i];
+      transpose<T>(square);
+      TILERY_UNROLLED
+      for (int i = 0; i < lanes<T>; ++i, row += rows.stride) {
+        if (i < rows.count) store<T>(square[i], row, width);
+      }
+    });
+  }
+
+ private:
+  template <class Move>
+  HWY_INLINE void for_each_square(const Move& move) const {
+    // Stores cannot alias a copy.
+    const Rows rows = *this;
+    std::int64_t k = 0;
+    for (; k + lanes<T> <= rows.length; k += lanes<T>) {
+      move(rows.first + k * sizeof(T), k, lanes<T>, rows);
+    }
+    const auto rest = static_cast<int>(rows.length & (lanes<T> - 1));
+    if (rest > 0) move(rows.first + k * sizeof(T), k, rest, rows);
+  }
+};
+
+TILERY_END_VECTORS
