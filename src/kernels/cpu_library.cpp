@@ -49,6 +49,8 @@ class CpuLibrary final : public Library {
     linalg::multiply_with_openblas(gemm);
   }
 
+  convolution::Direct* direct_convolution() const override { return convolution::convolve_on_cpu; }
+
   std::unique_ptr<linalg::Factorizer> factorizer(DType dtype,
                                                  std::int64_t whole_count) const override {
     return linalg::make_cpu_factorizer(dtype, whole_count);

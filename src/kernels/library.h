@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "core/immovable.h"
+#include "kernels/convolution/direct.h"
 #include "kernels/custom/job.h"
 #include "kernels/fft/job.h"
 #include "kernels/indexing/kernels.h"
@@ -103,6 +104,9 @@ class Library : Immovable {
   virtual bool suits(const linalg::Gemm& /*gemm*/) const { return true; }
   /// All three layouts exist, and that of `c` is not transposed.
   virtual void multiply(const linalg::Gemm& gemm) const = 0;
+
+  /// Null where products with stored patches are as fast.
+  virtual convolution::Direct* direct_convolution() const { return nullptr; }
 
   /// For any part of a batch of `whole_count` matrices.
   virtual std::unique_ptr<linalg::Factorizer> factorizer(DType dtype,

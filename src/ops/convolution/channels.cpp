@@ -23,6 +23,8 @@ using ops::Labels;
 /// Storing patches pays if each is then used for so many output channels.
 constexpr std::int64_t min_multiplied_channels = 8;
 constexpr std::int64_t min_multiplied_taps = 8;
+/// A direct kernel stores rows of positions.
+constexpr std::int64_t min_direct_positions = 4;
 /// The patches that are stored at a time are never so few that a product is too thin to be fast.
 constexpr std::int64_t min_patches = 1024;
 /// Nor are there so many pieces that recording them is slow.
@@ -107,7 +109,11 @@ struct Convolution final : ops::Operator {
     const Tensor& weights = operands[1];
     // Each piece would compute pending operands anew.
     lowering.store(operands);
-    const auto multiplied = [&] { return by_products(padded, weights, lowering.device()); };
+    const auto multiplied = [&] {
+      return is_direct(padded, weights, lowering.device())
+                 ? directly(lowering, padded, weights)
+                 : by_products(padded, weights, lowering.device());
+    };
     if (!weighting.marks_padding()) return {lowering.read(multiplied()).tensor};
     // Matrix kernels multiply the padding too, which only a finite weight forgives.
     return {lowering.choose(
@@ -161,6 +167,47 @@ struct Convolution final : ops::Operator {
   }
 
  private:
+  bool is_direct(const Tensor& padded, const Tensor& weights, Device device) const {
+    const kernels::Library& library = kernels::library_of(device);
+    return library.direct_convolution() != nullptr && kind_of(padded.dtype()) == Kind::real &&
+           element_count(each(&ops::WindowAxis::positions)) >= min_direct_positions &&
+           weights.size() / weights.shape()[0] <= library.preferences.products.matrix_run;
+  }
+
+  Tensor directly(plan::Lowering& lowering, const Tensor& padded, const Tensor& weights) const {
+    const DType dtype = accumulating_dtype(padded.dtype());
+    const plan::Array input = lowering.read(astype(padded, dtype));
+    const plan::Array filters = lowering.read_row_major(astype(weights, dtype));
+    const Shape& shape = padded.shape();
+    const plan::Array output = lowering.allocate(result_shape(shape[0], weights.shape()[0]), dtype);
+    convolution::Job unplaced{.dtype = dtype,
+                              .groups = shape[1],
+                              .group_stride = input.strides[1],
+                              .filters = weights.shape()[0] / shape[1],
+                              .patches = {{shape[0]}, {input.strides[0]}},
+                              .terms = {{shape[2]}, {input.strides[2]}}};
+    for (const ops::WindowAxis& along : window.axes) {
+      // A step that is never taken may be of any size.
+      const auto add = [&](convolution::Loops& loops, std::int64_t extent, std::int64_t step) {
+        if (extent == 1) return;
+        loops.extents.push_back(extent);
+        loops.strides.push_back(step * input.strides[along.axis]);
+      };
+      add(unplaced.patches, along.positions, along.stride);
+      add(unplaced.terms, along.taps, along.dilation);
+    }
+    lowering.launch("conv", [kernel = kernels::library_of(lowering.device()).direct_convolution(),
+                             unplaced, from = input.first, by = filters.first,
+                             to = output.first](const plan::Frame& frame) {
+      convolution::Job job = unplaced;
+      job.input = frame.at(from);
+      job.weights = frame.at(by);
+      job.output = frame.at(to);
+      kernel(job);
+    });
+    return astype(output.tensor, padded.dtype());
+  }
+
   Tensor by_products(const Tensor& padded, const Tensor& weights, Device device) const {
     // In this order, the patches of one image and group are a matrix with a column for each
     // position.
