@@ -10,6 +10,7 @@
 #include "schedule/late_loads.h"
 #include "schedule/layout.h"
 #include "schedule/normalize.h"
+#include "tilery/evaluation.h"
 
 namespace tilery::cpu {
 namespace {
@@ -224,10 +225,18 @@ Integer row_cost(const schedule::Schedule& schedule) {
 
 Integer strip_width(const schedule::Schedule& schedule) {
   const Kernel& kernel = schedule.kernel;
-  const auto share = max(max(schedule.row_count() / enough_tasks, min_split_strip_width),
-                         min_task_cost / row_cost(schedule));
-  const auto most = min(share, ceil_div(strip_state_bytes, schedule::state_bytes(kernel)));
   const auto columns = kernel.extents[kernel.loops.back()];
+  const auto least = max(min_task_cost / row_cost(schedule), min_split_strip_width);
+  const auto widest = ceil_div(strip_state_bytes, schedule::state_bytes(kernel));
+  auto share = schedule.row_count() / enough_tasks;
+  if (schedule.order) {
+    // A part is soon over, so all threads get equally many strips, which are as wide as can be.
+    const std::int64_t threads = thread_count();
+    const auto bands = schedule.row_count() / columns;
+    share = ceil_div(schedule.row_count(),
+                     ceil_div(bands * ceil_div(columns, widest), threads) * threads);
+  }
+  const auto most = min(max(share, least), widest);
   return ceil_div(columns, ceil_div(columns, most));
 }
 

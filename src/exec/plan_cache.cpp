@@ -11,6 +11,7 @@
 namespace tilery::exec {
 namespace {
 
+/// Each caller has a cache of its own.
 template <class T>
 std::shared_ptr<const T> cached(plan::Key key, const runtime::Backend& backend, const auto& suits,
                                 const auto& make) {
@@ -49,6 +50,13 @@ std::shared_ptr<const plan::Plan> loaded_plan(const plan::Job& job, const runtim
     }
     return made;
   });
+}
+
+std::shared_ptr<const plan::Plan> plan_in_tiles(const plan::Job& job,
+                                                const runtime::Backend& backend) {
+  return cached<plan::Plan>(
+      job.key(), backend, [](const auto&) { return true; },
+      [&] { return plan::make_plan(job, backend, plan::Sweep::in_tiles); });
 }
 
 plan::Executable load_executable(const plan::Job& job, const transform::Steps& steps,

@@ -12,6 +12,8 @@ namespace tilery::schedule {
 namespace {
 
 constexpr std::int64_t max_run_reduced_last = 256;
+/// In one block of all the columns together. A stream that holds so much reads its file in order.
+constexpr std::int64_t max_band_elements = 1 << 24;
 
 /// A reduction that stands outside all others.
 struct Outermost {
@@ -88,7 +90,8 @@ Integer block_size(const Kernel& kernel, std::span<const Outermost> outermost,
   const auto& state = first.reduction->state;
   const bool is_word = state.size() == 1 && size_of(kernel.values[state[0]].type) <= 4;
   const auto blocks = rule.wanted_states / (is_word ? 1 : 2) / rows;
-  const auto even_share = bit_ceil(reduced / blocks);
+  auto even_share = bit_ceil(reduced / blocks);
+  if (!first.is_along()) even_share = min(even_share, bit_floor(max(max_band_elements / rows, 1)));
   // The states must stay small beside the elements that they stand for.
   const auto least = std::max<std::int64_t>(
       rule.min_block / weight, std::bit_ceil<std::uint64_t>(4 * state_bytes_of(kernel, outermost)));

@@ -223,6 +223,22 @@ std::vector<Cluster> clusters_of(std::vector<Cluster> singles) {
   return clusters;
 }
 
+void anchor_unstaged(const Footprint& footprint, Tile& tile) {
+  const auto first_slot = footprint.is_staged.size() + tile.regions.size();
+  for (std::size_t i = 0; i < tile.places.size(); ++i) {
+    const Touch& touch = footprint.touches[i];
+    auto& [slot, address] = tile.places[i];
+    if (slot < 0 || footprint.is_staged[touch.buffer]) continue;
+    auto anchor = std::ranges::find_if(tile.anchors, [&](const Anchor& other) {
+      return other.buffer == touch.buffer && other.value_bytes == touch.value_bytes;
+    });
+    if (anchor == tile.anchors.end())
+      anchor = tile.anchors.insert(anchor, {touch.buffer, touch.value_bytes, address.constant()});
+    slot = static_cast<int>(first_slot + (anchor - tile.anchors.begin()));
+    address += -anchor->first;
+  }
+}
+
 }  // namespace
 
 Tile stage(const Footprint& footprint, Box box, Packing packing) {
@@ -255,6 +271,7 @@ Tile stage(const Footprint& footprint, Box box, Packing packing) {
     if (!region.is_store) tile.loaded_bytes = tile.bytes;
     tile.regions.push_back(std::move(region));
   }
+  anchor_unstaged(footprint, tile);
   return tile;
 }
 

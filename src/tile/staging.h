@@ -31,9 +31,18 @@ struct Footprint {
 
 /// A touch as a tile makes it.
 struct Place {
-  /// A buffer's number, or the count of buffers plus a region's. Negative if it never happens.
+  /// Counts the footprint's buffers, then the tile's regions, and then its anchors. Negative if it
+  /// never happens.
   int slot = -1;
   index::Expr address{};
+};
+
+/// Where a tile starts in a buffer that is not staged. Its addresses count from there, so that
+/// tiles of one shape have equal ones.
+struct Anchor {
+  int buffer = 0;
+  int value_bytes = 1;
+  std::int64_t first = 0;
 };
 
 struct Tile {
@@ -46,6 +55,7 @@ struct Tile {
   std::vector<Place> places{};
   /// Loads first: they take the first `loaded_bytes` of the stage's `bytes`.
   std::vector<Region> regions{};
+  std::vector<Anchor> anchors{};
   std::int64_t loaded_bytes = 0;
   std::int64_t bytes = 0;
 };

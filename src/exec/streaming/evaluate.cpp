@@ -1,79 +1,18 @@
 #include "exec/streaming/evaluate.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cstring>
-#include <map>
-#include <set>
 
 #include "core/fail.h"
+#include "exec/plan_cache.h"
 #include "exec/streaming/call.h"
-#include "exec/streaming/sweep.h"
+#include "exec/streaming/kernel.h"
 #include "exec/tape.h"
-#include "runtime/counters.h"
 #include "runtime/host_memory.h"
 #include "runtime/supervision.h"
-#include "schedule/layout.h"
-#include "schedule/part.h"
 
 namespace tilery::exec {
 namespace {
-
-std::string operation_of(const ir::Kernel& kernel) {
-  std::set<std::string> reductions;
-  for (const ir::Reduction& reduction : kernel.reductions) {
-    reductions.insert(fmt::format("{} over {} elements", reduction.reducer->name,
-                                  kernel.points(reduction.loops)));
-  }
-  if (reductions.empty()) return "an elementwise expression";
-  return fmt::to_string(fmt::join(reductions, " with "));
-}
-
-/// Runs a step's kernel on tiles. Most differ only in their pointers, and so share their code.
-class TileLauncher {
- public:
-  TileLauncher(const runtime::Backend& backend, const plan::Step& step,
-               std::span<const std::uint64_t> scalars)
-      : backend_(backend), step_(step), scalars_(scalars.begin(), scalars.end()) {}
-
-  void operator()(const tiles::Tile& tile, std::span<std::byte* const> pointers) {
-    for (const auto& launch : launches_for(schedule::part_of(step_.schedule, tile))) {
-      launch->run(pointers, scalars_);
-      ++runtime::counters().launches;
-    }
-  }
-
- private:
-  using Launches = std::vector<std::shared_ptr<runtime::Launch>>;
-  /// All that `part_of` changes.
-  using Key = std::tuple<index::Extents, std::vector<ir::Access>,
-                         std::vector<std::pair<ir::Value::Kind, std::uint64_t>>>;
-
-  static constexpr std::size_t max_known = 16;
-
-  const Launches& launches_for(schedule::Schedule part) {
-    Key key{part.kernel.extents, {}, {}};
-    auto& [extents, accesses, kinds] = key;
-    for (const ir::Value& value : part.kernel.values) {
-      accesses.push_back(value.access);
-      kinds.emplace_back(value.kind, value.bits);
-    }
-    for (const ir::Store& store : part.kernel.stores) accesses.push_back(store.access);
-    if (const auto found = known_.find(key); found != known_.end()) return found->second;
-
-    if (!part.kernel.reductions.empty()) part.order = step_.launches[0]->merge_order();
-    Launches launches;
-    for (auto& launch : backend_.lower(part)) launches.emplace_back(std::move(launch))->load();
-    if (known_.size() == max_known) known_.clear();
-    return known_[std::move(key)] = std::move(launches);
-  }
-
-  const runtime::Backend& backend_;
-  const plan::Step& step_;
-  std::vector<std::uint64_t> scalars_;
-  std::map<Key, Launches> known_;
-};
 
 /// `is_staged` has what is known of each slot.
 std::vector<Sweep> sweeps_of(const Scope& scope, const plan::Fused& fused,
@@ -91,9 +30,8 @@ std::vector<Sweep> sweeps_of(const Scope& scope, const plan::Fused& fused,
         std::ranges::count(kernel.values, ir::Value::Kind::gather, &ir::Value::kind) > 0) {
       fail<ValueError>("streaming: indexing by data cannot be streamed through a GPU; use the CPU");
     }
-    sweeps.push_back({operation_of(kernel), schedule::footprint_of(kernel),
-                      TileLauncher(scope.backend(), step, fused.scalars_given(job.scalars)),
-                      static_cast<double>(schedule::work(kernel))});
+    sweeps.push_back(sweep_of(scope.backend(), {fused.plan, &step.schedule},
+                              step.launches[0]->merge_order(), fused.scalars_given(job.scalars)));
     sweeps.back().footprint.is_staged = own;
   }
   return sweeps;
@@ -237,15 +175,7 @@ plan::Executable streamed_executable(const plan::Job& job, const transform::Step
                                      plan::Results results, const Scope& scope) {
   const runtime::Backend& backend = scope.backend();
   const tape::Off planning;
-  std::map<plan::Key, std::shared_ptr<const plan::Plan>> plans;
-  const auto plan_of = [&](const plan::Job& stage) {
-    auto& known = plans[stage.key()];
-    if (!known) {
-      ++runtime::counters().plans;
-      known = std::make_shared<plan::Plan>(plan::make_plan(stage, backend, plan::Sweep::in_tiles));
-    }
-    return known;
-  };
+  const auto plan_of = [&](const plan::Job& stage) { return plan_in_tiles(stage, backend); };
   return plan::make_executable(job, steps, results, {backend, plan_of, scope.options().device});
 }
 

@@ -55,13 +55,16 @@ class Conveyor {
     for (Region& region : tile.regions) {
       const Home& home = homes_[region.buffer];
       if (is_direct && !region.is_store) {
-        pointers.push_back(map_in_place(home, region));
+        map_pages(*home.buffer, offset_of(home, region), region.bytes());
+        pointers.push_back(home.buffer->data + offset_of(home, region));
         continue;
       }
       region.staged_at -= skipped;
       pointers.push_back(stage.device() + region.staged_at);
       if (!region.is_store) gather(home, region, stage.host() + region.staged_at);
     }
+    for (const auto& [buffer, value_bytes, first] : tile.anchors)
+      pointers.push_back(pointers[buffer] + first * value_bytes);
     stage.send(tile.loaded_bytes);
     sweep_.launch(tile, pointers);
     stage.fetch(tile.loaded_bytes, tile.bytes - tile.loaded_bytes);

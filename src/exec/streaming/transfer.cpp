@@ -16,6 +16,10 @@ namespace {
 
 /// One fault may map so much of a file, from an address that is a multiple of it.
 constexpr std::int64_t window_bytes = 2 << 20;
+/// And it maps at least so much of what the system has read.
+constexpr std::int64_t least_fault_bytes = 64 << 10;
+/// Each call that drops pages interrupts all other threads.
+constexpr std::int64_t min_released_bytes = 12 << 20;
 constexpr std::int64_t min_task_bytes = 256 << 10;
 /// Each holds a window.
 constexpr std::int64_t max_tasks = 16;
@@ -28,11 +32,11 @@ std::int64_t window_at(const runtime::Buffer& buffer, std::int64_t offset) {
   return offset - floor_mod(reinterpret_cast<std::intptr_t>(buffer.data) + offset, window_bytes);
 }
 
-/// For the windows round some bytes of a mapped file. Nothing depends on its success.
-void advise(const runtime::Buffer& buffer, std::int64_t offset, std::int64_t bytes, int advice) {
+/// The windows round some bytes, as far as they lie in the buffer.
+tiles::Piece windows_round(const runtime::Buffer& buffer, std::int64_t offset, std::int64_t bytes) {
   const auto low = std::max<std::int64_t>(window_at(buffer, offset), 0);
   const auto high = std::min(window_at(buffer, offset + bytes - 1) + window_bytes, buffer.bytes);
-  if (low < high) ::madvise(buffer.data + low, static_cast<std::size_t>(high - low), advice);
+  return {low, std::max<std::int64_t>(high - low, 0)};
 }
 
 /// Calls `copy(offset in the buffer, offset in the packed region, bytes)` for some packed values,
@@ -131,16 +135,17 @@ void scatter(const Home& home, const tiles::Region& region, const std::byte* sta
   });
 }
 
-std::byte* map_in_place(const Home& home, const tiles::Region& region) {
-  const runtime::Buffer& buffer = *home.buffer;
-  const auto offset = offset_of(home, region);
+void map_pages(const runtime::Buffer& buffer, std::int64_t offset, std::int64_t bytes) {
+  if (buffer.origin != runtime::Buffer::Origin::mapped) return;
   const auto first = window_at(buffer, offset);
-  const auto end = std::min(offset + region.bytes(), buffer.bytes);
-  runtime::parallel_for(
-      std::max<std::int64_t>(ceil_div(end - first, window_bytes), 0), [&](std::int64_t i) {
-        advise(buffer, first + i * window_bytes, window_bytes, MADV_POPULATE_READ);
-      });
-  return buffer.data + offset;
+  runtime::parallel_for(ceil_div(offset + bytes - first, window_bytes), [&](std::int64_t i) {
+    const auto [start, size] = windows_round(buffer, first + i * window_bytes, window_bytes);
+    // Asking the system to populate them would cost as much again, since it then visits each page.
+    const volatile std::byte* const window = buffer.data + start;
+    for (std::int64_t at = 0; at < size; at += least_fault_bytes) {
+      [[maybe_unused]] const std::byte read = window[at];
+    }
+  });
 }
 
 std::int64_t offset_of(const Home& home, const tiles::Region& region) {
@@ -161,8 +166,17 @@ void read_in_pieces(const runtime::Buffer& buffer, std::int64_t offset, std::int
 }
 
 void release_pages(const runtime::Buffer& buffer, std::int64_t offset, std::int64_t bytes) {
-  if (buffer.origin == runtime::Buffer::Origin::mapped)
-    advise(buffer, offset, bytes, MADV_DONTNEED);
+  if (buffer.origin != runtime::Buffer::Origin::mapped) return;
+  const auto first = window_at(buffer, offset);
+  const auto windows = ceil_div(offset + bytes - first, window_bytes);
+  const auto tasks = std::min(ceil_div(bytes, min_released_bytes), std::int64_t{thread_count()});
+  runtime::parallel_for(tasks, [&](std::int64_t i) {
+    const auto [skipped, count] = kernel::partition(windows, tasks, i);
+    const auto [start, size] =
+        windows_round(buffer, first + skipped * window_bytes, count * window_bytes);
+    // Nothing depends on its success.
+    if (size > 0) ::madvise(buffer.data + start, static_cast<std::size_t>(size), MADV_DONTNEED);
+  });
 }
 
 }  // namespace tilery::exec

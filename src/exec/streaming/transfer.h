@@ -13,10 +13,6 @@ void gather(const Home& home, const tiles::Region& region, std::byte* staged);
 /// A process that `is_alone` with a file may also write back what lies between the runs.
 void scatter(const Home& home, const tiles::Region& region, const std::byte* staged, bool is_alone);
 
-/// Maps the pages of a region of one run, and gives its start. A kernel's threads would all wait
-/// for each fault.
-std::byte* map_in_place(const Home& home, const tiles::Region& region);
-
 /// For a region of one run: where it starts in the home's buffer, in bytes.
 std::int64_t offset_of(const Home& home, const tiles::Region& region);
 
@@ -25,6 +21,9 @@ std::int64_t offset_of(const Home& home, const tiles::Region& region);
 void read_in_pieces(const runtime::Buffer& buffer, std::int64_t offset, std::int64_t bytes,
                     const std::function<void(std::string_view piece, std::int64_t done)>& use);
 
+/// If the buffer is a mapped file, maps its pages in and around these bytes. Threads that read them
+/// side by side would all wait for each fault.
+void map_pages(const runtime::Buffer& buffer, std::int64_t offset, std::int64_t bytes);
 /// If the buffer is a mapped file, drops its pages in and around these bytes.
 void release_pages(const runtime::Buffer& buffer, std::int64_t offset, std::int64_t bytes);
 
