@@ -1,6 +1,7 @@
 #include "cuda/memory.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "runtime/counters.h"
 
@@ -19,6 +20,9 @@ constexpr std::int64_t returned_bytes_worth_reusing = std::int64_t{2} << 20;
 /// A small buffer counts as this much, which bounds their number.
 constexpr std::int64_t min_counted_bytes = 1 << 16;
 
+constexpr std::int64_t max_spare_block_bytes = std::int64_t{16} << 20;
+constexpr std::int64_t max_spare_bytes = std::int64_t{256} << 20;
+
 }  // namespace
 
 Memory::Memory(int index, int device, const Queue& queue, HeldBuffers& held)
@@ -35,18 +39,11 @@ runtime::BufferPtr Memory::allocate(std::int64_t bytes) {
   if (driver().record_context != nullptr && !queue_.is_on_detour()) {
     take_back(returned_bytes_worth_reusing);
   }
-  void* data = take(bytes);
+  void* data = take_spare(bytes);
+  if (data == nullptr) data = take(bytes);
   std::shared_ptr<void> owner(data, [this, bytes, stream = queue_.current()](void* spent) {
     runtime::counters().note_allocation(-bytes);
-    release_in(queue_.context, [&](const Driver& api) {
-      if (pool_ != nullptr) {
-        api.free.attempt(spent, stream);
-      } else {
-        api.synchronize.attempt(stream);
-        api.free_plain.attempt(spent);
-      }
-      note_allocation(-bytes);
-    });
+    if (!keep_spare(spent, bytes, stream)) give_back(spent, bytes, stream);
   });
   runtime::counters().note_allocation(bytes);
   return std::make_shared<runtime::Buffer>(runtime::Buffer{.data = static_cast<std::byte*>(data),
@@ -83,6 +80,47 @@ void* Memory::take(std::int64_t bytes) {
   fail<MemoryError>(
       "cannot allocate {} bytes on cuda:{}; tensors hold {} bytes there, and {} of {} are free",
       bytes, index_, bytes_in_use_.load(), free, total);
+}
+
+void Memory::give_back(void* data, std::int64_t bytes, Stream stream) {
+  release_in(queue_.context, [&](const Driver& api) {
+    if (pool_ != nullptr) {
+      api.free.attempt(data, stream);
+    } else {
+      api.synchronize.attempt(stream);
+      api.free_plain.attempt(data);
+    }
+    note_allocation(-bytes);
+  });
+}
+
+void* Memory::take_spare(std::int64_t bytes) {
+  if (!queue_.is_in_order_with(queue_.current())) return nullptr;
+  const std::lock_guard lock(spare_mutex_);
+  const auto found = spares_.lower_bound(bytes);
+  if (found == spares_.end() || found->first != bytes) return nullptr;
+  spare_bytes_ -= std::max(bytes, min_counted_bytes);
+  return spares_.extract(found).mapped();
+}
+
+bool Memory::keep_spare(void* data, std::int64_t bytes, Stream stream) {
+  if (bytes > max_spare_block_bytes || !queue_.is_in_order_with(stream)) return false;
+  std::unique_lock lock(spare_mutex_);
+  // The newest is the likeliest to be in the GPU's cache.
+  spares_.emplace_hint(spares_.lower_bound(bytes), bytes, data);
+  spare_bytes_ += std::max(bytes, min_counted_bytes);
+  const bool is_full = spare_bytes_ > max_spare_bytes;
+  lock.unlock();
+  if (is_full) give_back_spares();
+  return true;
+}
+
+void Memory::give_back_spares() {
+  std::unique_lock lock(spare_mutex_);
+  const auto spares = std::exchange(spares_, {});
+  spare_bytes_ = 0;
+  lock.unlock();
+  for (const auto& [bytes, data] : spares) give_back(data, bytes, queue_.stream);
 }
 
 void Memory::note_allocation(std::int64_t bytes) {
@@ -129,6 +167,7 @@ void Memory::release_cached() {
   queue_.wait();
   held_.drop_finished();
   take_back_returned();
+  give_back_spares();
   queue_.wait();
   const ContextScope scope(queue_.context);
   if (pool_ != nullptr) driver().trim_pool(pool_, 0);

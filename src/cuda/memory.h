@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -29,6 +30,12 @@ class Memory {
 
  private:
   void* take(std::int64_t bytes);
+  void give_back(void* data, std::int64_t bytes, Stream stream);
+  /// Null if there is none of that size.
+  void* take_spare(std::int64_t bytes);
+  /// False if the block cannot be a spare.
+  bool keep_spare(void* data, std::int64_t bytes, Stream stream);
+  void give_back_spares();
   /// With the context current.
   void note_allocation(std::int64_t bytes);
   void note_return(runtime::BufferPtr buffer);
@@ -46,6 +53,12 @@ class Memory {
   runtime::Mutex mutex_;
   std::vector<runtime::BufferPtr> returned_;
   std::atomic<std::int64_t> returned_bytes_ = 0;
+
+  /// Small blocks that were freed in the order of the queue's stream, by their size. The pool would
+  /// take as long over each as a short kernel runs.
+  runtime::Mutex spare_mutex_;
+  std::multimap<std::int64_t, void*> spares_;
+  std::int64_t spare_bytes_ = 0;
 };
 
 /// Pinned memory and a stream of its own, for `twin`, which was allocated on `queue`.

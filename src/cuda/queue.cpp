@@ -72,6 +72,11 @@ Stream Queue::current() const {
   return detour != nullptr && &detour->queue_ == this ? detour->stream_ : stream;
 }
 
+bool Queue::is_in_order_with(Stream other) const {
+  // Handles 0 and 1 name the legacy default stream.
+  return other == stream || reinterpret_cast<std::uintptr_t>(other) <= 1;
+}
+
 bool Queue::is_recording() const {
   const ContextScope scope(context);
   return is_captured(current());
@@ -123,8 +128,7 @@ void Queue::wait() const {
 }
 
 void Queue::make_wait(Stream other) const {
-  // Handles 0 and 1 name the legacy default stream, which waits for ours by itself.
-  if (other == stream || reinterpret_cast<std::uintptr_t>(other) <= 1) return;
+  if (is_in_order_with(other)) return;
   const ContextScope scope(context);
   driver().wait_for_event(other, mark().get(), 0);
 }

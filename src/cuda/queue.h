@@ -47,6 +47,8 @@ struct Queue {
   /// The stream that this thread's work goes to.
   Stream current() const;
   bool is_on_detour() const { return current() != stream; }
+  /// Whether work on `other` and on the stream runs in the order in which it was queued.
+  bool is_in_order_with(Stream other) const;
   /// Whether another library captures that stream's work into a graph.
   bool is_recording() const;
 
