@@ -8,21 +8,23 @@
 namespace tilery::kernels {
 namespace {
 
-constexpr Preferences cuda_preferences{.products = {.max_fused_side = 8,
-                                                    .max_fused_extent = 16,
-                                                    .takes_halves = true,
-                                                    .patch_room = 1 << 26,
-                                                    .max_lane_work = {864, 512}},
-                                       // What a thread's registers hold.
-                                       .small_matrices = {.max_eigh = {10, 8, 6, 6},
-                                                          .max_jacobi = {6, 6, 6, 4},
-                                                          .max_factor_bytes = 512,
-                                                          .max_singular_values = 8},
-                                       .transforms = {.max_rank = 3, .consumes_spectrum = true},
-                                       .custom_tile = {.elements = 1 << 11, .row = 1 << 6},
-                                       .sums_in_order = true,
-                                       .has_fast_float64 = false,
-                                       .bytes_in_a_wait = 32 << 20};
+constexpr Preferences cuda_preferences{
+    .products = {.max_fused_side = 8,
+                 .max_fused_extent = 16,
+                 .min_unfused_batch = linalg::min_small_batch_for_gpu,
+                 .takes_halves = true,
+                 .patch_room = 1 << 26,
+                 .max_lane_work = {864, 512}},
+    // What a thread's registers hold.
+    .small_matrices = {.max_eigh = {10, 8, 6, 6},
+                       .max_jacobi = {6, 6, 6, 4},
+                       .max_factor_bytes = 512,
+                       .max_singular_values = 8},
+    .transforms = {.max_rank = 3, .consumes_spectrum = true},
+    .custom_tile = {.elements = 1 << 11, .row = 1 << 6},
+    .sums_in_order = true,
+    .has_fast_float64 = false,
+    .bytes_in_a_wait = 32 << 20};
 
 class CudaLibrary final : public Library {
  public:
@@ -56,6 +58,9 @@ class CudaLibrary final : public Library {
 
   bool suits(const linalg::Gemm& gemm) const override { return linalg::suits_cublas(gemm); }
   void multiply(const linalg::Gemm& gemm) const override {
+    if (linalg::is_small_batch_for_gpu(gemm)) {
+      return linalg::multiply_small_batch_on_gpu(gemm, index_);
+    }
     linalg::multiply_with_cublas(gemm, index_);
   }
 

@@ -23,9 +23,10 @@ namespace tilery::kernels {
 struct Preferences {
   struct Products {
     /// A product is better fused if two of its three extents are within `max_fused_side`, or all
-    /// are within `max_fused_extent`.
+    /// are within `max_fused_extent` and it is of halves or in less than `min_unfused_batch`.
     std::int64_t max_fused_side = 0;
     std::int64_t max_fused_extent = 0;
+    std::int64_t min_unfused_batch = 0;
     bool takes_halves = false;
     /// Sums of twice these lengths, with a vector and without, are cut into such runs.
     std::int64_t vector_run = INT64_MAX;

@@ -68,6 +68,21 @@ def test_batches_of_small_matrices(device, dtype, m, k, n):
     check_matmul(device, (1031, m, k), (1031, k, n), dtype)
 
 
+@pytest.mark.parametrize("m", range(9, 34))
+def test_long_batches_of_larger_matrices_in_any_layout(device, m):
+    dtype = ["float32", "complex64", "float64", "complex128"][m % (4 if m <= 16 else 2)]
+    k, n = 2 + 7 * m % (m - 1), 9 + 5 * m % (m - 8)
+    count = 257 + m if device == "cuda" else 65
+    a, b = sample((2, count, 34, 35), dtype), sample((count, 33, 34), dtype, seed=1)
+
+    def product(a, b):
+        left = a[..., 1 : k + 1, :m].mT if m % 3 == 0 else a[..., :m, 1 : k + 1]
+        return left @ (b[:, :n, :k].mT if m % 5 < 2 else b[:, :k, :n])
+
+    found = product(ty.asarray(a, device=device), ty.asarray(b, device=device))
+    assert_close(found, product(wide(a), wide(b)))
+
+
 def test_a_result_that_bypasses_the_caches():
     check_matmul("cpu", (16385, 16, 5), (16385, 5, 8))
 

@@ -39,7 +39,10 @@ bool is_better_fused(ProductSize size, DType dtype, const kernels::Preferences::
   if (most > INT_MAX) return true;
   if (k == 1 || (m == 1 && n == 1)) return true;
   if (saturating_mul(saturating_mul(batch, most), least * middle) <= max_trivial_work) return true;
-  if (middle <= wanted.max_fused_side || most <= wanted.max_fused_extent) return true;
+  if (middle <= wanted.max_fused_side) return true;
+  if (most <= wanted.max_fused_extent) {
+    return least == 1 || is_half(dtype) || batch < wanted.min_unfused_batch;
+  }
   // Converting a matrix costs more than multiplying it by a vector.
   return least == 1 && is_half(dtype) && !wanted.takes_halves;
 }
