@@ -10,8 +10,8 @@ namespace {
 constexpr double load_cost = 1;
 constexpr double gather_cost = 12;
 constexpr double guard_cost = 3;
-/// A trip to memory and back takes as long as dozens of additions.
-constexpr double store_cost = 48;
+/// A trip to memory and back takes as long as a hundred additions.
+constexpr double store_cost = 120;
 constexpr double launch_cost = 2000;
 /// An expanding value is stored only if it is small for any machine and would otherwise be
 /// computed many times over, as a matrix product is that feeds another.

@@ -130,7 +130,7 @@
   OWN(integers, "luuu", {.integer = random::integers, .takes = only_uint64})                       \
   OWN(wide_integers, "luuu", {.integer = random::wide_integers, .takes = only_uint64})             \
                                                                                                    \
-  OWN(chain, "xx", {.real = [](Value a, Value b) { return select(b == 0, b, a * b); },             \
+  OWN(chain, "xx", {.real = [](Value a, Value b) { return select(b == 0, a.like(0), a) * b; },     \
                     .complex = [](Complex a, Complex b) {                                          \
                       return choose((b.re == 0) & (b.im == 0), b, multiply(a, b)); }})             \
   OWN(nan_to_num, "pppx", on_parts(replace_nonfinite))                                             \

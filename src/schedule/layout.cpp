@@ -77,9 +77,11 @@ Integer work(const Kernel& kernel) {
 std::int64_t step_weight(const Kernel& kernel) {
   constexpr std::int64_t element_cost = 16;
   constexpr std::int64_t max_weight = 16;
-  if (!kernel.has_items) return 1;
+  constexpr std::int64_t load_cost = 4;
   std::int64_t cost = 0;
-  for (const ir::Value& value : kernel.values) cost += kernel.cost(value) + 1;
+  for (const ir::Value& value : kernel.values) {
+    cost += kernel.has_items ? kernel.cost(value) + 1 : value.reads_memory() ? load_cost : 0;
+  }
   return std::clamp<std::int64_t>(std::bit_floor<std::uint64_t>(cost / element_cost), 1,
                                   max_weight);
 }

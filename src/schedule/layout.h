@@ -25,7 +25,7 @@ Integer footprint(const Kernel& kernel, const ir::Access& access);
 /// The steps of the most deeply nested loop.
 Integer work(const Kernel& kernel);
 
-/// The elements whose reduction takes as long as one of its steps: 1, and more for an item.
+/// The elements whose reduction takes as long as a step: more for an item, or many loads.
 std::int64_t step_weight(const Kernel& kernel);
 
 /// Of all its reductions, for one result each.

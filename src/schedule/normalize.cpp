@@ -17,6 +17,7 @@ constexpr std::int64_t max_tiny_reduction = 27;
 constexpr std::int64_t max_tiny_inner_reduction = 64;
 constexpr std::int64_t max_unrolled_cost = 1500;
 constexpr std::int64_t min_long_footprint = 256;
+constexpr std::int64_t max_step_span = 64;
 
 /// Calls `visit` on `expr` and on each sum inside it.
 template <class Visit>
@@ -138,7 +139,10 @@ std::optional<Var> tiny_fastest_loop(const Kernel& kernel, std::int64_t max_exte
     const auto extent = kernel.extents[*var];
     const bool fills_lanes = !kernel.loops.empty() && *var == kernel.loops.back() &&
                              extent * size_of(type) >= min_inner_bytes;
-    const bool wanted = extent <= max_extent && !fills_lanes &&
+    // Steps of a long reduction that each read this far would leave few for the lanes to share.
+    const bool is_wide_step = !index::set_of(kernel.loops)[*var] &&
+                              absolute(stride(kernel, access, *var)) * extent > max_step_span;
+    const bool wanted = extent <= max_extent && !fills_lanes && !is_wide_step &&
                         footprint(kernel, access) / extent >= min_long_footprint;
     return wanted && can_unroll_whole(kernel, *var) ? var : std::nullopt;
   };

@@ -99,6 +99,11 @@ Tensor direction(const Tensor& a, const Tensor& length) {
   return where(length == 0, 0, a / length);
 }
 
+/// Where the dividend is a constant, the quotient spares each element a second division.
+Tensor inverse_of_divisor(const Point& p) {
+  return is_ordinary_constant(p.x) ? p.r * reciprocal(p.x) : reciprocal(p.y);
+}
+
 Tensor over_squares(const Tensor& a, const Point& p) {
   const Tensor length = hypot(p.x, p.y);
   return a / length / length;
@@ -112,7 +117,7 @@ using Table = std::unordered_map<std::string_view, std::vector<Partial>>;
 Table partials() {
   return {
       {"multiply", {TILERY_IS(p.y), TILERY_IS(p.x)}},
-      {"divide", {TILERY_IS(reciprocal(p.y)), TILERY_IS(-p.r * reciprocal(p.y))}},
+      {"divide", {TILERY_IS(reciprocal(p.y)), TILERY_IS(-p.r * inverse_of_divisor(p))}},
       {"fma", {TILERY_IS(p.y), TILERY_IS(p.x), TILERY_IS(ones({}, {p.r.dtype(), p.r.device()}))}},
       {"pow",
        {TILERY_IS(p.y * pow(p.x, where((p.x == 0) & (p.y == 0), 1, p.y - 1))),

@@ -41,6 +41,8 @@ Tensor differences_between(Pointwise f, const Tensors& arguments, int order, con
   const Tensor& w = arguments[0];
   const Tensor gap = to(w) - from(w);
   const Tensor width = abs(gap);
+  // A GPU takes many times as long over a division with a 0 in it, and each diagonal would have it.
+  const auto unless_same = [is_same = gap == 0](const Tensor& x) { return where(is_same, 1, x); };
   Tensor values = f(arguments);
   Tensor quotient = from(values);
   Tensor doubt;
@@ -49,7 +51,7 @@ Tensor differences_between(Pointwise f, const Tensors& arguments, int order, con
     f = f.partial(0);
     const Tensor slopes = f(arguments);
     rounding = rounding + abs(chain(slopes, w)) * finfo(w.dtype()).eps;
-    quotient = (to(values) - quotient) / gap;
+    quotient = unless_same(to(values) - quotient) / unless_same(gap);
     doubt = to(rounding) + (taken == 0 ? from(rounding) : doubt / width);
     values = slopes;
   }

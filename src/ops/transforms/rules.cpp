@@ -27,9 +27,10 @@ double constant_in(const Tensor& x) {
 }
 
 bool is_one(const Tensor& x) { return constant_in(x) == 1; }
-bool is_ordinary_constant(const Tensor& x) { return std::isnormal(constant_in(x)); }
 
 }  // namespace
+
+bool is_ordinary_constant(const Tensor& x) { return std::isnormal(constant_in(x)); }
 
 Tensor Forward::tangent(std::size_t operand) const {
   const Tangent& given = tangents[operand];

@@ -74,6 +74,8 @@ class Operator : public graph::Operator, public std::enable_shared_from_this<Ope
 [[noreturn]] void refuse_derivative(std::string_view operation);
 [[noreturn]] void refuse_transposition(std::string_view operation);
 
+/// Whether it is a real constant that is neither 0, subnormal, infinite nor NaN.
+bool is_ordinary_constant(const Tensor& x);
 /// `partial * tangent`, but 0 wherever the tangent is, so that what is not used spreads no NaN.
 Tensor chain(const Operand& partial, const Tensor& tangent);
 /// Adds to `total`.
