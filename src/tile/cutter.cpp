@@ -1,6 +1,8 @@
 #include "tile/cutter.h"
 
+#include <algorithm>
 #include <bit>
+#include <cmath>
 #include <set>
 
 #include "core/checked.h"
@@ -17,6 +19,11 @@ constexpr double store_run_cost = 32768;
 /// Cutting a map that wraps more often than this gains nothing.
 constexpr std::int64_t max_wraps = 2;
 constexpr double max_needless_growth = 1.5;
+/// A short run has so many bytes of its file mapped round it, at this cost for each.
+constexpr double mapped_run_bytes = 64 << 10;
+constexpr double mapped_byte_cost = 0.25;
+/// For maps that are not affine, whose tiles differ.
+constexpr int sampled_tiles = 8;
 
 double cost_of(const Tile& tile) {
   double cost = 0;
@@ -92,6 +99,48 @@ std::optional<Halves> best_cut(const Footprint& footprint, const Tile& tile) {
   return best;
 }
 
+Tile whole_of(const Footprint& footprint) {
+  Box whole;
+  for (const index::Var var : footprint.loops) whole.push_back({0, footprint.extents[var]});
+  return stage(footprint, std::move(whole));
+}
+
+/// Nothing if the tile is to be run as it is left.
+std::optional<Halves> cut(const Footprint& footprint, const TileLimits& limits, Tile& tile) {
+  const bool must_cut =
+      limits.bytes_of(tile) > limits.max_bytes || point_count(tile.box) > limits.max_points;
+  if (!must_cut && tile.bytes <= limits.preferred_bytes) return std::nullopt;
+  auto halves = best_cut(footprint, tile);
+  if (!halves && must_cut) {
+    Tile listed = stage(footprint, tile.box, Packing::listings);
+    if (listed.bytes < tile.bytes) tile = std::move(listed);
+  }
+  if (halves && !must_cut && halves->cost > max_needless_growth * cost_of(tile)) halves.reset();
+  return halves;
+}
+
+/// Adds the tile that each of `places` falls in. They ascend, and `tile` has those from `first` on.
+void find_tiles(const Footprint& footprint, const TileLimits& limits, Tile tile, std::int64_t first,
+                std::span<const std::int64_t> places, std::vector<Tile>& found) {
+  if (places.empty()) return;
+  auto halves = cut(footprint, limits, tile);
+  if (!halves) return void(found.insert(found.end(), places.size(), tile));
+  const auto middle = saturating_add(first, point_count(halves->first.box));
+  const auto before = std::ranges::lower_bound(places, middle) - places.begin();
+  find_tiles(footprint, limits, std::move(halves->first), first, places.first(before), found);
+  find_tiles(footprint, limits, std::move(halves->second), middle, places.subspan(before), found);
+}
+
+/// What a load costs beside its bytes and runs. That differs little from one cut to another.
+double cost_of_reaching(const Region& region) {
+  if (region.listing) return load_run_cost * static_cast<double>(region.volume());
+  double span = 0;
+  for (const Region::Dimension& dimension : region.dimensions)
+    span += static_cast<double>(dimension.stride) * static_cast<double>(dimension.count - 1);
+  return mapped_byte_cost * std::min(span * region.value_bytes,
+                                     mapped_run_bytes * static_cast<double>(region.run_count()));
+}
+
 }  // namespace
 
 std::int64_t TileLimits::bytes_of(const Tile& tile) const {
@@ -99,29 +148,45 @@ std::int64_t TileLimits::bytes_of(const Tile& tile) const {
 }
 
 Cutter::Cutter(const Footprint& footprint, TileLimits limits)
-    : footprint_(footprint), limits_(limits) {
-  Box whole;
-  for (const index::Var var : footprint.loops) whole.push_back({0, footprint.extents[var]});
-  waiting_.push_back(stage(footprint, std::move(whole)));
-}
+    : footprint_(footprint), limits_(limits), waiting_{whole_of(footprint)} {}
 
 std::optional<Tile> Cutter::next() {
   while (!waiting_.empty()) {
     Tile tile = std::move(waiting_.back());
     waiting_.pop_back();
-    const bool must_cut =
-        limits_.bytes_of(tile) > limits_.max_bytes || point_count(tile.box) > limits_.max_points;
-    if (!must_cut && tile.bytes <= limits_.preferred_bytes) return tile;
-    auto halves = best_cut(footprint_, tile);
-    if (!halves && must_cut) {
-      Tile listed = stage(footprint_, tile.box, Packing::listings);
-      if (listed.bytes < tile.bytes) return listed;
-    }
-    if (!halves || (!must_cut && halves->cost > max_needless_growth * cost_of(tile))) return tile;
+    auto halves = cut(footprint_, limits_, tile);
+    if (!halves) return tile;
     waiting_.push_back(std::move(halves->second));
     waiting_.push_back(std::move(halves->first));
   }
   return std::nullopt;
+}
+
+std::vector<Tile> sample_tiles(const Footprint& footprint, const TileLimits& limits, int count) {
+  Tile whole = whole_of(footprint);
+  const auto share = point_count(whole.box) / count;
+  std::vector<std::int64_t> places(count);
+  // Not at the middles of the shares, where cuts leave slivers.
+  for (int i = 0; i < count; ++i) places[i] = share * i + share / 3;
+  std::vector<Tile> found;
+  find_tiles(footprint, limits, std::move(whole), 0, places, found);
+  return found;
+}
+
+double estimate_cost(const Footprint& footprint, const TileLimits& limits) {
+  const bool is_affine = std::ranges::all_of(
+      footprint.touches, [](const Touch& touch) { return touch.address.is_affine(); });
+  const int count = is_affine ? 1 : sampled_tiles;
+  double for_a_point = 0;
+  for (const Tile& tile : sample_tiles(footprint, limits, count)) {
+    if (limits.bytes_of(tile) > limits.max_bytes) return HUGE_VAL;
+    double cost = tile_cost + cost_of(tile);
+    for (const Region& region : tile.regions) {
+      if (!region.is_store) cost += cost_of_reaching(region);
+    }
+    for_a_point += cost / static_cast<double>(point_count(tile.box)) / count;
+  }
+  return for_a_point * static_cast<double>(index::point_count(footprint.loops, footprint.extents));
 }
 
 }  // namespace tilery::tiles

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "tile/staging.h"
 
@@ -34,5 +35,14 @@ class Cutter {
   /// The next one is last.
   std::vector<Tile> waiting_;
 };
+
+/// The cutter's tiles at so many evenly spaced places among its points.
+std::vector<Tile> sample_tiles(const Footprint& footprint, const TileLimits& limits, int count);
+
+/// Of cutting and starting a tile, in bytes that could be moved in that time.
+inline constexpr double tile_cost = 128 << 10;
+
+/// Of all the cutter's tiles, in that unit and by a sample. Infinite if one does not fit.
+double estimate_cost(const Footprint& footprint, const TileLimits& limits);
 
 }  // namespace tilery::tiles

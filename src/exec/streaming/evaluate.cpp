@@ -6,7 +6,7 @@
 #include "core/fail.h"
 #include "exec/plan_cache.h"
 #include "exec/streaming/call.h"
-#include "exec/streaming/kernel.h"
+#include "exec/streaming/route.h"
 #include "exec/tape.h"
 #include "runtime/host_memory.h"
 #include "runtime/supervision.h"
@@ -15,14 +15,14 @@ namespace tilery::exec {
 namespace {
 
 /// `is_staged` has what is known of each slot.
-std::vector<Sweep> sweeps_of(const Scope& scope, const plan::Fused& fused,
+std::vector<Route> routes_of(const Scope& scope, const plan::Fused& fused,
                              const std::vector<bool>& is_staged, const plan::Job& job) {
   std::vector<bool> own;
   own.reserve(fused.buffers.size() + fused.plan->temporaries.size());
   for (const plan::Place& place : fused.buffers) own.push_back(is_staged[place.slot]);
   for (const std::int64_t bytes : fused.plan->temporaries) own.push_back(scope.must_stage(bytes));
 
-  std::vector<Sweep> sweeps;
+  std::vector<Route> routes;
   for (const plan::Step& step : fused.plan->steps) {
     const ir::Kernel& kernel = step.schedule.kernel;
     // A table is read where it lies, since any tile may need any part of it.
@@ -30,11 +30,10 @@ std::vector<Sweep> sweeps_of(const Scope& scope, const plan::Fused& fused,
         std::ranges::count(kernel.values, ir::Value::Kind::gather, &ir::Value::kind) > 0) {
       fail<ValueError>("streaming: indexing by data cannot be streamed through a GPU; use the CPU");
     }
-    sweeps.push_back(sweep_of(scope.backend(), {fused.plan, &step.schedule},
-                              step.launches[0]->merge_order(), fused.scalars_given(job.scalars)));
-    sweeps.back().footprint.is_staged = own;
+    routes.push_back(route_of(scope, {fused.plan, &step.schedule}, step.launches[0]->merge_order(),
+                              fused.scalars_given(job.scalars), own));
   }
-  return sweeps;
+  return routes;
 }
 
 /// One run of an executable.
@@ -56,24 +55,24 @@ class Streamer {
       if (scope.must_stage(executable.slot_bytes[slot])) is_staged[slot] = true;
     }
     for (const plan::Stage& stage : executable.stages) {
-      auto& sweeps = sweeps_.emplace_back();
+      auto& routes = routes_.emplace_back();
       const auto* call = std::get_if<plan::StreamedCall>(&stage.action);
       if (const auto* fused = std::get_if<plan::Fused>(&stage.action)) {
-        sweeps = sweeps_of(scope, *fused, is_staged, job);
+        routes = routes_of(scope, *fused, is_staged, job);
       } else if (call != nullptr && call->batch) {
-        sweeps.push_back(sweep_of(scope, *call));
+        routes.push_back({sweep_of(scope, *call)});
       } else if (call != nullptr) {
         check_fits_whole(scope, *call);
       }
-      for (const Sweep& sweep : sweeps) {
-        check_fits(scope, sweep);
-        work_ += sweep.work;
+      for (const Route& route : routes) {
+        check_fits(scope, route.sweep);
+        work_ += route.sweep.work;
       }
     }
   }
 
   Outputs run() && {
-    run_stages(0, sweeps_.size());
+    run_stages(0, routes_.size());
     Outputs outputs;
     for (const auto& [type, first, strides] : executable_.results) {
       outputs.push_back({slots_[first.slot].buffer, first.byte_offset, strides});
@@ -85,7 +84,7 @@ class Streamer {
   void run_stages(std::size_t begin, std::size_t end) {
     for (std::size_t i = begin, skipped_until = 0; i < end; ++i) {
       if (i >= skipped_until) skipped_until = run_stage(i);
-      for (Sweep& sweep : sweeps_[i]) done_ += std::exchange(sweep.work, 0);
+      for (Route& route : routes_[i]) done_ += std::exchange(route.sweep.work, 0);
       for (const int slot : executable_.stages[i].released) slots_[slot] = {};
     }
   }
@@ -102,9 +101,9 @@ class Streamer {
     if (is_whole) {
       run_whole(scope_, *call, homes_at(places_of(*call)));
     } else if (call != nullptr) {
-      sweep(sweeps_[number][0], homes_at(places_of(*call)));
+      sweep(routes_[number][0], homes_at(places_of(*call)));
     } else if (const auto* fused = std::get_if<plan::Fused>(&stage.action)) {
-      run_fused(*fused, sweeps_[number]);
+      run_fused(*fused, routes_[number]);
     }
     // Every rank has all of it now, so what overwrites a part cannot be combined.
     for (const int slot : stage.allocated) slots_[slot].is_combined = false;
@@ -140,25 +139,24 @@ class Streamer {
     return homes;
   }
 
-  void run_fused(const plan::Fused& fused, std::span<Sweep> sweeps) {
+  void run_fused(const plan::Fused& fused, std::span<Route> routes) {
     const plan::Plan& plan = *fused.plan;
     std::vector<Home> homes = homes_at(fused.buffers);
     homes.resize(homes.size() + plan.temporaries.size());
     const auto temporaries = std::span(homes).subspan(fused.buffers.size());
-    for (std::size_t i = 0; i < sweeps.size(); ++i) {
+    for (std::size_t i = 0; i < routes.size(); ++i) {
       for (const int number : plan.steps[i].allocated)
         temporaries[number] = scope_.allocate(plan.temporaries[number]);
-      sweep(sweeps[i], homes);
+      sweep(routes[i], homes);
       for (const int number : plan.steps[i].released) temporaries[number] = {};
     }
   }
 
   /// Progress counts the first round of a loop.
-  void sweep(Sweep& next, std::span<const Home> homes) {
-    Sweep once = next;
-    once.progress_before = done_ / work_;
-    once.progress_after = (done_ += std::exchange(next.work, 0)) / work_;
-    exec::run(scope_, std::move(once), homes);
+  void sweep(Route& route, std::vector<Home> homes) {
+    const double before = done_ / work_;
+    done_ += std::exchange(route.sweep.work, 0);
+    exec::run(scope_, route, std::move(homes), {before, done_ / work_});
   }
 
   Scope& scope_;
@@ -166,7 +164,7 @@ class Streamer {
   std::span<const std::uint64_t> scalars_;
   std::vector<Home> slots_;
   /// For each stage.
-  std::vector<std::vector<Sweep>> sweeps_;
+  std::vector<std::vector<Route>> routes_;
   double work_ = 0;
   double done_ = 0;
 };

@@ -56,12 +56,7 @@ Home Scope::allocate(std::int64_t bytes) { return allocate(bytes, team()); }
 Home Scope::allocate(std::int64_t bytes, Team* team) {
   Home home;
   if (for_any(team, bytes > room_for_results() - *resident_bytes_)) {
-    // /tmp is often memory itself.
-    const std::string folder = options_.scratch_folder.value_or(
-        runtime::environment_variable("TMPDIR").value_or("/var/tmp"));
-    const auto file = common_file(
-        team, folder, bytes,
-        fmt::format("streaming: cannot keep {} bytes of scratch in '{}'", bytes, folder));
+    const auto file = scratch_file(bytes, team);
     together(team, [&] { home.buffer = runtime::map_to_fill(file, bytes); });
     return home;
   }
@@ -76,6 +71,15 @@ Home Scope::allocate(std::int64_t bytes, Team* team) {
     if (home.is_combined) std::memset(home.buffer->data, 0, static_cast<std::size_t>(bytes));
   });
   return home;
+}
+
+std::shared_ptr<runtime::File> Scope::scratch_file(std::int64_t bytes, Team* team) const {
+  // /tmp is often memory itself.
+  const std::string folder = options_.scratch_folder.value_or(
+      runtime::environment_variable("TMPDIR").value_or("/var/tmp"));
+  return common_file(
+      team, folder, bytes,
+      fmt::format("streaming: cannot keep {} bytes of scratch in '{}'", bytes, folder));
 }
 
 std::vector<bool> Scope::must_stage(std::span<const Home> homes) const {

@@ -49,6 +49,8 @@ class Scope {
   Home allocate(std::int64_t bytes);
   /// The same for this process alone.
   runtime::BufferPtr allocate_alone(std::int64_t bytes) { return allocate(bytes, nullptr).buffer; }
+  /// Shared by `team`, which may be null.
+  std::shared_ptr<runtime::File> scratch_file(std::int64_t bytes, Team* team) const;
 
   /// For each, whether kernels cannot use it where it lies. The whole team must call it, and gets
   /// one answer, since its members must cut the same tiles.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 #include <utility>
 
 #include "core/checked.h"
@@ -116,15 +115,9 @@ class Conveyor {
   int next_ = 0;
 };
 
-void report(const Scope& scope, const Sweep& sweep, double done) {
-  if (!scope.options().progress) return;
-  const runtime::OutsideWork users_code;
-  scope.options().progress(
-      std::lerp(sweep.progress_before, sweep.progress_after, std::min(done, 1.0)));
-}
-
 /// Does every `ranks`th tile, from number `rank` on.
-void run_share(Scope& scope, const Sweep& sweep, std::span<const Home> homes, int rank, int ranks) {
+void run_share(Scope& scope, const Sweep& sweep, std::span<const Home> homes, Progress progress,
+               int rank, int ranks) {
   const auto points = index::point_count(sweep.footprint.loops, sweep.footprint.extents);
   tiles::TileLimits limits = scope.tile_limits(sweep.working_bytes);
   if (ranks > 1) limits.max_points = ceil_div(points, ranks * tiles_per_rank);
@@ -138,25 +131,37 @@ void run_share(Scope& scope, const Sweep& sweep, std::span<const Home> homes, in
   for (std::int64_t number = 0; auto tile = cutter.next(); ++number) {
     runtime::allow_interruption();
     check_fits(scope, sweep, *tile);
-    const double done = static_cast<double>(points_done) / static_cast<double>(points);
-    points_done += tiles::point_count(tile->box);
+    const auto done = std::exchange(points_done, points_done + tiles::point_count(tile->box));
     if (number % ranks != rank) continue;
-    report(scope, sweep, done);
+    progress.report(scope, done, points);
     runtime::read_unchanged(buffers, [&] { conveyor.add(*tile); });
   }
   conveyor.finish();
-  report(scope, sweep, 1);
+  progress.report(scope, 1, 1);
 }
 
 }  // namespace
+
+Progress Progress::part(std::int64_t number, std::int64_t count) const {
+  const auto at = [&](std::int64_t parts) {
+    return std::lerp(before, after, static_cast<double>(parts) / static_cast<double>(count));
+  };
+  return {at(number), at(number + 1)};
+}
+
+void Progress::report(const Scope& scope, std::int64_t done, std::int64_t total) const {
+  runtime::allow_interruption();
+  if (!scope.options().progress) return;
+  const runtime::OutsideWork users_code;
+  scope.options().progress(part(std::min(done, total), total).before);
+}
 
 void check_fits(const Scope& scope, const Sweep& sweep) {
   check_fits(scope, sweep,
              *tiles::Cutter(sweep.footprint, scope.tile_limits(sweep.working_bytes)).next());
 }
 
-void run(Scope& scope, Sweep sweep, std::span<const Home> homes) {
-  const Scope::Pause inside_tiles(scope);
+void run(Scope& scope, Sweep sweep, std::span<const Home> homes, Progress progress) {
   const std::vector<bool> must_stage = scope.must_stage(homes);
   for (std::size_t i = 0; i < homes.size(); ++i) {
     if (must_stage[i]) sweep.footprint.is_staged[i] = true;
@@ -165,6 +170,14 @@ void run(Scope& scope, Sweep sweep, std::span<const Home> homes) {
   for (const tiles::Touch& touch : sweep.footprint.touches) {
     if (touch.is_store) written.insert(&homes[touch.buffer]);
   }
+  fill_together(scope, written, [&](int rank, int ranks) {
+    run_share(scope, sweep, homes, progress, rank, ranks);
+  });
+}
+
+void fill_together(Scope& scope, const std::set<const Home*>& written,
+                   const std::function<void(int rank, int ranks)>& share) {
+  const Scope::Pause inside_tiles(scope);
   // Memory that a rank had before cannot be combined, so each rank fills all of its own.
   const bool is_shared_out = std::ranges::all_of(
       written, [](const Home* home) { return home->is_combined || home->buffer->file; });
@@ -173,8 +186,7 @@ void run(Scope& scope, Sweep sweep, std::span<const Home> homes) {
     // Freed blocks that are kept for reuse would count against the limit.
     if (scope.options().memory_limit) runtime::release_cached_host_memory();
     try {
-      run_share(scope, sweep, homes, is_shared_out ? rank_in(team) : 0,
-                is_shared_out ? size_of(team) : 1);
+      share(is_shared_out ? rank_in(team) : 0, is_shared_out ? size_of(team) : 1);
     } catch (...) {
       scope.drop_stages();
       throw;
