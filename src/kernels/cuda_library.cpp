@@ -1,9 +1,11 @@
 #include <array>
 
+#include "core/dtype.h"
 #include "core/interned.h"
 #include "cuda/backend.h"
 #include "cuda/gpu.h"
 #include "kernels/devices.h"
+#include "kernels/linalg/product/gpu.h"
 
 namespace tilery::kernels {
 namespace {
@@ -13,8 +15,11 @@ constexpr Preferences cuda_preferences{
                  .max_fused_extent = 16,
                  .min_unfused_batch = linalg::min_small_batch_for_gpu,
                  .takes_halves = true,
+                 .takes_integers = true,
+                 .busy_results = 1 << 21,
                  .patch_room = 1 << 26,
                  .max_lane_work = {864, 512}},
+    .filters = {.min_taps = 24, .min_positions = 512},
     // What a thread's registers hold.
     .small_matrices = {.max_eigh = {10, 8, 6, 6},
                        .max_jacobi = {6, 6, 6, 4},
@@ -22,7 +27,6 @@ constexpr Preferences cuda_preferences{
                        .max_singular_values = 8},
     .transforms = {.max_rank = 3, .consumes_spectrum = true},
     .custom_tile = {.elements = 1 << 11, .row = 1 << 6},
-    .sums_in_order = true,
     .has_fast_float64 = false,
     .bytes_in_a_wait = 32 << 20};
 
@@ -32,7 +36,7 @@ class CudaLibrary final : public Library {
       : Library(cuda::backend(index), cuda_preferences), index_(index) {}
 
   void sort(const order::Rows& rows, int element_bytes) const override {
-    order::sort_on_gpu(index_, rows, element_bytes);
+    order::sort_on_gpu(index_, rows, element_bytes, 8 * element_bytes);
   }
   void search(const order::Search& search, DType dtype) const override {
     order::search_on_gpu(index_, search, dtype);
@@ -52,16 +56,25 @@ class CudaLibrary final : public Library {
   void compact(const indexing::Compaction& job, DType dtype) const override {
     indexing::compact_on_gpu(index_, job, dtype);
   }
+  bool sorts(const indexing::Scatter& job, indexing::ScatterForm form) const override {
+    return indexing::sorts_on_gpu(job, form);
+  }
   void scatter(const indexing::Scatter& job, indexing::ScatterForm form) const override {
     indexing::scatter_on_gpu(index_, job, form);
   }
 
-  bool suits(const linalg::Gemm& gemm) const override { return linalg::suits_cublas(gemm); }
+  bool suits(const linalg::Gemm& gemm) const override {
+    return is_integer(gemm.dtype) || linalg::suits_cublas(gemm);
+  }
   void multiply(const linalg::Gemm& gemm) const override {
+    if (is_integer(gemm.dtype)) return linalg::multiply_integers_on_gpu(gemm, index_);
     if (linalg::is_small_batch_for_gpu(gemm)) {
       return linalg::multiply_small_batch_on_gpu(gemm, index_);
     }
     linalg::multiply_with_cublas(gemm, index_);
+  }
+  filter::Kernel filter(const filter::Job& sizes, DType dtype) const override {
+    return filter::kernel_for_gpu(index_, sizes, dtype);
   }
 
   std::unique_ptr<linalg::Factorizer> factorizer(DType dtype,

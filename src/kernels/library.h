@@ -8,6 +8,7 @@
 #include "kernels/convolution/direct.h"
 #include "kernels/custom/job.h"
 #include "kernels/fft/job.h"
+#include "kernels/filter/kernels.h"
 #include "kernels/indexing/kernels.h"
 #include "kernels/linalg/factorizer.h"
 #include "kernels/linalg/product/gemm.h"
@@ -28,14 +29,23 @@ struct Preferences {
     std::int64_t max_fused_extent = 0;
     std::int64_t min_unfused_batch = 0;
     bool takes_halves = false;
+    bool takes_integers = false;
     /// Sums of twice these lengths, with a vector and without, are cut into such runs.
     std::int64_t vector_run = INT64_MAX;
     std::int64_t matrix_run = INT64_MAX;
+    /// So many results keep the device busy. With fewer, long sums are cut into runs too.
+    std::int64_t busy_results = 0;
     /// The elements of a convolution's patches that are stored at a time.
     std::int64_t patch_room = 0;
     /// The real multiplications of a small product that one lane takes, in single and in double
     /// precision. A larger one has a lane for each row.
     std::array<std::int64_t, 2> max_lane_work{INT64_MAX, INT64_MAX};
+  };
+
+  /// From which sizes on a filter along one axis is faster in `Library::filter` than fused.
+  struct Filters {
+    std::int64_t min_taps = INT64_MAX;
+    std::int64_t min_positions = INT64_MAX;
   };
 
   struct Transforms {
@@ -66,11 +76,10 @@ struct Preferences {
   };
 
   Products products;
+  Filters filters{};
   SmallMatrices small_matrices{};
   Transforms transforms;
   CustomTile custom_tile;
-  /// Whether a scatter that adds floats needs the `order` of its entries.
-  bool sums_in_order = false;
   bool has_fast_float64 = true;
   /// What it copies in the time that the host takes to learn a value.
   std::int64_t bytes_in_a_wait = 0;
@@ -97,6 +106,10 @@ class Library : Immovable {
   virtual void count(const indexing::Compaction& job) const = 0;
   /// Fills `selected`, whose elements are of `dtype`.
   virtual void compact(const indexing::Compaction& job, DType dtype) const = 0;
+  /// Whether it takes the `keys` of this job, whose pointers are not yet set, and not its `places`.
+  virtual bool sorts(const indexing::Scatter& /*job*/, indexing::ScatterForm /*form*/) const {
+    return false;
+  }
   virtual void scatter(const indexing::Scatter& job, indexing::ScatterForm form) const = 0;
   /// Null where a gather is as fast.
   virtual indexing::Expand* expansion() const { return nullptr; }
@@ -108,6 +121,8 @@ class Library : Immovable {
 
   /// Null where products with stored patches are as fast.
   virtual convolution::Direct* direct_convolution() const { return nullptr; }
+  /// For a job without its pointers and its run, if the preferences have sizes for filters.
+  virtual filter::Kernel filter(const filter::Job& /*sizes*/, DType /*dtype*/) const { return {}; }
 
   /// For any part of a batch of `whole_count` matrices.
   virtual std::unique_ptr<linalg::Factorizer> factorizer(DType dtype,

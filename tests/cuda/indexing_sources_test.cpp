@@ -21,7 +21,8 @@ TEST(IndexingSources, Compile) {
       {"Scatter", "combine<Combine::max, float>"},
       {"Scatter", "combine<Combine::min, double>"},
       {"Scatter", "add_locally<unsigned long long>"},
-      {"SumLevel", "add_level<float, double>"}};
+      {"Sorted", "assign_sorted<unsigned long long, unsigned char>"},
+      {"Sorted", "add_level<unsigned, float, double, 4>"}};
   for (const auto& [parameter, function] : kernels) {
     EXPECT_FALSE(cuda::compile_to_cubin(gpu_source(parameter, function), 90).empty()) << function;
   }

@@ -53,6 +53,26 @@ def test_matmul_shapes(device, a, b):
     check_matmul(device, a, b)
 
 
+@pytest.mark.parametrize("dtype", ["int8", "uint32", "int64"])
+@pytest.mark.parametrize(("m", "k", "n"), [(9, 17, 33), (67, 1031, 67), (257, 15, 128)])
+def test_integer_products_wrap_in_any_layout(device, dtype, m, k, n):
+    random, info = np.random.default_rng(m), np.iinfo(dtype)
+    a, b = (random.integers(info.min, info.max, s, dtype) for s in [(2, 1, m, k), (3, k, n)])
+    x, y = ty.asarray(a, device=device), ty.asarray(b, device=device)
+    assert_close(x @ y, a @ b)
+    assert_close(y.mT[::-1] @ x.mT, (a @ b[::-1]).mT)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "complex64"])
+@pytest.mark.parametrize(("terms", "side"), [(40, 32), (1024, 64), (1031, 17)])
+def test_batches_of_two_axes_with_long_sums(device, dtype, terms, side):
+    # Dropping one element takes every matrix off its alignment.
+    a, b = (sample((1 + 3 * terms * 2 * side,), dtype, seed) for seed in (0, 1))
+    x, y = (ty.asarray(v, device=device)[1:].reshape(3, terms, 2, side) for v in (a, b))
+    a, b = (wide(v[1:]).reshape(x.shape) for v in (a, b))
+    assert_close(ty.einsum("bkhd,bkhe->bhde", x, y), np.einsum("bkhd,bkhe->bhde", a, b))
+
+
 @pytest.mark.parametrize(
     "dtype",
     "bool int8 uint16 int32 int64 float16 bfloat16 float32 complex64 complex128".split(),

@@ -87,6 +87,48 @@ def test_padding_with_a_value_meets_every_weight(device):
     np.testing.assert_allclose(ours.to_device("cpu"), signal.convolve2d(a, w))
 
 
+@pytest.mark.parametrize(
+    "dtype", ["int8", "int64", "float16", "float32", "float64", "complex64", "complex128"]
+)
+def test_long_filters_of_any_length(device, dtype):
+    for n, taps in [(512, 24), (2521, 40), (2562, 319), (5003, 321), (700, 700), (4001, 3333)]:
+        a, w = sample((n, 2), dtype), sample((taps,), dtype, 1)
+        expected = np.stack([np.convolve(line, wide(w)) for line in wide(a).T], axis=1)
+        assert_close(ty.convolve(*on(device, a, w), padding="full", axis=0), expected)
+
+
+def test_a_long_filter_over_other_borders(device):
+    a, w = sample((3, 2600)), sample((101,))
+    result = ty.correlate(*on(device, a, w), padding="same", mode="wrap")
+    assert_close(result, ndimage.correlate1d(a, w, mode="wrap"))
+
+
+def test_a_long_filter_does_not_drift(device):
+    taps = 200_000
+    tenths = ty.full(taps + 600, 0.1, dtype=ty.float32, device=device)
+    sums = ty.correlate(tenths, ty.ones(taps, dtype=ty.float32, device=device))
+    assert ty.max(ty.abs(sums / (taps / 10) - 1)) < taps**0.5 * 2**-24
+
+
+@pytest.mark.parametrize("padding", [(0, 0), (70, 3)])
+def test_transforms_of_a_long_filter(device, padding):
+    def correlate(x, w):
+        return ty.correlate(x, w, padding=padding)
+
+    def exact(a, w):
+        return signal.correlate(np.pad(a, [(0, 0), padding]), w[None], "valid", "direct")
+
+    a, w = sample((2, 601), "complex128"), sample((3, 30), "complex128")
+    x, weights = on(device, a, w)
+    assert_close(ty.vmap(correlate, (None, 0))(x, weights), np.stack([exact(a, v) for v in w]))
+    assert_close(ty.vmap(correlate, (0, None))(x, weights[0]), exact(a, w[0]))
+    given = sample(exact(a, w[0]).shape, "complex128")
+    of_x, of_w = ty.vjp(correlate, x, weights[0])[1](*on(device, given))
+    for ours, step, change in (of_x, a[::-1], exact(a[::-1], w[0])), (of_w, w[1], exact(a, w[1])):
+        product = np.vdot(np.asarray(ours.to_device("cpu")), step)
+        assert product.real == pytest.approx(np.vdot(given, change).real)
+
+
 def test_a_long_filter_with_wide_borders(device):
     a, w = sample((50, 2)), sample((1100,))
     result = ty.correlate(*on(device, a, w), padding=(3000, 10), axis=0)

@@ -62,6 +62,8 @@ def test_every_dtype_combines_as_in_numpy(device, dtype):
         ((301, 257), 1, 300),
         ((3, 900, 2, 5), 1, 273),
         ((3, 9_000, 20), 1, 2_000),
+        ((1_001, 3), 0, 70_001),
+        ((999, 7), 1, 5),
     ],
 )
 def test_layouts_and_thread_counts(device, threads, shape, axis, count):
@@ -83,6 +85,27 @@ def test_layouts_and_thread_counts(device, threads, shape, axis, count):
     bits = host(ty.scatter_add(blank, key, noise))
     threads(1)
     same(ty.scatter_add(blank, key, noise), bits)
+
+
+@pytest.mark.parametrize("run", [1, 2, 3, 7, 16, 33])
+def test_sums_of_any_length_end_anywhere(device, run):
+    for count in (1, 2, 31, 32, 33, 255, 257, 1024, 1025, 4097, 33_000):
+        picks = RNG.permutation(np.minimum(RNG.zipf(1.3, count), 300) - 1)
+        a, values = whole_numbers((300, run), "float64"), whole_numbers((count, run), "float64")
+        x, v = ty.asarray(a, device=device), ty.asarray(values, device=device)
+        same(ty.scatter_add(x, picks, v), at(np.add, a, picks, values))
+
+
+@pytest.mark.parametrize("dtype", ["int8", "float32", "complex64"])
+def test_the_last_of_millions_of_assignments_wins(device, dtype):
+    if device == "cpu":
+        pytest.skip("the CPU has no such path")
+    picks = RNG.integers(-(5 * 10**6), 5 * 10**6, 3_000_001)
+    a, values = np.ones(5 * 10**6, dtype), whole_numbers(len(picks), dtype)
+    x = ty.asarray(a, device=device)
+    a[picks] = values
+    x[picks] = ty.asarray(values, device=device)
+    same(x, a)
 
 
 @pytest.mark.parametrize("bins", [1, 2**24])

@@ -91,13 +91,30 @@ def test_threads_share_a_long_row(device, dtype, three_threads):
         check_sorts(ty.asarray(row, device=device), row)
 
 
-@pytest.mark.parametrize("shape", [(9_000_001,), (2100, 4100)])
-def test_gpu_blocks_take_several_tiles(device, shape):
+@pytest.mark.parametrize("shape", [(3_000_001,), (700, 4100), (3, 6144), (5, 12_289)])
+def test_gpu_tiles_learn_their_places_from_earlier_ones(device, shape):
     if device == "cpu":
         pytest.skip("the CPU has no such path")
     for dtype in ("int16", "float32"):
         a = awkward(dtype, shape)
         check_sorts(ty.asarray(a, device=device), a)
+
+
+@pytest.mark.parametrize("mask", [0, 0xFF, 0xFF00, 0xFF_00FF, 0x7F00_FFFF_0000_0000])
+def test_bytes_that_are_the_same_in_a_row(device, mask):
+    a = awkward("int64", (3, 7001)) & mask | np.arange(3)[:, None] << 24
+    a[:2, 1:] = a[:2, :1]
+    check_sorts(ty.asarray(a, device=device), a)
+
+
+def test_a_gpu_counts_a_vast_row_in_64_bits(device):
+    if device == "cpu":
+        pytest.skip("the CPU has no such path")
+    length = 2**27 + 77
+    x = ty.astype(ty.arange(length, device=device) * 7919 % 30_011, ty.int16)
+    order = ty.argsort(x)
+    assert ty.all(x[order] == ty.sort(x))
+    assert ty.all(ty.diff(ty.astype(x[order], ty.int64) * length + order) > 0)
 
 
 def test_bfloat16_sorts_like_its_values(device):

@@ -1,7 +1,8 @@
-"""Times the families of operations beside NumPy, SciPy, PyTorch, CuPy and vendors' calls."""
+"""Times the families of operations beside NumPy, SciPy, PyTorch, CuPy, JAX and vendors' calls."""
 
 import argparse
 import importlib
+import os
 from pathlib import Path
 
 from harness import Call, Case, median_seconds, optional, verify
@@ -31,8 +32,10 @@ def main() -> None:
     parser.add_argument("--only", default="", help="the cases whose names contain this")
     options = parser.parse_args()
 
+    # JAX would take three quarters of a GPU.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     print(ty.describe(options.device))
-    for name in ("numpy", "scipy", "torch", "cupy"):
+    for name in ("numpy", "scipy", "torch", "cupy", "jax"):
         peer = optional(name)
         print(f"{name} {peer.__version__ if peer else 'is not installed, and is skipped'}")
     print("After each peer's time comes ours as a multiple of it.")

@@ -6,7 +6,7 @@ from operator import matmul
 from typing import Any
 
 import numpy as np
-from harness import Call, Case, optional, to_numpy
+from harness import Call, Case, in_jax, optional, to_numpy
 
 import tilery as ty
 
@@ -24,7 +24,8 @@ def operands(device: str, dtype: str, *shapes: tuple[int, ...]) -> dict[str, lis
     found = {"tilery": arrays}
     for name in ("numpy", "torch") if device == "cpu" else ("torch", "cupy"):
         if peer := optional(name):
-            found[name] = [peer.from_dlpack(a) for a in arrays]
+            # Memory that a peer holds too would be copied at each of our calls.
+            found[name] = [peer.from_dlpack(a.copy()) for a in arrays]
     return found
 
 
@@ -71,13 +72,28 @@ def cases(device: str) -> Iterator[Case]:
     yield case(f"{count * 10} points @ 3x3", "float32", [(count * 10, 3), (3, 3)], {"numpy": 1})
     yield case(f"matmul {n // 4}", "int32", [(n // 4, n // 4)] * 2, {"numpy": 1})
 
-    subscripts = "bqhd,bkhd,bkhe->bqhe"
-    arrays = operands(device, "float32", *[(8, n // 2, 8, 64)] * 3)
-    einsums = {
-        "numpy": partial(np.einsum, optimize=True),
-        "torch": getattr(optional("torch"), "einsum", None),
-        "cupy": getattr(optional("cupy"), "einsum", None),
-    }
-    ours = partial(ty.einsum, subscripts, *arrays.pop("tilery"))
-    peers = {name: partial(einsums[name], subscripts, *given) for name, given in arrays.items()}
-    yield Case(f"einsum {subscripts}", ours, peers, {"numpy": 1}, partial(check_some_rows, peers))
+    def einsum(subscripts: str, dtype: str, *shapes: tuple[int, ...]) -> Case:
+        arrays = operands(device, dtype, *shapes)
+        if gpu and "int" in dtype:
+            del arrays["torch"]
+        ours = partial(ty.einsum, subscripts, *arrays["tilery"])
+        peers = {
+            name: partial(optional(name).einsum, subscripts, *given)
+            for name, given in arrays.items()
+            if name != "tilery"
+        }
+        if gpu:
+            peers |= in_jax(lambda xp, *x: xp.einsum(subscripts, *x), *arrays["tilery"])
+        else:
+            peers["numpy"] = partial(peers["numpy"], optimize=True)
+        title = f"einsum {subscripts} {shapes[0]}, {dtype}"
+        return Case(title, ours, peers, {"numpy": 1}, partial(check_some_rows, peers))
+
+    yield einsum("bqhd,bkhd,bkhe->bqhe", "float32", *[(8, n // 2, 8, 64)] * 3)
+    m = n // 8 - 1
+    yield einsum("abc,cbd->da", "float32", (m, 33, 65), (65, 33, m))
+    yield einsum("ijb,jkb->ikb", "float32", (37, 41, 4 * m), (41, 43, 4 * m))
+    yield einsum("ni,ij,nj->n", "float32", (100 * m, 67), (67, 67), (100 * m, 67))
+    yield einsum("ij,kj->ik", "int64", (m, m), (m, m))
+    yield einsum("bij,bjk->bik", "int32", (m, 67, 67), (m, 67, 67))
+    yield einsum("ni,nj->ij", "int32", (100 * m, 67), (100 * m, 67))

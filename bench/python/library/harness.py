@@ -5,6 +5,7 @@ import statistics
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,18 @@ def optional(name: str) -> Any:
         return importlib.import_module(name)
     except ImportError:
         return None
+
+
+def in_jax(function: Callable[..., Any], *arrays: Any) -> dict[str, Call]:
+    """The peer that runs `function(jax.numpy, *arrays)` compiled and at full precision, if any."""
+    jax = optional("jax")
+    if jax is None:
+        return {}
+    jax.config.update("jax_enable_x64", True)
+    jax.config.update("jax_default_matmul_precision", "highest")
+    compiled = jax.jit(partial(function, jax.numpy))
+    given = [jax.numpy.asarray(to_numpy(x)) for x in arrays]
+    return {"JAX": lambda: jax.block_until_ready(compiled(*given))}
 
 
 def as_tuple(results: Any) -> tuple[Any, ...]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from harness import Case, optional
+from harness import Case, in_jax, optional
 
 import tilery as ty
 
@@ -61,13 +61,16 @@ def cases(device: str) -> Iterator[Case]:
         ("each place once", (values, places, values)),
         ("rows", (rows, row_places, rows)),
     ):
-        yield case(
+        made = case(
             f"scatter_add, {name}",
             data,
             ty.scatter_add,
             added,
             lambda x, i, v: x.index_add(0, i, v),
         )
+        if device == "cuda":
+            made.peers |= in_jax(lambda _, x, i, v: x.at[i].add(v), *data)
+        yield made
     yield case("bincount", (bins,), ty.bincount, np.bincount, lambda x: x.bincount())
     yield case(
         "repeat by counts",

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from harness import Case, optional
+from harness import Case, in_jax, optional
 
 import tilery as ty
 
@@ -18,7 +18,7 @@ def cases(device: str) -> Iterator[Case]:
     cupy = optional("cupy") if device == "cuda" else None
 
     def case(name: str, arrays: list[np.ndarray], call: Any, in_torch: Any) -> Case:
-        """`call` gets NumPy's namespace, CuPy's or ours."""
+        """`call` gets NumPy's namespace, CuPy's, JAX's or ours."""
         ours = [ty.asarray(a, device=device) for a in arrays]
         peers = {}
         if device == "cpu":
@@ -29,6 +29,9 @@ def cases(device: str) -> Iterator[Case]:
         if cupy:
             copies = [cupy.asarray(a) for a in arrays]
             peers["CuPy"] = lambda: call(cupy, *copies)
+        # JAX compiles no shape that depends on values.
+        if device == "cuda" and not name.startswith("unique"):
+            peers |= in_jax(call, *arrays)
         title = f"{name}, {arrays[0].dtype} {arrays[0].shape}"
         return Case(title, lambda: call(ty, *ours), peers, {"NumPy": 1})
 

@@ -7,6 +7,7 @@
 #include "core/dtype.h"
 #include "cuda/launch_work.h"
 #include "kernels/indexing/kernels.h"
+#include "kernels/order/kernels.h"
 #include "tilery/kernel/partition.h"
 
 namespace tilery::indexing {
@@ -14,6 +15,8 @@ namespace {
 
 /// The grid strides over what is left.
 constexpr long long max_blocks = 1 << 20;
+/// A larger table would leave the cache, and then sorting is faster.
+constexpr long long max_slots = 1 << 22;
 
 /// The unsigned type of the size of `dtype`, or a pair of those of its parts.
 std::string bits_type(DType dtype) {
@@ -32,7 +35,7 @@ std::string number_type(DType dtype) {
 constexpr const char* type_name(const Compaction&) { return "Compaction"; }
 constexpr const char* type_name(const Scatter&) { return "Scatter"; }
 constexpr const char* type_name(const Assignment&) { return "Assignment"; }
-constexpr const char* type_name(const SumLevel&) { return "SumLevel"; }
+constexpr const char* type_name(const Sorted&) { return "Sorted"; }
 
 template <class Work>
 void launch(cuda::Gpu& gpu, const std::string& function, long long blocks, const Work& work) {
@@ -47,11 +50,16 @@ long long blocks_for_cells(const Scatter& job, long long rows) {
   return blocks_for(job.lines * rows * job.run.extent);
 }
 
+/// Of an `Assignment`; 0 if any entry of a place will do.
+long long slots_for(const Scatter& job, ScatterForm form) {
+  if (form.is_distinct || job.count == 1 || job.entry_step == 0) return 0;
+  return std::min<long long>(job.extent, std::bit_ceil<std::uint64_t>(2 * job.count));
+}
+
 void launch_assignment(cuda::Gpu& gpu, const Scatter& job, ScatterForm form) {
-  Assignment work{job, nullptr, 0};
+  Assignment work{job, nullptr, slots_for(job, form)};
   runtime::BufferPtr slots;
-  if (!form.is_distinct && job.count > 1 && job.entry_step != 0) {
-    work.slot_count = std::min<long long>(job.extent, std::bit_ceil<std::uint64_t>(2 * job.count));
+  if (work.slot_count > 0) {
     slots = gpu.allocate(work.slot_count * 8);
     work.slots = reinterpret_cast<unsigned long long*>(slots->data);
     launch(gpu, "clear_slots", blocks_for(work.slot_count), work);
@@ -63,35 +71,72 @@ void launch_assignment(cuda::Gpu& gpu, const Scatter& job, ScatterForm form) {
          blocks_for_cells(job, by_place ? job.extent : job.count), work);
 }
 
-/// The job whose entries are the sums that `level` carries.
-Scatter next_level(const SumLevel& level, long long chunks) {
-  Scatter job = level.job;
-  job.values = level.carried_sums;
-  job.places = level.carried_places;
-  job.count = chunks;
-  job.order = nullptr;
+/// Lays the values of `job` out as [entries, lines, run].
+void set_packed_values(Scatter& job, const void* values) {
+  job.values = values;
   job.run.value_step = 1;
   job.entry_step = job.run.extent;
-  long long step = chunks * job.run.extent;
   for (Loop& loop : std::span(job.outer, job.outer_count)) {
-    loop.value_step = step;
-    step *= loop.extent;
+    loop.value_step = job.entry_step;
+    job.entry_step *= loop.extent;
   }
-  return job;
 }
 
-void launch_sum(cuda::Gpu& gpu, const Scatter& job, DType target, DType values) {
-  const long long chunks = kernel::tile_count(job.count, sum_chunk);
-  const auto function = fmt::format("add_level<{}, {}>", number_type(target), number_type(values));
-  if (chunks == 1) {
-    return launch(gpu, function, blocks_for_cells(job, 1), SumLevel{job, nullptr, nullptr});
+void launch_sum(cuda::Gpu& gpu, Sorted level, DType target, DType values) {
+  const Scatter& job = level.job;
+  const DType key = key_dtype(job.extent);
+  const long long cells = job.lines * job.run.extent;
+  const auto lanes_for = [](long long count) {
+    return static_cast<long long>(
+        std::bit_ceil<std::uint64_t>(std::min<long long>(count, cuda::warp_threads)));
+  };
+  // A warp's lanes go along the run, then along the entries, and then across lines.
+  const long long width =
+      std::min(lanes_for(cells),
+               std::max(lanes_for(job.run.extent), cuda::warp_threads / lanes_for(job.count)));
+  const long long chunks = kernel::tile_count(job.count, cuda::warp_threads / width * sum_steps);
+  const auto function = fmt::format("add_level<{}, {}, {}, {}>", bits_type(key),
+                                    number_type(target), number_type(values), width);
+  const long long blocks =
+      blocks_for(chunks * kernel::tile_count(cells, width) * cuda::warp_threads);
+  if (chunks == 1) return launch(gpu, function, blocks, level);
+
+  const auto carried = gpu.allocate(chunks * (cells * 8 + itemsize(key)));
+  level.carried_sums = reinterpret_cast<double*>(carried->data);
+  level.carried_keys = level.carried_sums + chunks * cells;
+  launch(gpu, function, blocks, level);
+  Sorted next{job, nullptr, nullptr, nullptr};
+  next.job.keys = level.carried_keys;
+  next.job.count = chunks;
+  set_packed_values(next.job, level.carried_sums);
+  launch_sum(gpu, next, target, float64);
+}
+
+void launch_sorted(int index, const Scatter& job, ScatterForm form) {
+  cuda::Gpu& gpu = cuda::Gpu::get(index);
+  const DType key = key_dtype(job.extent);
+  const int value_bytes = itemsize(form.dtype);
+  // Lone values move with their keys, since each would be fetched with a whole cache line.
+  const bool moves_values = job.lines * job.run.extent == 1 && job.entry_step == 1 &&
+                            value_bytes >= 4 && job.count > order::max_network_entries;
+  const int item_bytes = moves_values ? value_bytes : itemsize(int64);
+  const auto keys = gpu.allocate(job.count * itemsize(key));
+  const auto items = gpu.allocate(job.count * item_bytes);
+  Sorted work{job, nullptr, nullptr, nullptr};
+  work.job.keys = keys->data;
+  order::Rows rows{job.keys, keys->data, nullptr, 1, job.count, order::encoding_of(key, false)};
+  order::Cargo cargo;
+  if (moves_values) {
+    cargo = {job.values, items->data, value_bytes};
+    work.job.values = items->data;
+  } else if (job.entry_step != 0) {
+    work.entries = rows.positions = reinterpret_cast<long long*>(items->data);
   }
-  const auto places = gpu.allocate(chunks * 8);
-  const auto sums = gpu.allocate(job.lines * chunks * job.run.extent * 8);
-  const SumLevel level{job, reinterpret_cast<long long*>(places->data),
-                       reinterpret_cast<double*>(sums->data)};
-  launch(gpu, function, blocks_for_cells(job, chunks), level);
-  launch_sum(gpu, next_level(level, chunks), target, float64);
+  order::sort_on_gpu(index, rows, itemsize(key),
+                     static_cast<int>(std::bit_width<std::uint64_t>(job.extent)), cargo);
+  if (form.combine == Combine::add) return launch_sum(gpu, work, form.dtype, form.dtype);
+  launch(gpu, fmt::format("assign_sorted<{}, {}>", bits_type(key), bits_type(form.dtype)),
+         blocks_for_cells(job, job.count), work);
 }
 
 void launch_integer_sum(cuda::Gpu& gpu, const Scatter& job, DType dtype) {
@@ -111,13 +156,18 @@ void launch_integer_sum(cuda::Gpu& gpu, const Scatter& job, DType dtype) {
 }  // namespace
 
 std::string gpu_source(const std::string& parameter, const std::string& function) {
-  return fmt::format(R"(#include "kernels/indexing/{}.cuh"
+  return (getenv("SD") ? getenv("SD") : "") +
+         fmt::format(R"(#include "kernels/indexing/{}.cuh"
 using namespace tilery::indexing;
-extern "C" __global__ void __launch_bounds__(gpu_threads) kernel(const {} work) {{
+extern "C" __global__ void 
+#ifndef MINB
+#define MINB 1
+#endif
+__launch_bounds__(gpu_threads, MINB) kernel(const {} work) {{
   {}(work);
 }}
 )",
-                     parameter == "Compaction" ? "compact" : "scatter", parameter, function);
+                     parameter == "Compaction" ? "compact" : "sorted", parameter, function);
 }
 
 void count_on_gpu(int index, const Compaction& job) {
@@ -133,13 +183,16 @@ void compact_on_gpu(int index, const Compaction& job, DType dtype) {
          kernel::tile_count(job.size, compaction_block), job);
 }
 
+bool sorts_on_gpu(const Scatter& job, ScatterForm form) {
+  if (form.combine == Combine::assign) return slots_for(job, form) > max_slots;
+  return form.combine == Combine::add && kind_of(form.dtype) == Kind::real;
+}
+
 void scatter_on_gpu(int index, const Scatter& job, ScatterForm form) {
+  if (sorts_on_gpu(job, form)) return launch_sorted(index, job, form);
   cuda::Gpu& gpu = cuda::Gpu::get(index);
   if (form.combine == Combine::assign) return launch_assignment(gpu, job, form);
-  if (form.combine == Combine::add) {
-    if (kind_of(form.dtype) == Kind::real) return launch_sum(gpu, job, form.dtype, form.dtype);
-    return launch_integer_sum(gpu, job, form.dtype);
-  }
+  if (form.combine == Combine::add) return launch_integer_sum(gpu, job, form.dtype);
   launch(gpu,
          fmt::format("combine<Combine::{}, {}>", form.combine == Combine::min ? "min" : "max",
                      number_type(form.dtype)),

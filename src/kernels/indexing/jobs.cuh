@@ -47,8 +47,9 @@ struct Scatter {
   /// From one place to the next in the target, and from one entry to the next in the values.
   long long place_step;
   long long entry_step;
-  /// For a sum of floats on a GPU: the entries sorted by place, or null if they come so.
-  const long long* order;
+  /// For a library that sorts this scatter, in the stead of `places`: each entry's place in
+  /// [0, extent), or else `extent`, as a number of `key_dtype`.
+  const void* keys;
 
   Loop run;
   long long lines;
@@ -66,16 +67,20 @@ struct Assignment {
   long long slot_count;
 };
 
-/// One level of a sum on the GPU: each chunk of ordered entries adds up those of equal place, and
-/// leaves its last sum, which the next chunk may continue, to the next level.
-struct SumLevel {
+/// A job whose keys ascend. Entries of one place are in their own order.
+struct Sorted {
   Scatter job;
-  /// [chunks] and [lines, chunks, run]. Null if there is one chunk.
-  long long* carried_places;
+  /// The entry of each key, or null if the values are in the order of the keys.
+  const long long* entries;
+  /// A sum has levels: each chunk of keys adds up the values of equal ones, and leaves its last
+  /// sum, which the next chunk may continue, to the next level. These are [chunks] and
+  /// [chunks, lines, run], or null if there is one chunk.
+  void* carried_keys;
   double* carried_sums;
 };
 
-inline constexpr long long sum_chunk = 16;
+/// A warp adds a chunk in so many steps.
+inline constexpr int sum_steps = 32;
 
 /// So many places fit a work-group's own copy of the target.
 inline constexpr long long max_local_places = 4096;

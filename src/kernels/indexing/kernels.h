@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 #include "kernels/indexing/jobs.cuh"
@@ -17,6 +18,9 @@ struct ScatterForm {
   /// No two entries have one place.
   bool is_distinct = false;
 };
+
+/// Of `Scatter::keys`.
+constexpr DType key_dtype(long long extent) { return extent <= UINT32_MAX ? uint32 : uint64; }
 
 /// Row-major lines of `count` elements, each repeated up to its end in a line of `total`.
 struct Expansion {
@@ -36,10 +40,12 @@ void count_on_gpu(int index, const Compaction& job);
 void compact_on_cpu(const Compaction& job, DType dtype);
 void compact_on_gpu(int index, const Compaction& job, DType dtype);
 void scatter_on_cpu(const Scatter& job, ScatterForm form);
+bool sorts_on_gpu(const Scatter& job, ScatterForm form);
 void scatter_on_gpu(int index, const Scatter& job, ScatterForm form);
 void expand_on_cpu(const Expansion& job, DType dtype);
 
-/// A kernel that calls this function of compact.cuh or scatter.cuh with its one parameter.
+/// A kernel that calls this function of compact.cuh, scatter.cuh or sorted.cuh with its one
+/// parameter.
 std::string gpu_source(const std::string& parameter, const std::string& function);
 
 }  // namespace tilery::indexing

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "kernels/indexing/jobs.cuh"
-#include "tilery/kernel/partition.h"
 
 // No result depends on the order in which threads run.
 namespace tilery::indexing {
@@ -15,19 +14,19 @@ __device__ void for_each_in_grid(long long count, Visit visit) {
   }
 }
 
-/// Calls `visit(row, offsets, line, column)` for each column of the run in each of `rows` rows of
-/// each line. The offsets are those of place 0 and entry 0.
+/// Of place 0 and entry 0.
+inline __device__ Offsets cell_start(const Scatter& job, long long line, long long column) {
+  const Offsets start = line_start(job, line);
+  return {start.target + column * job.run.target_step, start.value + column * job.run.value_step};
+}
+
+/// Calls `visit(row, cell_start)` for each column of the run in each of `rows` rows of each line.
 template <class Visit>
 __device__ void for_each_cell(const Scatter& job, long long rows, Visit visit) {
   for_each_in_grid(job.lines * rows * job.run.extent, [&](long long i) {
     const long long slower = job.run.extent == 1 ? i : i / job.run.extent;
     const long long line = job.lines == 1 ? 0 : slower / rows;
-    const long long column = i - slower * job.run.extent;
-    const Offsets start = line_start(job, line);
-    visit(slower - line * rows,
-          Offsets{start.target + column * job.run.target_step,
-                  start.value + column * job.run.value_step},
-          line, column);
+    visit(slower - line * rows, cell_start(job, line, i - slower * job.run.extent));
   });
 }
 
@@ -78,7 +77,7 @@ inline __device__ bool is_last(const Assignment& work, long long entry, long lon
 template <class T>
 __device__ void assign(const Assignment& work) {
   const Scatter& job = work.job;
-  for_each_cell(job, job.count, [&](long long entry, Offsets at, long long, long long) {
+  for_each_cell(job, job.count, [&](long long entry, Offsets at) {
     const long long place = place_of(job, entry);
     if (!has_place(job, place) || (work.slots != nullptr && !is_last(work, entry, place))) return;
     static_cast<T*>(job.target)[at.target + place * job.place_step] =
@@ -90,7 +89,7 @@ __device__ void assign(const Assignment& work) {
 template <class T>
 __device__ void assign_by_place(const Assignment& work) {
   const Scatter& job = work.job;
-  for_each_cell(job, job.extent, [&](long long place, Offsets at, long long, long long) {
+  for_each_cell(job, job.extent, [&](long long place, Offsets at) {
     const long long entry = static_cast<long long>(work.slots[place]) - 1;
     if (entry < 0) return;
     static_cast<T*>(job.target)[at.target + place * job.place_step] =
@@ -144,7 +143,7 @@ __device__ void combine_at(double* target, double value) {
 
 template <Combine Op, class T>
 __device__ void combine(const Scatter& job) {
-  for_each_cell(job, job.count, [&](long long entry, Offsets at, long long, long long) {
+  for_each_cell(job, job.count, [&](long long entry, Offsets at) {
     const long long place = place_of(job, entry);
     if (!has_place(job, place)) return;
     combine_at<Op>(static_cast<T*>(job.target) + at.target + place * job.place_step,
@@ -168,36 +167,6 @@ __device__ void add_locally(const Scatter& job) {
   for (int place = threadIdx.x; place < job.extent; place += gpu_threads) {
     combine_at<Combine::add>(static_cast<T*>(job.target) + place * job.place_step, sums[place]);
   }
-}
-
-/// A place is added to only by the chunk in which a higher one follows it, so by one thread.
-template <class Target, class Value>
-__device__ void add_level(const SumLevel& work) {
-  const Scatter& job = work.job;
-  const long long chunks = kernel::tile_count(job.count, sum_chunk);
-  for_each_cell(job, chunks, [&](long long chunk, Offsets at, long long line, long long column) {
-    long long current = -1;
-    double sum = 0;
-    const auto add_sum = [&] {
-      if (!has_place(job, current)) return;
-      Target& total = static_cast<Target*>(job.target)[at.target + current * job.place_step];
-      total = static_cast<Target>(total + sum);
-    };
-    const auto entries = kernel::tile_at(job.count, sum_chunk, chunk);
-    for (long long i = entries.offset; i < entries.offset + entries.size; ++i) {
-      const long long entry = job.order != nullptr ? job.order[i] : i;
-      const long long place = place_of(job, entry);
-      if (place != current) {
-        add_sum();
-        current = place;
-        sum = -0.0;
-      }
-      sum += static_cast<const Value*>(job.values)[at.value + entry * job.entry_step];
-    }
-    if (work.carried_places == nullptr) return add_sum();
-    if (line == 0 && column == 0) work.carried_places[chunk] = current;
-    work.carried_sums[(line * chunks + chunk) * job.run.extent + column] = sum;
-  });
 }
 
 }  // namespace tilery::indexing

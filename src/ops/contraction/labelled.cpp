@@ -34,7 +34,8 @@ bool is_better_fused(ProductSize size, DType dtype, const kernels::Preferences::
     std::ranges::sort(extents);
     return extents;
   }();
-  if (kind_of(dtype) < Kind::real || batch == 0 || least == 0) return true;
+  if (dtype == bool_ || batch == 0 || least == 0) return true;
+  if (is_integer(dtype) && (!wanted.takes_integers || least == 1)) return true;
   // BLAS counts in 32 bits. Whatever else is this long and fits in memory is also thin.
   if (most > INT_MAX) return true;
   if (k == 1 || (m == 1 && n == 1)) return true;

@@ -61,7 +61,8 @@ std::optional<Tensor> contract_as_items(std::string_view operation, const Labell
 Tensor contract_fused(std::string_view operation, const Labelled& a, const Labelled& b,
                       const Labels& result);
 
-/// The same as a call of matrix kernels, for operands of one floating dtype that are not empty.
+/// The same as a call of matrix kernels, for operands that are not empty, and of one dtype that
+/// those take.
 Tensor contract_as_matrices(std::string_view operation, Labelled a, Labelled b, Roles roles,
                             const Labels& result);
 

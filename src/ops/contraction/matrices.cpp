@@ -1,8 +1,10 @@
 // Finds matrices that BLAS can follow among the axes of a contraction, and copies what has none.
 #include <algorithm>
+#include <bit>
 #include <optional>
 
 #include "core/checked.h"
+#include "core/dtype.h"
 #include "core/shape.h"
 #include "kernels/library.h"
 #include "ops/build.h"
@@ -38,7 +40,7 @@ struct Placed {
   }
 };
 
-/// `contract` of two operands of one floating dtype, by matrix kernels.
+/// `contract` of two operands of one dtype, by matrix kernels.
 struct MatrixProduct final : Product {
   std::string_view operation;
   Labels a;
@@ -205,7 +207,7 @@ class MatrixSearch {
     rest.summed.extent = terms % run;
     rest.starts_buffer = false;
     if (rest.summed.extent > 0) multiply(std::move(rest), runs);
-    return reshape(lowering_.copy(sum(sums.tensor, {.axes = 0})).tensor, c_.shape);
+    return reshape(lowering_.copy(sum(sums.tensor, {.axes = 0, .dtype = dtype_})).tensor, c_.shape);
   }
 
   /// Begins after all steps of `skipped`.
@@ -240,16 +242,32 @@ std::vector<Tensor> MatrixProduct::lower(plan::Lowering& lowering,
   return {MatrixSearch(lowering, *this, operands).finish()};
 }
 
+/// For `MatrixProduct::run`.
+std::int64_t run_for(const Labelled& a, const Labelled& b, const Roles& roles) {
+  constexpr std::int64_t min_run = 256;
+  const auto& wanted = kernels::library_of(a.tensor.device()).preferences.products;
+  const std::int64_t terms = a.extent_of_all(roles.summed);
+  const std::int64_t batch = a.extent_of_all(roles.batch);
+  const DType dtype = a.tensor.dtype();
+  // A vendor cuts a lone product by itself, and runs of halves would each be rounded.
+  if (is_integer(dtype) || (batch > 1 && !is_half(dtype))) {
+    const std::int64_t results =
+        batch * a.extent_of_all(roles.rows) * b.extent_of_all(roles.columns);
+    const std::int64_t runs = std::min(wanted.busy_results / results, terms / min_run);
+    if (runs > 1) return terms >> (std::bit_width<std::uint64_t>(runs) - 1);
+  }
+  const auto run =
+      roles.rows.empty() || roles.columns.empty() ? wanted.vector_run : wanted.matrix_run;
+  return terms / 2 >= run ? run : 0;
+}
+
 }  // namespace
 
 Tensor contract_as_matrices(std::string_view operation, Labelled a, Labelled b, Roles roles,
                             const Labels& result) {
-  const auto& wanted = kernels::library_of(a.tensor.device()).preferences.products;
-  const auto run =
-      roles.rows.empty() || roles.columns.empty() ? wanted.vector_run : wanted.matrix_run;
   auto product = std::make_shared<MatrixProduct>();
   product->operation = operation;
-  product->run = a.extent_of_all(roles.summed) / 2 >= run ? run : 0;
+  product->run = run_for(a, b, roles);
   product->batch = a.extent_of_all(roles.batch);
   product->a = std::move(a.labels);
   product->b = std::move(b.labels);

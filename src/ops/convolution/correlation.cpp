@@ -4,6 +4,7 @@
 #include "core/fail.h"
 #include "ops/build.h"
 #include "ops/contraction/labelled.h"
+#include "ops/convolution/long_filter.h"
 #include "ops/convolution/window.h"
 #include "tilery/elementwise.h"
 #include "tilery/kernel/partition.h"
@@ -72,7 +73,12 @@ Tensor slide(std::string_view operation, const Tensor& x, const Tensor& weights,
   if (pads_zeros && x.size() > 0 && x.size() < weights.size() && commutes(x, weights, options)) {
     return slide(operation, flip(weights), flip(x), options);
   }
-  const ops::Weighting weighting(window, options, result_type(x.dtype(), weights.dtype()));
+  const DType dtype = result_type(x.dtype(), weights.dtype());
+  const ops::Weighting weighting(window, options, dtype);
+  if (dtype != bool_ && ops::is_long_filter(window, x)) {
+    return ops::long_filter(window, pads_zeros ? astype(x, dtype) : weighting.padded(x),
+                            astype(weights, dtype), pads_zeros ? window.axes[0].width.before : 0);
+  }
   const Tensor patches = window.view_of(weighting.padded(x));
   if (pads_zeros && is_mostly_overhang(window)) {
     return sums_in_bands(window, weighting, x.shape()[window.axes[0].axis], patches, weights);

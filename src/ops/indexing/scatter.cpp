@@ -16,8 +16,8 @@
 #include "ops/transforms/rules.h"
 #include "scalar/primitive.h"
 #include "tilery/creation.h"
+#include "tilery/elementwise.h"
 #include "tilery/operators.h"
-#include "tilery/sorting.h"
 #include "tilery/views.h"
 
 namespace tilery::ops {
@@ -124,9 +124,9 @@ void set_loops(indexing::Scatter& job, const std::vector<Loop>& slowest_first) {
   }
 }
 
-Tensor order_of(const PlaceAxis& axis) {
-  const Tensor keys = from_start(reshape(axis.positions, {-1}), axis.extent);
-  return argsort(astype(keys, axis.extent <= INT32_MAX ? int32 : int64));
+Tensor keys_of(const PlaceAxis& axis) {
+  const Tensor places = astype(from_start(axis.positions, axis.extent), uint64);
+  return astype(minimum(places, axis.extent), indexing::key_dtype(axis.extent));
 }
 
 /// How a scatter is computed.
@@ -149,11 +149,6 @@ void scatter_into(plan::Lowering& lowering, const plan::Array& target, const Pla
   const plan::Array source =
       read_values(lowering, astype(values, method.dtype), places, view_axes.size());
   const PlaceAxis axis = place_axis(view, target.strides, places);
-  const plan::Place positions = lowering.read_row_major(axis.positions).first;
-  const bool needs_order = library.preferences.sums_in_order && method.combine == Combine::add &&
-                           !is_integer(method.dtype);
-  const plan::Place order =
-      needs_order ? lowering.read_row_major(order_of(axis)).first : plan::Place{};
   const int parts = scalar::part_count(method.dtype);
 
   indexing::Scatter unplaced{};
@@ -173,12 +168,18 @@ void scatter_into(plan::Lowering& lowering, const plan::Array& target, const Pla
   plan::Place origin = target.first;
   origin.byte_offset += axis.origin * itemsize(method.dtype);
   const indexing::ScatterForm form{method.combine, real_dtype(method.dtype), places.are_distinct};
+  const bool sorts = library.sorts(unplaced, form);
+  const plan::Place positions =
+      lowering.read_row_major(sorts ? keys_of(axis) : axis.positions).first;
   lowering.launch("scatter", [=, &library, first_value = source.first](const plan::Frame& frame) {
     indexing::Scatter job = unplaced;
     job.target = frame.at(origin);
     job.values = frame.at(first_value);
-    job.places = frame.at<long long>(positions);
-    job.order = frame.at<long long>(order);
+    if (sorts) {
+      job.keys = frame.at(positions);
+    } else {
+      job.places = frame.at<long long>(positions);
+    }
     library.scatter(job, form);
   });
 }

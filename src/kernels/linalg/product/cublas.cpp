@@ -8,6 +8,7 @@
 #include "cuda/gpu.h"
 #include "cuda/toolkit.h"
 #include "kernels/linalg/product/gemm.h"
+#include "kernels/linalg/product/gpu.h"
 #include "runtime/fork.h"
 #include "tilery/kernel/partition.h"
 
@@ -16,8 +17,9 @@ namespace {
 
 /// cuBLAS counts a batch in 32 bits.
 constexpr std::int64_t max_cublas_batch = 1 << 30;
-/// Some 10 microseconds of multiplications.
+/// Some 10 microseconds of multiplications, and results for all multiprocessors.
 constexpr std::int64_t min_launch_cost = 1 << 27;
+constexpr std::int64_t min_launch_results = 1 << 21;
 constexpr int default_algorithm = -1;
 /// CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION: partial sums of halves stay in float32.
 constexpr int full_precision_reductions = 16;
@@ -32,6 +34,11 @@ struct CublasProducts {
                     const void* b, int b_type, int b_pitch, long long b_stride, const void* beta,
                     void* c, int c_type, int c_pitch, long long c_stride, int count,
                     int compute_type, int algorithm) = find_in_cublas("cublasGemmStridedBatchedEx");
+  int (*gemm_list)(void* handle, int transposes_a, int transposes_b, int m, int n, int k,
+                   const void* alpha, void* const* a, int a_type, int a_pitch, void* const* b,
+                   int b_type, int b_pitch, const void* beta, void* const* c, int c_type,
+                   int c_pitch, int count, int compute_type,
+                   int algorithm) = find_in_cublas("cublasGemmBatchedEx");
 };
 
 /// A cudaDataType and a cublasComputeType_t.
@@ -49,8 +56,10 @@ CublasTypes cublas_types(DType dtype) {
   return {cuda::type_code(dtype), real_dtype(dtype) == float32 ? in_strict_float32 : in_float64};
 }
 
-/// cuBLAS is column-major, so it is given `c.T = b.T @ a.T`.
-int queue_cublas_product(void* handle, const Gemm& g, const ProductLoop& batch) {
+/// cuBLAS is column-major, so it is given `c.T = b.T @ a.T`. With `addresses`, those are the
+/// matrices of the batch.
+int queue_cublas_product(void* handle, const Gemm& g, const ProductLoop& batch,
+                         void* const* addresses) {
   static const CublasProducts api;
   // Real factors are the first halves of complex ones.
   alignas(16) static constexpr float one_float[2]{1, 0};
@@ -65,6 +74,12 @@ int queue_cublas_product(void* handle, const Gemm& g, const ProductLoop& batch) 
   const BlasLayout a = *g.a_layout();
   const BlasLayout b = *g.b_layout();
   const int c_pitch = g.c_layout()->pitch;
+  if (addresses != nullptr) {
+    return api.gemm_list(handle, b.is_transposed, a.is_transposed, n, m, k, one,
+                         addresses + batch.extent, type, b.pitch, addresses, type, a.pitch, zero,
+                         addresses + 2 * batch.extent, type, c_pitch,
+                         static_cast<int>(batch.extent), compute, default_algorithm);
+  }
   if (batch.extent == 1) {
     return api.gemm(handle, b.is_transposed, a.is_transposed, n, m, k, one, g.b, type, b.pitch, g.a,
                     type, a.pitch, zero, g.c, type, c_pitch, compute, default_algorithm);
@@ -72,6 +87,15 @@ int queue_cublas_product(void* handle, const Gemm& g, const ProductLoop& batch) 
   return api.gemm_batch(handle, b.is_transposed, a.is_transposed, n, m, k, one, g.b, type, b.pitch,
                         batch.b, g.a, type, a.pitch, batch.a, zero, g.c, type, c_pitch, batch.c,
                         static_cast<int>(batch.extent), compute, default_algorithm);
+}
+
+/// Whether a launch for each step of all loops but the longest keeps the GPU busy.
+bool suits_strided_launches(Gemm gemm) {
+  const ProductLoop inner = gemm.take_longest_batch();
+  return inner.a >= 0 && inner.b >= 0 &&
+         (gemm.batches.empty() ||
+          (saturating_mul(gemm.cost(), inner.extent) >= min_launch_cost &&
+           gemm.rows.extent * gemm.columns.extent * inner.extent >= min_launch_results));
 }
 
 }  // namespace
@@ -108,13 +132,26 @@ void with_cublas(int gpu_index, const std::function<void(void* handle)>& work) {
   });
 }
 
-bool suits_cublas(Gemm gemm) {
-  const ProductLoop inner = gemm.take_longest_batch();
-  return inner.a >= 0 && inner.b >= 0 &&
-         (gemm.batches.empty() || saturating_mul(gemm.cost(), inner.extent) >= min_launch_cost);
+bool suits_cublas(const Gemm& gemm) {
+  // For halves, cuBLAS takes it on trust that listed matrices are aligned for wide loads.
+  return suits_strided_launches(gemm) ||
+         (!is_half(gemm.dtype) && gemm.batch_count() <= max_cublas_batch);
 }
 
 void multiply_with_cublas(const Gemm& gemm, int gpu_index) {
+  const auto check = [&](int status) {
+    if (status == 0) return;
+    fail<DeviceError>("cuBLAS failed with status {} on a {} product of ({}, {}) and ({}, {})",
+                      status, name(gemm.dtype), gemm.rows.extent, gemm.summed.extent,
+                      gemm.summed.extent, gemm.columns.extent);
+  };
+  if (!suits_strided_launches(gemm)) {
+    const runtime::BufferPtr addresses = list_matrices_on_gpu(gemm, gpu_index);
+    return with_cublas(gpu_index, [&](void* handle) {
+      check(queue_cublas_product(handle, gemm, {gemm.batch_count()},
+                                 reinterpret_cast<void* const*>(addresses->data)));
+    });
+  }
   Gemm outer = gemm;
   const ProductLoop inner = outer.take_longest_batch();
   with_cublas(gpu_index, [&](void* handle) {
@@ -123,11 +160,7 @@ void multiply_with_cublas(const Gemm& gemm, int gpu_index) {
         const auto [first, size] = kernel::tile_at(inner.extent, max_cublas_batch, i);
         Gemm part = outer.single(number);
         part.advance(inner, first);
-        const int status = queue_cublas_product(handle, part, {size, inner.a, inner.b, inner.c});
-        if (status == 0) continue;
-        fail<DeviceError>("cuBLAS failed with status {} on a {} product of ({}, {}) and ({}, {})",
-                          status, name(gemm.dtype), gemm.rows.extent, gemm.summed.extent,
-                          gemm.summed.extent, gemm.columns.extent);
+        check(queue_cublas_product(handle, part, {size, inner.a, inner.b, inner.c}, nullptr));
       }
     }
   });

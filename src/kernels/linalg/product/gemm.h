@@ -64,7 +64,7 @@ struct Gemm {
 void multiply_with_openblas(Gemm gemm);
 
 /// Whether cuBLAS takes its batches in launches that are few, or long enough.
-bool suits_cublas(Gemm gemm);
+bool suits_cublas(const Gemm& gemm);
 /// Queues the work.
 void multiply_with_cublas(const Gemm& gemm, int gpu_index);
 

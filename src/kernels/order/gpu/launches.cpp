@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <utility>
 
 #include "core/checked.h"
 #include "cuda/launch_work.h"
@@ -13,9 +14,9 @@ namespace tilery::order {
 namespace {
 
 constexpr std::int64_t min_network_entries = 2048;
-constexpr std::int64_t max_network_entries = 4096;
-/// Enough to fill a GPU several times over, and few enough that their counts cost little.
-constexpr std::int64_t wanted_radix_blocks = 2048;
+/// Enough to fill a GPU, and few enough that merging their counts costs little.
+constexpr std::int64_t wanted_counting_blocks = 1024;
+constexpr std::int64_t min_counted_elements = 4096;
 constexpr std::int64_t max_search_blocks = 1 << 20;
 
 void sort_short_rows(cuda::Gpu& gpu, const Rows& rows, int element_bytes) {
@@ -26,61 +27,63 @@ void sort_short_rows(cuda::Gpu& gpu, const Rows& rows, int element_bytes) {
                     ceil_div(rows.count, entries / padded), threads, rows);
 }
 
-void sort_long_rows(cuda::Gpu& gpu, const Rows& rows, int element_bytes) {
-  std::vector<runtime::BufferPtr> held;
-  const auto allocate = [&](std::int64_t bytes) {
-    return held.emplace_back(gpu.allocate(bytes))->data;
-  };
-  const bool wants_positions = rows.positions != nullptr;
-  const int position_width = rows.length > UINT32_MAX ? 8 : 4;
-  const int position_bytes = wants_positions ? position_width : 0;
-  const std::int64_t tile =
-      std::int64_t{radix_items(element_bytes + position_bytes)} * radix_threads;
-  const std::int64_t chunk_length =
-      tile * ceil_div(ceil_div(rows.length, tile), ceil_div(wanted_radix_blocks, rows.count));
-  const std::int64_t chunks = ceil_div(rows.length, chunk_length);
-  RadixPass pass{.elements = rows.input,
-                 .counts = reinterpret_cast<long long*>(
-                     allocate(rows.count * digit_count * (chunks + 1) * itemsize(int64))),
-                 .length = rows.length,
-                 .chunk_length = chunk_length,
-                 .chunks = chunks,
-                 .encoding = rows.encoding};
+void sort_long_rows(cuda::Gpu& gpu, const Rows& rows, int element_bytes, int key_bits,
+                    Cargo cargo) {
+  if (rows.positions != nullptr)
+    cargo = {nullptr, rows.positions, rows.length > UINT32_MAX ? 8 : 4};
+  const bool is_vast =
+      std::max(rows.length << radix_tag_bits, rows.count * rows.length) > UINT32_MAX;
+  const RadixForm form{element_bytes, cargo.bytes, is_vast ? 8 : 4};
+  const int passes = static_cast<int>(ceil_div(key_bits, digit_bits));
+  const std::int64_t tiles = ceil_div(rows.length, std::int64_t{form.threads()} * form.items());
+  const auto kernels =
+      gpu.load_kernels(std::array{count_digits_source(form), move_by_digit_source(form)});
 
-  // Passes write to two sets of buffers in turn. The output serves in the set of the last pass.
-  const int passes = element_bytes * 8 / digit_bits;
-  const auto spare = [&](int bytes_each, int least_passes) -> void* {
-    if (bytes_each == 0 || passes < least_passes) return nullptr;
-    return allocate(rows.count * rows.length * bytes_each);
+  // One allocation costs the host less than six.
+  std::int64_t bytes = 0;
+  const auto reserve = [&](std::int64_t more) {
+    constexpr std::int64_t alignment = 256;
+    return std::exchange(bytes, bytes + ceil_div(more, alignment) * alignment);
   };
-  const std::array<void*, 2> elements{wants_positions ? spare(element_bytes, 3) : rows.sorted,
-                                      spare(element_bytes, 2)};
-  const std::array<void*, 2> positions{rows.positions, spare(position_bytes, 2)};
+  const auto reserve_copy = [&](int bytes_each, bool is_needed) {
+    return reserve(is_needed ? rows.count * rows.length * bytes_each : 0);
+  };
+  reserve(sizeof(RadixProgress));
+  const auto totals = reserve(rows.count * passes * digit_count * form.index_bytes);
+  const auto board = reserve(rows.count * tiles * digit_count * form.index_bytes);
+  const std::int64_t zeroed = bytes;
+  const auto last_elements = reserve_copy(element_bytes, rows.sorted == nullptr && passes > 2);
+  const auto spare_elements = reserve_copy(element_bytes, passes > 1);
+  const auto spare_cargo = reserve_copy(cargo.bytes, passes > 1);
+  const runtime::BufferPtr memory = gpu.allocate(bytes);
+  std::byte* const base = memory->data;
+  gpu.zero(base, zeroed);
 
-  const auto count = gpu.load_kernel(count_digits_source(element_bytes));
-  const auto sum = gpu.load_kernel(sum_counts_source());
-  const auto move = gpu.load_kernel(move_by_digit_source(element_bytes, position_bytes));
-  for (int left = passes - 1; left >= 0; --left) {
-    pass.next_elements = elements[left % 2];
-    pass.next_positions = positions[left % 2];
-    pass.final_positions = left == 0 ? rows.positions : nullptr;
-    cuda::launch_work(gpu, *count, rows.count * chunks, radix_threads, pass);
-    cuda::launch_work(gpu, *sum, rows.count * digit_count / (radix_threads / cuda::warp_threads),
-                      radix_threads, pass);
-    cuda::launch_work(gpu, *move, rows.count * chunks, radix_threads, pass);
-    pass.elements = pass.next_elements;
-    pass.positions = pass.next_positions;
-    pass.shift += digit_bits;
+  RadixSort sort{
+      .rows = rows,
+      .cargo = const_cast<void*>(cargo.input),
+      .last = {rows.sorted != nullptr ? rows.sorted : base + last_elements, cargo.sorted},
+      .spare = {base + spare_elements, base + spare_cargo},
+      .progress = reinterpret_cast<RadixProgress*>(base),
+      .totals = base + totals,
+      .board = base + board,
+      .parts = std::min(ceil_div(rows.length, min_counted_elements),
+                        ceil_div(wanted_counting_blocks, rows.count)),
+      .passes = passes};
+  cuda::launch_work(gpu, *kernels[0], rows.count * sort.parts, digit_count, sort);
+  sort.parts = tiles;
+  for (; sort.pass < passes; ++sort.pass) {
+    cuda::launch_work(gpu, *kernels[1], rows.count * tiles, form.threads(), sort);
   }
 }
 
 }  // namespace
 
-void sort_on_gpu(int gpu, const Rows& rows, int element_bytes) {
+void sort_on_gpu(int gpu, const Rows& rows, int element_bytes, int key_bits, const Cargo& cargo) {
   if (rows.length <= max_network_entries) {
     sort_short_rows(cuda::Gpu::get(gpu), rows, element_bytes);
   } else {
-    sort_long_rows(cuda::Gpu::get(gpu), rows, element_bytes);
+    sort_long_rows(cuda::Gpu::get(gpu), rows, element_bytes, key_bits, cargo);
   }
 }
 

@@ -109,9 +109,8 @@ TILERY_DEVICE void sort_by_network(const Rows& rows) {
   for_each_entry([&](int slot, int start, int column, bool is_real) {
     if (!is_real) return;
     const int position = store.position(slot);
-    if (rows.positions != nullptr) {
-      rows.positions[offset + start + column] = position;
-    } else {
+    if (rows.positions != nullptr) rows.positions[offset + start + column] = position;
+    if (rows.sorted != nullptr) {
       static_cast<Bits*>(rows.sorted)[offset + start + column] = input[start + position];
     }
   });

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <string_view>
 
 #include "core/dtype.h"
@@ -14,6 +15,11 @@ std::string_view bits_name(int bytes) {
   if (bytes == 1) return "signed char";
   if (bytes == 2) return "short";
   return bytes == 4 ? "int" : "long long";
+}
+
+std::string_view unsigned_name(int bytes) {
+  if (bytes < 4) return "unsigned char";
+  return bytes == 4 ? "unsigned" : "unsigned long long";
 }
 
 /// The compiler leaves registers for `resident_blocks` on a multiprocessor.
@@ -33,20 +39,25 @@ std::string network_source(int element_bytes, int threads) {
                        fmt::format("sort_by_network<{}, {}>", bits_name(element_bytes), threads));
 }
 
-std::string count_digits_source(int element_bytes) {
-  return kernel_source("radix.cuh", radix_threads, 4, "RadixPass",
-                       fmt::format("count_digits<{}>", bits_name(element_bytes)));
+static int knob(const char* n, int d) { return getenv(n) ? atoi(getenv(n)) : d; }
+int RadixForm::threads() const { return knob("RT", 256); }
+
+int RadixForm::items() const {
+  return knob("RI", std::max(element_bytes, cargo_bytes) == 8 ? 16 : 24);
 }
 
-std::string sum_counts_source() {
-  return kernel_source("radix.cuh", radix_threads, 4, "RadixPass", "sum_counts");
+std::string count_digits_source(const RadixForm& form) {
+  return kernel_source("radix.cuh", digit_count, 4, "RadixSort",
+                       fmt::format("count_digits<{}, {}>", bits_name(form.element_bytes),
+                                   unsigned_name(form.index_bytes)));
 }
 
-std::string move_by_digit_source(int element_bytes, int position_bytes) {
-  return kernel_source(
-      "radix.cuh", radix_threads, 3, "RadixPass",
-      fmt::format("move_by_digit<{}, {}, {}>", bits_name(element_bytes),
-                  position_bytes == 8 ? "long long" : "unsigned", position_bytes != 0));
+std::string move_by_digit_source(const RadixForm& form) {
+  return (getenv("RD") ? getenv("RD") : "") +
+         kernel_source("radix.cuh", form.threads(), knob("RB", 3), "RadixSort",
+                       fmt::format("move_by_digit<{}, {}, {}, {}, {}>",
+                                   bits_name(form.element_bytes), unsigned_name(form.cargo_bytes),
+                                   unsigned_name(form.index_bytes), form.threads(), form.items()));
 }
 
 std::string search_source(DType dtype) {

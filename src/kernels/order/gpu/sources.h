@@ -9,11 +9,22 @@ namespace tilery::order {
 
 inline constexpr int search_threads = 256;
 
+/// Which kernels a radix sort needs.
+struct RadixForm {
+  int element_bytes;
+  /// 4 or 8, or 0 if elements move alone.
+  int cargo_bytes;
+  /// 4 or 8, for places in a row.
+  int index_bytes;
+
+  /// Of a block, and the elements of each: what fits 48 KiB of shared memory and the registers.
+  int threads() const;
+  int items() const;
+};
+
 std::string network_source(int element_bytes, int threads);
-std::string count_digits_source(int element_bytes);
-std::string sum_counts_source();
-/// `position_bytes` is 4 or 8, or 0 if elements move alone.
-std::string move_by_digit_source(int element_bytes, int position_bytes);
+std::string count_digits_source(const RadixForm& form);
+std::string move_by_digit_source(const RadixForm& form);
 std::string search_source(DType dtype);
 
 }  // namespace tilery::order

@@ -10,31 +10,38 @@ inline constexpr int network_thread_bits = 3;
 
 inline constexpr int digit_bits = 8;
 inline constexpr int digit_count = 1 << digit_bits;
-/// One for each digit.
-inline constexpr int radix_threads = digit_count;
+/// Of a count on the board, which tell its pass and its kind.
+inline constexpr int radix_tag_bits = 5;
 
-/// The elements that a thread moves at a time: as many as fit in 48 KiB of shared memory.
-TILERY_HOST_DEVICE constexpr int radix_items(int element_and_position_bytes) {
-  const int fitting = 144 / element_and_position_bytes;
-  return fitting < 16 ? fitting : 16;
-}
+struct RadixProgress {
+  /// A bit for each pass in which the digits of some row differ. The others are skipped.
+  unsigned needed_passes;
+  /// The next tile of each pass.
+  unsigned tickets[8];
+};
 
-/// A stable sort of each row by one digit of its keys. A block takes one chunk of one row.
-struct RadixPass {
-  const void* elements = nullptr;
-  /// Null in the first pass, where they are 0, 1, 2, ...
-  const void* positions = nullptr;
-  /// With `final_positions`, the other two are not written.
-  void* next_elements = nullptr;
-  void* next_positions = nullptr;
-  long long* final_positions = nullptr;
-  /// [rows, digits, chunks + 1]: how often each digit occurs in a chunk, then before it in its row.
-  long long* counts = nullptr;
-  long long length = 0;
-  long long chunk_length = 0;
-  long long chunks = 0;
-  long long shift = 0;
-  Encoding encoding;
+struct RadixBuffers {
+  void* elements;
+  /// What moves with each element.
+  void* cargo;
+};
+
+/// A stable sort of each row by the lowest `passes` digits of its keys.
+struct RadixSort {
+  Rows rows;
+  /// Null for 0, 1, 2, ... in each row.
+  void* cargo = nullptr;
+  /// Passes write to these in turn, so that the last writes to `last`.
+  RadixBuffers last{};
+  RadixBuffers spare{};
+  /// All three start as zeros. The totals are [rows, passes, digits], the board [tiles, digits].
+  RadixProgress* progress = nullptr;
+  void* totals = nullptr;
+  void* board = nullptr;
+  /// The blocks of each row.
+  long long parts = 0;
+  int passes = 0;
+  int pass = 0;
 };
 
 }  // namespace tilery::order

@@ -25,12 +25,15 @@ struct Encoding {
 
   template <class Bits>
   TILERY_HOST_DEVICE Bits key(Bits bits) const {
-    if (infinity != 0) {
-      const Bits magnitude = bits & highest<Bits>;
-      const Bits number = swap_sign_forms(bits);
-      bits = magnitude > static_cast<Bits>(infinity) ? nan<Bits>() : number;
-    }
-    return bits ^ static_cast<Bits>(flip);
+    return infinity != 0 ? key_of_float(bits) : static_cast<Bits>(bits ^ static_cast<Bits>(flip));
+  }
+
+  template <class Bits>
+  TILERY_HOST_DEVICE Bits key_of_float(Bits bits) const {
+    const Bits magnitude = bits & highest<Bits>;
+    const Bits number = swap_sign_forms(bits);
+    return (magnitude > static_cast<Bits>(infinity) ? nan<Bits>() : number) ^
+           static_cast<Bits>(flip);
   }
 
   /// An element that has this key.
@@ -50,7 +53,7 @@ struct Encoding {
 /// `count` rows to sort, each of `length` neighbouring elements. Neither number is 0.
 struct Rows {
   const void* input = nullptr;
-  /// Exactly one of these two is not null.
+  /// One of these two is null, but for a sort on a GPU that asks for both.
   void* sorted = nullptr;
   long long* positions = nullptr;
   long long count = 0;
