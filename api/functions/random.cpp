@@ -9,7 +9,7 @@ void add_random(Table& table) {
   const auto add_floats = [&](std::string name, std::string_view doc,
                               decltype(&random::normal) draw) {
     f.add(name + "(seed, shape, *, dtype=None, device=None)", doc,
-          [=](Scalar seed, Shape shape, std::optional<DType> dtype, Device device) {
+          [=](Operand seed, Shape shape, std::optional<DType> dtype, Device device) {
             return draw(seed, shape, {dtype, device});
           });
   };
@@ -19,7 +19,7 @@ void add_random(Table& table) {
              random::normal);
   f.add("integers(seed, shape, low, high, *, dtype=None, device=None, endpoint=False)",
         "Integers from `low` up to `high`, which comes only with `endpoint`. By default of int64.",
-        [](Scalar seed, Shape shape, Scalar low, Scalar high, std::optional<DType> dtype,
+        [](Operand seed, Shape shape, Scalar low, Scalar high, std::optional<DType> dtype,
            Device device, bool endpoint) {
           return random::integers(seed, shape, low, high, {dtype, device, endpoint});
         });

@@ -85,6 +85,14 @@ class TILERY_API Tape {
   static Array detached(const Array& x);
   /// Whether `detached(source)` gave `x`.
   static bool is_detached_from(const Array& x, const Array& source);
+  /// What an array is, if it has a base of its own only while it is recorded: `view[integers]`.
+  struct Origin {
+    Array view;
+    std::vector<Array> integers;
+    bool is_detached;
+  };
+  /// For a view by integers that have no values, or one that is detached.
+  static std::optional<Origin> origin_of(const Array& x);
   /// `value`, with the derivative of `other`, which has its type.
   static Tensor sloped_as(const Tensor& value, const Tensor& other);
   /// Until the next call, this thread asks `is_paused`, which may be null, whenever an array that

@@ -24,19 +24,21 @@ bool is_position(nb::handle entry) {
          !nb::getattr(entry, "dtype", nb::none()).equal(nb::str("bool"));
 }
 
-/// A dialect reads arrays in a subscript in its own way.
-nb::object dialect_for(const Subscript& subscript) {
-  return subscript.has_lookups() ? current_dialect() : nb::object();
-}
-
 PyObject* get_item(PyObject* self, PyObject* key) noexcept {
   return entered([&] {
-    if (nb::object selection = uncounted_selection(self, key)) return selection;
-    const Subscript subscript(key);
-    if (const nb::object dialect = dialect_for(subscript)) {
-      return dialect.attr("get_item")(nb::handle(self), nb::handle(key));
+    const nb::object dialect = current_dialect();
+    const auto ask = [&](const char* name) {
+      return dialect.attr(name)(nb::handle(self), nb::handle(key));
+    };
+    if (nb::object selection = uncounted_selection(self, key);
+        selection && !(dialect && nb::bool_(ask("needs_count")))) {
+      return selection;
     }
-    return to_python(to_tensor_object(self).array.pick(subscript.picks(), !current_dialect()));
+    const Subscript subscript(key);
+    if (dialect && subscript.has_lookups()) return ask("get_item");
+    Array part = to_tensor_object(self).array.pick(subscript.picks(), !dialect);
+    // A dialect also has its own way with what has no elements.
+    return dialect && part.layout().size() == 0 ? ask("get_item") : to_python(std::move(part));
   });
 }
 
@@ -80,7 +82,8 @@ int set_item(PyObject* self, PyObject* key, PyObject* value) noexcept {
     if (value == nullptr) throw ValueError("cannot delete a tensor's elements");
     if (assign_uncounted(self, key, value)) return nb::none();
     const Subscript subscript(key);
-    if (const nb::object dialect = dialect_for(subscript)) {
+    // A dialect reads arrays in a subscript in its own way.
+    if (const nb::object dialect = subscript.has_lookups() ? current_dialect() : nb::object()) {
       return dialect.attr("set_item")(nb::handle(self), nb::handle(key), nb::handle(value));
     }
     assign(to_tensor_object(self).array, subscript.picks(), value);

@@ -86,6 +86,17 @@ void bind_tape(nb::module_& module) {
       .def_static("replace", &Tape::replace)
       .def_static("detached", &Tape::detached)
       .def_static("is_detached_from", &Tape::is_detached_from)
+      .def_static(
+          "origin_of",
+          [](nb::handle x) -> nb::object {
+            auto origin = Tape::origin_of(to_array(x));
+            if (!origin) return nb::none();
+            nb::list integers;
+            for (Array& each : origin->integers) integers.append(to_python(std::move(each)));
+            return nb::make_tuple(to_python(std::move(origin->view)), integers,
+                                  origin->is_detached);
+          },
+          nb::sig("def origin_of(x: Tensor, /) -> tuple[Tensor, list[Tensor], bool] | None"))
       .def_static("sloped_as", &Tape::sloped_as)
       .def_static("for_reading", &Tape::for_reading);
   module.def("_record_only_while", record_only_while, "function"_a.none(),

@@ -23,6 +23,10 @@ graph::NodePtr Capturing::resolved(graph::NodePtr node) {
   return node;
 }
 
+void Capturing::make_known_checks() {
+  for (Capturing* each = innermost; each != nullptr; each = each->outer_) each->make_checks();
+}
+
 void Capturing::refuse_read() {
   if (innermost == nullptr) {
     fail<TypeError>(

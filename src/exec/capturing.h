@@ -13,6 +13,8 @@ class Capturing : Immovable {
 
   /// A node with the values of one that is traced, if they are known. Else it is traced too.
   static graph::NodePtr resolved(graph::NodePtr node);
+  /// Has each scope make those of its checks whose values it knows.
+  static void make_known_checks();
 
   /// Throws the error for an attempt to read what depends on a parameter.
   [[noreturn]] static void refuse_read();
@@ -25,6 +27,7 @@ class Capturing : Immovable {
 
   /// The same value, with those of its own parameters put in, if it knows them.
   virtual graph::NodePtr with_values(const graph::NodePtr& node) { return node; }
+  virtual void make_checks() {}
 
  private:
   Capturing* outer_;

@@ -56,9 +56,8 @@ void check(const Tensor& failed, const Tensor& witness, exec::Raise raise,
   Check made{failed, witness, std::move(raise)};
   if (exec::Capturing* capturing = exec::Capturing::current()) {
     static_cast<CapturedChecks*>(capturing)->checks.push_back(std::move(made));
-    // A scope that knows values makes its checks before it gives any.
     if (may_postpone_checks != nullptr && !may_postpone_checks()) {
-      exec::Capturing::resolved(graph::Handle::node(Tensor()));
+      exec::Capturing::make_known_checks();
     }
     return;
   }

@@ -14,54 +14,13 @@ import weakref
 import numpy as np
 import pytest
 import test_writes_random as writes
+from compile_checks import assert_alike, check, counted, floats, rng
 from numpy.testing import assert_allclose, assert_array_equal
 
 import tilery as ty
 
-rng = np.random.default_rng(5)
 TABLE = np.arange(3.0)
 SCALE = 2.0
-
-
-def counted(function):
-    """The compiled function, which must not fall back, and a list with an item for each capture."""
-    captures = []
-
-    @functools.wraps(function)
-    def body(*args, **kwargs):
-        captures.append(None)
-        return function(*args, **kwargs)
-
-    return ty.compile(body, strict=True), captures
-
-
-def assert_alike(got, wanted):
-    assert type(got) is type(wanted)
-    if isinstance(wanted, (np.ndarray, np.generic)):
-        assert (got.dtype, got.shape) == (wanted.dtype, wanted.shape)
-        assert_allclose(got, wanted, rtol=1e-5, atol=1e-6)
-    elif isinstance(wanted, dict):
-        assert_alike(list(got.items()), list(wanted.items()))
-    elif isinstance(wanted, (tuple, list)):
-        for pair in zip(got, wanted, strict=True):
-            assert_alike(*pair)
-    elif hasattr(wanted, "__dict__"):
-        assert_alike(vars(got), vars(wanted))
-    else:
-        assert got == wanted
-
-
-def check(function, *calls, captures=1):
-    compiled, counts = counted(function)
-    for args in calls:
-        own, plain = copy.deepcopy(args), copy.deepcopy(args)
-        assert_alike(compiled(*own), function(*plain))
-        assert_alike(own, plain)
-    assert len(counts) == captures
-
-
-def floats(*shape, dtype="f"):
-    return rng.standard_normal(shape).astype(dtype)
 
 
 def test_a_new_float_or_length_compiles_no_kernel():
@@ -369,6 +328,45 @@ def test_a_subscript_may_be_computed():
         return x[np.argmin(x[:, 1]), 1:], x[rows]
 
     check(function, *[(floats(6, 3), rng.permutation(6)[:2]) for _ in range(3)])
+
+
+PICKS = [
+    *("x[i]", "x[:, i]", "x[..., i - 3, None]", "x[i, :, j]", "x[i][j]", "x.T[i][::-2].T[j]"),
+    *("x[:, i][1:, 1]", "x[::-1, i].real", "x[i].imag[j]", "x[i].reshape(-1)", "x[i, j, 0, ...]"),
+    *("x[:, i].reshape(-1)", "x[:, 0, i].ravel()", "x.T[i].T.ravel()", "x[i, j, 0]"),
+]
+
+
+@pytest.mark.parametrize("is_argument", [True, False])
+@pytest.mark.parametrize("pick", PICKS)
+def test_a_view_by_a_computed_integer_is_returned_and_stored_as_one(pick, is_argument):
+    picked = eval(f"lambda x, i, j: {pick}")
+
+    def function(x, keys, box):
+        x = x if is_argument else x + 1
+        box["part"] = picked(x, keys.argmax(), keys.argmin())
+        return x, picked(x, keys.argmin(), keys.argmax())
+
+    def used(function, x, keys):
+        x, part = function(x, keys, box := {"part": None})
+        part += 10
+        box["part"] *= 2
+        x += 100
+        return x, part, box
+
+    compiled, captures = counted(function)
+    for keys in ([0, 2, 1], [2, 1, 0], [1, 0, 2]):
+        x, keys = floats(3, 4, 5) + 1j * floats(3, 4, 5), np.array(keys)
+        assert_alike(used(compiled, x.copy(), keys), used(function, x.copy(), keys))
+    assert len(captures) == 1
+
+
+def test_a_view_of_a_tensor_by_a_computed_integer_is_one(device):
+    compiled = ty.compile(lambda x: x[x[:, 0].argmax()], strict=True)
+    x = ty.asarray([[1.0, 2], [3, 4]], device=device)
+    for _ in range(2):
+        compiled(x)[0] = 0
+    assert x.tolist() == [[0, 2], [0, 4]]
 
 
 @pytest.mark.parametrize("seed", range(12))

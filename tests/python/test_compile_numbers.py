@@ -7,7 +7,7 @@ from math import exp
 
 import numpy as np
 import pytest
-from test_compile import assert_alike, check, counted, floats
+from compile_checks import assert_alike, check, counted, floats
 
 import tilery as ty
 

@@ -2,22 +2,28 @@
 
 import array
 import collections
+import contextvars
+import ctypes
 import datetime
+import decimal
 import enum
 import functools
 import importlib.util
 import itertools
+import logging
 import operator
 import os
 import queue
 import sys
+import threading
 import time
 import types
+import warnings
 import weakref
 
 import numpy as np
 import pytest
-from test_compile import assert_alike, counted, floats
+from compile_checks import assert_alike, counted, floats
 
 import tilery as ty
 
@@ -60,10 +66,10 @@ def test_the_world_outside_is_read_in_each_call(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("function", "cause"),
     [
-        (lambda x: x + time.perf_counter_ns(), "the clock"),
-        (lambda x: x + datetime.datetime.now().microsecond, "the clock"),
+        (lambda x: x + time.perf_counter_ns(), "time.perf_counter_ns"),
+        (lambda x: x + datetime.datetime.now().microsecond, "datetime.now"),
         (lambda x: x + np.random.default_rng().random(), "random numbers"),
-        (lambda x: x + int.from_bytes(os.urandom(4), "big"), "random numbers"),
+        (lambda x: x + int.from_bytes(os.urandom(4), "big"), "urandom"),
     ],
 )
 def test_what_differs_by_itself_is_never_replayed(function, cause):
@@ -135,18 +141,161 @@ def test_an_array_is_read_afresh_by_any_way(way):
     assert_follows(ways_to(gain)[way], lambda: gain.__iadd__(1))
 
 
-def test_an_installed_librarys_data_are_read_afresh(tmp_path, monkeypatch):
+OPTICS = """
+import contextvars, ctypes, threading
+import numpy as np
+TABLE, GAIN, OPTIONS, count = np.ones(3), 1.0, {'order': 1}, 0
+def _inner(x): return x * TABLE * OPTIONS['order']
+def correct(x): return _inner(x) * GAIN
+def scaler(w): return lambda x: x * w
+class Lens:
+    power = 1
+    def __init__(self): self.gain = 1
+    def __mul__(self, x): return x * self.power * GAIN
+lens, local, variable = Lens(), threading.local(), contextvars.ContextVar('gain', default=1)
+def focus(x): return x * lens.gain * variable.get()
+def in_thread(x): return x * local.gain
+def tick():
+    global count
+    count += 1
+    return count
+def _knob(gain=1):
+    def turn():
+        nonlocal gain
+        gain += 1
+    return turn, lambda: gain
+turn, knob = _knob()
+_libc = ctypes.CDLL(None)
+def draw(): return _libc.rand()
+"""
+
+
+@pytest.fixture
+def optics(tmp_path, monkeypatch):
     path = tmp_path / "site-packages" / "optics.py"
     path.parent.mkdir()
-    path.write_text(
-        "import numpy as np\nTABLE, GAIN, OPTIONS = np.ones(3), 1.0, {'order': 1}\n"
-        "def _inner(x): return x * TABLE * OPTIONS['order']\n"
-        "def correct(x): return _inner(x) * GAIN\n"
-        "def scaler(w): return lambda x: x * w\n"
-    )
+    path.write_text(OPTICS)
     spec = importlib.util.spec_from_file_location("optics", path)
-    monkeypatch.setitem(sys.modules, "optics", optics := importlib.util.module_from_spec(spec))
-    spec.loader.exec_module(optics)
+    monkeypatch.setitem(sys.modules, "optics", module := importlib.util.module_from_spec(spec))
+    spec.loader.exec_module(module)
+    return module
+
+
+def increment(owner, name):
+    return lambda: setattr(owner, name, getattr(owner, name) + 1)
+
+
+def test_an_installed_librarys_state_is_read_afresh(optics):
+    lens, variable = optics.Lens(), optics.variable
+    for change in (increment(optics, "GAIN"), increment(optics.Lens, "power")):
+        assert_follows(lambda x: lens * x, change)
+    for change in (increment(optics.lens, "gain"), lambda: variable.set(variable.get() + 1)):
+        assert_follows(lambda x: optics.focus(x), change)
+    assert_follows(lambda x: x * optics.knob(), optics.turn)
+    optics.local.gain = 1
+    assert_follows(lambda x: optics.in_thread(x), increment(optics.local, "gain"), False)
+    compiled = ty.compile(lambda x: x + optics.tick())
+    assert [compiled(np.zeros(1))[0] for _ in range(4)] == [1, 2, 3, 4]
+
+
+def test_compiled_code_that_is_not_known_is_called_each_time(optics):
+    draw = ctypes.CDLL(None).rand
+    for function in (lambda x: x + optics.draw(), lambda x: x + draw()):
+        compiled = ty.compile(function)
+        assert len({compiled(np.zeros(1))[0] for _ in range(3)}) == 3
+    with pytest.raises(RuntimeError, match="compiled code of ctypes"):
+        ty.compile(function, strict=True)(np.zeros(1))
+
+
+def test_settings_that_it_asks_for_are_read_afresh(monkeypatch):
+    variable, logger = contextvars.ContextVar("gain"), logging.getLogger("tilery.tests.settings")
+    assert_follows(lambda x: x * variable.get(1), lambda: variable.set(variable.get(1) + 1))
+    for function, is_replayed in (
+        (lambda x: x * logger.level, True),
+        (lambda x: x * logging.getLogger(logger.name).getEffectiveLevel(), True),
+        (lambda x: x * logging.getLogger(logger.name).level, False),
+        (lambda x: x * (logger.isEnabledFor(1) + logger.isEnabledFor(2)), True),
+    ):
+        logger.setLevel(1)
+        assert_follows(function, lambda: logger.setLevel(logger.level + 1), is_replayed)
+    monkeypatch.setattr(sys, "argv", ["script"])
+    assert_follows(lambda x: x * len(sys.argv), lambda: sys.argv.append("-v"))
+    with np.printoptions(precision=3):
+        digits = itertools.count(4)
+        assert_follows(
+            lambda x: x * np.get_printoptions()["precision"],
+            lambda: np.set_printoptions(precision=next(digits)),
+        )
+    thread = threading.current_thread()
+    monkeypatch.setattr(thread, "name", "a")
+    assert_follows(
+        lambda x: x * len(threading.current_thread().name),
+        lambda: setattr(thread, "name", thread.name + "a"),
+        False,
+    )
+
+
+def test_the_decimal_context_is_read_afresh():
+    third = decimal.Decimal(1)
+    with decimal.localcontext() as context:
+        context.prec = 1
+        assert_follows(lambda x: x * float(third / 3), increment(context, "prec"))
+
+
+def test_a_setting_is_changed_in_each_call():
+    variable = contextvars.ContextVar("calls", default=0)
+
+    @ty.compile
+    def function(x):
+        variable.set(variable.get() + 1)
+        np.seterr(over="ignore")
+        return x + 1
+
+    for count in (1, 2, 3):
+        with np.errstate(over="warn"):
+            function(np.zeros(1))
+            assert (variable.get(), np.geterr()["over"]) == (count, "ignore")
+
+
+@pytest.mark.parametrize("decorate", [ty.fuse, ty.compile])
+def test_a_trap_around_the_call_is_sprung(decorate):
+    function = decorate(lambda x: 1 / x)
+    for _ in range(2):
+        assert function(np.zeros(1)) == np.inf
+        with np.errstate(divide="raise"), pytest.raises(FloatingPointError):
+            function(np.zeros(1))
+
+
+def test_ordinary_code_is_still_replayed():
+    import scipy.special
+
+    logger = logging.getLogger("tilery.tests.quiet")
+
+    def function(x):
+        print("captured", x.shape)
+        logger.warning("captured")
+        with warnings.catch_warnings(), np.errstate(divide="ignore"):
+            weights = scipy.special.comb(2, np.arange(3)) * np.hanning(5)[1:4]
+        sizes = collections.Counter(itertools.chain(x.shape, [3]))
+        return x * weights * functools.reduce(operator.mul, sizes.values()) + sys.float_info.epsilon
+
+    compiled, captures = counted(function)
+    for _ in range(2):
+        with np.errstate(over="ignore"):
+            assert_alike(compiled(x := floats(3)), function(x))
+    assert len(captures) == 1
+
+
+def test_a_profiler_goes_on_after_a_capture():
+    sys.setprofile(profiler := lambda *_: None)
+    try:
+        ty.compile(lambda x: x + 1)(np.zeros(1))
+        assert sys.getprofile() is profiler
+    finally:
+        sys.setprofile(None)
+
+
+def test_an_installed_librarys_data_are_read_afresh(optics):
     correct, scale = optics.correct, optics.scaler(optics.TABLE)
     for function in (lambda x: x * optics.TABLE, lambda x: correct(x), lambda x: scale(x)):
         assert_follows(function, lambda: optics.TABLE.__iadd__(1))

@@ -461,3 +461,28 @@ def test_numpy_is_left_alone_with_other_libraries_arguments(library):
         return type(np.zeros(10_000)), isinstance(x, np.ndarray)
 
     assert ty.fuse(function)(pytest.importorskip(library).ones(3)) == (np.ndarray, False)
+
+
+@pytest.mark.parametrize("decorate", [ty.fuse, ty.compile])
+@pytest.mark.parametrize("dtype", ["int8", "int64"])
+@pytest.mark.parametrize("key", [0, slice(None)])
+def test_a_float_that_no_integer_holds_is_not_stored(key, dtype, decorate):
+    @decorate
+    def store(counts, x):
+        counts[key] = x.max()
+
+    counts, limit = np.zeros(3, dtype), np.iinfo(dtype).min
+    store(counts, np.full(5000, limit - 0.5))
+    for value, error in (np.nan, ValueError), (np.inf, OverflowError), (-limit, OverflowError):
+        with pytest.raises(error):
+            store(counts, np.full(5000, value, float))
+    assert counts[0] == limit
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+def test_ldexp_rounds_once(dtype):
+    limits, powers = np.finfo(dtype), np.arange(-2200, 2200)[:, None]
+    x = np.array([0, 1.5, 1 + limits.eps, limits.max, -limits.smallest_subnormal, np.inf], dtype)
+    with np.errstate(all="ignore"):
+        wanted = np.ldexp(x, powers)
+    np.testing.assert_array_equal(ty.fuse(np.ldexp, strict=True)(x, powers), wanted, strict=True)

@@ -205,3 +205,28 @@ def test_norms_have_gradients_at_zero_and_at_any_scale(order, device):
     expected = np.sign(x) * (abs(x) / np.linalg.norm(x, order)) ** (order - 1)
     for scale in 1e-300, 1e300:
         np.testing.assert_allclose(gradient(norm, x * scale, device), expected, 1e-14)
+
+
+def logarithm(w, v):
+    return ((v * np.log(w)) @ v.T)[1, 0]
+
+
+@pytest.mark.parametrize("around", [lambda f: f, ty.compile])
+def test_an_accidental_zero_from_elsewhere_gives_nan(around, device):
+    def in_two_steps(a):
+        parts, pullback = ty.vjp(lambda a: tuple(linalg.eigh(a)), a)
+        cotangents = ty.grad(logarithm, (0, 1))(*parts)
+        return pullback(cotangents)[0]
+
+    def by_a_loop(a):
+        w, v = linalg.eigh(a)
+        return logarithm(ty.loop(3, lambda w: np.roll(w, 1), w), v)
+
+    def by_other_values(a):
+        return logarithm(linalg.eigvalsh(a), linalg.eigh(a)[1])
+
+    def in_a_loop(a):
+        return logarithm(*ty.loop(1, lambda _: tuple(linalg.eigh(a)), (a[0], a)))
+
+    for gradient in (in_two_steps, *map(ty.grad, (by_a_loop, by_other_values, in_a_loop))):
+        assert np.isnan(hosted(around(gradient)(ty.eye(3, device=device)))).any()

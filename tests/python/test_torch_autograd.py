@@ -595,3 +595,27 @@ def test_the_callers_stream(decorate, device):
             y = x * scale
             [gradient] = torch.autograd.grad(f(y) * 2, y)
             assert_close(gradient, 2 * (y.sin() + y * y.cos()))
+
+
+def test_a_view_that_is_returned_is_one(decorate, device):
+    def function(x):
+        y = x * 2
+        return y, y.detach(), y[:, 1].detach()[1:], y[y[:, 0].argmax()], x.detach()
+
+    def used(function):
+        [x] = leaves(device, (3, 4))
+        y, *views = function(x)
+        for number, view in enumerate(views[:-1]):
+            view += number + 1
+        (y * y).sum().backward()
+        views[-1].zero_()
+        return x, x.grad, y, [view.requires_grad for view in views]
+
+    assert_close(used(decorate(function)), used(function))
+
+
+def test_eigenvectors_that_leave_the_call_give_no_plausible_gradient(decorate, device):
+    a = torch.eye(3, dtype=torch.float64, device=device, requires_grad=True)
+    w, v = decorate(lambda a: torch.linalg.eigh(a))(a)
+    assert torch.autograd.grad(((v * w.log()) @ v.T).sum(), a, retain_graph=True)[0].isnan().any()
+    assert_close(torch.autograd.grad(w.log().sum(), a)[0], a.detach())

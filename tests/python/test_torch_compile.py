@@ -1,12 +1,13 @@
 """Compiled functions of PyTorch's tensors: their meaning, their stream, and CUDA graphs."""
 
+import contextlib
 import copy
 import functools
 import math
 
 import numpy as np
 import pytest
-from test_compile import counted
+from compile_checks import counted
 from torch_checks import torch
 
 import tilery as ty
@@ -201,3 +202,75 @@ def test_a_warm_call_takes_no_more_of_the_gpus_memory(gpu):
         torch.cuda.synchronize()
         free.append((torch.cuda.memory_reserved(), ty.stats()["bytes_in_use"]))
     assert len(set(free[2:])) == 1
+
+
+def test_a_view_by_a_computed_integer_is_returned_as_one(place):
+    def function(x):
+        return x[x[:, 0].argmax()], x[:, x[0].argmin()][1:], x[0][x[0].argmax()]
+
+    compiled, captures = counted(function)
+    for _ in range(3):
+        own = torch.randn(4, 5, device=place)
+        plain = own.clone()
+        for part in (*compiled(own), *function(plain)):
+            part += 1
+        assert_close(own, plain)
+    assert len(captures) == 1
+
+
+class Doubling(torch.overrides.TorchFunctionMode):
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        result = function(*args, **(kwargs or {}))
+        return result * 2 if function is torch.ones else result
+
+
+@contextlib.contextmanager
+def changed(setter, value, old):
+    setter(value)
+    try:
+        yield
+    finally:
+        setter(old)
+
+
+SETTINGS = {
+    "torch.ones(1).itemsize": lambda: changed(torch.set_default_dtype, torch.double, torch.float),
+    "torch.ones(1).is_cpu": lambda: torch.device("meta"),
+    "torch.ones(2).sum().item()": Doubling,
+    "torch.is_grad_enabled()": torch.no_grad,
+    "torch.is_inference_mode_enabled()": torch.inference_mode,
+    "torch.is_autocast_enabled('cpu')": lambda: torch.autocast("cpu"),
+    "torch.get_autocast_dtype('cpu') is torch.half": lambda: changed(
+        functools.partial(torch.set_autocast_dtype, "cpu"), torch.half, torch.bfloat16
+    ),
+    "len(torch.get_float32_matmul_precision())": lambda: changed(
+        torch.set_float32_matmul_precision, "high", "highest"
+    ),
+    "torch.backends.cudnn.benchmark": lambda: changed(
+        functools.partial(setattr, torch.backends.cudnn, "benchmark"), True, False
+    ),
+}
+
+
+@pytest.mark.parametrize("x", [np.ones(2), torch.ones(2)], ids=["numpy", "tensor"])
+@pytest.mark.parametrize("factor", SETTINGS)
+def test_a_setting_is_read_afresh(factor, x):
+    if factor.endswith("item()") and torch.is_tensor(x):
+        factor, setting = "torch.ones(2)", Doubling
+    else:
+        setting = SETTINGS[factor]
+    function = eval(f"lambda x: x * ({factor})")
+    compiled, seen = ty.compile(function), set()
+    for scope in (contextlib.nullcontext, setting) * 2:
+        with scope():
+            assert compiled(x).tolist() == (wanted := function(x).tolist())
+        seen.add(wanted[0])
+    assert len(seen) == 2
+
+
+@pytest.mark.parametrize("decorate", [ty.fuse, ty.compile])
+def test_a_tensor_is_made_of_elements(decorate, place):
+    def function(x):
+        return torch.tensor([[x[0], 2], [x.sum(), x[1]]]), torch.as_tensor((x[1], x[0]))
+
+    assert_close(decorate(function)(x := torch.randn(3, device=place)), function(x))

@@ -104,3 +104,31 @@ def test_a_random_program(seed, device):
     function, make_arguments, text = random_program(seed, device)
     print(text)
     check(function, make_arguments, ty.compile if seed % 2 else ty.fuse, order=1)
+
+
+AT_NAN = """
+    x.abs(); abs(x); x.relu(); x.logit(); F.relu6(x); F.hardtanh(x); F.hardsigmoid(x); x.max()
+    x.amax(); x.view(3, 2).amin(1); x.aminmax(); x.maximum(y); x.minimum(y); x.fmax(y); x.fmin(y)
+    x.clamp(0, 1); x.clamp(min=0); x.clamp(max=1); x.clamp_min(y); x.clamp_max(y); x.norm(1)
+    x.norm(inf); F.l1_loss(x, y); x.scatter_reduce(0, torch.tensor([0, 1, 0, 2, 2, 1]).to(x.device), y, 'amax')
+    torch.polar(x.nan_to_num(), y.nan_to_num())
+"""
+EMPTY = """
+    x[x > 9]; x[x > 9].sum() + y[0]; x[:0].sum(); x.masked_select(x > 9).exp(); x.narrow(0, 1, 0)
+    torch.cat([x[2:2], y]); x.split([0, 6]); x[x.new_zeros(0).long()].prod()
+"""
+
+
+@pytest.mark.parametrize("decorate", [ty.fuse, ty.compile])
+@pytest.mark.parametrize("code", lines(AT_NAN + EMPTY))
+def test_at_nan_and_with_no_elements(code, decorate, device):
+    nan = float("nan")
+    pairs = [[0.5, nan, -2, 2, nan, 0], [2, nan, nan, 0.5, 1, 0]]
+    if decorate is ty.compile and "> 9" in code:
+        decorate = ty.fuse  # A capture has no count.
+    check(
+        eval(f"lambda x, y: {code}", NAMES),
+        lambda: [torch.tensor(each, device=device).double().requires_grad_() for each in pairs],
+        decorate,
+        order=1,
+    )

@@ -350,3 +350,105 @@ def test_high_derivatives_hold_where_a_factor_passes_through_zero():
     for d in ty.grad, forward:
         assert d(d(d(lambda x: x * x * x + np.sin(x * x) * x)))(0.0) == 12
         assert d(d(d(d(lambda x: np.exp(x * x)))))(0.0) == 12
+
+
+def with_rule(rule):
+    f = ty.custom_jvp(lambda x: x)
+    f.defjvp(lambda primals, tangents: (primals[0], rule(*primals, *tangents)))
+    return f
+
+
+NOT_LINEAR = """
+    t * t; abs(t); np.cos(x); t + 1; t + x; np.clip(t, -1, 1); x / t; np.sort(t); t.max() * x
+    np.where(x > 0, t, 1); np.where(x > 0, 1.0, 0); np.where(t > 0, t, 0); np.floor(t); t.cumprod()
+    t * np.linalg.norm(t); t @ t * x; np.append(t[1:], 1); ty.loop(3, lambda s: s * t, t)
+    ty.loop(3, lambda s: s + t, x); ty.cond(x[0] > 0, np.sort, np.flip, t)
+    ty.while_loop(lambda s: abs(s).max() > 1e-3, lambda s: s / 2, t)
+"""
+LINEAR = """
+    t / x - t.mean(); t + 0 * x; np.zeros(3) + t[::-1]; 0 * x; np.where(x > 1, t, 0); t.cumsum()
+    np.linalg.solve(np.diag(x), t); np.fft.fft(t).real; t[np.argsort(-x)]; np.pad(t, 1)[:3]
+    x @ t * x; np.nan_to_num(t * x); ty.jvp(np.tanh, (x,), (t,))[1]; ty.fma(t, x, t)
+    ty.loop(3, lambda s: (np.roll(s[0], 1) * s[1] + t, s[1] + 1), (0 * x, x))[0]
+    ty.cond(x[0] > 0, np.cumsum, np.zeros_like, t); ty.jvp(ty.grad(lambda y: y.prod()), (x,), (t,))[1]
+"""
+
+
+def rules(text):
+    return [code.strip() for line in text.strip().splitlines() for code in line.split(";")]
+
+
+@pytest.mark.parametrize("around", [lambda f: f, ty.compile])
+@pytest.mark.parametrize("code", rules(NOT_LINEAR))
+def test_a_rule_that_is_not_linear_is_refused(code, around):
+    f = with_rule(eval(f"lambda x, t: {code}"))
+    with pytest.raises(TypeError, match="not linear in its tangents"):
+        around(ty.grad(lambda x: f(x).sum()))(np.arange(1.0, 4))
+
+
+@pytest.mark.parametrize("around", [lambda f: f, ty.compile])
+@pytest.mark.parametrize("code", rules(LINEAR))
+def test_a_rule_that_is_linear_is_transposed(code, around):
+    f, x, weights = with_rule(eval(f"lambda x, t: {code}")), np.arange(1.0, 4), np.array([1, 5, -2])
+    wanted = [ty.jvp(f, (x,), (t,))[1] @ weights for t in np.eye(3)]
+    np.testing.assert_allclose(around(ty.grad(lambda x: f(x) @ weights))(x), wanted, atol=1e-14)
+
+
+def test_a_backward_that_is_not_linear_serves_only_reverse_mode():
+    clipped = ty.custom_vjp(lambda x: x)
+    clipped.defvjp(lambda x: (x, None), lambda _, g: (np.clip(g, -1, 1),))
+    assert ty.grad(lambda x: 5 * clipped(x))(2.0) == 1
+    with pytest.raises(TypeError, match="not linear in its cotangents"):
+        ty.jvp(clipped, (2.0,), (1.0,))
+
+
+def test_a_rule_may_close_over_what_is_differentiated():
+    def cube(a):
+        factor = a * a
+        scaled = ty.custom_jvp(lambda x: factor * x)
+        scaled.defjvp(lambda primals, tangents: (scaled(*primals), factor * tangents[0]))
+        return scaled(a)
+
+    assert ty.grad(cube)(2.0) == ty.jvp(cube, (2.0,), (1.0,))[1] == 12
+    assert ty.compile(ty.grad(cube))(np.array(3.0)) == 27
+    assert ty.grad(ty.grad(cube))(3.0) == 18
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex128"])
+def test_a_slope_keeps_its_digits_where_the_function_rounds_to_one(dtype, device):
+    x = np.array([0, 1e-9, 0.5, 1.5, 5, 9, 19, 40]) * [[1], [-1]] + (dtype[0] == "c") * np.array(0.3j)
+    x = (x if dtype[0] == "c" else x.real).astype(dtype)
+    wide = x.astype("complex128")
+    cases = [(ty.tanh, x, np.cosh(wide) ** -2), (ty.sigmoid, x, np.cosh(wide / 2) ** -2 / 4)]
+    for f, at, wanted in cases + [(ty.tan, 1j * x, cases[0][2])] * (dtype[0] == "c"):
+        at = ty.asarray(at, device=device)
+        slope = ty.jvp(f, (at,), (ty.ones_like(at),))[1].to_device("cpu")
+        np.testing.assert_allclose(slope, wanted, rtol=20 * np.finfo(dtype).eps)
+    assert math.isclose(ty.grad(ty.grad(ty.tanh))(1e-12), -2e-12)
+
+
+def test_vmap_takes_seeds(device):
+    def draws(seed):
+        normal = ty.random.normal(seed, 5, device=device)
+        return normal + ty.random.permutation(seed, 5, device=device)
+
+    seeds = [0, 7, 2**63 - 1]
+    batch = ty.vmap(draws)(ty.asarray(seeds, device=device))
+    assert batch.tolist() == [draws(seed).tolist() for seed in seeds]
+    with pytest.raises(ValueError, match="seed is -3"):
+        ty.vmap(draws)(ty.asarray([1, -3], device=device)).tolist()
+
+
+@pytest.mark.parametrize(
+    "code",
+    rules("""
+    np.r_[x[0], 1, x[1, 1], 2:5, [x[2, 0], 3]]; np.r_[x, x]; np.c_[x, x[:, 0]]; np.c_[x[0], 1:5]
+    np.ldexp(x, [0, 3, -2, 1]); np.add.reduceat(x, [0, 2, 1, 1], axis=1); np.maximum.reduceat(x, [1])
+    """),
+)
+def test_numpys_joins_powers_and_runs_have_gradients(code):
+    f, x = eval(f"lambda x: {code}"), np.random.default_rng(0).normal(size=(3, 4))
+    value, slope = ty.jvp(f, (x,), (x[::-1],))
+    np.testing.assert_allclose(value, f(x), strict=True)
+    np.testing.assert_allclose(slope, (f(x + 1e-7 * x[::-1]) - f(x)) / 1e-7, atol=1e-6)
+    assert np.isclose(np.vdot(ty.grad(lambda x: f(x).sum())(x), x[::-1]), slope.sum())

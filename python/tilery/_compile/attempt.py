@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from tilery import _core
 from tilery._compile import generators
+from tilery._compile.callees import Callees
 from tilery._compile.counts import Count
 from tilery._compile.failures import Failure, comes_from_a_handover
 from tilery._compile.findings import Findings, Found, Path, Pins
@@ -36,6 +37,7 @@ class Attempt:
         self._findings, self._options = findings, options
         self._memory = self.memory_class(findings)
         self.watch = Watch(findings, adopts_all)
+        self.callees = Callees(findings)
         #: The integers of its signature that the function changes.
         self.counts: list[Path] = []
 
@@ -83,7 +85,7 @@ class Attempt:
         stand_ins = StandIns(findings, memory.tensors | numbers | functions)
         draws = generators.Watch(findings.generators, findings.spelling.names)
         try:
-            with formulas.in_use(), self.watch.during(capture):
+            with formulas.in_use(), self.callees.observed(), self.watch.during(capture):
                 result = self._call(stand_ins)
         finally:
             changes, logged = stand_ins.take_changes(), stand_ins.take_logged()

@@ -12,7 +12,7 @@ from tilery._compile.attempt import Attempt, Options
 from tilery._compile.failures import Failure
 from tilery._compile.findings import Path, Pins
 from tilery._compile.guards import Uncapturable
-from tilery._compile.survey import survey
+from tilery._compile.survey import Met, survey
 from tilery._fuse import aliases, calls, decorator
 
 Function = Callable[..., Any]
@@ -22,6 +22,8 @@ _MAX_WATCHED_NUMBERS = 4096
 #: After so many captures in a row that serve one call at most, ever more calls go without one.
 _MAX_VAIN_CAPTURES = 16
 _MAX_PAUSE = 256
+#: Each function of an installed library that is met costs an attempt.
+_MAX_MET_FUNCTIONS = 200
 #: A capture that fails is tried again with more in its signature.
 _PINS = [
     arrays | floats
@@ -77,6 +79,7 @@ class _Captures:
         #: The integers that the function has been seen to change.
         self._counts: set[Path] = set()
         self._pins = Pins.NOTHING
+        self._met: list[Met] = []
         self._vain_count, self._pause, self._pause_cause = 0, 0, ""
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -125,6 +128,8 @@ class _Captures:
             if attempt.parameters() in failed:
                 continue
             ending = attempt.run()
+            if self._follows_more(attempt):
+                return self._attempts(args, kwargs)
             if attempt.watch.needs_gradients:
                 self._pins = Pins.GRADIENTS
                 return self._attempts(args, kwargs)
@@ -140,10 +145,16 @@ class _Captures:
         ends = list(failed.values())
         return ends[0][0], ends[-1][1]
 
+    def _follows_more(self, attempt: Attempt) -> bool:
+        if (met := attempt.callees.unsurveyed) is None or len(self._met) >= _MAX_MET_FUNCTIONS:
+            return False
+        self._met = [*self._met, met]
+        return True
+
     def _prepare(
         self, args: tuple[Any, ...], kwargs: dict[str, Any], pins: Pins, adopts_all: bool
     ) -> Attempt:
-        findings = survey(self._function, args, kwargs, pins | self._pins, self._varies)
+        findings = survey(self._function, args, kwargs, pins | self._pins, self._varies, self._met)
         reach = self._reach
         if reach.obstacle and all(isinstance(x.value, np.ndarray) for x in findings.arrays):
             raise Uncapturable(reach.obstacle)

@@ -51,8 +51,9 @@ class Findings:
     kwargs: Found
     function: Found
 
-    def __init__(self, spelling: Spelling, pins: Pins) -> None:
-        self.spelling, self.pins = spelling, pins
+    def __init__(self, spelling: Spelling, pins: Pins, package: str) -> None:
+        """That of the function is the user's, even if it is installed."""
+        self.spelling, self.pins, self.package = spelling, pins, package
         self.guards = Guards()
         #: All but numbers and the like, by id.
         self.found: dict[int, Found] = {}

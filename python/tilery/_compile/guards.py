@@ -21,6 +21,7 @@ class Fetch(NamedTuple):
 class Guards(list[tuple[Any, ...]]):
     def __init__(self) -> None:
         self._distinct: set[int] = set()
+        self._topics: set[str] = set()
 
     def add(self, fetch: Fetch, test: str, expected: Any = None, detail: Any = 0) -> int:
         """The number of the value that it fetches. From `of_type` on, `expected` is its class.
@@ -38,6 +39,12 @@ class Guards(list[tuple[Any, ...]]):
 
     def add_call(self, holder: int, function: Any, expected: Any) -> None:
         self.add(Fetch("call", holder, function), "equal", expected)
+
+    def is_first(self, topic: str) -> bool:
+        """Whether the guards of this topic are yet to be added, as they then must be."""
+        is_new = topic not in self._topics
+        self._topics.add(topic)
+        return is_new
 
     def add_distinct(self, numbers: Iterable[int]) -> None:
         for number in sorted(set(numbers) - self._distinct):

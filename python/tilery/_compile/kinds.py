@@ -1,5 +1,6 @@
 """How the state of a value can be watched from one call to the next."""
 
+import contextvars
 import enum
 import io
 import sys
@@ -15,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from tilery._compile import holders
+from tilery._compile import holders, outside
 from tilery._compile.guards import Uncapturable
 from tilery._fuse import aliases, exposure, nesting, obstacles
 
@@ -42,10 +43,18 @@ class Kind(enum.Enum):
     MODULE = enum.auto()
 
 
+def _value_of(variable: contextvars.ContextVar[Any]) -> tuple[Any, ...]:
+    try:
+        return (variable.get(),)
+    except LookupError:
+        return ()
+
+
 #: What shows another object, and the function that gives that.
 WINDOWS: dict[type, Callable[[Any], Any]] = {
     weakref.ref: weakref.ref.__call__,
     MappingProxyType: dict,
+    contextvars.ContextVar: _value_of,
 }
 
 _BY_CLASS: list[tuple[Any, Kind]] = [
@@ -142,9 +151,9 @@ def _shows_its_state(own: type) -> bool:
 
 
 def _is_librarys_own(value: Any) -> bool:
-    """Whether an installed module has it beside its class, as with `np.mgrid`."""
+    """Whether a module of an array library has it beside its class, as with `np.mgrid`."""
     names = {type(value).__module__, nesting.contents_of(value).get("__module__")}
-    modules = [sys.modules[name] for name in names if name in sys.modules]
+    modules = [sys.modules[name] for name in names if name in sys.modules and outside.is_known(name)]
     return any(
         aliases.is_installed(vars(module)) and id(value) in map(id, list(vars(module).values()))
         for module in modules

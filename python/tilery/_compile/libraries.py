@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tilery import _arrays, _core, _dlpack, _dtypes, _loan, _operands, _torch
+from tilery import _arrays, _core, _dlpack, _dtypes, _loan, _operands
+from tilery._compile import settings
 from tilery._compile.findings import Found
 from tilery._compile.guards import Fetch, Guards, Uncapturable
 from tilery._core import Device, DType, Tensor
@@ -164,6 +165,9 @@ class _Tilery(Library):
 class _NumPy(Library):
     has_views = True
 
+    def guard_state(self, guards: Guards) -> None:
+        settings.guard_numpy(guards)
+
     def output(self, shape: Integers, strides: Integers, dtype: DType, device: Device) -> Output:
         if device.is_cuda or dtype.name == "bfloat16":
             return super().output(shape, strides, dtype, device)
@@ -196,17 +200,7 @@ class _Torch(Library):
     _has_gradients = False
 
     def guard_state(self, guards: Guards) -> None:
-        torch = self._namespace
-        if torch._C._is_any_autocast_enabled():
-            raise Uncapturable("autocast")
-        guards.add_call(-1, torch._C._is_any_autocast_enabled, False)
-        modes = _torch.of_autograd("modes")
-        if obstacle := modes.obstacle():
-            raise Uncapturable(obstacle)
-        guards.add_call(-1, modes.are_transforms_active, False)
-        forward = guards.add(Fetch("constant", key=vars(modes.forward_ad)), "of_type", dict)
-        guards.add(Fetch("item", forward, "_current_level"), "equal", -1)
-        guards.add_call(-1, torch.get_default_dtype, torch.get_default_dtype())
+        settings.guard_torch(guards)
 
     def describe(self, found: Found, guards: Guards) -> Array:
         torch, array = self._namespace, found.value

@@ -3,7 +3,7 @@
 import collections
 import copy
 import operator
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
 from tilery import _core, _loan
@@ -16,7 +16,7 @@ from tilery._compile.libraries import Array, View, row_major_strides
 from tilery._compile.memory import Memory
 from tilery._compile.stand_ins import Change
 from tilery._core import Tensor
-from tilery._fuse import nesting
+from tilery._fuse import nesting, ties
 
 #: Makes one object, given the outputs, the values of the guards, and the objects made so far.
 Step = Callable[[Sequence[Any], Sequence[Any], list[Any]], Any]
@@ -93,6 +93,7 @@ class Outcome:
         if written and self._library.name == "torch":
             self._add(lambda _, values, __: _loan.note_torch_writes([values[at] for at in written]))
         later, self._steps = self._steps, []
+        later = self._steps_for_ties() + later
         self._add_tensors()
         steps, count = self._steps + later, self._count
         if not later and self._direct == {last: 0}:
@@ -162,6 +163,23 @@ class Outcome:
             return new
 
         return make
+
+    def _argument_bases(self) -> Collection[int]:
+        return {_core._base_id(each.whole) for each in self._memory.inputs}
+
+    def _steps_for_ties(self) -> list[tuple[int, Step]]:
+        """They take the place of some tensors, and come after the rest."""
+        if not self._library.has_views:
+            return []
+        origins = ties.origins_among(self._tensors, self._argument_bases())
+        for place in origins:
+            del self._tensors[place]
+        return [(place, self._step_for_tie(origin)) for place, origin in origins.items()]
+
+    def _step_for_tie(self, origin: ties.Origin) -> Step:
+        places = list(map(self._place_of, (origin.view, *origin.integers)))
+        is_detached = origin.is_detached
+        return lambda _, __, made: ties.view_of(is_detached, [made[at] for at in places])
 
     def _add_tensors(self) -> None:
         by_base: dict[int, dict[int, Tensor]] = collections.defaultdict(dict)

@@ -1,70 +1,97 @@
-"""What the user's code may take from outside the program, which a replay would keep."""
+"""What is known of the code that a survey does not follow: Python's, and the array libraries'.
 
-from types import FunctionType
+A replay does not call it again. So whatever is not known to be harmless, or to be a question that
+a guard can ask again, makes the call a fused one.
+"""
+
+import enum
+import re
+import sys
+from types import BuiltinFunctionType, ModuleType
 from typing import Any
 
-from tilery._fuse import exposure
-from tilery._fuse.bytecode import listing_of, with_nested
+from tilery import _dlpack
+from tilery._fuse.exposure import package_of
 
-_CLOCKS = ("monotonic", "perf_counter", "process_time", "thread_time", "time")
-#: By what they read: a package, and names in it.
-_SOURCES = {
-    "the clock": {
-        "time": " ".join(f"{name} {name}_ns" for name in _CLOCKS),
-        "datetime": "now today utcnow",
-    },
-    "the environment": {"os": "environ getenv", "posix": "getpid"},
-    "a file": {
-        **dict.fromkeys(("_io", "io"), "open"),
-        "builtins": "input",
-        "numpy": "fromfile genfromtxt load loadtxt memmap",
-        **dict.fromkeys(("genericpath", "os"), "exists getmtime getsize isfile listdir stat"),
-        **dict.fromkeys(("safetensors", "torch"), "load load_file"),
-        "glob": "glob",
-        "PIL": "open",
-    },
-    "random numbers": {
-        "posix": "urandom",
-        "secrets": "randbelow token_bytes token_hex",
-        "random": "SystemRandom",
-        "uuid": "uuid4",
-    },
+
+class Verdict(enum.Enum):
+    #: Its result follows from its arguments, and it changes nothing else but what is printed.
+    HARMLESS = enum.auto()
+    #: It reads a setting.
+    QUESTION = enum.auto()
+    UNKNOWN = enum.auto()
+
+
+#: Their functions compute from their arguments. `generators` watches their random numbers.
+_ARRAY_LIBRARIES = frozenset({*_dlpack.KNOWN_LIBRARIES, "cupyx", "scipy"})
+_HARMLESS_PACKAGES = frozenset(
+    "_abc _bisect _codecs _collections _collections_abc _frozen_importlib _functools _heapq _json "
+    "_operator _py_warnings _sre _statistics _string _struct _typing _warnings _weakref "
+    "_weakrefset abc annotationlib bisect builtins cmath codecs collections colorsys contextlib "
+    "copy copyreg dataclasses datetime encodings enum fractions functools heapq importlib inspect "
+    "itertools json keyword math numbers operator pprint re reprlib statistics string struct "
+    "textwrap types typing warnings weakref "
+    "array_api_compat cupy_backends einops ml_dtypes opt_einsum packaging sympy tilery "
+    "typing_extensions".split()
+)
+#: In any of those, they read the clock, a file or the terminal, or change a setting.
+_OUTWARD_NAMES = re.compile(
+    "astimezone|fromfile|fromtimestamp|input|now|open|timestamp|today|tofile|utcnow"
+)
+_SETTERS = re.compile(r"_?set_.*|setbufsize|seterr.*|use_.*|.*seed")
+_OUTWARD_MODULES = re.compile(
+    r"(jax\._src\.config|numpy\.(_core\.)?memmap|numpy\.lib\._npyio_impl|scipy\.io|torch\."
+    r"(accelerator|backends|cuda|distributed|serialization|utils\._config_module))\b"
+)
+_QUESTIONS = re.compile(r"_?(are_|current_|get|has_|is_).*|device_count")
+#: In packages that are not harmless as a whole.
+_HARMLESS_NAMES = {
+    "_contextvars": "get",  # The survey watches the variable.
+    "_io": "flush write",
+    "_thread": "__enter__ __exit__ acquire release",
+    "logging": "critical debug error exception getLogger info log warning",
+    "sys": "_getframe exc_info intern",
+    # `settings` guards the first.
+    "torch": "is_autocast_enabled is_available is_built is_scripting",
 }
-#: Whoever has a function or a method of such a name.
-_FILE_READERS = frozenset("imread is_file loadmat read_bytes read_csv read_text".split())
-_CAUSES = {
-    (package, name): cause
-    for cause, packages in _SOURCES.items()
-    for package, names in packages.items()
-    for name in names.split()
-}
 
 
-def first_in(function: FunctionType, imported: dict[str, Any]) -> str | None:
-    """`imported` has the local variables that its own imports bind."""
-    scopes = {
-        "global": [function.__globals__, function.__builtins__],  # type: ignore[attr-defined, unused-ignore]
-        "free": [exposure.closure_of(function)],
-        "local": [imported],
-    }
-    for code in with_nested(function.__code__):
-        for use in listing_of(code).uses:
-            if use.names[-1] in _FILE_READERS:
-                return "a file"
-            first = use.names[0]
-            root = next((each[first] for each in scopes.get(use.scope, ()) if first in each), None)
-            for value in (root, exposure.followed(root, use)):
-                if cause := _cause_in(value, use.names[1:]):
-                    return cause
-    return None
+def is_known(module: object) -> bool:
+    package = package_of(module)
+    return any(package in each for each in (sys.stdlib_module_names, *_KNOWN))
 
 
-def _cause_in(value: Any, attributes: tuple[str, ...]) -> str | None:
-    """For a module, a class or a function, and the attributes that follow it."""
-    if type(value).__name__ == "_Environ":
-        return _CAUSES["os", "environ"]
-    if type(value).__name__ not in ("builtin_function_or_method", "function", "module", "type"):
-        return None
-    package = exposure.package_of(getattr(value, "__module__", value.__name__))
-    causes = (_CAUSES.get((package, name)) for name in (value.__name__, *attributes))
-    return next(filter(None, causes), None) if attributes or callable(value) else None
+_KNOWN = _ARRAY_LIBRARIES, _HARMLESS_PACKAGES
+
+
+def is_stateless(module: object) -> bool:
+    """Whether a known module has only constants in its variables."""
+    return any(package_of(module) in each for each in _KNOWN)
+
+
+def judged(module: str, name: str, is_method: bool, has_arguments: bool) -> Verdict:
+    package = package_of(module)
+    if name in _HARMLESS_NAMES.get(package, "").split():
+        return Verdict.HARMLESS
+    if package == "logging" and name in ("getEffectiveLevel", "isEnabledFor"):
+        return Verdict.QUESTION
+    if not is_stateless(module) or _OUTWARD_NAMES.fullmatch(name):
+        return Verdict.UNKNOWN
+    if package in _HARMLESS_PACKAGES:
+        return Verdict.HARMLESS
+    if not (is_method or has_arguments):  # It has nothing to compute from.
+        return Verdict.QUESTION if _QUESTIONS.fullmatch(name) else Verdict.UNKNOWN
+    asks = package == "torch" and re.fullmatch(r"_?get_(?!device$).*|is_.*_enabled", name)
+    is_outward = not is_method and (asks or _SETTERS.fullmatch(name))
+    return Verdict.UNKNOWN if is_outward or _OUTWARD_MODULES.match(module) else Verdict.HARMLESS
+
+
+def home_of(routine: Any) -> tuple[str, bool]:
+    """The module of a compiled function, and whether it is a method."""
+    owner = routine.__self__ if type(routine) is BuiltinFunctionType else None
+    if isinstance(module := getattr(routine, "__module__", None), str):
+        return module, False
+    if owner is None or isinstance(owner, ModuleType):
+        return getattr(routine, "__objclass__", type(routine)).__module__, True
+    bases = (*(owner.__mro__ if issubclass(type(owner), type) else ()), *type(owner).__mro__)
+    return next((base for base in bases if routine.__name__ in vars(base)), bases[0]).__module__, True

@@ -4,7 +4,7 @@ import importlib.util
 import re
 import sys
 from collections.abc import Sequence
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 from tilery._fuse.bytecode import Listing, Step, listing_of, with_nested
@@ -53,6 +53,9 @@ class Spelling:
                 self.names.update(code.co_names)
                 self.is_reflective |= not _REFLECTION.isdisjoint(code.co_names)
                 self._note_uses(listing_of(code))
+
+    def has(self, code: CodeType) -> bool:
+        return code in self._codes
 
     def add_text(self, text: str) -> None:
         """Each word may be that of an attribute which is read."""
@@ -114,25 +117,18 @@ def may_name_any_global(names: set[str]) -> bool:
     return not _EVALUATION.isdisjoint(names)
 
 
-def imports_of(function: FunctionType) -> tuple[list[ModuleType], dict[str, Any]]:
-    """The loaded modules that its body imports, and the variables that this binds."""
-    modules: list[ModuleType] = []
-    variables: dict[str, Any] = {}
-    for code in with_nested(function.__code__):
-        steps, module, value = listing_of(code).steps, None, None
+def imports_of(function_code: CodeType, namespace: dict[str, Any]) -> list[ModuleType]:
+    """The loaded modules that it imports."""
+    names = []
+    for code in with_nested(function_code):
+        steps = listing_of(code).steps
         for index, step in enumerate(steps):
             if step.operation == "IMPORT_NAME":
                 name = "." * steps[index - 2].argument + step.argument
-                package = function.__globals__.get("__package__")
+                package = namespace.get("__package__")
                 name = importlib.util.resolve_name(name, package) if package else name
-                module = sys.modules.get(name)
-                value = sys.modules.get(name.partition(".")[0])
-                modules += filter(None, (module, value))
-            elif step.operation == "IMPORT_FROM":
-                value = getattr(module, "__dict__", {}).get(step.argument)
-            elif value is not None:
-                variables[step.argument], value = value, None
-    return modules, variables
+                names += name, name.partition(".")[0]
+    return [sys.modules[name] for name in names if sys.modules.get(name)]
 
 
 def _is_subscript(steps: Sequence[Step], index: int) -> bool:

@@ -4,14 +4,16 @@ import abc
 import builtins
 import collections
 import copy
+import decimal
 import inspect
+import logging
 import operator
 import sys
-from collections.abc import Callable, Iterable
-from types import CellType, FunctionType
+from collections.abc import Callable, Iterable, Sequence
+from types import BuiltinFunctionType, CellType, CodeType, FunctionType
 from typing import Any
 
-from tilery._compile import formulas, generators, holders, installed, outside, substitutes
+from tilery._compile import formulas, generators, holders, outside, settings, substitutes
 from tilery._compile.findings import Findings, Found, Path, Pins
 from tilery._compile.guards import ARGS, KWARGS, Fetch, Uncapturable
 from tilery._compile.kinds import WINDOWS, Kind, kind_of
@@ -19,6 +21,9 @@ from tilery._compile.spelling import Spelling, imports_of, may_name_any_global
 from tilery._core import Tensor
 from tilery._fuse import aliases, exposure, nesting
 from tilery._fuse.bytecode import globals_of
+
+#: The code of an installed library that an attempt has come to, and its globals.
+Met = tuple[CodeType, dict[str, Any]]
 
 _CONSTRUCTORS = frozenset({"__init__", "__new__", "__post_init__"})
 #: A call of one of these may make an object of any class.
@@ -33,6 +38,7 @@ def survey(
     kwargs: dict[str, Any],
     pins: Pins,
     varies: Callable[[Path, Any], bool],
+    met: Sequence[Met],
 ) -> Findings:
     """`varies` says whether a number other than an argument has changed since it was first met."""
     spelling, known = Spelling(), -1
@@ -41,11 +47,13 @@ def survey(
     # The names that are followed decide which functions are met, and the other way round.
     while known < len(spelling) + len(read_logs):
         known = len(spelling) + len(read_logs)
-        findings = Findings(spelling, pins)
-        walk = _Walk(findings, package, varies, read_logs)
+        findings = Findings(spelling, pins, package)
+        walk = _Walk(findings, varies, read_logs)
         findings.args = walk.visit(args, Fetch("again", ARGS), ("args",), True)
         findings.kwargs = walk.visit(kwargs, Fetch("again", KWARGS), ("kwargs",), True)
         findings.function = walk.visit(function, Fetch("constant", key=function), ())
+        for code, namespace in met:
+            walk.enter_installed(code, namespace)
     walk.guard_identities()
     findings.pin()
     return findings
@@ -55,19 +63,16 @@ class _Walk:
     def __init__(
         self,
         findings: Findings,
-        package: str,
         varies: Callable[[Path, Any], bool],
         read_logs: set[int],
     ) -> None:
-        self._findings, self._package, self._varies = findings, package, varies
+        self._findings, self._package, self._varies = findings, findings.package, varies
         self._found, self._guards = findings.found, findings.guards
         self._spelling, self._pins = findings.spelling, findings.pins
         #: By id: what is taken for a log, and what has turned out to be read by another name.
         self._logs: set[int] = set()
         self._read_logs = read_logs
         self._variables: set[Fetch] = set()
-        #: The guards' numbers of the namespaces of libraries, by id.
-        self._installed: dict[int, int] = {}
 
     def visit(self, value: Any, fetch: Fetch, path: Path, is_given: bool = False) -> Found:
         own = type(value)
@@ -90,6 +95,8 @@ class _Walk:
             return guarded("identical", value)
 
         kind = kind_of(value)
+        if issubclass(own, decimal.Decimal):
+            settings.guard_decimal(self._guards)
         if kind is Kind.VALUE or value is None or value is ... or (own is tuple and not value):
             return guarded("equal", value)
         if kind is Kind.TABLE:
@@ -115,6 +122,11 @@ class _Walk:
             self._findings.substituted.append(found)
         self._ENTRIES[kind](self, found)
         return found
+
+    def enter_installed(self, code: CodeType, namespace: dict[str, Any]) -> None:
+        """It runs as it is, so all that it names is sealed."""
+        self._add_code(code, namespace)
+        self._findings.sealed.append(self._namespace(namespace, globals_of(code)))
 
     def guard_identities(self) -> None:
         """Objects with equal contents have equal guards, but the code may tell them apart."""
@@ -210,6 +222,11 @@ class _Walk:
         wrapped = nesting.contents_of(found.value).get("__wrapped__")
         if self._is_users_function(wrapped):
             self._seal(wrapped, Fetch("constant", key=wrapped), found.path)
+        elif callable(found.value) and not wrapped:
+            _require_known(outside.home_of(found.value)[0])
+        elif type(found.value).__module__ == "logging":
+            for name in sorted(settings.LEVELS & self._spelling.names & vars(found.value).keys()):
+                self._guard_attribute(found, name)
 
     def _enter_window(self, found: Found) -> None:
         look = WINDOWS[type(found.value)]
@@ -280,7 +297,7 @@ class _Walk:
             return
         if self._is_users(function.__globals__):
             self._enter_body(found)
-        elif not is_transform and not self._enter_installed(function):
+        elif not is_transform and not self._has_closure_to_follow(function):
             # `singledispatch` keeps its functions out of reach.
             for each in (wrapped, *vars(function).get("registry", {}).values()) if wrapped else ():
                 if self._is_users_function(each):
@@ -300,32 +317,21 @@ class _Walk:
                 cell, fetch = function.__closure__[place], Fetch("item", cells, place)
                 found.supports[place] = self.visit(cell, fetch, (*found.path, name))
 
-    def _enter_installed(self, function: FunctionType) -> bool:
-        """Whether it closes over something of the user's."""
-        self._guard_installed(function)
-        return any(
+    def _has_closure_to_follow(self, function: FunctionType) -> bool:
+        """For a library's: whether it has been met, or closes over something of the user's."""
+        return self._spelling.has(function.__code__) or any(
             self._may_run_users_code(value) or nesting.role_of(type(value)) == nesting.ARRAY
             for value in exposure.closure_of(function).values()
         )
 
-    def _guard_installed(self, value: Any) -> None:
-        for namespace, name in installed.variables_behind(value, self._spelling.names):
-            if id(namespace) not in self._installed:
-                fetch = Fetch("constant", key=namespace)
-                self._installed[id(namespace)] = self._guards.add(fetch, "of_type", dict)
-            fetch = Fetch("item", self._installed[id(namespace)], name)
-            if fetch not in self._variables:
-                self._variables.add(fetch)
-                self._seal(namespace[name], fetch, (namespace["__name__"], name))
+    def _add_code(self, code: CodeType, namespace: dict[str, Any]) -> None:
+        self._spelling.add(code)
+        for module in imports_of(code, namespace):
+            self._seal(module, Fetch("constant", key=module), ())
 
     def _enter_body(self, found: Found) -> None:
         function = found.value
-        self._spelling.add(function.__code__)
-        modules, imported = imports_of(function)
-        if cause := outside.first_in(function, imported):
-            raise Uncapturable(cause)
-        for module in modules:
-            self._seal(module, Fetch("constant", key=module), ())
+        self._add_code(function.__code__, function.__globals__)
         names = globals_of(function.__code__)
         if may_name_any_global(names):
             names |= {name for name in function.__globals__ if not name.startswith("__")}
@@ -359,8 +365,12 @@ class _Walk:
             if not self._spelling.is_reflective:
                 names &= self._spelling.names
             found.supports["globals"] = self._namespace(namespace, names)
-        else:
-            self._guard_installed(found.value)
+        elif not outside.is_stateless(module := namespace.get("__name__")):
+            names = {name for name in namespace.keys() & self._spelling.names if name[:2] != "__"}
+            if outside.is_known(module):
+                names = {name for name in names if _is_setting(namespace[name])}
+            if names:
+                self._findings.sealed.append(self._namespace(namespace, names))
 
     def _namespace(self, namespace: dict[str, Any], names: Iterable[str]) -> Found:
         key = id(namespace)
@@ -384,7 +394,12 @@ class _Walk:
 
     def _enter_class(self, found: Found) -> None:
         own = found.value
+        if own.__name__ in self._spelling.callees:
+            for base in own.__mro__:
+                if type(vars(base).get("__new__")) is BuiltinFunctionType:
+                    _require_known(base.__module__)
         if not self._is_users_class(own):
+            self._enter_installed_class(found)
             return
         hooks = (
             "__init_subclass__" in vars(base)
@@ -413,10 +428,22 @@ class _Walk:
         for place, base in enumerate(own.__bases__):
             found.supports[place] = self._constant(base, (base.__name__,))
 
+    def _enter_installed_class(self, found: Found) -> None:
+        for base in found.value.__mro__:
+            members = vars(base)
+            names = [] if outside.is_known(base.__module__) else sorted(self._spelling.names)
+            if names := [name for name in names if name in members and name[:2] != "__"]:
+                fetch = Fetch("constant", key=members)
+                number = self._guards.add(fetch, "of_type", type(members))
+                for name in names:
+                    self._seal(members[name], Fetch("item", number, name), (base.__name__, name))
+
     def _add_class(self, found: Found) -> None:
         own = type(found.value)
         if self._is_users_class(own):
             found.supports["class"] = self._constant(own, (own.__name__,))
+        elif not outside.is_known(own.__module__):
+            self._constant(own, ("__class__",))
 
     def _attribute_names(self, own: type) -> set[str]:
         """The code of a library's class is no part of the spelling."""
@@ -460,6 +487,17 @@ class _Walk:
         Kind.CLASS: _enter_class,
         Kind.MODULE: _enter_module,
     }
+
+
+def _require_known(module: str) -> None:
+    if not outside.is_known(module) or exposure.package_of(module) in ("_ctypes", "ctypes"):
+        raise Uncapturable(f"compiled code of {module}, whose state it cannot watch")
+
+
+def _is_setting(value: Any) -> bool:
+    """Among the variables of Python's own modules."""
+    items = value if isinstance(value, (list, tuple)) else [value]
+    return all(isinstance(item, (int, float, str, logging.Logger)) for item in items)
 
 
 def _family_of(own: type) -> list[type]:

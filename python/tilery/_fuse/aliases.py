@@ -11,9 +11,10 @@ import numpy as np
 from tilery import _core, _dlpack
 from tilery._core import Tensor
 from tilery._fuse import exposure, nesting, obstacles
-from tilery._fuse.bytecode import globals_of, with_nested
+from tilery._fuse.bytecode import globals_of, listing_of, with_nested
 
 _NAMESPACES = (type, ModuleType)
+_FACTORIES = frozenset({"as_tensor", "tensor"})
 
 
 class Reach:
@@ -30,6 +31,8 @@ class Reach:
         self.names: set[str] = set()
         #: Whether a variable is the `apply` of one of PyTorch's `autograd.Function`s.
         self.names_a_torch_function = False
+        #: Whether it gives `torch.tensor` variables, which may be lists of tensors.
+        self.lists_for_torch = False
         self._names_in: dict[type, set[str]] = {}
         self._package = exposure.package_of(getattr(function, "__module__", None))
         waiting, seen = [function], set()
@@ -62,6 +65,7 @@ class Reach:
             return
         code, namespace = function.__code__, function.__globals__
         self.names |= _names_of(code)
+        self.lists_for_torch |= _lists_for_torch(code)
         # A library's helpers mostly get arrays that it has converted.
         if function is self._function or not is_installed(namespace):
             self.obstacle = self.obstacle or obstacles.first_in(function)
@@ -190,6 +194,11 @@ def _memory_of(array: Any) -> int:
 
 def _is_torch_function(owner: Any) -> bool:
     return issubclass(type(owner), type) and "_backward_cls" in vars(owner)
+
+
+def _lists_for_torch(code: CodeType) -> bool:
+    listings = (listing_of(each) for each in with_nested(code) if _FACTORIES & {*each.co_names})
+    return any(use.is_fed and use.names[-1] in _FACTORIES for each in listings for use in each.uses)
 
 
 def _names_of(code: CodeType) -> set[str]:

@@ -64,6 +64,7 @@ class Arguments:
         """Why NumPy's arrays, if there are no others, must stay as they are."""
         objects = self._objects if self._nest is None else self._nest.objects.values()
         obstacle = reach.obstacle or (obstacles.among(objects) if objects else None)
+        obstacle = obstacle or (obstacles.trap_in(obstacles.error_state()) if self.arrays else None)
         if obstacle is None or self.has_tensors:
             return None
         return obstacle if all(isinstance(x, np.ndarray) for x in self.arrays.values()) else None

@@ -85,7 +85,7 @@ def fuse(function: Any = None, /, *, strict: bool = False) -> Any:
         returned = [None]
         try:
             try:
-                returned[0] = _run(call, loan, arguments, kwargs)
+                returned[0] = _run(call, loan, arguments, kwargs, reach)
             except BaseException as error:
                 loan.library = call.library
                 results.finish(loan, returned, arguments.changes(loan, returned[0]))
@@ -126,7 +126,7 @@ def run_captured(call: Call, library: str, pairs: Pairs, args: Any, kwargs: dict
         loan.close()
 
 
-def _run(call: Call, loan: Loan, arguments: Arguments, keywords: dict[str, Any]) -> Any:
+def _run(call: Call, loan: Loan, arguments: Arguments, keywords: dict[str, Any], reach: aliases.Reach) -> Any:
     values = arguments.lend(loan, call)
     if keywords:
         count = len(values) - len(keywords)
@@ -136,7 +136,14 @@ def _run(call: Call, loan: Loan, arguments: Arguments, keywords: dict[str, Any])
     else:
         call.library = loan.library
     call.poses_as_numpy = call.library == "numpy" and not arguments.has_tensors
-    return _call_in_dialect(call, loan.pairs() if call.library == "torch" else (), values, keywords)
+    if call.library != "torch":
+        return _call_in_dialect(call, (), values, keywords)
+    if not reach.lists_for_torch:
+        return _call_in_dialect(call, loan.pairs(), values, keywords)
+    from tilery._torch.capture import Factories  # It costs each of PyTorch's functions some time.
+
+    with Factories():
+        return _call_in_dialect(call, loan.pairs(), values, keywords)
 
 
 def _call_in_dialect(call: Call, pairs: Pairs, values: Any, keywords: dict[str, Any]) -> Any:

@@ -1,8 +1,11 @@
 """What a function may spell that would go wrong with tensors. It then runs on its own arrays."""
 
+import functools
 from collections.abc import Callable, Iterable
 from types import CodeType, FunctionType
 from typing import Any
+
+import numpy as np
 
 from tilery._fuse import exposure
 from tilery._fuse.bytecode import Listing, Use, listing_of, with_nested
@@ -20,6 +23,16 @@ _TRAPS = {
 }
 #: What these give is no tensor, in code that needs a real array.
 _MAKERS = frozenset("arange array asarray empty full list ones permutation zeros".split())
+
+#: Gives an object that stands for what `np.geterr` does, and takes far less time.
+error_state: Callable[[], object] = np._core.umath._extobj_contextvar.get  # type: ignore[attr-defined, unused-ignore]
+
+
+@functools.lru_cache(maxsize=16)
+def trap_in(_: object) -> str | None:
+    """For the present `error_state()`."""
+    is_trap = any(mode in _TRAPS["errstate"] for mode in np.geterr().values())
+    return "np.errstate, which makes errors of floating-point exceptions" if is_trap else None
 
 
 def among(objects: Iterable[Any]) -> str | None:

@@ -49,7 +49,7 @@ def _only_calls(listing: Listing, offset: int, name: str) -> bool:
     names = ("random", "shuffle") if name == "random" else (name,)
     last = listing.step_at(offset) + len(names) - 1
     return any(
-        use.last == last and use.names[1:][-len(names) :] == names and listing.is_only_called(use)
+        use.last == last and use.names[1:][-len(names) :] == names and (name in _JOINS or listing.is_only_called(use))
         for use in listing.uses
     )
 
@@ -349,6 +349,36 @@ def _imitating(name: str) -> Function:
     return substitute
 
 
+class _Joining:
+    """For `np.r_` and `np.c_`, which would read their pieces."""
+
+    def __init__(self, name: str) -> None:
+        self._original = getattr(np, name)
+        self._join = _JOINS[name]
+
+    def __getitem__(self, key: Any) -> Any:
+        items = key if type(key) is tuple else (key,)
+        is_needed = _core._is_capturing() and _arrays.holds_tensor(items)
+        if not is_needed or any(type(item) is str for item in items):
+            return self._original[key]
+        pieces = list(map(_piece, items))
+        dtype = _core.result_type(*pieces)
+        return self._join([_arrays.stacked(x, dtype) for x in pieces])
+
+
+def _piece(item: Any) -> Any:
+    """A number stays one, since it promotes otherwise than an array."""
+    if type(item) in (bool, int, float, complex):
+        return item
+    return _arrays.stacked(np.r_[item] if type(item) is slice else item, None)
+
+
+_JOINS: dict[str, Function] = {
+    "r_": lambda pieces: np.concatenate([np.atleast_1d(x) for x in pieces]),
+    "c_": lambda pieces: np.concatenate([x if x.ndim > 1 else x.reshape(-1, 1) for x in pieces], -1),
+}
+
+
 #: Like a ufunc's operands, their first argument is one array, which NumPy would make of a list.
 _OF_ONE_ARRAY = frozenset(
     "all amax amin any argmax argmin argsort average clip cumsum diag diff max mean median min "
@@ -358,6 +388,8 @@ _OF_ONE_ARRAY = frozenset(
 
 def _taking_lists(name: str) -> Function | None:
     """Only in a capture, where the tensors in a list have no values for NumPy to read."""
+    if name in _JOINS:
+        return _Joining(name)
     original: Any = vars(np).get(name)
     if not (count := original.nin if type(original) is np.ufunc else name in _OF_ONE_ARRAY):
         return None

@@ -149,6 +149,23 @@ def _logaddexp2(a: Tensor, b: Tensor) -> Tensor:
     return _core.where((a == b) & _core.isinf(a), a, high + rest)
 
 
+@translates("ldexp")
+def _ldexp(x: Any, exponent: Any) -> Any:
+    """In three exact factors, of which only the last can round."""
+    is_number = is_weak(x)
+    x, exponent = tensors((x, exponent))
+    if is_number or x.dtype.kind != "f" or exponent.dtype.kind != "i":
+        return NotImplemented
+    rest, steps = _core.astype(exponent, "float64"), []
+    for _ in range(3):
+        steps.append(_core.clip(rest, -1022, 1023))
+        rest = rest - steps[-1]
+    wide = _core.astype(x, "float64")
+    for step in reversed(steps):
+        wide = wide * _core.exp2(step)
+    return _core.astype(wide, x.dtype)
+
+
 @translates("clip", "_core.umath.clip")
 def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
     """NumPy's promotes, where the standard's keeps the dtype."""

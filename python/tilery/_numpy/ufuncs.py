@@ -160,10 +160,26 @@ def _at(ufunc: np.ufunc, a: Any, key: Any, values: Any = None) -> Any:
     return NotImplemented if store(_SCATTERS[ufunc](x, key, values), a) is NotImplemented else None
 
 
+def _reduceat(ufunc: np.ufunc, a: Any, indices: Any, axis: int = 0) -> Any:
+    """Only for what has no values, since NumPy's own is faster."""
+    a = tensor(a)
+    if _core._has_values(a) or ufunc not in (np.add, np.minimum, np.maximum) or a.dtype.kind != "f":
+        return NotImplemented
+    rows, starts = _core.moveaxis(a, axis, 0), np.asarray(indices, dtype=np.int64)
+    if starts.ndim != 1 or np.any((starts < 0) | (starts >= len(rows))):
+        raise IndexError(f"{ufunc.__name__}.reduceat: the indices must lie in [0, {len(rows)})")
+    # Each run has its first row at least.
+    counts = np.maximum(np.diff(starts, append=len(rows)), 1) - 1
+    runs = np.repeat(np.arange(len(starts)), counts)
+    later = np.arange(len(runs)) + (starts + 1 + counts - np.cumsum(counts))[runs]
+    return _core.moveaxis(_SCATTERS[ufunc](rows[starts], runs, rows[later]), 0, axis)
+
+
 _METHODS: dict[str, Function] = {
     "__call__": _call,
     "outer": _outer,
     "reduce": functools.partial(_fold, _REDUCTIONS),
     "accumulate": functools.partial(_fold, _SCANS),
+    "reduceat": _reduceat,
     "at": _at,
 }

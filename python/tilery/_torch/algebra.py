@@ -26,7 +26,7 @@ from tilery._torch.operands import (
     widened,
 )
 from tilery._torch.reductions import axes
-from tilery._torch.subgradients import hermitian, sloped_as
+from tilery._torch.subgradients import flat_at_nan, hermitian, sloped_as
 from tilery._torch.views import asking
 
 #: The dtypes of LAPACK.
@@ -111,6 +111,7 @@ def _vector_norm(
     x: Tensor, ord: float = 2, dim: Any = None, keepdim: bool = False, *, dtype: Any = None
 ) -> Tensor:
     require(x.dtype in INEXACT and x.size > 0)
+    x = flat_at_nan(x) if ord in (1, math.inf, -math.inf) else x
     return linalg.vector_norm(cast(x, dtype), axis=axes(dim), keepdims=keepdim, ord=ord)
 
 

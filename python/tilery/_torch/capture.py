@@ -1,4 +1,4 @@
-"""PyTorch's factories while a function is captured."""
+"""PyTorch's factories while a function is captured, or where it gives them tensors."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -18,10 +18,13 @@ Function = Callable[..., Any]
 
 #: What they make is mostly written to next, which only a tensor can be.
 _BLANK = {torch.empty, torch.eye, torch.full, torch.ones, torch.zeros}
+#: Which argument has the elements.
+_PLACES = {torch.tensor: 0, torch.as_tensor: 0, torch.full: 1}
 
 
 class Factories(torch.overrides.TorchFunctionMode):  # type: ignore[misc, unused-ignore]
-    def __init__(self, watch: Watch) -> None:
+    def __init__(self, watch: Watch | None = None) -> None:
+        """A capture has a `watch`."""
         super().__init__()
         self._watch = watch
 
@@ -33,8 +36,11 @@ class Factories(torch.overrides.TorchFunctionMode):  # type: ignore[misc, unused
         kwargs: dict[str, Any] | None = None,
     ) -> Any:
         kwargs = kwargs or {}
-        if spoken.get(None) and (made := apart(_of_tensors, function, args, kwargs)) is not None:
-            return made
+        if function in _PLACES and spoken.get(None):
+            if (made := apart(_of_tensors, function, args, kwargs)) is not None:
+                return made
+        if self._watch is None:
+            return function(*args, **kwargs)
         result = _without_draws(function, args, kwargs)
         if not spoken.get(None) or type(result) is not torch.Tensor:
             return result
@@ -57,8 +63,8 @@ def _without_draws(function: Function, args: Sequence[Any], kwargs: dict[str, An
 
 def _of_tensors(function: Function, args: Sequence[Any], kwargs: dict[str, Any]) -> Tensor | None:
     """For `tensor` and `full`, whose elements may have no values for PyTorch to read."""
-    place = {torch.tensor: 0, torch.as_tensor: 0, torch.full: 1}.get(function)
-    if place is None or len(args) != place + 1 or not kwargs.keys() <= {"dtype", "device"}:
+    place = _PLACES[function]
+    if len(args) != place + 1 or not kwargs.keys() <= {"dtype", "device"}:
         return None
     data = args[place]
     given = [x for x in nesting.leaves_of(data) if type(x) is Tensor]

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from tilery import _arrays, _core
+from tilery import _arrays, _core, _torch
 from tilery._core import Device, Tensor
 from tilery._torch import routes
 from tilery._torch.operands import BOOL, INT64, TORCH_DTYPES, UINT8, Function, cast, require
@@ -147,6 +147,12 @@ def _get_item(args: Any, _: Any) -> Any:
         rest = () if any(each is ... for each in arrays) else (...,)
         return x[view][_on_device(x, (*places, *rest))]
     return _core._copy(x[view][_on_device(x, arrays)])
+
+
+def needs_count(x: Tensor, mask: Tensor) -> bool:
+    """Whether `x[mask]` is empty and yet has a gradient, which only PyTorch's tensor can be."""
+    may_be = routes.has_gradient(x) and _torch.tape.get().has_values
+    return may_be and not _torch.apart(lambda: bool(_core.any(mask)))
 
 
 def _set_item(args: Any, _: Any) -> None:

@@ -30,7 +30,7 @@ from tilery._torch.operands import (
     require_alike,
     widened,
 )
-from tilery._torch.subgradients import constant, extreme, is_differentiated, sloped_as
+from tilery._torch.subgradients import constant, choice, flat_at_nan, magnitude, is_differentiated, sloped_as
 
 #: PyTorch's name for a function of the table, where it is another.
 _RENAMED = {
@@ -141,7 +141,7 @@ _TABLE = {
 COMMON: dict[str, Function] = {
     _RENAMED.get(name, name): getattr(_core, name)
     for name, _ in _from_table()
-    if name not in ("conj", "pow", "sign", "polygamma") and not name.startswith("bitwise")
+    if name not in "abs conj maximum minimum polygamma pow sign".split() and not name.startswith("bitwise")
 }
 
 
@@ -253,8 +253,11 @@ def _clamp(input: Tensor, min: Any = None, max: Any = None) -> Any:
     clamped = raised if high is None else _core.minimum(raised, high)
 
     def passed() -> Tensor:
-        y = x if low is None else extreme("clamp_min", x, low, x < low)
-        return y if high is None else extreme("clamp_max", y, high, y > high)
+        y = x if low is None else choice("clamp_min", x, low, x > low, x < low)
+        if high is None:
+            return y
+        y = _core._Tape.sloped_as(raised, y)
+        return choice("clamp_max", y, high, y < high, y > high)
 
     return sloped_as(clamped, passed)
 
@@ -308,10 +311,26 @@ def is_close(
     return close | (_core.isnan(input) & _core.isnan(other)) if equal_nan else close
 
 
-def _ignoring_nan(choose: Function) -> Function:
+def _extreme(name: str) -> Function:
+    def call(input: Any, other: Any) -> Any:
+        def chosen() -> Tensor:
+            x, y = (_core.full_like(value, v) if type(v) is not Tensor else v for v in promoted(input, other))
+            return choice(name, x, y, *_wins_and_loses(name, x, y))
+
+        value = _TABLE[name](input, other)
+        return sloped_as(value, chosen)
+
+    return call
+
+
+def _wins_and_loses(name: str, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+    return (x > y, x < y) if "max" in name else (x < y, x > y)
+
+
+def _ignoring_nan(name: str, choose: Function) -> Function:
     def formula(x: Tensor, y: Tensor) -> Tensor:
         chosen = _core.where(_core.isnan(x), y, _core.where(_core.isnan(y), x, choose(x, y)))
-        return sloped_as(chosen, lambda: extreme("fmax", x, y, x != chosen))
+        return sloped_as(chosen, lambda: choice(name, x, y, *_wins_and_loses(name, x, y)))
 
     return lambda input, other: _composed(formula, input, other, dtypes=REALS)
 
@@ -334,7 +353,8 @@ def _logit(x: Tensor, eps: float | None = None) -> Tensor:
     if eps is not None:
         require(0 <= eps <= 0.5)
         x = _core.where(x < eps, eps, _core.where(x > 1 - eps, 1 - eps, x))
-    return _core.log(x / (1 - x))
+    result = _core.log(x / (1 - x))
+    return sloped_as(result, lambda: _core.where((x < 0) | (x > 1), x * math.nan, result))
 
 
 def _polygamma(n: int, input: Tensor) -> Tensor:
@@ -359,7 +379,8 @@ def _complex(real: Tensor, imag: Tensor) -> Tensor:
 
 def _polar(abs: Tensor, angle: Tensor) -> Tensor:
     require_alike(FLOATS, abs, angle)
-    return _complex(abs * _core.cos(angle), abs * _core.sin(angle))
+    size = sloped_as(abs, lambda: magnitude(abs))  # PyTorch's is along the result.
+    return _complex(size * _core.cos(angle), size * _core.sin(angle))
 
 
 def _relu(input: Tensor) -> Tensor:
@@ -369,6 +390,7 @@ def _relu(input: Tensor) -> Tensor:
 
 FUNCTIONS: dict[str, Function] = {
     **_TABLE,
+    "abs": lambda input: _TABLE["abs"](flat_at_nan(input)),
     "add": _scaling("add"),
     "addcdiv": _adding(_core.divide, INEXACT),
     "addcmul": _adding(_core.multiply, NUMBERS),
@@ -379,8 +401,8 @@ FUNCTIONS: dict[str, Function] = {
     "complex": _complex,
     "deg2rad": of_floats(lambda x: x * (math.pi / 180), takes_integers=True),
     "divide": _divide,
-    "fmax": _ignoring_nan(_core.maximum),
-    "fmin": _ignoring_nan(_core.minimum),
+    "fmax": _ignoring_nan("fmax", _core.maximum),
+    "fmin": _ignoring_nan("fmin", _core.minimum),
     "fmod": _fmod,
     "frac": of_floats(lambda x: x - _core.trunc(x)),
     "isclose": is_close,
@@ -388,6 +410,8 @@ FUNCTIONS: dict[str, Function] = {
     "isposinf": lambda input: _core.isinf(input) & (input > 0),
     "lerp": _lerp,
     "logit": of_floats(_logit, takes_integers=True),
+    "maximum": _extreme("maximum"),
+    "minimum": _extreme("minimum"),
     "nan_to_num": _nan_to_num,
     "polar": _polar,
     "polygamma": _polygamma,

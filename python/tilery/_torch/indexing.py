@@ -1,6 +1,7 @@
 """PyTorch's functions that pick, place, join and repeat elements."""
 
 import functools
+import math
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -22,7 +23,7 @@ from tilery._torch.operands import (
     unpacked,
 )
 from tilery._torch.reductions import along, axes
-from tilery._torch.subgradients import is_differentiated
+from tilery._torch.subgradients import is_differentiated, sloped_as
 
 _INDEX_DTYPES = INT64, DTYPES[torch.int32]
 
@@ -86,7 +87,13 @@ def _scatter_reduce(
     if not include_self:
         # Any one of a place's values is neutral to its extreme.
         input = _scattering(_core.scatter)(input, dim, index, 0 if reduce == "sum" else src)
-    return _scattering(scatter[reduce])(input, dim, index, src)
+    result = _scattering(scatter[reduce])(input, dim, index, src)
+
+    def spoiled() -> Tensor:
+        total = _scattering(_core.scatter_add)(input, dim, index, src)
+        return _core.where(_core.isnan(result), total * math.nan, result)
+
+    return result if reduce == "sum" else sloped_as(result, spoiled)
 
 
 def _slices(input: Tensor, dim: int, index: Tensor, source: Tensor) -> tuple[Any, ...]:

@@ -21,7 +21,7 @@ from tilery._torch.operands import (
     widened,
 )
 from tilery._torch.reductions import FUNCTIONS as REDUCTIONS
-from tilery._torch.subgradients import constant, inside, is_differentiated, sloped_as
+from tilery._torch.subgradients import magnitude, constant, inside, is_differentiated, sloped_as
 
 
 def _gelu(x: Tensor, *, approximate: str = "none") -> Tensor:
@@ -403,7 +403,7 @@ LAID_OUT = _in_functional(
         "batch_norm": _batch_norm,
         "binary_cross_entropy_with_logits": _loss(lambda x, y: (1 - y) * x - _logsigmoid(x)),
         "huber_loss": _loss(_huber, "delta"),
-        "l1_loss": _loss(lambda x, y: abs(x - y)),
+        "l1_loss": _loss(lambda x, y: magnitude(x - y)),
         "mse_loss": _loss(lambda x, y: _core.square(x - y)),
         "normalize": _normalize,
         "smooth_l1_loss": _loss(lambda x, y, beta: _huber(x, y, beta) / beta, "beta"),

@@ -30,7 +30,7 @@ from tilery._torch.operands import (
     row_major,
     widened,
 )
-from tilery._torch.subgradients import sloped_as
+from tilery._torch.subgradients import sloped_as, spoiled_by_nan
 
 
 def axes(dim: Any) -> Any:
@@ -43,6 +43,15 @@ def _plain(reduce: Function) -> Function:
     def call(input: Tensor, dim: Any = None, keepdim: bool = False) -> Any:
         require(input.dtype not in COMPLEX)
         return reduce(input, axis=axes(dim), keepdims=keepdim)
+
+    return call
+
+
+def _shared(reduce: Function) -> Function:
+    """For an extreme whose elements share its gradient."""
+
+    def call(input: Tensor, dim: Any = None, keepdim: bool = False) -> Any:
+        return spoiled_by_nan(_plain(reduce)(input, dim, keepdim), input, axes(dim))
 
     return call
 
@@ -133,7 +142,7 @@ def _extreme(name: str) -> Function:
 
 
 def _aminmax(input: Tensor, *, dim: int | None = None, keepdim: bool = False) -> Any:
-    ends = [_plain(each)(input, dim, keepdim) for each in (_core.min, _core.max)]
+    ends = [_shared(each)(input, dim, keepdim) for each in (_core.min, _core.max)]
     return return_types.aminmax(ends)
 
 
@@ -302,8 +311,8 @@ def _equal(input: Tensor, other: Tensor) -> bool:
 FUNCTIONS: dict[str, Function] = {
     "all": _truth(_core.all),
     "allclose": lambda *args, **kwargs: bool(_core.all(elementwise.is_close(*args, **kwargs))),
-    "amax": _plain(_core.max),
-    "amin": _plain(_core.min),
+    "amax": _shared(_core.max),
+    "amin": _shared(_core.min),
     "aminmax": _aminmax,
     "any": _truth(_core.any),
     "argmax": _plain(_core.argmax),

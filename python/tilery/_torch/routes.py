@@ -13,6 +13,7 @@ import torch
 
 from tilery import _arrays, _core, _handover, _operands
 from tilery._core import Device, DType, Tensor
+from tilery._fuse.nesting import leaves_of
 from tilery._torch import (
     algebra,
     apart,
@@ -23,10 +24,11 @@ from tilery._torch import (
     reductions,
     spoken,
     taken,
+    tape,
     views,
     writes,
 )
-from tilery._torch.operands import DTYPES, Function, are_ordinary, like_operands, require, row_major
+from tilery._torch.operands import DTYPES, INEXACT, Function, are_ordinary, like_operands, require, row_major
 
 _REFUSALS = TypeError, ValueError, LookupError, AttributeError, OverflowError, BufferError
 _PLAIN = frozenset(
@@ -124,6 +126,21 @@ def _options(kwargs: Mapping[str, Any]) -> dict[str, Any]:
     return options
 
 
+def has_gradient(x: Any) -> bool:
+    """In PyTorch's graph, which the call is to join."""
+    own = tape.get()
+    is_recorded = own is not None and own.core.is_innermost() and torch.is_grad_enabled()
+    return bool(is_recorded and (own.core.varies(x) if type(x) is Tensor else x.requires_grad))
+
+
+def _loses_gradient(result: Any, args: Sequence[Any]) -> bool:
+    """A tensor without elements is a constant. PyTorch's passes zeros back."""
+    parts = result if isinstance(result, (tuple, list)) else (result,)
+    if not any(type(x) is Tensor and x.size == 0 and x.dtype in INEXACT for x in parts):
+        return False
+    return any(has_gradient(x) for x in leaves_of(args) if type(x) is Tensor or torch.is_tensor(x))
+
+
 def route(function: Function, attempt: Function) -> Function:
     """What is called in the place of `function`: `attempt(args, kwargs)`, or else PyTorch."""
 
@@ -131,7 +148,9 @@ def route(function: Function, attempt: Function) -> Function:
         token = spoken.set(None)
         try:
             try:
-                return attempt(args, kwargs)
+                result = attempt(args, kwargs)
+                if tape.get() is None or not _loses_gradient(result, args):
+                    return result
             except _REFUSALS:
                 pass
             return _handover.run_in_torch(function, args, kwargs)

@@ -1,6 +1,7 @@
 """For translations whose gradients, at a kink or by a convention, would not be PyTorch's."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -8,6 +9,7 @@ import torch
 
 from tilery import _core
 from tilery._core import Tensor
+from tilery._torch import of_autograd
 
 
 def is_differentiated(*values: Any) -> bool:
@@ -20,30 +22,57 @@ def sloped_as(value: Tensor, other: Callable[[], Tensor]) -> Tensor:
 
 
 def inside(x: Tensor, low: float, high: float) -> Tensor:
-    """A clip, whose derivative is 0 at the bounds."""
+    """A clip, whose derivative is 0 at the bounds and at NaN."""
     clipped = _core.clip(x, low, high)
-    return sloped_as(clipped, lambda: _core.where((x <= low) | (x >= high), 0, x))
+    return sloped_as(clipped, lambda: _core.where((x > low) & (x < high), x, 0))
 
 
-def extreme(name: str, x: Tensor, other: Any, loses: Tensor) -> Tensor:
-    """For the derivative of PyTorch's function `name`, which gives `other` where `x` `loses`."""
+def magnitude(x: Tensor) -> Tensor:
+    """`abs`, whose derivative is 0 at a real NaN."""
+    return _core.abs(flat_at_nan(x))
+
+
+def flat_at_nan(x: Tensor) -> Tensor:
+    return x if x.dtype.kind == "c" else sloped_as(x, lambda: _core.where(_core.isnan(x), 0, x))
+
+
+def spoiled_by_nan(extreme: Tensor, x: Tensor, axis: Any) -> Tensor:
+    """An extreme of `x`. One that is NaN gives all its elements that for a derivative."""
+
+    def spoiled() -> Tensor:
+        is_nan = _core.isnan(_core.max(x, axis=axis, keepdims=True))
+        total = _core.sum(_core.where(is_nan, x * math.nan, 0), axis=axis)
+        return extreme + _core.reshape(total, extreme.shape)
+
+    return sloped_as(extreme, spoiled)
+
+
+def choice(name: str, x: Tensor, other: Any, wins: Tensor, loses: Tensor) -> Tensor:
+    """For the derivative of PyTorch's function `name`, which gives `x` or `other`."""
     is_tensor = type(other) is Tensor and not _core._is_weak(other)
-    share = _share_at_a_tie(name, is_tensor)
-    if share == 1:
-        return _core.where(loses, other, x)
-    if share == 0:
-        return _core.where(loses | (x == other), other, x)
-    tied = share * x + (1 - share) * other
-    return _core.where(loses, other, _core.where(x == other, tied, x))
+
+    def mixed(*point: str) -> Any:
+        shares = _shares_at(name, is_tensor, *point)
+        terms = [share * each for share, each in zip(shares, (x, other), strict=True) if share]
+        return sum(terms[1:], terms[0]) if terms else 0
+
+    unordered = mixed("nan", "0")
+    if is_tensor:
+        if_other_is = _core.where(_core.isnan(x), mixed("nan", "nan"), mixed("0", "nan"))
+        unordered = _core.where(_core.isnan(other), if_other_is, unordered)
+    rest = _core.where(x == other, mixed("0", "0"), unordered)
+    return _core.astype(_core.where(wins, x, _core.where(loses, other, rest)), x.dtype)
 
 
 @functools.cache
-def _share_at_a_tie(name: str, is_tensor: bool) -> float:
-    """That of the input, which differs between PyTorch's versions."""
-    with torch.inference_mode(False), torch.enable_grad():
-        x = torch.zeros((), device="cpu", requires_grad=True)
-        y = getattr(torch, name)(x, x.detach() if is_tensor else 0)
-        return float(torch.autograd.grad(y, x)[0])
+def _shares_at(name: str, is_tensor: bool, *point: str) -> list[float]:
+    """Those of the two operands at a tie or at NaN, which differ between PyTorch's versions."""
+    with of_autograd("modes").recording():
+        x, other = (torch.tensor(float(each), device="cpu", requires_grad=True) for each in point)
+        y = getattr(torch, name)(x, other if is_tensor else 0)
+        shares = list(map(float, torch.autograd.grad(y, (x, other)[: 1 + is_tensor])))
+    # A number may be a weak tensor.
+    return shares if is_tensor else [shares[0], (1 - shares[0]) * (point[0] == "0")]
 
 
 def hermitian(a: Tensor) -> Tensor:

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <climits>
 #include <cstring>
-#include <functional>
 #include <utility>
 
 #include "core/checked.h"
@@ -288,49 +287,6 @@ void Base::replace(Tensor tensor, bool is_changed) {
   hold(std::move(tensor));
   was_written_ = false;
   if (is_changed) tell_ties();
-}
-
-Array Base::detached(const Array& x) {
-  const std::vector<int> order = x.layout_.order();
-  Array result = Array(stop_gradient(x.glance()), order).with_access(x.access_);
-  if (x.access_ == Array::Access::immutable) return result;
-  result.base_->tie_to(x.view(x.layout_.permuted(order)), {});
-  result.base_->tie_->detach();
-  return result;
-}
-
-void Base::drop_idle_tie() {
-  if (tie_ && tie_->source().base_.use_count() == 1 && !tie_->source().base_->tie_) tie_.reset();
-}
-
-void Base::tell_ties() {
-  if (!has_ties() || exec::Capturing::current() == nullptr) return;
-  // Meanwhile it is not refreshed with what it has just written.
-  if (std::unique_ptr<Tie> tie = std::move(tie_)) {
-    tie->write(whole());
-    tie_ = std::move(tie);
-  }
-  refresh_tied();
-}
-
-void Base::tie_to(const Array& source, Picks picks) {
-  tie_ = std::make_unique<Tie>(source, picks, shape_.shape());
-  std::erase_if(source.base_->tied_, std::mem_fn(&std::weak_ptr<Base>::expired));
-  source.base_->tied_.push_back(weak_from_this());
-}
-
-bool Base::has_ties() const {
-  return tie_ || !std::ranges::all_of(tied_, &std::weak_ptr<Base>::expired);
-}
-
-void Base::refresh_tied() {
-  for (const std::weak_ptr<Base>& each : tied_) {
-    // One that has outlived a loop's body has no values anyway.
-    if (const auto base = each.lock(); base && base->tie_ && base->scope == BodyScope::number()) {
-      base->hold(base->tie_->read(base->tensor_));
-      base->refresh_tied();
-    }
-  }
 }
 
 void Base::write_own(const Array& view, const Indices* lookups, Operand value, bool reaches_loans,

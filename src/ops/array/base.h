@@ -78,16 +78,14 @@ class Base : Immovable, public std::enable_shared_from_this<Base> {
   bool is_vast() const;
   bool reads_borrowed() const;
 
-  /// From now on it has what `picks` take of `source`, and each sees the other's writes.
-  void tie_to(const Array& source, Picks picks);
+  /// An array of `part`, which `picks` take of `source`. Each sees the other's writes.
+  static Array tied(const Tensor& part, const Array& source, Picks picks, bool is_detached);
   const Tie* tie() const { return tie_.get(); }
 
   // For a tape.
 
   /// Null for a scalar that has none.
   static Base* of(const Array& x) { return x.base_.get(); }
-  /// A base that is tied to `x`, and has no derivative.
-  static Array detached(const Array& x);
   /// All of it.
   Array array() { return {shared_from_this(), dtype_, shape_}; }
   /// Empty while it is in memory.

@@ -8,6 +8,7 @@
 #include "ops/array/base.h"
 #include "ops/build.h"
 #include "ops/transforms/forward.h"
+#include "ops/transforms/lists.h"
 #include "ops/transforms/pauses.h"
 #include "ops/transforms/recording.h"
 #include "ops/transforms/trace.h"
@@ -53,6 +54,10 @@ Tensor lasting_copy(const NodePtr& node) {
   }
   return ops::make_operation(node->shape, node->dtype, definition->operation,
                              std::array{lasting_copy(definition->inputs[0])});
+}
+
+const ops::Tie* tie_of(const Array& x) {
+  return Base::of(x) != nullptr ? Base::of(x)->tie() : nullptr;
 }
 
 }  // namespace
@@ -201,15 +206,26 @@ void Tape::replace(const Array& whole, const Tensor& value, bool is_changed) {
 Array Tape::detached(const Array& x) {
   // One that has values may yet be given a derivative by a write.
   const bool may_vary = ops::Differentiating::is_on() && ops::has_tangents(x.dtype()) && whole(x);
-  return may_vary ? Base::detached(x) : x;
+  if (!may_vary) return x;
+  const Tensor values = stop_gradient(x.glance());
+  if (x.access() != Array::Access::immutable) return Base::tied(values, x, {}, true);
+  return Array(values, x.layout().order()).with_access(x.access());
 }
 
 bool Tape::is_detached_from(const Array& x, const Array& source) {
-  const Layout& layout = source.layout();
-  const ops::Tie* const tie = Base::of(x) != nullptr ? Base::of(x)->tie() : nullptr;
-  return tie != nullptr && x.layout() == layout.packed(layout.order()) &&
-         tie->source().identity() == source.identity() &&
-         tie->source().layout() == layout.permuted(layout.order());
+  const ops::Tie* const tie = tie_of(x);
+  return tie != nullptr && x.layout() == tie->part() && tie->is_to(source, {});
+}
+
+std::optional<Tape::Origin> Tape::origin_of(const Array& x) {
+  if (tie_of(x) == nullptr || x.layout().size() == 0 || x.is_scalar()) return std::nullopt;
+  Origin origin{x, {}, false};
+  while (const ops::Tie* const tie = tie_of(origin.view)) {
+    origin.integers = ops::joined(tie->integers(), origin.integers);
+    origin.is_detached |= tie->is_detached();
+    origin.view = tie->in_source(origin.view);
+  }
+  return origin;
 }
 
 Tensor Tape::sloped_as(const Tensor& value, const Tensor& other) {
@@ -223,7 +239,7 @@ void Tape::follow_pause(Array& view) {
   if (base == nullptr || view.layout().size() == 0) return;
   // A base that nothing else has is new, and was computed in the pause.
   if (base->weak_from_this().use_count() > 1 && ops::is_held(base->pending())) {
-    view = Base::detached(view);
+    view = detached(view);
   }
 }
 

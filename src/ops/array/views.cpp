@@ -43,10 +43,9 @@ Array Array::pick(Picks picks, bool may_be_scalar) const {
     Tensor picked = value([&](const Tensor& x) { return x[indices]; });
     const bool is_element = may_be_scalar && picked.ndim() == 0 &&
                             std::ranges::count(picks, Pick::Kind::ellipsis, &Pick::kind) == 0;
-    if (!is_element && access_ != Access::immutable && ops::Tie::suits(picks)) {
-      Array part = Array(std::move(picked)).with_access(access_);
-      part.base_->tie_to(*this, picks);
-      return part;
+    if (!is_element && access_ != Access::immutable && layout_.size() > 0 && picked.size() > 0 &&
+        ops::Tie::suits(picks)) {
+      return ops::Base::tied(picked, *this, picks, false);
     }
     Array result(std::move(picked), {}, operands);
     return may_be_scalar ? std::move(result) : std::move(result).with_access(Access::writable);

@@ -1,5 +1,6 @@
 // Assignments to an array, and what else changes its base: evaluation and exports.
 #include <algorithm>
+#include <cmath>
 
 #include "core/fail.h"
 #include "core/shape.h"
@@ -7,7 +8,9 @@
 #include "ops/array/regions.h"
 #include "ops/array/small.h"
 #include "ops/assignment/assignment.h"
+#include "ops/checks.h"
 #include "tilery/array.h"
+#include "tilery/elementwise.h"
 #include "tilery/operators.h"
 
 namespace tilery {
@@ -26,6 +29,16 @@ void check_is_in_scope(const ops::Base& base) {
   fail<TypeError>(
       "a function of loop(), while_loop() or cond() cannot write to a tensor from outside; make it "
       "part of the state, or an operand");
+}
+
+/// NumPy converts a scalar as Python does, where it would cast an array.
+void check_fits(const Tensor& scalar, DType dtype) {
+  const Tensor whole = trunc(astype(scalar, float64));
+  const double limit = std::ldexp(1.0, 8 * itemsize(dtype) - 1);
+  ops::check(!((whole >= -limit) & (whole < limit)), isnan(whole), [dtype](std::int64_t is_nan) {
+    if (is_nan != 0) fail<ValueError>("cannot convert float NaN to integer");
+    fail<OverflowError>("a float is infinite, or out of bounds for {}", name(dtype));
+  });
 }
 
 }  // namespace
@@ -49,6 +62,11 @@ void Array::check_writable() const {
 
 void Array::assign(Picks picks, const Term& value, bool reaches_loans) {
   check_writable();
+  if (const Array* x = value.array;
+      x != nullptr && x->is_scalar() && kind_of(x->dtype_) == Kind::real &&
+      kind_of(dtype_) == Kind::signed_integer && !ops::has_lookup(picks)) {
+    check_fits(x->value(), dtype_);
+  }
   if (const auto offset = ops::element_offset(layout_, picks);
       offset && Small::assign_element(*this, *offset, value, reaches_loans)) {
     return;
@@ -58,7 +76,7 @@ void Array::assign(Picks picks, const Term& value, bool reaches_loans) {
     // `x[i] += y` ends by assigning the view to itself.
     if (const Array* part = value.array;
         part != nullptr && part->base_ && part->base_->tie() != nullptr && part->dtype_ == dtype_ &&
-        part->layout_ == part->base_->shape() && part->base_->tie()->is_to(*this, picks)) {
+        part->layout_ == part->base_->tie()->part() && part->base_->tie()->is_to(*this, picks)) {
       return;
     }
     if (Small::scatter(*this, picks, value, reaches_loans)) return;

@@ -3,6 +3,7 @@
 #include "core/fail.h"
 #include "core/shape.h"
 #include "ops/build.h"
+#include "ops/checks.h"
 #include "scalar/op_table.h"
 #include "scalar/random.h"
 #include "tilery/dtype_info.h"
@@ -31,14 +32,30 @@ std::uint64_t to_word(std::string_view operation, std::string_view role, const S
   return static_cast<std::uint64_t>(whole);
 }
 
+Tensor seed_on(Device device, std::string_view operation, const Operand& seed) {
+  const Tensor* const x = seed.tensor();
+  if (x == nullptr) {
+    return ops::make_constant({to_word(operation, "seed", *seed.scalar())}, uint64, {}, device);
+  }
+  if (x->ndim() > 0 || !is_integer(x->dtype())) {
+    fail<TypeError>("{}: seed must be an integer, not {} of shape {}", operation, name(x->dtype()),
+                    to_string(x->shape()));
+  }
+  if (kind_of(x->dtype()) == Kind::signed_integer) {
+    ops::check(less(*x, 0), *x,
+               [operation](std::int64_t value) { to_word(operation, "seed", value); });
+  }
+  return astype(x->to(device), uint64);
+}
+
 /// `numbers` are what `function` takes after the seed.
-Tensor draw(std::string_view operation, const scalar::Function& function, const Scalar& seed,
+Tensor draw(std::string_view operation, const scalar::Function& function, const Operand& seed,
             const Shape& shape, std::optional<Device> wanted,
-            std::vector<std::uint64_t> numbers = {}) {
+            const std::vector<std::uint64_t>& numbers = {}) {
   check_shape(operation, shape);
   const Device device = wanted.value_or(Device::cpu());
   std::vector args{reshape(ops::make_positions(element_count(shape), device), shape)};
-  numbers.insert(numbers.begin(), to_word(operation, "seed", seed));
+  args.push_back(seed_on(device, operation, seed));
   for (const std::uint64_t number : numbers) {
     args.push_back(ops::make_constant({number}, uint64, {}, device));
   }
@@ -60,17 +77,17 @@ std::uint64_t derive_seed(const Scalar& seed, const Scalar& stream) {
                                      to_word("derive_seed", "stream", stream));
 }
 
-Tensor uniform(const Scalar& seed, const Shape& shape, CreationOptions options) {
+Tensor uniform(const Operand& seed, const Shape& shape, CreationOptions options) {
   const DType dtype = drawn_float_dtype("uniform", options);
   return draw("uniform", function(Op::uniform, dtype), seed, shape, options.device);
 }
 
-Tensor normal(const Scalar& seed, const Shape& shape, CreationOptions options) {
+Tensor normal(const Operand& seed, const Shape& shape, CreationOptions options) {
   const DType dtype = drawn_float_dtype("normal", options);
   return draw("normal", function(Op::normal, dtype), seed, shape, options.device);
 }
 
-Tensor integers(const Scalar& seed, const Shape& shape, const Scalar& low, const Scalar& high,
+Tensor integers(const Operand& seed, const Shape& shape, const Scalar& low, const Scalar& high,
                 IntegerOptions options) {
   const DType dtype = options.dtype.value_or(int64);
   if (!is_integer(dtype)) fail<TypeError>("integers: needs an integer dtype, not {}", name(dtype));
@@ -91,7 +108,7 @@ Tensor integers(const Scalar& seed, const Shape& shape, const Scalar& low, const
                 dtype);
 }
 
-Tensor permutation(const Scalar& seed, std::int64_t count, Device device) {
+Tensor permutation(const Operand& seed, std::int64_t count, Device device) {
   // The generator is one-to-one, so these keys never tie.
   return argsort(draw("permutation", function(Op::wide_integers, uint64), seed, {count}, device,
                       {0, UINT64_MAX}),

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "core/interned.h"
+#include "ops/elementwise/elementwise_apply.h"
 #include "tilery/creation.h"
 #include "tilery/operators.h"
 #include "tilery/reductions.h"
@@ -109,6 +110,27 @@ Tensor over_squares(const Tensor& a, const Point& p) {
   return a / length / length;
 }
 
+/// `x` or `-x`, whichever has no negative real part. `like` has that part's sign.
+Tensor rightwards(const Tensor& x, const Tensor& like) {
+  return kind_of(x.dtype()) == Kind::complex ? where(real(like) < 0, -x, x) : abs(x);
+}
+
+/// r (1 - r), whose difference would lose its digits as `r` nears 1.
+Tensor sigmoid_slope(const Point& p) {
+  return p.r * where(real(p.x) > 0, p.r * exp(-rightwards(p.x, p.x)), 1 - p.r);
+}
+
+/// Likewise 1 - r^2. Near 0 that is better, since its own derivative does not cancel.
+Tensor tanh_slope(const Tensor& x, const Tensor& r) {
+  const Tensor far = exp(-2 * rightwards(x, x)) * square(1 + rightwards(r, x));
+  return where(abs(real(x)) > 1, far, 1 - square(r));
+}
+
+Tensor tan_slope(const Point& p) {
+  const auto turned = [](const Tensor& z) { return complex_of(-imag(z), real(z)); };
+  return is_complex_at(p) ? tanh_slope(turned(p.x), turned(p.r)) : 1 + square(p.r);
+}
+
 using Partial = Tensor (*)(const Point&);
 using Table = std::unordered_map<std::string_view, std::vector<Partial>>;
 
@@ -135,10 +157,10 @@ Table partials() {
       {"log10", {TILERY_IS(1 / ln10 / p.x)}},
       {"log1p", {TILERY_IS(reciprocal(1 + p.x))}},
       {"logaddexp", {TILERY_IS(share_of(p.x, p.y)), TILERY_IS(share_of(p.y, p.x))}},
-      {"sigmoid", {TILERY_IS(p.r * (1 - p.r))}},
+      {"sigmoid", {sigmoid_slope}},
       {"sin", {TILERY_IS(cos(p.x))}},
       {"cos", {TILERY_IS(-sin(p.x))}},
-      {"tan", {TILERY_IS(1 + square(p.r))}},
+      {"tan", {tan_slope}},
       {"asin", {TILERY_IS(is_complex_at(p) ? reciprocal(cos(p.r)) : rsqrt((1 - p.x) * (1 + p.x)))}},
       {"acos",
        {TILERY_IS(is_complex_at(p) ? -reciprocal(sin(p.r)) : -rsqrt((1 - p.x) * (1 + p.x)))}},
@@ -146,7 +168,7 @@ Table partials() {
       {"atan2", {TILERY_IS(over_squares(p.y, p)), TILERY_IS(-over_squares(p.x, p))}},
       {"sinh", {TILERY_IS(cosh(p.x))}},
       {"cosh", {TILERY_IS(sinh(p.x))}},
-      {"tanh", {TILERY_IS(1 - square(p.r))}},
+      {"tanh", {TILERY_IS(tanh_slope(p.x, p.r))}},
       {"asinh", {TILERY_IS(reciprocal(is_complex_at(p) ? cosh(p.r) : hypot(p.x, 1)))}},
       {"acosh",
        {TILERY_IS(is_complex_at(p) ? reciprocal(sinh(p.r)) : rsqrt(p.x - 1) * rsqrt(p.x + 1))}},

@@ -54,7 +54,7 @@ class WhatIf {
     };
     visit(Handle::node(cotangent_));
     for (std::size_t i = 0; i < steps_.size(); ++i) {
-      if (steps_[i].node->serial <= Handle::node(values_)->serial) continue;
+      if (!is_looked_into(steps_[i])) continue;
       std::ranges::for_each(graph::DefinitionPtr(steps_[i].definition)->inputs, visit);
     }
     std::ranges::sort(steps_, {}, [](const Step& step) { return step.node->serial; });
@@ -62,7 +62,7 @@ class WhatIf {
 
   Tensor at(const Tensor& others) const { return written({0, {values_}, {others}}); }
 
-  /// Each value moves by a little, and by another amount.
+  /// Each value moves by a little, and by another amount. So does all else that may vary with them.
   Tensor nudged() const {
     const std::int64_t n = values_.shape().back();
     const Tensor largest = max(abs(values_), {-1, true});
@@ -70,22 +70,39 @@ class WhatIf {
     const Tensor others = values_ + where(largest > 0, largest, 1) * root_of_eps(values_) * steps;
     Substitution moved(0, {values_}, {others});
     for (const Step& step : steps_) {
-      if (may_follow_values(step)) moved.set(step, {Handle::wrap(step.node) + 1});
+      if (!may_follow_values(step)) continue;
+      const Tensor x = Handle::wrap(step.node);
+      moved.set(step, {x + (1 + abs(x)) * root_of_eps(x)});
     }
     return written(std::move(moved));
   }
 
  private:
-  /// What has been evaluated no longer shows where it came from.
+  /// Of the steps before the values, only those that cost little to write again.
+  bool is_looked_into(const Step& step) const {
+    return step.node->serial > Handle::node(values_)->serial ||
+           (step.node != Handle::node(values_) &&
+            (step.definition->as<graph::Elementwise>() || step.definition->as<graph::View>()));
+  }
+
+  /// What has been evaluated, or comes from a call or from outside, hides where it came from.
   bool may_follow_values(const Step& step) const {
     const graph::Node& values = *Handle::node(values_);
+    const auto is_own = [&](const Tensor& x) { return Handle::node(x) == step.node; };
+    if (step.node.get() == &values || kind_of(step.node->dtype) < Kind::real ||
+        step.definition->as<graph::Call>() || std::ranges::any_of(vectors_, is_own)) {
+      return false;
+    }
+    if (std::ranges::any_of(current_transposition().inputs, is_own)) return true;
+    if (step.definition->as<graph::Result>() != nullptr) {
+      return step.node->shape == values.shape && step.node->serial <= current_transposition().start;
+    }
     const auto* stored = step.definition->as<graph::Stored>();
-    if (stored == nullptr || step.node.get() == &values) return false;
+    if (stored == nullptr) return false;
     const graph::DefinitionPtr own = values.definition();
-    if (const auto* home = own->as<graph::Stored>(); home && home->buffer == stored->buffer)
-      return true;
-    return step.node->serial > values.serial && step.node->size == values.size &&
-           kind_of(step.node->dtype) >= Kind::real;
+    const auto* home = own->as<graph::Stored>();
+    return (home != nullptr && home->buffer == stored->buffer) ||
+           (step.node->serial > values.serial && step.node->size == values.size);
   }
 
   bool is_costly(const Step& step) const {
@@ -99,7 +116,7 @@ class WhatIf {
     for (const Tensor& x : vectors_) held.insert(Handle::node(x));
     for (const Step& step : steps_) {
       const graph::Nodes& inputs = step.definition->inputs;
-      if (step.node->serial <= start_of_transposition()) {
+      if (step.node->serial <= current_transposition().start) {
         if (std::ranges::any_of(inputs, [&](auto& x) { return held.contains(x); }))
           held.insert(step.node);
         if (held.contains(step.node) || is_costly(step)) continue;

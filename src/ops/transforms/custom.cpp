@@ -1,8 +1,10 @@
 // The rules that users attach to their functions. A rule serves one direction. Since it is linear,
 // its own pullback, taken anywhere, serves the other.
+#include "core/fail.h"
 #include "ops/build.h"
 #include "ops/transforms/annotations.h"
 #include "ops/transforms/forward.h"
+#include "ops/transforms/linearity.h"
 #include "ops/transforms/lists.h"
 #include "ops/transforms/reverse.h"
 #include "tilery/transforms.h"
@@ -17,6 +19,14 @@ std::vector<bool> floats_among(const Tensors& tensors) {
   std::vector<bool> flags;
   for (const Tensor& x : tensors) flags.push_back(has_tangents(x.dtype()));
   return flags;
+}
+
+[[noreturn]] void refuse_rule(bool is_forward) {
+  fail<TypeError>(
+      "{}: the rule is not linear in its {}, so it cannot serve {} mode; it may add them, and "
+      "multiply or choose by what does not depend on them",
+      is_forward ? "custom_jvp" : "custom_vjp", is_forward ? "tangents" : "cotangents",
+      is_forward ? "reverse" : "forward");
 }
 
 Tangents ruled_tangents(const DerivativeRule& rule, Direction direction, const Forward& call) {
@@ -34,8 +44,13 @@ Tangents ruled_tangents(const DerivativeRule& rule, Direction direction, const F
   const auto turned = [=](const Tensors& fixed, const Tangents& given) {
     const Tensors like = (is_forward ? first<Tensor> : after<Tensor>)(varies.size(), fixed);
     const Tensors zeros = fitted_or_zeros({}, like);
-    const std::vector<bool> wanted = is_forward ? varies : floats_among(like);
-    const auto linear = [&](const Tensors& all) { return applied(fixed, as_tangents(all)); };
+    const std::vector<bool> wanted = floats_among(like);
+    const auto linear = [&](const Tensors& all) {
+      Tensors found = applied(fixed, as_tangents(all));
+      if (!is_linear_in(chosen(wanted, all), chosen(presence(given), found)))
+        refuse_rule(is_forward);
+      return found;
+    };
     return replaced(wanted, zeros, pull_back(linear, zeros, wanted, given));
   };
   LinearMap map{name, graph::types_of(nodes_of(call.results)), {}, {}};

@@ -177,7 +177,7 @@ tilery::JvpResult tilery::detail::jvp(const TensorFunction& f, const std::vector
   const std::size_t count = trace.results.size() - auxiliary();
   const ops::Tangents found = push_forward(trace, ops::as_tangents(given), count);
   const ops::Tensors values = trace.primal(trace.results);
-  JvpResult result{values, ops::fitted_or_zeros(found, ops::first(count, values))};
+  JvpResult result{values, trace.closed(ops::fitted_or_zeros(found, ops::first(count, values)))};
   trace.check(ops::joined(result.values, result.tangents));
   return result;
 }

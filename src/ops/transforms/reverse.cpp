@@ -25,15 +25,17 @@ namespace {
 using graph::Handle;
 using graph::NodePtr;
 
-/// Notes where a transposition begins, while it lives.
+constinit thread_local const Transposition* transposition = nullptr;
+
+/// Makes one the current one, while it lives.
 class Transposing : Immovable {
  public:
-  ~Transposing() { start = outer_; }
-
-  static inline constinit thread_local std::uint64_t start = 0;
+  explicit Transposing(Tensors inputs) : own_{graph::latest_serial(), std::move(inputs)} {}
+  ~Transposing() { transposition = outer_; }
 
  private:
-  std::uint64_t outer_ = std::exchange(start, graph::latest_serial());
+  Transposition own_;
+  const Transposition* outer_ = std::exchange(transposition, &own_);
 };
 
 bool is_all_zeros(const Tensor& x) {
@@ -79,6 +81,7 @@ class Linearization {
  public:
   Linearization(Trace& trace, std::size_t count) : parameters_(parameters_like(trace.parameters)) {
     const std::uint64_t start = graph::latest_serial();
+    for (const Tensor& x : trace.primal(trace.parameters)) primals_.push_back(Handle::node(x));
     const Linearizing linearizing;
     results_ = push_forward(trace, as_tangents(parameters_), count);
     for (const Tensor& x : parameters_) linear_.insert(Handle::node(x).get());
@@ -104,7 +107,11 @@ class Linearization {
   }
 
   Tensors transposed(const Tensors& cotangents) const {
-    const Transposing transposing;
+    Tensors inputs = cotangents;
+    for (const std::weak_ptr<graph::Node>& primal : primals_) {
+      if (NodePtr node = primal.lock()) inputs.push_back(Handle::wrap(std::move(node)));
+    }
+    const Transposing transposing(std::move(inputs));
     Totals totals;
     for (std::size_t i = 0; i < results_.size(); ++i) {
       if (const Tangent& x = results_[i]; x && !is_all_zeros(cotangents[i]))
@@ -158,23 +165,15 @@ class Linearization {
   }
 
   Tensors parameters_;
+  std::vector<std::weak_ptr<graph::Node>> primals_;
   Tangents results_;
   std::vector<Step> steps_;
   std::unordered_set<const graph::Node*> linear_;
 };
 
-VjpResult pulled_back(std::string_view operation, Trace& trace, std::size_t auxiliary) {
-  const std::size_t count = trace.results.size() - auxiliary;
-  const auto linear = std::make_shared<const Linearization>(trace, count);
-  const auto pullback = [=, like = parameters_like(first(count, trace.results))](Tensors given) {
-    return linear->transposed(checked_like(operation, "cotangent", std::move(given), like));
-  };
-  return {trace.primal(trace.results), pullback, linear->residuals()};
-}
-
 }  // namespace
 
-std::uint64_t start_of_transposition() { return Transposing::start; }
+const Transposition& current_transposition() { return *transposition; }
 
 Tensors pull_back(const TensorFunction& function, const Tensors& operands,
                   const std::vector<bool>& varies, const Tangents& cotangents) {
@@ -196,7 +195,12 @@ VjpResult detail::vjp(const TensorFunction& f, const std::vector<Tensor>& primal
                       const Auxiliary& auxiliary) {
   ops::check_primals("vjp", primals);
   ops::Trace trace(f, primals);
-  VjpResult result = ops::pulled_back("vjp", trace, auxiliary());
+  const ops::Tensors wanted = ops::first(trace.results.size() - auxiliary(), trace.results);
+  const auto linear = std::make_shared<const ops::Linearization>(trace, wanted.size());
+  const auto pullback = [=, like = ops::parameters_like(wanted)](ops::Tensors given) {
+    return linear->transposed(ops::checked_like("vjp", "cotangent", std::move(given), like));
+  };
+  VjpResult result{trace.primal(trace.results), pullback, linear->residuals()};
   trace.check(result.values);
   return result;
 }
@@ -212,8 +216,8 @@ detail::Gradients detail::gradients(const TensorFunction& f, const std::vector<T
   if (kind_of(loss.dtype()) != Kind::real) {
     fail<TypeError>("grad: the function must give a real float, not {}", name(loss.dtype()));
   }
-  const VjpResult pulled = ops::pulled_back("grad", trace, trace.results.size() - 1);
-  Gradients result{pulled.values, pulled.pullback({ones_like(loss)})};
+  const ops::Linearization linear(trace, 1);
+  Gradients result{trace.primal(trace.results), trace.closed(linear.transposed({ones_like(loss)}))};
   trace.check(ops::joined(result.values, result.gradients));
   return result;
 }

@@ -8,7 +8,14 @@ namespace tilery::ops {
 Tensors pull_back(const TensorFunction& function, const Tensors& operands,
                   const std::vector<bool>& varies, const Tangents& cotangents);
 
-/// For a rule that is being transposed: the serial of the last operation before all that.
-std::uint64_t start_of_transposition();
+struct Transposition {
+  /// The serial of the last operation before it.
+  std::uint64_t start;
+  /// The cotangents that it was given, and the values that it differentiates by.
+  Tensors inputs;
+};
+
+/// For a rule that is being transposed.
+const Transposition& current_transposition();
 
 }  // namespace tilery::ops

@@ -92,6 +92,19 @@ Trace::Trace(const TensorFunction& function, const Tensors& values)
   }
 }
 
+Tensors Trace::closed(Tensors derivatives) const {
+  Tensors values;
+  for (const Tensor& x : parameters) values.push_back(primal.value_of(Handle::node(x)));
+  Substitution known(primal.start(), parameters, values);
+  for (const Step& step : traced_since(primal.start(), derivatives)) {
+    if (std::ranges::any_of(step.definition->inputs, [&](auto& x) { return known.knows(x); })) {
+      known.results_of(step);
+    }
+  }
+  for (Tensor& x : derivatives) x = known.value_of(Handle::node(x));
+  return derivatives;
+}
+
 void Trace::check(const Tensors& results) {
   for (const auto& [failed, witness, raise] : std::exchange(checks, {})) {
     const Tensors values = primal({failed, witness});

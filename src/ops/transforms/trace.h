@@ -21,7 +21,7 @@ class KnownValues : public CapturedChecks {
   void add_varying(const Tensor& parameter) { varying_.insert(graph::Handle::node(parameter)); }
   bool varies(const Tensor& x);
   /// Those that have values.
-  void make_checks();
+  void make_checks() override;
   graph::NodePtr with_values(const graph::NodePtr& node) override;
 
   bool has_read = false;
@@ -46,6 +46,8 @@ class KnownValues : public CapturedChecks {
 struct Trace {
   Trace(const TensorFunction& function, const Tensors& values);
 
+  /// Derivatives, with its values in place of what a user's rule has closed over.
+  Tensors closed(Tensors derivatives) const;
   /// Makes the checks that the function has made. `results` are evaluated with them.
   void check(const Tensors& results);
 

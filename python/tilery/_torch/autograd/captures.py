@@ -5,7 +5,7 @@ compiled functions of their own.
 """
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import torch
@@ -92,6 +92,10 @@ class _Outcome(Outcome):
     _capture: Any
     prepare: Any
     guards: Sequence[tuple[Any, ...]]
+
+    def _argument_bases(self) -> Collection[int]:
+        bases: Collection[int] = self._capture.numbers
+        return bases
 
     def _add_tensors(self) -> None:
         captured: _CapturedTape = self._capture

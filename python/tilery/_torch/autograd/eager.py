@@ -23,6 +23,8 @@ def is_plain(array: Any) -> bool:
 
 
 class EagerTape(Tape):
+    has_values = True
+
     def __init__(self, reached: Sequence[Any]) -> None:
         super().__init__()
         self._reached = reached

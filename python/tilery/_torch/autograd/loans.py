@@ -8,6 +8,7 @@ import torch
 
 from tilery import _core
 from tilery._core import Tensor
+from tilery._fuse import ties
 from tilery._fuse.aliases import Reach
 from tilery._fuse.arguments import Arguments
 from tilery._loan import Loan
@@ -82,13 +83,19 @@ class TapeLoan(Loan):
         if out is not None:
             raise refusal("takes no out=, as PyTorch's own functions do not")
         self._scopes.close()
+        assert self._tape is not None
         keys = list(map(id, tensors))
+        origins = ties.origins_among(dict(zip(keys, tensors, strict=True)), self._tape.arguments)
+        parts = {key: [origin.view, *origin.integers] for key, origin in origins.items()}
+        tensors[:] = [part for x in tensors for part in parts.get(id(x), [x])]
         arrays = self._recorded_among(tensors)
         tensors[:] = [x for x in tensors if id(x) not in arrays]
         rest = list(map(id, tensors))
 
         def with_rest(others: list[Any]) -> list[Any]:
             arrays.update(zip(rest, others, strict=True))
+            for key, origin in origins.items():
+                arrays[key] = ties.view_of(origin.is_detached, [arrays[id(x)] for x in parts[key]])
             return [arrays[key] for key in keys]
 
         return with_rest(

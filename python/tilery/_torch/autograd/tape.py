@@ -26,6 +26,9 @@ class Argument(NamedTuple):
 
 
 class Tape:
+    #: Whether what has no derivative can be read.
+    has_values = False
+
     def __init__(self) -> None:
         self.core = _core._Tape()
         #: By their bases.
