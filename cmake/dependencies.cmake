@@ -1,8 +1,21 @@
 # The CUDA driver, NVIDIA's libraries and OpenBLAS are loaded at run time, so none is looked for.
+function(tilery_is_llvm_19 result program)
+  execute_process(COMMAND ${program} --version OUTPUT_VARIABLE version)
+  if(NOT version MATCHES "^19\\.")
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+
 include(CheckLanguage)
 check_language(CXX)
 if(CMAKE_CXX_COMPILER)
   enable_language(CXX)
+  # With the compiler of a conda environment, that one's libraries come before the system's.
+  cmake_path(SET conda_prefix "$ENV{CONDA_PREFIX}")
+  cmake_path(IS_PREFIX conda_prefix ${CMAKE_CXX_COMPILER} is_condas)
+  if(conda_prefix AND is_condas)
+    list(APPEND CMAKE_PREFIX_PATH ${conda_prefix})
+  endif()
   find_package(fmt 9 QUIET)
   find_package(CLI11 QUIET)
   find_library(TILERY_SLEEF sleef)
@@ -13,7 +26,8 @@ if(CMAKE_CXX_COMPILER)
   find_library(TILERY_ZLIB z)
   find_library(TILERY_ZSTD zstd)
   # LLVM's own CMake package would also demand the headers of terminfo, libxml2, libedit and curl.
-  find_program(TILERY_LLVM_CONFIG llvm-config-19)
+  find_program(TILERY_LLVM_CONFIG NAMES llvm-config-19 llvm-config NAMES_PER_DIR
+               VALIDATOR tilery_is_llvm_19)
 endif()
 
 function(tilery_llvm_config result)
@@ -47,7 +61,8 @@ foreach(need IN LISTS needs)
 endforeach()
 if(missing)
   message(FATAL_ERROR "Tilery needs system packages that are missing. On Debian 12, run:\n"
-                      "  sudo apt-get install${missing}\n")
+                      "  sudo apt-get install${missing}\n"
+                      "Elsewhere, build in the conda-forge environment of environment.yml.\n")
 endif()
 
 find_package(Threads REQUIRED)

@@ -35,8 +35,15 @@ tilery_compile_by_folder(tilery_objects)
 
 # The sources with lanes, for each instruction set. Others would only add to the time of a build.
 set(objects $<TARGET_OBJECTS:tilery_objects>)
-set(instruction_sets avx512 avx2 fallback)
-set(highway_targets HWY_AVX3 HWY_AVX2 HWY_BASELINE_SCALAR)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  set(instruction_sets neon)
+  set(highway_targets HWY_NEON)
+  # Highway's functions ask for it, but nothing that the solvers call uses it.
+  set(lane_options -march=armv8-a+crypto)
+else()
+  set(instruction_sets avx512 avx2 fallback)
+  set(highway_targets HWY_AVX3 HWY_AVX2 HWY_BASELINE_SCALAR)
+endif()
 foreach(set highway_target IN ZIP_LISTS instruction_sets highway_targets)
   add_library(tilery_${set} OBJECT ${lane_sources})
   target_link_libraries(tilery_${set} PRIVATE tilery_private)
@@ -44,7 +51,7 @@ foreach(set highway_target IN ZIP_LISTS instruction_sets highway_targets)
     TILERY_INSTRUCTION_SET=${set} HWY_BASELINE_TARGETS=${highway_target} HWY_COMPILE_ONLY_STATIC)
   # The lanes are explicit, and GCC 12's vectoriser miscompiles the complex solver for scalar targets.
   target_compile_options(tilery_${set} PRIVATE
-    -ffunction-sections -fno-semantic-interposition -fno-tree-vectorize)
+    -ffunction-sections -fno-semantic-interposition -fno-tree-vectorize ${lane_options})
   list(APPEND objects $<TARGET_OBJECTS:tilery_${set}>)
 endforeach()
 

@@ -5,7 +5,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
 find_package(nanobind CONFIG REQUIRED PATHS ${nanobind_ROOT} NO_DEFAULT_PATH)
 
 # Links, so that an edit needs no build. Those of an earlier configure may dangle.
-file(GLOB_RECURSE links ${package}/*.py)
+file(GLOB_RECURSE links ${package}/*.py ${CMAKE_CURRENT_BINARY_DIR}/bare/*.so)
 file(REMOVE ${links} ${package}/py.typed)
 file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/tilery tilery/*.py)
 file(WRITE ${package}/py.typed "")
@@ -16,9 +16,13 @@ foreach(module IN LISTS modules)
 endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
-nanobind_add_module(tilery_core NB_DOMAIN tilery NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
+if(NOT TARGET Python::SABIModule)
+  # nanobind takes it as leave to use the stable ABI. On Linux it is the same, but needs CMake 3.26.
+  add_library(Python::SABIModule ALIAS Python::Module)
+endif()
+nanobind_add_module(tilery_core STABLE_ABI NB_DOMAIN tilery NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
 tilery_compile_by_folder(tilery_core)
-target_link_libraries(tilery_core PRIVATE tilery tilery_api)
+target_link_libraries(tilery_core PRIVATE tilery tilery_api ${CMAKE_DL_LIBS})
 # src/exit.cpp has the wrappers.
 foreach(symbol _ZN8nanobind6detail8is_aliveEv PyObject_Vectorcall PyObject_VectorcallMethod
         PyObject_CallObject PyObject_GetAttr PyObject_GetIter PyIter_Next PyNumber_Index
@@ -27,8 +31,20 @@ foreach(symbol _ZN8nanobind6detail8is_aliveEv PyObject_Vectorcall PyObject_Vecto
 endforeach()
 target_precompile_headers(tilery_core PRIVATE
   <nanobind/nanobind.h> ${PROJECT_SOURCE_DIR}/cmake/precompiled.h)
-set_target_properties(tilery_core PROPERTIES
-  OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN/../../lib)
+# Python would prefer the module that an earlier configure made for its very version.
+get_target_property(suffix tilery_core SUFFIX)
+file(GLOB others ${package}/_core.*.so)
+list(REMOVE_ITEM others ${package}/_core${suffix})
+if(others)
+  file(REMOVE ${others})
+endif()
+# It finds the library in a wheel, or in the build tree.
+set_target_properties(tilery_core PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package}
+  INSTALL_RPATH "$ORIGIN/_native/lib;$ORIGIN/../../lib")
+if(SKBUILD)
+  # LD_LIBRARY_PATH, which may lead to another libtilery, comes after this kind of path.
+  set_property(TARGET tilery_core tilery_cli APPEND PROPERTY LINK_OPTIONS LINKER:--disable-new-dtags)
+endif()
 file(MAKE_DIRECTORY ${package}/_native/bin)
 file(CREATE_LINK ../../../../bin/tilery ${package}/_native/bin/tilery SYMBOLIC)
 if(TILERY_SANITIZE)
@@ -40,7 +56,7 @@ endif()
 # to the module's classes. The signatures refer to _typing.
 set(bare ${CMAKE_CURRENT_BINARY_DIR}/bare)
 file(CONFIGURE OUTPUT ${bare}/tilery/__init__.py CONTENT "")
-foreach(name _core${NB_SUFFIX} _typing.py)
+foreach(name _core${suffix} _typing.py)
   file(CREATE_LINK ${package}/${name} ${bare}/tilery/${name} SYMBOLIC)
 endforeach()
 # The loader takes $ORIGIN from the link.
@@ -58,12 +74,14 @@ set(in_wheel COMPONENT wheel EXCLUDE_FROM_ALL)
 set(licenses DESTINATION tilery/_native/licenses ${in_wheel})
 install(TARGETS tilery_core DESTINATION tilery ${in_wheel})
 install(FILES ${stubs} ${package}/py.typed DESTINATION tilery ${in_wheel})
-install(PROGRAMS $<TARGET_FILE:tilery_cli> DESTINATION tilery/_native/bin ${in_wheel})
+install(TARGETS tilery_cli DESTINATION tilery/_native/bin ${in_wheel})
 install(PROGRAMS $<TARGET_FILE:tilery> RENAME $<TARGET_SONAME_FILE_NAME:tilery>
         DESTINATION tilery/_native/lib ${in_wheel})
+install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND [[${CMAKE_STRIP}]]
+  \"\${CMAKE_INSTALL_PREFIX}/tilery/_native/lib/$<TARGET_SONAME_FILE_NAME:tilery>\")" ${in_wheel})
 file(GLOB nanobind_license ${NB_DIR}-*.dist-info/licenses/LICENSE)
 install(FILES ${nanobind_license} RENAME nanobind.txt ${licenses})
 install(FILES ${NB_DIR}/ext/robin_map/include/tsl/robin_growth_policy.h RENAME robin_map.h ${licenses})
-install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND [[${Python_EXECUTABLE}]]
-  [[${CMAKE_CURRENT_SOURCE_DIR}/carry_libraries.py]] \"\${CMAKE_INSTALL_PREFIX}/tilery\"
-  [[${TILERY_LLVM_ARCHIVE}]] [[${CLI11_CONFIG}]])" ${in_wheel})
+# For scripts/add_notices.py.
+string(JOIN "\n" compiled_in ${TILERY_LLVM_ARCHIVE} ${CLI11_CONFIG})
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/compiled_in.txt "${compiled_in}\n")

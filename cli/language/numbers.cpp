@@ -3,6 +3,7 @@
 #include <cmath>
 #include <functional>
 #include <optional>
+#include <utility>
 
 #include "operators.h"
 #include "tilery/error.h"
@@ -30,6 +31,12 @@ T widen(const Scalar& number) {
     }
   };
   return std::visit(convert, number.value());
+}
+
+/// The nearest double and what that leaves, which order integers and floats without rounding.
+std::pair<double, Wide> exactly(const Scalar& number) {
+  const auto nearest = widen<double>(number);
+  return {nearest, holds<double>(number) ? 0 : widen<Wide>(number) - static_cast<Wide>(nearest)};
 }
 
 [[noreturn]] void overflow() { throw OverflowError("the integer result overflows 64 bits"); }
@@ -137,9 +144,8 @@ Scalar calculate(std::string_view symbol, const Scalar& a) {
 
 Scalar calculate(std::string_view symbol, const Scalar& a, const Scalar& b) {
   const bool is_complex = holds<Complex>(a) || holds<Complex>(b);
-  // A long double holds every integer and every float exactly.
   const auto truth = is_complex ? compare(symbol, widen<Complex>(a), widen<Complex>(b))
-                                : compare(symbol, widen<long double>(a), widen<long double>(b));
+                                : compare(symbol, exactly(a), exactly(b));
   if (truth) return *truth;
 
   const bool divides = symbol == "/" || symbol == "//" || symbol == "%";

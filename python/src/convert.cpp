@@ -117,9 +117,9 @@ std::int64_t to_integer(nb::handle value) { return checked_integer(value, PyExc_
 
 std::vector<std::int64_t> to_integers(nb::handle value) {
   if (PyTuple_Check(value.ptr())) {
-    std::vector<std::int64_t> numbers(PyTuple_GET_SIZE(value.ptr()));
+    std::vector<std::int64_t> numbers(Py_SIZE(value.ptr()));
     for (std::size_t i = 0; i < numbers.size(); ++i) {
-      numbers[i] = to_integer(PyTuple_GET_ITEM(value.ptr(), i));
+      numbers[i] = to_integer(PyTuple_GetItem(value.ptr(), i));
     }
     return numbers;
   }

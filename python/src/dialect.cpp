@@ -7,7 +7,7 @@
 namespace tilery::python {
 namespace {
 
-nb::handle dialect_variable;
+ContextVariable dialect_variable;
 /// Until one is spoken, a small operation need not ask.
 bool has_dialects = false;
 
@@ -31,21 +31,19 @@ bool are_ordinary(std::span<PyObject* const> operands) {
 
 nb::object current_dialect() {
   if (!has_dialects) return {};
-  PyObject* value = nullptr;
-  if (PyContextVar_Get(dialect_variable.ptr(), nullptr, &value) != 0) throw nb::python_error();
-  nb::object dialect = nb::steal(value);
+  nb::object dialect = dialect_variable.get();
   if (dialect.is_none()) dialect.reset();
   return dialect;
 }
 
 void bind_dialect(nb::module_& module) {
-  dialect_variable = PyContextVar_New("dialect", nullptr);
+  dialect_variable.create("dialect");
   module.def(
-      "_dialect_variable", [] { return dialect_variable; },
+      "_dialect_variable", [] { return dialect_variable.object(); },
       nb::sig("def _dialect_variable() -> typing.Any"));
   module.def("_expect_dialects", [] { has_dialects = true; });
   module.def("_are_ordinary", [](const nb::typed<nb::tuple, nb::any, nb::ellipsis>& operands) {
-    return are_ordinary({PySequence_Fast_ITEMS(operands.ptr()), operands.size()});
+    return are_ordinary(items_of(operands));
   });
 }
 

@@ -49,8 +49,8 @@ union Slot {
 auto match_keywords(const api::Function& function, int count, nb::handle names) {
   // More than these cannot all be right.
   std::array<std::string_view, api::max_parameters + 1> keywords;
-  const std::size_t kept = std::min<std::size_t>(PyTuple_GET_SIZE(names.ptr()), keywords.size());
-  for (std::size_t i = 0; i < kept; ++i) keywords[i] = to_text(PyTuple_GET_ITEM(names.ptr(), i));
+  const std::size_t kept = std::min<std::size_t>(Py_SIZE(names.ptr()), keywords.size());
+  for (std::size_t i = 0; i < kept; ++i) keywords[i] = to_text(PyTuple_GetItem(names.ptr(), i));
   return function.match(count, function.python_positions, {keywords.data(), kept});
 }
 
@@ -59,7 +59,7 @@ class Call {
  public:
   Call(const Binding& binding, PyObject* const* values, int count, PyObject* names)
       : binding_(binding),
-        context_({values, values + count + (names != nullptr ? PyTuple_GET_SIZE(names) : 0)}) {
+        context_({values, values + count + (names != nullptr ? Py_SIZE(names) : 0)}) {
     const api::Function& function = binding.function;
     const auto places = names != nullptr ? match_keywords(function, count, names)
                                          : function.match(count, function.python_positions, {});
@@ -153,7 +153,7 @@ class Call {
 };
 
 nb::object call_bound(const Binding& binding, PyObject* const* values, int count, PyObject* names) {
-  const std::span given(values, count + (names != nullptr ? PyTuple_GET_SIZE(names) : 0));
+  const std::span given(values, count + (names != nullptr ? Py_SIZE(names) : 0));
   if (binding.is_elementwise && std::ranges::any_of(given, is_uncounted)) {
     const auto call = [&](PyObject* const* wholes) {
       return call_bound(binding, wholes, count, names);

@@ -27,16 +27,18 @@ bool have_same_bits(double a, double b) {
 bool are_equal(PyObject* value, PyObject* expected) {
   if (value == expected) return true;
   if (Py_TYPE(value) != Py_TYPE(expected)) return false;
-  if (PyFloat_Check(value) || PyComplex_Check(value)) {
-    const Py_complex a = PyComplex_AsCComplex(value);
-    const Py_complex b = PyComplex_AsCComplex(expected);
-    return have_same_bits(a.real, b.real) && have_same_bits(a.imag, b.imag);
+  if (PyFloat_Check(value)) {
+    return have_same_bits(PyFloat_AsDouble(value), PyFloat_AsDouble(expected));
+  }
+  if (PyComplex_Check(value)) {
+    return have_same_bits(PyComplex_RealAsDouble(value), PyComplex_RealAsDouble(expected)) &&
+           have_same_bits(PyComplex_ImagAsDouble(value), PyComplex_ImagAsDouble(expected));
   }
   if (PyList_Check(value) || PyTuple_Check(value)) {
     // A comparison may let another thread change a list.
     for (Py_ssize_t i = 0; i < Py_SIZE(expected) && i < Py_SIZE(value); ++i) {
-      PyObject* const item = PySequence_Fast_GET_ITEM(value, i);
-      PyObject* const other = PySequence_Fast_GET_ITEM(expected, i);
+      PyObject* const item = item_of(value, i);
+      PyObject* const other = item_of(expected, i);
       if (item != other && !are_equal(nb::borrow(item).ptr(), other)) return false;
     }
     return Py_SIZE(value) == Py_SIZE(expected);
@@ -45,11 +47,11 @@ bool are_equal(PyObject* value, PyObject* expected) {
 }
 
 bool has_keys(PyObject* dict, PyObject* keys) {
-  if (PyDict_GET_SIZE(dict) != PyTuple_GET_SIZE(keys)) return false;
+  if (PyDict_Size(dict) != Py_SIZE(keys)) return false;
   PyObject* key = nullptr;
   for (Py_ssize_t place = 0, i = 0;
-       i < PyTuple_GET_SIZE(keys) && PyDict_Next(dict, &place, &key, nullptr) != 0; ++i) {
-    if (!are_equal(nb::borrow(key).ptr(), PyTuple_GET_ITEM(keys, i))) return false;
+       i < Py_SIZE(keys) && PyDict_Next(dict, &place, &key, nullptr) != 0; ++i) {
+    if (!are_equal(nb::borrow(key).ptr(), PyTuple_GetItem(keys, i))) return false;
   }
   return true;
 }
@@ -57,11 +59,11 @@ bool has_keys(PyObject* dict, PyObject* keys) {
 /// `recipe` has a function, and then the numbers of the values that it gets.
 nb::object applied(PyObject* recipe, const Findings& findings) {
   Few<PyObject*> operands;
-  for (Py_ssize_t i = 1; i < PyTuple_GET_SIZE(recipe); ++i) {
-    operands.push_back(findings.values[PyLong_AsSize_t(PyTuple_GET_ITEM(recipe, i))].ptr());
+  for (Py_ssize_t i = 1; i < Py_SIZE(recipe); ++i) {
+    operands.push_back(findings.values[PyLong_AsSize_t(PyTuple_GetItem(recipe, i))].ptr());
   }
   return nb::steal(
-      PyObject_Vectorcall(PyTuple_GET_ITEM(recipe, 0), operands.begin(), operands.size(), nullptr));
+      PyObject_Vectorcall(PyTuple_GetItem(recipe, 0), operands.begin(), operands.size(), nullptr));
 }
 
 template <class Choice, std::size_t Count>
@@ -130,10 +132,14 @@ nb::object Guards::fetch(const Guard& guard, const Findings& findings) {
     case Source::apply: return applied(key, findings);
     case Source::item: break;
   }
-  if (PyDict_Check(holder)) return nb::borrow(PyDict_GetItemWithError(holder, key));
-  if (PyTuple_Check(holder) || PyList_Check(holder)) {
+  // The exact types are quicker to test for.
+  const bool is_tuple = PyTuple_CheckExact(holder);
+  if (!is_tuple && (PyDict_CheckExact(holder) || PyDict_Check(holder))) {
+    return nb::borrow(PyDict_GetItemWithError(holder, key));
+  }
+  if (is_tuple || PyList_Check(holder) || PyTuple_Check(holder)) {
     const bool is_there = guard.position >= 0 && guard.position < Py_SIZE(holder);
-    return nb::borrow(is_there ? PySequence_Fast_GET_ITEM(holder, guard.position) : nullptr);
+    return nb::borrow(is_there ? item_of(holder, guard.position) : nullptr);
   }
   return nb::steal(PyObject_GetItem(holder, key));
 }

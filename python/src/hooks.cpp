@@ -28,11 +28,11 @@ nb::object quickly(PyObject* function, std::span<PyObject* const> operands) {
 
 nb::object forwarded(nb::handle hook, PyObject* self, PyObject* const* values, Py_ssize_t count,
                      PyObject* names) {
-  const nb::object method = nb::steal(PyMethod_New(hook.ptr(), self));
-  nb::object result =
-      nb::steal(method ? PyObject_Vectorcall(method.ptr(), values, count, names) : nullptr);
-  if (!result) throw nb::python_error();
-  return result;
+  Few<PyObject*> all;
+  all.push_back(self);
+  const Py_ssize_t given = count + (names != nullptr ? Py_SIZE(names) : 0);
+  for (PyObject* const value : std::span(values, given)) all.push_back(value);
+  return checked(PyObject_Vectorcall(hook.ptr(), all.begin(), count + 1, names));
 }
 
 /// (ufunc, method, *inputs, **options)
@@ -53,7 +53,7 @@ PyObject* function_hook(PyObject* self, PyObject* const* values, Py_ssize_t coun
     nb::object result;
     if (count == 4 && PyTuple_Check(values[2]) && PyDict_Check(values[3]) &&
         PyDict_Size(values[3]) == 0) {
-      result = quickly(values[0], {PySequence_Fast_ITEMS(values[2]), nb::len(values[2])});
+      result = quickly(values[0], items_of(values[2]));
     }
     return result ? result : forwarded(general_function_hook, self, values, count, names);
   });

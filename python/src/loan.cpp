@@ -69,7 +69,7 @@ class CallLoan {
   nb::list lend_addresses(const nb::list& items) {
     std::vector<Loan::Lent> lent;
     for (const nb::handle item : items) {
-      const auto part = [&](int place) { return nb::handle(PyTuple_GET_ITEM(item.ptr(), place)); };
+      const auto part = [&](int place) { return nb::handle(PyTuple_GetItem(item.ptr(), place)); };
       void* const first = PyLong_AsVoidPtr(part(1).ptr());
       const auto strides = to_integers(part(4));
       lent.push_back({borrow(first, to_dtype(part(2)), to_integers(part(3)),

@@ -21,12 +21,10 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 
 /// nanobind's type of functions is immutable to Python, but it is this module's own.
 void offer_signatures(nb::handle any_function) {
-  PyTypeObject* const type = Py_TYPE(any_function.ptr());
   const nb::object getter = nb::cpp_function([](nb::handle function) {
     return python_function("tilery._signatures", "signature_of")(function);
   });
-  nb::handle(type->tp_dict)["__signature__"] = nb::handle(&PyProperty_Type)(getter);
-  PyType_Modified(type);
+  set_member(any_function.type(), "__signature__", nb::handle(&PyProperty_Type)(getter));
 }
 
 }  // namespace

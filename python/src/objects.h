@@ -4,14 +4,13 @@
 
 #include <utility>
 
+#include "abi.h"
 #include "interpreter.h"
 #include "tilery/array.h"
 
 // What Python's Tensor, DType and Device hold. The library's own types are converted, not bound, so
 // that a function which takes a dtype also takes NumPy's, or its name.
 namespace tilery::python {
-
-namespace nb = nanobind;
 
 struct Uncounted;
 

@@ -20,7 +20,7 @@ std::optional<Array> at_once(const SmallFunction& function, std::span<PyObject* 
       term.number = PyLong_AsLongLongAndOverflow(value, &overflow);
       if (overflow != 0) return std::nullopt;
     } else if (PyFloat_CheckExact(value)) {
-      term.number = PyFloat_AS_DOUBLE(value);
+      term.number = PyFloat_AsDouble(value);
     } else if (is_plain_number(value)) {
       term.number = to_scalar(value, float64);
     } else {

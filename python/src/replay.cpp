@@ -63,10 +63,9 @@ class Replay {
 
  private:
   static nb::object tuple_of(std::span<const nb::object> items) {
-    nb::object tuple = nb::steal(PyTuple_New(std::ssize(items)));
-    if (!tuple) throw nb::python_error();
+    nb::object tuple = checked(PyTuple_New(std::ssize(items)));
     for (Py_ssize_t i = 0; const nb::object& item : items) {
-      PyTuple_SET_ITEM(tuple.ptr(), i++, Py_NewRef(item ? item.ptr() : Py_None));
+      PyTuple_SetItem(tuple.ptr(), i++, Py_NewRef(item ? item.ptr() : Py_None));
     }
     return tuple;
   }
@@ -78,23 +77,29 @@ class Replay {
   nb::handle finish_;
 };
 
+/// It frees nothing, so no other thread can come between its steps.
+void move_to_front(PyObject* list, Py_ssize_t place) {
+  for (; place > 0; --place) {
+    PyObject* const earlier = Py_NewRef(PyList_GetItem(list, place - 1));
+    PyList_SetItem(list, place - 1, Py_NewRef(PyList_GetItem(list, place)));
+    PyList_SetItem(list, place, earlier);
+  }
+}
+
 nb::object replay_first_match(nb::handle replays, nb::handle args, nb::handle kwargs,
                               nb::handle captures) {
   const auto run_plainly = [&] { return captures.attr("run_plainly")(args, kwargs); };
   if (call_rules.exports_are_views || !Program::can_replay()) return run_plainly();
   PyObject* const list = replays.ptr();
   // Other threads may change the list at any guard.
-  for (Py_ssize_t i = 0; i < PyList_GET_SIZE(list); ++i) {
-    const nb::object held = nb::borrow(PyList_GET_ITEM(list, i));
+  for (Py_ssize_t i = 0; i < Py_SIZE(list); ++i) {
+    const nb::object held = nb::borrow(PyList_GetItem(list, i));
     const Replay& replay = *nb::inst_ptr<Replay>(held);
     nb::object result;
     {
       Findings findings(args, kwargs);
       if (!replay.matches(findings)) continue;
-      if (i < PyList_GET_SIZE(list)) {
-        PyObject** const items = PySequence_Fast_ITEMS(list);
-        std::rotate(items, items + i, items + i + 1);
-      }
+      if (i < Py_SIZE(list)) move_to_front(list, i);
       if (replay.has_program()) result = replay.run(findings);
     }
     if (!replay.has_program()) {

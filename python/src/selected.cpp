@@ -1,7 +1,5 @@
 #include "selected.h"
 
-#include <frameobject.h>
-
 #include "convert.h"
 #include "dialect.h"
 #include "module.h"
@@ -19,12 +17,12 @@ std::shared_ptr<const Uncounted> uncounted_in(nb::handle value) {
 /// Of the running line. Its frame is a stand-in, since the real one would keep its tensors alive.
 nb::object traceback_of_line() {
   PyFrameObject* const frame = PyEval_GetFrame();
-  if (frame == nullptr) return {};
+  static const auto new_frame =
+      unstable_function<PyObject*(PyThreadState*, PyObject*, PyObject*, PyObject*)>("PyFrame_New");
+  if (frame == nullptr || new_frame == nullptr) return {};
   const nb::object code = nb::steal(reinterpret_cast<PyObject*>(PyFrame_GetCode(frame)));
-  const nb::object stand_in = nb::steal(reinterpret_cast<PyObject*>(
-      PyFrame_New(PyThreadState_Get(), reinterpret_cast<PyCodeObject*>(code.ptr()),
-                  PyEval_GetGlobals(), nullptr)));
-  if (!stand_in) throw nb::python_error();
+  const nb::object stand_in =
+      checked(new_frame(PyThreadState_Get(), code.ptr(), PyEval_GetGlobals(), nullptr));
   return nb::handle(&PyTraceBack_Type)(nb::none(), stand_in, -1, PyFrame_GetLineNumber(frame));
 }
 
@@ -114,7 +112,7 @@ nb::object on_uncounted(std::span<PyObject* const> operands, const Elementwise& 
   nb::object result;
   // The error will come again, and name the shapes that the user knows.
   try {
-    result = function(PySequence_Fast_ITEMS(wholes.ptr()));
+    result = function(items_of(wholes).begin());
   } catch (const Error&) {
     return {};
   } catch (const nb::python_error& error) {
@@ -142,7 +140,7 @@ void bind_selected(nb::module_& module) {
   module.def(
       "_on_uncounted",
       [](nb::handle function, const nb::tuple& operands) -> nb::object {
-        const std::span given(PySequence_Fast_ITEMS(operands.ptr()), operands.size());
+        const auto given = items_of(operands);
         if (std::ranges::none_of(given, is_uncounted)) return nb::none();
         const nb::object result = on_uncounted(given, [&](PyObject* const* wholes) {
           nb::list all;

@@ -99,9 +99,9 @@ Subscript::Subscript(nb::handle key) {
     picks_[count_++] = pick_of(key);
     return;
   }
-  const auto count = static_cast<std::size_t>(PyTuple_GET_SIZE(key.ptr()));
+  const auto count = static_cast<std::size_t>(Py_SIZE(key.ptr()));
   if (count > picks_.size()) throw IndexError(std::to_string(count) + " indices are too many");
-  for (; count_ < count; ++count_) picks_[count_] = pick_of(PyTuple_GET_ITEM(key.ptr(), count_));
+  for (; count_ < count; ++count_) picks_[count_] = pick_of(PyTuple_GetItem(key.ptr(), count_));
 }
 
 Pick Subscript::pick_of(nb::handle entry) {

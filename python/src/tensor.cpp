@@ -100,11 +100,9 @@ PyObject* method_of_arrays(PyObject* self, void* method) noexcept {
 /// Libraries tell a number from an array by whether it has such a method. The slot stays.
 void hide_from_scalars(const char* name) {
   auto* const type = reinterpret_cast<PyTypeObject*>(tensor_class.ptr());
-  const nb::handle members = type->tp_dict;
   auto* const getter = new PyGetSetDef{name, method_of_arrays, nullptr, nullptr,
-                                       nb::object(members[name]).release().ptr()};
-  members[name] = nb::steal(PyDescr_NewGetSet(type, getter));
-  PyType_Modified(type);
+                                       nb::object(members_of(tensor_class)[name]).release().ptr()};
+  set_member(tensor_class, name, checked(PyDescr_NewGetSet(type, getter)));
 }
 
 std::string representation(const Tensor& x) {
@@ -126,10 +124,9 @@ using Integers = nb::typed<nb::tuple, int, nb::ellipsis>;
 
 nb::object shape_of(Self self) {
   const Layout& layout = array_of(self).layout();
-  nb::object shape = nb::steal(PyTuple_New(layout.rank()));
-  if (!shape) throw nb::python_error();
+  nb::object shape = checked(PyTuple_New(layout.rank()));
   for (int axis = 0; axis < layout.rank(); ++axis) {
-    PyTuple_SET_ITEM(shape.ptr(), axis, nb::int_(layout.axes()[axis].extent).release().ptr());
+    PyTuple_SetItem(shape.ptr(), axis, nb::int_(layout.axes()[axis].extent).release().ptr());
   }
   return shape;
 }

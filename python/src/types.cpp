@@ -55,9 +55,7 @@ void pass_for_numpys(nb::handle type) {
     const bool has_none = nb::cast<const DTypeObject&>(self).dtype == bfloat16;
     return nb::borrow(has_none ? self.type() : in_numpy(self).type());
   });
-  auto* const object = reinterpret_cast<PyTypeObject*>(type.ptr());
-  nb::handle(object->tp_dict)["__class__"] = nb::handle(&PyProperty_Type)(getter);
-  PyType_Modified(object);
+  set_member(type, "__class__", nb::handle(&PyProperty_Type)(getter));
 }
 
 void bind_dtype(nb::module_& module) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <limits>
+#include <optional>
 
 #include "core/fail.h"
 
@@ -46,32 +46,50 @@ DType narrowest(Kind kind, int part_size) {
   return kind == Kind::complex ? complex128 : float64;
 }
 
-using Wide = long double;
-static_assert(std::numeric_limits<Wide>::digits >= 64, "must hold every int64 and double");
+/// Holds every integer of every dtype.
+__extension__ using Whole = __int128;
 
-std::complex<Wide> widen(const Scalar& number) {
-  return std::visit([](auto value) { return std::complex<Wide>(value); }, number.value());
+/// Nothing for a float or a complex number.
+std::optional<Whole> whole_of(const Scalar& number) {
+  const auto convert = []<class T>(T value) -> std::optional<Whole> {
+    if constexpr (std::is_integral_v<T>) return value;
+    return std::nullopt;
+  };
+  return std::visit(convert, number.value());
 }
 
-int side_of(Wide value, DType dtype) {
+int side_of(Whole value, DType dtype) {
   const bool is_signed = kind_of(dtype) == Kind::signed_integer;
-  const auto highest = static_cast<Wide>(UINT64_MAX >> (64 - 8 * itemsize(dtype) + is_signed));
+  const Whole highest = UINT64_MAX >> (64 - 8 * itemsize(dtype) + is_signed);
   if (value > highest) return 1;
   return value < (is_signed ? -highest - 1 : 0) ? -1 : 0;
 }
 
-std::uint64_t integer_bits(std::string_view operation, Wide value, DType dtype) {
+std::uint64_t integer_bits(std::string_view operation, Whole value, DType dtype) {
+  if (side_of(value, dtype) != 0) {
+    fail<OverflowError>("{}: {} is out of range for {}", operation, value, name(dtype));
+  }
+  return static_cast<std::uint64_t>(value) & (UINT64_MAX >> (64 - 8 * itemsize(dtype)));
+}
+
+std::uint64_t integer_bits(std::string_view operation, double value, DType dtype) {
   if (std::isnan(value)) fail<ValueError>("{}: NaN cannot become {}", operation, name(dtype));
-  const Wide whole = std::trunc(value);
-  if (side_of(whole, dtype) != 0) {
+  if (std::abs(value) >= 0x1p64 || side_of(static_cast<Whole>(value), dtype) != 0) {
     fail<OverflowError>("{}: {:.20g} is out of range for {}", operation, value, name(dtype));
   }
-  const auto magnitude = static_cast<std::uint64_t>(std::abs(whole));
-  return (whole < 0 ? -magnitude : magnitude) & (UINT64_MAX >> (64 - 8 * itemsize(dtype)));
+  return integer_bits(operation, static_cast<Whole>(value), dtype);
+}
+
+/// A double that rounds to a narrower float as `value` does: one bit stands for all that it loses.
+double before_rounding(Whole value) {
+  auto size = static_cast<std::uint64_t>(value < 0 ? -value : value);
+  constexpr std::uint64_t lost = (1 << 11) - 1;
+  if (size >> 53 != 0 && (size & lost) != 0) size = (size & ~lost) | (lost + 1);
+  return value < 0 ? -static_cast<double>(size) : static_cast<double>(size);
 }
 
 /// Rounds to nearest even in a 16-bit IEEE format.
-std::uint64_t half_bits(Wide value, int fraction_bits) {
+std::uint64_t half_bits(double value, int fraction_bits) {
   const std::uint64_t sign = std::signbit(value) ? 0x8000 : 0;
   const std::uint64_t infinity = 0x7fffU >> fraction_bits << fraction_bits;
   if (std::isnan(value)) return sign | infinity | 1U << (fraction_bits - 1);
@@ -85,9 +103,9 @@ std::uint64_t half_bits(Wide value, int fraction_bits) {
   return sign | std::min(field + significand, infinity);
 }
 
-std::uint64_t real_bits(Wide value, DType dtype) {
+std::uint64_t real_bits(double value, DType dtype) {
   if (dtype == float32) return std::bit_cast<std::uint32_t>(static_cast<float>(value));
-  if (dtype == float64) return std::bit_cast<std::uint64_t>(static_cast<double>(value));
+  if (dtype == float64) return std::bit_cast<std::uint64_t>(value);
   return half_bits(value, dtype == float16 ? 10 : 7);
 }
 
@@ -134,33 +152,23 @@ DType result_type(DType tensor, const Scalar& number) {
 }
 
 int side_of_range(const Scalar& number, DType dtype) {
-  if (!is_integer(dtype) || !is_integer(default_dtype(number))) return 0;
-  const auto* whole = std::get_if<std::int64_t>(&number.value());
-  if (whole != nullptr && *whole >= 0 && *whole <= INT8_MAX) return 0;
-  return side_of(widen(number).real(), dtype);
+  const auto whole = whole_of(number);
+  return whole && is_integer(dtype) ? side_of(*whole, dtype) : 0;
 }
 
 ElementBits to_bits(std::string_view operation, const Scalar& number, DType dtype) {
-  // The commonest cases, since wide arithmetic costs as much as a small operation.
-  if (const auto* real = std::get_if<double>(&number.value());
-      real != nullptr && dtype == float64) {
-    return {std::bit_cast<std::uint64_t>(*real), 0};
+  auto value = std::visit([](auto x) { return std::complex<double>(x); }, number.value());
+  if (dtype == bool_) return {value != 0.0, 0};
+  if (const auto whole = whole_of(number)) {
+    if (is_integer(dtype)) return {integer_bits(operation, *whole, dtype), 0};
+    if (real_dtype(dtype) != float64) value = before_rounding(*whole);
   }
-  if (const auto* whole = std::get_if<std::int64_t>(&number.value())) {
-    const bool is_plain =
-        *whole >= 0 && is_integer(dtype) && *whole >> (8 * itemsize(dtype) - 1) == 0;
-    if (is_plain || dtype == int64) return {static_cast<std::uint64_t>(*whole), 0};
-    if (dtype == float64) return {std::bit_cast<std::uint64_t>(static_cast<double>(*whole)), 0};
-  }
-  const std::complex<Wide> value = widen(number);
-  if (dtype == bool_) return {value != Wide{0}, 0};
   if (kind_of(dtype) == Kind::complex) {
     return {real_bits(value.real(), real_dtype(dtype)), real_bits(value.imag(), real_dtype(dtype))};
   }
   if (default_dtype(number) == complex128) {
-    fail<TypeError>("{}: the complex number ({}{:+}j) cannot become {}", operation,
-                    static_cast<double>(value.real()), static_cast<double>(value.imag()),
-                    name(dtype));
+    fail<TypeError>("{}: the complex number ({}{:+}j) cannot become {}", operation, value.real(),
+                    value.imag(), name(dtype));
   }
   if (is_integer(dtype)) return {integer_bits(operation, value.real(), dtype), 0};
   return {real_bits(value.real(), dtype), 0};

@@ -205,9 +205,7 @@ class CpuBackend final : public runtime::Backend {
 
   void require() const override {}
   std::string description() const override {
-    const int bytes = host().vector_bytes;
-    const auto* below_avx512 = bytes == 32 ? "AVX2" : "SSE2";
-    return fmt::format("{}, {}", host().name, bytes == 64 ? "AVX-512" : below_avx512);
+    return fmt::format("{}, {}", host().name, host().instruction_set);
   }
   runtime::BufferPtr allocate(std::int64_t bytes) const override {
     return runtime::allocate_host(bytes);

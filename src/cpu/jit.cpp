@@ -13,6 +13,7 @@
 #include <llvm/IR/OptBisect.h>
 
 #include <algorithm>
+#include <array>
 #include <string_view>
 #include <utility>
 
@@ -65,9 +66,17 @@ LLVMMemoryBufferRef copy_to_buffer(const std::string& bytes) {
 
 struct Target {
   Host host;
+  /// What LLVM compiles for.
+  std::string processor;
   std::string features;
 };
 
+#ifdef __aarch64__
+/// LLVM would take a processor's name as leave to use SVE, which the system may have turned off.
+Target widest_target(int /*most_bytes*/) {
+  return {{take_text(LLVMGetHostCPUName()), "NEON", 16}, "generic", "+neon"};
+}
+#else
 int widest_vector_bytes(const std::string& features) {
   const auto has = [list = features + ','](const char* feature) {
     return list.find(fmt::format("+{},", feature)) != std::string::npos;
@@ -85,18 +94,28 @@ bool has_slow_gathers(std::string_view processor) {
                              [&](const char* name) { return processor.starts_with(name); });
 }
 
+Target widest_target(int most_bytes) {
+  std::string features = take_text(LLVMGetHostCPUFeatures());
+  std::string name = take_text(LLVMGetHostCPUName());
+  if (has_slow_gathers(name)) features += ",+prefer-no-gather";
+  int bytes = widest_vector_bytes(features);
+  if (most_bytes < bytes) {
+    bytes = most_bytes;
+    name = bytes == 32 ? "x86-64-v3" : "x86-64";
+    features.clear();
+  }
+  constexpr std::array instruction_sets{"SSE2", "AVX2", "AVX-512"};
+  return {{name, instruction_sets.at(bytes / 32), bytes}, name, features};
+}
+#endif
+
 /// TILERY_VECTOR_BYTES stands in an older processor for this one.
 Target detect_target() {
   const auto limit = runtime::environment_variable("TILERY_VECTOR_BYTES").value_or("64");
   if (limit != "16" && limit != "32" && limit != "64") {
     fail<ValueError>("TILERY_VECTOR_BYTES must be 16, 32 or 64, not '{}'", limit);
   }
-  const std::string features = take_text(LLVMGetHostCPUFeatures());
-  const int widest = widest_vector_bytes(features);
-  const int bytes = std::min(widest, std::stoi(limit));
-  if (bytes < widest) return {{bytes == 32 ? "x86-64-v3" : "x86-64", bytes}, ""};
-  const std::string name = take_text(LLVMGetHostCPUName());
-  return {{name, bytes}, has_slow_gathers(name) ? features + ",+prefer-no-gather" : features};
+  return widest_target(std::stoi(limit));
 }
 
 const Target& target() {
@@ -111,7 +130,7 @@ auto create_machine() {
   check_call("find this processor", LLVMGetTargetFromTriple, LLVM_HOST_TRIPLE, &architecture);
   // Its default options fuse a multiplication and an addition only where the IR asks for that.
   return Owned<LLVMTargetMachineRef, LLVMDisposeTargetMachine>(LLVMCreateTargetMachine(
-      architecture, LLVM_HOST_TRIPLE, target().host.name.c_str(), target().features.c_str(),
+      architecture, LLVM_HOST_TRIPLE, target().processor.c_str(), target().features.c_str(),
       LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall));
 }
 
@@ -257,7 +276,7 @@ class Linker {
 
 runtime::KernelCache::Toolchain start_llvm() {
   std::string identity = fmt::format("LLVM {} {} {} {} {}", LLVM_VERSION_STRING, LLVM_HOST_TRIPLE,
-                                     target().host.name, target().features, passes);
+                                     target().processor, target().features, passes);
   LLVMInitializeNativeTarget();
   LLVMInitializeNativeAsmPrinter();
   return {.identity = std::move(identity),

@@ -17,7 +17,8 @@ inline constexpr int line_bytes = 64;
 
 /// What generated code may assume of this processor.
 struct Host {
-  std::string name;       ///< LLVM's, such as "znver3"
+  std::string name;  ///< LLVM's, such as "znver3"
+  std::string_view instruction_set;
   int vector_bytes = 16;  ///< 64 with AVX-512 (F, BW, DQ and VL), 32 with AVX2 and FMA
 };
 

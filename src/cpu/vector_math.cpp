@@ -14,12 +14,17 @@
   X(atan, u10) X(atan2, u10) X(sinh, u10) X(cosh, u10) X(tanh, u10) X(asinh, u10)         \
   X(acosh, u10) X(atanh, u10) X(erf, u10) X(hypot, u05) X(fmod, )
 
-// Float and double for 16, 32 and 64 bytes. The plain variants pick an algorithm by looking at all
-// lanes; these do not.
+// Float and double for each width, from 16 bytes up. The plain variants pick an algorithm by
+// looking at all lanes; these do not.
+#ifdef __aarch64__
+#define TILERY_VARIANTS(X, f, bound) \
+  X(Sleef_finz_##f##f4_##bound##advsimd) X(Sleef_finz_##f##d2_##bound##advsimd)
+#else
 #define TILERY_VARIANTS(X, f, bound)                                      \
   X(Sleef_cinz_##f##f4_##bound##sse2) X(Sleef_cinz_##f##d2_##bound##sse2) \
   X(Sleef_finz_##f##f8_##bound##avx2) X(Sleef_finz_##f##d4_##bound##avx2) \
   X(Sleef_finz_##f##f16_##bound##avx512f) X(Sleef_finz_##f##d8_##bound##avx512f)
+#endif
 // clang-format on
 
 // sleef.h declares only the widths that this file is compiled for, and addresses need no types.
@@ -91,9 +96,11 @@ std::vector<RuntimeSymbol> runtime_symbols() {
       symbol("truncf", truncf),
       symbol("rintf", rintf),
       symbol("roundevenf", roundevenf),
+#ifdef __x86_64__
       symbol("__extendhfsf2", cast_to<float, _Float16>),
       symbol("__truncsfhf2", cast_to<_Float16, float>),
       symbol("__truncdfhf2", cast_to<_Float16, double>),
+#endif
   };
   for (const LibraryCall& call : library_calls) {
     for (const scalar::Type type : {scalar::Type::f32, scalar::Type::f64}) {

@@ -1,15 +1,22 @@
 #include "runtime/crew.h"
 
-#include <linux/futex.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <chrono>
 #include <climits>
 #include <system_error>
 
+#include "runtime/linux/system.h"
+
 namespace tilery::runtime {
 namespace {
+
+/// Tells the processor that this thread is only waiting.
+void relax() {
+#ifdef __aarch64__
+  asm volatile("isb");
+#else
+  __builtin_ia32_pause();
+#endif
+}
 
 /// Spins, then lets others have the core, and in the end advises sleep.
 class Patience {
@@ -18,7 +25,7 @@ class Patience {
     using namespace std::chrono_literals;
     const auto waited = std::chrono::steady_clock::now() - start_;
     if (waited < 20us) {
-      __builtin_ia32_pause();
+      relax();
     } else {
       std::this_thread::yield();
     }
@@ -82,14 +89,14 @@ void Crew::await_round_after(std::uint32_t round) {
   for (Patience patience; round_ == round;) {
     if (patience.lasts()) continue;
     ++sleepers_;
-    syscall(SYS_futex, &round_, FUTEX_WAIT_PRIVATE, round, nullptr);
+    sleep_while_equal(round_, round);
     --sleepers_;
   }
 }
 
 void Crew::begin_round(int sleepers_to_wake) {
   ++round_;
-  if (sleepers_ > 0) syscall(SYS_futex, &round_, FUTEX_WAKE_PRIVATE, sleepers_to_wake);
+  if (sleepers_ > 0) wake_sleepers(round_, sleepers_to_wake);
 }
 
 }  // namespace tilery::runtime

@@ -17,6 +17,7 @@
 #include "core/checked.h"
 #include "core/immovable.h"
 #include "runtime/environment.h"
+#include "runtime/linux/system.h"
 #include "tilery/evaluation.h"
 
 // An entry is the file "<key>.kernel": the digest of its key and contents, then the contents.
@@ -74,7 +75,7 @@ bool is_entry_name(std::string_view name) {
 /// No other writer's, and shaped like an entry's, so that what a crash leaves is evicted in time.
 std::string draft_name(Digest key) {
   const auto now = std::chrono::system_clock::now().time_since_epoch().count();
-  return entry_name(digest(fmt::format("{} {}", gettid(), now), key));
+  return entry_name(digest(fmt::format("{} {}", thread_number(), now), key));
 }
 
 std::int64_t bytes_on_disk(std::int64_t size) {

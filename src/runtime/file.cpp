@@ -13,6 +13,7 @@
 #include <system_error>
 #include <utility>
 
+#include "runtime/linux/system.h"
 #include "runtime/supervision.h"
 #include "tilery/error.h"
 
@@ -73,7 +74,7 @@ std::shared_ptr<File> File::temporary(const std::filesystem::path& folder, bool 
                                       std::string failure) {
   std::shared_ptr<File> file(new File(std::move(failure)));
   // Network file systems have no unnamed files.
-  if (!needs_name) file->descriptor_ = open_file(folder / ".", O_RDWR | O_TMPFILE);
+  if (!needs_name) file->descriptor_ = open_unnamed(folder);
   if (file->descriptor_ < 0) {
     remove_leftovers(folder);
     const auto name = new_name(folder);
@@ -100,8 +101,7 @@ void File::prepare_to_publish(const std::filesystem::path& target) {
     flush();
   } else {
     const auto name = new_name(target.parent_path());
-    const auto self = fmt::format("/proc/self/fd/{}", descriptor_);
-    check(::linkat(AT_FDCWD, self.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0);
+    check(give_name(descriptor_, name));
     temporary_name_ = name;
   }
 }

@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
-#include <fstream>
-#include <string>
 #include <vector>
 
 #include "core/checked.h"
@@ -15,13 +13,13 @@
 #include "runtime/fork.h"
 #include "runtime/guard_pages.h"
 #include "runtime/immortal.h"
-#include "runtime/machine_memory.h"
+#include "runtime/linux/machine_memory.h"
+#include "runtime/linux/system.h"
 
 namespace tilery::runtime {
 namespace {
 
 constexpr std::int64_t mib = 1 << 20;
-constexpr std::int64_t page = 4096;
 constexpr std::int64_t huge_page = 2 * mib;
 
 /// Smaller buffers come from malloc.
@@ -35,7 +33,7 @@ constexpr std::int64_t peak_allowance = 64 * mib;
 constexpr std::int64_t bytes_between_measurements = 64 * mib;
 
 // Arrays that all start on a huge page would compete for the same cache sets, element by element.
-constexpr std::int64_t stagger_step = page + std::int64_t{17} * buffer_alignment;
+constexpr std::int64_t stagger_step = 4096 + std::int64_t{17} * buffer_alignment;
 constexpr unsigned stagger_count = 8;
 
 struct Block {
@@ -60,7 +58,7 @@ std::byte* map_huge_pages(std::int64_t bytes) {
   std::byte* start = static_cast<std::byte*>(mapped) + padding;
   unmap(start - padding, padding);
   unmap(start + bytes, huge_page - padding);
-  madvise(start, static_cast<std::size_t>(bytes), MADV_HUGEPAGE);
+  advise_pages(start, bytes, PageAdvice::huge);
   return start;
 }
 
@@ -137,7 +135,7 @@ constinit Immortal<BlockCache> cache;
 void allocate_large(Buffer& buffer) {
   const std::int64_t bytes = buffer.bytes;
   const std::int64_t most = saturating_add(bytes, stagger_step * (stagger_count - 1));
-  Block block{.bytes = saturating_mul(ceil_div(most, page), page)};
+  Block block{.bytes = saturating_mul(ceil_div(most, page_bytes()), page_bytes())};
   block.start = cache->take(block.bytes);
   if (block.start == nullptr) {
     require_host_memory(bytes);
@@ -216,14 +214,9 @@ void require_host_memory(std::int64_t bytes) {
 }
 
 std::int64_t spare_host_memory() {
-  const std::int64_t unused =
-      std::min(usable_memory_bytes() - cache->live_bytes(), MachineMemory::get().free_bytes());
-  std::ifstream figures("/proc/meminfo");
-  for (std::string word; figures >> word;) {
-    std::int64_t kib = 0;
-    if (word == "MemAvailable:" && figures >> kib) return std::min(unused, kib * 1024);
-  }
-  return unused;
+  const MachineMemory& machine = MachineMemory::get();
+  return std::min({machine.usable_bytes() - cache->live_bytes(), machine.free_bytes(),
+                   machine.available_bytes()});
 }
 
 void release_cached_host_memory() { cache->clear(); }

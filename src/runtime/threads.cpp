@@ -1,7 +1,6 @@
 #include "runtime/threads.h"
 
 #include <pthread.h>
-#include <sched.h>
 
 #include <algorithm>
 #include <atomic>
@@ -13,9 +12,10 @@
 #include <vector>
 
 #include "core/fail.h"
-#include "runtime/control_groups.h"
 #include "runtime/crew.h"
 #include "runtime/environment.h"
+#include "runtime/linux/control_groups.h"
+#include "runtime/linux/system.h"
 #include "runtime/supervision.h"
 #include "tilery/evaluation.h"
 #include "tilery/kernel/partition.h"
@@ -23,16 +23,10 @@
 namespace tilery {
 namespace {
 
-constexpr int max_threads = CPU_SETSIZE;
+constexpr int max_threads = 1024;
 
 /// 0 until it is first asked for or set.
 constinit std::atomic<int> chosen_count = 0;
-
-int core_count() {
-  cpu_set_t cores;
-  // It fails only on a machine with more cores than the set holds.
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : max_threads;
-}
 
 std::optional<int> parse_thread_count(std::string_view text) {
   int count = 0;
@@ -53,7 +47,8 @@ int default_count() {
   const std::string levels = runtime::environment_variable("OMP_NUM_THREADS").value_or("");
   const int wanted = parse_thread_count(levels.substr(0, levels.find(','))).value_or(max_threads);
   return static_cast<int>(
-      std::min<std::int64_t>({core_count(), wanted, runtime::cpu_quota().value_or(max_threads)}));
+      std::min<std::int64_t>({runtime::core_count().value_or(max_threads), wanted,
+                              runtime::cpu_quota().value_or(max_threads)}));
 }
 
 /// Consecutive tasks. A thread does those of its own share first, so that it reads on in memory.

@@ -164,7 +164,7 @@ constexpr double shift = 0x1.62e6p-1;
 
 /// e^x / 2, from e^(x - shift). SLEEF's exp, sinh and cosh overflow too soon.
 Value half_exp(Value shifted_exp) {
-  const auto correction = static_cast<double>(std::expm1(shift - std::numbers::ln2_v<long double>));
+  constexpr double correction = 0x1.d0112eb0202d6p-17;  // e^shift / 2 - 1
   return fma(shifted_exp, correction, shifted_exp);
 }
 

@@ -10,11 +10,12 @@
 namespace tilery::scalar {
 namespace {
 
-std::uint64_t literal_bits(Type type, long double literal) {
+template <class Number>
+std::uint64_t literal_bits(Type type, Number literal) {
   if (type == Type::boolean) return literal != 0;
   if (type == Type::f32) return std::bit_cast<std::uint32_t>(static_cast<float>(literal));
   if (type == Type::f64) return std::bit_cast<std::uint64_t>(static_cast<double>(literal));
-  const auto magnitude = static_cast<std::uint64_t>(std::abs(literal));
+  const auto magnitude = static_cast<std::uint64_t>(literal < 0 ? -literal : literal);
   return (literal < 0 ? -magnitude : magnitude) & (UINT64_MAX >> (64 - 8 * size_of(type)));
 }
 
@@ -46,9 +47,10 @@ Values Tracer::input(DType dtype) {
 }
 
 Value Tracer::constant(Type type, Value literal) {
-  return record({.kind = Instruction::Kind::constant,
-                 .type = type,
-                 .bits = literal_bits(type, literal.literal_)});
+  return record(
+      {.kind = Instruction::Kind::constant,
+       .type = type,
+       .bits = std::visit([&](auto x) { return literal_bits(type, x); }, literal.literal_)});
 }
 
 Values Tracer::constant(DType dtype, const ElementBits& bits) {

@@ -5,6 +5,7 @@
 #include <map>
 #include <tuple>
 #include <type_traits>
+#include <variant>
 #include <vector>
 
 #include "core/dtype.h"
@@ -21,7 +22,7 @@ class Value {
  public:
   template <class T>
     requires std::is_arithmetic_v<T>
-  Value(T literal) : literal_(static_cast<long double>(literal)) {}
+  Value(T literal) : literal_(std::conditional_t<std::is_integral_v<T>, Whole, double>(literal)) {}
 
   /// Not for literals, like the two that follow.
   Type type() const;
@@ -32,12 +33,13 @@ class Value {
 
  private:
   friend class Tracer;
+  __extension__ using Whole = __int128;
 
   Value(Tracer* tracer, int index) : tracer_(tracer), index_(index) {}
 
   Tracer* tracer_ = nullptr;
   int index_ = 0;
-  long double literal_ = 0;
+  std::variant<double, Whole> literal_;
 };
 
 using Values = std::vector<Value>;

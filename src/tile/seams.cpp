@@ -55,25 +55,25 @@ std::set<Cut> find_cuts(const index::Map& map, const Box& tile) {
 }
 
 /// Of the slice by intervals alone, which is quick enough to rank cuts.
-long double rough_volume(const index::Map& map, const Box& tile) {
+double rough_volume(const index::Map& map, const Box& tile) {
   const index::Extents sizes = sizes_of(tile);
-  long double volume = 1;
+  double volume = 1;
   for (const index::Expr& expr : map) {
     const auto [low, high] = index::range(index::restrict_to(expr, offsets_of(tile), sizes), sizes);
-    volume *= static_cast<long double>(high) - low + 1;
+    volume *= static_cast<double>(high) - low + 1;
   }
   return volume;
 }
 
-long double volume(const index::Map& map, const Box& tile) {
-  long double product = 1;
+double volume(const index::Map& map, const Box& tile) {
+  double product = 1;
   for (const Piece& piece : slice(map, tile)) product *= piece.size;
   return product;
 }
 
 std::optional<std::array<Box, 2>> best_halves(const index::Map& map, const Box& tile) {
   std::optional<std::array<Box, 2>> best;
-  long double least = 0;
+  double least = 0;
   for (const auto& [var, count] : find_cuts(map, tile)) {
     std::array halves{tile, tile};
     halves[0][var].size = count;

@@ -33,5 +33,6 @@ for path in map(Path, loaded_libraries() - before):
 package = Path(ty.__file__).parent
 assert package.is_relative_to(sys.prefix)
 assert len(list(package.rglob("libtilery.so*"))) == 1
-for name in ("py.typed", "_core.pyi", "_native/licenses/llvm-19-dev.txt"):
-    assert (package / name).exists(), name
+for name in ("py.typed", "_core.pyi", "_native/licenses/llvm*", "_native/licenses/*sleef*"):
+    assert list(package.glob(name)), name
+assert sys.version_info < (3, 12) or (package / "_core.abi3.so").exists()

@@ -1,4 +1,4 @@
-#include "runtime/control_groups.h"
+#include "runtime/linux/control_groups.h"
 
 #include <gtest/gtest.h>
 #include <sys/sysinfo.h>
@@ -6,7 +6,7 @@
 #include <fstream>
 #include <string>
 
-#include "runtime/machine_memory.h"
+#include "runtime/linux/machine_memory.h"
 #include "support/process.h"
 
 namespace tilery::runtime {

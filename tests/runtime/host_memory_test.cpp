@@ -7,7 +7,7 @@
 #include <set>
 #include <vector>
 
-#include "runtime/machine_memory.h"
+#include "runtime/linux/machine_memory.h"
 #include "support/errors.h"
 #include "support/memory.h"
 #include "support/process.h"

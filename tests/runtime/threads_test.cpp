@@ -8,8 +8,8 @@
 #include <thread>
 #include <vector>
 
-#include "runtime/control_groups.h"
 #include "runtime/fork.h"
+#include "runtime/linux/control_groups.h"
 #include "support/errors.h"
 #include "support/process.h"
 #include "support/thread_count.h"

@@ -1,12 +1,11 @@
 #include "exec/streaming/transfer.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <cstring>
 
 #include "core/checked.h"
 #include "runtime/file.h"
+#include "runtime/linux/system.h"
 #include "runtime/supervision.h"
 #include "runtime/threads.h"
 #include "tilery/evaluation.h"
@@ -174,8 +173,7 @@ void release_pages(const runtime::Buffer& buffer, std::int64_t offset, std::int6
     const auto [skipped, count] = kernel::partition(windows, tasks, i);
     const auto [start, size] =
         windows_round(buffer, first + skipped * window_bytes, count * window_bytes);
-    // Nothing depends on its success.
-    if (size > 0) ::madvise(buffer.data + start, static_cast<std::size_t>(size), MADV_DONTNEED);
+    if (size > 0) runtime::advise_pages(buffer.data + start, size, runtime::PageAdvice::drop);
   });
 }
 

@@ -22,10 +22,10 @@ Value with_parity(int order, Value of_size, Value x) {
 
 Value i_series(int order, Value x, int count) {
   std::vector<double> terms;
-  long double term = order == 0 ? 1 : 0.5;
+  double divisor = order == 0 ? 1 : 2;
   for (int k = 1; k <= count; ++k) {
-    terms.push_back(static_cast<double>(term));
-    term /= 4 * k * (k + order);
+    terms.push_back(1 / divisor);
+    divisor *= 4 * k * (k + order);
   }
   const Value sum = polynomial(x * x, terms);
   return order == 0 ? sum : x * sum;

@@ -23,10 +23,11 @@
 #endif
 #define TILERY_UNROLL_BUNDLE _Pragma("GCC unroll 16")
 #define TILERY_UNROLL_TERMS
+// The pragmas come last, since GCC 14 loses what follows one in a macro.
 #define TILERY_BEGIN_SOLVERS                         \
-  HWY_BEFORE_NAMESPACE();                            \
   namespace tilery::linalg::TILERY_INSTRUCTION_SET { \
-  namespace {
+  namespace {                                        \
+  HWY_BEFORE_NAMESPACE();
 #define TILERY_END_SOLVERS \
   }                        \
   }                        \

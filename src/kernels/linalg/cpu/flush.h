@@ -1,6 +1,8 @@
 #pragma once
 
+#ifdef __x86_64__
 #include <xmmintrin.h>
+#endif
 
 #include <atomic>
 #include <cstdint>
@@ -10,6 +12,7 @@
 
 namespace tilery::linalg {
 
+#ifdef __x86_64__
 /// While one lives, its thread flushes subnormal results to zero, or does not. They are nothing
 /// beside a scaled matrix, but vectors decay into them, and Intel's processors take a hundred
 /// cycles for each. Only arithmetic that goes through memory is sure to stay on its side.
@@ -29,6 +32,12 @@ class FlushToZero {
 
   unsigned before_ = _MM_GET_FLUSH_ZERO_MODE();
 };
+#else
+/// ARM's processors compute with subnormal numbers at full speed.
+struct FlushToZero {
+  explicit FlushToZero(bool /*is_on*/ = true) {}
+};
+#endif
 
 /// `parallel_for` for a thread that flushes. So do the tasks, and the supervisor does not.
 inline void flushing_parallel_for(int count, const std::function<void(int)>& task) {

@@ -77,7 +77,7 @@ void solve_all_in_lanes(const Batch& batch, SmallForm form) {
 
 template <class E>
 void solve_small_batch(const Batch& batch, SmallForm form) {
-  if constexpr (HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3) {
+  if constexpr (HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128) {
     // Two ways would only leave threads idle in a small batch.
     const bool is_plenty = batch.count > std::int64_t{thread_count()} * Lanes<RealOf<E>, 1>::count;
     if (is_plenty && batch.n <= tuning::max_two_way(is_complex<E>, form))

@@ -12,13 +12,17 @@
   void solve_medium(DType dtype, const Batch& batch);                        \
   void factor_batch(DType dtype, FactorForm form, const FactorBatch& batch); \
   }
-#define TILERY_FOR_HOST(function) for_host(avx512::function, avx2::function, fallback::function)
 
 namespace tilery::linalg {
 
+#ifdef __aarch64__
+TILERY_DECLARE_SOLVERS(neon)
+#define TILERY_FOR_HOST(function) neon::function
+#else
 TILERY_DECLARE_SOLVERS(avx512)
 TILERY_DECLARE_SOLVERS(avx2)
 TILERY_DECLARE_SOLVERS(fallback)
+#define TILERY_FOR_HOST(function) for_host(avx512::function, avx2::function, fallback::function)
 
 namespace {
 
@@ -32,6 +36,7 @@ Function* for_host(Function* with_avx512, Function* with_avx2, Function* portabl
 }
 
 }  // namespace
+#endif
 
 CpuKernels cpu_kernels(DType dtype) { return TILERY_FOR_HOST(kernels_of)(dtype); }
 

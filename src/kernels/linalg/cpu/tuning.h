@@ -9,7 +9,7 @@ TILERY_BEGIN_SOLVERS
 namespace tuning {
 
 /// With 32 vector registers, and not 16.
-inline constexpr bool is_roomy = HWY_TARGET == HWY_AVX3;
+inline constexpr bool is_roomy = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 != 0;
 
 /// Up to this size, two vectors of matrices gain more in the waits for square roots and divisions
 /// than they lose in the cache.

@@ -12,15 +12,19 @@ namespace tilery::order {
 /// The elements that are worth a task of their own.
 inline constexpr std::int64_t task_elements = 1 << 14;
 
+#ifdef __x86_64__
 template <class Body>
 [[gnu::target("avx2"), gnu::flatten]] void run_with_avx2(const Body& body) {
   body();
 }
+#endif
 
 /// Calls a copy of `body` that is compiled for AVX2, if the processor has it.
 template <class Body>
 void vectorised(const Body& body) {
+#ifdef __x86_64__
   if (cpu::host().vector_bytes >= 32) return run_with_avx2(body);
+#endif
   body();
 }
 

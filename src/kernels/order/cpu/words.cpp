@@ -59,7 +59,9 @@ void sort_by_network(Word* words, std::int64_t length) {
 
 /// AMD's AVX-512 is so slow at the compressing store in Highway 1.0's partition that AVX2 wins.
 bool choose_vqsort_target() {
+#ifdef __x86_64__
   if (__builtin_cpu_is("amd")) hwy::DisableTargets(HWY_AVX3 | HWY_AVX3_DL);
+#endif
   return true;
 }
 

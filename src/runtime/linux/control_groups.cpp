@@ -1,4 +1,4 @@
-#include "runtime/control_groups.h"
+#include "runtime/linux/control_groups.h"
 
 #include <algorithm>
 #include <fstream>

@@ -1,4 +1,4 @@
-#include "runtime/machine_memory.h"
+#include "runtime/linux/machine_memory.h"
 
 #include <sys/sysinfo.h>
 
@@ -7,7 +7,7 @@
 #include <string>
 
 #include "core/interned.h"
-#include "runtime/control_groups.h"
+#include "runtime/linux/control_groups.h"
 
 namespace tilery::runtime {
 namespace {
@@ -76,6 +76,11 @@ std::int64_t MachineMemory::free_bytes() const {
     left.tighten({limits.memory - in_group, limits.swap, limits.both - in_group});
   }
   return std::max<std::int64_t>(left.total(), 0);
+}
+
+std::int64_t MachineMemory::available_bytes() const {
+  const std::int64_t kib = sum_of(root_ / "proc/meminfo", {"MemAvailable:"});
+  return kib > 0 ? 1024 * kib : unlimited;
 }
 
 }  // namespace tilery::runtime

@@ -18,6 +18,8 @@ class MachineMemory {
   /// What all programs leave of that now. It counts only what the system cannot drop, so more than
   /// this is sure to get a process killed.
   std::int64_t free_bytes() const;
+  /// What the whole machine could give without swapping, by the system's estimate.
+  std::int64_t available_bytes() const;
 
  private:
   struct Limits {
