@@ -10,6 +10,9 @@ namespace {
 
 using MaybeText = std::optional<std::string>;
 
+/// A replay would not repeat it.
+void before_file_access() { python_function("tilery._fuse.calls", "permit_file")(); }
+
 std::optional<char> to_character(const MaybeText& text, const std::string& keyword) {
   if (!text) return std::nullopt;
   if (text->size() == 1) return text->front();
@@ -34,6 +37,7 @@ nb::object load_file(const Path& path, const MaybeText& member, nb::handle colum
                      const MaybeText& delimiter, const MaybeText& decimal,
                      std::optional<bool> header, std::int64_t skip_rows, MaybeDType dtype,
                      bool mmap) {
+  before_file_access();
   const bool is_for_table =
       !columns.is_none() || delimiter || decimal || header || skip_rows != 0 || dtype;
   if (member && is_for_table) {
@@ -72,6 +76,7 @@ Archive to_archive(nb::handle x) {
 void save_file(const Path& path, nb::handle x,
                const std::optional<std::vector<std::string>>& header, const MaybeText& delimiter,
                bool compressed) {
+  before_file_access();
   const bool is_for_archive = compressed || is_mapping(x);
   if (is_for_archive && (header || delimiter)) {
     throw ValueError("save: header and delimiter are for tables, not archives");
@@ -84,6 +89,7 @@ void save_file(const Path& path, nb::handle x,
 }
 
 void save_files(nb::handle files) {
+  before_file_access();
   if (!is_mapping(files)) throw TypeError("save: give a path and an array, or a dict of them");
   SavedFiles all;
   for (const nb::handle path : files)

@@ -251,6 +251,13 @@ PyObject* compare(PyObject* self, PyObject* other, int comparison) noexcept {
 template <std::size_t Number>
 PyObject* unary_slot(PyObject* self) noexcept {
   return entered([&] {
+    if constexpr (unary_operators[Number].slot == Py_nb_absolute) {
+      // PyTorch's has another derivative at NaN.
+      const nb::object dialect = current_dialect();
+      if (dialect && !is_weak(self) && !may_have_formula(self)) {
+        return dialect.attr("absolute")(nb::handle(self));
+      }
+    }
     static PyObject* function = nullptr;
     if (function == nullptr) {
       function =

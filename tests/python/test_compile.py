@@ -4,7 +4,6 @@ import collections
 import concurrent.futures
 import copy
 import dataclasses
-import functools
 import gc
 import importlib
 import math

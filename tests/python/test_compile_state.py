@@ -27,6 +27,8 @@ from compile_checks import assert_alike, counted, floats
 
 import tilery as ty
 
+CLOCK = functools.partial(time.perf_counter_ns)
+
 
 def assert_follows(function, change, is_replayed=True):
     compiled, x = ty.compile(function, strict=is_replayed), floats(3, dtype="d")
@@ -63,6 +65,38 @@ def test_the_world_outside_is_read_in_each_call(tmp_path, monkeypatch):
         assert_follows(function, change, False)
 
 
+def test_a_file_is_read_and_written_in_each_call(tmp_path):
+    import scipy.sparse
+
+    dense, sparse, numbers = str(tmp_path / "a.npy"), str(tmp_path / "b.npz"), itertools.count(2)
+    save = ty.compile(lambda x: ty.save(dense, ty.ones(3)) or x + 1)
+    for _ in range(2):
+        save(np.zeros(1))
+        os.remove(dense)
+
+    def change():
+        np.save(dense, values := np.full(3, next(numbers)))
+        scipy.sparse.save_npz(sparse, scipy.sparse.csr_matrix(values))
+
+    def forgiving(x):
+        try:
+            return x * ty.load(dense)
+        except Exception:
+            return x
+
+    change()
+    for function in (forgiving, lambda x: x * scipy.sparse.load_npz(sparse).sum()):
+        assert_follows(lambda x, function=function: np.float64(function(x).sum()), change, False)
+
+
+def test_a_module_that_is_looked_up_is_read_afresh(optics):
+    for function in (
+        lambda x: x * sys.modules["optics"].GAIN,
+        lambda x: x * importlib.import_module("optics").GAIN,
+    ):
+        assert_follows(function, increment(optics, "GAIN"), False)
+
+
 @pytest.mark.parametrize(
     ("function", "cause"),
     [
@@ -70,6 +104,8 @@ def test_the_world_outside_is_read_in_each_call(tmp_path, monkeypatch):
         (lambda x: x + datetime.datetime.now().microsecond, "datetime.now"),
         (lambda x: x + np.random.default_rng().random(), "random numbers"),
         (lambda x: x + int.from_bytes(os.urandom(4), "big"), "urandom"),
+        (lambda x: x + CLOCK(), "time.perf_counter_ns"),
+        (lambda x: x + next(iter(time.perf_counter_ns, 0)), "time.perf_counter_ns"),
     ],
 )
 def test_what_differs_by_itself_is_never_replayed(function, cause):

@@ -228,5 +228,10 @@ def test_an_accidental_zero_from_elsewhere_gives_nan(around, device):
     def in_a_loop(a):
         return logarithm(*ty.loop(1, lambda _: tuple(linalg.eigh(a)), (a[0], a)))
 
-    for gradient in (in_two_steps, *map(ty.grad, (by_a_loop, by_other_values, in_a_loop))):
+    def by_quotients(a):
+        v = linalg.eigh(a)[1]
+        return logarithm((v * (a @ v)).sum(axis=0), v)
+
+    losses = by_a_loop, by_other_values, in_a_loop, by_quotients
+    for gradient in (in_two_steps, *map(ty.grad, losses)):
         assert np.isnan(hosted(around(gradient)(ty.eye(3, device=device)))).any()

@@ -110,8 +110,8 @@ AT_NAN = """
     x.abs(); abs(x); x.relu(); x.logit(); F.relu6(x); F.hardtanh(x); F.hardsigmoid(x); x.max()
     x.amax(); x.view(3, 2).amin(1); x.aminmax(); x.maximum(y); x.minimum(y); x.fmax(y); x.fmin(y)
     x.clamp(0, 1); x.clamp(min=0); x.clamp(max=1); x.clamp_min(y); x.clamp_max(y); x.norm(1)
-    x.norm(inf); F.l1_loss(x, y); x.scatter_reduce(0, torch.tensor([0, 1, 0, 2, 2, 1]).to(x.device), y, 'amax')
-    torch.polar(x.nan_to_num(), y.nan_to_num())
+    x.norm(inf); F.l1_loss(x, y); torch.polar(x.nan_to_num(), y.nan_to_num())
+    x.scatter_reduce(0, torch.tensor([0, 1, 0, 2, 2, 1]).to(x.device), y, 'amax')
 """
 EMPTY = """
     x[x > 9]; x[x > 9].sum() + y[0]; x[:0].sum(); x.masked_select(x > 9).exp(); x.narrow(0, 1, 0)
@@ -120,7 +120,7 @@ EMPTY = """
 
 
 @pytest.mark.parametrize("decorate", [ty.fuse, ty.compile])
-@pytest.mark.parametrize("code", lines(AT_NAN + EMPTY))
+@pytest.mark.parametrize("code", lines(AT_NAN) + lines(EMPTY))
 def test_at_nan_and_with_no_elements(code, decorate, device):
     nan = float("nan")
     pairs = [[0.5, nan, -2, 2, nan, 0], [2, nan, nan, 0.5, 1, 0]]

@@ -370,7 +370,8 @@ LINEAR = """
     np.linalg.solve(np.diag(x), t); np.fft.fft(t).real; t[np.argsort(-x)]; np.pad(t, 1)[:3]
     x @ t * x; np.nan_to_num(t * x); ty.jvp(np.tanh, (x,), (t,))[1]; ty.fma(t, x, t)
     ty.loop(3, lambda s: (np.roll(s[0], 1) * s[1] + t, s[1] + 1), (0 * x, x))[0]
-    ty.cond(x[0] > 0, np.cumsum, np.zeros_like, t); ty.jvp(ty.grad(lambda y: y.prod()), (x,), (t,))[1]
+    ty.cond(x[0] > 0, np.cumsum, np.zeros_like, t)
+    ty.jvp(ty.grad(lambda y: y.prod()), (x,), (t,))[1]
 """
 
 
@@ -411,12 +412,28 @@ def test_a_rule_may_close_over_what_is_differentiated():
 
     assert ty.grad(cube)(2.0) == ty.jvp(cube, (2.0,), (1.0,))[1] == 12
     assert ty.compile(ty.grad(cube))(np.array(3.0)) == 27
-    assert ty.grad(ty.grad(cube))(3.0) == 18
+    with pytest.raises(TypeError, match="no second derivative"):
+        ty.grad(ty.grad(cube))(3.0)
+
+
+def test_a_closure_gives_no_false_mixed_derivative():
+    def product(x, factor):
+        scaled = ty.custom_jvp(lambda x: factor**2 * x)
+        scaled.defjvp(lambda primals, tangents: (scaled(*primals), factor**2 * tangents[0]))
+        return scaled(x)
+
+    by_factor = ty.grad(product, 1)
+    assert ty.grad(by_factor, 1)(2.0, 3.0) == 4
+    assert ty.grad(ty.grad(product, 0), 1)(2.0, 3.0) == 6
+    with pytest.raises(TypeError, match="no second derivative"):
+        ty.grad(by_factor, 0)(2.0, 3.0)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64", "complex128"])
 def test_a_slope_keeps_its_digits_where_the_function_rounds_to_one(dtype, device):
-    x = np.array([0, 1e-9, 0.5, 1.5, 5, 9, 19, 40]) * [[1], [-1]] + (dtype[0] == "c") * np.array(0.3j)
+    x = np.array([0, 1e-9, 0.5, 1.5, 5, 9, 19, 40]) * [[1], [-1]] + (dtype[0] == "c") * np.array(
+        0.3j
+    )
     x = (x if dtype[0] == "c" else x.real).astype(dtype)
     wide = x.astype("complex128")
     cases = [(ty.tanh, x, np.cosh(wide) ** -2), (ty.sigmoid, x, np.cosh(wide / 2) ** -2 / 4)]
@@ -443,7 +460,8 @@ def test_vmap_takes_seeds(device):
     "code",
     rules("""
     np.r_[x[0], 1, x[1, 1], 2:5, [x[2, 0], 3]]; np.r_[x, x]; np.c_[x, x[:, 0]]; np.c_[x[0], 1:5]
-    np.ldexp(x, [0, 3, -2, 1]); np.add.reduceat(x, [0, 2, 1, 1], axis=1); np.maximum.reduceat(x, [1])
+    np.ldexp(x, [0, 3, -2, 1]); np.add.reduceat(x, [0, 2, 1, 1], axis=1)
+    np.maximum.reduceat(x, [1])
     """),
 )
 def test_numpys_joins_powers_and_runs_have_gradients(code):

@@ -36,8 +36,8 @@ class Attempt:
         """With `adopts_all`, each array that the user's code makes is a tensor."""
         self._findings, self._options = findings, options
         self._memory = self.memory_class(findings)
-        self.watch = Watch(findings, adopts_all)
         self.callees = Callees(findings)
+        self.watch = Watch(findings, self.callees, adopts_all)
         #: The integers of its signature that the function changes.
         self.counts: list[Path] = []
 

@@ -57,6 +57,10 @@ class Callees:
         if "torch" in self._packages:
             settings.guard_torch(self._findings.guards)
 
+    def stop(self, cause: str) -> None:
+        self._obstacle = cause
+        raise Uncapturable(cause)
+
     def _note_collection(self, phase: str, _: Any) -> None:
         if threading.get_ident() == self._thread:
             self._is_collecting = phase == "start"
@@ -65,7 +69,9 @@ class Callees:
         if event == "call":
             if self._is_followed(frame):
                 self._enter(frame)
-            elif (caller := frame.f_back) and self._is_followed(caller):
+            elif (
+                (caller := frame.f_back) and self._is_followed(caller) and not _is_finalizer(frame)
+            ):
                 self._call_known(frame, caller)
         elif event == "c_call" and self._is_followed(frame):
             module, is_method = outside.home_of(routine)
@@ -86,7 +92,7 @@ class Callees:
             return
         if not self._is_quiet(frame):
             self.unsurveyed = code, frame.f_globals
-            self._stop(f"the many functions of {package_of(frame.f_globals.get('__name__'))}")
+            self.stop(f"the many functions of {package_of(frame.f_globals.get('__name__'))}")
 
     def _call_known(self, frame: FrameType, caller: FrameType) -> None:
         code, module = frame.f_code, str(frame.f_globals.get("__name__"))
@@ -95,7 +101,7 @@ class Callees:
         names = code.co_varnames[: code.co_argcount]
         has_arguments = bool(names or code.co_kwonlyargcount or code.co_flags & _TAKES_MORE)
         if code.co_name == "getLogger" and settings.reads_level(caller.f_code.co_names):
-            self._stop("the level of a logger that it looks up")
+            self.stop("the level of a logger that it looks up")
         if self._is_question(caller, module, code.co_name, is_method, has_arguments):
             given = [_core._variable_of(frame, name) for name in names]
             function = getattr(type(given[0]), code.co_name) if is_method else function
@@ -107,7 +113,7 @@ class Callees:
         if verdict is Verdict.HARMLESS or self._is_quiet(caller):
             return False
         if verdict is Verdict.UNKNOWN:
-            self._stop(f"a call of {module}.{name}")
+            self.stop(f"a call of {module}.{name}")
         return True
 
     def _is_quiet(self, frame: FrameType | None) -> bool:
@@ -119,12 +125,12 @@ class Callees:
             frame = frame.f_back
         return self._is_collecting
 
-    def _stop(self, cause: str) -> None:
-        self._obstacle = cause
-        raise Uncapturable(cause)
-
 
 _TAKES_MORE = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
+
+
+def _is_finalizer(frame: FrameType) -> bool:
+    return frame.f_code.co_name == "__del__"
 
 
 def _passes_arguments(frame: FrameType) -> bool:

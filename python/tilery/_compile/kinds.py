@@ -153,7 +153,9 @@ def _shows_its_state(own: type) -> bool:
 def _is_librarys_own(value: Any) -> bool:
     """Whether a module of an array library has it beside its class, as with `np.mgrid`."""
     names = {type(value).__module__, nesting.contents_of(value).get("__module__")}
-    modules = [sys.modules[name] for name in names if name in sys.modules and outside.is_known(name)]
+    modules = [
+        sys.modules[name] for name in names if name in sys.modules and outside.is_known(name)
+    ]
     return any(
         aliases.is_installed(vars(module)) and id(value) in map(id, list(vars(module).values()))
         for module in modules

@@ -7,10 +7,11 @@ a guard can ask again, makes the call a fused one.
 import enum
 import re
 import sys
-from types import BuiltinFunctionType, ModuleType
+from types import BuiltinFunctionType, CodeType, ModuleType
 from typing import Any
 
 from tilery import _dlpack
+from tilery._fuse.bytecode import with_nested
 from tilery._fuse.exposure import package_of
 
 
@@ -34,10 +35,21 @@ _HARMLESS_PACKAGES = frozenset(
     "array_api_compat cupy_backends einops ml_dtypes opt_einsum packaging sympy tilery "
     "typing_extensions".split()
 )
-#: In any of those, they read the clock, a file or the terminal, or change a setting.
+#: In any of those, they use the clock, a file or the terminal, or find a module by its name.
 _OUTWARD_NAMES = re.compile(
-    "astimezone|fromfile|fromtimestamp|input|now|open|timestamp|today|tofile|utcnow"
+    "__import__|astimezone|from_?file|fromtimestamp|import_module|input|(load|save)(_npz)?|now|"
+    "open|open_memmap|timestamp|today|tofile|utcnow"
 )
+#: Code that spells all of one of these gets outside without a call that can be seen.
+_UNSEEN = {
+    "a file": [{"FileIO"}],
+    "the clock": [{"datetime64", "now"}, {"datetime64", "today"}],
+    "variables that it looks up in a frame or in sys.modules": [
+        {"f_globals"},
+        {"f_locals"},
+        {"modules", "sys"},
+    ],
+}
 _SETTERS = re.compile(r"_?set_.*|setbufsize|seterr.*|use_.*|.*seed")
 _OUTWARD_MODULES = re.compile(
     r"(jax\._src\.config|numpy\.(_core\.)?memmap|numpy\.lib\._npyio_impl|scipy\.io|torch\."
@@ -51,22 +63,19 @@ _HARMLESS_NAMES = {
     "_thread": "__enter__ __exit__ acquire release",
     "logging": "critical debug error exception getLogger info log warning",
     "sys": "_getframe exc_info intern",
+    "threading": "RLock",  # Each generator of NumPy has one.
     # `settings` guards the first.
     "torch": "is_autocast_enabled is_available is_built is_scripting",
 }
 
 
 def is_known(module: object) -> bool:
-    package = package_of(module)
-    return any(package in each for each in (sys.stdlib_module_names, *_KNOWN))
-
-
-_KNOWN = _ARRAY_LIBRARIES, _HARMLESS_PACKAGES
+    return package_of(module) in sys.stdlib_module_names or is_stateless(module)
 
 
 def is_stateless(module: object) -> bool:
     """Whether a known module has only constants in its variables."""
-    return any(package_of(module) in each for each in _KNOWN)
+    return any(package_of(module) in each for each in (_ARRAY_LIBRARIES, _HARMLESS_PACKAGES))
 
 
 def judged(module: str, name: str, is_method: bool, has_arguments: bool) -> Verdict:
@@ -86,6 +95,15 @@ def judged(module: str, name: str, is_method: bool, has_arguments: bool) -> Verd
     return Verdict.UNKNOWN if is_outward or _OUTWARD_MODULES.match(module) else Verdict.HARMLESS
 
 
+def unseen_in(function_code: CodeType) -> str | None:
+    for code in with_nested(function_code):
+        words = {*code.co_names, *(each for each in code.co_consts if type(each) is str)}
+        for cause, spellings in _UNSEEN.items():
+            if any(map(words.issuperset, spellings)):
+                return cause
+    return None
+
+
 def home_of(routine: Any) -> tuple[str, bool]:
     """The module of a compiled function, and whether it is a method."""
     owner = routine.__self__ if type(routine) is BuiltinFunctionType else None
@@ -94,4 +112,6 @@ def home_of(routine: Any) -> tuple[str, bool]:
     if owner is None or isinstance(owner, ModuleType):
         return getattr(routine, "__objclass__", type(routine)).__module__, True
     bases = (*(owner.__mro__ if issubclass(type(owner), type) else ()), *type(owner).__mro__)
-    return next((base for base in bases if routine.__name__ in vars(base)), bases[0]).__module__, True
+    return next(
+        (base for base in bases if routine.__name__ in vars(base)), bases[0]
+    ).__module__, True

@@ -32,6 +32,8 @@ class Spelling:
         self.stored_globals: set[str] = set()
         self.stored_attributes: set[str] = set()
         self.callees: set[str] = set()
+        #: The variables and attributes that it uses in another way than by a call.
+        self.passed: set[str] = set()
         self.is_reflective = False
         #: Whether it asks if two variables are one object.
         self.compares_identities = False
@@ -84,6 +86,8 @@ class Spelling:
             if use.is_called:
                 self.callees.add(use.names[-1])
                 self.is_reflective |= use.names in (("copy",), ("copy", "copy"))
+            else:
+                self.passed.add(use.names[-1])
             is_statement = use.is_called and steps[use.taker + 1].operation == "POP_TOP"
             if is_statement and use.names[-1] == "append":
                 appended.add(use.last - (3 if _is_subscript(steps, use.last - 2) else 1))

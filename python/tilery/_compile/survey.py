@@ -224,6 +224,10 @@ class _Walk:
             self._seal(wrapped, Fetch("constant", key=wrapped), found.path)
         elif callable(found.value) and not wrapped:
             _require_known(outside.home_of(found.value)[0])
+            if self._spelling.passed.intersection(name := found.path[-1:]) or (
+                self._spelling.callees.isdisjoint(name)
+            ):
+                _require_harmless(found.value)
         elif type(found.value).__module__ == "logging":
             for name in sorted(settings.LEVELS & self._spelling.names & vars(found.value).keys()):
                 self._guard_attribute(found, name)
@@ -331,6 +335,8 @@ class _Walk:
 
     def _enter_body(self, found: Found) -> None:
         function = found.value
+        if cause := outside.unseen_in(function.__code__):
+            raise Uncapturable(cause)
         self._add_code(function.__code__, function.__globals__)
         names = globals_of(function.__code__)
         if may_name_any_global(names):
@@ -368,6 +374,8 @@ class _Walk:
         elif not outside.is_stateless(module := namespace.get("__name__")):
             names = {name for name in namespace.keys() & self._spelling.names if name[:2] != "__"}
             if outside.is_known(module):
+                for name in sorted(names & self._spelling.passed):
+                    _require_harmless(namespace[name])
                 names = {name for name in names if _is_setting(namespace[name])}
             if names:
                 self._findings.sealed.append(self._namespace(namespace, names))
@@ -492,6 +500,14 @@ class _Walk:
 def _require_known(module: str) -> None:
     if not outside.is_known(module) or exposure.package_of(module) in ("_ctypes", "ctypes"):
         raise Uncapturable(f"compiled code of {module}, whose state it cannot watch")
+
+
+def _require_harmless(value: Any) -> None:
+    """For what is passed on. `Callees` does not see a call from compiled code, such as `map`."""
+    if type(value) is BuiltinFunctionType:
+        module, is_method = outside.home_of(value)
+        if outside.judged(module, value.__name__, is_method, True) is not outside.Verdict.HARMLESS:
+            raise Uncapturable(f"a use of {module}.{value.__name__}")
 
 
 def _is_setting(value: Any) -> bool:

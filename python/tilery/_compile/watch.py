@@ -6,6 +6,7 @@ from types import FrameType, FunctionType
 from typing import Any
 
 from tilery import _core
+from tilery._compile.callees import Callees
 from tilery._compile.findings import Findings, Pins
 from tilery._compile.guards import Uncapturable
 from tilery._fuse import aliases, decorator, exposure
@@ -19,8 +20,8 @@ class Watch:
     #: Whether it has made an array that `adopts_all` would have made a tensor.
     could_adopt_more = False
 
-    def __init__(self, findings: Findings, adopts_all: bool) -> None:
-        self._findings, self._adopts_all = findings, adopts_all
+    def __init__(self, findings: Findings, callees: Callees, adopts_all: bool) -> None:
+        self._findings, self._callees, self._adopts_all = findings, callees, adopts_all
         sealed = (found.value for found in findings.sealed)
         self._cached = {each.__code__ for each in sealed if type(each) is FunctionType}
 
@@ -35,6 +36,9 @@ class Watch:
     def before_handover(self, name: str) -> None:
         if not self._capture.has_refused_read():
             self.handover = name
+
+    def before_file(self) -> None:
+        self._callees.stop("a file")
 
     def before_gradient(self, is_read: bool) -> None:
         self.needs_gradients = is_read and Pins.GRADIENTS not in self._findings.pins

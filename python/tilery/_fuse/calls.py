@@ -13,6 +13,8 @@ class Watch(Protocol):
 
     def before_handover(self, name: str) -> None: ...
 
+    def before_file(self) -> None: ...
+
     def before_gradient(self, is_read: bool) -> None:
         """An argument's `grad` is to be read, or else set."""
 
@@ -73,6 +75,11 @@ def permit_handover(name: str, call: Call | None = None) -> None:
         while caller is not None and caller.strict:
             caller.refusal, caller = refusal, caller.outer
         raise RuntimeError(refusal)
+
+
+def permit_file() -> None:
+    if (call := current(None)) and call.watch:
+        call.watch.before_file()
 
 
 def count_handover(name: str) -> None:

@@ -126,7 +126,9 @@ def run_captured(call: Call, library: str, pairs: Pairs, args: Any, kwargs: dict
         loan.close()
 
 
-def _run(call: Call, loan: Loan, arguments: Arguments, keywords: dict[str, Any], reach: aliases.Reach) -> Any:
+def _run(
+    call: Call, loan: Loan, arguments: Arguments, keywords: dict[str, Any], reach: aliases.Reach
+) -> Any:
     values = arguments.lend(loan, call)
     if keywords:
         count = len(values) - len(keywords)

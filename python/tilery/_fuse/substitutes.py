@@ -49,7 +49,9 @@ def _only_calls(listing: Listing, offset: int, name: str) -> bool:
     names = ("random", "shuffle") if name == "random" else (name,)
     last = listing.step_at(offset) + len(names) - 1
     return any(
-        use.last == last and use.names[1:][-len(names) :] == names and (name in _JOINS or listing.is_only_called(use))
+        use.last == last
+        and use.names[1:][-len(names) :] == names
+        and (name in _JOINS or listing.is_only_called(use))
         for use in listing.uses
     )
 
@@ -375,7 +377,9 @@ def _piece(item: Any) -> Any:
 
 _JOINS: dict[str, Function] = {
     "r_": lambda pieces: np.concatenate([np.atleast_1d(x) for x in pieces]),
-    "c_": lambda pieces: np.concatenate([x if x.ndim > 1 else x.reshape(-1, 1) for x in pieces], -1),
+    "c_": lambda pieces: np.concatenate(
+        [x if x.ndim > 1 else x.reshape(-1, 1) for x in pieces], -1
+    ),
 }
 
 

@@ -161,5 +161,6 @@ def _set_item(args: Any, _: Any) -> None:
     x[view][... if arrays is None else _on_device(x, arrays)] = routes.operand(value)
 
 
+absolute = routes.ROUTES[torch.abs]
 get_item = routes.route(operator.getitem, _get_item)
 set_item = routes.route(operator.setitem, _set_item)

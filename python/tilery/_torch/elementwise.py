@@ -30,7 +30,14 @@ from tilery._torch.operands import (
     require_alike,
     widened,
 )
-from tilery._torch.subgradients import constant, choice, flat_at_nan, magnitude, is_differentiated, sloped_as
+from tilery._torch.subgradients import (
+    choice,
+    constant,
+    flat_at_nan,
+    is_differentiated,
+    magnitude,
+    sloped_as,
+)
 
 #: PyTorch's name for a function of the table, where it is another.
 _RENAMED = {
@@ -141,7 +148,8 @@ _TABLE = {
 COMMON: dict[str, Function] = {
     _RENAMED.get(name, name): getattr(_core, name)
     for name, _ in _from_table()
-    if name not in "abs conj maximum minimum polygamma pow sign".split() and not name.startswith("bitwise")
+    if name not in "abs conj maximum minimum polygamma pow sign".split()
+    and not name.startswith("bitwise")
 }
 
 
@@ -314,7 +322,10 @@ def is_close(
 def _extreme(name: str) -> Function:
     def call(input: Any, other: Any) -> Any:
         def chosen() -> Tensor:
-            x, y = (_core.full_like(value, v) if type(v) is not Tensor else v for v in promoted(input, other))
+            x, y = (
+                _core.full_like(value, v) if type(v) is not Tensor else v
+                for v in promoted(input, other)
+            )
             return choice(name, x, y, *_wins_and_loses(name, x, y))
 
         value = _TABLE[name](input, other)
@@ -353,8 +364,11 @@ def _logit(x: Tensor, eps: float | None = None) -> Tensor:
     if eps is not None:
         require(0 <= eps <= 0.5)
         x = _core.where(x < eps, eps, _core.where(x > 1 - eps, 1 - eps, x))
-    result = _core.log(x / (1 - x))
-    return sloped_as(result, lambda: _core.where((x < 0) | (x > 1), x * math.nan, result))
+
+    def sloped() -> Tensor:
+        return _core.where((x < 0) | (x > 1), x * math.nan, _core.log(x) - _core.log1p(-x))
+
+    return sloped_as(_core.log(x / (1 - x)), sloped)
 
 
 def _polygamma(n: int, input: Tensor) -> Tensor:

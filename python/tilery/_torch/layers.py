@@ -21,7 +21,7 @@ from tilery._torch.operands import (
     widened,
 )
 from tilery._torch.reductions import FUNCTIONS as REDUCTIONS
-from tilery._torch.subgradients import magnitude, constant, inside, is_differentiated, sloped_as
+from tilery._torch.subgradients import constant, inside, is_differentiated, magnitude, sloped_as
 
 
 def _gelu(x: Tensor, *, approximate: str = "none") -> Tensor:

@@ -28,7 +28,15 @@ from tilery._torch import (
     views,
     writes,
 )
-from tilery._torch.operands import DTYPES, INEXACT, Function, are_ordinary, like_operands, require, row_major
+from tilery._torch.operands import (
+    DTYPES,
+    INEXACT,
+    Function,
+    are_ordinary,
+    like_operands,
+    require,
+    row_major,
+)
 
 _REFUSALS = TypeError, ValueError, LookupError, AttributeError, OverflowError, BufferError
 _PLAIN = frozenset(

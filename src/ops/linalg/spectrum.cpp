@@ -58,6 +58,13 @@ class WhatIf {
       std::ranges::for_each(graph::DefinitionPtr(steps_[i].definition)->inputs, visit);
     }
     std::ranges::sort(steps_, {}, [](const Step& step) { return step.node->serial; });
+    for (const Tensor& x : vectors_) held_.insert(Handle::node(x));
+    for (const auto& [node, definition] : steps_) {
+      if (node->serial <= current_transposition().start &&
+          std::ranges::any_of(definition->inputs, [&](auto& x) { return held_.contains(x); })) {
+        held_.insert(node);
+      }
+    }
   }
 
   Tensor at(const Tensor& others) const { return written({0, {values_}, {others}}); }
@@ -85,7 +92,7 @@ class WhatIf {
             (step.definition->as<graph::Elementwise>() || step.definition->as<graph::View>()));
   }
 
-  /// What has been evaluated, or comes from a call or from outside, hides where it came from.
+  /// What has been evaluated, is held fixed or comes from outside hides where it came from.
   bool may_follow_values(const Step& step) const {
     const graph::Node& values = *Handle::node(values_);
     const auto is_own = [&](const Tensor& x) { return Handle::node(x) == step.node; };
@@ -94,7 +101,7 @@ class WhatIf {
       return false;
     }
     if (std::ranges::any_of(current_transposition().inputs, is_own)) return true;
-    if (step.definition->as<graph::Result>() != nullptr) {
+    if (held_.contains(step.node) || step.definition->as<graph::Result>() != nullptr) {
       return step.node->shape == values.shape && step.node->serial <= current_transposition().start;
     }
     const auto* stored = step.definition->as<graph::Stored>();
@@ -112,14 +119,10 @@ class WhatIf {
   }
 
   Tensor written(Substitution moved) const {
-    std::unordered_set<NodePtr> held;
-    for (const Tensor& x : vectors_) held.insert(Handle::node(x));
     for (const Step& step : steps_) {
       const graph::Nodes& inputs = step.definition->inputs;
       if (step.node->serial <= current_transposition().start) {
-        if (std::ranges::any_of(inputs, [&](auto& x) { return held.contains(x); }))
-          held.insert(step.node);
-        if (held.contains(step.node) || is_costly(step)) continue;
+        if (held_.contains(step.node) || is_costly(step)) continue;
       } else if (step.node->dtype == bool_ && step.definition->as<graph::Call>() == nullptr) {
         // Such as the verdict on another spectrum.
         continue;
@@ -134,6 +137,8 @@ class WhatIf {
   Tensor values_;
   Tensors vectors_;
   std::vector<Step> steps_;
+  /// The vectors, and what the function has computed from them.
+  std::unordered_set<NodePtr> held_;
 };
 
 /// Whether a cotangent tells the values of a cluster apart, or uses one at a kink. [..., 1]

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
+#include "core/fail.h"
 #include "graph/control.h"
 #include "ops/build.h"
 #include "ops/checks.h"
 #include "ops/transforms/batching.h"
 #include "ops/transforms/forward.h"
 #include "ops/transforms/lists.h"
+#include "tilery/creation.h"
+#include "tilery/operators.h"
 #include "tilery/transforms.h"
 
 namespace tilery::ops {
@@ -24,6 +27,20 @@ class StopGradient final : public Annotation {
   Tangents tangents(Forward& /*call*/) const override { return {std::nullopt}; }
   Tensors batched(const Batch& call) const override { return (*this)(call.operands); }
 };
+
+/// For a tangent that has come through steps which hold `operands` fixed.
+Tensor without_mixed_derivative(const Tensor& tangent, const Tensors& operands) {
+  if (std::ranges::none_of(operands, is_differentiated)) return tangent;
+  const auto one = [&](const Tensors& /*fixed*/) {
+    return Tensors{ones({}, {tangent.dtype(), tangent.device()})};
+  };
+  const auto refuse = [](Forward& /*call*/) -> Tangents {
+    fail<TypeError>(
+        "a function with a rule has no second derivative by an argument and a value that it closes "
+        "over; pass that value as an argument too");
+  };
+  return tangent * with_rule("a custom rule", operands, one, refuse)[0];
+}
 
 /// Takes a function's results and then its operands, and gives those results.
 class OwnRule final : public Annotation {
@@ -48,6 +65,9 @@ class OwnRule final : public Annotation {
   Tangents tangents(Forward& call) const override {
     Tangents total = first(count_, call.tangents);
     Forward own{after(count_, call.operands), call.results, after(count_, call.tangents)};
+    for (Tangent& x : total) {
+      if (x) x = without_mixed_derivative(*x, own.operands);
+    }
     if (present(own.tangents).empty()) return total;
     const Tangents ruled = rule_(own);
     call.results = own.results;
