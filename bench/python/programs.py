@@ -2,7 +2,6 @@
 
 import ctypes
 import functools
-import importlib
 import os
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 from expressions import contenders, pipelines
 from expressions.case import Case, Function, random_inputs
 from expressions.command import add_table_options, compare, make_parser, program
-from expressions.contenders import Contender
+from expressions.contenders import Contender, by_hand_in_numba
 from expressions.measure import GPU_BATCH, median_seconds
 from library.harness import as_tuple, optional
 
@@ -25,16 +24,6 @@ def compiled(device: str) -> Contender:
         own.adopt, own.wait = lambda x: x, lambda result: ty.synchronize(device)
     own.ways = lambda case: [ty.compile(functools.partial(case.function, own.xp), strict=True)]
     return own
-
-
-def by_hand_in_numba(numba: Any, device: str) -> Contender:
-    numba.set_num_threads(min(ty.thread_count(), numba.config.NUMBA_NUM_THREADS))
-    loops = vars(importlib.import_module("expressions.numba_loops"))
-
-    def ways(case: Case) -> list[Function]:
-        return [loops[name]] if (name := case.function.__name__) in loops else []
-
-    return Contender(numba.__version__, np.from_dlpack, ways)
 
 
 def by_hand_in_eigen(_: Any, device: str) -> Contender:
@@ -81,7 +70,7 @@ def one_pass(case: Case, device: str) -> float:
 def main() -> None:
     os.environ["OMP_NUM_THREADS"] = str(ty.thread_count())
     contenders.PEERS |= {
-        "Numba": ("numba", by_hand_in_numba, ["cpu"]),
+        "Numba": ("numba", functools.partial(by_hand_in_numba, ".numba_pipelines"), ["cpu"]),
         "Eigen": ("ctypes", by_hand_in_eigen, ["cpu"]),
     }
     peers = ["NumPy", "PyTorch", "torch.compile", "JAX", "Numba", "Eigen"]

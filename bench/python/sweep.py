@@ -83,7 +83,9 @@ def short_rows(scale: int) -> Iterator[Case]:
 
 
 def main() -> None:
-    parser = make_parser(__doc__, [*PEERS], [name for name in PEERS if name != "torch.compile"])
+    parser = make_parser(
+        __doc__, [*PEERS], [name for name in PEERS if name not in ("torch.compile", "MLX")]
+    )
     parser.add_argument("--only", default="", help="the cases whose names contain this")
     add_table_options(parser)
     options = parser.parse_args()

@@ -3,11 +3,12 @@
 import json
 import os
 import subprocess
+from functools import partial
 
 from expressions import programs
 from expressions.case import Case, formula
 from expressions.command import add_table_options, compare, make_parser, program
-from expressions.contenders import PEERS
+from expressions.contenders import PEERS, by_hand_in_numba
 from expressions.programs import reduction
 
 import tilery as ty
@@ -43,6 +44,7 @@ CASES = [
 
 
 def main() -> None:
+    PEERS["Numba"] = "numba", partial(by_hand_in_numba, ".numba_workloads"), ["cpu"]
     everyone = [*CPP_PEERS, *PEERS]
     parser = make_parser(__doc__, everyone, everyone)
     parser.add_argument("name", nargs="?", default="", help="only those whose names contain this")

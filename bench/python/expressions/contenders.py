@@ -1,6 +1,7 @@
 """Tilery and its Python peers behind one interface, each with its best settings."""
 
 import ctypes
+import importlib
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -112,6 +113,8 @@ def pytorch(torch: Any, device: str, compiled: bool = False) -> Contender:
 
 def jax(module: Any, device: str) -> Contender:
     module.config.update("jax_platforms", device)
+    # A GPU would round the factors of products to TF32.
+    module.config.update("jax_default_matmul_precision", "highest")
     module.devices()
     xp = namespace(module.numpy)
 
@@ -127,6 +130,32 @@ def jax(module: Any, device: str) -> Contender:
         module.block_until_ready,
         compiles_apart=True,
     )
+
+
+def mlx(mx: Any, device: str) -> Contender:
+    mx.set_default_device(mx.gpu if device == "cuda" else mx.cpu)
+    xp = namespace(mx)
+
+    def ways(case: Case) -> list[Function]:
+        def evaluate(function: Function, *inputs: Any) -> Any:
+            result = function(*inputs)
+            mx.eval(result)
+            return result
+
+        plain = partial(case.function, xp)
+        return [partial(evaluate, function) for function in (plain, mx.compile(plain))]
+
+    return Contender(mx.__version__, mx.from_dlpack, ways)
+
+
+def by_hand_in_numba(loops_module: str, numba: Any, device: str) -> Contender:
+    numba.set_num_threads(min(ty.thread_count(), numba.config.NUMBA_NUM_THREADS))
+    loops = importlib.import_module(loops_module, __package__).LOOPS
+
+    def ways(case: Case) -> list[Function]:
+        return [loops[case.name]] if case.name in loops else []
+
+    return Contender(numba.__version__, optional("numpy").from_dlpack, ways)
 
 
 def cupy(cp: Any, device: str) -> Contender:
@@ -154,6 +183,7 @@ PEERS = {
     "PyTorch": ("torch", pytorch, ["cpu", "cuda"]),
     "torch.compile": ("torch", partial(pytorch, compiled=True), ["cpu", "cuda"]),
     "JAX": ("jax", jax, ["cpu", "cuda"]),
+    "MLX": ("mlx.core", mlx, ["cpu", "cuda"]),
     "CuPy": ("cupy", cupy, ["cuda"]),
 }
 

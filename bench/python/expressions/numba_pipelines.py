@@ -171,3 +171,12 @@ def escape_times(c):
                 z, count = z * z + c[i, j], count + 1
             counts[i, j] = count
     return counts
+
+
+LOOPS = {
+    "normals": normals,
+    "tensor fit": anisotropy,
+    "Kalman step": kalman_step,
+    "stress": stress,
+    "escape times": escape_times,
+}
