@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(tilery VERSION 0.1.0 LANGUAGES NONE
+project(tilery VERSION 0.2.0 LANGUAGES NONE
         DESCRIPTION "Fused tensor expressions on CPU vector units and CUDA GPUs")
 
 option(TILERY_BUILD_TESTS "Build the tests and examples" OFF)

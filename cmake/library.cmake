@@ -12,12 +12,13 @@ add_custom_command(
   DEPENDS ${kernel_headers} ${CMAKE_CURRENT_LIST_DIR}/embed_headers.cmake
   VERBATIM)
 add_custom_target(tilery_embedded_headers DEPENDS ${embedded_headers})
+# A definition on the command line would have a new version recompile every source.
+file(CONFIGURE OUTPUT generated/version.inc CONTENT "#define TILERY_VERSION \"${PROJECT_VERSION}\"\n")
 
 # What the sources see, and with them the tests of internals.
 add_library(tilery_private INTERFACE)
 target_include_directories(tilery_private INTERFACE
   ${public_headers} ${PROJECT_SOURCE_DIR}/src ${PROJECT_BINARY_DIR}/generated)
-target_compile_definitions(tilery_private INTERFACE TILERY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tilery_private INTERFACE tilery_dependencies)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*.cpp)

@@ -1,6 +1,7 @@
 #include "runtime/counters.h"
 
 #include "tilery/evaluation.h"
+#include "version.inc"
 
 namespace tilery {
 namespace runtime {
