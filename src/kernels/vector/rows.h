@@ -56,10 +56,20 @@ struct Rows {
 
   /// Lane i of `columns[k]` gets element k of row i, or 0. Whole squares of vectors are written.
   HWY_NOINLINE void load_into(Vector<T>* columns) const {
+    if (count == 1) {
+      const std::byte* const row = first;
+      for (std::int64_t k = 0, end = length; k < end; ++k) {
+        T x;
+        std::memcpy(&x, row + k * sizeof x, sizeof x);
+        columns[k] = Vector<T>{x};
+      }
+      return;
+    }
     for_each_square([&](std::byte* row, std::int64_t k, int width, Rows rows) TILERY_INLINED {
       Vector<T> square[lanes<T>];
       TILERY_UNROLLED
       for (int i = 0; i < lanes<T>; ++i, row += rows.stride) {
+        rows.prefetch_later(row);
         square[i] = i < rows.count ? load<T>(row, width) : Vector<T>{};
       }
       transpose<T>(square);
@@ -70,6 +80,12 @@ struct Rows {
 
   /// The other way round. Whole squares are read.
   HWY_NOINLINE void store_from(const Vector<T>* columns) const {
+    if (count == 1) {
+      std::byte* const row = first;
+      for (std::int64_t k = 0, end = length; k < end; ++k)
+        std::memcpy(row + k * sizeof(T), columns + k, sizeof(T));
+      return;
+    }
     for_each_square([&](std::byte* row, std::int64_t k, int width, Rows rows) TILERY_INLINED {
       Vector<T> square[lanes<T>];
       TILERY_UNROLLED
@@ -77,12 +93,18 @@ struct Rows {
       transpose<T>(square);
       TILERY_UNROLLED
       for (int i = 0; i < lanes<T>; ++i, row += rows.stride) {
+        rows.prefetch_later(row);
         if (i < rows.count) store<T>(square[i], row, width);
       }
     });
   }
 
  private:
+  /// The next rows usually follow, and hardware does not foresee so many short streams.
+  HWY_INLINE void prefetch_later(const std::byte* place) const {
+    __builtin_prefetch(place + lanes<T> * stride, 0, 2);
+  }
+
   template <class Move>
   HWY_INLINE void for_each_square(const Move& move) const {
     // Stores cannot alias a copy.

@@ -126,5 +126,22 @@ constexpr int blocks(int lane, int count) {
   return lane / Block % 2 == 0 ? lane + Half * Block : lane + count + (Half - 1) * Block;
 }
 
+/// The first `count` lanes, backwards. The others hold any of the lanes.
+template <class T>
+HWY_INLINE Vector<T> reversed(Vector<T> x, int count) {
+  if (count == lanes<T>) return shuffled<backwards>(x, x);
+  if constexpr (vector_bytes > 16) {
+    const hn::ScalableTag<T> tag;
+    const hn::RebindToSigned<decltype(tag)> whole;
+    const auto sources = hn::And(hn::Sub(hn::Set(whole, count - 1), hn::Iota(whole, 0)), hn::Set(whole, lanes<T> - 1));
+    return hn::TableLookupLanes(hn::Vec<decltype(tag)>{x}, hn::IndicesFromVec(tag, sources)).raw;
+  } else {
+    Vector<T> turned{};
+    TILERY_UNROLLED
+    for (int i = 0; i < lanes<T> - 1; ++i) turned[i] = x[(count - 1 - i) & (lanes<T> - 1)];
+    return turned;
+  }
+}
+
 }  // namespace tilery::vectors::TILERY_INSTRUCTION_SET
 HWY_AFTER_NAMESPACE();

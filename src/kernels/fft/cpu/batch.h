@@ -38,6 +38,8 @@ struct Batch {
   int across = -1;
   /// Multiplies the results.
   double factor = 1;
+  /// Each step along `across` is so many lines, which adjoin on both sides.
+  int lines_in_lane = 1;
 
   std::int64_t count() const {
     std::int64_t lines = 1;

@@ -42,8 +42,19 @@ struct Bundle {
   HWY_INLINE Bundle conjugate() const { return {re, -im}; }
   /// With the parts exchanged on both sides, a forward transform is an inverse one.
   HWY_INLINE Bundle exchanged() const { return {im, re}; }
-  HWY_INLINE Bundle reversed() const {
-    return {shuffled<backwards>(re, re), shuffled<backwards>(im, im)};
+  HWY_INLINE Bundle mirrored(int count) const {
+    return {reversed<T>(re, count), reversed<T>(im, count)};
+  }
+};
+
+/// The positions of a line that one bundle holds.
+struct Run {
+  std::int64_t first;
+  int count = 1;
+
+  /// It may be empty.
+  HWY_INLINE Run below(std::int64_t end) const {
+    return {first, static_cast<int>(std::min<std::int64_t>(count, end - first))};
   }
 };
 
@@ -97,6 +108,7 @@ bool scale(void* numbers, std::int64_t count, T factor) {
     bits |= reinterpret_cast<Vector<std::int64_t>>(x - x);  // NOLINT(misc-redundant-expression)
   };
   std::int64_t k = 0;
+  #pragma GCC unroll 4
   for (; k + lanes<T> <= count; k += lanes<T>) take(k, lanes<T>);
   if (k < count) take(k, static_cast<int>(count - k));
   std::int64_t any = 0;

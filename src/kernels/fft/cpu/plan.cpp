@@ -9,22 +9,22 @@
 #include "runtime/fork.h"
 #include "runtime/host_memory.h"
 #include "runtime/recent.h"
+#include "runtime/supervision.h"
 
 namespace tilery::fft {
 namespace {
 
 constexpr std::int64_t max_whole_twiddles = 1 << 15;
-/// Past this sum of the prime factors above 13, a convolution is faster.
-constexpr std::int64_t max_slow_radices = max_radix;
 /// The tables of longer transforms are about as large as the data, so few are kept.
 constexpr std::int64_t max_light_plan = 1 << 16;
 
+/// The primes above 13 are slow, and a convolution is faster once their sum is too large.
 bool has_small_factors(std::int64_t n) {
   std::int64_t slow = 0;
   for (std::int64_t p = 2; p <= max_radix && n > 1; ++p) {
     for (; n % p == 0; n /= p) slow += p > 13 ? p : 0;
   }
-  return n == 1 && slow <= max_slow_radices;
+  return n == 1 && slow <= max_radix;
 }
 
 /// The first from `least` on that takes few steps, and whose matrix fills the lanes.
@@ -74,20 +74,21 @@ Steps<T> make_steps(std::int64_t n, bool is_inverse) {
   return made;
 }
 
+/// The table's first column is column `start` of the roots.
 template <class T>
-Twiddles<T> make_twiddles(std::int64_t n, bool is_inverse, std::int64_t rows,
-                          std::int64_t columns) {
+Twiddles<T> make_twiddles(std::int64_t n, bool is_inverse, std::int64_t rows, std::int64_t columns,
+                          std::int64_t start = 0) {
   const Roots roots(n, is_inverse);
   const std::int64_t blocks = ceil_div(columns, max_lanes);
   const bool is_whole = rows * columns <= max_whole_twiddles;
   Twiddles<T> made{rows, std::vector<T>((is_whole ? blocks : 1) * rows * 2 * max_lanes), {}};
   T* parts = made.parts.data();
   if (!is_whole) made.firsts.reserve(blocks * rows);
-  for (std::int64_t first = 0; first < columns; first += max_lanes) {
+  for (std::int64_t first = start; first < start + columns; first += max_lanes) {
     for (std::int64_t row = 0; row < rows; ++row) {
       if (!is_whole) made.firsts.emplace_back(roots[row * first]);
-      if (!is_whole && first > 0) continue;
-      for (int i = 0; i < max_lanes && first + i < columns; ++i) {
+      if (!is_whole && first > start) continue;
+      for (int i = 0; i < max_lanes && first + i < start + columns; ++i) {
         const auto root = is_whole ? roots[row * (first + i)] : roots.less_one(row * i);
         parts[i] = static_cast<T>(root.real());
         parts[i + max_lanes] = static_cast<T>(root.imag());
@@ -113,11 +114,20 @@ std::int64_t rows_of(std::int64_t n) {
 }
 
 template <class T>
-Factors<T> make_factors(std::int64_t n, bool is_inverse) {
+void add_factors(Plan<T>& plan, bool is_inverse) {
+  const std::int64_t n = plan.length;
   const std::int64_t rows = rows_of(n);
-  if (rows == n) return {make_steps<T>(n, is_inverse), {}, {}};
-  return {make_steps<T>(rows, is_inverse), make_twiddles<T>(n, is_inverse, rows, n / rows),
-          make_steps<T>(n / rows, is_inverse)};
+  const std::int64_t columns = n / rows;
+  plan.factors.first = make_steps<T>(rows, is_inverse);
+  if (columns == 1) return;
+  plan.factors.second = make_steps<T>(columns, is_inverse);
+  if (plan.sides == Sides::complex || plan.is_paired() || plan.is_convolution()) {
+    plan.factors.twiddles = make_twiddles<T>(n, is_inverse, rows, columns);
+    return;
+  }
+  const std::int64_t pairs = columns / 2 + 1;
+  plan.factors.twiddles = make_twiddles<T>(n, is_inverse, rows / 2 + 1, pairs);
+  plan.later_twiddles = make_twiddles<T>(n, is_inverse, rows / 2 + 1, pairs, pairs);
 }
 
 /// Since 2jk = j² + k² - (k - j)², a transform is a convolution with a chirp, and that may be
@@ -131,6 +141,7 @@ void add_chirp(Plan<T>& plan, bool is_inverse) {
   plan.chirp.reserve(n);
   // The square is kept modulo 2n, so the phase is exact at any length.
   for (std::int64_t k = 0, square = 0; k < n; ++k) {
+    if (k % max_light_plan == 0) runtime::allow_interruption();
     const std::complex<double> root = roots[square];
     plan.chirp.emplace_back(root);
     const auto tap = std::conj(root) / static_cast<double>(length);
@@ -179,7 +190,7 @@ Plan<T>::Plan(std::int64_t n, Sides sides, bool is_inverse)
     runtime::require_host_memory(saturating_mul(length, 3 * sizeof(std::complex<double>)));
     add_chirp(*this, is_inverse);
   }
-  factors = make_factors<T>(length, is_inverse && !is_padded);
+  add_factors(*this, is_inverse && !is_padded);
   if (is_paired()) mirror = make_twiddles<T>(n, is_inverse, 2, n / 4 + 1);
 }
 

@@ -71,6 +71,8 @@ struct Plan {
 
   bool is_paired() const { return sides != Sides::complex && n % 2 == 0; }
   bool is_convolution() const { return !chirp.empty(); }
+  /// A real matrix of odd size, whose columns are taken in pairs.
+  bool is_halved() const { return later_twiddles.rows > 0; }
 
   std::int64_t n;
   Sides sides;
@@ -82,6 +84,8 @@ struct Plan {
   Factors<T> factors;
   /// If the real numbers are taken in pairs, row 1 has the roots of `n`.
   Twiddles<T> mirror;
+  /// If it is halved, `factors` has the twiddles of each pair's first column, and this the others.
+  Twiddles<T> later_twiddles;
   /// For a convolution: root k² / 2, and the transform of the filter, over `length`.
   Table<T> chirp;
   Table<T> spectrum;

@@ -20,6 +20,8 @@ namespace {
 /// Up to these working lengths, lines that fill the lanes are better taken side by side.
 constexpr std::int64_t max_dense_across = 512;
 constexpr std::int64_t max_strided_across = 4096;
+/// Shorter lines share a lane, so that they fill the squares which are transposed.
+constexpr std::int64_t min_lane_length = 64;
 
 Sides sides_of(const Job& job) {
   if (job.from == job.to) return Sides::complex;
@@ -113,11 +115,34 @@ void mend_overflow(const Plan<T>& plan, Parts<T> in, Parts<T> out, double factor
   for (std::int64_t i = 0; i < out.size(); ++i) out.set(i, sums.get(i) * growth);
 }
 
+/// Says whether all results are finite.
+template <class T>
+bool transform_sharing_lanes(const Plan<T>& plan, const Batch& batch) {
+  const auto transform = TILERY_FOR_HOST(transform_batch<T>);
+  if (batch.across < 0) return transform(plan, batch);
+  const auto [extent, in, out] = batch.axes[batch.across];
+  const auto adjoins = [](const Line& line, std::int64_t apart) {
+    return line.step == line.parts * std::int64_t{sizeof(T)} && apart == line.step * line.length;
+  };
+  const std::int64_t lines = std::min(min_lane_length / plan.length, extent / max_lanes);
+  if (lines < 2 || !adjoins(batch.in, in) || !adjoins(batch.out, out)) return transform(plan, batch);
+
+  Batch shared = batch;
+  shared.axes[batch.across] = {extent / lines, in * lines, out * lines};
+  shared.lines_in_lane = static_cast<int>(lines);
+  const bool is_finite = transform(plan, shared);
+  Batch rest = batch;
+  rest.axes[batch.across].extent = extent % lines;
+  rest.in.first += (extent - extent % lines) * in;
+  rest.out.first += (extent - extent % lines) * out;
+  return transform(plan, rest) && is_finite;
+}
+
 template <class T>
 void transform_lines(const Job& job) {
   const auto plan = Plan<T>::of(job.lengths[0], sides_of(job), job.is_inverse);
   const Batch batch = batch_of(job, plan->length);
-  if (TILERY_FOR_HOST(transform_batch<T>)(*plan, batch)) return;
+  if (transform_sharing_lanes(*plan, batch)) return;
   runtime::parallel_for(batch.count(), [&](std::int64_t i) {
     const auto [in, out] = batch[i];
     mend_overflow<T>(*plan, {in}, {out}, job.factor);
