@@ -1,11 +1,10 @@
 #include <array>
 
-#include "core/dtype.h"
 #include "core/interned.h"
 #include "cuda/backend.h"
 #include "cuda/gpu.h"
 #include "kernels/devices.h"
-#include "kernels/linalg/product/gpu.h"
+#include "kernels/linalg/product/gpu/kernels.h"
 
 namespace tilery::kernels {
 namespace {
@@ -64,13 +63,10 @@ class CudaLibrary final : public Library {
   }
 
   bool suits(const linalg::Gemm& gemm) const override {
-    return is_integer(gemm.dtype) || linalg::suits_cublas(gemm);
+    return linalg::has_own_gpu_kernel(gemm) || linalg::suits_cublas(gemm);
   }
   void multiply(const linalg::Gemm& gemm) const override {
-    if (is_integer(gemm.dtype)) return linalg::multiply_integers_on_gpu(gemm, index_);
-    if (linalg::is_small_batch_for_gpu(gemm)) {
-      return linalg::multiply_small_batch_on_gpu(gemm, index_);
-    }
+    if (linalg::has_own_gpu_kernel(gemm)) return linalg::multiply_with_own_gpu_kernel(gemm, index_);
     linalg::multiply_with_cublas(gemm, index_);
   }
   filter::Kernel filter(const filter::Job& sizes, DType dtype) const override {

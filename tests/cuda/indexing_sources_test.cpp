@@ -21,6 +21,10 @@ TEST(IndexingSources, Compile) {
       {"Scatter", "combine<Combine::max, float>"},
       {"Scatter", "combine<Combine::min, double>"},
       {"Scatter", "add_locally<unsigned long long>"},
+      {"FixedPointSum", "prepare_limbs<float>"},
+      {"FixedPointSum", "find_scales<double>"},
+      {"FixedPointSum", "add_limbs<double>"},
+      {"FixedPointSum", "add_totals<float>"},
       {"Sorted", "assign_sorted<unsigned long long, unsigned char>"},
       {"Sorted", "add_level<unsigned, float, double, 4>"}};
   for (const auto& [parameter, function] : kernels) {

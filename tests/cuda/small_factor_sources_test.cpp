@@ -1,4 +1,4 @@
-// The kernels for QR, SVD and products of small matrices go through NVRTC, which needs no GPU.
+// The kernels for QR and SVD of small matrices go through NVRTC here, which needs no GPU.
 #include <gtest/gtest.h>
 
 #include "cuda/gpu.h"
@@ -27,25 +27,6 @@ TEST(SmallFactorSources, FitEveryGpu) {
           ASSERT_LE(layout.team_size, cuda::warp_threads);
           ASSERT_EQ(layout.teams * layout.team_size % cuda::warp_threads, 0);
         }
-      }
-    }
-  }
-}
-
-TEST(SmallProductSources, Compile) {
-  if (!cuda::has_compiler()) GTEST_SKIP() << "NVRTC is not installed";
-  for (const ProductKernel& layout : {ProductKernel(float32, {16, 16, 16, false, true, 4}),
-                                      ProductKernel(complex128, {9, 19, 3, true, false, 16})}) {
-    EXPECT_FALSE(cuda::compile_to_cubin(layout.source(), 90).empty());
-  }
-}
-
-TEST(SmallProductSources, FitEveryGpu) {
-  for (const DType dtype : {float32, float64, complex128}) {
-    for (int m = 1; m <= max_product_side; ++m) {
-      for (int n = 1; n <= max_product_side; ++n) {
-        const ProductKernel layout(dtype, {m, n, max_product_side, false, false, itemsize(dtype)});
-        ASSERT_LE(layout.shared_bytes(), 48 << 10);
       }
     }
   }

@@ -103,6 +103,13 @@ def test_long_batches_of_larger_matrices_in_any_layout(device, m):
     assert_close(found, product(wide(a), wide(b)))
 
 
+def test_a_long_batch_of_two_axes_that_cannot_be_joined(device):
+    a, b = sample((5, 60, 13, 9), "float32"), sample((55, 5, 9, 21), "float32", seed=1)
+    x, y = ty.asarray(a, device=device), ty.asarray(b, device=device)
+    expected = wide(a)[::-1, :55] @ wide(b).swapaxes(0, 1)
+    assert_close(x[::-1, :55] @ ty.permute_dims(y, (1, 0, 2, 3)), expected)
+
+
 def test_a_result_that_bypasses_the_caches():
     check_matmul("cpu", (16385, 16, 5), (16385, 5, 8))
 

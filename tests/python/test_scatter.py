@@ -1,5 +1,7 @@
 """Writing by data: assignment, the scatter family and bincount, against NumPy."""
 
+import math
+
 import numpy as np
 import pytest
 
@@ -87,13 +89,50 @@ def test_layouts_and_thread_counts(device, threads, shape, axis, count):
     same(ty.scatter_add(blank, key, noise), bits)
 
 
-@pytest.mark.parametrize("run", [1, 2, 3, 7, 16, 33])
+@pytest.mark.parametrize("run", [1, 2, 3, 4, 7, 16, 33])
 def test_sums_of_any_length_end_anywhere(device, run):
-    for count in (1, 2, 31, 32, 33, 255, 257, 1024, 1025, 4097, 33_000):
-        picks = RNG.permutation(np.minimum(RNG.zipf(1.3, count), 300) - 1)
-        a, values = whole_numbers((300, run), "float64"), whole_numbers((count, run), "float64")
-        x, v = ty.asarray(a, device=device), ty.asarray(values, device=device)
-        same(ty.scatter_add(x, picks, v), at(np.add, a, picks, values))
+    # A GPU sorts for long runs, and for a large target that is mostly left alone.
+    for places in (300, 140_000) if device == "cuda" and run < 16 else (300,):
+        a = whole_numbers((places, run), "float64")
+        for count in (1, 2, 31, 32, 33, 255, 257, 1024, 1025, 4097, 33_000):
+            picks = RNG.permutation(np.minimum(RNG.zipf(1.3, count), 300) - 1)
+            values = whole_numbers((count, run), "float64")
+            x, v = ty.asarray(a, device=device), ty.asarray(values, device=device)
+            same(ty.scatter_add(x, picks, v), at(np.add, a, picks, values))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("spread", [0, 10, 25, 60, 120, 2200])
+def test_each_sum_keeps_its_digits_beside_any_other(device, dtype, spread):
+    """The places' sizes are `spread` powers of two apart, at either end of the dtype's range."""
+    info, places, count = np.finfo(dtype), 211, 3001
+    lowest, highest = info.minexp - info.nmant, info.maxexp - 8
+    picks = RNG.integers(0, places - 1, count)
+    picks[0] = places - 1
+    powers = RNG.integers(0, min(spread, highest - lowest) + 1, places)[picks]
+    for exponents in lowest + powers, highest - powers:
+        values = np.ldexp(RNG.uniform(-2, 2, count), exponents - RNG.integers(0, 9, count))
+        values = values.astype(dtype)
+        blank = ty.asarray(np.zeros(places, dtype), device=device)
+        sums = host(ty.scatter_add(blank, picks, ty.asarray(values, device=device)))
+        assert sums[-1] == values[0]
+        for place, found in enumerate(sums.tolist()):
+            terms = values[picks == place].tolist()
+            assert abs(found - math.fsum(terms)) <= 3 * float(info.eps) * sum(map(abs, terms))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_zeros_and_infinities_add_as_in_numpy(device, dtype):
+    for given in [0.0, -0.0, 1, -1], [0.0, -0.0, 1, -1, np.inf, -np.inf, np.nan]:
+        for starts in [1], [0.0, -0.0, -1, np.inf]:
+            a, values = (RNG.choice(some, 999).astype(dtype) for some in (starts, given))
+            picks = RNG.integers(0, 999, 999)
+            x, v = ty.asarray(a, device=device), ty.asarray(values, device=device)
+            with np.errstate(invalid="ignore"):
+                expected = at(np.add, a, picks, values)
+            sums = ty.scatter_add(x, picks, v)
+            same(sums, expected)
+            same(ty.signbit(sums[sums == 0]), np.signbit(expected[expected == 0]))
 
 
 @pytest.mark.parametrize("dtype", ["int8", "float32", "complex64"])
@@ -128,12 +167,13 @@ def test_float64_errors_do_not_grow_with_the_count(device, bins):
     assert total[1, :2].tolist() == pytest.approx([1j, 10_000 + 10_001j], rel=4e-15)
 
 
-def test_crowded_sums_keep_special_values(device):
-    values = np.repeat([[-0.0, 1.0, 1e308, 1.0]], 999, axis=0)
-    values[50, 1::2] = -np.inf, np.nan
-    start = ty.full((1, 4), -0.0, device=device)
+@pytest.mark.parametrize("copies", [1, 3])
+def test_crowded_sums_keep_special_values(device, copies):
+    values = np.tile([-0.0, 1.0, 1e308, 1.0], (999, copies))
+    values[50, 1::2] = [-np.inf, np.nan] * copies
+    start = ty.full((1, 4 * copies), -0.0, device=device)
     total = host(ty.scatter_add(start, [0] * 999, ty.asarray(values, device=device)))[0]
-    np.testing.assert_array_equal(total, [0, -np.inf, np.inf, np.nan])
+    np.testing.assert_array_equal(total, [0, -np.inf, np.inf, np.nan] * copies)
     assert np.signbit(total[0])
 
 
@@ -142,6 +182,21 @@ def test_crowded_sums_with_a_slice_between_the_indices(device):
     key = (RNG.integers(0, 2, 2_000), slice(None), RNG.integers(0, 2, 2_000))
     x, v = ty.asarray(a, device=device), ty.asarray(values, device=device)
     same(ty.scatter_add(x, key, v), at(np.add, a, key, values))
+
+
+@pytest.mark.parametrize("places", [5, 3_001, 70_001])
+def test_indices_are_read_in_any_layout(device, places):
+    table = RNG.integers(-places, places, (3_000, 4))
+    table[::2] = table[0]
+    stored = ty.asarray(table, device=device)
+    for key in np.s_[:, 1], np.s_[::-3, 2], np.s_[:, ::2], np.s_[:, :3]:
+        picks = table[key]
+        a, values = whole_numbers((places, 3), "float32"), whole_numbers((*picks.shape, 3), "f4")
+        x, v = ty.asarray(a, device=device), ty.asarray(values, device=device)
+        for ours, ufunc in FAMILY:
+            same(ours(x, stored[key], v), at(ufunc, a, picks, values))
+        a[picks], x[stored[key]] = values, v
+        same(x, a)
 
 
 def test_nan_wins(device):

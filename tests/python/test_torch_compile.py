@@ -193,6 +193,24 @@ def test_a_cuda_graph_captures_it(gpu):
         )
 
 
+def test_a_cuda_graph_captures_kernels_that_need_scratch_memory(gpu):
+    def function(x, picks, a):
+        sums = [ty.scatter_add(y, picks, y) for y in (x[:, 0], x)]
+        return ty.sort(x[:, 1]), *sums, ty.convolve(x[:, 2], x[:999, 3]), a[:, None] @ a
+
+    x, a = torch.randn(9001, 9, device=gpu), torch.randn(3, 40, 40, device=gpu)
+    picks = torch.randint(9001, (9001,), device=gpu)
+    compiled, graph = ty.compile(function, strict=True), torch.cuda.CUDAGraph()
+    compiled(x, picks, a)
+    with torch.cuda.graph(graph):
+        results = compiled(x, picks, a)
+    for _ in range(3):
+        x.normal_()
+        graph.replay()
+        expected = ty.fuse(function)(x.cpu(), picks.cpu(), a.cpu())
+        torch.testing.assert_close(results, expected, rtol=1e-3, atol=1e-3, check_device=False)
+
+
 def test_a_warm_call_takes_no_more_of_the_gpus_memory(gpu):
     compiled = ty.compile(lambda x: (x @ x).softmax(0), strict=True)
     x = torch.randn(1024, 1024, device=gpu)

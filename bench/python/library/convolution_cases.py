@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from contraction_cases import operands
-from harness import Case, optional
+from harness import Case, in_jax, optional
 from numpy.lib.stride_tricks import sliding_window_view
 
 import tilery as ty
@@ -44,13 +44,19 @@ def cases(device: str) -> Iterator[Case]:
         return Case(name, calls.pop("tilery"), calls, {"numpy": 1})
 
     for n, taps in [(2**22, 3), (2**20, 31), (2**18, 1001), (20_000, 20_000)]:
-        yield case(
+        made = case(
             f"convolve {n * scale} with {taps}, full",
             [(n * scale,), (taps,)],
             tilery=partial(ty.convolve, padding="full"),
             numpy=np.convolve,
             cupy=lambda x, w: cupy.convolve(x, w),
         )
+        if device == "cuda":
+            x, w = (torch.from_dlpack(a.copy()) for a in made.ours.args)
+            flipped = w.flip(0)[None, None]
+            made.peers["torch"] = partial(torch.conv1d, x[None], flipped, padding=taps - 1)
+            made.peers |= in_jax(lambda xp, x, w: xp.convolve(x, w), x, w)
+        yield made
     side = 4096 if device == "cuda" else 1024
     for taps in (3, 7):
         yield case(

@@ -58,6 +58,7 @@ def cases(device: str) -> Iterator[Case]:
     yield case("x[mask] = 0", (values, half), lambda x, mask: assigned(x, mask, 0))
     for name, data in (
         ("few bins", (values[:1000], bins, values)),
+        ("32 for each place", (values[: size // 32], places // 32, values)),
         ("each place once", (values, places, values)),
         ("rows", (rows, row_places, rows)),
     ):

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/checked.h"
 #include "core/dtype.h"
@@ -13,8 +14,8 @@ namespace {
 
 /// Enough to fill a GPU.
 constexpr std::int64_t wanted_blocks = 1024;
-/// The error of a longer run could grow faster than the root of its length.
-constexpr std::int64_t max_run = 1 << 16;
+/// With longer runs than this times the root of all taps, the error could outgrow that root.
+constexpr double run_per_root = 256;
 
 std::string type_name(DType dtype) {
   if (kind_of(dtype) == Kind::complex)
@@ -38,6 +39,7 @@ extern "C" __global__ void __launch_bounds__(gpu_threads, 4) kernel(const Job jo
 Kernel kernel_for_gpu(int index, const Job& sizes, DType dtype) {
   const std::int64_t span = thread_bytes / itemsize(dtype);
   const std::int64_t tiles = sizes.lines * ceil_div(sizes.positions, span * gpu_threads);
+  const auto max_run = static_cast<std::int64_t>(run_per_root * std::sqrt(sizes.taps));
   const std::int64_t runs = std::max(wanted_blocks / tiles, ceil_div(sizes.taps, max_run));
   const std::int64_t staged_taps = span * staged_steps;
   return {ceil_div(ceil_div(sizes.taps, runs), staged_taps) * staged_taps,

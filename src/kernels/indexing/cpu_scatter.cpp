@@ -7,7 +7,6 @@
 #include <cstdlib>
 #include <cstring>
 #include <functional>
-#include <span>
 #include <vector>
 
 #include "kernels/indexing/cpu_wide_sum.h"
@@ -125,19 +124,24 @@ void combine_run(Target* to, const Value* from, Loop run, Op op) {
   }
 }
 
-/// For a run of one and all places. A step's type may be `One`, which saves a multiplication.
-template <class Target, class Value, class Op>
+/// For all places, and a run of so many neighbours. A step's type may be `One`, which saves a
+/// multiplication.
+template <int Run = 1, class Target, class Value, class Op>
 void combine_singly(const Scatter& job, Range entries, Target* target, auto place_step,
                     const Value* values, long long entry_step, Op op) {
   const auto extent = static_cast<std::uint64_t>(job.extent);
   const Value* value = values + entries.offset * entry_step;
-  for (const long long given : std::span(job.places + entries.offset, entries.size)) {
+  const long long index_step = job.index_step;
+  const long long* index = job.places + entries.offset * index_step;
+  for (long long left = entries.size; left > 0; --left, index += index_step) {
+    const long long given = *index;
     auto place = static_cast<std::uint64_t>(given);
     if (place >= extent) [[unlikely]]
       place = given < 0 ? place + extent : extent;
     if (place < extent) [[likely]] {
-      Target& to = target[static_cast<long long>(place) * place_step];
-      to = op(to, *value);
+      Target* const to = target + static_cast<long long>(place) * place_step;
+#pragma GCC unroll 4
+      for (int k = 0; k < Run; ++k) to[k] = op(to[k], value[k]);
     }
     value += entry_step;
   }
@@ -152,10 +156,17 @@ void combine_line(const Scatter& job, const Share& share, Offsets start, Op op) 
   const long long entry_step = job.entry_step;
   const Loop run = job.run;
 
-  if (run.extent == 1 && share.places.size == job.extent) {
-    if (place_step == 1)
-      return combine_singly(job, share.entries, target, One{}, values, entry_step, op);
-    return combine_singly(job, share.entries, target, place_step, values, entry_step, op);
+  if (share.places.size == job.extent) {
+    const Range entries = share.entries;
+    if (run.extent == 1 && place_step == 1)
+      return combine_singly(job, entries, target, One{}, values, entry_step, op);
+    switch (run.extent == 1 || (run.target_step == 1 && run.value_step == 1) ? run.extent : 0) {
+      case 1: return combine_singly<1>(job, entries, target, place_step, values, entry_step, op);
+      case 2: return combine_singly<2>(job, entries, target, place_step, values, entry_step, op);
+      case 3: return combine_singly<3>(job, entries, target, place_step, values, entry_step, op);
+      case 4: return combine_singly<4>(job, entries, target, place_step, values, entry_step, op);
+      default: break;
+    }
   }
   const long long end = share.entries.offset + share.entries.size;
   Entry kept[sifted_entries];

@@ -127,6 +127,7 @@ void add_widely(const Scatter& job, const std::function<void(const Scatter&)>& a
   if (!takes_all) {
     packed.extent = rank_places(job, listed.items, ranks.items);
     packed.places = ranks.items.data();
+    packed.index_step = 1;
     if (packed.extent == 0) return;
   }
   packed.run.target_step = 1;

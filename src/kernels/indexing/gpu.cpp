@@ -6,6 +6,7 @@
 
 #include "core/dtype.h"
 #include "cuda/launch_work.h"
+#include "kernels/indexing/fixed_point_job.cuh"
 #include "kernels/indexing/kernels.h"
 #include "kernels/order/kernels.h"
 #include "tilery/kernel/partition.h"
@@ -36,6 +37,7 @@ constexpr const char* type_name(const Compaction&) { return "Compaction"; }
 constexpr const char* type_name(const Scatter&) { return "Scatter"; }
 constexpr const char* type_name(const Assignment&) { return "Assignment"; }
 constexpr const char* type_name(const Sorted&) { return "Sorted"; }
+constexpr const char* type_name(const FixedPointSum&) { return "FixedPointSum"; }
 
 template <class Work>
 void launch(cuda::Gpu& gpu, const std::string& function, long long blocks, const Work& work) {
@@ -139,6 +141,49 @@ void launch_sorted(int index, const Scatter& job, ScatterForm form) {
          blocks_for_cells(job, job.count), work);
 }
 
+/// Whether a sum of floats is faster by atomics than by sorting.
+bool suits_fixed_point(const Scatter& job, DType dtype) {
+  // One sort serves all the cells of a place.
+  constexpr long long max_place_cells = 8;
+  // A larger target's limbs would leave the cache.
+  constexpr long long max_target_bytes = 20 << 20;
+  // Below this, launches cost more than clearing limbs or queueing at few of them.
+  constexpr long long little = 1 << 17;
+  constexpr long long min_uncrowded_cells = 1 << 13;
+  // With more, two limbs would hold too few bits, and a grid too many threads.
+  constexpr long long max_entries = 1 << 30;
+  const long long place_cells = job.lines * job.run.extent;
+  if (place_cells > max_place_cells || job.count > max_entries) return false;
+  const long long cells = place_cells * job.extent;
+  return cells <= max_target_bytes / itemsize(dtype) &&
+         (cells <= little || job.extent <= 2 * job.count) &&
+         (job.count <= little || cells >= min_uncrowded_cells);
+}
+
+void launch_fixed_point_sum(cuda::Gpu& gpu, const Scatter& job, DType dtype) {
+  const long long cells = job.lines * job.extent * job.run.extent;
+  const long long words = itemsize(dtype) / bytes_for_word;
+  const long long rows = kernel::tile_count(job.count, share_rows * share_steps) * share_rows;
+  // Enough to fill a GPU, and few enough that merging their results costs little.
+  constexpr long long max_surveying_blocks = 512;
+  const long long surveying_blocks =
+      std::min(blocks_for_cells(job, std::max(rows, job.extent)), max_surveying_blocks);
+  const long long limbs = limb_planes * cells * words;
+  const auto memory = gpu.allocate((limbs + 1 + surveying_blocks) * 8 + cells * 4);
+  FixedPointSum work{job, nullptr, nullptr, reinterpret_cast<unsigned long long*>(memory->data),
+                     63 - static_cast<int>(std::bit_width<std::uint64_t>(job.count))};
+  work.exponents = reinterpret_cast<Exponents*>(work.limbs + limbs);
+  work.scales = reinterpret_cast<int*>(work.exponents + 1 + surveying_blocks);
+
+  const auto run = [&](std::string_view function, long long blocks) {
+    launch(gpu, fmt::format("{}<{}>", function, number_type(dtype)), blocks, work);
+  };
+  run("prepare_limbs", surveying_blocks);
+  run("find_scales", surveying_blocks);
+  run("add_limbs", blocks_for_cells(job, rows * words));
+  run("add_totals", blocks_for(cells));
+}
+
 void launch_integer_sum(cuda::Gpu& gpu, const Scatter& job, DType dtype) {
   // A work-group's own sums must be worth clearing and merging.
   const long long local_blocks = job.count / (8 * std::max<long long>(job.extent, gpu_threads));
@@ -156,18 +201,13 @@ void launch_integer_sum(cuda::Gpu& gpu, const Scatter& job, DType dtype) {
 }  // namespace
 
 std::string gpu_source(const std::string& parameter, const std::string& function) {
-  return (getenv("SD") ? getenv("SD") : "") +
-         fmt::format(R"(#include "kernels/indexing/{}.cuh"
+  const char* header = parameter == "FixedPointSum" ? "fixed_point" : "sorted";
+  if (parameter == "Compaction") header = "compact";
+  return fmt::format(R"(#include "kernels/indexing/{}.cuh"
 using namespace tilery::indexing;
-extern "C" __global__ void 
-#ifndef MINB
-#define MINB 1
-#endif
-__launch_bounds__(gpu_threads, MINB) kernel(const {} work) {{
-  {}(work);
-}}
+extern "C" __global__ void __launch_bounds__(gpu_threads, 4) kernel(const {} work) {{ {}(work); }}
 )",
-                     parameter == "Compaction" ? "compact" : "sorted", parameter, function);
+                     header, parameter, function);
 }
 
 void count_on_gpu(int index, const Compaction& job) {
@@ -185,14 +225,18 @@ void compact_on_gpu(int index, const Compaction& job, DType dtype) {
 
 bool sorts_on_gpu(const Scatter& job, ScatterForm form) {
   if (form.combine == Combine::assign) return slots_for(job, form) > max_slots;
-  return form.combine == Combine::add && kind_of(form.dtype) == Kind::real;
+  return form.combine == Combine::add && kind_of(form.dtype) == Kind::real &&
+         !suits_fixed_point(job, form.dtype);
 }
 
 void scatter_on_gpu(int index, const Scatter& job, ScatterForm form) {
   if (sorts_on_gpu(job, form)) return launch_sorted(index, job, form);
   cuda::Gpu& gpu = cuda::Gpu::get(index);
   if (form.combine == Combine::assign) return launch_assignment(gpu, job, form);
-  if (form.combine == Combine::add) return launch_integer_sum(gpu, job, form.dtype);
+  if (form.combine == Combine::add) {
+    return is_integer(form.dtype) ? launch_integer_sum(gpu, job, form.dtype)
+                                  : launch_fixed_point_sum(gpu, job, form.dtype);
+  }
   launch(gpu,
          fmt::format("combine<Combine::{}, {}>", form.combine == Combine::min ? "min" : "max",
                      number_type(form.dtype)),

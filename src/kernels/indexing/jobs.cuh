@@ -42,6 +42,8 @@ struct Scatter {
 
   /// The place of each entry, in [-extent, extent). An entry with any other is skipped.
   const long long* places;
+  /// From one entry to the next in `places`.
+  long long index_step;
   long long count;
   long long extent;
   /// From one place to the next in the target, and from one entry to the next in the values.
@@ -85,9 +87,13 @@ inline constexpr int sum_steps = 32;
 /// So many places fit a work-group's own copy of the target.
 inline constexpr long long max_local_places = 4096;
 
+constexpr long long given_place(const Scatter& job, long long entry) {
+  return job.places[entry * job.index_step];
+}
+
 /// In [0, extent) if `has_place` holds for it.
 constexpr long long place_of(const Scatter& job, long long entry) {
-  const long long given = job.places[entry];
+  const long long given = given_place(job, entry);
   return given < 0 ? given + job.extent : given;
 }
 

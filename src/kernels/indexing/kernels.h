@@ -44,8 +44,7 @@ bool sorts_on_gpu(const Scatter& job, ScatterForm form);
 void scatter_on_gpu(int index, const Scatter& job, ScatterForm form);
 void expand_on_cpu(const Expansion& job, DType dtype);
 
-/// A kernel that calls this function of compact.cuh, scatter.cuh or sorted.cuh with its one
-/// parameter.
+/// A kernel that calls this function of the .cuh files here with its one parameter.
 std::string gpu_source(const std::string& parameter, const std::string& function);
 
 }  // namespace tilery::indexing

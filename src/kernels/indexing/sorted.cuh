@@ -61,10 +61,7 @@ template <class Key, class Target, class Value, int Width>
 __device__ void add_level(const Sorted& work) {
   constexpr int rows = RunningSums<Width>::rows;
   constexpr int chunk_size = rows * sum_steps;
-#ifndef BATCH
-#define BATCH 8
-#endif
-  constexpr int batch = BATCH;
+  constexpr int batch = 8;
   const Scatter& job = work.job;
   const long long cells = job.lines * job.run.extent;
   const long long groups = kernel::tile_count(cells, Width);

@@ -42,7 +42,7 @@ bool is_better_fused(ProductSize size, DType dtype, const kernels::Preferences::
   if (saturating_mul(saturating_mul(batch, most), least * middle) <= max_trivial_work) return true;
   if (middle <= wanted.max_fused_side) return true;
   if (most <= wanted.max_fused_extent) {
-    return least == 1 || is_half(dtype) || batch < wanted.min_unfused_batch;
+    return least == 1 || is_half(dtype) || is_integer(dtype) || batch < wanted.min_unfused_batch;
   }
   // Converting a matrix costs more than multiplying it by a vector.
   return least == 1 && is_half(dtype) && !wanted.takes_halves;

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <optional>
 #include <ranges>
+#include <tuple>
 
 #include "core/shape.h"
 #include "kernels/library.h"
@@ -81,15 +82,29 @@ plan::Array read_broadcast(plan::Lowering& lowering, const Tensor& values) {
   return input;
 }
 
-/// The step from one entry's values to the next, if it is always the same.
-std::optional<std::int64_t> entry_step(const Strides& strides, const Places& places) {
+/// The step from one entry to the next, if it is always the same. `strides` begin with those of the
+/// entries' axes.
+std::optional<std::int64_t> even_step(const Shape& entries, const std::int64_t* strides) {
   std::vector<Loop> loops;
-  for (std::size_t i = 0; i < places.shape.size(); ++i) {
-    loops.push_back({places.shape[i], 0, strides[places.axes_before + i]});
-  }
+  for (std::size_t i = 0; i < entries.size(); ++i) loops.push_back({entries[i], 0, strides[i]});
   loops = joined_loops(loops);
   if (loops.size() > 1) return std::nullopt;
   return loops.empty() ? 0 : loops[0].value_step;
+}
+
+std::optional<std::int64_t> entry_step(const Strides& strides, const Places& places) {
+  return even_step(places.shape, strides.data() + places.axes_before);
+}
+
+/// The first position, and the step to the next. One column of a table is read where it lies.
+std::pair<plan::Place, std::int64_t> read_positions(plan::Lowering& lowering,
+                                                    const Tensor& positions) {
+  if (plan::Lowering::is_in_memory(positions)) {
+    const plan::Array input = lowering.read(positions);
+    const auto step = even_step(positions.shape(), input.strides.data());
+    if (step) return {input.first, *step};
+  }
+  return {lowering.read_row_major(positions).first, 1};
 }
 
 /// As `read_broadcast`, in a layout that has an `entry_step`.
@@ -169,8 +184,12 @@ void scatter_into(plan::Lowering& lowering, const plan::Array& target, const Pla
   origin.byte_offset += axis.origin * itemsize(method.dtype);
   const indexing::ScatterForm form{method.combine, real_dtype(method.dtype), places.are_distinct};
   const bool sorts = library.sorts(unplaced, form);
-  const plan::Place positions =
-      lowering.read_row_major(sorts ? keys_of(axis) : axis.positions).first;
+  plan::Place positions;
+  if (sorts) {
+    positions = lowering.read_row_major(keys_of(axis)).first;
+  } else {
+    std::tie(positions, unplaced.index_step) = read_positions(lowering, axis.positions);
+  }
   lowering.launch("scatter", [=, &library, first_value = source.first](const plan::Frame& frame) {
     indexing::Scatter job = unplaced;
     job.target = frame.at(origin);

@@ -69,15 +69,4 @@ std::string FactorKernel::source() const {
                   form.left_columns, form.is_svd, team_size, teams, pitch));
 }
 
-ProductKernel::ProductKernel(DType dtype, ProductForm form) : dtype(dtype), form(form) {
-  teams = std::clamp(wanted_shared_bytes / shared_bytes(), 1, block_threads / threads());
-}
-
-std::string ProductKernel::source() const {
-  return kernel_source(
-      "products.cuh", {threads()}, "ProductBatch", dtype, "multiply_in_block",
-      fmt::format("ProductForm{{{}, {}, {}, {}, {}, {}}}, {}", form.m, form.n, form.k,
-                  form.is_a_transposed, form.is_b_transposed, form.element_bytes, teams));
-}
-
 }  // namespace tilery::linalg

@@ -5,7 +5,6 @@
 
 #include "kernels/linalg/portable/factor_batch.h"
 #include "kernels/linalg/portable/matrices.h"
-#include "kernels/linalg/portable/product_batch.h"
 #include "tilery/dtype.h"
 
 namespace tilery::linalg {
@@ -44,22 +43,6 @@ struct FactorKernel {
   int teams = 1;
   /// The elements from one matrix's shared memory to the next.
   int pitch = 0;
-};
-
-/// The most rows, columns and terms of the products in a `ProductKernel`.
-inline constexpr int max_product_side = 32;
-
-/// How the kernel for a batch of small products is laid out.
-struct ProductKernel {
-  ProductKernel(DType dtype, ProductForm form);
-
-  std::string source() const;
-  int threads() const { return teams * form.team_size(); }
-  int shared_bytes() const { return teams * form.elements() * form.element_bytes; }
-
-  DType dtype;
-  ProductForm form;
-  int teams = 1;
 };
 
 }  // namespace tilery::linalg

@@ -8,7 +8,7 @@
 #include "cuda/gpu.h"
 #include "cuda/toolkit.h"
 #include "kernels/linalg/product/gemm.h"
-#include "kernels/linalg/product/gpu.h"
+#include "kernels/linalg/product/gpu/kernels.h"
 #include "runtime/fork.h"
 #include "tilery/kernel/partition.h"
 

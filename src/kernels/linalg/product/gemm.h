@@ -74,11 +74,4 @@ bool is_small_batch(const Gemm& gemm);
 /// On the CPU, with a kernel that is compiled for the size and holds `b` in registers.
 void multiply_small_batch(Gemm gemm);
 
-/// Fewer products would not repay the compiling of a kernel for their size.
-inline constexpr std::int64_t min_small_batch_for_gpu = 256;
-/// Whether it is a batch of matrices that would leave the tiles of cuBLAS mostly empty.
-bool is_small_batch_for_gpu(const Gemm& gemm);
-/// Queues the work. The batch must suit cuBLAS.
-void multiply_small_batch_on_gpu(Gemm gemm, int gpu_index);
-
 }  // namespace tilery::linalg

@@ -35,7 +35,7 @@ void sort_long_rows(cuda::Gpu& gpu, const Rows& rows, int element_bytes, int key
       std::max(rows.length << radix_tag_bits, rows.count * rows.length) > UINT32_MAX;
   const RadixForm form{element_bytes, cargo.bytes, is_vast ? 8 : 4};
   const int passes = static_cast<int>(ceil_div(key_bits, digit_bits));
-  const std::int64_t tiles = ceil_div(rows.length, std::int64_t{form.threads()} * form.items());
+  const std::int64_t tiles = ceil_div(rows.length, std::int64_t{RadixForm::threads} * form.items());
   const auto kernels =
       gpu.load_kernels(std::array{count_digits_source(form), move_by_digit_source(form)});
 
@@ -73,7 +73,7 @@ void sort_long_rows(cuda::Gpu& gpu, const Rows& rows, int element_bytes, int key
   cuda::launch_work(gpu, *kernels[0], rows.count * sort.parts, digit_count, sort);
   sort.parts = tiles;
   for (; sort.pass < passes; ++sort.pass) {
-    cuda::launch_work(gpu, *kernels[1], rows.count * tiles, form.threads(), sort);
+    cuda::launch_work(gpu, *kernels[1], rows.count * tiles, RadixForm::threads, sort);
   }
 }
 

@@ -87,10 +87,7 @@ class DigitBoard {
   /// The end of the previous tile. The first of the `earlier` ones posts no count.
   TILERY_DEVICE Index await_start(int earlier) const {
     // Several are asked at once, since each answer takes as long as a dozen tiles take to start.
-#ifndef WINDOW
-#define WINDOW 4
-#endif
-    constexpr int asked = WINDOW;
+    constexpr int asked = 4;
     Index place = 0;
     for (const volatile Index* later = own_;; later -= asked * digit_count, earlier -= asked) {
       Index posts[asked];
@@ -115,7 +112,6 @@ class DigitBoard {
 /// The lanes that have the caller's digit. All must call.
 TILERY_DEVICE unsigned lanes_alike(int digit) {
   unsigned alike = ~0U;
-#if defined(__CUDA_ARCH__) && !defined(PLAIN)
   // The compiler's own code for this takes twice the instructions.
   unsigned in_bit[digit_bits];
   TILERY_UNROLL
@@ -134,13 +130,6 @@ TILERY_DEVICE unsigned lanes_alike(int digit) {
   for (int bit = 0; bit < digit_bits; bit += 2) {
     asm("lop3.b32 %0, %0, %1, %2, 0x80;" : "+r"(alike) : "r"(in_bit[bit]), "r"(in_bit[bit + 1]));
   }
-#else
-  for (int b = 0; b < 8; ++b) {
-    const bool is_set = (digit & 1 << b) != 0;
-    const unsigned set = __ballot_sync(~0U, is_set);
-    alike &= is_set ? set : ~set;
-  }
-#endif
   return alike;
 }
 
@@ -149,19 +138,11 @@ TILERY_DEVICE int take_slot(int* next_slots, int digit) {
   const int lane = static_cast<int>(threadIdx.x) % radix_lanes;
   const unsigned alike = lanes_alike(digit);
   const int in_lower_lanes = __popc(alike & ((1U << lane) - 1));
-#ifdef ATOMIC_RANK
-  const int leader = 31 - __clz(alike);
-  int first = 0;
-  if (lane == leader) first = atomicAdd(next_slots + digit, in_lower_lanes + 1);
-  __syncwarp();
-  return __shfl_sync(~0U, first, leader) + in_lower_lanes;
-#else
   const int slot = next_slots[digit] + in_lower_lanes;
   __syncwarp();
   if ((alike & ~1U << lane) == 0) next_slots[digit] = slot + 1;
   __syncwarp();
   return slot;
-#endif
 }
 
 template <class Bits, class Cargo, class Index, int Threads, int Items>

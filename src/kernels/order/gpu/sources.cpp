@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <string_view>
 
 #include "core/dtype.h"
@@ -39,13 +38,6 @@ std::string network_source(int element_bytes, int threads) {
                        fmt::format("sort_by_network<{}, {}>", bits_name(element_bytes), threads));
 }
 
-static int knob(const char* n, int d) { return getenv(n) ? atoi(getenv(n)) : d; }
-int RadixForm::threads() const { return knob("RT", 256); }
-
-int RadixForm::items() const {
-  return knob("RI", std::max(element_bytes, cargo_bytes) == 8 ? 16 : 24);
-}
-
 std::string count_digits_source(const RadixForm& form) {
   return kernel_source("radix.cuh", digit_count, 4, "RadixSort",
                        fmt::format("count_digits<{}, {}>", bits_name(form.element_bytes),
@@ -53,11 +45,12 @@ std::string count_digits_source(const RadixForm& form) {
 }
 
 std::string move_by_digit_source(const RadixForm& form) {
-  return (getenv("RD") ? getenv("RD") : "") +
-         kernel_source("radix.cuh", form.threads(), knob("RB", 3), "RadixSort",
-                       fmt::format("move_by_digit<{}, {}, {}, {}, {}>",
-                                   bits_name(form.element_bytes), unsigned_name(form.cargo_bytes),
-                                   unsigned_name(form.index_bytes), form.threads(), form.items()));
+  // With cargo, a third block's registers would spill.
+  return kernel_source(
+      "radix.cuh", RadixForm::threads, form.cargo_bytes > 0 ? 2 : 3, "RadixSort",
+      fmt::format("move_by_digit<{}, {}, {}, {}, {}>", bits_name(form.element_bytes),
+                  unsigned_name(form.cargo_bytes), unsigned_name(form.index_bytes),
+                  RadixForm::threads, form.items()));
 }
 
 std::string search_source(DType dtype) {

@@ -18,8 +18,8 @@ struct RadixForm {
   int index_bytes;
 
   /// Of a block, and the elements of each: what fits 48 KiB of shared memory and the registers.
-  int threads() const;
-  int items() const;
+  static constexpr int threads = 256;
+  int items() const { return element_bytes == 8 || cargo_bytes == 8 ? 16 : 24; }
 };
 
 std::string network_source(int element_bytes, int threads);

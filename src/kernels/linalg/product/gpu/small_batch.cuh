@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/linalg/gpu/packet.cuh"
-#include "kernels/linalg/portable/product_batch.h"
+#include "kernels/linalg/product/gpu/batch.cuh"
 
 namespace tilery::linalg {
 
@@ -25,10 +25,10 @@ struct Factor {
 
   E held[(Terms * Width + TeamSize - 1) / TeamSize];
 
-  TILERY_SOLVER Factor(const MatrixSequence& from, long long number, int rank) {
-    const E* matrix = static_cast<const E*>(from.first) + number * from.step;
+  TILERY_SOLVER Factor(const E* matrix, long long term_step, long long width_step, int rank) {
+    const long long pitch = LiesAlongTerms ? width_step : term_step;
     for_own_elements<lines, length, TeamSize>(rank, [&](int step, unsigned line, unsigned place) {
-      held[step] = matrix[line * from.pitch + place];
+      held[step] = matrix[line * pitch + place];
     });
   }
 
@@ -40,7 +40,7 @@ struct Factor {
 };
 
 template <class E, ProductForm Form, int Teams>
-TILERY_SOLVER void multiply_in_block(const ProductBatch& batch) {
+TILERY_SOLVER void multiply_small_batch(const ProductJob& job) {
   constexpr int side = ProductForm::side;
   constexpr int team_size = Form.team_size();
   constexpr int a_pitch = Form.pitch(Form.m);
@@ -51,12 +51,15 @@ TILERY_SOLVER void multiply_in_block(const ProductBatch& batch) {
   const unsigned rank = threadIdx.x % team_size;
   const long long own = static_cast<long long>(blockIdx.x) * Teams + team;
   // Past the end a team does the last product again, so that all come to the barriers.
-  const long long number = min(own, batch.count - 1);
+  const long long number = min(own, job.count - 1);
+  const Operands<E> at = operands_of<E>(job, number);
 
   E* const space = shared_memory<E>() + team * elements;
   E* const b_rows = space + Form.k * a_pitch;
-  const Factor<E, Form.k, Form.m, !Form.is_a_transposed, team_size> a(batch.a, number, rank);
-  const Factor<E, Form.k, Form.n, Form.is_b_transposed, team_size> b(batch.b, number, rank);
+  const Factor<E, Form.k, Form.m, !Form.is_a_transposed, team_size> a(at.a, job.summed.a,
+                                                                      job.rows.a, rank);
+  const Factor<E, Form.k, Form.n, Form.is_b_transposed, team_size> b(at.b, job.summed.b,
+                                                                     job.columns.b, rank);
   a.put(space, a_pitch, rank);
   b.put(b_rows, pitch, rank);
   __syncthreads();
@@ -82,9 +85,8 @@ TILERY_SOLVER void multiply_in_block(const ProductBatch& batch) {
   __syncthreads();
 
   if (own != number) return;
-  E* const c = static_cast<E*>(const_cast<void*>(batch.c.first)) + number * batch.c.step;
   for_own_elements<Form.m, Form.n, team_size>(rank, [&](int, unsigned line, unsigned place) {
-    c[line * batch.c.pitch + place] = space[line * pitch + place];
+    at.c[line * job.rows.c + place] = space[line * pitch + place];
   });
 }
 

@@ -1,40 +1,10 @@
+// Products of integers, which cuBLAS lacks. A block takes one tile of a result.
 #pragma once
 
-#include "kernels/linalg/product/job.cuh"
+#include "kernels/linalg/product/gpu/batch.cuh"
 #include "tilery/kernel/partition.h"
 
 namespace tilery::linalg {
-
-template <class T>
-struct Matrices {
-  const T* a;
-  const T* b;
-  T* c;
-};
-
-template <class T>
-__device__ Matrices<T> matrices_of(const ProductJob& job, long long number) {
-  Matrices<T> at{static_cast<const T*>(job.a), static_cast<const T*>(job.b),
-                 static_cast<T*>(job.c)};
-  for (int i = 0; i < job.loop_count; ++i) {
-    const ProductSteps& loop = job.loops[i];
-    const long long step = number % loop.extent;
-    at = {at.a + step * loop.a, at.b + step * loop.b, at.c + step * loop.c};
-    number /= loop.extent;
-  }
-  return at;
-}
-
-/// A thread for each product, of elements of so many bytes.
-template <int Bytes>
-__device__ void list_matrices(const ProductJob& job) {
-  const long long number = static_cast<long long>(blockIdx.x) * product_threads + threadIdx.x;
-  if (number >= job.count) return;
-  const auto at = matrices_of<char[Bytes]>(job, number);
-  job.addresses[number] = at.a;
-  job.addresses[job.count + number] = at.b;
-  job.addresses[2 * job.count + number] = at.c;
-}
 
 /// The rows of `a` or the columns of `b` that a block needs, on their way through registers to
 /// shared memory, `product_side` terms at a time. Each thread moves `Count` elements.
@@ -91,7 +61,7 @@ __device__ void multiply_integers(const ProductJob& job) {
   const auto down = static_cast<unsigned>(kernel::tile_count(job.rows.extent, Rows * product_side));
   const long long top = 1LL * (blockIdx.x / across % down) * Rows * product_side;
   const long long left = 1LL * (blockIdx.x % across) * Columns * product_side;
-  const Matrices<T> at = matrices_of<T>(job, blockIdx.x / across / down);
+  const Operands<T> at = operands_of<T>(job, blockIdx.x / across / down);
   Left a(at.a + top * job.rows.a, job.rows.extent - top, job.rows.a, job.summed.a);
   Right b(at.b + left * job.columns.b, job.columns.extent - left, job.columns.b, job.summed.b);
   const int row = static_cast<int>(threadIdx.x) / product_side;
