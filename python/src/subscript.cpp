@@ -1,10 +1,14 @@
 #include "subscript.h"
 
+#include <algorithm>
+
 #include "convert.h"
 #include "dialect.h"
 #include "operands.h"
 #include "selected.h"
+#include "tilery/dtype_info.h"
 #include "tilery/program.h"
+#include "weak.h"
 
 namespace tilery::python {
 namespace {
@@ -55,9 +59,18 @@ PyObject* get_position(PyObject* self, Py_ssize_t place) noexcept {
   });
 }
 
+/// Python's float must fit an integer dtype, even where a NumPy scalar would be cast.
+bool is_unchecked_float(const Array& target, Picks picks, nb::handle value) {
+  if (!is_weak(value) || !isdtype(target.dtype(), "integral")) return false;
+  return to_tensor_object(value.ptr()).array.dtype() == float64 && may_have_formula(value) &&
+         (isdtype(target.dtype(), "unsigned integer") ||
+          std::ranges::count(picks, Pick::Kind::lookup, &Pick::kind) > 0);
+}
+
 void assign(Array& target, Picks picks, nb::handle value) {
   const bool reaches_exports = call_rules.exports_are_views;
   if (const TensorObject* object = as_tensor_object(value)) {
+    if (is_unchecked_float(target, picks, value)) return assign(target, picks, nb::int_(value));
     return target.assign(picks, {&object->array}, reaches_exports);
   }
   if (is_plain_number(value)) {

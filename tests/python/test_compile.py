@@ -5,9 +5,9 @@ import concurrent.futures
 import copy
 import dataclasses
 import gc
-import importlib
 import math
 import pickle
+import random
 import weakref
 
 import numpy as np
@@ -17,6 +17,7 @@ from compile_checks import assert_alike, check, counted, floats, rng
 from numpy.testing import assert_allclose, assert_array_equal
 
 import tilery as ty
+from tilery._compile import outside
 
 TABLE = np.arange(3.0)
 SCALE = 2.0
@@ -292,12 +293,15 @@ def test_random_writes_and_views(batch, monkeypatch):
         return (rng.sample(range(len(x)), rng.randint(1, len(x))),)
 
     def program(seed, xp, *arguments):
-        chooser, pool = importlib.import_module("random").Random(seed), list(arguments)
+        chooser, pool = random.Random(seed), list(arguments)
         for _ in range(chooser.randint(3, 24)):
             writes.step(chooser, np, pool)
         return chooser.sample(pool, min(len(pool), chooser.randint(0, 6)))
 
     monkeypatch.setattr(writes, "some_lookup", places)
+    # A capture cannot tell that this generator has a seed.
+    harmless = outside._HARMLESS_PACKAGES | {"_random", "random"}
+    monkeypatch.setattr(outside, "_HARMLESS_PACKAGES", harmless)
     compiled, before = ty.compile(program), ty.stats()["fallbacks"]
     for seed in range(14 * batch, 14 * batch + 14):
         for _ in range(2):

@@ -168,3 +168,17 @@ def test_a_count_is_an_integer_to_all_that_uses_it(use):
     for _ in range(4):
         x = floats(3) ** 2
         assert_alike((compiled(x, own), own), (function(x, plain), plain))
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8"])
+@pytest.mark.parametrize("key", [0, slice(None), [0]])
+def test_a_float_must_fit_the_integers_that_store_it(key, dtype):
+    @ty.compile
+    def store(counts, value):
+        counts[key] = value
+
+    store(counts := np.zeros(3, dtype), 7.5)
+    for value, error in (np.nan, ValueError), (np.inf, OverflowError), (300.0, OverflowError):
+        with pytest.raises(error):
+            store(counts, value)
+    assert counts[0] == 7
