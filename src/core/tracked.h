@@ -67,6 +67,12 @@ class Tracked {
 
 using Integer = Tracked<std::int64_t>;
 
+/// From version 10 on, fmt converts nothing by itself.
+template <class T>
+T format_as(Tracked<T> x) {
+  return x;
+}
+
 template <class T>
 concept IsTracked = std::is_same_v<T, Integer> || std::is_same_v<T, Tracked<double>>;
 template <class T>

@@ -15,8 +15,8 @@ import tilery as ty
 ROOT = Path(__file__).parents[2]
 BUILD = Path(ty.__file__).parents[2]
 PAGES = sorted(ROOT.glob("docs/*.md"))
-# Their commands install packages or time benchmarks, which is no work for a test.
-WITHOUT_EXAMPLE = {"install.md", "performance.md"}
+# Its commands time benchmarks, which is no work for a test.
+WITHOUT_EXAMPLE = {"performance.md"}
 PROGRAM = """
 #include <tilery/tilery.h>
 #include <iostream>

@@ -34,7 +34,11 @@ pid_t start_rerun() {
     setenv(rerun_variable, "1", 1);
     unsetenv("GTEST_TOTAL_SHARDS");
     unsetenv("GTEST_SHARD_INDEX");
-    execl(program.c_str(), program.c_str(), filter.c_str(), "--gtest_brief=1", nullptr);
+    if (const char* emulator = std::getenv("TILERY_TEST_EMULATOR")) {
+      execl(emulator, emulator, program.c_str(), filter.c_str(), "--gtest_brief=1", nullptr);
+    } else {
+      execl(program.c_str(), program.c_str(), filter.c_str(), "--gtest_brief=1", nullptr);
+    }
     ADD_FAILURE() << "cannot run " << program;
   });
 }

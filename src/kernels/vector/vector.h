@@ -11,10 +11,11 @@
 #ifndef TILERY_INSTRUCTION_SET
 #define TILERY_INSTRUCTION_SET plain
 #endif
-#define TILERY_BEGIN_VECTORS(space)                 \
-  HWY_BEFORE_NAMESPACE();                           \
-  namespace tilery::space::TILERY_INSTRUCTION_SET { \
-  using namespace tilery::vectors::TILERY_INSTRUCTION_SET;
+// The pragmas come last, since GCC 14 loses what follows one in a macro.
+#define TILERY_BEGIN_VECTORS(space)                        \
+  namespace tilery::space::TILERY_INSTRUCTION_SET {        \
+  using namespace tilery::vectors::TILERY_INSTRUCTION_SET; \
+  HWY_BEFORE_NAMESPACE();
 #define TILERY_END_VECTORS \
   }                        \
   HWY_AFTER_NAMESPACE();
