@@ -33,12 +33,22 @@ Tensor stencil(const Tensor& x) {
          4 * x[{middle, middle}];
 }
 
+/// Each row starts at another place in a column of `x`.
+Tensor reshaped_transpose(const Tensor& x) {
+  const auto width = x.shape()[1] + 1001;
+  const Tensor flat = reshape(matrix_transpose(x), {-1});
+  return reshape(flat[Slice{0, x.size() / width * width}], {-1, width});
+}
+
 const Workload workloads[] = {
     {"roll", [](const Tensor& x) { return roll(x, {1001, -77}, {0, 1}); }},
     {"flip", [](const Tensor& x) { return flip(x); }},
     {"transpose", [](const Tensor& x) { return matrix_transpose(x); }},
     {"stencil", stencil},
     {"variance", [](const Tensor& x) { return var(x, {.axes = {0}}); }},
+    {"reshaped", [](const Tensor& x) { return sum(reshaped_transpose(x), {.axes = {1}}); }},
+    {"shuffled",
+     [](const Tensor& x) { return sum(reshaped_transpose(reshaped_transpose(x)), {.axes = {1}}); }},
     {"eigh", nullptr},
 };
 

@@ -133,6 +133,10 @@ BufferPtr map_to_read(std::shared_ptr<const File> file) {
       Buffer{owner->pages.get(), bytes, Device::cpu(), Buffer::Origin::mapped, owner});
 }
 
+const File& file_of(const Buffer& mapped) {
+  return mapped.file ? *mapped.file : *UsersFile::of(mapped).file;
+}
+
 void prepare_to_hold(const Buffer& users_file) {
   using namespace std::chrono_literals;
   const UsersFile& held = UsersFile::of(users_file);

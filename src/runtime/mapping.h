@@ -22,6 +22,9 @@ inline bool is_users_file(const Buffer& buffer) {
   return buffer.origin == Buffer::Origin::mapped && !buffer.file;
 }
 
+/// That of a buffer from either.
+const File& file_of(const Buffer& mapped);
+
 /// Readies a user's file to be held for long. If it was written just now, this waits until another
 /// write would get another timestamp.
 void prepare_to_hold(const Buffer& users_file);

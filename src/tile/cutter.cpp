@@ -21,7 +21,8 @@ constexpr std::int64_t max_wraps = 2;
 constexpr double max_needless_growth = 1.5;
 /// A short run has so many bytes of its file mapped round it, at this cost for each.
 constexpr double mapped_run_bytes = 64 << 10;
-constexpr double mapped_byte_cost = 0.25;
+constexpr double mapped_byte_cost = 0.5;
+constexpr double read_call_cost = 4096;
 /// For maps that are not affine, whose tiles differ.
 constexpr int sampled_tiles = 8;
 
@@ -131,9 +132,22 @@ void find_tiles(const Footprint& footprint, const TileLimits& limits, Tile tile,
   find_tiles(footprint, limits, std::move(halves->second), middle, places.subspan(before), found);
 }
 
-/// What a load costs beside its bytes and runs. That differs little from one cut to another.
+/// The cutter's tiles at so many evenly spaced places among its points.
+std::vector<Tile> sample_tiles(const Footprint& footprint, const TileLimits& limits, int count) {
+  Tile whole = whole_of(footprint);
+  const auto share = point_count(whole.box) / count;
+  std::vector<std::int64_t> places(count);
+  // Not at the middles of the shares, where cuts leave slivers.
+  for (int i = 0; i < count; ++i) places[i] = share * i + share / 3;
+  std::vector<Tile> found;
+  find_tiles(footprint, limits, std::move(whole), 0, places, found);
+  return found;
+}
+
+/// What it costs beside its bytes and runs that a load is from a file.
 double cost_of_reaching(const Region& region) {
   if (region.listing) return load_run_cost * static_cast<double>(region.volume());
+  if (region.has_distant_runs()) return read_call_cost * static_cast<double>(region.run_count());
   double span = 0;
   for (const Region::Dimension& dimension : region.dimensions)
     span += static_cast<double>(dimension.stride) * static_cast<double>(dimension.count - 1);
@@ -160,17 +174,6 @@ std::optional<Tile> Cutter::next() {
     waiting_.push_back(std::move(halves->first));
   }
   return std::nullopt;
-}
-
-std::vector<Tile> sample_tiles(const Footprint& footprint, const TileLimits& limits, int count) {
-  Tile whole = whole_of(footprint);
-  const auto share = point_count(whole.box) / count;
-  std::vector<std::int64_t> places(count);
-  // Not at the middles of the shares, where cuts leave slivers.
-  for (int i = 0; i < count; ++i) places[i] = share * i + share / 3;
-  std::vector<Tile> found;
-  find_tiles(footprint, limits, std::move(whole), 0, places, found);
-  return found;
 }
 
 double estimate_cost(const Footprint& footprint, const TileLimits& limits) {

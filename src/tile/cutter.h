@@ -36,9 +36,6 @@ class Cutter {
   std::vector<Tile> waiting_;
 };
 
-/// The cutter's tiles at so many evenly spaced places among its points.
-std::vector<Tile> sample_tiles(const Footprint& footprint, const TileLimits& limits, int count);
-
 /// Of cutting and starting a tile, in bytes that could be moved in that time.
 inline constexpr double tile_cost = 128 << 10;
 

@@ -35,6 +35,17 @@ std::int64_t Region::run_count() const {
   return volume() / length;
 }
 
+bool Region::has_distant_runs() const {
+  constexpr std::int64_t min_pitch_bytes = 8 << 10;
+  std::int64_t length = 1;
+  for (const Dimension& dimension : dimensions) {
+    if (dimension.stride != length && dimension.count > 1)
+      return dimension.stride >= min_pitch_bytes / value_bytes;
+    length *= dimension.count;
+  }
+  return false;
+}
+
 std::int64_t Region::address_of(std::int64_t packed) const {
   if (listing) {
     std::vector<std::int64_t> point(listing->extents.size());

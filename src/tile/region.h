@@ -41,6 +41,9 @@ struct Region {
   std::int64_t run_length(std::int64_t packed = 0) const;
   /// Not counting those that a wrap adds.
   std::int64_t run_count() const;
+  /// Whether its runs start so far apart that a system call for each costs less than mapping the
+  /// pages of their file.
+  bool has_distant_runs() const;
   /// Where in the buffer the value lies that is so far into the packed region.
   std::int64_t address_of(std::int64_t packed) const;
 };

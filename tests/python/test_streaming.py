@@ -1,7 +1,9 @@
 """`ty.streaming` and `ty.linalg.save_eigh`."""
 
 import contextlib
+import os
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -27,6 +29,85 @@ def test_saves_tile_by_tile_with_the_same_bits(device, limit, tmp_path):
     np.testing.assert_array_equal(np.load(tmp_path / "y.npy"), np.roll(X, 5, 0).T * 2)
     np.testing.assert_array_equal(variance, ty.var(x.to_device(device), axis=0).to_device("cpu"))
     assert sorted(path.name for path in tmp_path.iterdir()) == ["x.npy", "y.npy"]
+
+
+def turned(xp, x, width):
+    """The transpose, in as many whole rows of this width as it fills."""
+    flat = xp.reshape(x.T, (-1,))
+    return xp.reshape(flat[: flat.size // width * width], (-1, width))
+
+
+ACROSS_A_TRANSPOSE = {
+    "rows": lambda xp, x, n: xp.sum(turned(xp, x, n), axis=1),
+    "columns": lambda xp, x, n: xp.sum(turned(xp, x, n), axis=0),
+    "twice": lambda xp, x, n: xp.sum(turned(xp, turned(xp, x, n), n + 30), axis=1),
+    "backwards": lambda xp, x, n: xp.sum(xp.flip(turned(xp, x[3:, ::-1], n)), axis=0),
+    "strided": lambda xp, x, n: xp.sum(turned(xp, x, n)[1::2, ::3], axis=1),
+    "padded": lambda xp, x, n: xp.sum(xp.pad(turned(xp, x, n), ((2, 9), (70, 1))), axis=0),
+    "rolled": lambda xp, x, n: xp.sum(xp.roll(turned(xp, x, n), 77) * turned(xp, x, n), axis=1),
+    "beside itself": lambda xp, x, n: xp.sum(xp.reshape(x.T, x.shape) * x, axis=0),
+}
+
+
+@pytest.mark.parametrize("name", ACROSS_A_TRANSPOSE)
+@pytest.mark.parametrize(
+    ("shape", "width", "dtype", "limit"),
+    [
+        ((1201, 997), 1009, "float32", 400_000),
+        ((150, 4100), 3000, "complex128", 1 << 20),
+        ((67, 131, 173), 211, "uint8", 150_000),
+        ((30_011, 37), 997, "int16", 200_000),
+    ],
+)
+def test_reduces_across_a_reshaped_transpose(device, name, shape, width, dtype, limit, tmp_path):
+    real, imaginary = np.random.default_rng(1).uniform(1, 9, (2, *shape))
+    a = (real + 1j * imaginary if dtype == "complex128" else real).astype(dtype)
+    np.save(tmp_path / "x.npy", a)
+    program = ACROSS_A_TRANSPOSE[name]
+    done = []
+    with ty.streaming(limit, device=device, scratch_folder=tmp_path, progress=done.append):
+        got = np.asarray(program(ty, ty.load(tmp_path / "x.npy"), width))
+    np.testing.assert_allclose(got, program(np, a, width), rtol=1e-5 * (a.dtype.kind in "fc"))
+    in_memory = program(ty, ty.asarray(a, device=device), width)
+    np.testing.assert_array_equal(got, in_memory.to_device("cpu"))
+    assert done == sorted(done) and done[-1] == 1
+    # Without a copy, a tile holds a few points.
+    assert len(done) < 200 * a.nbytes / limit
+    assert [path.name for path in tmp_path.iterdir()] == ["x.npy"]
+
+
+@pytest.mark.parametrize("stop_at", [0.05, 0.2, 0.3, 0.6])
+def test_a_stopped_shuffle_closes_its_scratch_files(stop_at, tmp_path):
+    def scratch_files():
+        links = [link for link in Path("/proc/self/fd").iterdir() if link.exists()]
+        return [link for link in links if link.readlink().parent == tmp_path / "scratch"]
+
+    def stop(done):
+        if done > stop_at and (files := scratch_files()):
+            raise InterruptedError(files)
+
+    (tmp_path / "scratch").mkdir()
+    np.save(tmp_path / "x.npy", X)
+    sums = ACROSS_A_TRANSPOSE["twice"](ty, ty.load(tmp_path / "x.npy", mmap=True), 211)
+    scope = ty.streaming("400K", scratch_folder=tmp_path / "scratch", progress=stop)
+    with pytest.raises(InterruptedError), scope:
+        ty.eval(sums)
+    assert not scratch_files()
+    np.testing.assert_allclose(sums, ACROSS_A_TRANSPOSE["twice"](np, X, 211), atol=1e-4)
+
+
+@pytest.mark.parametrize("is_cached", [True, False])
+def test_reads_distant_runs_from_the_cache_or_the_disk(is_cached, tmp_path):
+    a = X.reshape(-1)[: 211 * 5003].reshape(211, 5003)
+    with open(tmp_path / "x.npy", "wb") as file:
+        np.save(file, a)
+        os.fsync(file.fileno())
+        with ty.streaming("300K"):
+            x = ty.load(tmp_path / "x.npy")
+            if not is_cached:
+                os.posix_fadvise(file.fileno(), 2 << 20, 0, os.POSIX_FADV_DONTNEED)
+            ty.save(tmp_path / "y.npy", ty.pad(x, 3).T)
+    np.testing.assert_array_equal(np.load(tmp_path / "y.npy"), np.pad(a, 3).T)
 
 
 def test_fused_functions_stream_numpy_arrays(device):

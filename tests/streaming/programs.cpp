@@ -10,6 +10,7 @@ namespace tilery::test {
 
 const std::vector<Program>& programs() {
   using X = const Tensor&;
+  static const auto turned = [](X x) { return reshape(permute_dims(x), x.shape()); };
   static const std::vector<Program> all{
       {"flat roll", [](X x) { return roll(x, 12'345); }},
       {"flip", [](X x) { return flip(x) * 2; }},
@@ -33,6 +34,8 @@ const std::vector<Program>& programs() {
       {"row sums", [](X x) { return sum(x[{Slice{}, Slice{1}}], {1}); }},
       {"column variance", [](X x) { return var(x, {0}); }},
       {"row deviation", [](X x) { return stddev(x, {-1}); }},
+      {"row sums of a reshaped transpose", [](X x) { return sum(turned(x), {1}); }},
+      {"column variance of two such", [](X x) { return var(turned(turned(x)), {0}); }},
       {"argmax", [](X x) { return argmax(x, {0}); }},
       {"softmax", [](X x) { return exp(x) / sum(exp(x), {1, true}); }},
       {"standardised", [](X x) { return (x - mean(x, {0})) / stddev(x, {0}); }},

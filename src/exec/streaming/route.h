@@ -2,20 +2,13 @@
 
 #include <memory>
 #include <span>
-#include <variant>
 #include <vector>
 
-#include "exec/streaming/shuffle.h"
+#include "exec/streaming/copy.h"
 #include "exec/streaming/sweep.h"
+#include "schedule/schedule.h"
 
 namespace tilery::exec {
-
-/// Fills a buffer with what some loads read, at each point of their loops.
-struct Copy {
-  int buffer = 0;
-  std::int64_t bytes = 0;
-  std::vector<std::variant<Sweep, Shuffle>> passes{};
-};
 
 /// A sweep, and the copies that it reads in place of values that its tiles would find scattered.
 /// Their buffers follow the operation's own.

@@ -26,7 +26,7 @@ constexpr std::int64_t long_segment = 1 << 13;
 constexpr std::int64_t min_window_bytes = 2 << 20;
 /// Places in a window and in a chunk have 32 bits.
 constexpr std::int64_t max_shuffle_room = 1 << 30;
-constexpr double shuffled_point_cost = 128;
+constexpr double shuffled_point_cost = 256;
 constexpr double segment_cost = 32768;
 
 /// How the points are cut into chunks, and the source into windows.

@@ -6,6 +6,7 @@
 #include "core/checked.h"
 #include "runtime/file.h"
 #include "runtime/linux/system.h"
+#include "runtime/mapping.h"
 #include "runtime/supervision.h"
 #include "runtime/threads.h"
 #include "tilery/evaluation.h"
@@ -103,9 +104,15 @@ void write_runs(const Home& home, const tiles::Region& region, const std::byte* 
 
 void gather(const Home& home, const tiles::Region& region, std::byte* staged) {
   const runtime::Buffer& buffer = *home.buffer;
+  const bool is_mapped = buffer.origin == runtime::Buffer::Origin::mapped;
   share_out(region, [&](tiles::Piece values) {
+    bool reads_by_calls = is_mapped && region.has_distant_runs();
     std::optional<std::int64_t> held;
     for_each_run(home, region, values, [&](std::int64_t from, std::int64_t to, std::int64_t bytes) {
+      // A fault also fetches from the disk what later tiles need, and a call would not.
+      reads_by_calls = reads_by_calls && runtime::read_if_cached(runtime::file_of(buffer).descriptor(),
+                                   {staged + to, static_cast<std::size_t>(bytes)}, from);
+      if (reads_by_calls) return;
       while (bytes > 0) {
         const auto window = window_at(buffer, from);
         if (held && held != window) release_pages(buffer, *held, window_bytes);

@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <string>
@@ -33,6 +34,11 @@ std::int64_t page_bytes() { return sysconf(_SC_PAGESIZE); }
 void advise_pages(void* start, std::int64_t bytes, PageAdvice advice) {
   madvise(start, static_cast<std::size_t>(bytes),
           advice == PageAdvice::huge ? MADV_HUGEPAGE : MADV_DONTNEED);
+}
+
+bool read_if_cached(int descriptor, std::span<std::byte> bytes, std::int64_t offset) {
+  const iovec target{bytes.data(), bytes.size()};
+  return preadv2(descriptor, &target, 1, offset, RWF_NOWAIT) == std::ssize(bytes);
 }
 
 int open_unnamed(const std::filesystem::path& folder) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <span>
 
 // What Linux offers beyond POSIX. Another system would replace this folder.
 namespace tilery::runtime {
@@ -28,6 +29,9 @@ enum class PageAdvice {
 
 /// `start` begins a page. The system is free to do nothing.
 void advise_pages(void* start, std::int64_t bytes, PageAdvice advice);
+
+/// Whether it could read them all without waiting for a disk. Some file systems never can.
+bool read_if_cached(int descriptor, std::span<std::byte> bytes, std::int64_t offset);
 
 /// The descriptor of a new file that no folder lists, or -1 if the file system has no such files.
 int open_unnamed(const std::filesystem::path& folder);
