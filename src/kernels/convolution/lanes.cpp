@@ -22,6 +22,8 @@ constexpr std::int64_t run_terms = 96;
 /// The patches of a tile share the work of turning the weights into lanes.
 constexpr std::int64_t max_tile = 576;
 constexpr std::int64_t min_tile = 96;
+/// In patches.
+constexpr std::int64_t prefetch_distance = 24;
 /// The vectors of filters in a tile.
 constexpr int max_ways = register_count / 8;
 
@@ -55,10 +57,11 @@ struct Tile {
   std::int64_t offsets[max_tile];
 };
 
-/// Adds one run of terms to the sums of `patches`, or starts them with it.
+/// Adds one run of terms to the sums of `patches`, or starts them with it. `later_terms` are as
+/// many, which the next run will read.
 template <int Ways, class T>
 HWY_NOINLINE void add_run(Tile<T>& tile, std::int64_t patches, const std::byte* input,
-                          const std::int64_t* terms, std::int64_t count, bool is_first) {
+                          const std::int64_t* terms, const std::int64_t* later_terms, std::int64_t count, bool is_first) {
   constexpr int at_once = patches_at_once(Ways);
   for (std::int64_t first = 0; first < patches; first += at_once) {
     Vector<T> sums[at_once][Ways];
@@ -69,7 +72,13 @@ HWY_NOINLINE void add_run(Tile<T>& tile, std::int64_t patches, const std::byte* 
       TILERY_UNROLLED
       for (int way = 0; way < Ways; ++way) sums[i][way] = Vector<T>{};
     }
+    // Each channel is a stream of its own, and they are too many for hardware to follow.
+    const bool wraps = first + prefetch_distance >= patches;
+    const std::byte* const ahead =
+        input + tile.offsets[wraps ? (first + prefetch_distance) % patches : first + prefetch_distance];
+    const std::int64_t* const terms_ahead = wraps ? later_terms : terms;
     for (std::int64_t k = 0; k < count; ++k) {
+      __builtin_prefetch(ahead + terms_ahead[k]);
       TILERY_UNROLLED
       for (int i = 0; i < at_once; ++i) {
         T x;
@@ -125,7 +134,7 @@ void convolve_tile(const Job& job, const std::vector<std::int64_t>& terms, std::
           .load_into(tile.weights[way]);
     }
     add_run_with<T>(ways)(tile, patches.size, job.input + group * job.group_stride * bytes,
-                          terms.data() + first, count, first == 0);
+                          terms.data() + first, terms.data() + std::min(first + count, std::ssize(terms) - count), count, first == 0);
   }
 
   const std::int64_t positions = element_count(job.patches.extents) / job.patches.extents[0];

@@ -109,12 +109,20 @@ struct Rows {
   HWY_INLINE void for_each_square(const Move& move) const {
     // Stores cannot alias a copy.
     const Rows rows = *this;
-    std::int64_t k = 0;
-    for (; k + lanes<T> <= rows.length; k += lanes<T>) {
-      move(rows.first + k * sizeof(T), k, lanes<T>, rows);
+    const std::int64_t whole = rows.length / lanes<T> * lanes<T>;
+    const auto move_whole = [&](Rows known) TILERY_INLINED {
+      for (std::int64_t k = 0; k < whole; k += lanes<T>) {
+        move(rows.first + k * sizeof(T), k, lanes<T>, known);
+      }
+    };
+    // A constant count spares a test for each row.
+    if (rows.count == lanes<T>) {
+      move_whole({rows.first, rows.stride, lanes<T>, rows.length});
+    } else {
+      move_whole(rows);
     }
     const auto rest = static_cast<int>(rows.length & (lanes<T> - 1));
-    if (rest > 0) move(rows.first + k * sizeof(T), k, rest, rows);
+    if (rest > 0) move(rows.first + whole * sizeof(T), whole, rest, rows);
   }
 };
 

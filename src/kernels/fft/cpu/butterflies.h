@@ -108,10 +108,10 @@ struct Sequence {
   std::int64_t stride = 1;
 };
 
-/// Splits each of `done` interleaved transforms into `radix` shorter ones.
+/// In each of `lines`, splits `done` interleaved transforms into `radix` shorter ones.
 template <int Radix, class T>
 HWY_NOINLINE void take_step(const Step<T>& step, std::int64_t done, bool is_inverse,
-                            Sequence<T> from, Sequence<T> to) {
+                            Sequence<T> from, Sequence<T> to, int lines) {
   const int radix = Radix > 0 ? Radix : step.radix;
   const std::int64_t rest = step.rest;
   // An inverse butterfly is a forward one that takes its inputs, but for the first, backwards.
@@ -121,8 +121,13 @@ HWY_NOINLINE void take_step(const Step<T>& step, std::int64_t done, bool is_inve
   const std::complex<T>* const roots = step.roots.data();
   const std::complex<T>* twiddles = step.twiddles.data();
   const Bundle<T>* in = from.first;
-  for (std::int64_t j = 0; j < rest; ++j, twiddles += radix - 1) {
-    Bundle<T>* out = to.first + j * radix * outputs_apart;
+  for (std::int64_t row = 0, j = 0; row < lines * rest; ++row, ++j, twiddles += radix - 1) {
+    if (j == rest) {
+      j = 0;
+      twiddles = step.twiddles.data();
+      in += (radix - 1) * rest * done * from.stride;
+    }
+    Bundle<T>* out = to.first + row * radix * outputs_apart;
     for (std::int64_t i = 0; i < done; ++i, in += from.stride, out += to.stride) {
       const auto get = [&](int k) TILERY_INLINED { return in[k == 0 ? 0 : origin + k * apart]; };
       const auto set = [&](int k, const Bundle<T>& z) TILERY_INLINED {
@@ -158,15 +163,17 @@ auto step_with(int radix) {
   }
 }
 
-/// `to` may be `from`. `spare` has room for two lines.
+/// `to` may be `from`. The lines follow each other, and `spare` has room for twice as many.
 template <class T>
-void take_steps(const Steps<T>& steps, Sequence<T> from, Sequence<T> to, Bundle<T>* spare) {
-  if (steps.n == 1) *to.first = *from.first;
-  Bundle<T>* other = spare + steps.n;
+void take_steps(const Steps<T>& steps, Sequence<T> from, Sequence<T> to, Bundle<T>* spare, int lines = 1) {
+  if (steps.n == 1) {
+    for (int i = 0; i < lines; ++i) to.first[i * to.stride] = from.first[i * from.stride];
+  }
+  Bundle<T>* other = spare + lines * steps.n;
   std::int64_t done = 1;
   for (const Step<T>& step : steps.steps) {
     const Sequence<T> next = step.rest == 1 ? to : Sequence<T>{spare};
-    step_with<T>(step.radix)(step, done, steps.is_inverse, from, next);
+    step_with<T>(step.radix)(step, done, steps.is_inverse, from, next, lines);
     from = next;
     std::swap(spare, other);
     done *= step.radix;

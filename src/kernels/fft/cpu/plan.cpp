@@ -15,13 +15,19 @@ namespace tilery::fft {
 namespace {
 
 constexpr std::int64_t max_whole_twiddles = 1 << 15;
+/// In a lone line, a prime factor fills only as many lanes as the other factors multiply to. One
+/// past this limit is slower than a convolution unless they are enough.
+constexpr std::int64_t max_thin_radix = 100;
+constexpr std::int64_t min_thick_lanes = 8;
 /// The tables of longer transforms are about as large as the data, so few are kept.
 constexpr std::int64_t max_light_plan = 1 << 16;
 
 /// The primes above 13 are slow, and a convolution is faster once their sum is too large.
 bool has_small_factors(std::int64_t n) {
+  const std::int64_t whole = n;
   std::int64_t slow = 0;
   for (std::int64_t p = 2; p <= max_radix && n > 1; ++p) {
+    if (p > max_thin_radix && whole / p < min_thick_lanes) return false;
     for (; n % p == 0; n /= p) slow += p > 13 ? p : 0;
   }
   return n == 1 && slow <= max_radix;
@@ -101,14 +107,14 @@ Twiddles<T> make_twiddles(std::int64_t n, bool is_inverse, std::int64_t rows, st
 
 /// Those of a matrix that is about square, and leaves few lanes idle.
 std::int64_t rows_of(std::int64_t n) {
-  if (n <= max_short_line) return n;
+  if (is_short(n)) return n;
   const auto cost = [n](std::int64_t rows) {
     const std::int64_t columns = n / rows;
     return (ceil_div(columns, max_lanes) + 2) * rows + (ceil_div(rows, max_lanes) + 2) * columns;
   };
-  std::int64_t best = n;
+  std::int64_t best = 0;
   for (std::int64_t rows = 2; rows * rows <= n; ++rows) {
-    if (n % rows == 0 && cost(rows) <= cost(best)) best = rows;
+    if (n % rows == 0 && (best == 0 || cost(rows) <= cost(best))) best = rows;
   }
   return best;
 }
@@ -174,6 +180,14 @@ std::pair<std::int64_t, std::int64_t> ends_of(std::int64_t n, Sides sides) {
 }
 
 }  // namespace
+
+bool is_short(std::int64_t length) {
+  if (length <= max_short_line) return true;
+  for (std::int64_t p = 2; p * p <= length; ++p) {
+    if (length % p == 0) return false;
+  }
+  return true;
+}
 
 std::int64_t working_length(std::int64_t n, Sides sides) {
   const auto [inputs, outputs] = ends_of(n, sides);

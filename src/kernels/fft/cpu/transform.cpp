@@ -17,9 +17,10 @@ TILERY_DECLARE_FOR_EACH_SET(template <class T>
 
 namespace {
 
-/// Up to these working lengths, lines that fill the lanes are better taken side by side.
-constexpr std::int64_t max_dense_across = 512;
-constexpr std::int64_t max_strided_across = 4096;
+/// Up to this working length, lines that fill the lanes are better taken side by side.
+constexpr std::int64_t max_across = 4096;
+/// But dense ones of a multiple of this fill the lanes by themselves, and would share cache sets.
+constexpr std::int64_t round_length = 512;
 /// Shorter lines share a lane, so that they fill the squares which are transposed.
 constexpr std::int64_t min_lane_length = 64;
 
@@ -33,8 +34,8 @@ bool is_dense(const Job& job) {
   return job.strides[job.first_axis] == 1 && element_count({later, job.shape.end()}) == 1;
 }
 
-/// `length` is the plan's.
-Batch batch_of(const Job& job, std::int64_t length) {
+/// `length` is the plan's, and a line that is taken alone fills at least `own_lanes`.
+Batch batch_of(const Job& job, std::int64_t length, std::int64_t own_lanes = max_lanes) {
   const int own = job.first_axis;
   const Sides sides = sides_of(job);
   Shape result = job.shape;
@@ -65,8 +66,11 @@ Batch batch_of(const Job& job, std::int64_t length) {
   const auto across = batch.axes.back().extent >= enough
                           ? batch.axes.end() - 1
                           : std::ranges::max_element(batch.axes, {}, &BatchAxis::extent);
-  const auto longest = is_dense(job) ? max_dense_across : max_strided_across;
-  if (length <= max_short_line || (across->extent >= enough && length <= longest)) {
+  // A few long lines would leave lanes and threads idle.
+  const bool is_better_alone = is_dense(job) && length >= round_length && own_lanes >= enough &&
+                               (length % round_length == 0 || across->extent < 8 * enough);
+  const bool fills_lanes = across->extent >= std::min(enough, own_lanes + 1);
+  if (is_short(length) || (fills_lanes && length <= max_across && !is_better_alone)) {
     batch.across = static_cast<int>(across - batch.axes.begin());
   }
   return batch;
@@ -110,7 +114,7 @@ void mend_overflow(const Plan<T>& plan, Parts<T> in, Parts<T> out, double factor
   const Parts<T> sums = dense(out.line, memory->data + in.size() * sizeof(T));
   const auto growth = static_cast<T>(std::bit_ceil(static_cast<std::uint64_t>(plan.length))) * 16;
   for (std::int64_t i = 0; i < in.size(); ++i) terms.set(i, in.get(i) / growth);
-  const int across = plan.length <= max_short_line ? 0 : -1;
+  const int across = is_short(plan.length) ? 0 : -1;
   TILERY_FOR_HOST(transform_batch<T>)(plan, {terms.line, sums.line, {{1, 0, 0}}, across, factor});
   for (std::int64_t i = 0; i < out.size(); ++i) out.set(i, sums.get(i) * growth);
 }
@@ -141,7 +145,7 @@ bool transform_sharing_lanes(const Plan<T>& plan, const Batch& batch) {
 template <class T>
 void transform_lines(const Job& job) {
   const auto plan = Plan<T>::of(job.lengths[0], sides_of(job), job.is_inverse);
-  const Batch batch = batch_of(job, plan->length);
+  const Batch batch = batch_of(job, plan->length, plan->factors.twiddles.rows);
   if (transform_sharing_lanes(*plan, batch)) return;
   runtime::parallel_for(batch.count(), [&](std::int64_t i) {
     const auto [in, out] = batch[i];
