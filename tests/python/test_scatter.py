@@ -177,9 +177,10 @@ def test_crowded_sums_keep_special_values(device, copies):
     assert np.signbit(total[0])
 
 
-def test_crowded_sums_with_a_slice_between_the_indices(device):
-    a, values = whole_numbers((40, 3, 2), "float64"), whole_numbers((2_000, 3), "float64")
-    key = (RNG.integers(0, 2, 2_000), slice(None), RNG.integers(0, 2, 2_000))
+@pytest.mark.parametrize("used", [2, 40_000])
+def test_sums_with_a_slice_between_the_indices(device, used):
+    a, values = np.zeros((used + 38, 3, 2)), whole_numbers((3 * used + 2_000, 3), "float64")
+    key = (RNG.integers(0, used, len(values)), slice(None), RNG.integers(0, 2, len(values)))
     x, v = ty.asarray(a, device=device), ty.asarray(values, device=device)
     same(ty.scatter_add(x, key, v), at(np.add, a, key, values))
 

@@ -58,20 +58,32 @@ inline __device__ unsigned cell_count(const Scatter& job) {
   return static_cast<unsigned>(job.lines * job.extent * job.run.extent);
 }
 
-/// Calls `visit(cell, element)` for all of the target.
+/// Calls `visit(cells, totals)` for all of the target, in batches whose loads can be in flight
+/// together. Those past the end have the last cell, and a null total.
 template <class T, class Visit>
 __device__ void for_each_total(const Scatter& job, Visit visit) {
   const auto run = static_cast<unsigned>(job.run.extent);
   const auto extent = static_cast<unsigned>(job.extent);
-  T* const target = static_cast<T*>(job.target);
-  if (job.lines == 1 && job.place_step == run && (run == 1 || job.run.target_step == 1)) {
-    return for_each_in_grid(cell_count(job), [&](unsigned cell) { visit(cell, target[cell]); });
-  }
-  for_each_in_grid(cell_count(job), [&](unsigned cell) {
+  const unsigned count = cell_count(job);
+  const bool is_dense =
+      job.lines == 1 && job.place_step == run && (run == 1 || job.run.target_step == 1);
+  const auto offset_of = [&](unsigned cell) {
     const unsigned row = cell / run;
-    const unsigned line = job.lines == 1 ? 0 : row / extent;
-    const long long start = cell_start(job, line, cell - row * run).target;
-    visit(cell, target[start + (row - line * extent) * job.place_step]);
+    const unsigned line = row / extent;
+    return cell_start(job, line, cell - row * run).target + (row - line * extent) * job.place_step;
+  };
+  const auto threads = static_cast<unsigned>(kernel::tile_count(count, 32 * total_steps) * 32);
+  for_each_in_grid(threads, [&](unsigned thread) {
+    unsigned cells[total_steps];
+    T* totals[total_steps];
+#pragma unroll
+    for (int step = 0; step < total_steps; ++step) {
+      const unsigned cell = (thread / 32 * total_steps + step) * 32 + thread % 32;
+      cells[step] = min(cell, count - 1);
+      totals[step] = static_cast<T*>(job.target) + (is_dense ? cell : offset_of(cells[step]));
+      if (cell >= count) totals[step] = nullptr;
+    }
+    visit(cells, totals);
   });
 }
 
@@ -147,8 +159,13 @@ __device__ void prepare_limbs(const FixedPointSum& work) {
     }
   });
   // Only a cell's own scale tells whether its -0 has been added to.
-  for_each_total<T>(work.job, [&](unsigned, T total) {
-    if (Term(total).is_negative_zero()) own.highest = infinite;
+  for_each_total<T>(work.job, [&](const unsigned*, T* const* totals) {
+#pragma unroll
+    for (int step = 0; step < total_steps; ++step) {
+      if (Term<T>(totals[step] != nullptr ? *totals[step] : 0).is_negative_zero()) {
+        own.highest = infinite;
+      }
+    }
   });
   const long long cells = cell_count(work.job);
   for_each_in_grid(cells * Term<T>::words * limb_planes / 2,
@@ -226,34 +243,52 @@ inline __device__ double power_of_two(int exponent) {
   return __hiloint2double((exponent + 1023) << 20, 0);
 }
 
+/// What the limbs of a cell stand for.
+template <class T, int Count>
+__device__ double sum_of(const long long (&limbs)[Count], int scale, int limb_bits) {
+  if (scale == Term<T>::infinite) {
+    const double infinity = power_of_two(1024);
+    return (limbs[0] != 0 ? infinity : 0) - (limbs[1] != 0 ? infinity : 0);
+  }
+  double sum = 0;
+#pragma unroll
+  for (int number = Count - 1; number >= 0; --number) {
+    sum = fma(sum, power_of_two(-limb_bits), static_cast<double>(limbs[number]));
+  }
+  const int exponent = scale - Term<T>::infinite / 2 + 1 - limb_bits;
+  return sum * power_of_two(exponent / 2) * power_of_two(exponent - exponent / 2);
+}
+
+/// It writes to no cell without entries, which may be the same element as one with them.
 template <class T>
 __device__ void add_totals(const FixedPointSum& work) {
-  using Parts = Term<T>;
-  constexpr int words = Parts::words;
-  const int limb_bits = static_cast<int>(work.limb_bits);
-  const double limb_ratio = power_of_two(-limb_bits);
+  constexpr int words = Term<T>::words;
   const int shared = shared_scale<T>(work.exponents[0], work.limb_bits);
-  const long long cells = cell_count(work.job);
-  for_each_total<T>(work.job, [&](unsigned cell, T& total) {
-    const auto limb = [&](int number) {
-      return static_cast<long long>(
-          work.limbs[(number / words * cells + cell) * words + number % words]);
-    };
-    const T old = total;
-    const int scale = shared != 0 ? shared : work.scales[cell];
-    double sum = 0;
-    if (scale == Parts::infinite) {
-      const double infinity = power_of_two(1024);
-      sum = (limb(0) != 0 ? infinity : 0) - (limb(1) != 0 ? infinity : 0);
-    } else {
+  const long long count = cell_count(work.job);
+  for_each_total<T>(work.job, [&](const unsigned* cells, T* const* totals) {
+    long long limbs[total_steps][limb_planes * words];
+    T olds[total_steps];
+    int scales[total_steps];
 #pragma unroll
-      for (int number = limb_planes * words - 1; number >= 0; --number) {
-        sum = sum * limb_ratio + static_cast<double>(limb(number));
+    for (int step = 0; step < total_steps; ++step) {
+#pragma unroll
+      for (int i = 0; i < limb_planes * words; ++i) {
+        limbs[step][i] = static_cast<long long>(
+            work.limbs[(i / words * count + cells[step]) * words + i % words]);
       }
-      const int exponent = scale - Parts::infinite / 2 + 1 - limb_bits;
-      sum = sum * power_of_two(exponent / 2) * power_of_two(exponent - exponent / 2);
+      olds[step] = totals[step] != nullptr ? *totals[step] : 0;
     }
-    if (sum != 0 || (scale != 0 && old == 0)) total = static_cast<T>(old + sum);
+#pragma unroll
+    for (int step = 0; step < total_steps; ++step) {
+      scales[step] = shared != 0 ? shared : work.scales[cells[step]];
+    }
+#pragma unroll
+    for (int step = 0; step < total_steps; ++step) {
+      const double sum = sum_of<T>(limbs[step], scales[step], static_cast<int>(work.limb_bits));
+      if (totals[step] != nullptr && (sum != 0 || (shared == 0 && scales[step] != 0))) {
+        *totals[step] = static_cast<T>(olds[step] + sum);
+      }
+    }
   });
 }
 

@@ -34,5 +34,7 @@ inline constexpr int bytes_for_word = 4;
 /// A thread takes `share_steps` entries that are `share_rows` apart.
 inline constexpr int share_rows = 32;
 inline constexpr int share_steps = 8;
+/// A thread takes so many cells of the target.
+inline constexpr int total_steps = 4;
 
 }  // namespace tilery::indexing

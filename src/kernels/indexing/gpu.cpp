@@ -181,7 +181,7 @@ void launch_fixed_point_sum(cuda::Gpu& gpu, const Scatter& job, DType dtype) {
   run("prepare_limbs", surveying_blocks);
   run("find_scales", surveying_blocks);
   run("add_limbs", blocks_for_cells(job, rows * words));
-  run("add_totals", blocks_for(cells));
+  run("add_totals", blocks_for(kernel::tile_count(cells, total_steps)));
 }
 
 void launch_integer_sum(cuda::Gpu& gpu, const Scatter& job, DType dtype) {
