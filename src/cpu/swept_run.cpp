@@ -9,7 +9,6 @@ namespace tilery::cpu {
 namespace {
 
 using enum Primitive;
-using scalar::joined;
 
 /// Whether a sweep after the first reads that part of an element.
 bool is_read_again(const scalar::Reducer& reducer, std::size_t part) {

@@ -9,7 +9,7 @@ namespace tilery::cuda {
 namespace {
 
 /// Both in one group, if the second follows the first in an array.
-std::optional<ir::AccessGroup> joined(ir::AccessGroup first, const ir::AccessGroup& second,
+std::optional<ir::AccessGroup> merged(ir::AccessGroup first, const ir::AccessGroup& second,
                                       Integer max_distance) {
   const ir::Expr distance = second.first.address - first.first.address;
   if (first.first.buffer != second.first.buffer || first.first.guards != second.first.guards ||
@@ -60,7 +60,7 @@ std::vector<ir::AccessGroup> load_rows(const ir::Kernel& kernel,
     ir::AccessGroup row = *next;
     auto end = next + 1;
     for (; end != groups.end(); ++end) {
-      auto longer = joined(row, *end, row_length(kernel, row.first));
+      auto longer = merged(row, *end, row_length(kernel, row.first));
       if (!longer) break;
       row = std::move(*longer);
     }

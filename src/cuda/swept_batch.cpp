@@ -79,9 +79,9 @@ State merge_batch(CudaWriter& writer, const ir::Kernel& kernel, const ir::Pass& 
   State all;
   for (std::size_t i = 0; i < elements.size(); ++i) {
     const scalar::Reducer& reducer = *kernel.reductions[pass.reductions[i]].reducer;
-    all = scalar::joined(all, elements[i].size() == 1
-                                  ? elements[i][0]
-                                  : scalar::merge_in_sweeps<State>(reducer, elements[i], sweep));
+    all = joined(all, elements[i].size() == 1
+                          ? elements[i][0]
+                          : scalar::merge_in_sweeps<State>(reducer, elements[i], sweep));
   }
   return all;
 }

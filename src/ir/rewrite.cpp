@@ -160,7 +160,7 @@ class LoopChange {
 
   State merged(const Reduction& old, std::span<const State> states) {
     if (keeps_elements_ && kernel_.is_swept(old) && !new_loops_.empty())
-      return std::accumulate(states.begin(), states.end(), State(), scalar::joined<ValueId>);
+      return std::accumulate(states.begin(), states.end(), State(), joined<ValueId, State>);
     return merge_steps(builder_, *old.reducer, states, kernel_.is_swept(old), contracts_);
   }
 

@@ -176,17 +176,17 @@ Values last_state(LaneStep step, const Values& first, const Values& invariants, 
   if (mask >= 0) step.program.outputs.push_back(mask);
   // The state ends in whether steps are left, so that all lanes can share their counter.
   const auto inputs = [&](const Values& state) {
-    return joined({state.begin(), state.end() - 1}, invariants);
+    return joined(Values(state.begin(), state.end() - 1), invariants);
   };
   const auto test = [&](const Values& state) {
     return mask < 0 ? state.back() : state.back() & tracer.call(step.program, inputs(state)).back();
   };
   const auto advance = [&](const Values& state) {
     const Values next = tracer.call(busy, inputs(state));
-    return joined(next, {next[0] < count});
+    return joined(next, Values{next[0] < count});
   };
   Values last =
-      scalar::while_loop(joined(first, {first[0] < count}), test, advance, {}, usual_length);
+      scalar::while_loop(joined(first, Values{first[0] < count}), test, advance, {}, usual_length);
   if (mask >= 0) {
     const Values idle = tracer.call(assuming(step.program, mask, false), inputs(last));
     for (std::size_t i = 1; i <= step.wanted_parts; ++i)
@@ -310,7 +310,7 @@ class LoopFuser {
     }
     scalar::Tracer tracer;
     LaneOperands operands(operands_, request.batch, read_, tracer);
-    const Values first = joined({tracer.constant(scalar::Type::i64, 0)},
+    const Values first = joined(Values{tracer.constant(scalar::Type::i64, 0)},
                                 operands.parts_of(std::span(step.state).subspan(1)));
     const Values invariants = operands.parts_of(step.invariants);
     const Value count = operands.parts_of(std::array{LaneElement{0, {}}})[0];

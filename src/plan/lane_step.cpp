@@ -106,9 +106,7 @@ class LaneTracer {
     for (const int input : joined_inputs()) inputs[input] = tracer.input(found.inputs[input]);
     return tracer.finish(tracer.call(found, inputs));
   }
-  std::vector<int> joined_inputs() const {
-    return scalar::joined(state_inputs_, invariant_inputs_);
-  }
+  std::vector<int> joined_inputs() const { return joined(state_inputs_, invariant_inputs_); }
 
   Values traced_tests() {
     const Body& condition = *request_.condition;
@@ -268,7 +266,7 @@ class LaneTracer {
       if (contracts)
         return states.push_back(elements(body, body.function.inputs(inputs[0]), point));
       const Value position = tracer_.constant(reducer.lift.inputs.back(), states.size());
-      states.push_back(call(reducer.lift, joined(elements(body, inputs, point), {position})));
+      states.push_back(call(reducer.lift, joined(elements(body, inputs, point), Values{position})));
     });
     const auto run = [&](const scalar::Program& program, const Values& all) {
       return call(program, all);

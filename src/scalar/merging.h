@@ -3,17 +3,12 @@
 #include <span>
 #include <vector>
 
+#include "core/joined.h"
 #include "scalar/program.h"
 
 // Merges several states in straight-line code, on any kind of value. `call(program, inputs)` gives
 // a program's outputs.
 namespace tilery::scalar {
-
-template <class Value>
-std::vector<Value> joined(std::vector<Value> first, const std::vector<Value>& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
 
 /// Halves `states` until at most `most` are left, which `leaf` turns into one.
 template <class State, class Call, class Leaf>
@@ -39,8 +34,7 @@ State merge_in_sweeps(const Reducer& reducer, std::span<const State> elements, c
   for (const Sweep& sweep : reducer.sweeps) {
     const auto chain = [&](std::span<const State> some) {
       State own = call(sweep.start, State());
-      for (const State& element : some)
-        own = call(sweep.step, joined(joined(findings, own), element));
+      for (const State& element : some) own = call(sweep.step, joined(findings, own, element));
       return own;
     };
     const State totals = merge_halves(sweep.merge, elements, max_chain, call, chain);

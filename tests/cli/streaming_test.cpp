@@ -63,8 +63,8 @@ class StreamingCommand : public OnDevice {
       allowed += run_tilery(Words{"eval", "eigh(eye(3))"} + on_device()).peak_bytes;
     }
     const char* const shuffled = "sum(reshape(reshape(x.T, (-1, 8191)).T, (-1, 8191)), 1)";
-    for (const auto& work :
-         Words{"roll(x, (1001, -77), (0, 1))", "flip(x)", "x.T", stencil, "var(x, 0)", shuffled, "eigh"}) {
+    for (const auto& work : Words{"roll(x, (1001, -77), (0, 1))", "flip(x)", "x.T", stencil,
+                                  "var(x, 0)", shuffled, "eigh"}) {
       SCOPED_TRACE(work);
       const auto plain = run_tilery(files_.command(work, "plain") + on_device());
       const auto streamed =

@@ -80,7 +80,9 @@ std::vector<ir::Var> loops_as_read(const schedule::Schedule& schedule,
 std::vector<CopyLayout> layouts_for(const schedule::Schedule& schedule, const LoadGroup& group,
                                     int target) {
   const ir::Kernel& kernel = schedule.kernel;
-  index::Nest nest{kernel.extents, loops_as_read(schedule, group.variables), {},
+  index::Nest nest{kernel.extents,
+                   loops_as_read(schedule, group.variables),
+                   {},
                    index::identity_map(kernel.extents.size())};
   for (const ir::ValueId id : group.loads) nest.exprs.push_back(kernel.values[id].access.address);
   std::vector<CopyLayout> layouts{{group.buffer, target, group.type, nest}};

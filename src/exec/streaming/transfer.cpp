@@ -110,8 +110,9 @@ void gather(const Home& home, const tiles::Region& region, std::byte* staged) {
     std::optional<std::int64_t> held;
     for_each_run(home, region, values, [&](std::int64_t from, std::int64_t to, std::int64_t bytes) {
       // A fault also fetches from the disk what later tiles need, and a call would not.
-      reads_by_calls = reads_by_calls && runtime::read_if_cached(runtime::file_of(buffer).descriptor(),
-                                   {staged + to, static_cast<std::size_t>(bytes)}, from);
+      reads_by_calls = reads_by_calls && runtime::read_if_cached(
+                                             runtime::file_of(buffer).descriptor(),
+                                             {staged + to, static_cast<std::size_t>(bytes)}, from);
       if (reads_by_calls) return;
       while (bytes > 0) {
         const auto window = window_at(buffer, from);

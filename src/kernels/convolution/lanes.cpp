@@ -61,7 +61,8 @@ struct Tile {
 /// many, which the next run will read.
 template <int Ways, class T>
 HWY_NOINLINE void add_run(Tile<T>& tile, std::int64_t patches, const std::byte* input,
-                          const std::int64_t* terms, const std::int64_t* later_terms, std::int64_t count, bool is_first) {
+                          const std::int64_t* terms, const std::int64_t* later_terms,
+                          std::int64_t count, bool is_first) {
   constexpr int at_once = patches_at_once(Ways);
   for (std::int64_t first = 0; first < patches; first += at_once) {
     Vector<T> sums[at_once][Ways];
@@ -75,7 +76,8 @@ HWY_NOINLINE void add_run(Tile<T>& tile, std::int64_t patches, const std::byte* 
     // Each channel is a stream of its own, and they are too many for hardware to follow.
     const bool wraps = first + prefetch_distance >= patches;
     const std::byte* const ahead =
-        input + tile.offsets[wraps ? (first + prefetch_distance) % patches : first + prefetch_distance];
+        input +
+        tile.offsets[wraps ? (first + prefetch_distance) % patches : first + prefetch_distance];
     const std::int64_t* const terms_ahead = wraps ? later_terms : terms;
     for (std::int64_t k = 0; k < count; ++k) {
       __builtin_prefetch(ahead + terms_ahead[k]);
@@ -133,8 +135,9 @@ void convolve_tile(const Job& job, const std::vector<std::int64_t>& terms, std::
       rows_of(way, job.weights + first * bytes, std::ssize(terms), count)
           .load_into(tile.weights[way]);
     }
-    add_run_with<T>(ways)(tile, patches.size, job.input + group * job.group_stride * bytes,
-                          terms.data() + first, terms.data() + std::min(first + count, std::ssize(terms) - count), count, first == 0);
+    add_run_with<T>(ways)(
+        tile, patches.size, job.input + group * job.group_stride * bytes, terms.data() + first,
+        terms.data() + std::min(first + count, std::ssize(terms) - count), count, first == 0);
   }
 
   const std::int64_t positions = element_count(job.patches.extents) / job.patches.extents[0];

@@ -134,7 +134,8 @@ HWY_INLINE Vector<T> reversed(Vector<T> x, int count) {
   if constexpr (vector_bytes > 16) {
     const hn::ScalableTag<T> tag;
     const hn::RebindToSigned<decltype(tag)> whole;
-    const auto sources = hn::And(hn::Sub(hn::Set(whole, count - 1), hn::Iota(whole, 0)), hn::Set(whole, lanes<T> - 1));
+    const auto sources = hn::And(hn::Sub(hn::Set(whole, count - 1), hn::Iota(whole, 0)),
+                                 hn::Set(whole, lanes<T> - 1));
     return hn::TableLookupLanes(hn::Vec<decltype(tag)>{x}, hn::IndicesFromVec(tag, sources)).raw;
   } else {
     Vector<T> turned{};

@@ -221,7 +221,7 @@ std::optional<Tape::Origin> Tape::origin_of(const Array& x) {
   if (tie_of(x) == nullptr || x.layout().size() == 0 || x.is_scalar()) return std::nullopt;
   Origin origin{x, {}, false};
   while (const ops::Tie* const tie = tie_of(origin.view)) {
-    origin.integers = ops::joined(tie->integers(), origin.integers);
+    origin.integers = joined(tie->integers(), origin.integers);
     origin.is_detached |= tie->is_detached();
     origin.view = tie->in_source(origin.view);
   }

@@ -103,7 +103,7 @@ class Pairing {
 
   /// Those that the result or another operand needs; first the shared ones, which make a batch.
   Labels labels_left_by(const Labelled& a, const Labelled& b) const {
-    Labels labels = distinct_labels(ops::join_labels(a.labels, b.labels));
+    Labels labels = distinct_labels(joined(a.labels, b.labels));
     const auto in_pair = [&](Label label) { return int{a.has(label)} + int{b.has(label)}; };
     std::erase_if(labels, [&](Label label) {
       return in_pair(label) == 0 || in_pair(label) == holders_.at(label);
@@ -119,7 +119,7 @@ class Pairing {
         product *= static_cast<double>((a.has(label) ? a : b).extent(label));
       return product;
     };
-    const double given = points(distinct_labels(ops::join_labels(a.labels, b.labels)));
+    const double given = points(distinct_labels(joined(a.labels, b.labels)));
     const bool is_outer =
         std::ranges::none_of(a.labels, [&](Label label) { return a.has(label) && b.has(label); });
     return {is_outer,

@@ -60,7 +60,7 @@ struct SmallProduct final : Product {
  private:
   std::array<Labels, 3> labels(int rank) const override {
     const auto with = [&](Label down, Label across) {
-      return join_labels(count_labels(rank - 2, 3), {down, across});
+      return joined(count_labels(rank - 2, 3), Labels{down, across});
     };
     return {with(0, 1), with(1, 2), with(0, 2)};
   }
@@ -143,12 +143,12 @@ std::optional<Tensor> contract_as_items(std::string_view operation, const Labell
   const auto& wanted = kernels::library_of(a.tensor.device()).preferences.products;
   const std::int64_t parts = scalar::part_count(dtype);
   if (m * n * k * parts * parts > wanted.max_lane_work.at(real_dtype(dtype) == float64 ? 1 : 0)) {
-    batch = join_labels(batch, std::exchange(rows, {}));
+    batch = joined(batch, std::exchange(rows, {}));
   }
   if (std::ssize(batch) + 2 > max_rank) return std::nullopt;
 
   const auto matrices = [&](const Labelled& x, const Labels& down, const Labels& across) {
-    const Labelled arranged = x.arranged(join_labels(join_labels(batch, down), across));
+    const Labelled arranged = x.arranged(joined(batch, down, across));
     Shape shape = arranged.tensor.shape();
     shape.resize(batch.size());
     shape.insert(shape.end(), {x.extent_of_all(down), x.extent_of_all(across)});
@@ -157,7 +157,7 @@ std::optional<Tensor> contract_as_items(std::string_view operation, const Labell
   const Tensor product =
       make_call(std::make_shared<SmallProduct>(operation),
                 {matrices(a, rows, roles.summed), matrices(b, roles.summed, columns)})[0];
-  const Labels labels = join_labels(join_labels(batch, rows), columns);
+  const Labels labels = joined(batch, rows, columns);
   Shape shape;
   for (const Label label : labels) shape.push_back((a.has(label) ? a : b).extent(label));
   return Labelled{reshape(product, shape), labels}.arranged(result).tensor;

@@ -73,11 +73,6 @@ Labels count_labels(int count, Label first) {
   return labels;
 }
 
-Labels join_labels(Labels first, const Labels& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
 std::int64_t extent_of(Label label, const Labels& labels, const Shape& shape) {
   const auto found = std::ranges::find(labels, label);
   return found == labels.end() ? 1 : shape[found - labels.begin()];
@@ -122,7 +117,7 @@ Tensor contract_fused(std::string_view operation, const Labelled& a, const Label
   // Axes of extent 1 are left out, as all of them together might pass the highest rank.
   Labels all;
   Shape shape;
-  for (const Label label : join_labels(result, a.labels)) {
+  for (const Label label : joined(result, a.labels)) {
     if ((!a.has(label) && !b.has(label)) || std::ranges::count(all, label) > 0) continue;
     all.push_back(label);
     shape.push_back((a.has(label) ? a : b).extent(label));

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/joined.h"
 #include "tilery/tensor.h"
 
 // What all contractions come down to: tensors whose axes have names.
@@ -15,7 +16,6 @@ using Labels = std::vector<Label>;
 
 /// `first`, `first + 1`, ...
 Labels count_labels(int count, Label first = 0);
-Labels join_labels(Labels first, const Labels& second);
 
 /// 1 for a label that is not among those of the shape.
 std::int64_t extent_of(Label label, const Labels& labels, const Shape& shape);

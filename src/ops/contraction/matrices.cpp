@@ -137,7 +137,7 @@ class MatrixSearch {
   }
 
   Placed row_major(const Labels& outer, const Labels& middle, const Labels& inner) const {
-    Placed placed{{}, join_labels(join_labels(outer, middle), inner), {}, {}};
+    Placed placed{{}, joined(outer, middle, inner), {}, {}};
     for (const Label label : placed.labels) {
       placed.shape.push_back(std::max(operands_[0].extent(label), operands_[1].extent(label)));
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/complex.h"
 #include "ops/transforms/lists.h"
 #include "tilery/views.h"
 

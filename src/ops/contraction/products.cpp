@@ -2,6 +2,7 @@
 
 #include "core/fail.h"
 #include "core/shape.h"
+#include "ops/complex.h"
 #include "ops/contraction/labelled.h"
 #include "tilery/contraction.h"
 #include "tilery/elementwise.h"
@@ -74,7 +75,7 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
   const Labels row = a.ndim() > 1 ? Labels{rank + 1} : Labels{};
   const Labels column = b.ndim() > 1 ? Labels{rank + 2} : Labels{};
   const auto join = [](const Labels& stack, const Labels& first, const Labels& second) {
-    return ops::join_labels(ops::join_labels(stack, first), second);
+    return joined(stack, first, second);
   };
   return ops::contract("matmul", {a, join(stack_labels(a_stack, rank), row, {summed})},
                        {b, join(stack_labels(b_stack, rank), {summed}, column)},
@@ -106,9 +107,7 @@ Tensor vecdot(const Tensor& a, const Tensor& b, int axis) {
   Labels b_labels = stack_labels(b_stack, rank);
   a_labels.insert(a_labels.begin() + a_axis, rank);
   b_labels.insert(b_labels.begin() + b_axis, rank);
-  const bool is_complex = a.dtype() == complex64 || a.dtype() == complex128;
-  return ops::contract("vecdot", {is_complex ? conj(a) : a, a_labels}, {b, b_labels},
-                       count_labels(rank));
+  return ops::contract("vecdot", {ops::conjugate(a), a_labels}, {b, b_labels}, count_labels(rank));
 }
 
 Tensor dot(const Tensor& a, const Tensor& b) {

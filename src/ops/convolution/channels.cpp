@@ -5,6 +5,7 @@
 #include "core/shape.h"
 #include "kernels/library.h"
 #include "ops/build.h"
+#include "ops/complex.h"
 #include "ops/contraction/labelled.h"
 #include "ops/convolution/window.h"
 #include "ops/transforms/lists.h"
@@ -129,7 +130,7 @@ struct Convolution final : ops::Operator {
     const Shape strides = each(&ops::WindowAxis::stride);
     const Shape dilations = each(&ops::WindowAxis::dilation);
     if (call.is_linear[0]) {
-      const Tensor spaced = inflate(call.cotangent(0), ops::joined(Shape{1, 1}, strides));
+      const Tensor spaced = inflate(call.cotangent(0), joined(Shape{1, 1}, strides));
       std::vector<PadWidth> widths;
       for (const ops::WindowAxis& along : window.axes) {
         widths.push_back({(along.taps - 1) * along.dilation,
@@ -212,8 +213,7 @@ struct Convolution final : ops::Operator {
     // In this order, the patches of one image and group are a matrix with a column for each
     // position.
     const Labelled patches = patches_of(padded).arranged(
-        ops::join_labels(ops::join_labels({group_label}, summed_labels()),
-                         ops::join_labels({batch_label}, position_labels())));
+        joined(Labels{group_label}, summed_labels(), Labels{batch_label}, position_labels()));
     const auto room = std::max({kernels::library_of(device).preferences.products.patch_room,
                                 saturating_mul(weights.size() / weights.shape()[0], min_patches),
                                 patches.tensor.size() / max_pieces});
@@ -230,10 +230,10 @@ struct Convolution final : ops::Operator {
   int rank() const { return static_cast<int>(window.axes.size()); }
   Labels position_labels() const { return ops::count_labels(rank(), first_position); }
   Labels summed_labels() const {
-    return ops::join_labels({input_label}, ops::count_labels(rank(), first_position + rank()));
+    return joined(Labels{input_label}, ops::count_labels(rank(), first_position + rank()));
   }
   Labels result_labels() const {
-    return ops::join_labels({batch_label, group_label, output_label}, position_labels());
+    return joined(Labels{batch_label, group_label, output_label}, position_labels());
   }
 
   Labelled patches_of(const Tensor& padded) const {
@@ -241,7 +241,7 @@ struct Convolution final : ops::Operator {
   }
   Labelled filters_of(const Tensor& weights, const Tensor& padded) const {
     return {split_in_groups(weights, 0, padded.shape()[1]),
-            ops::join_labels({group_label, output_label}, summed_labels())};
+            joined(Labels{group_label, output_label}, summed_labels())};
   }
 
   Shape result_shape(std::int64_t batch, std::int64_t channels) const {

@@ -4,6 +4,7 @@
 #include "core/shape.h"
 #include "kernels/library.h"
 #include "ops/build.h"
+#include "ops/complex.h"
 #include "ops/transforms/batching.h"
 #include "ops/transforms/rules.h"
 #include "tilery/elementwise.h"

@@ -32,7 +32,7 @@ Tensor Weighting::sums(const Labelled& patches, const Labelled& weights,
                        const Labels& result) const {
   if (!marks_padding_) return contract_fused(window_.operation, patches, weights, result);
   Labels all;
-  for (const Label label : join_labels(result, patches.labels)) {
+  for (const Label label : joined(result, patches.labels)) {
     const bool is_used = patches.has(label) || weights.has(label);
     if (is_used && std::ranges::count(all, label) == 0) all.push_back(label);
   }

@@ -84,7 +84,7 @@ struct Inflate final : ops::Operator {
     return {call.cotangent(0)[places()]};
   }
   ops::Tensors batched(const ops::Batch& call) const override {
-    return {inflate(call.operands[0], ops::joined(Shape{1}, steps))};
+    return {inflate(call.operands[0], joined(Shape{1}, steps))};
   }
 
   Indices places() const {

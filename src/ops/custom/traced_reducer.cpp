@@ -132,7 +132,7 @@ void TracedReducer::keep_integers_exact() {
     marked.insert(marked.end(), scalar::part_count(state_[i]), is_rounded);
   }
   if (exact == state_) return;
-  const std::vector<bool> both = scalar::joined(marked, marked);
+  const std::vector<bool> both = joined(marked, marked);
   if (!only_chooses(merge_.program(as_state(merge_.results())), both)) return;
   state_ = exact;
   merge_ = settled_merge();
@@ -140,7 +140,7 @@ void TracedReducer::keep_integers_exact() {
 
 Traced TracedReducer::settled_merge() {
   while (true) {
-    const std::vector<DType> both = scalar::joined(state_, state_);
+    const std::vector<DType> both = joined(state_, state_);
     Traced merge("reduce: merge", both, device_, [&](const Fields& args) {
       const auto middle = args.begin() + std::ssize(state_);
       return reducer_.merge(Fields(args.begin(), middle), Fields(middle, args.end()));
@@ -189,7 +189,7 @@ Fields TracedReducer::lift_over(const std::vector<Tensor>& inputs, const Shape& 
 }
 
 Fields TracedReducer::merge(const Fields& a, const Fields& b) const {
-  return merge_.apply(as_state(merge_.results()), scalar::joined(a, b));
+  return merge_.apply(as_state(merge_.results()), joined(a, b));
 }
 
 Fields TracedReducer::reduced_in_rounds(Fields state) const {

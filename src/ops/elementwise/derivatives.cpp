@@ -5,6 +5,7 @@
 #include <array>
 
 #include "ops/build.h"
+#include "ops/complex.h"
 #include "ops/elementwise/elementwise_apply.h"
 #include "ops/elementwise/partials.h"
 #include "ops/transforms/lists.h"
@@ -19,8 +20,6 @@ bool is_among(std::string_view name, std::initializer_list<std::string_view> nam
 }
 
 bool is_cast(std::string_view name) { return name.starts_with("to_"); }
-
-bool is_complex_tensor(const Tensor& x) { return kind_of(x.dtype()) == Kind::complex; }
 
 Operand or_zero(const Tangent& x) { return x ? Operand(*x) : Operand(0); }
 
@@ -43,7 +42,7 @@ Tensor sideways(const Tensor& z, const Tensor& direction, const Tensor& tangent)
 }
 
 Tensor where_finite(const Tensor& x, const Tensor& tangent) {
-  if (!is_complex_tensor(x)) return where(isfinite(x), tangent, 0);
+  if (!is_complex(x)) return where(isfinite(x), tangent, 0);
   return complex_of(where_finite(real(x), real(tangent)), where_finite(imag(x), imag(tangent)));
 }
 
@@ -98,7 +97,7 @@ Tangent elementwise_tangent(const scalar::Function& function, const Forward& cal
   }
   if (name == "chain") return tangent_of_chain(call);
   if (name == "sign") {
-    return is_complex_tensor(result) ? sideways(x[0], result, call.tangent(0)) : Tangent();
+    return is_complex(result) ? sideways(x[0], result, call.tangent(0)) : Tangent();
   }
   Tangent total;
   for (std::size_t i = 0; i < x.size(); ++i) {
@@ -121,10 +120,9 @@ Tangents elementwise_cotangents(const scalar::Function& function, const Backward
   if (name == "negative") return {-cotangent};
   if (name == "conj") return {conjugate(cotangent)};
   if (name == "complex") return {real(cotangent), imag(cotangent)};
-  if (is_cast(name) || name == "real")
-    return {is_complex_tensor(x[0]) ? cotangent : real(cotangent)};
+  if (is_cast(name) || name == "real") return {is_complex(x[0]) ? cotangent : real(cotangent)};
   if (name == "imag") {
-    return {is_complex_tensor(x[0]) ? complex_of(zeros_like(cotangent), cotangent) : Tangent()};
+    return {is_complex(x[0]) ? complex_of(zeros_like(cotangent), cotangent) : Tangent()};
   }
   if (name == "where" && !is_linear[0]) {
     return {std::nullopt, where(x[0], cotangent, 0), where(x[0], 0, cotangent)};

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "core/interned.h"
+#include "ops/complex.h"
 #include "ops/elementwise/elementwise_apply.h"
 #include "tilery/creation.h"
 #include "tilery/operators.h"
@@ -28,7 +29,6 @@ struct Point {
 };
 
 /// Then the result tells on which side of a branch cut it lies.
-bool is_complex_at(const Point& p) { return kind_of(p.x.dtype()) == Kind::complex; }
 
 Tensor wide(const Tensor& x) { return astype(x, float64); }
 
@@ -112,7 +112,7 @@ Tensor over_squares(const Tensor& a, const Point& p) {
 
 /// `x` or `-x`, whichever has no negative real part. `like` has that part's sign.
 Tensor rightwards(const Tensor& x, const Tensor& like) {
-  return kind_of(x.dtype()) == Kind::complex ? where(real(like) < 0, -x, x) : abs(x);
+  return is_complex(x) ? where(real(like) < 0, -x, x) : abs(x);
 }
 
 /// r (1 - r), whose difference would lose its digits as `r` nears 1.
@@ -128,7 +128,7 @@ Tensor tanh_slope(const Tensor& x, const Tensor& r) {
 
 Tensor tan_slope(const Point& p) {
   const auto turned = [](const Tensor& z) { return complex_of(-imag(z), real(z)); };
-  return is_complex_at(p) ? tanh_slope(turned(p.x), turned(p.r)) : 1 + square(p.r);
+  return is_complex(p.x) ? tanh_slope(turned(p.x), turned(p.r)) : 1 + square(p.r);
 }
 
 using Partial = Tensor (*)(const Point&);
@@ -161,17 +161,17 @@ Table partials() {
       {"sin", {TILERY_IS(cos(p.x))}},
       {"cos", {TILERY_IS(-sin(p.x))}},
       {"tan", {tan_slope}},
-      {"asin", {TILERY_IS(is_complex_at(p) ? reciprocal(cos(p.r)) : rsqrt((1 - p.x) * (1 + p.x)))}},
+      {"asin", {TILERY_IS(is_complex(p.x) ? reciprocal(cos(p.r)) : rsqrt((1 - p.x) * (1 + p.x)))}},
       {"acos",
-       {TILERY_IS(is_complex_at(p) ? -reciprocal(sin(p.r)) : -rsqrt((1 - p.x) * (1 + p.x)))}},
+       {TILERY_IS(is_complex(p.x) ? -reciprocal(sin(p.r)) : -rsqrt((1 - p.x) * (1 + p.x)))}},
       {"atan", {TILERY_IS(reciprocal(1 + square(p.x)))}},
       {"atan2", {TILERY_IS(over_squares(p.y, p)), TILERY_IS(-over_squares(p.x, p))}},
       {"sinh", {TILERY_IS(cosh(p.x))}},
       {"cosh", {TILERY_IS(sinh(p.x))}},
       {"tanh", {TILERY_IS(tanh_slope(p.x, p.r))}},
-      {"asinh", {TILERY_IS(reciprocal(is_complex_at(p) ? cosh(p.r) : hypot(p.x, 1)))}},
+      {"asinh", {TILERY_IS(reciprocal(is_complex(p.x) ? cosh(p.r) : hypot(p.x, 1)))}},
       {"acosh",
-       {TILERY_IS(is_complex_at(p) ? reciprocal(sinh(p.r)) : rsqrt(p.x - 1) * rsqrt(p.x + 1))}},
+       {TILERY_IS(is_complex(p.x) ? reciprocal(sinh(p.r)) : rsqrt(p.x - 1) * rsqrt(p.x + 1))}},
       {"atanh", {TILERY_IS(reciprocal((1 - p.x) * (1 + p.x)))}},
 
       {"erf", {TILERY_IS(exp(-square(p.x)) * (2 * inv_sqrtpi))}},

@@ -1,6 +1,7 @@
 #include "ops/elementwise/squares.h"
 
 #include "ops/build.h"
+#include "ops/complex.h"
 #include "ops/transforms/annotations.h"
 #include "tilery/operators.h"
 
@@ -34,7 +35,7 @@ Tensor smoothed(const Tensor& square, const Tensor& x) {
 }
 
 Tensor squared_magnitude(const Tensor& x) {
-  return kind_of(x.dtype()) == Kind::complex ? square(real(x)) + square(imag(x)) : square(x);
+  return is_complex(x) ? square(real(x)) + square(imag(x)) : square(x);
 }
 
 }  // namespace tilery::ops

@@ -137,9 +137,8 @@ struct Fourier final : ops::Operator {
     adjoint.is_inverse = !stage.is_inverse;
     if (stage.sides == Sides::complex) return {transformed(adjoint, given)};
     // A stage to real counts the frequencies that have a mirror image twice.
-    const Tensor k =
-        reshape(ops::make_positions(stage.n / 2 + 1, given.device()),
-                ops::joined(Shape{-1}, Shape(given.ndim() - 1 - stage.axes.back(), 1)));
+    const Tensor k = reshape(ops::make_positions(stage.n / 2 + 1, given.device()),
+                             joined(Shape{-1}, Shape(given.ndim() - 1 - stage.axes.back(), 1)));
     const Tensor copies =
         astype(where((k == 0) | (k * 2 == stage.n), 1, 2), real_dtype(given.dtype()));
     adjoint.sides = stage.sides == Sides::to_real ? Sides::from_real : Sides::to_real;

@@ -8,6 +8,7 @@
 #include "core/fail.h"
 #include "core/shape.h"
 #include "kernels/library.h"
+#include "ops/complex.h"
 #include "ops/fft/stage.h"
 #include "ops/scaling.h"
 #include "tilery/elementwise.h"
@@ -29,7 +30,7 @@ struct Transform {
 Tensor with_working_dtype(const Transform& transform, const Tensor& x) {
   const DType dtype = complex_dtype(accumulating_dtype(x.dtype()));
   if (transform.sides != Sides::from_real) return astype(x, dtype);
-  if (kind_of(x.dtype()) == Kind::complex) {
+  if (ops::is_complex(x)) {
     fail<TypeError>("{}: the input must be real, not {}", transform.operation, name(x.dtype()));
   }
   return astype(x, real_dtype(dtype));

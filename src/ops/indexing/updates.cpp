@@ -6,6 +6,7 @@
 #include "ops/assignment/assignment.h"
 #include "ops/build.h"
 #include "ops/checks.h"
+#include "ops/complex.h"
 #include "ops/indexing/places.h"
 #include "tilery/creation.h"
 #include "tilery/elementwise.h"
@@ -19,7 +20,7 @@ using indexing::Combine;
 
 Tensor combined(std::string_view operation, const Tensor& x, const Indices& indices,
                 const Operand& values, Combine combine) {
-  if (combine != Combine::add && kind_of(x.dtype()) == Kind::complex) {
+  if (combine != Combine::add && ops::is_complex(x)) {
     fail<TypeError>("{}: {} has no order", operation, name(x.dtype()));
   }
   const ops::Selection selection = ops::select(operation, x.shape(), indices);

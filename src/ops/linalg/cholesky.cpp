@@ -1,5 +1,6 @@
 #include "core/dtype.h"
 #include "kernels/linalg/traced/programs.h"
+#include "ops/complex.h"
 #include "ops/linalg/derivatives.h"
 #include "ops/linalg/factoring.h"
 #include "tilery/creation.h"
@@ -56,7 +57,7 @@ class Cholesky final : public ops::Factorization {
     plan::Lowering& lowering = factoring.lowering();
     const auto failed = lowering.allocate({count}, bool_);
     Tensor triangle = triu(matrix_transpose(a));
-    if (kind_of(a.dtype()) == Kind::complex) {
+    if (ops::is_complex(a)) {
       triangle = where(eye(n, n, {0, bool_, a.device()}), real(triangle), triangle);
     }
     const auto turned = factoring.copy(triangle);

@@ -1,5 +1,6 @@
 #include <numeric>
 
+#include "ops/complex.h"
 #include "ops/linalg/derivatives.h"
 #include "ops/linalg/hermitian.h"
 #include "ops/linalg/matrix_batch.h"

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/fail.h"
+#include "ops/complex.h"
 #include "ops/linalg/hermitian.h"
 #include "ops/linalg/matrix_batch.h"
 #include "ops/linalg/spectrum.h"
@@ -23,7 +24,7 @@ Tensor unchecked_inverse(const Tensor& a) { return linalg::inv(a, {.check = fals
 Tensor skew_like(const Tensor& a) {
   const Tensor lower = tril(a, -1);
   const Tensor skew = lower - adjoint(lower);
-  return has_phases(a) ? where(diagonal_mask(a), imaginary_part(a), skew) : skew;
+  return is_complex(a) ? where(diagonal_mask(a), imaginary_part(a), skew) : skew;
 }
 
 /// Of the columns that complete `q`. A product of n reflectors differs from the identity by rank n,
@@ -74,10 +75,10 @@ Tensors hessenberg_tangents(const linalg::HessenbergResult& factors, const Tenso
     Tensor stray = column(inner, j);
     if (j > 0) stray = stray + matmul(h, column(lower, j)) - matmul(lower, column(h, j));
     stray = where(as_column(places) > j + 1, stray,
-                  has_phases(h) ? Operand(where(as_column(places) > j, imaginary_part(stray), 0))
+                  is_complex(h) ? Operand(where(as_column(places) > j, imaginary_part(stray), 0))
                                 : Operand(0));
     const Tensor pivot = real(h[{ellipsis, Slice{j + 1, j + 2}, Slice{j, j + 1}}]);
-    if (j + 2 < n || has_phases(h)) lower = where(places == j + 1, stray / pivot, lower);
+    if (j + 2 < n || is_complex(h)) lower = where(places == j + 1, stray / pivot, lower);
   }
   const Tensor turn = skew_like(lower);
   return {triu(inner + matmul(h, turn) - matmul(turn, h), -1), matmul(q, turn)};

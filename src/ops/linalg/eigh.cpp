@@ -7,6 +7,7 @@
 #include "kernels/library.h"
 #include "kernels/linalg/eigh.h"
 #include "kernels/linalg/traced/programs.h"
+#include "ops/complex.h"
 #include "ops/linalg/derivatives.h"
 #include "ops/linalg/hermitian.h"
 #include "ops/linalg/matrix_batch.h"
@@ -72,7 +73,7 @@ class Eigh final : public ops::MatrixOperator {
       EighRequest whole = request();
       whole.form.wants_vectors = true;
       all = ops::make_call(std::make_shared<Eigh>("eigh", whole, is_small()), {a});
-      call.results = ops::joined(ops::first(1, all), ops::after(2, all));
+      call.results = joined(ops::first(1, all), ops::after(2, all));
     }
     const Triangle uplo = is_upper ? Triangle::upper : Triangle::lower;
     return ops::as_tangents(ops::eigh_tangents(ops::mirrored(a, uplo), {all[0], all[1]},

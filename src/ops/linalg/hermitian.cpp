@@ -1,6 +1,7 @@
 #include "ops/linalg/hermitian.h"
 
 #include "core/dtype.h"
+#include "ops/complex.h"
 #include "ops/elementwise/elementwise_apply.h"
 #include "ops/linalg/matrix_batch.h"
 #include "tilery/contraction.h"
@@ -29,7 +30,7 @@ Tensor mirrored(const Tensor& a, linalg::Triangle uplo) {
   const Tensor is_read =
       uplo == linalg::Triangle::lower ? as_column(places) >= places : as_column(places) <= places;
   const Tensor whole = where(is_read, a, adjoint(a));
-  return has_phases(a) ? where(diagonal_mask(a), real(a), whole) : whole;
+  return is_complex(a) ? where(diagonal_mask(a), real(a), whole) : whole;
 }
 
 Tensor hermitian_part(const Tensor& a) {
@@ -48,8 +49,6 @@ Tensor at_phase_pivots(const Tensor& v, const Tensor& x) {
   const Tensor pivots = min(where(sizes >= max(sizes, {-2, true}) * 0.999, rows, n), {-2, true});
   return sum(where(rows == pivots, x, 0), {-2, true});
 }
-
-bool has_phases(const Tensor& x) { return kind_of(x.dtype()) == Kind::complex; }
 
 Tensor imaginary_part(const Tensor& x) {
   return complex_of(zeros({}, {real_dtype(x.dtype()), x.device()}), imag(x));

@@ -24,7 +24,6 @@ Tensor out_of_basis(const Tensor& v, const Tensor& a);
 /// Of each column of `x`, the element in the row that the phase rule picks in `v`. [..., 1, n]
 Tensor at_phase_pivots(const Tensor& v, const Tensor& x);
 
-bool has_phases(const Tensor& x);
 /// The part of `x` that is not real.
 Tensor imaginary_part(const Tensor& x);
 

@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "core/shape.h"
 #include "ops/build.h"
+#include "ops/complex.h"
 #include "ops/linalg/derivatives.h"
 #include "ops/linalg/factoring.h"
 #include "ops/linalg/hermitian.h"

@@ -1,6 +1,7 @@
 // What rests on LU: solve, inv and determinants. The vendor factors the transpose, which it sees.
 #include "core/dtype.h"
 #include "kernels/linalg/traced/programs.h"
+#include "ops/complex.h"
 #include "ops/linalg/derivatives.h"
 #include "ops/linalg/factoring.h"
 #include "ops/linalg/hermitian.h"
@@ -118,7 +119,7 @@ class Determinant final : public ops::Factorization {
                                          : ops::cofactors(a, call.results[0]);
     const Tensor rate = sum(ops::chain(partials, call.tangent(0)), {{-2, -1}});
     if (!as_logarithm) return {rate};
-    if (!ops::has_phases(a)) return {std::nullopt, rate};
+    if (!ops::is_complex(a)) return {std::nullopt, rate};
     return {call.results[0] * ops::imaginary_part(rate), real(rate)};
   }
 

@@ -7,6 +7,7 @@
 #include "core/shape.h"
 #include "ops/build.h"
 #include "ops/checks.h"
+#include "ops/complex.h"
 #include "ops/linalg/small.h"
 #include "tilery/creation.h"
 #include "tilery/elementwise.h"
@@ -109,8 +110,6 @@ Tensor broadcast_batch(const Tensor& x, Shape batch_shape) {
   return broadcast_to(x, batch_shape);
 }
 
-Tensor adjoint(const Tensor& x) {
-  return matrix_transpose(kind_of(x.dtype()) == Kind::complex ? conj(x) : x);
-}
+Tensor adjoint(const Tensor& x) { return matrix_transpose(ops::conjugate(x)); }
 
 }  // namespace tilery::ops

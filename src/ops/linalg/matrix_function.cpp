@@ -65,8 +65,7 @@ Tensor linalg::matrix_function(const Tensor& a, const ElementFunction& f) {
   const auto [w, v] = eigh(stop_gradient(x));
   if (a.size() == 0) return ops::recomposed(v, f(w) + w);
   const auto [function, arguments] = ops::Pointwise::record(batch.operation, f, w);
-  return ops::function_of_matrices(function,
-                                   ops::joined(ops::Tensors{ops::mirrored(x), v}, arguments));
+  return ops::function_of_matrices(function, joined(ops::Tensors{ops::mirrored(x), v}, arguments));
 }
 
 }  // namespace tilery

@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "core/shape.h"
 #include "kernels/library.h"
+#include "ops/complex.h"
 #include "ops/elementwise/squares.h"
 #include "ops/linalg/matrix_batch.h"
 #include "ops/linalg/spectrum.h"
@@ -30,8 +31,7 @@ Tensor as_norm_of(const Tensor& x, const Tensor& norm) {
 Tensor root_sum_of_squares(const Tensor& x, const ReduceOptions& over) {
   const auto root_of_squares = [&](const auto& scaled) {
     const auto squared = [&](const Tensor& part) { return square(scaled(part)); };
-    const Tensor terms =
-        kind_of(x.dtype()) == Kind::complex ? squared(real(x)) + squared(imag(x)) : squared(x);
+    const Tensor terms = ops::is_complex(x) ? squared(real(x)) + squared(imag(x)) : squared(x);
     return sqrt(sum(terms, {over.axes, over.keepdims}));
   };
   // float64 holds every square of a float32.

@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "core/shape.h"
 #include "ops/build.h"
+#include "ops/complex.h"
 #include "ops/control/body_scope.h"
 #include "ops/elementwise/derivatives.h"
 #include "ops/linalg/hermitian.h"
@@ -169,7 +170,7 @@ Tensor Pointwise::rounding(const Tensors& arguments) const {
       Tangent error = error_of(definition.inputs[i]);
       if (error && elementwise != nullptr) {
         Forward call{values.operands_of(step), results, Tangents(definition.inputs.size())};
-        call.tangents[i] = has_phases(call.operands[i]) ? *error * std::complex(1.0, 1.0) : *error;
+        call.tangents[i] = is_complex(call.operands[i]) ? *error * std::complex(1.0, 1.0) : *error;
         call.tangents[i] = astype(call.tangent(i), call.operands[i].dtype());
         error = elementwise_tangent(*elementwise->function, call);
       }
@@ -199,7 +200,7 @@ Tangent through_captures(const Pointwise& f, const Tangents& tangents,
     const Tangent& own = tangents[i];
     if (!own) continue;
     accumulate(total, of(f.partial(i)) * as_column(real(*own)));
-    if (has_phases(*own))
+    if (is_complex(*own))
       accumulate(total, of(f.partial(i, std::complex(0.0, 1.0))) * as_column(imag(*own)));
   }
   return total;

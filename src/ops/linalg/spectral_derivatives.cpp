@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "ops/build.h"
+#include "ops/complex.h"
 #include "ops/linalg/derivatives.h"
 #include "ops/linalg/hermitian.h"
 #include "ops/linalg/matrix_batch.h"
@@ -82,7 +83,7 @@ Tensors tall_svd_tangents(const Spectrum& spectrum, const Tensor& all_u, const T
   const Tensor alike = hermitian_part(inner) * spectrum.inverse_gaps();
   const Tensor opposed = (inner - adjoint(inner)) * (0.5 / sums);
   Tensor turn = alike + opposed;
-  if (has_phases(u)) turn = where(is_diagonal, imaginary_part(inner) * inverses, turn);
+  if (is_complex(u)) turn = where(is_diagonal, imaginary_part(inner) * inverses, turn);
   const bool is_square = u.shape()[u.ndim() - 2] == n;
   Tensor du = is_square ? matmul(u, turn) : matmul(u, turn - inner * inverses) + moved * inverses;
   Tensor is_arbitrary = spectrum.is_repeated() | is_zero;
@@ -95,7 +96,7 @@ Tensors tall_svd_tangents(const Spectrum& spectrum, const Tensor& all_u, const T
   }
   Tensors vectors{spectrum.of_vectors(du, is_arbitrary),
                   spectrum.of_vectors(matmul(v, alike - opposed), spectrum.is_repeated())};
-  if (has_phases(u)) vectors = up_to_phases({all_u, v}, vectors);
+  if (is_complex(u)) vectors = up_to_phases({all_u, v}, vectors);
   return {vectors[0], ds, vectors[1]};
 }
 
@@ -114,7 +115,7 @@ Tensors eigh_tangents(const Tensor& a, const linalg::EighResult& factors, const 
                         : spectrum.one_sided(inner);
   if (!wants_vectors) return {dw};
   Tensor dv = matmul(v, inner * spectrum.inverse_gaps());
-  if (has_phases(v))
+  if (is_complex(v))
     dv = dv - v * (imaginary_part(at_phase_pivots(v, dv)) / real(at_phase_pivots(v, v)));
   return {dw, spectrum.of_vectors(dv, spectrum.is_repeated())};
 }
@@ -122,7 +123,7 @@ Tensors eigh_tangents(const Tensor& a, const linalg::EighResult& factors, const 
 Tensors svd_tangents(const linalg::SvdResult& factors, const Tensor& change, bool wants_vectors) {
   const auto& [u, s, vh] = factors;
   const MatrixBatch a("svd", change);
-  const bool is_signed = wants_vectors && a.rows == a.columns && !has_phases(u);
+  const bool is_signed = wants_vectors && a.rows == a.columns && !is_complex(u);
   const Spectrum spectrum(
       is_signed ? Spectrum::Kind::signed_singular_values : Spectrum::Kind::singular_values, s,
       s[{ellipsis, Slice{0, 1}}], {u, vh});

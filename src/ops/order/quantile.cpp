@@ -5,6 +5,7 @@
 #include "core/fail.h"
 #include "core/shape.h"
 #include "ops/build.h"
+#include "ops/complex.h"
 #include "ops/elementwise/elementwise_apply.h"
 #include "tilery/creation.h"
 #include "tilery/elementwise.h"
@@ -80,7 +81,7 @@ Tensor median(const Tensor& x, const ReduceOptions& options) {
 }
 
 Tensor quantile(const Tensor& x, const Operand& q, const ReduceOptions& options) {
-  if (kind_of(x.dtype()) == Kind::complex) {
+  if (ops::is_complex(x)) {
     fail<TypeError>("quantile: not defined for {}", name(x.dtype()));
   }
   const Tensor samples = sorted_samples("quantile", x, options);

@@ -3,6 +3,7 @@
 #include "core/shape.h"
 #include "kernels/library.h"
 #include "ops/build.h"
+#include "ops/complex.h"
 #include "ops/indexing/places.h"
 #include "ops/transforms/lists.h"
 #include "ops/transforms/rules.h"
@@ -123,7 +124,7 @@ Tensor sort_along(std::string_view operation, const Tensor& x, const SortOptions
   if (x.size() == 0 || x.shape()[axis] == 1) {
     return wanted == Wanted::positions ? zeros_like(x, {.dtype = int64}) : x;
   }
-  const auto sort_rows = kind_of(x.dtype()) == Kind::complex ? sort_complex_rows : sort_real_rows;
+  const auto sort_rows = ops::is_complex(x) ? sort_complex_rows : sort_real_rows;
   if (axis == x.ndim() - 1) return sort_rows(x, options.descending, wanted);
   return moveaxis(sort_rows(moveaxis(x, axis, -1), options.descending, wanted), -1, axis);
 }

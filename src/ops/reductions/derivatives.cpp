@@ -3,6 +3,7 @@
 #include "core/dtype.h"
 #include "core/shape.h"
 #include "ops/build.h"
+#include "ops/complex.h"
 #include "ops/contraction/labelled.h"
 #include "ops/indexing/selection.h"
 #include "ops/transforms/annotations.h"

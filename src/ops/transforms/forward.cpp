@@ -6,6 +6,7 @@
 
 #include "core/fail.h"
 #include "ops/build.h"
+#include "ops/complex.h"
 #include "ops/control/transforms.h"
 #include "ops/elementwise/derivatives.h"
 #include "ops/reductions/derivatives.h"
@@ -151,7 +152,7 @@ Tensors checked_like(std::string_view operation, std::string_view what, Tensors 
       fail<ShapeError>("{}: {} {} has shape {}, but its value has {}", operation, what, i,
                        to_string(given[i].shape()), to_string(value.shape()));
     }
-    if (kind_of(given[i].dtype()) == Kind::complex && kind_of(value.dtype()) != Kind::complex) {
+    if (is_complex(given[i]) && !is_complex(value)) {
       fail<TypeError>("{}: {} {} is {}, but its value is {}", operation, what, i,
                       name(given[i].dtype()), name(value.dtype()));
     }
@@ -178,6 +179,6 @@ tilery::JvpResult tilery::detail::jvp(const TensorFunction& f, const std::vector
   const ops::Tangents found = push_forward(trace, ops::as_tangents(given), count);
   const ops::Tensors values = trace.primal(trace.results);
   JvpResult result{values, trace.closed(ops::fitted_or_zeros(found, ops::first(count, values)))};
-  trace.check(ops::joined(result.values, result.tangents));
+  trace.check(joined(result.values, result.tangents));
   return result;
 }

@@ -4,6 +4,7 @@
 #include <iterator>
 #include <vector>
 
+#include "core/joined.h"
 #include "ops/transforms/rules.h"
 
 // Rules take lists of operands apart, and put them together again.
@@ -17,12 +18,6 @@ std::vector<T> first(std::size_t count, const std::vector<T>& all) {
 template <class T>
 std::vector<T> after(std::size_t count, const std::vector<T>& all) {
   return {all.begin() + static_cast<std::ptrdiff_t>(count), all.end()};
-}
-
-template <class T, class... Rest>
-std::vector<T> joined(std::vector<T> all, const Rest&... rest) {
-  (all.insert(all.end(), rest.begin(), rest.end()), ...);
-  return all;
 }
 
 /// Those of `all` whose flag is set.

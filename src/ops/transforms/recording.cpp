@@ -168,8 +168,7 @@ Recording::Split Recording::split(const Flags& varies) const {
     const ops::Differentiating never(false);
     return ops::recording_of(adjoint->backward(saved, wanted, given));
   };
-  return {ops::recording_of({state_->operands, ops::joined(values, saved), adjoint->checks}),
-          backward};
+  return {ops::recording_of({state_->operands, joined(values, saved), adjoint->checks}), backward};
 }
 
 }  // namespace tilery

@@ -218,7 +218,7 @@ detail::Gradients detail::gradients(const TensorFunction& f, const std::vector<T
   }
   const ops::Linearization linear(trace, 1);
   Gradients result{trace.primal(trace.results), trace.closed(linear.transposed({ones_like(loss)}))};
-  trace.check(ops::joined(result.values, result.gradients));
+  trace.check(joined(result.values, result.gradients));
   return result;
 }
 

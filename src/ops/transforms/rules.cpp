@@ -126,6 +126,4 @@ Tensor summed_to(const Shape& shape, const Tensor& x) {
   return reshape(axes.empty() ? x : sum(x, {axes}), shape);
 }
 
-Tensor conjugate(const Tensor& x) { return kind_of(x.dtype()) == Kind::complex ? conj(x) : x; }
-
 }  // namespace tilery::ops

@@ -82,8 +82,6 @@ Tensor chain(const Operand& partial, const Tensor& tangent);
 void accumulate(Tangent& total, const Tensor& term);
 /// The transpose of a broadcast from `shape`.
 Tensor summed_to(const Shape& shape, const Tensor& x);
-/// `x` itself unless it is complex.
-Tensor conjugate(const Tensor& x);
 
 using detail::is_differentiated;
 

@@ -108,7 +108,8 @@ bool transform_across(const Plan<T>& plan, const Batch& batch) {
 
   const int lines = batch.lines_in_lane;
   const std::int64_t room = lines * (plan.length + 1) + lanes<T> / 2;
-  const std::int64_t spare = 3 * std::int64_t{lines} * std::max(plan.factors.first.n, plan.factors.second.n);
+  const std::int64_t spare =
+      3 * std::int64_t{lines} * std::max(plan.factors.first.n, plan.factors.second.n);
   const bool reuses_input = lines == 1 && !plan.is_halved();
   const std::int64_t bundles = (reuses_input ? 2 : 3) * room + spare;
   const std::int64_t per_task = ceil_div(task_numbers, lines * plan.length * lanes<T>);
@@ -134,7 +135,8 @@ bool transform_across(const Plan<T>& plan, const Batch& batch) {
       } else {
         for (int j = 0; j < lines; ++j) {
           const Array result = out.after_reals(j * outputs);
-          transform_line(plan, layout, Arrays<Array>{in.after_reals(j * inputs), result, result, second});
+          transform_line(plan, layout,
+                         Arrays<Array>{in.after_reals(j * inputs), result, result, second});
         }
       }
       if (!scale(out.first, lines * outputs * lanes<T>, static_cast<T>(batch.factor)))

@@ -70,12 +70,13 @@ struct Along {
 
   template <class Visit>
   static void each(std::int64_t count, const Visit& given) {
-    in_pieces(count, task_numbers, [&](std::int64_t k, std::int64_t size) __attribute__((noinline)) {
-      // Stores cannot alias a copy.
-      const Visit visit = given;
-      for (; size >= lanes<T>; size -= lanes<T>, k += lanes<T>) visit(Run{k, lanes<T>});
-      if (size > 0) visit(Run{k, static_cast<int>(size)});
-    });
+    in_pieces(count, task_numbers,
+              [&](std::int64_t k, std::int64_t size) __attribute__((noinline)) {
+                // Stores cannot alias a copy.
+                const Visit visit = given;
+                for (; size >= lanes<T>; size -= lanes<T>, k += lanes<T>) visit(Run{k, lanes<T>});
+                if (size > 0) visit(Run{k, static_cast<int>(size)});
+              });
   }
 
   /// Calls `visit(run, line, spare)` for the columns of a matrix of `n` rows, with room for one
@@ -84,14 +85,15 @@ struct Along {
   static void each_strip(std::int64_t columns, std::int64_t n, const Visit& given) {
     const std::int64_t room = n + lanes<T> / 2;
     const std::int64_t piece = max_lanes * ceil_div(task_numbers, max_lanes * n);
-    in_pieces(columns, piece, [&](std::int64_t offset, std::int64_t size) __attribute__((noinline)) {
-      const Visit visit = given;
-      auto* const line = reinterpret_cast<Bundle<T>*>(
-          runtime::thread_scratch(3 * room * std::int64_t{sizeof(Bundle<T>)}));
-      for (std::int64_t column = offset; column < offset + size; column += lanes<T>) {
-        visit(Run{column, lanes<T>}.below(columns), line, line + room);
-      }
-    });
+    in_pieces(columns, piece,
+              [&](std::int64_t offset, std::int64_t size) __attribute__((noinline)) {
+                const Visit visit = given;
+                auto* const line = reinterpret_cast<Bundle<T>*>(
+                    runtime::thread_scratch(3 * room * std::int64_t{sizeof(Bundle<T>)}));
+                for (std::int64_t column = offset; column < offset + size; column += lanes<T>) {
+                  visit(Run{column, lanes<T>}.below(columns), line, line + room);
+                }
+              });
   }
 
   HWY_INLINE static Bundle<T> entry(const std::complex<T>* table, Run run) {

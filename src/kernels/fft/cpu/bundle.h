@@ -108,7 +108,7 @@ bool scale(void* numbers, std::int64_t count, T factor) {
     bits |= reinterpret_cast<Vector<std::int64_t>>(x - x);  // NOLINT(misc-redundant-expression)
   };
   std::int64_t k = 0;
-  #pragma GCC unroll 4
+#pragma GCC unroll 4
   for (; k + lanes<T> <= count; k += lanes<T>) take(k, lanes<T>);
   if (k < count) take(k, static_cast<int>(count - k));
   std::int64_t any = 0;

@@ -165,7 +165,8 @@ auto step_with(int radix) {
 
 /// `to` may be `from`. The lines follow each other, and `spare` has room for twice as many.
 template <class T>
-void take_steps(const Steps<T>& steps, Sequence<T> from, Sequence<T> to, Bundle<T>* spare, int lines = 1) {
+void take_steps(const Steps<T>& steps, Sequence<T> from, Sequence<T> to, Bundle<T>* spare,
+                int lines = 1) {
   if (steps.n == 1) {
     for (int i = 0; i < lines; ++i) to.first[i * to.stride] = from.first[i * from.stride];
   }

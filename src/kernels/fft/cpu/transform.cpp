@@ -129,7 +129,8 @@ bool transform_sharing_lanes(const Plan<T>& plan, const Batch& batch) {
     return line.step == line.parts * std::int64_t{sizeof(T)} && apart == line.step * line.length;
   };
   const std::int64_t lines = std::min(min_lane_length / plan.length, extent / max_lanes);
-  if (lines < 2 || !adjoins(batch.in, in) || !adjoins(batch.out, out)) return transform(plan, batch);
+  if (lines < 2 || !adjoins(batch.in, in) || !adjoins(batch.out, out))
+    return transform(plan, batch);
 
   Batch shared = batch;
   shared.axes[batch.across] = {extent / lines, in * lines, out * lines};
