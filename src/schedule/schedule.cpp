@@ -14,6 +14,8 @@ namespace {
 constexpr std::int64_t max_run_reduced_last = 256;
 /// In one block of all the columns together. A stream that holds so much reads its file in order.
 constexpr std::int64_t max_band_elements = 1 << 24;
+/// Bands grow past that before their states are more than this.
+constexpr std::int64_t max_band_states = 1 << 22;
 
 /// A reduction that stands outside all others.
 struct Outermost {
@@ -91,7 +93,10 @@ Integer block_size(const Kernel& kernel, std::span<const Outermost> outermost,
   const bool is_word = state.size() == 1 && size_of(kernel.values[state[0]].type) <= 4;
   const auto blocks = rule.wanted_states / (is_word ? 1 : 2) / rows;
   auto even_share = bit_ceil(reduced / blocks);
-  if (!first.is_along()) even_share = min(even_share, bit_floor(max(max_band_elements / rows, 1)));
+  if (!first.is_along()) {
+    const auto band = max(max_band_elements / rows, reduced / max(max_band_states / rows, 1));
+    even_share = min(even_share, bit_floor(max(band, 1)));
+  }
   // The states must stay small beside the elements that they stand for.
   const auto least = std::max<std::int64_t>(
       rule.min_block / weight, std::bit_ceil<std::uint64_t>(4 * state_bytes_of(kernel, outermost)));

@@ -8,6 +8,7 @@ import gc
 import math
 import pickle
 import random
+import time
 import weakref
 
 import numpy as np
@@ -549,6 +550,24 @@ def test_the_cache_is_bounded_and_holds_no_argument():
     del compiled
     gc.collect()
     assert function() is None
+
+
+def test_a_collection_during_a_capture_is_no_part_of_it():
+    def note_time(phase, _):
+        times.append(time.perf_counter())
+
+    @ty.compile(strict=True)
+    def doubled(x):
+        len([[] for _ in range(20_000)])
+        return x * 2
+
+    times = []
+    gc.callbacks.append(note_time)
+    try:
+        assert_array_equal(doubled(np.ones(3)), 2)
+    finally:
+        gc.callbacks.remove(note_time)
+    assert times
 
 
 def test_threads_share_one():

@@ -40,7 +40,9 @@ class Callees:
     @contextlib.contextmanager
     def observed(self) -> Iterator[None]:
         outer = sys.getprofile()
-        gc.callbacks.append(self._note_collection)
+        # Others' callbacks lie between these two, and are part of the collection.
+        gc.callbacks.insert(0, self._note_start)
+        gc.callbacks.append(self._note_stop)
         try:
             sys.setprofile(self._notice)
             yield
@@ -48,7 +50,8 @@ class Callees:
             sys.setprofile(outer if callable(outer) else None)
             if hasattr(outer, "enable"):  # Before 3.12, cProfile's is no function.
                 outer.enable()  # type: ignore[union-attr]
-            gc.callbacks.remove(self._note_collection)
+            gc.callbacks.remove(self._note_start)
+            gc.callbacks.remove(self._note_stop)
             if self._obstacle:  # The function may have caught it.
                 raise Uncapturable(self._obstacle)
         # Only now, since the function may have had other settings for a while.
@@ -61,9 +64,13 @@ class Callees:
         self._obstacle = cause
         raise Uncapturable(cause)
 
-    def _note_collection(self, phase: str, _: Any) -> None:
-        if threading.get_ident() == self._thread:
-            self._is_collecting = phase == "start"
+    def _note_start(self, phase: str, _: Any) -> None:
+        if phase == "start" and threading.get_ident() == self._thread:
+            self._is_collecting = True
+
+    def _note_stop(self, phase: str, _: Any) -> None:
+        if phase == "stop" and threading.get_ident() == self._thread:
+            self._is_collecting = False
 
     def _notice(self, frame: FrameType, event: str, routine: Any) -> None:
         if event == "call":
