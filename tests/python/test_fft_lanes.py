@@ -10,6 +10,7 @@ NAMES = ["fft", "ifft", "rfft", "irfft"]
 DTYPES = [np.float32, np.float64]
 # Squares of the largest radices, lengths too long to lie side by side, and tables in two parts.
 AWKWARD = [511, 513, 625, 1023, 1100, 2187, 3 * 127, 61 * 61, 127 * 127, 2**16 - 1, 3**11, 2**17]
+AWKWARD += [7 * 257, 8 * 257, 16 * 257, 9 * 251]
 
 
 def lines(name, n, count, dtype):

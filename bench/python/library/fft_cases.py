@@ -1,4 +1,4 @@
-"""Fourier transforms. On a GPU the peers are thin wrappers of cuFFT; the CPU has no target."""
+"""Fourier transforms. On a GPU the peers are thin wrappers of cuFFT."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -29,7 +29,7 @@ GPU_FACTOR = 16
 
 def cases(device: str) -> Iterator[Case]:
     random = np.random.default_rng(0)
-    torch, cupy = optional("torch"), optional("cupy")
+    torch, cupy, scipy = optional("torch"), optional("cupy"), optional("scipy")
     for name, dtype, shape, axis in PROBLEMS:
         if device == "cuda":
             shape = (shape[0] * GPU_FACTOR, *shape[1:])
@@ -39,6 +39,8 @@ def cases(device: str) -> Iterator[Case]:
             return partial(getattr(library.fft, name), x, None, axis)
 
         peers = {"numpy": call(np, a)} if device == "cpu" else {}
+        if scipy and device == "cpu":
+            peers["scipy"] = partial(call(scipy, a), workers=ty.thread_count())
         if torch:
             peers["torch"] = call(torch, torch.from_numpy(a).to(device))
         if cupy and device == "cuda":
@@ -48,7 +50,7 @@ def cases(device: str) -> Iterator[Case]:
             f"{name} {dtype} {shape}" + (" axis 0" if axis == 0 else ""),
             call(ty, ty.asarray(a, device=device)),
             peers,
-            dict.fromkeys(peers, 1.05) if device == "cuda" else {},
+            dict.fromkeys(peers, 1.05 if device == "cuda" else 1.11),
             partial(check, call(np, a)),
         )
 

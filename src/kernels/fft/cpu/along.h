@@ -7,6 +7,7 @@
 
 #include "kernels/fft/cpu/across.h"
 #include "runtime/host_memory.h"
+#include "tilery/evaluation.h"
 
 TILERY_BEGIN_VECTORS(fft)
 
@@ -154,7 +155,8 @@ bool transform_along(const Plan<T>& plan, const Batch& batch) {
     }
   };
   // Threads take whole lines that fit their caches, and share the passes over a longer one.
-  const bool is_shared = plan.length > 4 * task_numbers;
+  const bool is_many = batch.count() >= 4 * std::int64_t{thread_count()};
+  const bool is_shared = plan.length > (is_many ? 16 : 4) * task_numbers;
   in_pieces(batch.count(), is_shared ? batch.count() : ceil_div(task_numbers, plan.length),
             take_lines);
   return is_finite;

@@ -29,7 +29,8 @@ struct Columns {
   }
 
  private:
-  /// Hardware does not follow longer strides, so rows are fetched ahead.
+  /// Hardware does not follow longer strides, so rows are fetched ahead. A matrix with shorter
+  /// ones is over too soon for it, and the next usually follows.
   static constexpr std::int64_t max_followed_step = 1024;
   static constexpr std::int64_t prefetch_distance = 12;
 
@@ -40,7 +41,13 @@ struct Columns {
     const auto loop = [&](int width) TILERY_INLINED {
       std::byte* row = own.first;
       for (std::int64_t k = 0; k < own.length; ++k, row += own.step) {
-        if (own.step > max_followed_step) prefetch(row + prefetch_distance * own.step);
+        if (own.step > max_followed_step) {
+          prefetch(row + prefetch_distance * own.step);
+        } else {
+          TILERY_UNROLLED
+          for (int i = 0; i < 2 * vector_bytes; i += 64)
+            __builtin_prefetch(row + own.length * own.step + i, 0, 2);
+        }
         move(row, k, width);
       }
     };

@@ -19,7 +19,7 @@ inline constexpr int max_lanes = 16;
 /// A longer line is a matrix unless its length is prime, so that it fills the lanes by itself.
 inline constexpr std::int64_t max_short_line = 64;
 /// A length with a larger prime factor becomes a convolution.
-inline constexpr int max_radix = 127;
+inline constexpr int max_radix = 257;
 
 /// Whether a length with small factors is taken in one pass, and never as a matrix.
 bool is_short(std::int64_t length);

@@ -68,7 +68,7 @@ Batch batch_of(const Job& job, std::int64_t length, std::int64_t own_lanes = max
                           : std::ranges::max_element(batch.axes, {}, &BatchAxis::extent);
   // A few long lines would leave lanes and threads idle.
   const bool is_better_alone = is_dense(job) && length >= round_length && own_lanes >= enough &&
-                               (length % round_length == 0 || across->extent < 8 * enough);
+                               (job.lengths[0] % round_length == 0 || across->extent < 8 * enough);
   const bool fills_lanes = across->extent >= std::min(enough, own_lanes + 1);
   if (is_short(length) || (fills_lanes && length <= max_across && !is_better_alone)) {
     batch.across = static_cast<int>(across - batch.axes.begin());
