@@ -67,13 +67,7 @@ def transformed(device: str) -> Contender:
     def ways(case: Case) -> list[Function]:
         return [ty.compile(ty.value_and_grad(own_loss(case, device), floats_of(case)), strict=True)]
 
-    def adopt(x: ty.Tensor) -> ty.Tensor:
-        # On a GPU, memory that the peers hold too would be copied at each call.
-        own = x.copy()
-        ty.eval(own)
-        return own
-
-    return Contender(ty.__version__, adopt, ways, lambda result: ty.synchronize(device))
+    return Contender(ty.__version__, contenders.unshared, ways, lambda result: ty.synchronize(device))
 
 
 def pytorch(torch: Any, device: str, compiler: Function | None = None) -> Contender:

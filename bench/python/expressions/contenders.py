@@ -25,7 +25,7 @@ NAMES = (
 @dataclass
 class Contender:
     version: str
-    #: Shares a tensor's memory, so that all read the same pages.
+    #: The peers share a tensor's memory, so that they read the same pages.
     adopt: Callable[[ty.Tensor], Any]
     #: Each takes the inputs. There are none if the library cannot express the case.
     ways: Callable[[Case], list[Function]]
@@ -50,6 +50,13 @@ def given(module: Any, way: Function | None) -> list[Function]:
     return [partial(way, module)] if way else []
 
 
+def unshared(x: ty.Tensor) -> ty.Tensor:
+    """Memory that the peers can write to would be copied at each operation."""
+    own = x.copy()
+    ty.eval(own)
+    return own
+
+
 def tilery(device: str) -> Contender:
     xp = namespace(
         ty,
@@ -67,7 +74,7 @@ def tilery(device: str) -> Contender:
 
     return Contender(
         ty.__version__,
-        lambda x: x,
+        unshared,
         lambda case: [partial(evaluate, case)],
         lambda result: ty.synchronize(device),
         xp=xp,
