@@ -10,7 +10,7 @@ target_link_libraries(tilery_language PUBLIC tilery_api)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(tilery_cli ${sources})
 tilery_compile_by_folder(tilery_cli)
-target_link_libraries(tilery_cli PRIVATE tilery tilery_api tilery_language CLI11::CLI11)
+target_link_libraries(tilery_cli PRIVATE tilery tilery_api tilery_language CLI11::CLI11 ${CMAKE_DL_LIBS})
 set_target_properties(tilery_cli PROPERTIES OUTPUT_NAME tilery)
 
 # Only this module links MPI, and the command loads it only under a launcher.

@@ -71,8 +71,8 @@ def test_reduces_across_a_reshaped_transpose(device, name, shape, width, dtype, 
     in_memory = program(ty, ty.asarray(a, device=device), width)
     np.testing.assert_array_equal(got, in_memory.to_device("cpu"))
     assert done == sorted(done) and done[-1] == 1
-    # Without a copy, a tile holds a few points.
-    assert len(done) < 200 * a.nbytes / limit
+    # Without a copy, a tile holds a few points. A GPU shares the limit among three tiles.
+    assert len(done) < (200 if device == "cpu" else 600) * a.nbytes / limit
     assert [path.name for path in tmp_path.iterdir()] == ["x.npy"]
 
 

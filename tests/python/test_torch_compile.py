@@ -289,6 +289,7 @@ def test_a_setting_is_read_afresh(factor, x):
 @pytest.mark.parametrize("decorate", [ty.fuse, ty.compile])
 def test_a_tensor_is_made_of_elements(decorate, place):
     def function(x):
-        return torch.tensor([[x[0], 2], [x.sum(), x[1]]]), torch.as_tensor((x[1], x[0]))
+        square = torch.tensor([[x[0], 2], [x.sum(), x[1]]], device=place)
+        return square, torch.as_tensor((x[1], x[0]), device=place)
 
     assert_close(decorate(function)(x := torch.randn(3, device=place)), function(x))

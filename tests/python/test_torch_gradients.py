@@ -122,6 +122,8 @@ EMPTY = """
 @pytest.mark.parametrize("decorate", [ty.fuse, ty.compile])
 @pytest.mark.parametrize("code", lines(AT_NAN) + lines(EMPTY))
 def test_at_nan_and_with_no_elements(code, decorate, device):
+    if code in ("F.relu6(x)", "F.hardtanh(x)", "x.aminmax()") and torch.__version__ < "2.16":
+        pytest.skip("an older PyTorch has another gradient here, or none")
     nan = float("nan")
     pairs = [[0.5, nan, -2, 2, nan, 0], [2, nan, nan, 0.5, 1, 0]]
     if decorate is ty.compile and "> 9" in code:

@@ -11,6 +11,7 @@
 #include "kernels/library.h"
 #include "ops/build.h"
 #include "ops/indexing/selection.h"
+#include "ops/scaling.h"
 #include "ops/transforms/lists.h"
 #include "ops/transforms/rules.h"
 #include "tilery/elementwise.h"
@@ -78,6 +79,13 @@ Tensor launch_stage(plan::Lowering& lowering, const Stage& stage, const Tensor& 
 Tensor lower_stage(plan::Lowering& lowering, Stage stage, Tensor x) {
   const kernels::Library& library = kernels::library_of(lowering.device());
   const auto& takes = library.preferences.transforms;
+  // A stage that was made for one device may be streamed through another.
+  if (stage.factor != 1 && !takes.divides) {
+    const double factor = std::exchange(stage.factor, 1);
+    const Tensor exponents = ops::excess_exponents(x, stage.axes);
+    const Tensor sums = lower_stage(lowering, stage, ops::times_two_to(x, -exponents));
+    return ops::times_two_to(sums * factor, exponents);
+  }
   if (stage.sides == Sides::to_real && takes.consumes_spectrum) x = hermitian_part(stage, x);
   std::vector<int> last(stage.axes.size());
   std::iota(last.begin(), last.end(), x.ndim() - static_cast<int>(last.size()));
