@@ -83,5 +83,5 @@ file(GLOB nanobind_license ${NB_DIR}-*.dist-info/licenses/LICENSE)
 install(FILES ${nanobind_license} RENAME nanobind.txt ${licenses})
 install(FILES ${NB_DIR}/ext/robin_map/include/tsl/robin_growth_policy.h RENAME robin_map.h ${licenses})
 # For scripts/add_notices.py.
-string(JOIN "\n" compiled_in ${TILERY_LLVM_ARCHIVE} ${CLI11_CONFIG})
+string(JOIN "\n" compiled_in ${TILERY_LLVM_ARCHIVE} ${CLI11_CONFIG} ${fmt_CONFIG})
 file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/compiled_in.txt "${compiled_in}\n")

@@ -125,3 +125,7 @@ if(TILERY_BUILD_PYTHON)
   # The longest tests start first.
   set_tests_properties(${halves} PROPERTIES COST 1000)
 endif()
+
+if(CMAKE_CROSSCOMPILING_EMULATOR)
+  include(emulated.cmake)
+endif()

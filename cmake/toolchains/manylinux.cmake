@@ -14,3 +14,5 @@ file(CONFIGURE OUTPUT ${conda}/scripts/libgcc_s.so CONTENT "INPUT(${oldest}/libg
 foreach(kind EXE SHARED MODULE)
   set(CMAKE_${kind}_LINKER_FLAGS_INIT "-L${conda}/scripts -Wl,--exclude-libs,ALL")
 endforeach()
+# conda-forge's libfmt.so needs a newer one.
+set(CMAKE_CXX_FLAGS_INIT -DFMT_HEADER_ONLY)
