@@ -1,7 +1,8 @@
 find_package(PNG REQUIRED)
+find_library(TILERY_OPENBLAS openblas REQUIRED PATH_SUFFIXES openblas-pthread)
 
 add_executable(tilery-demo diffusion.cpp)
-target_link_libraries(tilery-demo PRIVATE tilery PNG::PNG openblas Threads::Threads)
+target_link_libraries(tilery-demo PRIVATE tilery PNG::PNG ${TILERY_OPENBLAS} Threads::Threads)
 add_test(NAME demo COMMAND tilery-demo)
 
 add_executable(tilery-normals normals.cpp)

@@ -67,7 +67,9 @@ def transformed(device: str) -> Contender:
     def ways(case: Case) -> list[Function]:
         return [ty.compile(ty.value_and_grad(own_loss(case, device), floats_of(case)), strict=True)]
 
-    return Contender(ty.__version__, contenders.unshared, ways, lambda result: ty.synchronize(device))
+    return Contender(
+        ty.__version__, contenders.unshared, ways, lambda result: ty.synchronize(device)
+    )
 
 
 def pytorch(torch: Any, device: str, compiler: Function | None = None) -> Contender:

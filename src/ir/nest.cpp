@@ -1,24 +1,41 @@
 #include "ir/nest.h"
 
 #include <algorithm>
+#include <stdexcept>
 
 namespace tilery::ir {
 namespace {
 
+/// What lies behind a placed value is not needed again. Behind a reduction, it may even have the
+/// variable of another loop that is open now.
+std::vector<bool> still_needed(const Kernel& kernel, const std::vector<ValueId>& targets,
+                               const std::vector<bool>& placed) {
+  std::vector<bool> needed(kernel.values.size());
+  for (const ValueId id : targets) needed[id] = !placed[id];
+  for (auto id = needed.size(); id-- > 0;) {
+    if (!needed[id]) continue;
+    for (const ValueId operand : kernel.operands(kernel.values[id]))
+      needed[operand] = !placed[operand];
+  }
+  return needed;
+}
+
 /// Places what `targets` need, is not yet `placed`, and depends only on `bound` variables.
 Block place(const Kernel& kernel, const std::vector<ValueId>& targets, const VarSet& bound,
             std::vector<bool>& placed) {
-  const auto needed = kernel.needed_for(targets);
+  const auto needed = still_needed(kernel, targets, placed);
   std::vector<std::size_t> stage_of(kernel.values.size());
   Block block(1);
   for (ValueId id = 0; id < std::ssize(kernel.values); ++id) {
-    if (!needed[id] || placed[id]) continue;
+    if (!needed[id]) continue;
     const Value& value = kernel.values[id];
     auto& stage = stage_of[id];
     for (const ValueId operand : kernel.operands(value)) stage = std::max(stage, stage_of[operand]);
     if (!index::is_subset(value.variables, bound)) continue;
     if (value.kind == Value::Kind::reduced) {
       const auto& loops = kernel.reductions[value.reduction].loops;
+      if ((index::set_of(loops) & bound).any())
+        throw std::logic_error("a kernel has a loop inside another over the same variable");
       auto& passes = block[stage++].passes;
       auto pass = std::ranges::find(passes, loops, &Pass::loops);
       if (pass == passes.end()) pass = passes.insert(pass, {loops, {}, {}});

@@ -90,6 +90,8 @@ class Grouper {
   struct Load : Work {
     /// Reductions over equal extents get the same variables, and so can share a pass.
     std::multimap<Extents, std::vector<Var>> reduced_loops;
+    /// For each of those variables, the loops that may be open when a loop over it starts.
+    std::map<Var, index::VarSet> enclosing;
     /// Whether it reads what another group writes.
     bool waits = false;
   };
@@ -599,7 +601,9 @@ class Grouper {
       if (is_loop(axis)) lengths.push_back(shape[axis]);
     }
     auto loops = needed_loops(use);
-    use.reduced = loops_over(use.group, lengths, index::set_of(loops));
+    const index::VarSet open = open_loops(use);
+    use.reduced = loops_over(use.group, lengths, open);
+    for (const Var var : use.reduced) loads_[use.group].enclosing[var] |= open;
     loops.insert(loops.end(), use.reduced.begin(), use.reduced.end());
     index::Map first(shape.size());
     auto kept = use.index.begin();
@@ -613,6 +617,17 @@ class Grouper {
         use.inputs.push_back(add_use(field, {use.group, index, use.guards, loops}));
       }
     }
+  }
+
+  /// Those that may be open where `use` is computed. Its own list will not do: a use that has had
+  /// twins is computed in several nests, whose loops may come in any order.
+  index::VarSet open_loops(const Use& use) const {
+    const index::VarSet variables = variables_of(use);
+    index::VarSet open = variables;
+    for (const auto& [var, outer] : loads_[use.group].enclosing) {
+      if (variables[var]) open |= outer;
+    }
+    return open;
   }
 
   std::vector<Var> loops_over(int group, const Extents& extents, const index::VarSet& taken) {

@@ -51,7 +51,7 @@ Integer max_block_size(const Kernel& kernel, const ir::Reduction& reduction) {
   constexpr std::int64_t max_elements = 1 << 20;
   const auto needed = kernel.needed_for(reduction.state);
   Integer elements = 1;
-  // An item has a load for each of its elements.
+  // An item, or a row that is spelled out, has a load for each of its elements.
   std::map<int, Integer> by_buffer;
   for (std::size_t id = 0; id < needed.size(); ++id) {
     if (!needed[id] || kernel.values[id].kind != ir::Value::Kind::load) continue;
@@ -60,7 +60,7 @@ Integer max_block_size(const Kernel& kernel, const ir::Reduction& reduction) {
     const auto steps = kernel.points(members(address.variables() & index::set_of(reduction.loops)));
     const Integer own = min(steps, high - low + 1);
     Integer& of_buffer = by_buffer[kernel.values[id].access.buffer];
-    of_buffer = kernel.has_items ? saturating_add(of_buffer, own) : own;
+    of_buffer = saturating_add(of_buffer, own);
     elements = max(elements, of_buffer);
   }
   const auto reduced = kernel.points(reduction.loops);

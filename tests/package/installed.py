@@ -26,7 +26,7 @@ values = ty.linalg.eigvalsh(ty.asarray(matrix))
 np.testing.assert_allclose(np.asarray(values), np.linalg.eigvalsh(matrix), atol=1e-11)
 
 for path in map(Path, loaded_libraries() - before):
-    is_runtime = re.match(r"lib(stdc\+\+|gcc_s|pthread|dl|rt)\.so", path.name)
+    is_runtime = re.match(r"lib(stdc\+\+|gcc_s|pthread|dl|rt)[-.]", path.name)
     is_pythons = re.match(r"lib(ssl|crypto|ffi|z|bz2|lzma)\.so|.*\.cpython-", path.name)
     assert is_runtime or is_pythons or path.is_relative_to(sys.prefix), path
 

@@ -235,3 +235,26 @@ def test_an_accidental_zero_from_elsewhere_gives_nan(around, device):
     losses = by_a_loop, by_other_values, in_a_loop, by_quotients
     for gradient in (in_two_steps, *map(ty.grad, losses)):
         assert np.isnan(hosted(around(gradient)(ty.eye(3, device=device)))).any()
+
+
+@pytest.mark.parametrize(
+    "energy",
+    [
+        lambda a: (ty.log(linalg.eigvalsh(a)) ** 2).sum(),
+        lambda a: ((linalg.svdvals(a) - 1) ** 2).sum(),
+        lambda a: linalg.eigvalsh(a).var(),
+    ],
+)
+def test_a_gradient_of_zero_hides_no_second_derivative(energy, device):
+    rest, shear = (ty.asarray(x, device=device) for x in (np.eye(2), 1 - np.eye(2)))
+    gradient, change = ty.jvp(ty.grad(energy), (rest,), (shear,))
+    assert ty.all(gradient == 0) and ty.isnan(change[1, 0])
+
+
+def test_a_simple_value_has_a_second_derivative_beside_repeated_ones(device):
+    def gradient(a):
+        return ty.grad(lambda a: linalg.eigvalsh(a)[-1] ** 2)(a)
+
+    a, step = (ty.asarray(x, device=device) for x in (np.diag([1.0, 1, 3]), 1 - np.eye(3)))
+    expected = (gradient(a + 1e-6 * step) - gradient(a - 1e-6 * step)) / 2e-6
+    assert ty.max(abs(ty.jvp(gradient, (a,), (step,))[1] - expected)) < 1e-7

@@ -177,6 +177,13 @@ def test_crowded_sums_keep_special_values(device, copies):
     assert np.signbit(total[0])
 
 
+@pytest.mark.parametrize("start", [-1.5e308, -np.inf])
+def test_a_sum_may_overflow_where_the_total_does_not(device, start):
+    x, values = ty.full(5000, start, device=device), ty.full(10_000, 1e308, device=device)
+    total = host(ty.scatter_add(x, np.arange(10_000) % 5000, values))
+    np.testing.assert_allclose(total, start + 1e308 + 1e308)
+
+
 @pytest.mark.parametrize("used", [2, 40_000])
 def test_sums_with_a_slice_between_the_indices(device, used):
     a, values = np.zeros((used + 38, 3, 2)), whole_numbers((3 * used + 2_000, 3), "float64")

@@ -76,6 +76,16 @@ def test_reduces_across_a_reshaped_transpose(device, name, shape, width, dtype, 
     assert [path.name for path in tmp_path.iterdir()] == ["x.npy"]
 
 
+@pytest.mark.parametrize("columns", [1, 3, 7, 16, 17])
+def test_a_tall_narrow_file_needs_a_small_limit(columns, tmp_path):
+    a = np.lib.format.open_memmap(tmp_path / "x.npy", "w+", "f4", (10**8 // columns, columns))
+    a[-1] = np.arange(columns)
+    a.flush()
+    with ty.streaming("12M"):
+        sums = np.asarray(ty.sum(ty.load(tmp_path / "x.npy"), axis=0))
+    np.testing.assert_array_equal(sums, np.arange(columns))
+
+
 @pytest.mark.parametrize("stop_at", [0.05, 0.2, 0.3, 0.6])
 def test_a_stopped_shuffle_closes_its_scratch_files(stop_at, tmp_path):
     def scratch_files():

@@ -134,3 +134,21 @@ def test_at_nan_and_with_no_elements(code, decorate, device):
         decorate,
         order=1,
     )
+
+
+@pytest.mark.parametrize(
+    ("code", "curvature"),
+    [
+        ("F.binary_cross_entropy_with_logits(x, x.detach() + 0.3)", 0.25),
+        ("F.logsigmoid(x)", -0.25),
+        ("F.huber_loss(x, x.detach())", 1),
+        ("F.smooth_l1_loss(x, x.detach(), beta=0.5)", 2),
+        ("F.softplus(x)", 0.25),
+        ("x.sinc()", -(torch.pi**2) / 3),
+    ],
+)
+def test_the_second_derivative_at_a_smooth_zero(code, curvature):
+    x = torch.zeros(1, dtype=torch.float64, requires_grad=True)
+    value = ty.compile(eval(f"lambda x: {code}", NAMES), strict=True)(x).sum()
+    (slope,) = torch.autograd.grad(value, x, create_graph=True)
+    assert torch.autograd.grad(slope, x)[0].item() == pytest.approx(curvature)

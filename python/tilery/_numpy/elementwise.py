@@ -212,13 +212,17 @@ def _angle(z: Tensor, deg: bool = False) -> Tensor:
     return angle * (180 / math.pi) if deg else angle
 
 
-@translates("sinc")
-def _sinc(x: Tensor) -> Tensor:
-    y = inexact(x) * math.pi
+def sinc(x: Tensor) -> Tensor:
+    y = x * math.pi
     if _core._is_differentiated([y]):  # Near 0, the quotient's derivatives cancel.
         series = 1 - y * y / 6 * (1 - y * y / 20 * (1 - y * y / 42 * (1 - y * y / 72)))
-        return as_result(_core.where(abs(y) < 0.1, series, _core.sin(y) / y))
-    return as_result(_core.where(y == 0, 1, _core.sin(y) / y))
+        return _core.where(abs(y) < 0.1, series, _core.sin(y) / y)
+    return _core.where(y == 0, 1, _core.sin(y) / y)
+
+
+@translates("sinc")
+def _sinc(x: Tensor) -> Tensor:
+    return as_result(sinc(inexact(x)))
 
 
 translates("i0")(lambda x: as_array(_core.bessel_i0(inexact(x))))

@@ -8,6 +8,7 @@ import torch
 
 from tilery import _core, _dtypes
 from tilery._core import Device, DType, Tensor
+from tilery._numpy.elementwise import sinc
 from tilery._torch.operands import (
     BOOL,
     COMPLEX,
@@ -436,10 +437,7 @@ FUNCTIONS: dict[str, Function] = {
     "round": _round,
     "sgn": lambda input: _core.sign(input) if input.dtype in COMPLEX else _sign(input),
     "sign": _sign,
-    "sinc": of_floats(
-        lambda x: _core.where(x == 0, 1, _core.sin(math.pi * x) / (math.pi * x)),
-        takes_integers=True,
-    ),
+    "sinc": of_floats(sinc, takes_integers=True),
     "special.ndtr": of_floats(lambda x: (1 + _core.erf(x * 0.5**0.5)) * 0.5, takes_integers=True),
     "special.xlog1py": _times(_core.log1p),
     "subtract": _scaling("subtract"),

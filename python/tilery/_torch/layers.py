@@ -45,7 +45,8 @@ def _hardtanh(x: Tensor, min_val: float = -1, max_val: float = 1) -> Tensor:
 
 
 def _logsigmoid(x: Tensor) -> Tensor:
-    return _core.minimum(x, 0) - _core.log1p(_core.exp(-abs(x)))
+    value = _core.minimum(x, 0) - _core.log1p(_core.exp(-abs(x)))
+    return sloped_as(value, lambda: -_core.logaddexp(0, -x))
 
 
 def _glu(x: Tensor, dim: int = -1) -> Tensor:
@@ -350,7 +351,7 @@ def _loss(formula: Function, *options: str) -> Function:
 def _huber(x: Tensor, y: Tensor, delta: float) -> Tensor:
     require(delta > 0)
     error = abs(x - y)
-    return _core.where(error < delta, 0.5 * error * error, delta * (error - 0.5 * delta))
+    return _core.where(error < delta, 0.5 * _core.square(x - y), delta * (error - 0.5 * delta))
 
 
 def _nll_loss(

@@ -243,12 +243,18 @@ inline __device__ double power_of_two(int exponent) {
   return __hiloint2double((exponent + 1023) << 20, 0);
 }
 
+/// A number as two factors, since it may be out of range until it is added to another.
+struct Product {
+  double x;
+  double y = 1;
+};
+
 /// What the limbs of a cell stand for.
 template <class T, int Count>
-__device__ double sum_of(const long long (&limbs)[Count], int scale, int limb_bits) {
+__device__ Product sum_of(const long long (&limbs)[Count], int scale, int limb_bits) {
   if (scale == Term<T>::infinite) {
     const double infinity = power_of_two(1024);
-    return (limbs[0] != 0 ? infinity : 0) - (limbs[1] != 0 ? infinity : 0);
+    return {(limbs[0] != 0 ? infinity : 0) - (limbs[1] != 0 ? infinity : 0)};
   }
   double sum = 0;
 #pragma unroll
@@ -256,7 +262,7 @@ __device__ double sum_of(const long long (&limbs)[Count], int scale, int limb_bi
     sum = fma(sum, power_of_two(-limb_bits), static_cast<double>(limbs[number]));
   }
   const int exponent = scale - Term<T>::infinite / 2 + 1 - limb_bits;
-  return sum * power_of_two(exponent / 2) * power_of_two(exponent - exponent / 2);
+  return {sum * power_of_two(exponent / 2), power_of_two(exponent - exponent / 2)};
 }
 
 /// It writes to no cell without entries, which may be the same element as one with them.
@@ -284,9 +290,9 @@ __device__ void add_totals(const FixedPointSum& work) {
     }
 #pragma unroll
     for (int step = 0; step < total_steps; ++step) {
-      const double sum = sum_of<T>(limbs[step], scales[step], static_cast<int>(work.limb_bits));
-      if (totals[step] != nullptr && (sum != 0 || (shared == 0 && scales[step] != 0))) {
-        *totals[step] = static_cast<T>(olds[step] + sum);
+      const Product sum = sum_of<T>(limbs[step], scales[step], static_cast<int>(work.limb_bits));
+      if (totals[step] != nullptr && (sum.x != 0 || (shared == 0 && scales[step] != 0))) {
+        *totals[step] = static_cast<T>(fma(sum.x, sum.y, static_cast<double>(olds[step])));
       }
     }
   });

@@ -7,6 +7,7 @@
 #include "ops/build.h"
 #include "ops/linalg/hermitian.h"
 #include "ops/transforms/annotations.h"
+#include "ops/transforms/forward.h"
 #include "ops/transforms/lists.h"
 #include "ops/transforms/reverse.h"
 #include "ops/transforms/substitution.h"
@@ -148,6 +149,18 @@ Tensor is_partial(const Tensor& cotangent, const Tensor& tied, const Tensor& is_
   return any((max(excess, {-1}) > allowed) | (is_at_kink & (abs(cotangent) > allowed)), {-1, true});
 }
 
+/// A gradient is V diag(cotangent) V^H. Where the cotangent is 0, its tangent takes no NaN from the
+/// vectors, and yet depends on their choice if it tells the values of a cluster apart.
+Tensor with_checked_tangent(const Tensor& cotangent, const Tensor& tied, const Tensor& is_at_kink) {
+  const auto same = [](const Tensors& operands) { return first(1, operands); };
+  const auto rule = [](Forward& call) -> Tangents {
+    const Tangent& change = call.tangents[0];
+    if (!change || is_linearizing()) return {change};
+    return {spoiled(*change, is_partial(*change, call.operands[1], call.operands[2]))};
+  };
+  return with_rule("values", {cotangent, tied, is_at_kink}, same, rule)[0];
+}
+
 }  // namespace
 
 Tensor spoiled(const Tensor& x, const Tensor& is_undefined) {
@@ -184,8 +197,9 @@ Tensor Spectrum::of_values(const Tensor& tangent) const {
     const Tensor cotangent = present(given)[0];
     // A symmetric function's may differ by rounding alone, and then agrees at equal values.
     const Tensor at_ties = WhatIf(cotangent, fixed[0], after(3, fixed)).at(fixed[1]);
-    return Tensors{spoiled(cotangent, is_partial(cotangent, fixed[1], fixed[2]) &
-                                          is_partial(at_ties, fixed[1], fixed[2]))};
+    return Tensors{spoiled(
+        with_checked_tangent(cotangent, fixed[1], fixed[2]),
+        is_partial(cotangent, fixed[1], fixed[2]) & is_partial(at_ties, fixed[1], fixed[2]))};
   };
   return apply_linear(map, joined(Tensors{values_, tied_, is_at_kink()}, vectors_), {tangent})[0];
 }
