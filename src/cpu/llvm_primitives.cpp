@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "cpu/jit.h"
@@ -124,7 +125,24 @@ Symbol LlvmWriter::apply_quick(Primitive primitive, Type type, std::span<const S
   return is_root ? y : binary(multiply, args[0], y);
 }
 
+/// NEON takes 64-bit integers to float through double, which would round twice. So the bits that
+/// a double may lack are first gathered in the lowest that it has.
+Symbol LlvmWriter::exact_double(const Symbol& integer) {
+  const Symbol low_bits = constant(integer.type, 0x7FF);
+  const Symbol carried = binary(add, binary(bit_and, integer, low_bits), low_bits);
+  const Symbol odd =
+      binary(bit_and, binary(bit_or, integer, carried), constant(integer.type, ~0x7FFULL));
+  const Symbol plain = convert(Type::f64, integer);
+  const Symbol first_inexact = constant(Type::f64, std::bit_cast<std::uint64_t>(0x1p53));
+  return select(binary(less, apply(abs, Type::f64, {&plain, 1}), first_inexact), plain,
+                convert(Type::f64, odd));
+}
+
 Symbol LlvmWriter::cast(Primitive primitive, Type type, const Symbol& x) {
+  if (primitive == Primitive::convert && type == Type::f32 && !is_float(x.type) &&
+      size_of(x.type) == 8 && host().instruction_set == "NEON") {
+    return convert(type, exact_double(x));
+  }
   const auto result = llvm_type(type, x.lanes);
   if (primitive == Primitive::convert || primitive == bitcast) {
     const auto instruction = primitive == bitcast ? "bitcast" : conversion(x.type, type);

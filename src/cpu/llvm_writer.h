@@ -125,6 +125,7 @@ class LlvmWriter : public ir::CodeWriter {
   Symbol gather_at(const std::string& pointers, Type type, int lanes, const Symbol& mask);
   Symbol load_at(const Symbol& address, Type type);
   void poll_in_loop();
+  Symbol exact_double(const Symbol& integer);
   Symbol cast(Primitive primitive, Type type, const Symbol& x);
   Symbol tile_word(std::size_t number);
   Symbol from_memory(Type type, const Symbol& stored);
