@@ -19,7 +19,8 @@ endforeach()
 
 set(modules convolution fft random scatter sorting special)
 list(TRANSFORM modules REPLACE ".+" "tests/python/test_\\0.py")
-add_test(NAME emulated.python COMMAND ${Python_EXECUTABLE} -m pytest --quiet -k "not fork" ${modules}
-         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+# Python cannot start the command there, and SciPy's betainc for ARM is less accurate than the bound.
+add_test(NAME emulated.python COMMAND ${Python_EXECUTABLE} -m pytest --quiet ${modules}
+         -k "not (fork or command or test_betainc[cpu])" WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(emulated.python PROPERTIES COST 1000
                      ENVIRONMENT "${environment};PYTHONPATH=${PROJECT_BINARY_DIR}/python")
