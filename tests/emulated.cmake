@@ -1,6 +1,6 @@
 # What runs under QEMU, which is about 30 times slower: the tests that most depend on the processor.
 # QEMU ignores limits on memory, and fails where the child of a fork starts threads.
-set(unfit *Fork*:*OutOfMemory*:Huge*:*/cuda)
+set(unfit *Fork*:*OutOfMemory*:Huge*:*/Huge*:*/cuda)
 set(environment TILERY_TEST_EMULATOR=${CMAKE_CROSSCOMPILING_EMULATOR}
                 TILERY_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache)
 
