@@ -13,3 +13,4 @@ foreach(kind LIBRARY INCLUDE PACKAGE)
 endforeach()
 # GCC notes each argument that versions before 10 would have passed otherwise.
 set(CMAKE_CXX_FLAGS_INIT -Wno-psabi)
+set(CMAKE_SHARED_LINKER_FLAGS_INIT ${CMAKE_SYSROOT}/arc4random.o)

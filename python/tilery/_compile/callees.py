@@ -103,7 +103,7 @@ class Callees:
 
     def _call_known(self, frame: FrameType, caller: FrameType) -> None:
         code, module = frame.f_code, str(frame.f_globals.get("__name__"))
-        function = frame.f_globals.get(code.co_name)
+        function: Any = frame.f_globals.get(code.co_name)
         is_method = getattr(function, "__code__", None) is not code
         names = code.co_varnames[: code.co_argcount]
         has_arguments = bool(names or code.co_kwonlyargcount or code.co_flags & _TAKES_MORE)

@@ -106,7 +106,7 @@ def unseen_in(function_code: CodeType) -> str | None:
 
 def home_of(routine: Any) -> tuple[str, bool]:
     """The module of a compiled function, and whether it is a method."""
-    owner = routine.__self__ if type(routine) is BuiltinFunctionType else None
+    owner: Any = routine.__self__ if type(routine) is BuiltinFunctionType else None
     if isinstance(module := getattr(routine, "__module__", None), str):
         return module, False
     if owner is None or isinstance(owner, ModuleType):

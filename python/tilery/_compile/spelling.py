@@ -123,7 +123,7 @@ def may_name_any_global(names: set[str]) -> bool:
 
 def imports_of(function_code: CodeType, namespace: dict[str, Any]) -> list[ModuleType]:
     """The loaded modules that it imports."""
-    names = []
+    names: list[str] = []
     for code in with_nested(function_code):
         steps = listing_of(code).steps
         for index, step in enumerate(steps):

@@ -390,7 +390,7 @@ _OF_ONE_ARRAY = frozenset(
 )
 
 
-def _taking_lists(name: str) -> Function | None:
+def _taking_lists(name: str) -> Function | _Joining | None:
     """Only in a capture, where the tensors in a list have no values for NumPy to read."""
     if name in _JOINS:
         return _Joining(name)
