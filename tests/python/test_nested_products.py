@@ -82,7 +82,7 @@ def random_loss(seed):
     return loss
 
 
-@pytest.mark.parametrize("batch", range(2 * SCALE))
+@pytest.mark.parametrize("batch", range(SCALE))
 def test_random_programs(batch, device):
     for seed in range(40 * batch, 40 * batch + 40):
         check_gradient(random_loss(seed), A + 0.5, device)

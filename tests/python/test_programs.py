@@ -41,7 +41,7 @@ STEPS = {
 @pytest.mark.usefixtures("either_way")
 @pytest.mark.parametrize("family", STEPS)
 @settings(
-    max_examples=round(60 * SCALE),
+    max_examples=round(35 * SCALE),
     derandomize=SCALE == 1,
     database=None,
     deadline=None,

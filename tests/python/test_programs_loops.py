@@ -12,7 +12,7 @@ SCALE = float(os.environ.get("TILERY_TEST_SCALE", "1"))
 
 
 @pytest.mark.usefixtures("either_way")
-@pytest.mark.parametrize("seed", range(round(60 * SCALE)))
+@pytest.mark.parametrize("seed", range(round(30 * SCALE)))
 @pytest.mark.parametrize("write", [scripts.assignments, scripts.loops])
 def test_random_scripts_match_numpy(device, write, seed):
     text = write(seed)

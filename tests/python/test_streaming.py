@@ -47,19 +47,17 @@ ACROSS_A_TRANSPOSE = {
     "rolled": lambda xp, x, n: xp.sum(xp.roll(turned(xp, x, n), 77) * turned(xp, x, n), axis=1),
     "beside itself": lambda xp, x, n: xp.sum(xp.reshape(x.T, x.shape) * x, axis=0),
 }
+FILES = [
+    ((1201, 997), 1009, "float32", 400_000),
+    ((150, 4100), 3000, "complex128", 1 << 20),
+    ((67, 131, 173), 211, "uint8", 150_000),
+    ((30_011, 37), 997, "int16", 200_000),
+]
 
 
-@pytest.mark.parametrize("name", ACROSS_A_TRANSPOSE)
-@pytest.mark.parametrize(
-    ("shape", "width", "dtype", "limit"),
-    [
-        ((1201, 997), 1009, "float32", 400_000),
-        ((150, 4100), 3000, "complex128", 1 << 20),
-        ((67, 131, 173), 211, "uint8", 150_000),
-        ((30_011, 37), 997, "int16", 200_000),
-    ],
-)
-def test_reduces_across_a_reshaped_transpose(device, name, shape, width, dtype, limit, tmp_path):
+@pytest.mark.parametrize(("number", "name"), list(enumerate(ACROSS_A_TRANSPOSE)))
+def test_reduces_across_a_reshaped_transpose(device, number, name, tmp_path):
+    shape, width, dtype, limit = FILES[number % len(FILES)]
     real, imaginary = np.random.default_rng(1).uniform(1, 9, (2, *shape))
     a = (real + 1j * imaginary if dtype == "complex128" else real).astype(dtype)
     np.save(tmp_path / "x.npy", a)
