@@ -64,8 +64,10 @@ file(CREATE_LINK ${CMAKE_LIBRARY_OUTPUT_DIRECTORY} ${CMAKE_CURRENT_BINARY_DIR}/l
 set(stubs core fft linalg packed random)
 list(TRANSFORM stubs REPLACE ".+" "${package}/_\\0.pyi")
 set(writer ${PROJECT_SOURCE_DIR}/scripts/write_stubs.py)
+# pip's isolated build has nanobind on PYTHONPATH.
 add_custom_command(OUTPUT ${stubs} DEPENDS tilery_core ${writer} stub_patterns.txt VERBATIM
-  COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${bare} ${Python_EXECUTABLE} ${writer} ${package})
+  COMMAND ${CMAKE_COMMAND} -E env --modify PYTHONPATH=path_list_prepend:${bare}
+          ${Python_EXECUTABLE} ${writer} ${package})
 add_custom_target(tilery_python ALL DEPENDS ${stubs})
 add_dependencies(tilery_python tilery_cli)
 
