@@ -37,12 +37,14 @@ int Kernel::code_size(const Value& value) const {
   return value.kind == Value::Kind::loop ? 1 + operation_count(*scalar_loops[value.bits].step) : 1;
 }
 
-std::vector<bool> Kernel::needed_for(std::span<const ValueId> targets) const {
+std::vector<bool> Kernel::needed_for(std::span<const ValueId> targets,
+                                     std::vector<bool> known) const {
+  known.resize(values.size());
   std::vector<bool> needed(values.size());
-  for (const ValueId id : targets) needed[id] = true;
+  for (const ValueId id : targets) needed[id] = !known[id];
   for (auto id = values.size(); id-- > 0;) {
     if (!needed[id]) continue;
-    for (const ValueId operand : operands(values[id])) needed[operand] = true;
+    for (const ValueId operand : operands(values[id])) needed[operand] = !known[operand];
   }
   return needed;
 }

@@ -103,8 +103,9 @@ struct Kernel {
   int cost(const Value& value) const;
   /// The values that its code spells out: 1, and more for a loop.
   int code_size(const Value& value) const;
-  /// Marks `targets` and all that they are computed from.
-  std::vector<bool> needed_for(std::span<const ValueId> targets) const;
+  /// Marks `targets` and all that they are computed from, short of the values marked as `known`.
+  std::vector<bool> needed_for(std::span<const ValueId> targets,
+                               std::vector<bool> known = {}) const;
   std::vector<ValueId> stored_values() const;
   /// Every address, guard and position.
   std::vector<const Expr*> expressions() const;

@@ -6,24 +6,11 @@
 namespace tilery::ir {
 namespace {
 
-/// What lies behind a placed value is not needed again. Behind a reduction, it may even have the
-/// variable of another loop that is open now.
-std::vector<bool> still_needed(const Kernel& kernel, const std::vector<ValueId>& targets,
-                               const std::vector<bool>& placed) {
-  std::vector<bool> needed(kernel.values.size());
-  for (const ValueId id : targets) needed[id] = !placed[id];
-  for (auto id = needed.size(); id-- > 0;) {
-    if (!needed[id]) continue;
-    for (const ValueId operand : kernel.operands(kernel.values[id]))
-      needed[operand] = !placed[operand];
-  }
-  return needed;
-}
-
 /// Places what `targets` need, is not yet `placed`, and depends only on `bound` variables.
 Block place(const Kernel& kernel, const std::vector<ValueId>& targets, const VarSet& bound,
             std::vector<bool>& placed) {
-  const auto needed = still_needed(kernel, targets, placed);
+  // What lies behind a placed reduction may have the variable of another loop that is open now.
+  const auto needed = kernel.needed_for(targets, placed);
   std::vector<std::size_t> stage_of(kernel.values.size());
   Block block(1);
   for (ValueId id = 0; id < std::ssize(kernel.values); ++id) {

@@ -176,6 +176,20 @@ def test_repeated_values_have_one_sided_tangents(f, values, device):
     np.testing.assert_allclose(tangent, (there - here) / 1e-7, 0, 1e-5)
 
 
+@pytest.mark.parametrize("n", [3, 4, 7, 20])
+def test_repeated_extremes_share_their_gradient(n, device):
+    for values, extreme in (np.r_[np.full(n - 1, 4), 1], np.max), (np.eye(n)[-1], np.min):
+        a, q = turned(values)
+        found = gradient(lambda x, f=extreme: f(linalg.eigvalsh(symmetric(x))), a, device)
+        np.testing.assert_allclose(found, q[:, :-1] @ q[:, :-1].T / (n - 1), 0, 1e-14)
+
+
+def test_tiny_values_keep_their_own_gradients(device):
+    w = np.array([1e-20, 2e-20, 1])
+    found = gradient(lambda x: np.log(linalg.eigvalsh(x)).sum(), np.diag(w), device)
+    np.testing.assert_allclose(found, np.diag(1 / w))
+
+
 def test_repeated_singular_values_give_the_true_gradient_or_nan(device):
     a = np.diag([3.0, 1, 1, 0])[:, [2, 0, 3, 1]]
     tall = np.r_[a, np.zeros((1, 4))]

@@ -85,11 +85,32 @@ def test_second_derivatives_at_ties_and_zeros():
     ],
 )
 def test_the_square_of_a_root_is_smooth_at_zero(root, expected):
-    for square in lambda r: r**2, lambda r: r * r:
+    for square in (
+        lambda r: r**2,
+        lambda r: r * r,
+        lambda r: -r * 4 / -8 * r * 2,
+        lambda r: (r / 2) ** 2 * 4,
+    ):
         gradient = ty.grad(lambda x, square=square: np.sum(square(root(x))))
         close(gradient(np.zeros(2)), [0, 0])
         close(gradient(X[:2]), expected @ X[:2])
         close([ty.jvp(gradient, (np.zeros(2),), (t,))[1] for t in np.eye(2)], expected)
+
+
+@pytest.mark.parametrize("root", [np.abs, np.linalg.norm])
+def test_a_root_that_is_written_twice_is_squared(root):
+    def curvature(f):
+        return ty.jvp(ty.grad(lambda x: f(x).sum()), (np.zeros(1),), (np.ones(1),))[1]
+
+    close(curvature(lambda x: root(x) * np.exp(x) * root(x)), [2])
+    close(curvature(lambda x: root(x) * root(x + 1)), [0])
+    close(ty.grad(lambda x: (root(2 * x) * root(3 * x)).sum())(np.ones(1)), [12])
+
+
+def test_a_scaled_root_is_squared_within_range():
+    x = np.float32([3e30, 4e30])
+    found = ty.grad(lambda x: (np.linalg.norm(x) / 1e30) ** 2)(x)
+    np.testing.assert_allclose(found, [6e-30, 8e-30], 1e-6)
 
 
 @dataclasses.dataclass
