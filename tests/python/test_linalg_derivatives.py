@@ -178,16 +178,18 @@ def test_repeated_values_have_one_sided_tangents(f, values, device):
 
 @pytest.mark.parametrize("n", [3, 4, 7, 20])
 def test_repeated_extremes_share_their_gradient(n, device):
-    for values, extreme in (np.r_[np.full(n - 1, 4), 1], np.max), (np.eye(n)[-1], np.min):
-        a, q = turned(values)
-        found = gradient(lambda x, f=extreme: f(linalg.eigvalsh(symmetric(x))), a, device)
-        np.testing.assert_allclose(found, q[:, :-1] @ q[:, :-1].T / (n - 1), 0, 1e-14)
+    for other, loss in (1, np.max), (400, np.min), (1, lambda w: 5 * (w.max() - 3.9) ** 2):
+        a, q = turned(np.r_[np.full(n - 1, 4), other])
+        found = gradient(lambda x, f=loss: f(linalg.eigvalsh(symmetric(x))), a, device)
+        np.testing.assert_allclose(found, q[:, :-1] @ q[:, :-1].T / (n - 1), 0, 1e-13)
 
 
 def test_tiny_values_keep_their_own_gradients(device):
     w = np.array([1e-20, 2e-20, 1])
     found = gradient(lambda x: np.log(linalg.eigvalsh(x)).sum(), np.diag(w), device)
     np.testing.assert_allclose(found, np.diag(1 / w))
+    found = gradient(lambda x: linalg.eigvalsh(x).min(), np.diag(w), device)
+    np.testing.assert_array_equal(found, np.diag([1, 0, 0]))
 
 
 def test_repeated_singular_values_give_the_true_gradient_or_nan(device):

@@ -27,12 +27,6 @@ ElementBits bits_of(const Tensor& element) {
   return bits;
 }
 
-/// Null unless it is a call of one.
-graph::OperatorPtr annotation_in(const graph::Definition& definition) {
-  const auto* call = definition.as<graph::Call>();
-  return call != nullptr ? std::dynamic_pointer_cast<const Annotation>(call->op) : nullptr;
-}
-
 }  // namespace
 
 Traced::Traced(std::string name, const std::vector<DType>& dtypes, Device device,
@@ -76,10 +70,10 @@ std::vector<T> Traced::replay(const std::vector<Tensor>& outputs, const auto& ar
     const graph::DefinitionPtr source = result ? definition->inputs[0]->definition() : definition;
     std::vector<T> args;
     for (const NodePtr& input : source->inputs) args.push_back(value_of(input));
-    if (const graph::OperatorPtr annotation = annotation_in(*source)) {
+    if (annotation_in(*source)) {
       // It gives its first operands.
       if constexpr (std::is_same_v<T, Tensor>) {
-        if (Differentiating::is_on()) args = make_call(annotation, args);
+        if (Differentiating::is_on()) args = make_call(source->as<graph::Call>()->op, args);
       }
       values.emplace(node, args[result->number]);
       continue;

@@ -47,7 +47,7 @@ std::string_view mixing_in(const graph::Node& node, const graph::Definition& def
     return {};
   }
   if (const auto* call = definition.as<graph::Call>())
-    return dynamic_cast<const Annotation*>(call->op.get()) != nullptr ? "" : call->op->name();
+    return annotation_in(definition) != nullptr ? "" : call->op->name();
   if (const auto* reduce = definition.as<graph::Reduce>()) return reduce->reducer->name;
   if (const auto* view = definition.as<graph::View>())
     return only_broadcasts(node, *view, definition.inputs[0]->shape) ? "" : "a view";

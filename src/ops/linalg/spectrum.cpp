@@ -114,8 +114,7 @@ class WhatIf {
   }
 
   bool is_costly(const Step& step) const {
-    const auto* call = step.definition->as<graph::Call>();
-    if (call != nullptr) return dynamic_cast<const Annotation*>(call->op.get()) == nullptr;
+    if (step.definition->as<graph::Call>()) return annotation_in(*step.definition) == nullptr;
     return step.node->size < values_.size() / values_.shape().back();
   }
 
@@ -149,13 +148,14 @@ Tensor is_partial(const Tensor& cotangent, const Tensor& tied, const Tensor& is_
   return any((max(excess, {-1}) > allowed) | (is_at_kink & (abs(cotangent) > allowed)), {-1, true});
 }
 
-/// `max` picks one of a cluster by rounding, and at a true tie gives each a share of the same
-/// total.
-Tensor shared_as(const Tensor& at_ties, const Tensor& cotangent, const Tensor& tied) {
+/// `max` picks one of a cluster by rounding, so all get equal shares. Values that are repeated only
+/// by being tiny keep their own, since a graded matrix can tell them apart.
+Tensor shared(const Tensor& cotangent, const Tensor& values, const Tensor& tied) {
   const Tensor pairs = are_equal(tied);
+  const Tensor is_apart = abs(values - tied) > abs(tied) * root_of_eps(values);
   const Tensor share =
       sum(where(pairs, as_row(cotangent), 0), {-1}) / sum(astype(pairs, cotangent.dtype()), {-1});
-  return where(abs(share - at_ties) <= abs(share) * Spectrum::accuracy(tied), share, cotangent);
+  return where(any(pairs & as_row(is_apart), {-1}), cotangent, share);
 }
 
 /// A gradient is V diag(cotangent) V^H. Where the cotangent is 0, its tangent takes no NaN from the
@@ -207,7 +207,7 @@ Tensor Spectrum::of_values(const Tensor& tangent) const {
     // A symmetric function's may differ by rounding alone, and then agrees at equal values.
     const Tensor at_ties = WhatIf(cotangent, fixed[0], after(3, fixed)).at(fixed[1]);
     return Tensors{spoiled(
-        shared_as(at_ties, with_checked_tangent(cotangent, fixed[1], fixed[2]), fixed[1]),
+        shared(with_checked_tangent(cotangent, fixed[1], fixed[2]), fixed[0], fixed[1]),
         is_partial(cotangent, fixed[1], fixed[2]) & is_partial(at_ties, fixed[1], fixed[2]))};
   };
   return apply_linear(map, joined(Tensors{values_, tied_, is_at_kink()}, vectors_), {tangent})[0];

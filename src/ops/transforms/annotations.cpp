@@ -51,8 +51,9 @@ class OwnRule final : public Annotation {
         rule_(std::move(rule)),
         square_(std::move(square)) {}
 
-  std::optional<Tensor> square(const Tensors& operands) const {
-    return square_ ? std::optional(square_(after(count_, operands))[0]) : std::nullopt;
+  std::function<Tensor()> square(const Tensors& operands) const {
+    if (!square_) return {};
+    return [square = square_, own = after(count_, operands)] { return square(own)[0]; };
   }
 
   std::string_view name() const override { return name_; }
@@ -178,9 +179,13 @@ std::vector<Tensor> Annotation::lower(plan::Lowering& /*lowering*/, const Tensor
   return expanded(operands);
 }
 
-bool stops_gradients(const graph::Definition& definition) {
+const Annotation* annotation_in(const graph::Definition& definition) {
   const auto* call = definition.as<graph::Call>();
-  return call != nullptr && dynamic_cast<const StopGradient*>(call->op.get()) != nullptr;
+  return call != nullptr ? dynamic_cast<const Annotation*>(call->op.get()) : nullptr;
+}
+
+bool stops_gradients(const graph::Definition& definition) {
+  return dynamic_cast<const StopGradient*>(annotation_in(definition)) != nullptr;
 }
 
 bool has_annotations(const graph::Function& function) {
@@ -188,8 +193,7 @@ bool has_annotations(const graph::Function& function) {
     if (const graph::Control* control = graph::control_in(entry.definition->operation)) {
       return std::ranges::any_of(control->bodies, has_annotations, &graph::Body::function);
     }
-    const auto* call = entry.definition->as<graph::Call>();
-    return call != nullptr && dynamic_cast<const Annotation*>(call->op.get()) != nullptr;
+    return annotation_in(*entry.definition) != nullptr;
   });
 }
 
@@ -210,11 +214,11 @@ Tensor root_with_rule(std::string name, const Tensors& operands, const TensorFun
   return ruled(std::move(name), operands, compute, std::move(rule), std::move(square))[0];
 }
 
-std::optional<Tensor> declared_square(const graph::Definition& definition) {
-  if (definition.as<graph::Result>() == nullptr) return std::nullopt;
+std::function<Tensor()> declared_square(const graph::Definition& definition) {
+  if (definition.as<graph::Result>() == nullptr) return {};
   const graph::DefinitionPtr call = definition.inputs[0]->definition();
-  const auto* own = dynamic_cast<const OwnRule*>(call->as<graph::Call>()->op.get());
-  return own != nullptr ? own->square(tensors_of(call->inputs)) : std::nullopt;
+  const auto* own = dynamic_cast<const OwnRule*>(annotation_in(*call));
+  return own != nullptr ? own->square(tensors_of(call->inputs)) : nullptr;
 }
 
 Tensors apply_linear(LinearMap map, const Tensors& fixed, const Tensors& tangents) {

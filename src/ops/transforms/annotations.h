@@ -18,14 +18,16 @@ class Annotation : public Operator {
   std::vector<Tensor> lower(plan::Lowering& lowering, const Tensors& operands) const final;
 };
 
+/// Null unless it is a call of one.
+const Annotation* annotation_in(const graph::Definition& definition);
 /// Whether it is a call of `stop_gradient`.
 bool stops_gradients(const graph::Definition& definition);
 
 /// As `with_rule`, for one result that is the root of `square` of the same operands.
 Tensor root_with_rule(std::string name, const Tensors& operands, const TensorFunction& compute,
                       Rule rule, TensorFunction square);
-/// That square, if this is such a result.
-std::optional<Tensor> declared_square(const graph::Definition& definition);
+/// Makes that square. It is empty unless this is such a result.
+std::function<Tensor()> declared_square(const graph::Definition& definition);
 
 /// Those in its loops and branches count too.
 bool has_annotations(const graph::Function& function);
