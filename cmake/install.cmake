@@ -8,7 +8,7 @@ install(TARGETS tilery_kernel tilery_kernel_cpu EXPORT tilery
 
 # No dependency shows through, so the exported targets are the whole package.
 install(EXPORT tilery NAMESPACE tilery:: FILE tileryConfig.cmake DESTINATION ${package_dir})
-write_basic_package_version_file(tileryConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(tileryConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/tileryConfigVersion.cmake DESTINATION ${package_dir})
 
 if(TILERY_KERNEL_ONLY)
