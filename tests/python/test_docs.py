@@ -15,8 +15,6 @@ import tilery as ty
 ROOT = Path(__file__).parents[2]
 BUILD = Path(ty.__file__).parents[2]
 PAGES = sorted(ROOT.glob("docs/*.md"))
-# Its commands time benchmarks, which is no work for a test.
-WITHOUT_EXAMPLE = {"performance.md"}
 PROGRAM = """
 #include <tilery/tilery.h>
 #include <iostream>
@@ -62,9 +60,7 @@ def run_cpp(source):
     subprocess.run("./a.out", check=True)
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if page.name not in WITHOUT_EXAMPLE], ids=lambda page: page.name
-)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_page_opens_with_a_task_and_an_example_that_runs(page):
     title, task, rest = page.read_text().split("\n\n", 2)
     assert title.startswith("# ")
