@@ -66,7 +66,7 @@ FUSED = [
     lambda x, k: (k[:2] * [1, 2], (3, 4) - k[:2], k[0] + range(2), [1, 9] < k[:2]),
     repeats_in_place,
     lambda x, k: (f"{x[:2]} {k!r} {[x[0, 0], k.max()]} {x.max():.2f}", str(k > 2)),
-    lambda x, k: (pickle.dumps(k + 1), pickle.dumps(k.sum())),
+    lambda x, k: (pickle.dumps(k + 1, protocol=4), pickle.dumps(k.sum(), protocol=4)),
     lambda x, k: (fractions.Fraction(x.max()), isinstance(k.sum(), numbers.Integral)),
     lambda x, k: (collections.Counter(k[:9]), set(k[:9]), {(k[0], k.max()): x[0]}),
     lambda x, k: {k.max(): 1},
