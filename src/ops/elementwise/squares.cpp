@@ -55,7 +55,7 @@ std::vector<Multiple> as_multiples(const Tensor& x, int& budget) {
   const graph::DefinitionPtr definition = Handle::node(x)->definition();
   if (auto square = under_the_root(*definition)) return {{[x] { return x; }, std::move(square)}};
   const auto* elementwise = definition->as<graph::Elementwise>();
-  const std::string_view name = elementwise != nullptr ? elementwise->function->name : "";
+  const std::string name = elementwise != nullptr ? elementwise->function->name : "";
   const bool is_move = definition->as<graph::View>() != nullptr || name.starts_with("to_");
   if (!is_move && name != "multiply" && name != "divide" && name != "negative") return {};
   const Tensors inputs = tensors_of(definition->inputs);
