@@ -19,8 +19,6 @@ bool is_among(std::string_view name, std::initializer_list<std::string_view> nam
   return std::ranges::count(names, name) > 0;
 }
 
-bool is_cast(std::string_view name) { return name.starts_with("to_"); }
-
 Operand or_zero(const Tangent& x) { return x ? Operand(*x) : Operand(0); }
 
 /// Equal operands share the derivative.

@@ -6,6 +6,7 @@
 #include "graph/key.h"
 #include "ops/build.h"
 #include "ops/complex.h"
+#include "ops/elementwise/derivatives.h"
 #include "ops/transforms/annotations.h"
 #include "tilery/creation.h"
 #include "tilery/operators.h"
@@ -56,7 +57,7 @@ std::vector<Multiple> as_multiples(const Tensor& x, int& budget) {
   if (auto square = under_the_root(*definition)) return {{[x] { return x; }, std::move(square)}};
   const auto* elementwise = definition->as<graph::Elementwise>();
   const std::string name = elementwise != nullptr ? elementwise->function->name : "";
-  const bool is_move = definition->as<graph::View>() != nullptr || name.starts_with("to_");
+  const bool is_move = definition->as<graph::View>() != nullptr || is_cast(name);
   if (!is_move && name != "multiply" && name != "divide" && name != "negative") return {};
   const Tensors inputs = tensors_of(definition->inputs);
   std::vector<Multiple> all;

@@ -5,6 +5,7 @@
 
 #include "ops/build.h"
 #include "ops/checks.h"
+#include "ops/elementwise/derivatives.h"
 #include "ops/transforms/annotations.h"
 #include "ops/transforms/forward.h"
 #include "ops/transforms/lists.h"
@@ -46,7 +47,7 @@ bool is_surely_zero(const NodePtr& node) {
   }
   const auto* elementwise = definition->as<graph::Elementwise>();
   if (definition->as<graph::View>() || is_one_of(*definition, {"negative", "divide"}) ||
-      (elementwise != nullptr && elementwise->function->name.starts_with("to_"))) {
+      (elementwise != nullptr && is_cast(elementwise->function->name))) {
     return is_surely_zero(inputs[0]);
   }
   if (is_one_of(*definition, {"fma"})) return std::ranges::all_of(inputs, is_surely_zero);
