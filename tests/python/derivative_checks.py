@@ -93,3 +93,7 @@ def check_batches(f, *arrays, device="cpu"):
         items = [hosted(f(*arguments(number))) for number in range(3)]
         for result, expected in zip(found, zip(*items, strict=True), strict=True):
             np.testing.assert_allclose(result, np.stack(expected), 1e-10, 1e-11, strict=True)
+
+
+def close(found, expected):
+    np.testing.assert_allclose(np.asarray(found), expected, rtol=1e-12, atol=1e-15, equal_nan=False)
