@@ -100,7 +100,7 @@ class LoopDerivative {
     return std::ranges::all_of(step.entries, [](const graph::Function::Entry& entry) {
       const graph::Definition& definition = *entry.definition;
       return kind_of(entry.node->dtype) != Kind::complex &&
-             (definition.inputs.empty() || definition.as<graph::Elementwise>() != nullptr);
+             (definition.inputs.empty() || ops::is_elementwise(definition));
     });
   }
 

@@ -1,7 +1,6 @@
 // The functions that are linear, or not smooth. partials.cpp has the others.
 #include "ops/elementwise/derivatives.h"
 
-#include <algorithm>
 #include <array>
 
 #include "ops/build.h"
@@ -14,10 +13,6 @@
 
 namespace tilery::ops {
 namespace {
-
-bool is_among(std::string_view name, std::initializer_list<std::string_view> names) {
-  return std::ranges::count(names, name) > 0;
-}
 
 Operand or_zero(const Tangent& x) { return x ? Operand(*x) : Operand(0); }
 

@@ -1,9 +1,15 @@
 #pragma once
 
+#include <algorithm>
+
 #include "ops/transforms/rules.h"
 #include "scalar/program.h"
 
 namespace tilery::ops {
+
+inline bool is_among(std::string_view name, std::initializer_list<std::string_view> names) {
+  return std::ranges::count(names, name) > 0;
+}
 
 /// Of an elementwise function's name.
 inline bool is_cast(std::string_view name) { return name.starts_with("to_"); }

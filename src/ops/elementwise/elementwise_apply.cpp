@@ -5,7 +5,7 @@
 #include "core/fail.h"
 #include "core/interned.h"
 #include "ops/build.h"
-#include "ops/elementwise/squares.h"
+#include "ops/kinks/mending.h"
 #include "ops/transforms/annotations.h"
 #include "scalar/tracer.h"
 #include "tilery/elementwise.h"
@@ -89,10 +89,10 @@ Tensor apply(std::string_view operation, scalar::Op op, Operands operands) {
     inputs.push_back(graph::Handle::take(to_tensor(operation, *operand, dtype, device)));
     check_same_device(operation, device, inputs.back()->device);
   }
-  if ((op == scalar::Op::square || op == scalar::Op::multiply) && Differentiating::is_on()) {
+  if ((op == scalar::Op::square || op == scalar::Op::multiply) && inputs[0] == inputs.back() &&
+      Differentiating::is_on()) {
     const Tensor x = graph::Handle::wrap(inputs[0]);
-    const Tensor y = graph::Handle::wrap(inputs.back());
-    return smoothed(make_elementwise(operation, function(op, dtype), std::move(inputs)), x, y);
+    return as_square_of(x, make_elementwise(operation, function(op, dtype), std::move(inputs)));
   }
   return make_elementwise(operation, function(op, dtype), std::move(inputs));
 }

@@ -62,14 +62,15 @@ std::optional<Tensor> real_power(const Tensor& x, double exponent) {
 /// Its steps may have no derivative at 0, where the power has one.
 Tensor differentiable_power(const Tensor& x, double exponent) {
   const auto compute = [=](const ops::Tensors& base) {
-    const ops::Differentiating none(false);
+    const ops::Differentiating none(0);
     return ops::Tensors{pow(base[0], exponent)};
   };
   const auto rule = [=](const ops::Forward& call) {
     return ops::Tangents{
         ops::chain(pow(call.operands[0], exponent - 1) * exponent, call.tangent(0))};
   };
-  return ops::with_rule("pow", {x}, compute, rule)[0];
+  return ops::with_rule(exponent == 0.5 ? "sqrt" : "pow", {x}, compute, rule,
+                        {.is_elementwise = true})[0];
 }
 
 }  // namespace

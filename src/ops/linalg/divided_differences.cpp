@@ -48,7 +48,7 @@ Tensor differences_between(Pointwise f, const Tensors& arguments, int order, con
   Tensor doubt;
   for (int taken = 0; taken < order; ++taken) {
     Tensor rounding = f.rounding(arguments);
-    f = f.partial(0);
+    f = f.partial(0, 1, taken + 1 < order ? 1 : Differentiating::any);
     const Tensor slopes = f(arguments);
     rounding = rounding + abs(chain(slopes, w)) * finfo(w.dtype()).eps;
     quotient = unless_same(to(values) - quotient) / unless_same(gap);

@@ -7,10 +7,8 @@
 #include "core/shape.h"
 #include "kernels/library.h"
 #include "ops/complex.h"
-#include "ops/elementwise/squares.h"
 #include "ops/linalg/matrix_batch.h"
 #include "ops/linalg/spectrum.h"
-#include "ops/transforms/annotations.h"
 #include "ops/transforms/rules.h"
 #include "tilery/creation.h"
 #include "tilery/decompositions.h"
@@ -67,7 +65,7 @@ Tensor with_slope(const Tensor& x, const ReduceOptions& over,
         sum(real(ops::chain(slopes, call.tangent(0))), {over.axes, over.keepdims})};
   };
   const auto listed = [&](const ops::Tensors& fixed) { return ops::Tensors{compute(fixed[0])}; };
-  return ops::root_with_rule("norm", {x}, listed, rule, std::move(square));
+  return ops::with_rule("norm", {x}, listed, rule, {.square = std::move(square)})[0];
 }
 
 Tensor euclidean_norm(const Tensor& x, const ReduceOptions& over) {

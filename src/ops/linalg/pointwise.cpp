@@ -181,8 +181,8 @@ Tensor Pointwise::rounding(const Tensors& arguments) const {
   return error_of(Handle::node(result_)).value_or(abs(zeros_like(result_)));
 }
 
-Pointwise Pointwise::partial(std::size_t argument, const Scalar& unit) const {
-  const Differentiating keeps_rules;
+Pointwise Pointwise::partial(std::size_t argument, const Scalar& unit, int further) const {
+  const Differentiating keeps_rules(further);
   const Linearizing is_computed(false);
   Forward call{parameters_like(inputs_), {}, Tangents(inputs_.size())};
   const std::uint64_t start = graph::latest_serial();

@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "ops/transforms/annotations.h"
 #include "ops/transforms/substitution.h"
 #include "tilery/matrix_functions.h"
 
@@ -22,8 +23,9 @@ class Pointwise {
   /// About how far the rounding of its steps may have moved each result.
   Tensor rounding(const Tensors& arguments) const;
 
-  /// Its derivative, where that argument moves by `unit`.
-  Pointwise partial(std::size_t argument, const Scalar& unit = 1) const;
+  /// Its derivative, where that argument moves by `unit`. `further` ones may follow.
+  Pointwise partial(std::size_t argument, const Scalar& unit = 1,
+                    int further = Differentiating::any) const;
 
  private:
   Pointwise(std::uint64_t start, Tensors inputs, Tensor result)

@@ -72,7 +72,7 @@ Tensor linear_recurrence(const Tensor& factors, const Tensor& terms, int axis) {
 /// y[i] = factors[i] * y[i - 1] + terms[i]
 Tensor recurrence(const Tensor& factors, const Tensor& terms, int axis) {
   const auto compute = [=](const Tensors& x) {
-    const Differentiating none(false);
+    const Differentiating none(0);
     const Reducer affine{
         .identity = {1, 0},
         .lift = [](const Fields& f, const Tensor&) { return Tuple{f[0], f[1]}; },

@@ -57,7 +57,7 @@ Tensor Over::spread(Spread wanted, const Tensor& x, const Operand& freedom, bool
   const Tensor divisor = to_tensor(operation_, freedom, reducer.result, x.device());
   if (is_differentiated(x)) {
     const auto compute = [&](const Tensors& own) {
-      const Differentiating none(false);
+      const Differentiating none(0);
       return Tensors{spread(wanted, own[0], own[1], skips_nan)};
     };
     const auto rule = [=, axes = axes_](const Forward& call) {
@@ -66,8 +66,8 @@ Tensor Over::spread(Spread wanted, const Tensor& x, const Operand& freedom, bool
     const auto variance = [own = *this, skips_nan](const Tensors& given) {
       return Tensors{own.spread(Spread::variance, given[0], given[1], skips_nan)};
     };
-    return root_with_rule(std::string(operation_), {x, divisor}, compute, rule,
-                          wanted == Spread::deviation ? variance : TensorFunction());
+    return with_rule(std::string(operation_), {x, divisor}, compute, rule,
+                     {.square = wanted == Spread::deviation ? variance : TensorFunction()})[0];
   }
   const auto of_reals = [&](const Tensor& values) {
     const Tensor scaled = divide(make_reduction(reducer, values, axes_, keepdims_, 0), divisor);

@@ -23,6 +23,7 @@ class StopGradient final : public Annotation {
     return {operands[0]};
   }
   Tensors expanded(const Tensors& operands) const override { return operands; }
+  Form form() const override { return {.is_elementwise = true}; }
 
   Tangents tangents(Forward& /*call*/) const override { return {std::nullopt}; }
   Tensors batched(const Batch& call) const override { return (*this)(call.operands); }
@@ -45,22 +46,18 @@ Tensor without_mixed_derivative(const Tensor& tangent, const Tensors& operands) 
 /// Takes a function's results and then its operands, and gives those results.
 class OwnRule final : public Annotation {
  public:
-  OwnRule(std::string name, std::size_t result_count, Rule rule, TensorFunction square = {})
+  OwnRule(std::string name, std::size_t result_count, Rule rule, Form form)
       : name_(std::move(name)),
         count_(result_count),
         rule_(std::move(rule)),
-        square_(std::move(square)) {}
-
-  std::function<Tensor()> square(const Tensors& operands) const {
-    if (!square_) return {};
-    return [square = square_, own = after(count_, operands)] { return square(own)[0]; };
-  }
+        form_(std::move(form)) {}
 
   std::string_view name() const override { return name_; }
   graph::Types result_types(std::span<const graph::Type> operands) const override {
     return {operands.begin(), operands.begin() + static_cast<std::ptrdiff_t>(count_)};
   }
   Tensors expanded(const Tensors& operands) const override { return first(count_, operands); }
+  Form form() const override { return form_; }
 
   /// The results' own tangents come from what the function has closed over.
   Tangents tangents(Forward& call) const override {
@@ -95,7 +92,13 @@ class OwnRule final : public Annotation {
                         size};
       return as_tangents(map_over(batch, of_item).all_whole());
     };
-    return make_call(std::make_shared<OwnRule>(name_, count_, rule),
+    Form form = form_;
+    if (form.square) {
+      form.square = [square = form.square, is_batched, size = call.size](const Tensors& all) {
+        return map_over({all, is_batched, size}, square).all_whole();
+      };
+    }
+    return make_call(std::make_shared<OwnRule>(name_, count_, rule, std::move(form)),
                      joined(first(count_, call.all_whole()), after(count_, call.operands)));
   }
 
@@ -103,7 +106,7 @@ class OwnRule final : public Annotation {
   std::string name_;
   std::size_t count_;
   Rule rule_;
-  TensorFunction square_;
+  Form form_;
 };
 
 /// Takes what is fixed, and then the tangents.
@@ -158,17 +161,6 @@ class Linear final : public Annotation {
   std::size_t count_;
 };
 
-Tensors ruled(std::string name, const Tensors& operands, const TensorFunction& compute, Rule rule,
-              TensorFunction square) {
-  if (std::ranges::none_of(operands, is_differentiated)) return compute(operands);
-  Tensors fixed;
-  for (const Tensor& x : operands) fixed.push_back(stop_gradient(x));
-  const Tensors results = compute(std::move(fixed));
-  return make_call(std::make_shared<OwnRule>(std::move(name), results.size(), std::move(rule),
-                                             std::move(square)),
-                   joined(results, operands));
-}
-
 }  // namespace
 
 void Annotation::show(graph::Attributes& attributes) const {
@@ -188,6 +180,13 @@ bool stops_gradients(const graph::Definition& definition) {
   return dynamic_cast<const StopGradient*>(annotation_in(definition)) != nullptr;
 }
 
+bool is_elementwise(const graph::Definition& definition) {
+  if (definition.as<graph::Result>()) return is_elementwise(*definition.inputs[0]->definition());
+  const Annotation* annotation = annotation_in(definition);
+  return annotation ? annotation->form().is_elementwise
+                    : definition.as<graph::Elementwise>() != nullptr;
+}
+
 bool has_annotations(const graph::Function& function) {
   return std::ranges::any_of(function.entries, [](const graph::Function::Entry& entry) {
     if (const graph::Control* control = graph::control_in(entry.definition->operation)) {
@@ -197,28 +196,22 @@ bool has_annotations(const graph::Function& function) {
   });
 }
 
-bool may_be_differentiating() {
-  return Differentiating::is_on() ||
-         (exec::Capturing::current() == nullptr && KnownValues::exist());
+int possible_derivatives() {
+  const bool is_helping = exec::Capturing::current() == nullptr && KnownValues::exist();
+  return std::max(Differentiating::count(), is_helping ? 1 : 0);
 }
 
 bool is_linearizing() { return Linearizing::is_on(); }
 
 Tensors with_rule(std::string name, const Tensors& operands, const TensorFunction& compute,
-                  Rule rule) {
-  return ruled(std::move(name), operands, compute, std::move(rule), {});
-}
-
-Tensor root_with_rule(std::string name, const Tensors& operands, const TensorFunction& compute,
-                      Rule rule, TensorFunction square) {
-  return ruled(std::move(name), operands, compute, std::move(rule), std::move(square))[0];
-}
-
-std::function<Tensor()> declared_square(const graph::Definition& definition) {
-  if (definition.as<graph::Result>() == nullptr) return {};
-  const graph::DefinitionPtr call = definition.inputs[0]->definition();
-  const auto* own = dynamic_cast<const OwnRule*>(annotation_in(*call));
-  return own != nullptr ? own->square(tensors_of(call->inputs)) : nullptr;
+                  Rule rule, Form form) {
+  if (std::ranges::none_of(operands, is_differentiated)) return compute(operands);
+  Tensors fixed;
+  for (const Tensor& x : operands) fixed.push_back(stop_gradient(x));
+  const Tensors results = compute(std::move(fixed));
+  return make_call(
+      std::make_shared<OwnRule>(std::move(name), results.size(), std::move(rule), std::move(form)),
+      joined(results, operands));
 }
 
 Tensors apply_linear(LinearMap map, const Tensors& fixed, const Tensors& tangents) {
@@ -235,7 +228,7 @@ bool tilery::detail::is_differentiated(const Tensor& x) {
 }
 
 tilery::Tensor tilery::stop_gradient(const Tensor& x) {
-  const ops::Differentiating perhaps(ops::may_be_differentiating());
+  const ops::Differentiating perhaps(ops::possible_derivatives());
   if (!ops::is_differentiated(x)) return x;
   return ops::make_call(std::make_shared<ops::StopGradient>(), {x})[0];
 }

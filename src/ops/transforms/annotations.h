@@ -12,6 +12,7 @@ namespace tilery::ops {
 class Annotation : public Operator {
  public:
   virtual Tensors expanded(const Tensors& operands) const = 0;
+  virtual Form form() const { return {}; }
 
   void show(graph::Attributes& attributes) const final;
   bool runs_users_code() const final { return true; }
@@ -22,12 +23,8 @@ class Annotation : public Operator {
 const Annotation* annotation_in(const graph::Definition& definition);
 /// Whether it is a call of `stop_gradient`.
 bool stops_gradients(const graph::Definition& definition);
-
-/// As `with_rule`, for one result that is the root of `square` of the same operands.
-Tensor root_with_rule(std::string name, const Tensors& operands, const TensorFunction& compute,
-                      Rule rule, TensorFunction square);
-/// Makes that square. It is empty unless this is such a result.
-std::function<Tensor()> declared_square(const graph::Definition& definition);
+/// Whether it is an elementwise operation, or such an annotation or its result.
+bool is_elementwise(const graph::Definition& definition);
 
 /// Those in its loops and branches count too.
 bool has_annotations(const graph::Function& function);
@@ -47,12 +44,29 @@ class Mode : Immovable {
   bool was_on_;
 };
 
-/// The thread records a function whose derivative will be taken.
-using Differentiating = Mode<struct DifferentiatingName>;
-/// It makes tangents that will be transposed.
+/// Sets how many derivatives may be taken of what the thread records, while it lives.
+class Differentiating : Immovable {
+ public:
+  /// This, and any count above it, means that the number is not known.
+  static constexpr int any = 1 << 16;
+
+  explicit Differentiating(int count = any) : outer_(std::exchange(count_, count)) {}
+  ~Differentiating() { count_ = outer_; }
+
+  static bool is_on() { return count_ > 0; }
+  static int count() { return count_; }
+
+ private:
+  static inline constinit thread_local int count_ = 0;
+
+  int outer_;
+};
+
+/// The thread makes tangents that will be transposed.
 using Linearizing = Mode<struct LinearizingName>;
 
-/// Also true if another thread is and this one records nothing, since it may have their tensors.
-bool may_be_differentiating();
+/// The thread's count. It is 1 if this one records nothing but another differentiates, since it may
+/// have their tensors.
+int possible_derivatives();
 
 }  // namespace tilery::ops

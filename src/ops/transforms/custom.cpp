@@ -66,7 +66,7 @@ Tangents ruled_tangents(const DerivativeRule& rule, Direction direction, const F
 
 TensorFunction with_users_rule(TensorFunction f, DerivativeRule rule, Direction direction) {
   return [f = std::move(f), rule = std::move(rule), direction](const Tensors& operands) {
-    const Differentiating perhaps(may_be_differentiating());
+    const Differentiating perhaps(possible_derivatives());
     return with_rule("a custom rule", operands, f,
                      [=](const Forward& call) { return ruled_tangents(rule, direction, call); });
   };

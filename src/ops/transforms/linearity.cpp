@@ -168,7 +168,7 @@ bool is_linear_in(const Tensors& parameters, const Tensors& results) {
   std::uint64_t start = 0;
   for (const Tensor& x : parameters) start = std::max(start, Handle::node(x)->serial);
   // What an annotation stands for has the same values.
-  const Differentiating none(false);
+  const Differentiating none(0);
   const Tensors plain = Substitution(start, {}, {})(results);
   Linearity linearity(parameters);
   return linearity.follows(start, plain) && linearity.are_linear(nodes_of(plain));

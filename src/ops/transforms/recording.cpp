@@ -118,7 +118,7 @@ std::vector<Tensor> Recording::operator()(const std::vector<Tensor>& operands) c
     }
     values.push_back(operands[i].to(own[i].device()));
   }
-  const ops::Differentiating none(false);
+  const ops::Differentiating none(0);
   return (*state_)(values);
 }
 
@@ -152,7 +152,7 @@ Recording Recording::pullback(const Flags& wanted, const Flags& given) const {
 }
 
 Recording::Split Recording::split(const Flags& varies) const {
-  const ops::Differentiating once(false);
+  const ops::Differentiating once(0);
   const auto adjoint = std::make_shared<const ops::Adjoint>(*state_, varies);
   const ops::Tensors& values = adjoint->pulled.values;
   const Flags all = results_of(varies);
@@ -165,7 +165,7 @@ Recording::Split Recording::split(const Flags& varies) const {
   const auto backward = [=, usual = ops::recording_of(std::move(usual))](const Flags& wanted,
                                                                          const Flags& given) {
     if (wanted == reached && given == all) return usual;
-    const ops::Differentiating never(false);
+    const ops::Differentiating never(0);
     return ops::recording_of(adjoint->backward(saved, wanted, given));
   };
   return {ops::recording_of({state_->operands, joined(values, saved), adjoint->checks}), backward};

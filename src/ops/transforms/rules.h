@@ -87,10 +87,17 @@ using detail::is_differentiated;
 
 using Rule = std::function<Tangents(Forward&)>;
 
+/// What is known of a function that has a rule and one result.
+struct Form {
+  bool is_elementwise = false;
+  /// If there is one, the result is its root.
+  TensorFunction square{};
+};
+
 /// `compute(operands)`, whose derivative with respect to those is `rule` and not that of its
 /// steps. The rule may outlive the call, and must get all tensors through its argument.
 Tensors with_rule(std::string name, const Tensors& operands, const TensorFunction& compute,
-                  Rule rule);
+                  Rule rule, Form form = {});
 
 /// A function of tangents that has its own transpose. Both get the same `fixed` tensors.
 struct LinearMap {

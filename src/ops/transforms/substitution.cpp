@@ -110,7 +110,7 @@ Tensors Substitution::called(const graph::OperatorPtr& op, const Tensors& operan
   }
   std::vector<graph::Body> bodies;
   for (const graph::Body& body : control->bodies) {
-    const Differentiating none(false);
+    const Differentiating none(0);
     Substitution plain(0, {}, {});
     bodies.emplace_back(body.parameters, nodes_of(plain(tensors_of(body.function.roots()))));
   }

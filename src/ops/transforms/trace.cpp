@@ -5,8 +5,10 @@
 #include "core/fail.h"
 #include "ops/build.h"
 #include "ops/control/rolling.h"
+#include "ops/kinks/mending.h"
 #include "ops/transforms/annotations.h"
 #include "ops/transforms/forward.h"
+#include "ops/transforms/lists.h"
 
 namespace tilery::ops {
 namespace {
@@ -90,6 +92,14 @@ Trace::Trace(const TensorFunction& function, const Tensors& values)
       std::ranges::none_of(results, is_elsewhere)) {
     results = tensors_of(rolled_since(primal.start(), nodes_of(results)));
   }
+  Tensors roots = results;
+  for (const Check& check : checks) roots.insert(roots.end(), {check.failed, check.witness});
+  roots = with_kinks_mended(primal.start(), parameters, roots);
+  for (std::size_t next = results.size(); Check & check : checks) {
+    check.failed = roots[next++];
+    check.witness = roots[next++];
+  }
+  results = first(results.size(), roots);
 }
 
 Tensors Trace::closed(Tensors derivatives) const {

@@ -34,7 +34,7 @@ class KnownValues : public CapturedChecks {
   static inline constinit std::atomic<int> count_ = 0;
 
   Substitution& primal_;
-  const Differentiating differentiating_;
+  const Differentiating differentiating_{Differentiating::count() + 1};
   std::unordered_set<graph::NodePtr> varying_;
   /// The nodes that may yet be forgotten, and how often the definitions in `written_` name each.
   std::unordered_map<graph::NodePtr, long> readers_;
