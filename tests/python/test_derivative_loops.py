@@ -141,3 +141,18 @@ def test_random_programs(device, seed):
     check_derivatives(program, *arrays, device=device, order=1 + (seed < 3))
     if seed >= 8:
         check_batches(program, *arrays, device=device)
+
+
+@pytest.mark.parametrize("signs", [(1, -1, 1), (-1, -1, -1)])
+def test_an_item_that_would_fail_in_a_step_that_it_skips_spoils_no_gradient(signs, device):
+    def branch(a, w):
+        return ty.cond(a[0, 0] > 0, lambda: (ty.linalg.cholesky(a * w) @ w).sum(), (a * w).sum)
+
+    def ragged(a, w):
+        return ty.while_loop(
+            lambda y: y[0, 0] > 0, lambda y: ty.linalg.cholesky(y * w) - 2, a
+        ).sum()
+
+    matrices = np.array([[2.0, 1], [1, 3]]) * np.reshape(signs, (3, 1, 1))
+    for f in (branch, ragged):
+        check_derivatives(ty.vmap(f, (0, None)), matrices, np.ones((2, 2)), device=device, order=1)

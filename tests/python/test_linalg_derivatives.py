@@ -274,3 +274,8 @@ def test_a_simple_value_has_a_second_derivative_beside_repeated_ones(device):
     a, step = (ty.asarray(x, device=device) for x in (np.diag([1.0, 1, 3]), 1 - np.eye(3)))
     expected = (gradient(a + 1e-6 * step) - gradient(a - 1e-6 * step)) / 2e-6
     assert ty.max(abs(ty.jvp(gradient, (a,), (step,))[1] - expected)) < 1e-7
+
+
+def test_least_squares_has_second_derivatives_at_repeated_values(device):
+    for solve in (lambda a, b: np.linalg.lstsq(a, b)[0], lambda a, b: np.linalg.pinv(a) @ b):
+        check_derivatives(solve, np.eye(3), normal(3), device=device)

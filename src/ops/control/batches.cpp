@@ -1,4 +1,6 @@
 #include "ops/control/iteration.h"
+#include "ops/control/stacks.h"
+#include "ops/transforms/annotations.h"
 #include "ops/transforms/batching.h"
 #include "ops/transforms/substitution.h"
 #include "tilery/creation.h"
@@ -16,16 +18,39 @@ Tensors chosen_by_item(const Tensor& choice, Tensors if_true, const Tensors& if_
   return if_true;
 }
 
+/// `batch`, for a body whose results count only for the items that are `active`. A product would
+/// spread the NaN of another item to the derivatives, so the others follow one that is active.
+Batch only_for(const Tensor& active, const graph::Body& body, Batch batch) {
+  const auto mixes = [](const graph::Function::Entry& entry) {
+    return entry.definition->as<graph::Call>() != nullptr && !is_elementwise(*entry.definition);
+  };
+  if (std::ranges::none_of(batch.operands, is_differentiated) ||
+      std::ranges::none_of(body.function.entries, mixes)) {
+    return batch;
+  }
+  const Tensor leader = argmax(active);
+  for (std::size_t i = 0; i < batch.operands.size(); ++i) {
+    Tensor& x = batch.operands[i];
+    if (batch.is_batched[i]) {
+      x = where(with_item_rank(active, x.ndim() - 1), x, item_of(stop_gradient(x), leader));
+    } else if (is_differentiated(x)) {
+      x = where(any(active), x, stop_gradient(x));
+    }
+  }
+  return batch;
+}
+
 Tensors batched_branch(const graph::Control& control, const Batch& call) {
-  const auto side = [&](const graph::Body& body) {
-    return [&](const Tensors& /*none*/) {
-      return map_over(call, [&](const Tensors& item) { return call_body(body, item); }).all_whole();
+  const Tensor& choice = call.operands[0];
+  const auto side = [&](bool holds) {
+    return [&, holds](const Tensors& /*none*/) {
+      const graph::Body& body = control.bodies[holds ? 0 : 1];
+      const Batch own = call.is_batched[0] ? only_for(holds ? choice : ~choice, body, call) : call;
+      return map_over(own, [&](const Tensors& item) { return call_body(body, item); }).all_whole();
     };
   };
-  const auto first_side = side(control.bodies[0]);
-  const auto second_side = side(control.bodies[1]);
-  return call.is_batched[0] ? chosen_by_item(call.operands[0], first_side({}), second_side({}))
-                            : cond(call.operands[0], first_side, second_side);
+  return call.is_batched[0] ? chosen_by_item(choice, side(true)({}), side(false)({}))
+                            : cond(choice, side(true), side(false));
 }
 
 Tensors batched_loop(const Iteration& iteration, const Batch& call) {
@@ -50,10 +75,10 @@ Tensors batched_loop(const Iteration& iteration, const Batch& call) {
   const auto batch_at = [&](const Tensors& now) {
     return Batch{joined(first(parts, now), invariants), is_batched, call.size};
   };
-  const auto step = [&](const Tensors& now) {
-    return state_in(
-        map_over(batch_at(now), [&](const Tensors& item) { return iteration.step(item); }));
+  const auto step_of = [&](const Batch& batch) {
+    return state_in(map_over(batch, [&](const Tensors& item) { return iteration.step(item); }));
   };
+  const auto step = [&](const Tensors& now) { return step_of(batch_at(now)); };
   const auto is_busy = [&](const Tensors& now) {
     if (condition == nullptr) return now.back() < count;
     const auto goes_on = [&](const Tensors& item) { return Tensors{iteration.goes_on(item)}; };
@@ -61,7 +86,9 @@ Tensors batched_loop(const Iteration& iteration, const Batch& call) {
   };
   const auto any_busy = [&](const Tensors& now) { return any(is_busy(now)); };
   const auto held_step = [&](const Tensors& now) {
-    return joined(chosen_by_item(is_busy(now), step(now), now), Tensors{now.back() + 1});
+    const Tensor busy = is_busy(now);
+    const Tensors next = step_of(only_for(busy, iteration.loop().step(), batch_at(now)));
+    return joined(chosen_by_item(busy, next, now), Tensors{now.back() + 1});
   };
   const Tensors state = state_in(start);
   Tensors last;

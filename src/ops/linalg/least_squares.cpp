@@ -157,8 +157,13 @@ LstsqResult least_squares(const ops::LinearSystem& system, const Tensor& rtol) {
 /// How the part of `a` that is kept moves, where it differs from `change`. The values that are
 /// dropped pull on its vectors.
 Tensor pull_of_dropped(const Tensor& a, const Tensor& rtol, const Tensor& change) {
-  const auto [u, s, vh] = svd(a, {.full_matrices = false});
+  const auto [left, s, right] = svd(a, {.full_matrices = false});
   const Tensor kept = significant(s, rtol);
+  // Rounding errors pull on nothing, and vectors of repeated values have no derivative.
+  const Tensor is_real = significant(s, tolerances({"pinv", a}, {}));
+  const Tensor pulls = ops::as_row(any(is_real & ~kept, {-1, true}));
+  const Tensor u = where(pulls, left, 0);
+  const Tensor vh = where(pulls, right, 0);
   const Tensor is_mixed = ops::as_row(kept) != ops::as_column(kept);
   const Tensor small = minimum(ops::as_row(s), ops::as_column(s));
   const Tensor ratio = where(is_mixed, small / maximum(ops::as_row(s), ops::as_column(s)), 0);
