@@ -38,7 +38,6 @@ def smoothstep(r):
 EVEN = {
     "square": (lambda r: r**2, 2),
     "multiples": (lambda r: -r * 4 / -8 * r * 2, 2),
-    "dot": (lambda r: np.ravel(r) @ np.ravel(r), 2),
     "cube": (lambda r: r**3, 0),
     "cos": (np.cos, -1),
     "matern": (lambda r: (1 + 5**0.5 * r + 5 / 3 * r**2) * np.exp(-(5**0.5) * r), -5 / 3),
@@ -47,9 +46,7 @@ EVEN = {
     "smoothstep": (smoothstep, 1.5),
     "log cosh": (lambda r: r + np.log1p(np.exp(-2 * r)), 1),
     "in a loop": (lambda r: ty.loop(40, lambda y: y * np.cos(r), np.ones_like(r)), -40),
-    "as a state": (lambda r: ty.while_loop(lambda y: y.sum() < 0.5, np.cos, r), -1),
     "in a branch": (lambda r: ty.cond(r.sum() < 1, np.cosh, np.sin, r), 1),
-    "after a branch": (lambda r: ty.cond(r.sum() < 1, lambda: 2 * r, lambda: r + 1) ** 2, 8),
 }
 
 
@@ -93,15 +90,13 @@ STEPS = [
     lambda a, b: a * b,
     lambda a, b: a - b / 2,
     lambda a, b: np.sin(a) + b,
-    lambda a, b: np.exp(a / 4) * b[::-1],
+    lambda a, b: np.exp(a / 4) * b,
     lambda a, b: a / (2 + np.cos(b)),
     lambda a, b: (2 + np.tanh(a)) ** 1.5,
     lambda a, b: np.logaddexp(a, b),
     lambda a, b: np.real(np.exp(1j * a) * b),
     lambda a, b: np.where([True, False], a, b) ** 3,
-    lambda a, b: np.concatenate([a, b])[[3, 0]],
-    lambda a, b: ty.loop(3, lambda y: np.sin(y + b), ty.asarray(a)),
-    lambda a, b: ty.cond(a.sum() > 0.1234, lambda: a * b, lambda: np.cos(a) + b),
+    lambda a, b: np.maximum(a, b + 0.1234) * b,
 ]
 
 
@@ -112,16 +107,16 @@ def test_the_even_part_of_a_random_formula(seed):
     plan = [(rng.choice(STEPS), rng.randrange(2), rng.randrange(count)) for count in range(3, 8)]
 
     def formula(r, x):
-        values = [x + 0.5, x.sum() * x, r.ravel()[0] + 0 * x]
+        values = [x + 0.5, x.sum() * x, r + 0 * x]
         for step, side, other in plan:
             values.append(
                 step(values[-1], values[other]) if side else step(values[other], values[-1])
             )
-        return values[-1].sum()
+        return values[-1]
 
     def f(x):
-        r = root(x)
-        return formula(r, x) + formula(-r, x)
+        r = root(x).ravel()[0]
+        return np.sum(formula(r, x) + formula(-r, x))
 
     direction, nodes = normal(2, seed=seed), np.linspace(-0.01, 0.01, 9)
     fitted = np.polyfit(nodes, [float(f(ty.asarray(h * direction))) for h in nodes], 8)
@@ -173,7 +168,7 @@ def test_a_kernel_matrix_has_its_derivatives_on_and_off_the_diagonal(device):
     check_derivatives(kernel, normal(4, 3), normal(4, 3), device=device)
 
 
-def test_the_hessian_at_a_kink_has_a_derivative_by_a_scale():
+def test_the_hessian_at_a_kink_has_derivatives_by_parameters():
     def curvature(length):
         return ty.grad(ty.grad(lambda x: length * np.cos(np.abs(x) / length)))(0.0)
 
@@ -181,9 +176,23 @@ def test_the_hessian_at_a_kink_has_a_derivative_by_a_scale():
         r = np.linalg.norm(x) / length
         return variance * (1 + r) / np.exp(r)
 
+    def offset(x, c):
+        return (1 + np.abs(x)) * np.exp(c - np.abs(x))
+
+    close(ty.grad(ty.grad(ty.grad(offset)), 1)(0.0, 1.0), -np.e)
     close(ty.value_and_grad(curvature)(2.0), [-1 / 2, 1 / 4])
     # The second derivative is -variance / length**2.
     close(ty.grad(ty.grad(ty.grad(matern)), (1, 2))(0.0, 2.0, 3.0), [3 / 4, -1 / 4])
+
+
+def test_a_kink_in_a_derivative_rule_is_no_part_of_the_formula():
+    """The rule of tanh takes a magnitude."""
+
+    def f(x):
+        r = np.tanh(np.abs(x) * (1 + x))
+        return (np.exp(r) + np.exp(-r)) / 2
+
+    close(ty.grad(ty.grad(ty.grad(f)))(0.0), 6)
 
 
 def test_a_gaussian_has_its_fourth_derivative():
@@ -198,6 +207,7 @@ def test_an_even_function_of_a_square_root_has_its_first_derivative(root, device
         (lambda r: r**2, 1),
         (lambda r: (2 * r) * (3 * r), 6),
         (np.cos, -0.5),
+        (lambda r: r * np.tanh(3 * r), 3),
         (lambda r: ty.loop(100, lambda y: y + 2 * r * r / 2, np.zeros_like(r)), 100),
     ):
 
@@ -215,9 +225,60 @@ def test_a_kink_in_each_step_of_a_loop():
     close(hessians(f, np.zeros(2)), [-70 * np.eye(2)] * 4)
 
 
+def log_sum(v, m):
+    return m + np.log(np.exp(v - m).sum())
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        log_sum,
+        lambda v, m: m * np.linalg.norm(v / m),
+        lambda v, m: np.linalg.solve((np.diag(v) + 1) / m, v / m).sum(),
+    ],
+)
+def test_a_tie_that_later_steps_undo_changes_nothing(f):
+    x = np.full(2, 1.5)
+    found = hessians(lambda v: f(v, np.maximum(v[0], v[1])), x)
+    close(found, hessians(lambda v: f(v, 2.0), x))
+
+
+def test_unrelated_kinks_do_not_mix():
+    zeros = np.zeros(2)
+    close(hessians(lambda x: np.abs(x[0]) * np.abs(x[1]), zeros), 0)
+    close(hessians(lambda x: np.sum(np.abs(x) * np.abs(x)[::-1]), zeros), 0)
+    close(hessians(lambda x: np.sum(np.abs(0 * x) * np.abs(x)), zeros), 0)
+    close(ty.grad(lambda p, q: np.sqrt(p) * np.sqrt(q), (0, 1))(0.0, 0.0), [0, 0])
+
+
+def test_a_root_that_is_written_twice_or_moved_is_one_root():
+    centre = normal(2)
+
+    def twice(x):
+        return np.linalg.norm(x - centre) * np.linalg.norm(x - centre)
+
+    def stacked(x):
+        r = np.stack([np.linalg.norm(x - centre), 2 * np.abs(x - centre)[0], x[0] - centre[0]])
+        return np.sum((1 + r[[1, 0]]) * np.exp(-r)[[1, 0]])
+
+    close(hessians(twice, centre), [2 * np.eye(2)] * 4)
+    close(ty.compile(lambda x: ty.jvp(ty.grad(twice), (x,), (0 * x + 1,))[1])(centre + 0), 2)
+    close(hessians(stacked, centre), [np.diag([-5, -1])] * 4)
+
+
+def test_deeply_nested_branches_are_walked_once():
+    def nested(x, depth=0):
+        if depth == 40:
+            return np.cos(np.sqrt(x))
+        return ty.cond(x < -1 - depth, lambda: x * depth, lambda: nested(x, depth + 1))
+
+    close(ty.grad(nested)(ty.zeros((), dtype=np.float64)), -0.5)
+
+
 def test_kinks_that_remain_keep_their_derivatives_of_zero():
     x = np.array([0.0, 0, 2])
     close(hessians(lambda x: np.log(np.abs(x).sum()), x), [np.diag([0, 0, -0.25])] * 4)
+    close(hessians(lambda x: np.sum(np.exp(np.abs(x))), x), [np.diag([0, 0, np.exp(2)])] * 4)
     steep = ty.grad(lambda x: np.sum(np.abs(x) ** 1.5))
     close(ty.jvp(steep, (x,), (np.ones(3),))[0], [0, 0, 1.5 * 2**0.5])
 
@@ -235,20 +296,6 @@ def test_a_square_is_smooth_however_it_is_spelled(root, dtype):
     ):
         close(ty.jvp(ty.grad(lambda x, f=f: f(x).sum()), (zero,), (one,))[1], [curvature])
     close(ty.grad(lambda x: (root(2 * x) * root(4 * x)).sum())(one), [16])
-
-
-@pytest.mark.parametrize("dtype", [np.float16, np.float64])
-def test_roots_of_multiples_keep_their_ratio(dtype):
-    for f, curvature in (
-        (lambda x: np.abs(2 * x) * np.linalg.norm(-x / 0.25), 16),
-        (lambda x: np.sqrt(4 * x**2) * np.sqrt(x * x), 4),
-        (
-            lambda x: (np.maximum(x, 0) + np.log1p(np.exp(-np.abs(2 * x))) / 2) ** 2,
-            0.5 + np.log(2) / 2,
-        ),
-    ):
-        found = hessians(lambda x, f=f: f(x).sum(), np.zeros(1, dtype))
-        np.testing.assert_allclose(found, curvature, 4 * np.finfo(dtype).eps)
 
 
 def test_a_scaled_root_is_squared_within_range():

@@ -1,14 +1,31 @@
 #include "ops/kinks/facts.h"
 
 #include <algorithm>
+#include <set>
 
+#include "graph/key.h"
 #include "ops/elementwise/derivatives.h"
 #include "ops/transforms/annotations.h"
 #include "tilery/operators.h"
+#include "tilery/reductions.h"
 
 namespace tilery::ops {
+namespace {
 
 using graph::Definition;
+using graph::NodePtr;
+
+/// Each step may start a comparison, so this keeps the time for a long chain linear.
+constexpr std::size_t max_compared_nodes = 256;
+
+bool are_alike(const Definition& a, const Definition& b) {
+  const auto constant = [](auto& x) { return x.template as<graph::Constant>(); };
+  if (constant(a) && constant(b)) return constant(a)->bits == constant(b)->bits;
+  if (annotation_in(a) && annotation_in(b)) return name_of(a) == name_of(b);
+  return !a.inputs.empty() && graph::are_alike(a.operation, b.operation);
+}
+
+}  // namespace
 
 std::string_view name_of(const Definition& definition) {
   if (const auto* own = definition.as<graph::Elementwise>()) return own->function->name;
@@ -27,47 +44,52 @@ Sign sign_of_constant(const graph::Node& node) {
   return bits == 0 ? Sign::flat_at_zero : Sign::positive;
 }
 
-Sign sign_of(const Step& step, const Jets& operands) {
+Sign sign_of(const Step& step, std::span<const Sign> operands) {
   const std::string_view name = name_of(*step.definition);
   if (name == "var") return Sign::flat_at_zero;
   if (kind_of(step.node->dtype) != Kind::real) return Sign::any;
   const graph::Nodes& inputs = step.definition->inputs;
-  if (is_among(name, {"square", "exp"}) || (name == "multiply" && inputs[0] == inputs[1]))
-    return Sign::flat_at_zero;
-  const auto [least, most] = std::ranges::minmax(fields_of(operands, &Jet::sign));
+  if (is_among(name, {"square", "exp"})) return Sign::flat_at_zero;
+  if (name == "multiply" && inputs[0] == inputs[1]) return Sign::flat_at_zero;
+  const auto [least, most] = std::ranges::minmax(operands);
   if (name == "maximum" && most == Sign::positive) return most;
   if (name == "add" && least != Sign::any) return most;
   const bool keeps = is_among(name, {"view", "multiply", "divide", "scale", "sum", "mean"});
   return keeps || is_cast(name) ? least : Sign::any;
 }
 
-const Jet* passed_on(const Step& step, const Jets& operands) {
+std::optional<std::size_t> passed_on(const Step& step, std::span<const Sign> operands) {
   const std::string_view name = name_of(*step.definition);
   const graph::Nodes& inputs = step.definition->inputs;
-  if (name != "abs" && name != "maximum") return nullptr;
+  if (name != "abs" && name != "maximum") return std::nullopt;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const bool has_bound = name == "abs" || sign_of_constant(*inputs[1 - i]) == Sign::flat_at_zero;
-    if (has_bound && operands[i].sign != Sign::any && inputs[i]->shape == step.node->shape)
-      return &operands[i];
+    const bool is_guard = name == "abs" || is_zero(*inputs[1 - i]);
+    if (is_guard && operands[i] != Sign::any && inputs[i]->shape == step.node->shape) return i;
   }
-  return nullptr;
+  return std::nullopt;
 }
 
-std::optional<Tensor> scale_among(const Jets& operands) {
-  if (std::ranges::count(operands, true, &Jet::varies) != 1) return std::nullopt;
-  return std::ranges::find_if(operands, &Jet::varies)->scale;
-}
-
-std::optional<Tensor> scale_of(std::string_view name, const Jets& operands) {
-  if (is_cast(name) || is_among(name, {"view", "negative", "add", "subtract"}))
-    return scale_among(operands);
-  if (name != "multiply" && name != "divide") return std::nullopt;
-  const bool is_second = name == "divide" || !operands[1].varies;
-  const Jet& own = operands[is_second ? 0 : 1];
-  const Jet& other = operands[is_second ? 1 : 0];
-  if (other.varies || other.value.ndim() > 0) return std::nullopt;
-  const Tensor factor = name == "divide" ? reciprocal(other.value) : other.value;
-  return own.scale ? *own.scale * factor : factor;
+bool are_twins(const Tensor& x, const Tensor& y) {
+  std::set<std::pair<NodePtr, NodePtr>> seen;
+  std::vector<std::pair<Tensor, Tensor>> stored;
+  const std::function<bool(const NodePtr&, const NodePtr&)> match = [&](auto& u, auto& v) {
+    if (u == v || !seen.emplace(u, v).second) return true;
+    const graph::DefinitionPtr a = u->definition();
+    const graph::DefinitionPtr b = v->definition();
+    if (seen.size() > max_compared_nodes || u->shape != v->shape || u->dtype != v->dtype)
+      return false;
+    if (a->as<graph::Stored>() && b->as<graph::Stored>()) {
+      stored.emplace_back(graph::Handle::wrap(u), graph::Handle::wrap(v));
+      return true;
+    }
+    return are_alike(*a, *b) && std::ranges::equal(a->inputs, b->inputs, match);
+  };
+  // An array of another library is copied at each use.
+  const auto are_equal = [](auto& pair) {
+    return all(pair.first == pair.second).template item<bool>();
+  };
+  return match(graph::Handle::node(x), graph::Handle::node(y)) &&
+         std::ranges::all_of(stored, are_equal);
 }
 
 }  // namespace tilery::ops

@@ -1,7 +1,7 @@
-// A root r has a kink at 0, where its rule gives no slope. A formula f(r) may be smooth there all
-// the same, as cos(r) is, and the chain rule then misses the term f''(0) r²/2. It is zero, but its
-// derivatives are not, and r² is smooth. So each step of the formula gets its part of that term:
-// its second derivative along two tangents, which start at the kink as 1 and as r²/2.
+// A root r has a kink at 0, where its rule gives no slope. An elementwise formula f(r) is smooth
+// there if f'(0) is 0, as for cos(r), and the chain rule then misses the term f''(0) r²/2. That is
+// zero, but its derivatives are not, and r² is smooth. So it is added where the formula ends.
+// Where f'(0) is not 0 nothing is added, since later steps may undo all that f does.
 #include "ops/kinks/mending.h"
 
 #include <algorithm>
@@ -9,11 +9,10 @@
 
 #include "ops/build.h"
 #include "ops/complex.h"
-#include "ops/contraction/product.h"
-#include "ops/elementwise/derivatives.h"
+#include "ops/control/iteration.h"
+#include "ops/kinks/expansion.h"
 #include "ops/kinks/facts.h"
 #include "ops/transforms/forward.h"
-#include "ops/transforms/lists.h"
 #include "tilery/creation.h"
 #include "tilery/operators.h"
 
@@ -23,7 +22,6 @@ namespace {
 using graph::Definition;
 using graph::Handle;
 using graph::NodePtr;
-using Mending = Mode<struct MendingName>;
 
 /// Names the operands of a kink that has been dealt with, so that an outer derivative leaves it.
 constexpr std::string_view mended = "a mended kink";
@@ -40,6 +38,14 @@ Tensor with_all_tangents(std::string_view name, const Tensors& terms, int order 
   return with_rule(std::string(name), terms, value, rule, {.is_elementwise = true})[0];
 }
 
+/// Of the distance of two operands, or the magnitude of one. Equal ones are spelled alike.
+Tensors squared_gap(Tensors x) {
+  if (x.size() > 1 && is_zero(*Handle::node(x[0]))) std::swap(x[0], x[1]);
+  if (x.size() > 1 && !is_zero(*Handle::node(x[1]))) return {square(x[0] - x[1])};
+  const graph::DefinitionPtr own = Handle::node(x[0])->definition();
+  return {squared_magnitude(name_of(*own) == "negative" ? Handle::wrap(own->inputs[0]) : x[0])};
+}
+
 /// An operation that is `share` times the root of `square` of its operands.
 struct Kink {
   TensorFunction square;
@@ -53,15 +59,13 @@ struct Kink {
 std::optional<Kink> kink_of(const Definition& definition) {
   const auto is_mended = [](const NodePtr& x) { return name_of(*x->definition()) == mended; };
   if (std::ranges::any_of(definition.inputs, is_mended)) return std::nullopt;
-  const auto of = [](auto square) -> TensorFunction {
-    return [square](const Tensors& x) { return Tensors{square(x.front(), x.back())}; };
-  };
   const std::string_view name = name_of(definition);
-  if (name == "sqrt") return Kink{of([](auto&, auto& x) { return x; }), 1, true};
-  if (name == "abs") return Kink{of([](auto&, auto& x) { return squared_magnitude(x); })};
-  if (name == "hypot") return Kink{of([](auto& x, auto& y) { return square(x) + square(y); })};
-  if (name == "maximum" || name == "minimum") {
-    return Kink{of([](auto& x, auto& y) { return square(x - y); }), name == "maximum" ? 0.5 : -0.5};
+  if (name == "sqrt") return Kink{[](const Tensors& x) { return Tensors{x.back()}; }, 1, true};
+  if (name == "abs") return Kink{squared_gap};
+  if (name == "maximum") return Kink{squared_gap, 0.5};
+  if (name == "minimum") return Kink{squared_gap, -0.5};
+  if (name == "hypot") {
+    return Kink{[](const Tensors& x) { return Tensors{square(x[0]) + square(x[1])}; }};
   }
   const Annotation* annotation = annotation_in(definition);
   const TensorFunction square = annotation != nullptr ? annotation->form().square : nullptr;
@@ -69,62 +73,44 @@ std::optional<Kink> kink_of(const Definition& definition) {
   return Kink{[square](const Tensors& x) { return square(after(1, x)); }};
 }
 
-/// The tangents end at any other step, where they would mix kinks that are not related.
-bool keeps_elements_apart(const Definition& definition) {
-  return definition.as<graph::Call>() ? is_elementwise(definition)
-                                      : !definition.as<graph::Reduce>();
+/// What stands for a node in the mended function.
+struct Value {
+  Tensor tensor;
+  bool varies = false;
+  Sign sign = Sign::any;
+  std::optional<Expansion> expansion{};
+};
+using Values = std::vector<Value>;
+
+template <class Field>
+std::vector<Field> fields_of(const Values& values, Field Value::* field) {
+  std::vector<Field> all;
+  for (const Value& x : values) all.push_back(x.*field);
+  return all;
 }
 
-/// Whether its second derivative along the tangents of `operands` is part of a formula's.
-bool takes_tangents(const Definition& definition, const Jets& operands) {
-  const std::size_t count = present(fields_of(operands, &Jet::rate)).size();
-  const auto* call = definition.as<graph::Call>();
-  if (call != nullptr && dynamic_cast<const Product*>(call->op.get())) return count == 2;
-  return count > 0 && (keeps_elements_apart(definition) || kink_of(definition));
+/// The results of `step` on `operands`. If those are its own, it gives its node, even for a call.
+Tensors remade(const Step& step, const Tensors& operands) {
+  const bool stays = std::ranges::equal(nodes_of(operands), step.definition->inputs);
+  return stays ? Tensors{Handle::wrap(step.node)} : operation_of(step)(operands);
 }
 
-/// Whether it gives a multiple of its operands, or is an even function.
-bool is_simple(const Definition& definition, const Jets& operands) {
-  const std::string_view name = name_of(definition);
-  if (name == "add") return definition.inputs[0] == definition.inputs[1];
-  if (name == "divide") return !operands[1].rate;
-  return is_cast(name) ||
-         is_among(name, {"view", "negative", "multiply", "chain", "square", "cos", "cosh"});
-}
-
-TensorFunction operation_of(const Step& step) {
-  return [&step](const Tensors& x) -> Tensors {
-    if (const auto* call = step.definition->as<graph::Call>()) return make_call(call->op, x);
-    return {make_operation(step.node->shape, step.node->dtype, step.definition->operation, x)};
-  };
-}
-
-/// The results of `step` on `values`, in copies of `like`. If those are its own operands, it gives
-/// its own node, even for a call.
-Jets remade(const Step& step, const Tensors& values, const Jet& like) {
-  const bool stays = std::ranges::equal(nodes_of(values), step.definition->inputs);
-  Jets results;
-  for (const Tensor& x : stays ? Tensors{Handle::wrap(step.node)} : operation_of(step)(values))
-    results.emplace_back(like).value = x;
-  return results;
-}
-
-Jet result_of(const Step& step, const Jets& call) {
-  const bool stays = Handle::node(call[0].value) == step.definition->inputs[0];
-  Jet x = call[stays ? 0 : step.definition->as<graph::Result>()->number];
-  if (stays) x.value = Handle::wrap(step.node);
+Value result_of(const Step& step, const Values& call) {
+  const bool stays = Handle::node(call[0].tensor) == step.definition->inputs[0];
+  Value x = call[stays ? 0 : step.definition->as<graph::Result>()->number];
+  if (stays) x.tensor = Handle::wrap(step.node);
   x.varies = x.varies && has_tangents(step.node->dtype);
   return x;
 }
 
 class Mender {
  public:
-  Jets walk(std::uint64_t serial, const Jets& operands, const Tensors& results) {
-    std::unordered_map<NodePtr, Jets> known;
-    for (const Jet& x : operands) known[Handle::node(x.value)] = {x};
-    const auto jet_of = [&](const NodePtr& node) {
+  Tensors walk(std::uint64_t serial, const Values& operands, const Tensors& results) {
+    std::unordered_map<NodePtr, Values> known;
+    for (const Value& x : operands) known[Handle::node(x.tensor)] = {x};
+    const auto value_of = [&](const NodePtr& node) {
       if (const auto found = known.find(node); found != known.end()) return found->second[0];
-      return Jet{Handle::wrap(node), false, sign_of_constant(*node)};
+      return Value{Handle::wrap(node), false, sign_of_constant(*node)};
     };
     for (const Step& step : traced_since(serial, results)) {
       const graph::Nodes& inputs = step.definition->inputs;
@@ -133,165 +119,170 @@ class Mender {
         known[step.node] = {result_of(step, known[inputs[0]])};
         continue;
       }
-      Jets own;
-      std::ranges::transform(inputs, std::back_inserter(own), jet_of);
-      known[step.node] = through(step, own);
+      Values own;
+      std::ranges::transform(inputs, std::back_inserter(own), value_of);
+      known[step.node] = through(step, std::move(own));
     }
-    Jets found;
-    for (const Tensor& x : results) found.push_back(jet_of(Handle::node(x)));
+    Tensors found;
+    for (const Tensor& x : results) found.push_back(ended(value_of(Handle::node(x))).tensor);
     return found;
   }
 
   bool is_needed() const { return is_needed_; }
 
  private:
-  /// What a function of one result makes of the tangents of its operands.
-  struct Response {
-    Tangent rate{};
-    Tangent half_square{};
-    /// Its second derivatives: along the rates twice, and along both tangents.
-    Tangent curvature{};
-    Tangent term{};
-  };
+  Tensors walk(const TensorFunction& function, const Values& operands) {
+    const std::uint64_t serial = graph::latest_serial();
+    return walk(serial, operands, function(fields_of(operands, &Value::tensor)));
+  }
 
-  Jets through(const Step& step, const Jets& operands) {
+  Values through(const Step& step, Values operands) {
     const Definition& definition = *step.definition;
-    if (!passes_tangents(*step.node, definition) || std::ranges::none_of(operands, &Jet::varies)) {
-      return remade(step, fields_of(operands, &Jet::value), {{}, false, sign_of(step, operands)});
-    }
-    if (const auto* control = graph::control_in(definition.operation)) {
-      auto results = through({definition.as<graph::Call>()->op, control}, operands);
-      if (results) return *std::move(results);
-    }
-    if (const Jet* same = passed_on(step, operands)) {
+    const std::vector<Sign> signs = fields_of(operands, &Value::sign);
+    const bool varies =
+        passes_tangents(*step.node, definition) && std::ranges::any_of(operands, &Value::varies);
+    const auto as_values = [&](const Tensors& results) {
+      Values all;
+      for (const Tensor& x : results) all.push_back({x, varies, sign_of(step, signs)});
+      return all;
+    };
+    if (!varies) return as_values(remade(step, fields_of(operands, &Value::tensor)));
+    if (graph::control_in(definition.operation)) return as_values(through_control(step, operands));
+    if (const auto same = passed_on(step, signs)) {
       is_needed_ |= derivatives_ > 1;
-      return {*same};
+      return {operands[*same]};
     }
-    const std::optional<Kink> kink = kink_to_mend(definition, operands);
-    const Tensors values = kink ? operands_of(*kink, operands) : fields_of(operands, &Jet::value);
-    const Jet like{{}, true, sign_of(step, operands), scale_of(name_of(definition), operands)};
-    Jets results = remade(step, values, like);
-    const bool simple = is_simple(definition, operands);
-    if ((is_thorough_ || simple) && takes_tangents(definition, operands)) {
-      const bool is_rational = simple || name_of(definition) == "divide";
-      const Response response = respond(operation_of(step), operands, is_rational);
-      results[0].value = with_term(operation_of(step)(values)[0], response);
-      if (keeps_elements_apart(definition)) {
-        results[0].rate = response.rate;
-        results[0].half_square = response.half_square;
-      }
+    if (const std::optional<Kink> kink = kink_to_mend(definition, operands)) {
+      return {through_kink(step, *kink, operands)};
     }
-    if (kink && order_of(*kink, operands) <= derivatives_) start(*kink, operands, results[0]);
-    return results;
+    end_formulas(step, operands);
+    const Tensors tensors = fields_of(operands, &Value::tensor);
+    const Expansions expansions = fields_of(operands, &Value::expansion);
+    if (std::ranges::none_of(expansions, &std::optional<Expansion>::has_value)) {
+      return as_values(remade(step, tensors));
+    }
+    Value result = as_values(operation_of(step)(tensors))[0];
+    result.expansion = is_elementwise(definition) ? expanded(step, tensors, expansions)
+                                                  : moved(step, tensors, expansions);
+    return {effect_of(step, expansions) == Effect::even ? ended(result, true) : result};
   }
 
-  std::optional<Kink> kink_to_mend(const Definition& definition, const Jets& operands) const {
-    std::optional<Kink> kink = kink_of(definition);
-    if (!kink || (kink->is_sqrt && operands.back().sign == Sign::positive)) return std::nullopt;
-    return is_thorough_ || !kink->is_tie() ? kink : std::nullopt;
-  }
-
-  /// Nothing if it neither meets a kink nor has one.
-  std::optional<Jets> through(const ControlPtr& control, const Jets& operands) {
-    const int before = kinks_;
-    Jets results = control_jets(control, operands, [&](const TensorFunction& body, const Jets& x) {
-      const std::uint64_t serial = graph::latest_serial();
-      return walk(serial, x, body(fields_of(x, &Jet::value)));
-    });
-    if (kinks_ == before && present(fields_of(operands, &Jet::rate)).empty()) return std::nullopt;
-    return results;
-  }
-
-  /// That of the first derivative of its square which may not be zero at the kink.
-  static int order_of(const Kink& kink, const Jets& operands) {
-    return kink.is_sqrt && operands.back().sign == Sign::any ? 1 : 2;
-  }
-
-  /// Marked, if it is mended.
-  Tensors operands_of(const Kink& kink, const Jets& operands) {
-    Tensors values = fields_of(operands, &Jet::value);
-    const int order = order_of(kink, operands);
-    if (kink.is_sqrt && order == 2) {
-      // It is a norm, so its slope at 0 is 0, and not infinity times 0.
-      values.back() = where(values.back() == 0, stop_gradient(values.back()), values.back());
-      is_needed_ = true;
-    } else if (order > derivatives_) {
-      return values;
+  /// Leaves `operands` only those expansions that go on through `step`.
+  void end_formulas(const Step& step, Values& operands) {
+    const Definition& definition = *step.definition;
+    const auto* call = definition.as<graph::Call>();
+    const bool goes_on = call != nullptr ? is_elementwise(definition) && !call->results
+                                         : !definition.as<graph::Reduce>();
+    const Expansion* leader = nullptr;
+    for (Value& x : operands) {
+      if (!x.expansion || !is_elementwise(definition)) continue;
+      if (leader == nullptr) leader = &*x.expansion;
+      if (!are_twins(leader->square, x.expansion->square)) x = ended(x);
     }
-    ++kinks_;
-    lowest_order_ = std::min(lowest_order_, order);
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      if (operands[i].varies) values[i] = with_all_tangents(mended, {values[i]});
-    }
-    return values;
-  }
-
-  Response respond(const TensorFunction& function, const Jets& operands, bool is_rational) const {
-    Tangents rates = fields_of(operands, &Jet::rate);
-    if (present(rates).empty()) return {};
-    // Until the square has a derivative that is not zero, its factors need none.
-    const bool is_fixed = derivatives_ <= (is_rational ? lowest_order_ : 2);
-    Tensors at = fields_of(operands, &Jet::value);
-    for (std::size_t i = 0; i < at.size(); ++i) {
-      Tangent& rate = rates[i];
-      // A rate carries the derivatives by a scale. Those of its value would triple the cost.
-      if (is_fixed || (rate && !is_rational)) at[i] = stop_gradient(at[i]);
-      if (is_fixed && rate) rate = stop_gradient(*rate);
-    }
-    const Differentiating further(is_fixed ? 0 : derivatives_);
-    const auto with_rate = [&](const Tensors& x) {
-      Forward call{x, {}, rates};
-      const Tangents rate = push_forward(function, call);
-      return joined(call.results, fitted_or_zeros(rate, call.results));
+    const auto is_simple = [&] {
+      return definition.as<graph::View>() ||
+             effect_of(step, fields_of(operands, &Value::expansion)) != Effect::other;
     };
-    Forward by_rates{at, {}, rates};
-    Forward by_squares{at, {}, fields_of(operands, &Jet::half_square)};
-    const Tangents one = push_forward(with_rate, by_rates);
-    const Tangents other = push_forward(with_rate, by_squares);
-    return {one[0], other[0], one[1], other[1]};
+    if (!goes_on || (!is_thorough_ && !is_simple())) {
+      for (Value& x : operands) x = ended(x);
+    }
   }
 
-  Tensor with_term(const Tensor& value, const Response& response) {
-    if (!response.term || !response.curvature) return value;
+  /// With its term. That is all there is to a formula that `is_even`.
+  Value ended(Value x, bool is_even = false) {
+    const std::optional<Expansion> own = std::exchange(x.expansion, std::nullopt);
+    if (!own || !own->curve) return x;
     is_needed_ = true;
-    // An infinite term would spoil the lower derivatives, which may exist.
-    const Tensor is_finite = isfinite(*response.curvature);
-    const Tensor term = where(is_finite, *response.term, 0);
-    // Where a simple step has a term, its own slope is 0, and not 0 times infinity.
-    const Tensor has_term = is_finite & (*response.curvature != 0);
-    const Tensor own = derivatives_ > 1 ? value : where(has_term, stop_gradient(value), value);
-    return with_all_tangents("the term of a kink", {own, term}, lowest_order_);
+    // Until the square has a derivative that is not zero, its factor needs none.
+    const int order = is_even ? own->order : 2;
+    const Tensor curve = derivatives_ > order ? *own->curve : stop_gradient(*own->curve);
+    const Tensor is_smooth = own->is_reached & (own->rate == 0) & isfinite(curve);
+    const Tensor term = where(is_smooth, curve * 0.5 * own->square, 0);
+    // The steps of a square root would give 0 times infinity.
+    if (is_even && own->order == 1) x.tensor = where(is_smooth, stop_gradient(x.tensor), x.tensor);
+    x.tensor = with_all_tangents("the term of a kink", {x.tensor, term}, own->order);
+    return x;
   }
 
-  /// Gives `result` its tangents where it is at the kink.
-  void start(const Kink& kink, const Jets& operands, Jet& result) {
-    const Tensors values = fields_of(operands, &Jet::value);
-    const Response response = respond(kink.square, operands, false);
-    const Tensor square = with_term(kink.square(values)[0], response);
-    // Any rate would do for one kink, but several must have the ratios of their roots.
-    Tensor rate = ones({}, {real_dtype(square.dtype()), square.device()});
-    const auto take_root_of = [&](const Tensor& x) {
-      rate = where(x > 0, astype(x * rsqrt(x), rate.dtype()), rate);
+  std::optional<Kink> kink_to_mend(const Definition& definition, const Values& operands) const {
+    const std::optional<Kink> kink = kink_of(definition);
+    if (!kink) return kink;
+    const Value& last = operands.back();
+    const bool is_in_formula = operands[0].expansion || last.expansion;
+    const bool is_wanted = kink->is_sqrt ? last.sign != Sign::positive && !is_complex(last.tensor)
+                           : kink->is_tie() ? is_thorough_ && !is_in_formula
+                                            : derivatives_ > 1;
+    return is_wanted ? kink : std::nullopt;
+  }
+
+  Value through_kink(const Step& step, const Kink& kink, const Values& operands) {
+    ++kinks_;
+    const bool is_flat = !kink.is_sqrt || operands.back().sign != Sign::any;
+    Tensors tensors;
+    for (const Value& x : operands) tensors.push_back(ended(x).tensor);
+    const Tensor gap = kink.is_tie() ? tensors[0] - tensors[1] : tensors.back();
+    if (kink.is_sqrt && is_flat) {
+      // It is a norm, so its slope at 0 is 0, and not infinity times 0.
+      tensors.back() = where(gap == 0, stop_gradient(gap), gap);
+      is_needed_ = true;
+    }
+    for (std::size_t i = 0; i < tensors.size(); ++i) {
+      if (operands[i].varies) tensors[i] = with_all_tangents(mended, {tensors[i]});
+    }
+    const std::vector<Sign> signs = fields_of(operands, &Value::sign);
+    Value result{operation_of(step)(tensors)[0], true, sign_of(step, signs)};
+    if (const int order = is_flat ? 2 : 1; order <= derivatives_) {
+      result.expansion = {.is_reached = (kink.is_tie() ? gap : result.tensor) == 0,
+                          .square = walk(kink.square, operands)[0],
+                          .order = order,
+                          .rate = full_like(result.tensor, kink.share),
+                          .is_multiple = !kink.is_tie()};
+    }
+    return result;
+  }
+
+  /// Formulas go on into a body, but end with it.
+  Tensors through_control(const Step& step, const Values& operands) {
+    const ControlPtr control(step.definition->as<graph::Call>()->op,
+                             graph::control_in(step.definition->operation));
+    const int before = kinks_;
+    const bool is_loop = dynamic_cast<const graph::Loop*>(control.get()) != nullptr;
+    const Tensors results =
+        is_loop ? through_loop(Iteration(control), operands) : through_branch(*control, operands);
+    const auto has_expansion = [](const Value& x) { return x.expansion.has_value(); };
+    const bool has_changed = kinks_ > before || std::ranges::any_of(operands, has_expansion);
+    return has_changed ? results : remade(step, fields_of(operands, &Value::tensor));
+  }
+
+  Tensors through_branch(const graph::Control& control, const Values& operands) {
+    const auto side = [&](const graph::Body& body) {
+      return [&](const Tensors& /*none*/) {
+        return walk([&](const Tensors& x) { return call_body(body, x); }, operands);
+      };
     };
-    if (const auto scale = scale_among(operands))
-      take_root_of(kink.is_sqrt ? abs(*scale) : squared_magnitude(*scale));
-    if (response.curvature) take_root_of(*response.curvature * 0.5);
-    const Tensor gap = kink.is_tie() ? values[0] - values[1] : result.value;
-    const auto started = [&](const Tangent& old, const Tensor& own) {
-      const Tensor part = astype(own * kink.share, gap.dtype());
-      if (!old) return where(gap == 0, part, 0);
-      return where(gap == 0, kink.is_tie() ? *old + part : part, *old);
+    return cond(operands[0].tensor, side(control.bodies[0]), side(control.bodies[1]));
+  }
+
+  Tensors through_loop(const Iteration& iteration, const Values& operands) {
+    const Tensor& count = operands[0].tensor;
+    const Values arguments = iteration.arguments(operands, Value{zeros_like(count)});
+    const Values invariants = after(iteration.state_count(), arguments);
+    Tensors state;
+    for (const Value& x : first(iteration.state_count(), arguments))
+      state.push_back(ended(x).tensor);
+    const auto step = [&](const Tensors& now) {
+      Values own;
+      for (const Tensor& x : now) own.push_back({x, has_tangents(x.dtype())});
+      return walk([&](const Tensors& x) { return iteration.step(x); }, joined(own, invariants));
     };
-    result.rate = started(result.rate, rate);
-    result.half_square = started(result.half_square, square * (0.5 / rate));
+    return iteration.results(
+        iteration.repeat(count, fields_of(invariants, &Value::tensor), step, state));
   }
 
   int derivatives_ = Differentiating::count();
-  /// Otherwise only simple steps are mended. In a first derivative the others give an infinite
-  /// slope unless they cancel, and would double its cost. The count is unknown in PyTorch's
-  /// autograd, whose conventions hold where a kink remains.
+  /// Otherwise only even functions of multiples are mended. In a first derivative the others would
+  /// double the cost of each square root. The count is unknown in PyTorch's autograd.
   bool is_thorough_ = derivatives_ > 1 && derivatives_ < Differentiating::any;
-  int lowest_order_ = 2;
   int kinks_ = 0;
   bool is_needed_ = false;
 };
@@ -313,11 +304,11 @@ Tensors with_kinks_mended(std::uint64_t serial, const Tensors& parameters, const
   if (Mending::is_on()) return results;
   const Mending mending;
   const Linearizing none(false);
-  Jets operands;
+  Values operands;
   for (const Tensor& x : parameters) operands.push_back({x, is_differentiated(x)});
   Mender mender;
-  const Jets found = mender.walk(serial, operands, results);
-  return mender.is_needed() ? fields_of(found, &Jet::value) : results;
+  const Tensors found = mender.walk(serial, operands, results);
+  return mender.is_needed() ? found : results;
 }
 
 }  // namespace tilery::ops

@@ -87,10 +87,10 @@ using detail::is_differentiated;
 
 using Rule = std::function<Tangents(Forward&)>;
 
-/// What is known of a function that has a rule and one result.
+/// What is known of a function that has a rule.
 struct Form {
   bool is_elementwise = false;
-  /// If there is one, the result is its root.
+  /// If there is one, the only result is its root.
   TensorFunction square{};
 };
 
