@@ -1,4 +1,4 @@
-"""A formula may be smooth where a magnitude, a root or a maximum in it is not."""
+"""A formula may be smooth where a magnitude or a root in it is not."""
 
 import random
 
@@ -20,7 +20,6 @@ ROOTS = {
     "norm": (lambda x: np.linalg.norm(x, keepdims=True), np.eye(2)),
     "mapped norm": (lambda x: ty.vmap(np.linalg.norm)(np.stack([x, x])), 2 * np.eye(2)),
     "std": (np.std, np.array([[1, -1], [-1, 1]]) / 4),
-    "maximum": (lambda x: np.maximum(x, -x), np.eye(2)),
 }
 
 
@@ -233,6 +232,7 @@ def log_sum(v, m):
     "f",
     [
         log_sum,
+        lambda v, m: np.mean((v - m) ** 2) - np.mean(v - m) ** 2,
         lambda v, m: m * np.linalg.norm(v / m),
         lambda v, m: np.linalg.solve((np.diag(v) + 1) / m, v / m).sum(),
     ],
@@ -241,6 +241,33 @@ def test_a_tie_that_later_steps_undo_changes_nothing(f):
     x = np.full(2, 1.5)
     found = hessians(lambda v: f(v, np.maximum(v[0], v[1])), x)
     close(found, hessians(lambda v: f(v, 2.0), x))
+
+
+@pytest.mark.parametrize(
+    "nothing",
+    [
+        lambda x: np.abs(2 * x) - 2 * np.abs(x),
+        lambda x: np.maximum(2 * x, 0) / 2 + np.minimum(0, x) - x,
+        lambda x: (r := np.abs(x))[None] - r,
+        lambda x: (r := np.abs(x)) - (np.abs(x + 1) + r) + np.abs(x + 1),
+        lambda x: (r := np.abs(x) * np.ones(3)) - r.mean(),
+        lambda x: (r := np.abs(x)) - ty.cond(x[0] < 1, lambda: r, lambda: x),
+        lambda x: (r := np.abs(x)) - ty.loop(2, lambda y: y * 1, r),
+    ],
+)
+def test_a_kink_that_cancels_by_another_way_adds_nothing(nothing):
+    close(hessians(lambda x: np.mean((x + nothing(x)) ** 2), np.zeros(1)), 2)
+
+
+def test_a_complex_formula_is_moved_and_ends_real():
+    close(
+        hessians(lambda x: np.exp(1j * np.abs(x))[::-1].real.sum(), np.zeros(2)), [-np.eye(2)] * 4
+    )
+
+
+def test_a_term_that_overflows_away_from_its_kink_spoils_nothing():
+    third = ty.grad(ty.grad(ty.grad(lambda x: np.cos(np.abs(x) * 1e20) * 1e-30)))
+    np.testing.assert_allclose(third(np.float32(1e-20)), 1e30 * np.sin(1), 1e-5)
 
 
 def test_unrelated_kinks_do_not_mix():

@@ -276,6 +276,10 @@ def test_a_simple_value_has_a_second_derivative_beside_repeated_ones(device):
     assert ty.max(abs(ty.jvp(gradient, (a,), (step,))[1] - expected)) < 1e-7
 
 
+def test_a_dropped_value_of_zero_counts_in_second_derivatives(device):
+    check_derivatives(lambda a: linalg.pinv(a, rtol=1e-3), np.diag([2.0, 1, 0]), device=device)
+
+
 def test_least_squares_has_second_derivatives_at_repeated_values(device):
     for solve in (lambda a, b: np.linalg.lstsq(a, b)[0], lambda a, b: np.linalg.pinv(a) @ b):
         check_derivatives(solve, np.eye(3), normal(3), device=device)

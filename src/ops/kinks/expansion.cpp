@@ -25,8 +25,10 @@ Tangents fields_of(const Expansions& all, Field Expansion::* field) {
   return found;
 }
 
-const Expansion& first_of(const Expansions& all) {
-  return std::ranges::find(all, true, &std::optional<Expansion>::has_value)->value();
+/// The first that is not of ties, if there is one.
+Expansion leader_of(const Expansions& all) {
+  const auto rank = [](auto& x) { return x ? (x->is_of_ties ? 1 : 0) : 2; };
+  return std::ranges::min(all, {}, rank).value();
 }
 
 /// `function`, whose derivative is a constant. A term needs no more of its factor up to third
@@ -106,7 +108,7 @@ std::optional<Expansion> expanded(const Step& step, const Tensors& values,
   const Tensors all = joined(values, present(rates), present(curves));
   const Tensors found = effect == Effect::other ? to_first_order(expand, all) : expand(all);
   if (found.empty()) return std::nullopt;
-  Expansion result = first_of(operands);
+  Expansion result = leader_of(operands);
   result.rate = found[0];
   result.is_multiple = effect == Effect::multiple;
   result.curve = found.size() > 1 && !result.is_multiple ? Tangent(found[1]) : std::nullopt;
@@ -121,11 +123,13 @@ Expansion moved(const Step& step, const Tensors& values, const Expansions& opera
     }
     return operation_of(step)(all)[0];
   };
-  Expansion result{move(&Expansion::is_reached) != 0, move(&Expansion::square),
-                   first_of(operands).order, move(&Expansion::rate)};
+  Expansion result = leader_of(operands);
+  result.is_reached = move(&Expansion::is_reached) != 0;
+  result.square = real(move(&Expansion::square));
+  result.rate = move(&Expansion::rate);
   if (!present(fields_of(operands, &Expansion::curve)).empty())
     result.curve = move(&Expansion::curve);
-  result.is_multiple = step.definition->as<graph::View>() && first_of(operands).is_multiple;
+  result.is_multiple = step.definition->as<graph::View>() && result.is_multiple;
   return result;
 }
 

@@ -10,6 +10,8 @@ using Mending = Mode<struct MendingName>;
 
 /// How a value depends on one root r, where that is 0: by `rate` r + `curve` r²/2.
 struct Expansion {
+  /// Roots are numbered from 1 as they are met.
+  int root;
   Tensor is_reached;
   /// r², which is smooth. It also tells one root from another.
   Tensor square;
@@ -19,6 +21,8 @@ struct Expansion {
   Tangent curve{};
   /// Whether the value is `rate` r, up to the third power of r.
   bool is_multiple = false;
+  /// Whether r has come only from maxima and minima.
+  bool is_of_ties = false;
 };
 using Expansions = std::vector<std::optional<Expansion>>;
 

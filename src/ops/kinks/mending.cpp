@@ -78,6 +78,8 @@ struct Value {
   Tensor tensor;
   bool varies = false;
   Sign sign = Sign::any;
+  /// The last root that has reached it outside a formula.
+  int hidden_root = 0;
   std::optional<Expansion> expansion{};
 };
 using Values = std::vector<Value>;
@@ -87,6 +89,11 @@ std::vector<Field> fields_of(const Values& values, Field Value::* field) {
   std::vector<Field> all;
   for (const Value& x : values) all.push_back(x.*field);
   return all;
+}
+
+/// That of a result of these.
+int hidden_root_of(const Values& operands) {
+  return std::ranges::max(operands, {}, &Value::hidden_root).hidden_root;
 }
 
 /// The results of `step` on `operands`. If those are its own, it gives its node, even for a call.
@@ -143,11 +150,16 @@ class Mender {
         passes_tangents(*step.node, definition) && std::ranges::any_of(operands, &Value::varies);
     const auto as_values = [&](const Tensors& results) {
       Values all;
-      for (const Tensor& x : results) all.push_back({x, varies, sign_of(step, signs)});
+      for (const Tensor& x : results)
+        all.push_back({x, varies, sign_of(step, signs), varies ? hidden_root_of(operands) : 0});
       return all;
     };
     if (!varies) return as_values(remade(step, fields_of(operands, &Value::tensor)));
-    if (graph::control_in(definition.operation)) return as_values(through_control(step, operands));
+    if (graph::control_in(definition.operation)) {
+      Values all = as_values(through_control(step, operands));
+      for (Value& x : all) x.hidden_root = kinks_;
+      return all;
+    }
     if (const auto same = passed_on(step, signs)) {
       is_needed_ |= derivatives_ > 1;
       return {operands[*same]};
@@ -173,31 +185,37 @@ class Mender {
     const auto* call = definition.as<graph::Call>();
     const bool goes_on = call != nullptr ? is_elementwise(definition) && !call->results
                                          : !definition.as<graph::Reduce>();
-    const Expansion* leader = nullptr;
+    const int hidden_root = hidden_root_of(operands);
+    const bool is_simple = definition.as<graph::View>() ||
+                           effect_of(step, fields_of(operands, &Value::expansion)) != Effect::other;
+    const auto root_of = [](const Value& x) { return x.expansion ? x.expansion->root : 0; };
+    std::optional<Expansion>& leader = std::ranges::max_element(operands, {}, root_of)->expansion;
     for (Value& x : operands) {
-      if (!x.expansion || !is_elementwise(definition)) continue;
-      if (leader == nullptr) leader = &*x.expansion;
-      if (!are_twins(leader->square, x.expansion->square)) x = ended(x);
-    }
-    const auto is_simple = [&] {
-      return definition.as<graph::View>() ||
-             effect_of(step, fields_of(operands, &Value::expansion)) != Effect::other;
-    };
-    if (!goes_on || (!is_thorough_ && !is_simple())) {
-      for (Value& x : operands) x = ended(x);
+      if (!x.expansion) continue;
+      const Expansion& own = *x.expansion;
+      // A root that comes back by another way would change the rate.
+      if (goes_on && (is_thorough_ || is_simple) && own.root > hidden_root) {
+        if (!leader || !is_elementwise(definition) || are_twins(leader->square, own.square))
+          continue;
+        // So might another that is 0 at the same time.
+        leader->is_reached = leader->is_reached & ~(own.is_reached & (own.rate != 0));
+      }
+      x.hidden_root = std::max(x.hidden_root, own.root);
+      x = ended(x);
     }
   }
 
   /// With its term. That is all there is to a formula that `is_even`.
   Value ended(Value x, bool is_even = false) {
     const std::optional<Expansion> own = std::exchange(x.expansion, std::nullopt);
-    if (!own || !own->curve) return x;
+    // Ties alone keep their equal shares, which are exact for a shift that is taken off again.
+    if (!own || !own->curve || own->is_of_ties) return x;
     is_needed_ = true;
     // Until the square has a derivative that is not zero, its factor needs none.
     const int order = is_even ? own->order : 2;
     const Tensor curve = derivatives_ > order ? *own->curve : stop_gradient(*own->curve);
     const Tensor is_smooth = own->is_reached & (own->rate == 0) & isfinite(curve);
-    const Tensor term = where(is_smooth, curve * 0.5 * own->square, 0);
+    const Tensor term = where(is_smooth, curve * 0.5, 0) * where(is_smooth, own->square, 0);
     // The steps of a square root would give 0 times infinity.
     if (is_even && own->order == 1) x.tensor = where(is_smooth, stop_gradient(x.tensor), x.tensor);
     x.tensor = with_all_tangents("the term of a kink", {x.tensor, term}, own->order);
@@ -230,13 +248,16 @@ class Mender {
       if (operands[i].varies) tensors[i] = with_all_tangents(mended, {tensors[i]});
     }
     const std::vector<Sign> signs = fields_of(operands, &Value::sign);
-    Value result{operation_of(step)(tensors)[0], true, sign_of(step, signs)};
+    Value result{operation_of(step)(tensors)[0], true, sign_of(step, signs),
+                 hidden_root_of(operands)};
     if (const int order = is_flat ? 2 : 1; order <= derivatives_) {
-      result.expansion = {.is_reached = (kink.is_tie() ? gap : result.tensor) == 0,
+      result.expansion = {.root = kinks_,
+                          .is_reached = (kink.is_tie() ? gap : result.tensor) == 0,
                           .square = walk(kink.square, operands)[0],
                           .order = order,
                           .rate = full_like(result.tensor, kink.share),
-                          .is_multiple = !kink.is_tie()};
+                          .is_multiple = !kink.is_tie(),
+                          .is_of_ties = kink.is_tie()};
     }
     return result;
   }
@@ -272,7 +293,7 @@ class Mender {
       state.push_back(ended(x).tensor);
     const auto step = [&](const Tensors& now) {
       Values own;
-      for (const Tensor& x : now) own.push_back({x, has_tangents(x.dtype())});
+      for (const Tensor& x : now) own.push_back({x, has_tangents(x.dtype()), Sign::any, kinks_});
       return walk([&](const Tensors& x) { return iteration.step(x); }, joined(own, invariants));
     };
     return iteration.results(
@@ -283,6 +304,7 @@ class Mender {
   /// Otherwise only even functions of multiples are mended. In a first derivative the others would
   /// double the cost of each square root. The count is unknown in PyTorch's autograd.
   bool is_thorough_ = derivatives_ > 1 && derivatives_ < Differentiating::any;
+  /// How many have been met.
   int kinks_ = 0;
   bool is_needed_ = false;
 };

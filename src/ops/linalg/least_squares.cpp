@@ -159,9 +159,8 @@ LstsqResult least_squares(const ops::LinearSystem& system, const Tensor& rtol) {
 Tensor pull_of_dropped(const Tensor& a, const Tensor& rtol, const Tensor& change) {
   const auto [left, s, right] = svd(a, {.full_matrices = false});
   const Tensor kept = significant(s, rtol);
-  // Rounding errors pull on nothing, and vectors of repeated values have no derivative.
-  const Tensor is_real = significant(s, tolerances({"pinv", a}, {}));
-  const Tensor pulls = ops::as_row(any(is_real & ~kept, {-1, true}));
+  // Vectors of repeated values have no derivative, so they are left out if nothing is dropped.
+  const Tensor pulls = ops::as_row(any(~kept, {-1, true}));
   const Tensor u = where(pulls, left, 0);
   const Tensor vh = where(pulls, right, 0);
   const Tensor is_mixed = ops::as_row(kept) != ops::as_column(kept);
