@@ -5,7 +5,7 @@
 #include "core/fail.h"
 #include "core/interned.h"
 #include "ops/build.h"
-#include "ops/kinks/mending.h"
+#include "ops/kinks/kink.h"
 #include "ops/transforms/annotations.h"
 #include "scalar/tracer.h"
 #include "tilery/elementwise.h"

@@ -5,6 +5,7 @@
 #include "ops/build.h"
 #include "ops/elementwise/derivatives.h"
 #include "ops/kinks/facts.h"
+#include "ops/kinks/kink.h"
 #include "ops/transforms/forward.h"
 #include "ops/transforms/lists.h"
 #include "tilery/creation.h"

@@ -1,12 +1,8 @@
 #pragma once
 
-#include "ops/transforms/annotations.h"
 #include "ops/transforms/substitution.h"
 
 namespace tilery::ops {
-
-/// What is recorded meanwhile is a part of the mending, and is not mended in its turn.
-using Mending = Mode<struct MendingName>;
 
 /// How a value depends on one root r, where that is 0: by `rate` r + `curve` r²/2.
 struct Expansion {

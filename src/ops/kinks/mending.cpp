@@ -12,6 +12,7 @@
 #include "ops/control/iteration.h"
 #include "ops/kinks/expansion.h"
 #include "ops/kinks/facts.h"
+#include "ops/kinks/kink.h"
 #include "ops/transforms/forward.h"
 #include "tilery/creation.h"
 #include "tilery/operators.h"
@@ -22,56 +23,6 @@ namespace {
 using graph::Definition;
 using graph::Handle;
 using graph::NodePtr;
-
-/// Names the operands of a kink that has been dealt with, so that an outer derivative leaves it.
-constexpr std::string_view mended = "a mended kink";
-
-/// The first of `terms`, with the sum of their tangents. The others have none below `order`.
-Tensor with_all_tangents(std::string_view name, const Tensors& terms, int order = 1) {
-  const auto value = [](const Tensors& fixed) { return first(1, fixed); };
-  const auto rule = [order](Forward& call) {
-    if (order > 1 && Differentiating::count() < order) call.results[0] = call.operands[0];
-    Tangent total;
-    for (const Tensor& x : present(call.tangents)) accumulate(total, x);
-    return Tangents{total};
-  };
-  return with_rule(std::string(name), terms, value, rule, {.is_elementwise = true})[0];
-}
-
-/// Of the distance of two operands, or the magnitude of one. Equal ones are spelled alike.
-Tensors squared_gap(Tensors x) {
-  if (x.size() > 1 && is_zero(*Handle::node(x[0]))) std::swap(x[0], x[1]);
-  if (x.size() > 1 && !is_zero(*Handle::node(x[1]))) return {square(x[0] - x[1])};
-  const graph::DefinitionPtr own = Handle::node(x[0])->definition();
-  return {squared_magnitude(name_of(*own) == "negative" ? Handle::wrap(own->inputs[0]) : x[0])};
-}
-
-/// An operation that is `share` times the root of `square` of its operands.
-struct Kink {
-  TensorFunction square;
-  /// A maximum or a minimum is the mean of its operands, plus or minus half their distance.
-  double share = 1;
-  bool is_sqrt = false;
-
-  bool is_tie() const { return share != 1; }
-};
-
-std::optional<Kink> kink_of(const Definition& definition) {
-  const auto is_mended = [](const NodePtr& x) { return name_of(*x->definition()) == mended; };
-  if (std::ranges::any_of(definition.inputs, is_mended)) return std::nullopt;
-  const std::string_view name = name_of(definition);
-  if (name == "sqrt") return Kink{[](const Tensors& x) { return Tensors{x.back()}; }, 1, true};
-  if (name == "abs") return Kink{squared_gap};
-  if (name == "maximum") return Kink{squared_gap, 0.5};
-  if (name == "minimum") return Kink{squared_gap, -0.5};
-  if (name == "hypot") {
-    return Kink{[](const Tensors& x) { return Tensors{square(x[0]) + square(x[1])}; }};
-  }
-  const Annotation* annotation = annotation_in(definition);
-  const TensorFunction square = annotation != nullptr ? annotation->form().square : nullptr;
-  if (!square) return std::nullopt;
-  return Kink{[square](const Tensors& x) { return square(after(1, x)); }};
-}
 
 /// What stands for a node in the mended function.
 struct Value {
@@ -227,9 +178,9 @@ class Mender {
     if (!kink) return kink;
     const Value& last = operands.back();
     const bool is_in_formula = operands[0].expansion || last.expansion;
-    const bool is_wanted = kink->is_sqrt ? last.sign != Sign::positive && !is_complex(last.tensor)
-                           : kink->is_tie() ? is_thorough_ && !is_in_formula
-                                            : derivatives_ > 1;
+    bool is_wanted = derivatives_ > 1;
+    if (kink->is_sqrt) is_wanted = last.sign != Sign::positive && !is_complex(last.tensor);
+    if (kink->is_tie()) is_wanted = is_thorough_ && !is_in_formula;
     return is_wanted ? kink : std::nullopt;
   }
 
@@ -245,7 +196,7 @@ class Mender {
       is_needed_ = true;
     }
     for (std::size_t i = 0; i < tensors.size(); ++i) {
-      if (operands[i].varies) tensors[i] = with_all_tangents(mended, {tensors[i]});
+      if (operands[i].varies) tensors[i] = marked_as_mended(tensors[i]);
     }
     const std::vector<Sign> signs = fields_of(operands, &Value::sign);
     Value result{operation_of(step)(tensors)[0], true, sign_of(step, signs),
@@ -310,17 +261,6 @@ class Mender {
 };
 
 }  // namespace
-
-Tensor as_square_of(const Tensor& x, const Tensor& product) {
-  if (Mending::is_on() || !is_differentiated(x)) return product;
-  const Mending mending;
-  graph::DefinitionPtr root = Handle::node(x)->definition();
-  if (root->as<graph::Result>()) root = root->inputs[0]->definition();
-  const std::optional<Kink> kink = kink_of(*root);
-  if (!kink || kink->is_tie()) return product;
-  const Tensor square = kink->square(tensors_of(root->inputs))[0];
-  return with_all_tangents("square", {stop_gradient(product), square});
-}
 
 Tensors with_kinks_mended(std::uint64_t serial, const Tensors& parameters, const Tensors& results) {
   if (Mending::is_on()) return results;

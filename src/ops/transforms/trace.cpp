@@ -95,7 +95,8 @@ Trace::Trace(const TensorFunction& function, const Tensors& values)
   Tensors roots = results;
   for (const Check& check : checks) roots.insert(roots.end(), {check.failed, check.witness});
   roots = with_kinks_mended(primal.start(), parameters, roots);
-  for (std::size_t next = results.size(); Check & check : checks) {
+  std::size_t next = results.size();
+  for (Check& check : checks) {
     check.failed = roots[next++];
     check.witness = roots[next++];
   }
