@@ -270,6 +270,11 @@ def test_a_term_that_overflows_away_from_its_kink_spoils_nothing():
     np.testing.assert_allclose(third(np.float32(1e-20)), 1e30 * np.sin(1), 1e-5)
 
 
+def test_what_cannot_be_mended_is_not_silently_zero():
+    assert np.isinf(ty.grad(lambda s: (200 * np.sqrt(s)) ** 2)(np.float16(0)))
+    assert np.isnan(ty.grad(ty.grad(lambda x: np.sqrt((x * x) ** 2)))(0.0))
+
+
 def test_unrelated_kinks_do_not_mix():
     zeros = np.zeros(2)
     close(hessians(lambda x: np.abs(x[0]) * np.abs(x[1]), zeros), 0)

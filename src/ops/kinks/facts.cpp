@@ -49,9 +49,12 @@ Sign sign_of(const Step& step, std::span<const Sign> operands) {
   if (name == "var") return Sign::flat_at_zero;
   if (kind_of(step.node->dtype) != Kind::real) return Sign::any;
   const graph::Nodes& inputs = step.definition->inputs;
+  const auto [least, most] = std::ranges::minmax(operands);
+  // The root of a product of squares may be smooth, so it is no norm.
+  if (is_among(name, {"square", "multiply"}) && least == Sign::flat_at_zero && most == least)
+    return Sign::any;
   if (is_among(name, {"square", "exp"})) return Sign::flat_at_zero;
   if (name == "multiply" && inputs[0] == inputs[1]) return Sign::flat_at_zero;
-  const auto [least, most] = std::ranges::minmax(operands);
   if (name == "maximum" && most == Sign::positive) return most;
   if (name == "add" && least != Sign::any) return most;
   const bool keeps = is_among(name, {"view", "multiply", "divide", "scale", "sum", "mean"});

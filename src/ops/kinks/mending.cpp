@@ -165,7 +165,9 @@ class Mender {
     // Until the square has a derivative that is not zero, its factor needs none.
     const int order = is_even ? own->order : 2;
     const Tensor curve = derivatives_ > order ? *own->curve : stop_gradient(*own->curve);
-    const Tensor is_smooth = own->is_reached & (own->rate == 0) & isfinite(curve);
+    Tensor is_smooth = own->is_reached & (own->rate == 0);
+    // An infinite term of a second derivative would spoil the first, which may exist.
+    if (order > 1) is_smooth = is_smooth & isfinite(curve);
     const Tensor term = where(is_smooth, curve * 0.5, 0) * where(is_smooth, own->square, 0);
     // The steps of a square root would give 0 times infinity.
     if (is_even && own->order == 1) x.tensor = where(is_smooth, stop_gradient(x.tensor), x.tensor);
