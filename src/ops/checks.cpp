@@ -67,4 +67,9 @@ void check(const Tensor& failed, const Tensor& witness, exec::Raise raise,
   exec::examine(std::array{made.report()}, nodes);
 }
 
+std::vector<Tensor> with_checks(std::vector<Tensor> tensors, std::span<const Check> checks) {
+  for (const Check& check : checks) tensors.insert(tensors.end(), {check.failed, check.witness});
+  return tensors;
+}
+
 }  // namespace tilery::ops

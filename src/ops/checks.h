@@ -23,6 +23,9 @@ struct Check {
   exec::Report report() const;
 };
 
+/// `tensors`, and then the two of each check.
+std::vector<Tensor> with_checks(std::vector<Tensor> tensors, std::span<const Check> checks);
+
 /// Calls `raise` if any of `failed` is true: now, or in a decorated function by the time that it
 /// returns. Where that takes an evaluation now, `results` are stored in the same one.
 void check(const Tensor& failed, const Tensor& witness, exec::Raise raise,

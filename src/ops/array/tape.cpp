@@ -138,10 +138,7 @@ std::pair<Recording, std::vector<std::size_t>> Tape::record(const std::vector<Ar
   function.checks = std::exchange(state.scope ? state.scope->checks : state.checks, {});
   for (const Array& x : results) function.results.push_back(x.memory());
   const ops::Differentiating again;
-  ops::Tensors roots = function.results;
-  for (const ops::Check& check : function.checks) {
-    roots.insert(roots.end(), {check.failed, check.witness});
-  }
+  const ops::Tensors roots = ops::with_checks(function.results, function.checks);
   std::set<std::size_t> used;
   ops::Substitution closed(0, {}, {});
   bool has_copies = false;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "ops/build.h"
 #include "ops/elementwise/derivatives.h"
 #include "ops/kinks/facts.h"
 #include "ops/kinks/kink.h"
@@ -51,14 +50,6 @@ Tensor first_wins(std::string_view name, const Tensors& values, const Tangents& 
 }
 
 }  // namespace
-
-TensorFunction operation_of(const Step& step) {
-  return [shape = step.node->shape, dtype = step.node->dtype,
-          operation = step.definition->operation](const Tensors& x) -> Tensors {
-    if (const auto* call = std::get_if<graph::Call>(&operation)) return make_call(call->op, x);
-    return {make_operation(shape, dtype, operation, x)};
-  };
-}
 
 Effect effect_of(const Step& step, const Expansions& operands) {
   if (std::ranges::any_of(operands, [](auto& x) { return x && !x->is_multiple; }))

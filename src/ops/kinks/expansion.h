@@ -22,9 +22,6 @@ struct Expansion {
 };
 using Expansions = std::vector<std::optional<Expansion>>;
 
-/// The results of `step` for other operands.
-TensorFunction operation_of(const Step& step);
-
 /// What a step makes of operands that are multiples of a root.
 enum class Effect : std::uint8_t { multiple, even, other };
 Effect effect_of(const Step& step, const Expansions& operands);

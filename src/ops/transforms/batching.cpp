@@ -89,7 +89,7 @@ Batch map_over(const Batch& batch, const TensorFunction& function) {
     for (Tensor& x : roots) x = zeros_like(x);
     return {roots, std::vector(count, false), 0};
   }
-  for (const Check& check : checks) roots.insert(roots.end(), {check.failed, check.witness});
+  roots = with_checks(std::move(roots), checks);
 
   std::unordered_set<const graph::Node*> batched;
   for (const Tensor& x : items) batched.insert(Handle::node(x).get());

@@ -95,8 +95,7 @@ Tangents push_forward(Trace& trace, const Tangents& tangents, std::size_t count)
     }
     return found;
   };
-  Tensors roots = trace.results;
-  for (const Check& check : trace.checks) roots.insert(roots.end(), {check.failed, check.witness});
+  const Tensors roots = with_checks(trace.results, trace.checks);
   const std::vector<Step> steps = traced_since(trace.primal.start(), roots);
   const LastUses last_uses(steps, roots);
   const auto wanted = wanted_for(first(count, trace.results), steps);

@@ -20,7 +20,7 @@ using graph::NodePtr;
 
 bool is_one_of(const graph::Definition& definition, std::initializer_list<std::string_view> names) {
   const auto* elementwise = definition.as<graph::Elementwise>();
-  return elementwise != nullptr && std::ranges::count(names, elementwise->function->name) > 0;
+  return elementwise != nullptr && is_among(elementwise->function->name, names);
 }
 
 /// The operands that reach the result as they are, so that one which is fixed must be 0.
@@ -145,13 +145,7 @@ class Linearity {
                                         : std::nullopt);
     }
     const Linearizing none(false);
-    const Tensors slopes = present(push_forward(
-        [&](const Tensors& operands) {
-          if (own != nullptr) return make_call(own->op, operands);
-          return Tensors{
-              make_operation(step.node->shape, step.node->dtype, definition.operation, operands)};
-        },
-        call));
+    const Tensors slopes = present(push_forward(operation_of(step), call));
     return !slopes.empty() && std::ranges::none_of(traced_since(start, slopes), [&](auto& each) {
       return std::ranges::any_of(each.definition->inputs, [&](auto& x) { return varies(x); });
     });

@@ -12,6 +12,14 @@ namespace tilery::ops {
 using graph::Handle;
 using graph::NodePtr;
 
+TensorFunction operation_of(const Step& step) {
+  return [shape = step.node->shape, dtype = step.node->dtype,
+          operation = step.definition->operation](const Tensors& x) -> Tensors {
+    if (const auto* call = std::get_if<graph::Call>(&operation)) return make_call(call->op, x);
+    return {make_operation(shape, dtype, operation, x)};
+  };
+}
+
 std::vector<Step> traced_since(std::uint64_t serial, const Tensors& roots,
                                const std::function<bool(const NodePtr&)>& is_known) {
   std::vector<Step> steps;

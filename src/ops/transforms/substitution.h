@@ -13,6 +13,9 @@ struct Step {
   graph::DefinitionPtr definition;
 };
 
+/// The results of `step` for other operands.
+TensorFunction operation_of(const Step& step);
+
 /// The operations below `roots` that have no values and came after `serial`, as they were written.
 /// The walk passes over those that are `known`.
 std::vector<Step> traced_since(std::uint64_t serial, const Tensors& roots,

@@ -92,9 +92,7 @@ Trace::Trace(const TensorFunction& function, const Tensors& values)
       std::ranges::none_of(results, is_elsewhere)) {
     results = tensors_of(rolled_since(primal.start(), nodes_of(results)));
   }
-  Tensors roots = results;
-  for (const Check& check : checks) roots.insert(roots.end(), {check.failed, check.witness});
-  roots = with_kinks_mended(primal.start(), parameters, roots);
+  const Tensors roots = with_kinks_mended(primal.start(), parameters, with_checks(results, checks));
   std::size_t next = results.size();
   for (Check& check : checks) {
     check.failed = roots[next++];
